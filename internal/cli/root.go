@@ -1,0 +1,74 @@
+// Package cli turns flags into calls and results into exit codes. It holds no
+// simulation logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rehearse/rehearse/internal/input"
+)
+
+// Exit codes, which scripts rely on.
+const (
+	exitOK       = 0
+	exitFailure  = 1
+	exitBadInput = 2
+)
+
+// Main runs the process's command line and returns its exit code. The first
+// interrupt cancels the command's context; a second one kills the process.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Execute runs one command line. Results go to stdout; progress, warnings and
+// errors to stderr.
+func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Cobra's own errors (unknown flag, missing argument) are untyped, but they
+	// all come before this hook.
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitOK
+	case !parsed:
+		fmt.Fprintf(stderr, "rehearse: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return exitBadInput
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "rehearse: interrupted")
+		return exitFailure
+	}
+	fmt.Fprintf(stderr, "rehearse: %v\n", err)
+	if input.IsBad(err) {
+		return exitBadInput
+	}
+	return exitFailure
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rehearse",
+		Short:         "Predict what a change would do to a GPU cluster",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	return root
+}

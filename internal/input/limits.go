@@ -1,0 +1,12 @@
+package input
+
+// Limits on input, set above real use. Past one, a reader refuses as soon as it
+// can know, so that a damaged file cannot exhaust memory or time.
+const (
+	MaxNodes     = 1_000_000
+	MaxJobs      = 100_000_000
+	MaxBundles   = 1_000_000 // in one job
+	MaxLineBytes = 16 << 20
+	MaxNesting   = 100       // levels of YAML or JSON
+	MaxAliased   = 1_000_000 // YAML nodes reached through aliases
+)

@@ -1,0 +1,74 @@
+package model
+
+// Dollars is money in US dollars.
+type Dollars float64
+
+// Price is what a node costs an hour.
+type Price struct {
+	PerHour Dollars
+	// Source says where a built-in price came from, with its date. It is empty
+	// for a price that the user gave.
+	Source    string
+	Estimated bool
+}
+
+// NodeType is a group of identical nodes.
+type NodeType struct {
+	Name string
+	// Resources is one node's capacity. GPU is a whole number; CPU and Memory
+	// may be Unlimited.
+	Resources Resources
+	GPUModel  string
+	Labels    map[string]string
+	// Queues lists the queues whose jobs may run here. Empty means all.
+	Queues []string
+	// Count is how many nodes there are at the start.
+	Count int
+	// Members names the nodes of an imported group. Count may be changed
+	// afterwards: the last members go first and new nodes get made-up names.
+	Members []Member
+	Price   *Price // nil if unknown
+
+	// Min and Max bound an autoscaler. With Max 0 it leaves the type alone.
+	Min, Max int
+	// StartupDelay and IdleTimeout, if set, override the autoscaler's own.
+	StartupDelay, IdleTimeout *Time
+	// Head marks the type of a Ray head. Its first node is the head, which is
+	// never removed and is counted in Count but not in Min or Max.
+	Head bool
+	Spot bool
+}
+
+// Member is one named node of a NodeType.
+type Member struct {
+	Name string
+	// Rank orders nodes across types, lowest first, wherever a rule takes the
+	// first node or breaks a tie. It is usually the position in the file.
+	Rank int
+}
+
+// Resize sets the number of nodes of a type from an instant on. Nodes that
+// leave take no new jobs and go when their running ones have ended.
+type Resize struct {
+	At    Time
+	Type  string
+	Count int
+}
+
+// Cluster is the nodes of one file.
+type Cluster struct {
+	Types   []NodeType
+	Resizes []Resize // in time order
+	// Dated is set if the times in Resizes count from the Unix epoch.
+	Dated bool
+}
+
+// Size returns the number of nodes and GPUs at the start.
+func (c *Cluster) Size() (nodes int, gpus Amount) {
+	for i := range c.Types {
+		t := &c.Types[i]
+		nodes += t.Count
+		gpus += t.Resources.GPU * Amount(t.Count)
+	}
+	return nodes, gpus
+}

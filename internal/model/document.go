@@ -1,0 +1,22 @@
+package model
+
+// Document is what a reader understood of one file. It has a cluster, a
+// workload or both.
+type Document struct {
+	// Format names the kind of file, such as "openb-pods".
+	Format   string
+	Cluster  *Cluster
+	Workload *Workload
+	// Settings are those the file implies. A scenario or a flag overrides them.
+	Settings []Setting
+	// Notes tell the user, a sentence each, what was assumed or is not modelled.
+	Notes []string
+}
+
+// Setting is one KEY=VALUE, as --set takes it.
+type Setting struct {
+	Key, Value string
+	// File and Line say where it was written, if in a file.
+	File string
+	Line int
+}
