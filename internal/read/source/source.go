@@ -1,0 +1,200 @@
+// Package source opens a user's file as UTF-8 text with LF line ends, however
+// it was compressed or saved, and refuses what is not text.
+package source
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+)
+
+const (
+	chunkSize = 256 << 10
+	// maxWhole bounds a file that has to be held in memory to be parsed.
+	maxWhole = 256 << 20
+)
+
+// File is an open text file. Its methods share one position.
+type File struct {
+	// Name is the path as the user gave it, or "stdin".
+	Name string
+	// Size is the length of the text in bytes if that is known, or 0. It is
+	// only a hint for preallocation.
+	Size int64
+
+	decoded io.Reader
+	closers []io.Closer
+	buffer  []byte // read but not yet a whole line
+	rest    string // whole lines not yet handed out
+	line    int    // lines handed out
+	fenced  bool   // the text began with a Markdown code fence
+	err     error  // why no more can be read; io.EOF at the end
+}
+
+// Open opens a path, or stdin if the path is "-". A file with no text in it is
+// an error.
+func Open(path string, stdin io.Reader) (*File, error) {
+	if path == "-" {
+		if stdin == nil {
+			stdin = os.Stdin
+		}
+		return New("stdin", stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	f := &File{Name: path, closers: []io.Closer{file}}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		f.Size = info.Size()
+	}
+	return f.start(file)
+}
+
+// New reads from r, which it does not close. name is for messages.
+func New(name string, r io.Reader) (*File, error) {
+	return (&File{Name: name}).start(r)
+}
+
+// ReadAll returns the whole text of a path, or of stdin if the path is "-".
+func ReadAll(path string, stdin io.Reader) (string, error) {
+	f, err := Open(path, stdin)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return f.Text()
+}
+
+func (f *File) start(r io.Reader) (*File, error) {
+	err := f.decode(r)
+	if err == nil {
+		f.fill()
+		err = f.Err()
+	}
+	if err == nil && f.err != nil && strings.TrimSpace(f.rest) == "" {
+		err = input.Errorf("the file is empty").At(f.Name, 0).Fix("check the command that wrote it")
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close releases the file.
+func (f *File) Close() {
+	for _, c := range f.closers {
+		_ = c.Close() // nothing was written, so nothing can be lost
+	}
+}
+
+// Head returns the next whole lines without consuming them: at the start of a
+// file, about 256 KiB of it.
+func (f *File) Head() string { return f.rest }
+
+// Next returns the next line without its end. It returns false at the end of
+// the file or on an error, which Err then gives. The line is part of a large
+// string, so clone whatever is kept for long.
+func (f *File) Next() (string, bool) {
+	if f.rest == "" && !f.fill() {
+		return "", false
+	}
+	end := strings.IndexByte(f.rest, '\n')
+	line := f.rest[:end]
+	f.rest = f.rest[end+1:]
+	f.line++
+	return line, true
+}
+
+// Line returns the number, from 1, of the last line that was read.
+func (f *File) Line() int { return f.line }
+
+// Read implements io.Reader.
+func (f *File) Read(p []byte) (int, error) {
+	if f.rest == "" && !f.fill() {
+		return 0, f.err
+	}
+	n := copy(p, f.rest)
+	f.line += strings.Count(f.rest[:n], "\n")
+	f.rest = f.rest[n:]
+	return n, nil
+}
+
+// Text returns all that is left of the file.
+func (f *File) Text() (string, error) {
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(f, maxWhole+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > maxWhole {
+		return "", input.Errorf("the file is larger than the limit of %d MiB for its format", maxWhole>>20).
+			At(f.Name, 0).Fix("use CSV or JSON, which are read a piece at a time")
+	}
+	return text.String(), nil
+}
+
+// Err returns what stopped the reading, or nil if nothing did but the end.
+func (f *File) Err() error {
+	if errors.Is(f.err, io.EOF) {
+		return nil
+	}
+	return f.err
+}
+
+// fill puts the next chunk of whole lines in rest, which must be empty.
+func (f *File) fill() bool {
+	for f.rest == "" && f.err == nil {
+		f.readChunk()
+		if end := lineEnd(f.buffer); end > input.MaxLineBytes || end < 0 && len(f.buffer) > input.MaxLineBytes {
+			f.err = input.Errorf("the line is longer than the limit of %d MiB", input.MaxLineBytes>>20).
+				At(f.Name, f.line+1).Fix("check that this is the right file; JSON can be broken into lines with `jq .`")
+			return false
+		}
+		if errors.Is(f.err, io.EOF) && len(f.buffer) > 0 && f.buffer[len(f.buffer)-1] != '\n' {
+			f.buffer = append(f.buffer, '\n')
+		}
+		// A CR at the very end may be half of a CRLF, so it waits.
+		whole := bytes.LastIndexAny(bytes.TrimSuffix(f.buffer, []byte("\r")), "\r\n") + 1
+		f.rest = f.tidy(string(f.buffer[:whole]))
+		f.buffer = f.buffer[:copy(f.buffer, f.buffer[whole:])]
+	}
+	return f.rest != ""
+}
+
+func lineEnd(b []byte) int {
+	if len(b) <= input.MaxLineBytes {
+		return 0 // short enough, wherever it ends
+	}
+	return bytes.IndexAny(b, "\r\n")
+}
+
+func (f *File) readChunk() {
+	want := len(f.buffer) + max(chunkSize, len(f.buffer))
+	if cap(f.buffer) < want {
+		f.buffer = append(make([]byte, 0, want+chunkSize/8), f.buffer...)
+	}
+	// io.ReadFull would not tell a short last chunk from a truncated archive.
+	for len(f.buffer) < want && f.err == nil {
+		n, err := f.decoded.Read(f.buffer[len(f.buffer):want])
+		f.buffer = f.buffer[:len(f.buffer)+n]
+		if f.err = err; f.Err() != nil {
+			f.err = unreadable(f.Name, err)
+		}
+	}
+}
+
+func unreadable(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		if errors.Is(err, fs.ErrNotExist) {
+			return input.Errorf("no such file").At(name, 0).Fix("check the path")
+		}
+		return input.Errorf("cannot be read: %v", pathErr.Err).At(name, 0)
+	}
+	return input.Errorf("the file is damaged or cut short (%v)", err).At(name, 0).Fix("copy or export it again")
+}

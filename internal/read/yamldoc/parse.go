@@ -1,0 +1,178 @@
+// Package yamldoc reads YAML (and so most JSON) into values that know their
+// file, line and key, so that every complaint can name its place.
+package yamldoc
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// Load reads the one document in a file, or in stdin if the path is "-".
+func Load(path string, stdin io.Reader) (Value, error) {
+	f, err := source.Open(path, stdin)
+	if err != nil {
+		return Value{}, err
+	}
+	defer f.Close()
+	return Read(f)
+}
+
+// Read reads the one document in an open file.
+func Read(f *source.File) (Value, error) {
+	text, err := f.Text()
+	if err != nil {
+		return Value{}, err
+	}
+	return Parse(f.Name, text)
+}
+
+// Parse reads text that must hold exactly one document.
+func Parse(file, text string) (Value, error) {
+	docs, err := ParseAll(file, text)
+	switch {
+	case err != nil:
+		return Value{}, err
+	case len(docs) == 0:
+		return Value{}, input.Errorf("the file holds nothing but comments").At(file, 0)
+	case len(docs) > 1:
+		return Value{}, docs[1].Errorf("a second YAML document starts here").Fix("keep one document to a file")
+	}
+	return docs[0], nil
+}
+
+// ParseAll reads every document that is not empty. In the trees it returns,
+// aliases and merge keys are resolved, no key occurs twice in a mapping, and
+// the limits on nesting and aliases hold, so they are safe to walk or Decode.
+func ParseAll(file, text string) ([]Value, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	r := resolver{file: file, done: map[*yaml.Node]extent{}}
+	var docs []Value
+	for {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, syntaxError(file, text, err)
+		}
+		if _, err := r.resolve(&doc, 0); err != nil {
+			return nil, err
+		}
+		if root := (Value{File: file, Node: doc.Content[0]}); root.Exists() {
+			docs = append(docs, root)
+		}
+	}
+}
+
+var errorLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
+
+func syntaxError(file, text string, err error) error {
+	line, cause := 0, err.Error()
+	if m := errorLine.FindStringSubmatch(cause); m != nil {
+		line, _ = strconv.Atoi(m[1]) // 0 if there is none
+		cause = m[2]
+	}
+	remedy := "check the indentation, brackets and quotes on this line and the next"
+	if strings.Contains(text, "\n\t") {
+		remedy = "indent with spaces, not tabs"
+	}
+	return input.Errorf("not valid YAML: %s", cause).At(file, line).Fix("%s", remedy)
+}
+
+// extent is the size of a tree with its aliases written out.
+type extent struct{ nodes, height int }
+
+type resolver struct {
+	file    string
+	done    map[*yaml.Node]extent // anchored nodes that are resolved
+	aliased int
+}
+
+func (r *resolver) errorf(n *yaml.Node, format string, args ...any) *input.Error {
+	return input.Errorf(format, args...).At(r.file, n.Line)
+}
+
+// resolve replaces the aliases under n by what they stand for.
+func (r *resolver) resolve(n *yaml.Node, depth int) (extent, error) {
+	whole := extent{nodes: 1}
+	for i, child := range n.Content {
+		var part extent
+		var err error
+		switch {
+		case child.Kind == yaml.AliasNode:
+			part, err = r.follow(child)
+			n.Content[i] = child.Alias
+		case depth <= input.MaxNesting:
+			part, err = r.resolve(child, depth+1)
+		}
+		if err != nil {
+			return whole, err
+		}
+		if depth+part.height > input.MaxNesting {
+			return whole, r.errorf(child, "nested deeper than the limit of %d levels", input.MaxNesting)
+		}
+		whole = extent{whole.nodes + part.nodes, max(whole.height, part.height+1)}
+	}
+	if n.Anchor != "" {
+		r.done[n] = whole
+	}
+	if n.Kind == yaml.MappingNode {
+		return whole, r.merge(n)
+	}
+	return whole, nil
+}
+
+func (r *resolver) follow(alias *yaml.Node) (extent, error) {
+	target, ok := r.done[alias.Alias]
+	if !ok {
+		return target, r.errorf(alias, "the alias *%s is inside what it stands for", alias.Value)
+	}
+	if r.aliased += target.nodes; r.aliased > input.MaxAliased {
+		return target, r.errorf(alias, "aliases expand to more than the limit of %d values", input.MaxAliased)
+	}
+	return target, nil
+}
+
+// merge refuses repeated keys, then writes out what "<<" brings in.
+func (r *resolver) merge(n *yaml.Node) error {
+	lines := make(map[string]int, len(n.Content)/2)
+	var merged []*yaml.Node
+	own := n.Content[:0]
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key, value := n.Content[i], n.Content[i+1]
+		first, repeated := lines[key.Value]
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return r.errorf(key, "a key must be plain text").Fix("if this is a template, fill it in first")
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case repeated:
+			return r.errorf(key, "the key %q was already given on line %d", key.Value, first).Fix("keep one of them")
+		default:
+			lines[key.Value] = key.Line
+			own = append(own, key, value)
+		}
+	}
+	for _, from := range merged {
+		if from.Kind != yaml.MappingNode {
+			return r.errorf(from, "only a mapping can be merged with <<")
+		}
+		for i := 0; i+1 < len(from.Content); i += 2 {
+			if key := from.Content[i]; lines[key.Value] == 0 {
+				lines[key.Value] = key.Line
+				own = append(own, key, from.Content[i+1])
+			}
+		}
+	}
+	n.Content = own
+	return nil
+}
