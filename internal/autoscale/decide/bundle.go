@@ -1,0 +1,268 @@
+package decide
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Ray's names for the resources that its rules single out.
+const (
+	CPU    = "CPU"
+	GPU    = "GPU"
+	Memory = "memory"
+)
+
+// Space is the sorted names of the resources that any node has.
+type Space []string
+
+// NewSpace returns the Space that covers the given resource maps.
+func NewSpace(resources ...map[string]float64) Space {
+	var names []string
+	for _, r := range resources {
+		names = slices.AppendSeq(names, maps.Keys(r))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Index returns the position of a resource in a Vector, or -1.
+func (sp Space) Index(name string) int {
+	if i, ok := slices.BinarySearch(sp, name); ok {
+		return i
+	}
+	return -1
+}
+
+// Vector holds an amount of each resource of a Space, with memory in bytes. An
+// amount may be Absent, or +Inf for a resource that never runs out.
+type Vector []float64
+
+// Absent marks a resource that a node does not report. Nothing fits in it, as
+// with 0, but Ray's rules tell the two apart.
+const Absent = -1
+
+// Vector converts a resource map, all of whose names must be in the Space.
+func (sp Space) Vector(resources map[string]float64) Vector {
+	v := make(Vector, len(sp))
+	for i, name := range sp {
+		amount, ok := resources[name]
+		if !ok {
+			amount = Absent
+		}
+		v[i] = amount
+	}
+	return v
+}
+
+// Need is an amount of one resource.
+type Need struct {
+	Name   string
+	Amount float64
+	index  int     // in the Space, or -1 if no node has the resource
+	exact  float64 // Amount as a whole number of the cluster's units
+}
+
+// Bundle is resources that must come from one node. Make one with Space.Bundle.
+type Bundle struct {
+	Needs []Need // sorted by name
+	// Barred marks, by type, where the bundle may not run. Nil bars nothing.
+	Barred []bool
+	// Preference ranks, by type, the label selector that the type meets; higher
+	// is better. It is nil for a bundle without selectors.
+	Preference []int
+	// Conditions is the length of the bundle's first label selector.
+	Conditions int
+
+	sum      float64
+	namesGPU bool
+}
+
+// Bundle returns a bundle that may run on any type.
+func (sp Space) Bundle(resources map[string]float64) *Bundle {
+	b := &Bundle{}
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		b.Needs = append(b.Needs, Need{name, resources[name], sp.Index(name), exact(name, resources[name])})
+		b.sum += resources[name]
+		b.namesGPU = b.namesGPU || name == GPU
+	}
+	return b
+}
+
+// Resources returns the bundle as a resource map.
+func (b *Bundle) Resources() map[string]float64 {
+	r := make(map[string]float64, len(b.Needs))
+	for _, n := range b.Needs {
+		r[n.Name] = n.Amount
+	}
+	return r
+}
+
+// String reads as in "4 CPU, 1 GPU, 16 GiB".
+func (b *Bundle) String() string {
+	parts := make([]string, len(b.Needs))
+	for i, n := range b.Needs {
+		parts[i] = quantity(n.Name, n.Amount)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
+}
+
+func quantity(name string, amount float64) string {
+	if name == Memory {
+		return model.Bytes(amount).String()
+	}
+	return strconv.FormatFloat(amount, 'g', 10, 64) + " " + name
+}
+
+func (b *Bundle) barredFrom(typ int) bool { return b.Barred != nil && b.Barred[typ] }
+
+// lacks returns the position in Needs of the first that left cannot meet, or -1.
+func (b *Bundle) lacks(left Vector) int {
+	for i := range b.Needs {
+		if n := &b.Needs[i]; n.Amount > 0 && (n.index < 0 || n.Amount > left[n.index]) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (b *Bundle) fits(typ int, left Vector) bool { return b.lacks(left) < 0 && !b.barredFrom(typ) }
+
+// takeFrom subtracts up to most bundles from left and returns how many. The
+// result is that of subtracting one at a time, rounding included.
+func (b *Bundle) takeFrom(typ int, left Vector, most int) int {
+	if most == 0 || !b.fits(typ, left) {
+		return 0
+	}
+	if most > 1 {
+		for _, n := range b.Needs {
+			if n.Amount > 0 {
+				most, _ = subtract(left[n.index], n.Amount, most)
+			}
+		}
+	}
+	for _, n := range b.Needs {
+		if n.Amount > 0 {
+			_, left[n.index] = subtract(left[n.index], n.Amount, most)
+		}
+	}
+	return most
+}
+
+// subtract takes amount from left while it fits, at most most times.
+func subtract(left, amount float64, most int) (times int, rest float64) {
+	switch {
+	case math.IsInf(left, 1):
+		return most, left
+	case most > 1 && left < 1<<53 && left == math.Trunc(left) && amount == math.Trunc(amount):
+		times = int(min(int64(most), int64(left)/int64(amount)))
+		return times, left - float64(float64(times)*amount)
+	}
+	for ; times < most && amount <= left; times++ {
+		left -= amount
+	}
+	return times, left
+}
+
+// Compare orders bundles by their (name, amount) pairs.
+func Compare(a, b *Bundle) int {
+	return slices.CompareFunc(a.Needs, b.Needs, func(x, y Need) int {
+		return cmp.Or(strings.Compare(x.Name, y.Name), cmp.Compare(x.Amount, y.Amount))
+	})
+}
+
+// Shape stands for Count equal bundles in a row.
+type Shape struct {
+	*Bundle
+	Count int
+}
+
+// bigFirst is the order in which both of Ray's autoscalers pack.
+func bigFirst(a, b Shape) int {
+	if c := cmp.Or(cmp.Compare(len(b.Needs), len(a.Needs)), cmp.Compare(b.sum, a.sum)); c != 0 {
+		return c
+	}
+	return Compare(b.Bundle, a.Bundle)
+}
+
+// sorted returns a copy of list in the given stable order, without empty shapes.
+func sorted(list []Shape, order func(a, b Shape) int) []Shape {
+	list = compact(slices.Clone(list))
+	slices.SortStableFunc(list, order)
+	return list
+}
+
+func compact(list []Shape) []Shape {
+	return slices.DeleteFunc(list, func(s Shape) bool { return s.Count == 0 })
+}
+
+func total(list []Shape) int {
+	n := 0
+	for _, s := range list {
+		n += s.Count
+	}
+	return n
+}
+
+// Describe writes shapes as in "64 x (1 CPU) + 2 x (1 GPU)".
+func Describe(list []Shape) string {
+	const mostListed = 6
+	var parts []string
+	for _, s := range list[:min(len(list), mostListed)] {
+		parts = append(parts, strconv.Itoa(s.Count)+" x ("+s.Bundle.String()+")")
+	}
+	if len(list) > mostListed {
+		parts = append(parts, strconv.Itoa(total(list[mostListed:]))+" more")
+	}
+	return strings.Join(parts, " + ")
+}
+
+// Group is Count equal placement groups in a row. Make one with Space.Group.
+type Group struct {
+	Strategy model.Strategy
+	Bundles  []Shape
+	Count    int
+
+	summed *Bundle // of a STRICT_PACK group
+}
+
+// Group returns one placement group, of at least one bundle.
+func (sp Space) Group(strategy model.Strategy, bundles []Shape) Group {
+	g := Group{Strategy: strategy, Bundles: bundles, Count: 1}
+	if strategy == model.StrictPack {
+		sum := map[string]float64{}
+		for _, s := range bundles {
+			for _, n := range s.Needs {
+				amount := sum[n.Name]
+				for range s.Count { // one at a time, to round as Ray does
+					amount += n.Amount
+				}
+				sum[n.Name] = amount
+			}
+		}
+		g.summed = sp.Bundle(sum)
+		for _, s := range bundles {
+			g.summed.Preference, g.summed.Conditions = s.Preference, s.Conditions
+			for typ, barred := range s.Barred {
+				if g.summed.Barred == nil {
+					g.summed.Barred = make([]bool, len(s.Barred))
+				}
+				g.summed.Barred[typ] = g.summed.Barred[typ] || barred
+			}
+		}
+	}
+	return g
+}
+
+// units returns what one such group needs, with a STRICT_PACK group as one bundle.
+func (g *Group) units() []Shape {
+	if g.summed != nil {
+		return []Shape{{g.summed, 1}}
+	}
+	return g.Bundles
+}

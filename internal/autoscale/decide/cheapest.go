@@ -1,0 +1,143 @@
+package decide
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// market is what the types cost, and so what each bundle is worth.
+type market struct {
+	*Situation
+	empty []bin     // by type
+	price []float64 // by type, per hour of work at normal speed; never 0
+	// worth is the least that a bundle can cost an hour: its part of the type
+	// that holds such bundles most cheaply.
+	worth   map[*Bundle]float64
+	dearest float64
+}
+
+func newMarket(s *Situation) *market {
+	// Free nodes get a token price, so that fewer of them beat more. A type with
+	// no price is the last resort.
+	const token, unknownFactor = 1e-6, 1e4
+	m := &market{Situation: s, price: make([]float64, len(s.Types)), worth: map[*Bundle]float64{}, dearest: token}
+	for typ, t := range s.Types {
+		m.empty = append(m.empty, newBin(s.Space, typ, t.Resources, nil))
+		if t.Price != nil {
+			m.price[typ] = max(float64(*t.Price)/cmp.Or(t.Speed, 1), token)
+			m.dearest = max(m.dearest, m.price[typ])
+		}
+	}
+	for typ := range m.price {
+		m.price[typ] = cmp.Or(m.price[typ], m.dearest*unknownFactor)
+	}
+	return m
+}
+
+func (m *market) worthOf(b *Bundle) float64 {
+	w, known := m.worth[b]
+	if !known {
+		for typ, t := range m.Types {
+			if n := m.empty[typ].room(b, math.MaxInt32); n > 0 && t.Max > 0 && !t.SoldOut {
+				if each := m.price[typ] / float64(n); w == 0 || each < w {
+					w = each
+				}
+			}
+		}
+		m.worth[b] = w
+	}
+	return w
+}
+
+func (m *market) value(list []Shape) float64 {
+	sum := 0.0
+	for _, s := range list {
+		sum += float64(m.worthOf(s.Bundle) * float64(s.Count))
+	}
+	return sum
+}
+
+// dearestFirst is the order in which Cheapest packs.
+func (m *market) dearestFirst(a, b Shape) int {
+	if c := cmp.Compare(m.worthOf(b.Bundle), m.worthOf(a.Bundle)); c != 0 {
+		return c
+	}
+	return bigFirst(a, b)
+}
+
+// Cheapest makes room for as much of the waiting work as the limits allow, at
+// the least price an hour that it can find. It passes over sold-out types.
+// Groups are all or nothing. Minimums, maximums and idle nodes are treated as in
+// RayV2, and the launch rate likewise applies afterwards.
+//
+// The problem is NP-hard, so this is a heuristic: buy the node whose price is
+// lowest for the work that it would hold, repeat, then merge and shrink nodes
+// where that saves money.
+func Cheapest(s *Situation) Decision {
+	r := newV2(s)
+	if len(s.Requested)+len(s.Groups)+len(s.Demands) == 0 {
+		return r.finish()
+	}
+	m := newMarket(s)
+	// Idle nodes are filled last, so that they can go.
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *v2Node) bool { return n.removed })
+	idle := func(n *v2Node) model.Time {
+		if n.source < 0 {
+			return 0
+		}
+		return s.Nodes[n.source].Idle
+	}
+	slices.SortStableFunc(nodes, func(a, b *v2Node) int { return cmp.Compare(idle(a), idle(b)) })
+
+	if len(s.Requested) > 0 {
+		p := m.bestPlan(nodes, requestBook, func(p *plan) {
+			p.unfulfilled = p.cover(sorted(s.Requested, m.dearestFirst), ForRequest)
+		})
+		r.RequestUnmet = len(p.unfulfilled) > 0
+		nodes = p.commit(r, nodes, requestBook)
+	}
+	p := m.bestPlan(nodes, demandBook, (*plan).coverWaiting)
+	r.Unfulfilled, r.Stuck = p.unfulfilled, p.stuck
+	p.commit(r, nodes, demandBook)
+	return r.finish()
+}
+
+// bestPlan plans with true prices. If that runs into the limit on all workers,
+// it plans again with a growing charge on each node, which favours large ones,
+// and keeps the plan that leaves least work out and then costs least.
+func (m *market) bestPlan(nodes []*v2Node, book int, fill func(*plan)) *plan {
+	var best *plan
+	for _, charge := range []float64{0, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4, 1, 1000} {
+		p := m.newPlan(nodes, book, charge*m.dearest)
+		fill(p)
+		p.economise()
+		p.missed += m.value(p.unfulfilled)
+		if best == nil || below(p.missed, best.missed) || !below(best.missed, p.missed) && below(p.cost(), best.cost()) {
+			best = p
+		}
+		if !p.outOfNodes || len(nodes) >= m.maxNodes() {
+			break
+		}
+	}
+	return best
+}
+
+// below reports whether a is less than b by more than rounding.
+func below(a, b float64) bool { return a < b*(1-1e-9) }
+
+// commit records the plan in the round and returns nodes with the new ones added.
+func (p *plan) commit(r *v2, nodes []*v2Node, book int) []*v2Node {
+	for i := range p.bins {
+		b := &p.bins[i]
+		if i >= p.existing {
+			n := r.newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
+			r.count[b.typ]++
+			r.nodes, r.added, nodes = append(r.nodes, n), append(r.added, n), append(nodes, n)
+		}
+		nodes[i].books[book].purpose = b.purpose
+	}
+	return nodes
+}

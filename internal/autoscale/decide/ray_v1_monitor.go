@@ -1,0 +1,141 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// DemandCap is the most waiting bundles that v1 looks at in one round.
+const DemandCap = 1000
+
+// RayV1Demand returns the part of the Situation's demand that v1's monitor
+// passes on, and whether that is less than all of it.
+func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
+	var waiting, infeasible []Shape
+	reported, roomWaiting, roomInfeasible := 0, DemandCap, DemandCap
+	for _, d := range s.Demands {
+		list, room := &infeasible, &roomInfeasible
+		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Running && d.fits(n.Type, n.Total) }) {
+			list, room = &waiting, &roomWaiting
+		}
+		if n := min(d.Count, *room); n > 0 {
+			*list = append(*list, Shape{d.Bundle, n})
+			*room -= n
+		}
+		if reported += d.Count; reported > DemandCap {
+			break
+		}
+	}
+	seen = append(waiting, infeasible...)
+	return seen, total(seen) < total(s.Demands)
+}
+
+// RayV1Removals returns the workers that v1 terminates before it launches any.
+// Ray compares wall clocks, on which a round always comes a little late, so a
+// node goes as soon as its idle time reaches the timeout.
+func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
+	var workers []int
+	for i := range s.Nodes {
+		if !s.Nodes[i].Head {
+			workers = append(workers, i)
+		}
+	}
+	unused := func(i int) model.Time {
+		if !s.Nodes[i].Running {
+			return model.Never
+		}
+		return s.Nodes[i].Idle
+	}
+	slices.SortStableFunc(workers, func(a, b int) int { return cmp.Compare(unused(a), unused(b)) })
+	needed := neededWorkers(s, workers)
+
+	count := make([]int, len(s.Types))
+	var unprotected []int
+	for at, i := range workers {
+		n := &s.Nodes[i]
+		t := &s.Types[n.Type]
+		expired := n.expired(t.IdleTimeout - 1)
+		switch {
+		case count[n.Type] < min(t.Min, t.Max):
+			if expired {
+				kept = append(kept, Hold{i, ForMinimum})
+			}
+		case count[n.Type] >= t.Max:
+			remove = append(remove, Removal{i, OverTypeMax})
+			continue
+		case needed[at] != "":
+			if expired {
+				kept = append(kept, Hold{i, needed[at]})
+			}
+		case expired:
+			remove = append(remove, Removal{i, Idle})
+			continue
+		default:
+			unprotected = append(unprotected, i)
+		}
+		count[n.Type]++
+	}
+	extra := min(max(len(workers)-len(remove)-s.MaxWorkers, 0), len(unprotected))
+	for _, i := range unprotected[len(unprotected)-extra:] {
+		remove = append(remove, Removal{i, OverClusterMax})
+	}
+	return remove, kept
+}
+
+// neededWorkers says, for each of workers, whether waiting groups or requested
+// resources would use it if the cluster were empty.
+func neededWorkers(s *Situation, workers []int) []Purpose {
+	needed := make([]Purpose, len(workers))
+	if len(s.Groups) == 0 && len(s.Requested) == 0 {
+		return needed
+	}
+	var slots []slot
+	add := func(n *Node) {
+		resources := n.Total
+		if !n.Running {
+			resources = s.Types[n.Type].Resources
+		}
+		slots = append(slots, slot{n.Type, slices.Clone(resources)})
+	}
+	if head := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Head }); head >= 0 {
+		add(&s.Nodes[head])
+	}
+	for _, i := range workers {
+		add(&s.Nodes[i])
+	}
+	touched := make([]bool, len(slots))
+	var loose []Shape
+	for i := range s.Groups {
+		g := &s.Groups[i]
+		if g.Strategy != model.StrictSpread {
+			for _, u := range g.units() {
+				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
+			}
+			continue
+		}
+		bundles := sorted(g.Bundles, bigFirst)
+		for range g.Count {
+			spots, rest := spreadFit(slots, bundles)
+			if len(rest) > 0 {
+				break
+			}
+			for _, at := range spots {
+				at.bundle.takeFrom(slots[at.slot].typ, slots[at.slot].left, 1)
+				touched[at.slot] = true
+			}
+		}
+	}
+	firstFit(slots, append(loose, s.Requested...), touched)
+	purpose := ForGroup
+	if len(s.Requested) > 0 {
+		purpose = ForRequest
+	}
+	for at, used := range touched[len(slots)-len(workers):] {
+		if used {
+			needed[at] = purpose
+		}
+	}
+	return needed
+}

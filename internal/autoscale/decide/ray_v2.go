@@ -1,0 +1,226 @@
+package decide
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// v2 keeps two books on each node, so that running work does not count against
+// request_resources.
+const (
+	demandBook = iota
+	requestBook
+)
+
+// book is what one round has put on a node.
+type book struct {
+	left Vector
+	interest
+	labels  int     // rank of the selector of the first bundle that has one
+	purpose Purpose // of the first bundle; empty if there is none
+}
+
+// v2Node is a node of the Situation or one that the round adds.
+type v2Node struct {
+	typ     int
+	source  int // position in the Situation, or -1
+	total   Vector
+	books   [2]book
+	pick    Pick // if new
+	removed bool
+}
+
+// v2 is the state of one round.
+type v2 struct {
+	*Situation
+	Decision
+	nodes   []*v2Node
+	added   []*v2Node // in the order chosen
+	count   []int     // by type, removed nodes included
+	gpu     int
+	scratch book
+	offers  []offer
+}
+
+// RayV2 returns the decision of Ray's autoscaler v2. Its launch rate applies
+// afterwards. One defect is not reproduced: Ray treats the nodes that top up a
+// minimum as one object, and then launches too many.
+func RayV2(s *Situation) Decision {
+	r := newV2(s)
+	if len(s.Requested) > 0 {
+		r.RequestUnmet = len(r.place(job{bundles: s.Requested, book: requestBook, purpose: ForRequest, whole: true})) > 0
+	}
+	for _, i := range hardestFirst(s.Groups) {
+		g := &s.Groups[i]
+		j := job{bundles: g.units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
+		for n := range g.Count {
+			if len(r.place(j)) > 0 { // nothing changed, so the rest of the row fails too
+				r.Stuck[i] = g.Count - n
+				break
+			}
+		}
+	}
+	r.Unfulfilled = r.place(job{bundles: s.Demands, purpose: ForDemand})
+	return r.finish()
+}
+
+// newV2 starts a round by enforcing the minimums and maximums.
+func newV2(s *Situation) *v2 {
+	r := &v2{Situation: s, count: s.countByType(), gpu: s.Space.Index(GPU), Decision: Decision{Stuck: make([]int, len(s.Groups))}}
+	r.scratch = book{left: make(Vector, len(s.Space)), interest: interest{asked: make([]bool, len(s.Space))}}
+
+	r.nodes = make([]*v2Node, 0, len(s.Nodes))
+	for typ, t := range s.Types {
+		for r.count[typ] < t.Min {
+			n := r.newNode(Pick{Type: typ, Purpose: ForMinimum})
+			r.count[typ]++
+			r.nodes, r.added = append(r.nodes, n), append(r.added, n)
+		}
+	}
+	r.adoptNodes()
+	r.enforceMaximums()
+	return r
+}
+
+// finish ends a round by removing the idle nodes that were given nothing.
+func (r *v2) finish() Decision {
+	r.removeIdle()
+	for _, n := range r.added {
+		if !n.removed {
+			r.Launch = append(r.Launch, n.pick)
+		}
+	}
+	r.Planned = r.count
+	return r.Decision
+}
+
+// hardestFirst returns the order in which v2 takes groups.
+func hardestFirst(groups []Group) []int {
+	type key struct{ strict, size int }
+	order, keys := make([]int, len(groups)), make([]key, len(groups))
+	for i, g := range groups {
+		order[i], keys[i].size = i, total(g.Bundles)
+		if g.Strategy == model.StrictPack || g.Strategy == model.StrictSpread {
+			keys[i].strict = keys[i].size
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(keys[b].strict-keys[a].strict, keys[b].size-keys[a].size)
+	})
+	return order
+}
+
+// Books start out sharing the Situation's vectors; see book.take.
+func (r *v2) newNode(p Pick) *v2Node {
+	resources := r.Types[p.Type].Resources
+	return &v2Node{typ: p.Type, source: -1, total: resources, books: [2]book{{left: resources}, {left: resources}}, pick: p}
+}
+
+func (r *v2) adoptNodes() {
+	nodes := make([]v2Node, len(r.Nodes))
+	for i := range r.Nodes {
+		n := &r.Nodes[i]
+		all, left := n.Total, n.Available
+		if !n.Running {
+			all = r.Types[n.Type].Resources
+			left = all
+		}
+		nodes[i] = v2Node{typ: n.Type, source: i, total: all, books: [2]book{{left: left}, {left: all}}}
+		r.nodes = append(r.nodes, &nodes[i])
+	}
+}
+
+// enforceMaximums removes the nodes past a limit. Ray leaves them at the front
+// of its list, where they go on counting and taking bundles.
+func (r *v2) enforceMaximums() {
+	byType := make([][]*v2Node, len(r.Types))
+	var order []int
+	for _, n := range r.nodes {
+		if byType[n.typ] == nil {
+			order = append(order, n.typ)
+			byType[n.typ] = make([]*v2Node, 0, r.count[n.typ])
+		}
+		byType[n.typ] = append(byType[n.typ], n)
+	}
+	var removed []*v2Node
+	staying := r.nodes[:0]
+	for _, typ := range order {
+		gone, rest := r.trim(byType[typ], r.limit(typ), OverTypeMax)
+		removed, staying = append(removed, gone...), append(staying, rest...)
+	}
+	gone, staying := r.trim(staying, r.maxNodes(), OverClusterMax)
+	r.nodes = slices.Concat(removed, gone, staying)
+}
+
+// trim removes the least useful nodes until most remain.
+func (r *v2) trim(nodes []*v2Node, most int, cause Cause) (gone, rest []*v2Node) {
+	if len(nodes) <= most {
+		return nil, nodes
+	}
+	state := func(n *v2Node) (running int, idle model.Time) {
+		if n.source < 0 || !r.Nodes[n.source].Running {
+			return 0, 0
+		}
+		return 1, r.Nodes[n.source].Idle
+	}
+	slices.SortStableFunc(nodes, func(a, b *v2Node) int {
+		runningA, idleA := state(a)
+		runningB, idleB := state(b)
+		return cmp.Or(runningA-runningB, cmp.Compare(idleB, idleA), cmp.Compare(a.meanUse(), b.meanUse()))
+	})
+	if at := slices.IndexFunc(nodes, func(n *v2Node) bool { return n.source >= 0 && r.Nodes[n.source].Head }); at >= 0 {
+		head := nodes[at]
+		nodes = append(slices.Delete(nodes, at, at+1), head)
+		most = max(most, 1)
+	}
+	gone, rest = nodes[:len(nodes)-most], nodes[len(nodes)-most:]
+	for _, n := range gone {
+		r.remove(n, cause)
+	}
+	return gone, rest
+}
+
+func (n *v2Node) meanUse() float64 {
+	sum, counted := 0.0, 0
+	for i, have := range n.total {
+		if have > 0 && !math.IsInf(have, 1) {
+			sum += (have - max(n.books[demandBook].left[i], 0)) / have
+			counted++
+		}
+	}
+	return sum / float64(max(counted, 1))
+}
+
+func (r *v2) remove(n *v2Node, cause Cause) {
+	n.removed = true
+	if n.source >= 0 {
+		r.Remove = append(r.Remove, Removal{n.source, cause})
+	}
+}
+
+func (r *v2) removeIdle() {
+	staying := make([]int, len(r.Types))
+	for _, n := range r.nodes {
+		if !n.removed {
+			staying[n.typ]++
+		}
+	}
+	for _, n := range r.nodes {
+		t := &r.Types[n.typ]
+		if n.removed || n.source < 0 || !r.Nodes[n.source].expired(t.IdleTimeout) {
+			continue
+		}
+		switch purpose := cmp.Or(n.books[requestBook].purpose, n.books[demandBook].purpose); {
+		case purpose != "":
+			r.Kept = append(r.Kept, Hold{n.source, purpose})
+		case staying[n.typ] <= t.Min:
+			r.Kept = append(r.Kept, Hold{n.source, ForMinimum})
+		default:
+			staying[n.typ]--
+			r.remove(n, Idle)
+		}
+	}
+}

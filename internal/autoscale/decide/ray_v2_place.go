@@ -1,0 +1,251 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+)
+
+// job is one list of bundles for v2 to make room for.
+type job struct {
+	bundles []Shape
+	book    int
+	purpose Purpose
+	whole   bool // all or nothing
+	spread  bool // one bundle to a node
+}
+
+// share is a number of bundles from one position of a list.
+type share struct{ at, count int }
+
+// offer is what one node would take from a list, and its score if it did. An
+// offer stands while the list still has all that it takes.
+type offer struct {
+	node   *v2Node
+	rank   int // position among the candidates; the earliest wins a tie
+	shares []share
+	score  Score
+}
+
+func (o *offer) stands(list []Shape) bool {
+	for _, s := range o.shares {
+		if list[s.at].Count < s.count {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *offer) held(list []Shape) []Shape {
+	held := make([]Shape, len(o.shares))
+	for i, s := range o.shares {
+		held[i] = Shape{list[s.at].Bundle, s.count}
+	}
+	return held
+}
+
+// selectorsFirst is v2's order of bundles.
+func selectorsFirst(a, b Shape) int {
+	if a.Conditions != b.Conditions {
+		return b.Conditions - a.Conditions
+	}
+	return bigFirst(a, b)
+}
+
+// place fills the best existing node, then the next best, then new nodes, and
+// returns the bundles left over. Filled nodes move to the front of the list.
+func (r *v2) place(j job) []Shape {
+	list := sorted(j.bundles, selectorsFirst)
+	if len(list) == 0 {
+		return nil
+	}
+	accepted := r.fillExisting(j, list)
+	existing := len(accepted)
+	accepted = r.fillNew(j, list, accepted)
+	if j.whole && total(list) > 0 {
+		return compact(list)
+	}
+
+	// Ranks are positions in r.nodes: close the gaps, moving towards the back.
+	last := -1
+	for _, o := range accepted[:existing] {
+		r.nodes[o.rank], last = nil, max(last, o.rank)
+	}
+	for from, to := last, last; from >= 0; from-- {
+		if r.nodes[from] != nil {
+			r.nodes[to] = r.nodes[from]
+			to--
+		}
+	}
+	for i, o := range accepted {
+		b := &o.node.books[j.book]
+		if b.purpose == "" { // until now it shared its vector
+			b.left, b.asked, b.purpose = slices.Clone(b.left), make([]bool, len(b.left)), j.purpose
+		}
+		for _, s := range o.shares {
+			b.take(list[s.at].Bundle, o.node.typ, s.count)
+		}
+		if i < existing {
+			r.nodes[i] = o.node
+		} else {
+			r.nodes, r.added = append(r.nodes, o.node), append(r.added, o.node)
+			r.count[o.node.typ]++
+		}
+	}
+	return compact(list)
+}
+
+func (b *book) take(bundle *Bundle, typ, most int) int {
+	n := bundle.takeFrom(typ, b.left, most)
+	if n > 0 {
+		b.add(bundle)
+		if b.labels == 0 && bundle.Preference != nil {
+			b.labels = bundle.Preference[typ]
+		}
+	}
+	return n
+}
+
+// bid fills a copy of o's node from list and reports whether it took anything.
+func (r *v2) bid(o *offer, j job, list []Shape) bool {
+	own, trial := &o.node.books[j.book], &r.scratch
+	o.shares = o.shares[:0]
+	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.fits(o.node.typ, own.left) })
+	if first < 0 {
+		return false
+	}
+	copy(trial.left, own.left)
+	clear(trial.asked)
+	copy(trial.asked, own.asked)
+	trial.gpu, trial.labels = own.gpu, own.labels
+	if j.spread {
+		o.shares = append(o.shares, share{first, trial.take(list[first].Bundle, o.node.typ, 1)})
+	} else {
+		for at := first; at < len(list); at++ {
+			if n := trial.take(list[at].Bundle, o.node.typ, list[at].Count); n > 0 {
+				o.shares = append(o.shares, share{at, n})
+			}
+		}
+	}
+	o.score, _ = trial.score(o.node.total, trial.left, r.gpu, 0)
+	o.score.Labels = trial.labels
+	return true
+}
+
+// better orders offers, best first.
+func (r *v2) better(a, b *offer) int {
+	if c := b.score.compare(a.score); c != 0 {
+		return c
+	}
+	return cmp.Or(r.Types[a.node.typ].Failure-r.Types[b.node.typ].Failure, a.rank-b.rank)
+}
+
+// fillExisting takes bundles off list for the nodes already there. Ray scores
+// every node again after each choice. Here offers are ranked once, and again
+// only when a shape has become scarce enough to change one.
+func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
+	offers := r.offers[:0]
+	for rank, n := range r.nodes {
+		offers = slices.Grow(offers, 1)[:len(offers)+1] // keeps the old offer's buffer
+		o := &offers[len(offers)-1]
+		if o.node, o.rank = n, rank; !r.bid(o, j, list) {
+			offers = offers[:len(offers)-1]
+		}
+	}
+	r.offers = offers
+
+	open := make([]*offer, len(offers))
+	for i := range offers {
+		open[i] = &offers[i]
+	}
+	largest := make([]int, len(list)) // the most that any open offer takes of each shape
+	for waiting := total(list); len(open) > 0; {
+		clear(largest)
+		best := 0
+		for i, o := range open {
+			for _, s := range o.shares {
+				largest[s.at] = max(largest[s.at], s.count)
+			}
+			if r.better(o, open[best]) < 0 {
+				best = i
+			}
+		}
+		open[0], open[best] = open[best], open[0]
+		for taken, scarce := 0, false; !scarce && len(open) > 0; taken++ {
+			if taken == 1 { // most lists need one node, and no sorting
+				slices.SortFunc(open, r.better)
+			}
+			accepted = append(accepted, *open[0])
+			for _, s := range open[0].shares {
+				list[s.at].Count -= s.count
+				waiting -= s.count
+				scarce = scarce || list[s.at].Count < largest[s.at]
+			}
+			open = open[1:]
+		}
+		if waiting == 0 {
+			break
+		}
+		open = slices.DeleteFunc(open, func(o *offer) bool { return !o.stands(list) && !r.bid(o, j, list) })
+	}
+	return accepted
+}
+
+// fillNew takes bundles off list for new nodes. A chosen type goes to the back
+// of the candidates, so that equal types take turns.
+func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
+	waiting := total(list)
+	if waiting == 0 {
+		return accepted
+	}
+	count := slices.Clone(r.count)
+	pool := make([]offer, len(r.Types))
+	for typ := range pool {
+		pool[typ] = offer{node: r.newNode(Pick{Type: typ}), rank: typ}
+	}
+	rivals := make([]Rival, len(r.Types))
+	var picks []Pick
+	for waiting > 0 && len(r.nodes)+len(picks) < r.maxNodes() {
+		var best *offer
+		for typ := range pool {
+			o := &pool[typ]
+			var closed bool
+			if rivals[typ], closed = r.closed(typ, count[typ]); closed {
+				continue
+			}
+			if (len(o.shares) == 0 || !o.stands(list)) && !r.bid(o, j, list) {
+				first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 })
+				rivals[typ] = misfit(list[first].Bundle, typ, o.node.total)
+				continue
+			}
+			rivals[typ] = Rival{Score: o.score}
+			if best == nil || r.better(o, best) < 0 {
+				best = o
+			}
+		}
+		if best == nil {
+			break
+		}
+		typ := best.node.typ
+		picks = appendPick(picks, Pick{typ, j.purpose, best.held(list), rivals, r.tieBreak(typ, rivals)})
+		accepted = append(accepted, offer{node: r.newNode(picks[len(picks)-1]), shares: slices.Clone(best.shares)})
+		for _, s := range best.shares {
+			list[s.at].Count -= s.count
+			waiting -= s.count
+		}
+		count[typ]++
+		best.rank = len(pool) + len(picks)
+	}
+	return accepted
+}
+
+func (r *v2) tieBreak(winner int, rivals []Rival) (rule TieBreak) {
+	for typ, rival := range rivals {
+		if typ != winner && rival == rivals[winner] {
+			if r.Types[typ].Failure == r.Types[winner].Failure {
+				return ByTurn
+			}
+			rule = ByFailure
+		}
+	}
+	return rule
+}

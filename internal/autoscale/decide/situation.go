@@ -1,0 +1,90 @@
+package decide
+
+import "github.com/rehearse/rehearse/internal/model"
+
+// Type is a kind of node that can be launched. Min and Max leave out the head.
+type Type struct {
+	Name        string
+	Resources   Vector
+	Min, Max    int
+	IdleTimeout model.Time
+	// Failure orders the types by their last failed launch: larger is more
+	// recent and 0 is never. Only RayV2 reads it.
+	Failure int
+
+	// Only Cheapest reads the rest.
+	Price   *model.Dollars // per hour; nil if unknown
+	Speed   float64        // how fast jobs run here; 0 means 1
+	SoldOut bool
+}
+
+// Node is a machine that runs or has been asked for.
+type Node struct {
+	Type    int
+	Head    bool
+	Running bool
+
+	// The rest describes a running node.
+	Total     Vector
+	Available Vector // used-up resources are Absent
+	// Devices is the free share of each GPU. If nil, the available GPUs are
+	// taken to be as whole as can be. Only Cheapest reads it.
+	Devices []model.Amount
+	Idle    model.Time // how long it has held nothing
+	Busy    bool       // it holds something, so no timeout, even 0, applies
+}
+
+// NoHead is the HeadType of a cluster without a head node.
+const NoHead = -1
+
+// Situation is all that an autoscaler sees in one round. No rule changes it.
+type Situation struct {
+	Space      Space
+	Types      []Type
+	HeadType   int
+	MaxWorkers int // over all types, the head not counted
+	// UpscalingSpeed bounds the launches of RayV1.
+	UpscalingSpeed float64
+
+	Nodes   []Node
+	Demands []Shape // waiting tasks and actors
+	Groups  []Group // waiting placement groups
+	// Requested is what the cluster must be able to hold when empty: Ray's
+	// request_resources.
+	Requested []Shape
+}
+
+// limit returns the most nodes of a type, the head included.
+func (s *Situation) limit(typ int) int {
+	if typ == s.HeadType {
+		return s.Types[typ].Max + 1
+	}
+	return s.Types[typ].Max
+}
+
+// maxNodes returns the most nodes in all, the head included.
+func (s *Situation) maxNodes() int {
+	if s.HeadType == NoHead {
+		return s.MaxWorkers
+	}
+	return s.MaxWorkers + 1
+}
+
+func (s *Situation) countByType() []int {
+	count := make([]int, len(s.Types))
+	for i := range s.Nodes {
+		count[s.Nodes[i].Type]++
+	}
+	return count
+}
+
+// Feasible reports whether the head's type, or one that may have workers, can
+// hold the bundle.
+func (s *Situation) Feasible(b *Bundle) bool {
+	for typ := range s.Types {
+		if s.limit(typ) > 0 && b.fits(typ, s.Types[typ].Resources) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,66 @@
+package decide
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Need says what a node was launched for, as in "waiting work: 64 x (1 CPU)".
+func (p *Pick) Need() string {
+	if len(p.Demand) == 0 {
+		return string(p.Purpose)
+	}
+	return string(p.Purpose) + ": " + Describe(p.Demand)
+}
+
+// Choice says how the winner and each of its rivals fared, and what broke a tie.
+// It is empty for a node that tops up a minimum.
+func (p *Pick) Choice(types []Type) string {
+	if p.Rivals == nil {
+		return ""
+	}
+	parts := []string{types[p.Type].Name + " " + p.Rivals[p.Type].String()}
+	for typ, r := range p.Rivals {
+		if typ != p.Type && r.Standing != NotOffered {
+			parts = append(parts, types[typ].Name+" "+r.String())
+		}
+	}
+	if p.TieBreak != "" {
+		parts = append(parts, "a tie: "+string(p.TieBreak))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Why says what made a node go.
+func (r Removal) Why(s *Situation) string {
+	n := &s.Nodes[r.Node]
+	t := &s.Types[n.Type]
+	switch r.Cause {
+	case OverTypeMax:
+		return fmt.Sprintf("%s is over its maximum of %d", t.Name, t.Max)
+	case OverClusterMax:
+		return fmt.Sprintf("the cluster is over max_workers of %d", s.MaxWorkers)
+	}
+	return fmt.Sprintf("idle for %s, with a timeout of %s", n.Idle, t.IdleTimeout)
+}
+
+// Why names the limit that binds.
+func (o Obstacle) Why(s *Situation) string {
+	if o.ClusterMax {
+		return fmt.Sprintf("the cluster's max_workers is %d", s.MaxWorkers)
+	}
+	var parts []string
+	for _, typ := range o.Full {
+		parts = append(parts, fmt.Sprintf("the maximum of %s is %d", s.Types[typ].Name, s.Types[typ].Max))
+	}
+	for _, typ := range o.SoldOut {
+		parts = append(parts, s.Types[typ].Name+" is sold out")
+	}
+	if len(parts) == 0 {
+		return "a bundle cannot span nodes, and no type that can be launched holds it"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// String reads as in "STRICT_SPREAD of 3 x (2 CPU)".
+func (g *Group) String() string { return g.Strategy.String() + " of " + Describe(g.Bundles) }
