@@ -97,7 +97,7 @@ func (r *Request) AcceptsLabels(labels map[string]string) bool {
 func (r *Request) String() string {
 	parts := make([]string, len(r.Bundles))
 	for i, b := range r.Bundles {
-		parts[i] = b.Resources.String()
+		parts[i] = b.String()
 		if r.Size() > 1 {
 			parts[i] = fmt.Sprintf("%d x (%s)", b.Count, parts[i])
 		}

@@ -1,0 +1,192 @@
+// Package cluster keeps the books: who holds what on each node and each GPU,
+// and the indexes that make "what fits?" cheap.
+//
+// A Request is compiled into a Shape of Needs. A Placer finds Slots for a Shape
+// without changing anything; the engine then calls Commit and, later, Release.
+// Policies that must look ahead do so inside a Trial.
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Slot is Count equal bundles on one node and, if they are shares, on one GPU.
+type Slot struct {
+	Need   *Need
+	Node   NodeID
+	Count  int32
+	Device Device
+}
+
+// Cluster is the nodes of one run. It is not safe for concurrent use.
+type Cluster struct {
+	Totals
+	Kinds []*Kind
+	Nodes []*Node // by id; Gone nodes stay
+	Pools []*Pool
+
+	poolByQueue map[string]*Pool
+	shapes      map[shapeKey]*Shape
+	needs       map[string]*Need
+	log         changeLog
+	journal     []step // of the open trials
+	trials      int
+	countSizes  bool
+	spare       []Node // allocated in blocks, so that neighbours share cache lines
+	firstFit    *Placer
+}
+
+// New returns a cluster with Count nodes of each type, all Up, numbered by
+// their Rank and then by type. It keeps pointers into types.
+func New(types []model.NodeType) *Cluster {
+	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[string]*Need{}}
+	type planned struct {
+		kind *Kind
+		rank int
+	}
+	var plan []planned
+	last := 0
+	for i := range types {
+		t := &types[i]
+		k := newKind(t, i)
+		c.Kinds = append(c.Kinds, k)
+		for m := range t.Count {
+			if m < len(t.Members) {
+				last = t.Members[m].Rank
+			}
+			plan = append(plan, planned{k, last})
+		}
+	}
+	slices.SortStableFunc(plan, func(a, b planned) int { return cmp.Compare(a.rank, b.rank) })
+	c.spare = make([]Node, len(plan))
+	for _, p := range plan {
+		c.SetState(c.Add(p.kind), Up)
+	}
+	c.makePools()
+	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
+	return c
+}
+
+// Add creates a Starting node.
+func (c *Cluster) Add(k *Kind) *Node {
+	if len(c.spare) == 0 {
+		c.spare = make([]Node, 64)
+	}
+	n := &c.spare[0]
+	c.spare = c.spare[1:]
+	*n = Node{Room: k.emptyRoom(), Kind: k, ID: NodeID(len(c.Nodes)), member: int32(len(k.Nodes)), logged: -1}
+	if c.countSizes {
+		n.sizeCount = make([]int32, k.GPUs+1)
+	}
+	c.Nodes = append(c.Nodes, n)
+	c.log.stamps = append(c.log.stamps, 0)
+	k.Nodes = append(k.Nodes, n)
+	k.Alive++
+	return n
+}
+
+// Name returns the name that the node's file gave it, or its type's name and
+// its number within the type.
+func (n *Node) Name() string {
+	if int(n.member) < len(n.Kind.Members) {
+		return n.Kind.Members[n.member].Name
+	}
+	return fmt.Sprintf("%s-%d", n.Kind.Name, n.member)
+}
+
+// Kind returns the kind with this name, or nil.
+func (c *Cluster) Kind(name string) *Kind {
+	for _, k := range c.Kinds {
+		if k.Name == name {
+			return k
+		}
+	}
+	return nil
+}
+
+// CountSizes turns on Node.BundlesOfSize. Call it before placing anything.
+func (c *Cluster) CountSizes() {
+	c.countSizes = true
+	for _, n := range c.Nodes {
+		n.sizeCount = make([]int32, n.Kind.GPUs+1)
+	}
+}
+
+// SetState moves a node through its life. Only an idle node may be Gone.
+func (c *Cluster) SetState(n *Node, s State) {
+	wasIdle := c.before(n)
+	if n.State <= Up {
+		n.Kind.Alive--
+	}
+	n.State = s
+	if s <= Up {
+		n.Kind.Alive++
+	}
+	c.after(n, wasIdle)
+}
+
+// Commit gives the slots to a job of the given shape. If they are not exactly
+// the shape's bundles, or are not free, it changes nothing and says why.
+func (c *Cluster) Commit(shape *Shape, slots []Slot) error {
+	if c.trials > 0 {
+		return errors.New("a trial is still open")
+	}
+	if err := shape.check(slots); err != nil {
+		return err
+	}
+	for _, s := range slots {
+		if n := c.Nodes[s.Node]; !n.Admits(s.Need) {
+			return fmt.Errorf("node %s does not admit %v", n.Name(), s.Need.Resources)
+		}
+	}
+	for i, s := range slots {
+		if n := c.Nodes[s.Node]; !n.holds(s) {
+			c.Release(slots[:i])
+			return fmt.Errorf("node %s has no room for %d x (%v)", n.Name(), s.Count, s.Need.Resources)
+		}
+		c.apply(s, s.Count)
+	}
+	return nil
+}
+
+// Release frees slots that were committed.
+func (c *Cluster) Release(slots []Slot) {
+	for _, s := range slots {
+		c.apply(s, -s.Count)
+	}
+}
+
+func (c *Cluster) apply(s Slot, count int32) {
+	n := c.Nodes[s.Node]
+	wasIdle := c.before(n)
+	n.add(s.Need, s.Device, count)
+	c.after(n, wasIdle)
+}
+
+func (c *Cluster) before(n *Node) (wasIdle bool) {
+	n.Kind.count(n, -1, &c.Totals)
+	return n.Bundles == 0 && n.Open()
+}
+
+// after brings the totals and the change log up to date. Idle nodes of a kind
+// all score the same, so only the first of them need be listed.
+func (c *Cluster) after(n *Node, wasIdle bool) {
+	k := n.Kind
+	k.count(n, 1, &c.Totals)
+	c.log.retire(n)
+	idle := n.Bundles == 0 && n.Open()
+	if !idle && n.Open() {
+		c.log.list(n)
+	}
+	if idle || wasIdle {
+		k.idle.set(n.member, idle)
+		if first := k.firstIdle(); first != nil && !first.listed {
+			c.log.list(first)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package cluster
+
+import "github.com/rehearse/rehearse/internal/model"
+
+// Diagnose says why a shape that found no room found none, by dropping one of
+// its demands at a time and trying again.
+func (c *Cluster) Diagnose(s *Shape) model.Cause {
+	if s.anyKind == nil {
+		c.relax(s)
+	}
+	gpu, cpu, memory := s.freeInTotal()
+	if gpu && s.gpuOnly != s && c.firstFit.Place(s.gpuOnly) != nil {
+		return model.Stranded
+	}
+	if s.anyKind != s && c.firstFit.Place(s.anyKind) != nil {
+		return model.WrongModel
+	}
+	switch {
+	case s.Sum.GPU > 0 && gpu, s.Sum.GPU == 0 && cpu && memory && len(s.Sum.Named) == 0:
+		return model.Fragmented
+	case s.Sum.GPU == 0 && cpu && !memory:
+		return model.Stranded
+	}
+	return model.Full
+}
+
+func (c *Cluster) relax(s *Shape) {
+	s.gpuOnly, s.anyKind = s, s
+	if s.Sum.GPU > 0 && (s.Sum.CPU > 0 || s.Sum.Memory > 0) {
+		r := *s.Request
+		r.Bundles, r.Total = nil, false
+		for _, p := range s.Parts {
+			r.Bundles = append(r.Bundles, model.Bundle{Resources: model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}, Count: p.Count})
+		}
+		s.gpuOnly = c.Shape(&r, s.Pool)
+	}
+	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 {
+		r := *s.Request
+		r.Models, r.Where = nil, nil
+		s.anyKind = c.Shape(&r, s.Pool)
+	}
+}

@@ -1,0 +1,222 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Placer lays out whole gangs, asking a Chooser for one node at a time.
+type Placer struct {
+	Chooser
+	// OneByOne makes a Pack gang ask again for each bundle, and not fill each
+	// chosen node first.
+	OneByOne bool
+
+	c     *Cluster
+	slots []Slot
+	left  []Part
+}
+
+// NewPlacer returns a placer for c.
+func NewPlacer(c *Cluster, chooser Chooser) *Placer { return &Placer{Chooser: chooser, c: c} }
+
+// FirstFit returns the cluster's own first-fit placer, for callers that only
+// ask whether something fits.
+func (c *Cluster) FirstFit() *Placer { return c.firstFit }
+
+// Place returns slots for the whole gang, or nil if it finds no room. It leaves
+// the cluster as it was. The result is overwritten by the next call.
+//
+// For a gang of equal bundles, nil means that no layout exists. A mixed gang is
+// a bin-packing problem, and only a few orders of its bundles are tried.
+func (p *Placer) Place(s *Shape) []Slot {
+	p.slots = p.slots[:0]
+	if s.Size == 1 {
+		need := s.Parts[0].Need
+		n, device := p.Choose(need)
+		if n == nil {
+			return nil
+		}
+		p.slots = append(p.slots, SlotOn(n, need, device, 1))
+		return p.slots
+	}
+	if !p.c.mayHold(s) {
+		return nil
+	}
+	for first := range min(len(s.Parts), mostOrders) {
+		if p.attempt(s, first) {
+			return p.slots
+		}
+	}
+	if len(s.Parts) > 1 && p != p.c.firstFit {
+		// Whether a gang can ever run was judged by first fit, so no rule may
+		// be worse at finding it room.
+		if found := p.c.firstFit.Place(s); found != nil {
+			p.slots = append(p.slots[:0], found...)
+			return p.slots
+		}
+	}
+	return nil
+}
+
+const mostOrders = 4
+
+// attempt lays out the gang greedily, with the part at first moved to the front.
+func (p *Placer) attempt(s *Shape, first int) bool {
+	p.slots = p.slots[:0]
+	p.reset(s, first)
+	t := p.c.Try()
+	defer t.Undo()
+	switch s.Request.Strategy {
+	case model.StrictPack:
+		return p.strictPack(t, s, first)
+	case model.Spread, model.StrictSpread:
+		return p.spread(t, s.Request.Strategy == model.StrictSpread)
+	default:
+		return p.pack(t)
+	}
+}
+
+func (p *Placer) reset(s *Shape, first int) {
+	p.left = append(p.left[:0], s.Parts[first])
+	p.left = append(append(p.left, s.Parts[:first]...), s.Parts[first+1:]...)
+}
+
+func (p *Placer) put(t Trial, n *Node, part *Part, device Device, count int) {
+	slot := SlotOn(n, part.Need, device, count)
+	t.Take(slot)
+	p.slots = append(p.slots, slot)
+	part.Count -= count
+}
+
+func (p *Placer) pack(t Trial) bool {
+	for i := range p.left {
+		for part := &p.left[i]; part.Count > 0; {
+			n, device := p.Choose(part.Need)
+			switch {
+			case n == nil:
+				return false
+			case p.OneByOne && !part.Need.Exclusive:
+				p.put(t, n, part, device, 1)
+			case part.Need.Share > 0:
+				p.put(t, n, part, device, 1)
+				fallthrough
+			default:
+				p.fill(t, n)
+			}
+		}
+	}
+	return true
+}
+
+// fill puts on one node as many of the remaining bundles as it has room for.
+func (p *Placer) fill(t Trial, n *Node) {
+	for i := range p.left {
+		part := &p.left[i]
+		for part.Count > 0 && part.Need.Kinds[n.Kind.ID] && n.HasRoom(part.Need) {
+			if part.Need.Share > 0 {
+				p.put(t, n, part, p.DeviceOn(n, part.Need), 1)
+			} else {
+				p.put(t, n, part, Fresh, min(part.Count, n.Copies(part.Need)))
+			}
+		}
+	}
+}
+
+func (p *Placer) strictPack(t Trial, s *Shape, first int) bool {
+	for {
+		n, _ := p.Choose(s.together)
+		if n == nil {
+			return false
+		}
+		onNode := p.c.Try()
+		p.fill(onNode, n)
+		onNode.Undo()
+		if !slices.ContainsFunc(p.left, func(part Part) bool { return part.Count > 0 }) {
+			return true
+		}
+		t.Hide(n.ID) // the sum fitted, but the shares do not
+		p.slots = p.slots[:0]
+		p.reset(s, first)
+	}
+}
+
+// spread gives each bundle a node of its own. If not strict, it starts another
+// lap over the same nodes when it runs out.
+func (p *Placer) spread(t Trial, strict bool) bool {
+	lap := 0
+	for i := range p.left {
+		for part := &p.left[i]; part.Count > 0; {
+			n, device := p.Choose(part.Need)
+			if n != nil {
+				p.put(t, n, part, device, 1)
+				t.Hide(n.ID)
+				continue
+			}
+			if strict || lap == len(p.slots) {
+				return false
+			}
+			for _, s := range p.slots[lap:] {
+				t.Show(s.Node)
+			}
+			lap = len(p.slots)
+		}
+	}
+	return true
+}
+
+// mayHold rules out most gangs that do not fit, from the totals alone.
+func (c *Cluster) mayHold(s *Shape) bool {
+	strict := s.Request.Strategy == model.StrictSpread
+	for _, part := range s.Parts {
+		if part.Need.Whole == 0 {
+			continue
+		}
+		copies := 0
+		for _, k := range s.Pool.Kinds {
+			if !part.Need.Kinds[k.ID] {
+				continue
+			}
+			for free := part.Need.Whole; free <= k.GPUs; free++ {
+				each := free / part.Need.Whole
+				if strict {
+					each = 1
+				}
+				copies += int(k.byWhole[free] * each)
+			}
+		}
+		if copies < part.Count {
+			return false
+		}
+	}
+	return s.enoughInTotal()
+}
+
+// enoughInTotal reports whether the nodes that the shape may use have enough
+// GPU, CPU and memory free between them.
+func (s *Shape) enoughInTotal() bool {
+	gpu, cpu, memory := s.freeInTotal()
+	return gpu && cpu && memory
+}
+
+func (s *Shape) freeInTotal() (gpu, cpu, memory bool) {
+	var free Totals
+	for _, k := range s.Pool.Kinds {
+		if k.Present > 0 && s.Uses(k) {
+			free.add(&k.Totals)
+			cpu, memory = cpu || !k.LimitsCPU, memory || !k.LimitsMemory
+		}
+	}
+	return free.FreeGPU() >= s.Sum.GPU, cpu || free.FreeCPU >= s.Sum.CPU, memory || free.FreeMemory >= s.Sum.Memory
+}
+
+// Uses reports whether any of the shape's bundles is allowed on a kind.
+func (s *Shape) Uses(k *Kind) bool {
+	for _, p := range s.Parts {
+		if p.Need.Kinds[k.ID] {
+			return true
+		}
+	}
+	return false
+}

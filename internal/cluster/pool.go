@@ -1,0 +1,61 @@
+package cluster
+
+import "slices"
+
+// Pool is the kinds of node that one queue may use. Each queue that the cluster
+// declares has its own; the jobs of all other queues share Pools[0].
+type Pool struct {
+	ID    int
+	Name  string // empty for Pools[0]
+	Kinds []*Kind
+}
+
+func (c *Cluster) makePools() {
+	c.Pools = []*Pool{{}}
+	c.poolByQueue = map[string]*Pool{}
+	for _, k := range c.Kinds {
+		for _, queue := range k.Queues {
+			if c.poolByQueue[queue] == nil {
+				p := &Pool{ID: len(c.Pools), Name: queue}
+				c.Pools = append(c.Pools, p)
+				c.poolByQueue[queue] = p
+			}
+		}
+	}
+	for _, p := range c.Pools {
+		for _, k := range c.Kinds {
+			if len(k.Queues) == 0 || p.ID > 0 && slices.Contains(k.Queues, p.Name) {
+				p.Kinds = append(p.Kinds, k)
+			}
+		}
+	}
+}
+
+// Pool returns the pool that serves a queue.
+func (c *Cluster) Pool(queue string) *Pool {
+	if len(c.Pools) > 1 {
+		if p := c.poolByQueue[queue]; p != nil {
+			return p
+		}
+	}
+	return c.Pools[0]
+}
+
+// Totals sums the pool's nodes. Its cost grows with the number of kinds.
+func (p *Pool) Totals() Totals {
+	var t Totals
+	for _, k := range p.Kinds {
+		t.add(&k.Totals)
+	}
+	return t
+}
+
+func (t *Totals) add(o *Totals) {
+	t.Present += o.Present
+	t.GPU += o.GPU
+	t.Allocated += o.Allocated
+	t.Whole += o.Whole
+	t.Slivers += o.Slivers
+	t.FreeCPU += o.FreeCPU
+	t.FreeMemory += o.FreeMemory
+}

@@ -1,0 +1,124 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Potential is the most that a cluster could ever have.
+type Potential struct {
+	// Fixed and Launchable count nodes by Kind.ID: those that are or will be
+	// there anyway, and those that an autoscaler may keep.
+	Fixed, Launchable []int
+	// MaxLaunchable bounds the launchable nodes of all kinds together.
+	MaxLaunchable int
+}
+
+func (p Potential) of(k *Kind) int { return p.Fixed[k.ID] + min(p.Launchable[k.ID], p.MaxLaunchable) }
+
+// Impossible says why the shape would not fit even if every node that the
+// cluster could have were there and idle. It returns "" if the shape would fit.
+func (c *Cluster) Impossible(s *Shape, p Potential) string {
+	for _, part := range s.Parts {
+		if why := noNodeFor(part.Need, s, p); why != "" {
+			return why
+		}
+	}
+	if s.Size == 1 {
+		return ""
+	}
+	if s.together != nil && !slices.ContainsFunc(s.Pool.Kinds, func(k *Kind) bool { return p.of(k) > 0 && k.blank.Fits(s.together) }) {
+		return fmt.Sprintf("STRICT_PACK needs %v on one node, and no node type is that big", s.Sum)
+	}
+	for _, part := range s.Parts {
+		if why := tooFewNodes(part, s, p); why != "" {
+			return why
+		}
+	}
+	if (len(s.Parts) > 1 || s.together != nil) && !fitsWhenIdle(s, p) {
+		return fmt.Sprintf("each bundle of %v fits some node, but no layout holds them all", s.Request)
+	}
+	return ""
+}
+
+func noNodeFor(need *Need, s *Shape, p Potential) string {
+	var inPool, allowed []*Kind
+	for _, k := range s.Pool.Kinds {
+		if p.of(k) == 0 {
+			continue
+		}
+		inPool = append(inPool, k)
+		if k.blank.Fits(need) {
+			return ""
+		}
+		if need.Kinds[k.ID] {
+			allowed = append(allowed, k)
+		}
+	}
+	switch {
+	case len(inPool) == 0:
+		return "no node serves its queue"
+	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(k *Kind) bool { return s.Request.AcceptsLabels(k.Labels) }):
+		return "no node has the labels or features that it asks for"
+	case len(allowed) == 0:
+		return "no node has GPU model " + strings.Join(s.Request.Models, " or ")
+	}
+	nearest := slices.MaxFunc(allowed, func(a, b *Kind) int {
+		return cmp.Or(cmp.Compare(min(a.Resources.GPU, need.GPU), min(b.Resources.GPU, need.GPU)),
+			cmp.Compare(a.Resources.CPU, b.Resources.CPU), cmp.Compare(a.Resources.Memory, b.Resources.Memory))
+	})
+	return fmt.Sprintf("a bundle cannot span nodes and no node type has %v (the nearest, %s, has %v)", need.Resources, nearest.Name, nearest.Resources)
+}
+
+func tooFewNodes(part Part, s *Shape, p Potential) string {
+	strict := s.Request.Strategy == model.StrictSpread
+	each := func(k *Kind) int {
+		switch {
+		case strict && s.Uses(k) && slices.ContainsFunc(s.Parts, func(o Part) bool { return k.blank.Fits(o.Need) }):
+			return 1
+		case strict || !k.blank.Fits(part.Need):
+			return 0
+		}
+		return k.blank.Copies(part.Need)
+	}
+	kinds := slices.Clone(s.Pool.Kinds)
+	slices.SortStableFunc(kinds, func(a, b *Kind) int { return cmp.Compare(each(b), each(a)) })
+	copies, uncapped, budget := 0, 0, p.MaxLaunchable
+	for _, k := range kinds {
+		launched := min(p.Launchable[k.ID], budget)
+		budget -= launched
+		copies += each(k) * (p.Fixed[k.ID] + launched)
+		uncapped += each(k) * (p.Fixed[k.ID] + p.Launchable[k.ID])
+	}
+	want, what := part.Count, fmt.Sprintf("bundles of %v", part.Need.Resources)
+	if strict {
+		want, what = s.Size, "separate nodes (STRICT_SPREAD)"
+	}
+	if copies >= want {
+		return ""
+	}
+	why := fmt.Sprintf("it needs %d %s and its nodes can give at most %d", want, what, copies)
+	switch {
+	case uncapped >= want || budget == 0 && p.MaxLaunchable > 0:
+		why += fmt.Sprintf(", under the cluster-wide max_workers of %d", p.MaxLaunchable)
+	case slices.ContainsFunc(kinds, func(k *Kind) bool { return each(k) > 0 && p.Launchable[k.ID] > 0 }):
+		why += ", under the maximum of each node type"
+	}
+	return why
+}
+
+// fitsWhenIdle places the gang on a scratch cluster with enough idle nodes.
+func fitsWhenIdle(s *Shape, p Potential) bool {
+	var types []model.NodeType
+	for _, k := range s.Pool.Kinds {
+		t := *k.NodeType
+		t.Count, t.Queues = min(p.of(k), s.Size), nil
+		types = append(types, t)
+	}
+	idle := New(types)
+	return idle.firstFit.Place(idle.Shape(s.Request, idle.Pools[0])) != nil
+}

@@ -1,0 +1,214 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Need is one bundle, compiled against the cluster. Equal needs share a value,
+// and so an index, whichever gang they belong to.
+type Need struct {
+	model.Resources
+	Whole     int32        // GPUs, if the bundle takes whole ones
+	Share     model.Amount // of one GPU, if not
+	Kinds     []bool       // by Kind.ID: pool, model and labels allow it
+	Exclusive bool
+	// Remainder marks what is left of a Total request after its full nodes.
+	Remainder bool
+	ID        int // dense, from 0
+}
+
+// Part is the bundles of a gang that have the same Need.
+type Part struct {
+	Need  *Need
+	Count int
+}
+
+// Shape is a request in a pool, compiled once for all the jobs that share it.
+type Shape struct {
+	ID      int // dense, from 0
+	Request *model.Request
+	Pool    *Pool
+	Parts   []Part // largest first, with distinct needs
+	Size    int    // bundles
+	Sum     model.Resources
+
+	together *Need // what a node must at least have for a StrictPack gang
+	// gpuOnly and anyKind are the shape less a demand, to find which one binds.
+	gpuOnly, anyKind *Shape
+}
+
+type shapeKey struct {
+	request *model.Request
+	pool    *Pool
+}
+
+// Shape returns the one Shape of a request in a pool. The request must be
+// shared, as model.Requests makes it, and not change afterwards.
+func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
+	if s := c.shapes[shapeKey{r, pool}]; s != nil {
+		return s
+	}
+	s := &Shape{ID: len(c.shapes), Request: r, Pool: pool}
+	bundles := slices.Clone(r.Bundles)
+	if r.Total && len(bundles) == 1 {
+		bundles = cutTotal(bundles[0].Resources, r, pool)
+	}
+	slices.SortStableFunc(bundles, func(a, b model.Bundle) int {
+		return cmp.Or(cmp.Compare(b.GPU, a.GPU), cmp.Compare(len(b.Named), len(a.Named)),
+			cmp.Compare(b.CPU, a.CPU), cmp.Compare(b.Memory, a.Memory))
+	})
+	for i, b := range bundles {
+		if b.Count == 0 {
+			continue
+		}
+		need := c.need(b.Resources, r, pool, r.Total && i > 0)
+		if at := slices.IndexFunc(s.Parts, func(p Part) bool { return p.Need == need }); at >= 0 {
+			s.Parts[at].Count += b.Count
+		} else {
+			s.Parts = append(s.Parts, Part{need, b.Count})
+		}
+		s.Size += b.Count
+	}
+	s.Sum = (&model.Request{Bundles: bundles}).Sum()
+	if r.Strategy == model.StrictPack && s.Size > 1 {
+		least := s.Sum
+		if least.GPU = s.wholeGPUs(); least.GPU == 0 { // shares may all fit on slivers
+			least.GPU = s.Parts[0].Need.Share
+		}
+		s.together = c.need(least, r, pool, false)
+	}
+	c.shapes[shapeKey{r, pool}] = s
+	return s
+}
+
+func (s *Shape) wholeGPUs() model.Amount {
+	var sum model.Amount
+	for _, p := range s.Parts {
+		sum += model.Amount(p.Need.Whole) * model.Amount(p.Count) * model.One
+	}
+	return sum
+}
+
+// cutTotal turns a job's sum into bundles the size of the pool's largest node
+// and a remainder. GPUs decide the cut, or CPUs for a job without GPUs; the
+// other resources follow in proportion.
+func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle {
+	total, largest := sum.GPU, model.Amount(0)
+	for _, k := range pool.Kinds {
+		switch {
+		case k.Count == 0 && k.Max == 0 && largest > 0: // may never have a node
+		case sum.GPU == 0:
+			total, largest = sum.CPU, max(largest, k.Resources.CPU)
+		case r.AcceptsModel(k.GPUModel):
+			largest = max(largest, k.Resources.GPU)
+		}
+	}
+	if largest == 0 || total <= largest {
+		return []model.Bundle{{Resources: sum, Count: 1}}
+	}
+	piece := func(size model.Amount, count int) model.Bundle {
+		part := float64(size) / float64(total)
+		b := model.Bundle{Count: count, Resources: model.Resources{
+			CPU: model.Amount(float64(sum.CPU)*part + 1e-6), Memory: model.Bytes(float64(sum.Memory) * part)}}
+		if sum.GPU > 0 {
+			b.GPU = size
+		}
+		return b
+	}
+	bundles := []model.Bundle{piece(largest, int(total/largest))}
+	if rest := total % largest; rest > 0 {
+		bundles = append(bundles, piece(rest, 1))
+	}
+	return bundles
+}
+
+func (c *Cluster) need(want model.Resources, r *model.Request, pool *Pool, remainder bool) *Need {
+	n := Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder, Kinds: make([]bool, len(c.Kinds))}
+	for _, k := range pool.Kinds {
+		n.Kinds[k.ID] = (want.GPU == 0 || r.AcceptsModel(k.GPUModel)) && r.AcceptsLabels(k.Labels)
+	}
+	return c.intern(n)
+}
+
+// Within returns the need limited to the kinds for which allow returns true.
+// It builds a key, so callers keep the answer.
+func (c *Cluster) Within(need *Need, allow func(*Kind) bool) *Need {
+	n := *need
+	n.Kinds = make([]bool, len(c.Kinds))
+	for _, k := range c.Kinds {
+		n.Kinds[k.ID] = need.Kinds[k.ID] && allow(k)
+	}
+	return c.intern(n)
+}
+
+func (c *Cluster) intern(n Need) *Need {
+	if n.GPU < model.One {
+		n.Share = n.GPU
+	} else {
+		n.Whole = int32((n.GPU + model.One - 1) / model.One)
+		n.GPU = model.Amount(n.Whole) * model.One
+	}
+	key := fmt.Appendf(nil, "%d %d %d %v %t %t ", n.CPU, n.Memory, n.GPU, n.Named, n.Exclusive, n.Remainder)
+	for id, allowed := range n.Kinds {
+		if id%8 == 0 {
+			key = append(key, 0)
+		}
+		if allowed {
+			key[len(key)-1] |= 1 << (id % 8)
+		}
+	}
+	if shared := c.needs[string(key)]; shared != nil {
+		return shared
+	}
+	n.ID = len(c.needs)
+	c.needs[string(key)] = &n
+	return &n
+}
+
+// check reports whether slots are the whole gang, laid out as its strategy asks.
+func (s *Shape) check(slots []Slot) error {
+	if s.Size == 1 && len(slots) == 1 && slots[0].Need == s.Parts[0].Need && slots[0].Count == 1 {
+		return nil
+	}
+	matched := 0
+	for _, p := range s.Parts {
+		count := 0
+		for _, slot := range slots {
+			if slot.Need == p.Need && slot.Count > 0 {
+				count += int(slot.Count)
+				matched++
+			}
+		}
+		if count != p.Count {
+			return fmt.Errorf("%d of %d bundles of %v were placed", count, p.Count, p.Need.Resources)
+		}
+	}
+	switch strategy := s.Request.Strategy; {
+	case matched != len(slots):
+		return errors.New("a slot is no part of the gang")
+	case strategy == model.StrictPack && CountNodes(slots) > 1:
+		return errors.New("a STRICT_PACK gang spans nodes")
+	case strategy == model.StrictSpread && CountNodes(slots) < s.Size:
+		return errors.New("a STRICT_SPREAD gang shares a node")
+	}
+	return nil
+}
+
+// CountNodes returns the number of different nodes in slots.
+func CountNodes(slots []Slot) int {
+	if len(slots) <= 1 {
+		return len(slots)
+	}
+	var few [16]NodeID
+	ids := few[:0]
+	for _, s := range slots {
+		ids = append(ids, s.Node)
+	}
+	slices.Sort(ids)
+	return len(slices.Compact(ids))
+}
