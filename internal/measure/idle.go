@@ -1,0 +1,141 @@
+package measure
+
+import (
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/demand"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// idleKind is why a GPU is not allocated. The first four are fragmentation.
+type idleKind int
+
+const (
+	slivers idleKind = iota
+	stranded
+	scattered
+	wrongModel
+	tooFew
+	heldBack
+	closed
+	noDemand
+	numIdleKinds
+)
+
+var idleKinds = [numIdleKinds]struct{ key, words string }{
+	slivers:    {"slivers", "slivers of shared GPUs"},
+	stranded:   {"stranded", "stranded by CPU or memory"},
+	scattered:  {"scattered", "too scattered for a waiting job"},
+	wrongModel: {"wrong_model", "wrong model for a waiting job"},
+	tooFew:     {"too_few", "too few for a waiting job"},
+	heldBack:   {"held_back", "held back by the policy"},
+	closed:     {"closed", "on closed or exclusive nodes"},
+	noDemand:   {"no_demand", "no job wanted them"},
+}
+
+// idleness is GPUs, or GPU-seconds, by idleKind.
+type idleness [numIdleKinds]float64
+
+func (i *idleness) fragmented() float64 {
+	return i[slivers] + i[stranded] + i[scattered] + i[wrongModel]
+}
+
+// blame maps the cause that holds up a pool's oldest job to its free GPUs.
+func blame(cause model.Cause) idleKind {
+	switch cause {
+	case model.Stranded:
+		return stranded
+	case model.Fragmented:
+		return scattered
+	case model.WrongModel:
+		return wrongModel
+	case model.Full, model.NodeStarting, model.AutoscalerMax:
+		return tooFew
+	default:
+		return heldBack
+	}
+}
+
+// fragments follows the measures that are sums over nodes. Only a node that an
+// event touches is looked at again.
+type fragments struct {
+	waste    *demand.Waste
+	smallest []model.Resources // by kind: the least CPU and memory that any GPU bundle takes
+	nodes    []nodeFragments
+	sum      nodeFragments
+	stranded []int32 // by kind
+}
+
+type nodeFragments struct {
+	waste    float64
+	busyFree model.Amount // free GPU, if the node holds anything
+	stranded int32        // whole GPUs beside too little CPU or memory for any job
+}
+
+func newFragments(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) fragments {
+	f := fragments{waste: waste, stranded: make([]int32, len(c.Kinds))}
+	for _, k := range c.Kinds {
+		least := model.Resources{CPU: k.Resources.CPU, Memory: k.Resources.Memory}
+		for _, class := range mix {
+			if class.Need.GPU > 0 && class.Need.Kinds[k.ID] {
+				least.CPU, least.Memory = min(least.CPU, class.Need.CPU), min(least.Memory, class.LeastMemory)
+			}
+		}
+		if len(mix) == 0 {
+			least = model.Resources{}
+		}
+		f.smallest = append(f.smallest, least)
+	}
+	return f
+}
+
+func (f *fragments) update(n *cluster.Node) {
+	for int(n.ID) >= len(f.nodes) {
+		f.nodes = append(f.nodes, nodeFragments{})
+	}
+	var now nodeFragments
+	if n.GPU > 0 && n.Present() {
+		now.waste = f.waste.Of(n)
+		if !n.Idle() {
+			now.busyFree = n.GPU
+		}
+		if least := &f.smallest[n.Kind.ID]; n.Open() && (n.CPU < least.CPU || n.Memory < least.Memory) {
+			now.stranded = n.Whole
+		}
+	}
+	was := &f.nodes[n.ID]
+	f.sum.waste += now.waste - was.waste
+	f.sum.busyFree += now.busyFree - was.busyFree
+	f.sum.stranded += now.stranded - was.stranded
+	f.stranded[n.Kind.ID] += now.stranded - was.stranded
+	*was = now
+}
+
+// idle sorts the GPUs that are not allocated now.
+func (f *fragments) idle(e *engine.Engine) (gpus idleness) {
+	c := e.Cluster
+	gpus[slivers] = c.Slivers.Float()
+	gpus[closed] = (c.GPU - c.Allocated - c.FreeGPU()).Float()
+	if e.Waiting == 0 || len(e.Queues) == 1 {
+		gpus.addWhole(c.Whole, f.sum.stranded, e.Queues[:min(1, e.Waiting)])
+		return gpus
+	}
+	for _, k := range c.Kinds {
+		gpus.addWhole(k.Whole, f.stranded[k.ID], e.QueuesOf(k))
+	}
+	return gpus
+}
+
+// addWhole sorts the free GPUs of nodes that the given queues may use.
+func (i *idleness) addWhole(free int, useless int32, queues []*engine.Queue) {
+	lost := min(int(useless), free) // a node closes without an event
+	kind := noDemand
+	for _, q := range queues {
+		if cause, wanted := q.IdleCause(); wanted {
+			kind = blame(cause)
+			break
+		}
+	}
+	i[stranded] += float64(lost)
+	i[kind] += float64(free - lost)
+}

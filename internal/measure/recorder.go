@@ -1,0 +1,216 @@
+package measure
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/demand"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Options is what a Recorder needs to know.
+type Options struct {
+	Cluster *cluster.Cluster
+	Jobs    int // how many to make room for
+	Mix     demand.Mix
+	Waste   *demand.Waste
+	// History keeps the time series and every job's nodes, which costs memory.
+	History bool
+}
+
+// Recorder is the engine.Observer that every run has.
+type Recorder struct {
+	records   []Record
+	fragments fragments
+	bill      bill
+	history   *History
+
+	// The makespan ends at the last start or end, which is known only later, so
+	// the integrals are copied each time that one might have been the last.
+	sofar, atActive usage
+	active          model.Time
+
+	drops   []Drop
+	dropped map[Drop]int
+}
+
+// usage is GPUs at one instant, or GPU-seconds over a span.
+type usage struct {
+	present, allocated, waste, busyFree float64
+	idle                                idleness
+}
+
+// NewRecorder returns a recorder for one run.
+func NewRecorder(o Options) *Recorder {
+	r := &Recorder{
+		records:   make([]Record, o.Jobs),
+		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
+		bill:      newBill(o.Cluster),
+		dropped:   map[Drop]int{},
+		active:    -model.Never,
+	}
+	if o.History {
+		r.history = newHistory(o.Cluster)
+	}
+	return r
+}
+
+// Observe implements engine.Observer.
+func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
+	if r.history != nil {
+		r.history.observe(e, ev)
+	}
+	switch ev.Kind {
+	case engine.Arrived:
+		return
+	case engine.NodeLaunched, engine.NodeJoined, engine.NodeLeft:
+		r.fragments.update(ev.Node)
+		r.bill.observe(e, ev)
+		return
+	case engine.Dropped:
+		r.record(e, ev.Job)
+		r.drop(ev)
+		return
+	case engine.Ended:
+		r.record(e, ev.Job)
+		r.active = e.Now()
+	case engine.Started:
+		r.active = e.Now()
+	}
+	for _, s := range ev.Job.Slots {
+		r.fragments.update(e.Cluster.Nodes[s.Node])
+	}
+}
+
+func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
+	for int(j.Index) >= len(r.records) {
+		r.records = append(r.records, Record{})
+	}
+	end := model.Never
+	if j.State == engine.Completed {
+		end = e.Now()
+	}
+	r.records[j.Index] = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State}
+}
+
+func (r *Recorder) drop(ev engine.Event) {
+	key := Drop{Fate: ev.Job.State.String(), Reason: ev.Detail}
+	at, ok := r.dropped[key]
+	if !ok {
+		at, r.dropped[key] = len(r.drops), len(r.drops)
+		key.Example = ev.Job.ID
+		r.drops = append(r.drops, key)
+	}
+	r.drops[at].Jobs++
+}
+
+func (r *Recorder) snapshot(e *engine.Engine) usage {
+	f := &r.fragments
+	return usage{e.Cluster.GPU.Float(), e.Cluster.Allocated.Float(), max(0, f.sum.waste), f.sum.busyFree.Float(), f.idle(e)}
+}
+
+// Elapse implements engine.Observer.
+func (r *Recorder) Elapse(e *engine.Engine, to model.Time) {
+	if r.active == e.Now() {
+		r.atActive = r.sofar
+	}
+	now, seconds, sum := r.snapshot(e), (to - e.Now()).Seconds(), &r.sofar
+	sum.present += now.present * seconds
+	sum.allocated += now.allocated * seconds
+	sum.waste += now.waste * seconds
+	sum.busyFree += now.busyFree * seconds
+	for kind, gpus := range &now.idle {
+		sum.idle[kind] += gpus * seconds
+	}
+	if r.history != nil {
+		r.history.elapse(e, to, &now)
+	}
+}
+
+// Result sums up the run so far.
+func (r *Recorder) Result(e *engine.Engine) *Result {
+	for _, j := range e.Running {
+		r.record(e, j)
+	}
+	r.records = append(r.records, make([]Record, e.Jobs()-len(r.records))...)
+	res := &Result{Schema: Schema, Dropped: append([]Drop{}, r.drops...), Skipped: []model.Skip{}, Notes: []string{}}
+	res.Detail = &Detail{Records: r.records, Spec: e.Spec, Began: e.Began(), History: r.history}
+	slices.SortStableFunc(res.Dropped, func(a, b Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
+	r.sumJobs(e, res)
+	r.sumUsage(e, res)
+	r.bill.sum(e, res)
+	if r.history != nil {
+		r.history.finish(e)
+	}
+	var waited [model.NumCauses]float64
+	for _, q := range e.Queues {
+		for cause, seconds := range q.Waited {
+			waited[cause] += seconds
+		}
+	}
+	res.WaitByCause = waitCauses(&waited)
+	return res
+}
+
+func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
+	res.Jobs.Total = len(r.records)
+	spans := make([]model.Time, 0, len(r.records))
+	for i := range r.records {
+		rec := &r.records[i]
+		res.Preemptions += int(rec.Preemptions)
+		res.Migrations += int(rec.Moves)
+		switch rec.Fate {
+		case engine.Completed:
+			res.Jobs.Completed++
+			spans = append(spans, rec.Wait)
+		case engine.Running:
+			res.Jobs.Running++
+			spans = append(spans, rec.Wait)
+		case engine.Unschedulable:
+			res.Jobs.Unschedulable++
+		case engine.Rejected:
+			res.Jobs.Rejected++
+		}
+	}
+	res.Wait = Summarize(spans)
+	spans = spans[:0]
+	for i := range r.records {
+		rec, spec := &r.records[i], e.Spec(engine.Index(i))
+		if rec.Fate == engine.Completed {
+			spans = append(spans, rec.End-spec.Submit)
+		}
+		if deadline := spec.Deadline(); deadline < model.Never {
+			res.Deadlines++
+			if rec.Fate == engine.Completed && rec.End <= deadline {
+				res.DeadlinesMet++
+			}
+		}
+	}
+	res.JCT = Summarize(spans)
+}
+
+func (r *Recorder) sumUsage(e *engine.Engine, res *Result) {
+	used := r.atActive
+	if r.active == e.Now() {
+		used = r.sofar
+	}
+	res.Makespan = max(0, r.active-e.Began()).Seconds()
+	res.GPUHours = used.present / secondsPerHour
+	res.IdleByCause = idleCauses(&used.idle)
+	if res.Makespan == 0 { // all of it happened in one instant
+		used = r.snapshot(e)
+	}
+	if used.present == 0 {
+		return
+	}
+	res.GPUAllocation = used.allocated / used.present
+	res.Fragmentation = used.idle.fragmented() / used.present
+	res.FragmentationByCause = FragmentCauses{
+		used.idle[slivers] / used.present, used.idle[stranded] / used.present,
+		used.idle[scattered] / used.present, used.idle[wrongModel] / used.present,
+	}
+	res.FragmentationFGD = used.waste / used.present
+	res.IdleOnBusyNodes = used.busyFree / used.present
+}

@@ -1,0 +1,100 @@
+// Package measure watches a run and turns its events into a Result.
+package measure
+
+import (
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Schema is the version of every JSON document that the commands print. Keys
+// may be added within a version, but never removed or changed.
+const Schema = 1
+
+// Result is the outcome of one run. Its JSON keys are promised for good.
+type Result struct {
+	Schema     int    `json:"schema"`
+	Policy     string `json:"policy"`
+	Placement  string `json:"placement"`
+	Autoscaler string `json:"autoscaler,omitempty"`
+
+	Jobs Fates `json:"jobs"`
+	// Wait is over the completed and running jobs, and JCT over the completed.
+	Wait Summary `json:"wait_s"`
+	JCT  Summary `json:"jct_s"`
+	// Makespan runs from the first submission to the last start or end.
+	Makespan float64 `json:"makespan_s"`
+
+	// These are shares, from 0 to 1, of the GPU time present during the makespan.
+	GPUAllocation        float64        `json:"gpu_allocation"`
+	Fragmentation        float64        `json:"fragmentation"` // the sum of its causes
+	FragmentationByCause FragmentCauses `json:"fragmentation_by_cause"`
+	FragmentationFGD     float64        `json:"fragmentation_fgd"`
+	IdleOnBusyNodes      float64        `json:"idle_on_busy_nodes"`
+
+	// GPUHours is the capacity present during the makespan.
+	GPUHours float64 `json:"gpu_hours"`
+	// WaitByCause is in job-hours and IdleByCause in GPU-hours.
+	WaitByCause Causes `json:"wait_hours_by_cause"`
+	IdleByCause Causes `json:"idle_gpu_hours_by_cause"`
+
+	Preemptions  int `json:"preemptions"`
+	Migrations   int `json:"migrations"`
+	Deadlines    int `json:"deadlines"` // jobs that have one
+	DeadlinesMet int `json:"deadlines_met"`
+
+	// CostUSD is nil unless every node that was ever there has a price.
+	CostUSD       *float64       `json:"cost_usd"`
+	NodesLaunched map[string]int `json:"nodes_launched"`
+
+	// Dropped says why jobs were unschedulable or rejected, commonest first.
+	Dropped []Drop `json:"dropped"`
+	// Skipped and Notes say what input was left out and what was assumed.
+	Skipped []model.Skip `json:"skipped"`
+	Notes   []string     `json:"notes"`
+
+	// Detail is what the tables and charts are made from.
+	Detail *Detail `json:"-"`
+}
+
+// Fates counts jobs. The last four add up to the first.
+type Fates struct {
+	Total         int `json:"total"`
+	Completed     int `json:"completed"`
+	Running       int `json:"running"` // jobs that never end
+	Unschedulable int `json:"unschedulable"`
+	Rejected      int `json:"rejected"`
+}
+
+// FragmentCauses splits fragmentation.
+type FragmentCauses struct {
+	Slivers    float64 `json:"slivers"`
+	Stranded   float64 `json:"stranded"`
+	Scattered  float64 `json:"scattered"`
+	WrongModel float64 `json:"wrong_model"`
+}
+
+// Drop is the jobs that were given up for one reason.
+type Drop struct {
+	Fate    string `json:"fate"`
+	Reason  string `json:"reason"`
+	Jobs    int    `json:"jobs"`
+	Example string `json:"example"` // the id of the first
+}
+
+// Detail is a run job by job and over time.
+type Detail struct {
+	// Records is by engine.Index, and Spec gives the job of each.
+	Records []Record
+	Spec    func(engine.Index) *model.Job
+	Began   model.Time
+	// History is nil unless Options.History was set.
+	History *History
+}
+
+// Record is what happened to one job.
+type Record struct {
+	Start, End         model.Time // first start and completion; Never if there was none
+	Wait               model.Time
+	Preemptions, Moves int32
+	Fate               engine.State
+}

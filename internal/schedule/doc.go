@@ -1,0 +1,38 @@
+// Package schedule holds the policies that decide which job runs and when. Each
+// is an engine.Scheduler that leaves the choice of nodes to a Placer, and gives
+// the engine a reason for every job that it leaves waiting.
+package schedule
+
+import (
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/engine"
+)
+
+// Placer finds room for a gang, as cluster.Placer does.
+type Placer interface {
+	// Place returns nil if there is no room. The next call may overwrite the result.
+	Place(s *cluster.Shape) []cluster.Slot
+}
+
+// Rank orders waiting jobs, lowest first. It is asked once, when a job begins
+// to wait. Ties go to the job that began to wait first.
+type Rank func(j *engine.Job) int64
+
+// ByArrival ranks by the time at which a job became eligible, so that one that
+// was stopped regains its place.
+func ByArrival(j *engine.Job) int64 { return int64(j.Eligible()) }
+
+// ByDuration ranks by true run time.
+func ByDuration(j *engine.Job) int64 { return int64(j.Duration) }
+
+// ByPriority ranks higher priorities first.
+func ByPriority(j *engine.Job) int64 { return -int64(j.Owner.Priority) }
+
+// grow returns the element of a slice at a dense id, extending the slice to it.
+func grow[T any](s *[]T, id int) *T {
+	for id >= len(*s) {
+		var zero T
+		*s = append(*s, zero)
+	}
+	return &(*s)[id]
+}

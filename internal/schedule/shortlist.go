@@ -1,0 +1,81 @@
+package schedule
+
+import (
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// shortlist is the jobs of one line in order of arrival. It finds the first
+// that is short enough without visiting the others, through a tree of minima.
+type shortlist struct {
+	jobs  []listed
+	least []model.Time // node i covers 2i and 2i+1; the second half are the jobs
+}
+
+type listed struct {
+	job   *engine.Job
+	stint uint64
+}
+
+const absent = 2 * model.Never
+
+func (s *shortlist) add(j *engine.Job) {
+	if len(s.jobs) == len(s.least)/2 {
+		s.rebuild()
+	}
+	s.jobs = append(s.jobs, listed{j, j.Stint})
+	s.set(len(s.jobs)-1, j.Estimate())
+}
+
+// rebuild drops the jobs that have left and makes room for as many again.
+func (s *shortlist) rebuild() {
+	kept := s.jobs[:0]
+	for _, l := range s.jobs {
+		if l.job.Stint == l.stint {
+			kept = append(kept, l)
+		}
+	}
+	leaves := 8
+	for leaves < 2*len(kept) {
+		leaves *= 2
+	}
+	if len(s.least) != 2*leaves {
+		s.least = make([]model.Time, 2*leaves)
+	}
+	s.jobs = kept
+	for i := len(s.least) - 1; i > 0; i-- {
+		switch {
+		case i < leaves:
+			s.least[i] = min(s.least[2*i], s.least[2*i+1])
+		case i-leaves < len(kept):
+			s.least[i] = kept[i-leaves].job.Estimate()
+		default:
+			s.least[i] = absent
+		}
+	}
+}
+
+func (s *shortlist) set(position int, estimate model.Time) {
+	i := len(s.least)/2 + position
+	for s.least[i] = estimate; i > 1; i /= 2 {
+		s.least[i/2] = min(s.least[i], s.least[i^1])
+	}
+}
+
+// first returns the earliest waiting job whose estimate is at most limit, or nil.
+func (s *shortlist) first(limit model.Time) *engine.Job {
+	leaves := len(s.least) / 2
+	for leaves > 0 && s.least[1] <= limit {
+		i := 1
+		for i < leaves {
+			if i *= 2; s.least[i] > limit {
+				i++
+			}
+		}
+		if l := s.jobs[i-leaves]; l.job.Stint == l.stint {
+			return l.job
+		}
+		s.set(i-leaves, absent)
+	}
+	return nil
+}

@@ -1,0 +1,20 @@
+package schedule
+
+import (
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// SRTF is the Standing of shortest remaining time first, by true run times.
+type SRTF struct{}
+
+// Waiting implements Standing.
+func (SRTF) Waiting(j *engine.Job) int64 { return int64(j.Remaining(j.Since)) }
+
+// Running implements Standing.
+func (SRTF) Running(j *engine.Job, _ model.Time) (int64, model.Time) {
+	return int64(j.End), model.Never
+}
+
+// Drift implements Standing.
+func (SRTF) Drift(now model.Time) int64 { return int64(now) }

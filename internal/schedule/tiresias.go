@@ -1,0 +1,46 @@
+package schedule
+
+import (
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Tiresias is the Standing of two-level least attained service (Gu et al., NSDI
+// 2019) as Lucid's simulator has it: jobs that have had at most Threshold of GPU
+// time come first, each level is in order of arrival, and none is promoted back.
+type Tiresias struct {
+	Threshold model.Time `key:"threshold" default:"5h" doc:"GPU time after which a job drops to the lower level"`
+	Interval  model.Time `key:"interval" default:"60s" doc:"time between scheduling rounds; 0 schedules at every change"`
+}
+
+// allowance returns how much longer a job may run before it is demoted, given
+// how long it has run. It is negative once it has been.
+func (t Tiresias) allowance(j *engine.Job, ran model.Time) model.Time {
+	gpus := j.Line.Shape.Sum.GPU
+	if gpus == 0 {
+		return model.Never
+	}
+	return t.Threshold.Scale(1/gpus.Float()) - ran
+}
+
+func (Tiresias) rank(j *engine.Job, allowance model.Time) int64 {
+	if allowance < 0 {
+		return int64(j.Eligible() + model.Never)
+	}
+	return int64(j.Eligible())
+}
+
+// Waiting implements Standing.
+func (t Tiresias) Waiting(j *engine.Job) int64 { return t.rank(j, t.allowance(j, j.Ran)) }
+
+// Running implements Standing.
+func (t Tiresias) Running(j *engine.Job, now model.Time) (int64, model.Time) {
+	left := t.allowance(j, j.Ran+now-j.Since)
+	if left < 0 {
+		return t.rank(j, left), model.Never
+	}
+	return t.rank(j, left), now + left + 1
+}
+
+// Drift implements Standing.
+func (Tiresias) Drift(model.Time) int64 { return 0 }
