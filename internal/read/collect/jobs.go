@@ -1,0 +1,132 @@
+// Package collect gathers what readers find into a workload or a cluster,
+// within the limits on input and in little memory.
+package collect
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Jobs builds a workload. The zero value is ready to use.
+type Jobs struct {
+	model.Workload
+	Notes []string
+	// Expected is roughly how many jobs there will be, or 0.
+	Expected int
+
+	requests model.Requests
+	owners   map[model.Owner]*model.Owner
+	ids      strings.Builder // the chunk that ids are being cut from
+}
+
+// Add appends a job, with a copy of its ID, or with number as its ID if it has none.
+func (b *Jobs) Add(job model.Job, number int) error {
+	const trial = 1024 // jobs to read before trusting Expected with memory
+	n := len(b.Jobs)
+	if n == input.MaxJobs {
+		return TooManyJobs()
+	}
+	if n == cap(b.Jobs) && n >= trial && n < b.Expected {
+		room := min(b.Expected+b.Expected/64, input.MaxJobs)
+		b.Jobs = append(make([]model.Job, 0, room), b.Jobs...)
+	}
+	if job.Owner == nil {
+		job.Owner = model.Nobody
+	}
+	job.ID = b.keepID(job.ID, number)
+	b.Jobs = append(b.Jobs, job)
+	return nil
+}
+
+// TooManyJobs is the refusal of a workload above the limit.
+func TooManyJobs() *input.Error {
+	return input.Errorf("more jobs than the limit of %d", input.MaxJobs).Fix("split the workload")
+}
+
+func (b *Jobs) keepID(id string, number int) string {
+	const chunk = 64 << 10
+	var digits [20]byte
+	if b.ids.Cap()-b.ids.Len() < len(id)+len(digits) {
+		b.ids.Reset()
+		b.ids.Grow(chunk + len(id))
+	}
+	start := b.ids.Len()
+	if id == "" {
+		b.ids.Write(strconv.AppendInt(digits[:0], int64(number), 10))
+	} else {
+		b.ids.WriteString(id)
+	}
+	return b.ids.String()[start:]
+}
+
+// Request returns the shared request equal to r.
+func (b *Jobs) Request(r model.Request) *model.Request { return b.requests.Intern(r) }
+
+// Owner returns the shared owner equal to o.
+func (b *Jobs) Owner(o model.Owner) *model.Owner {
+	if o == *model.Nobody {
+		return model.Nobody
+	}
+	shared, ok := b.owners[o]
+	if !ok {
+		if b.owners == nil {
+			b.owners = map[model.Owner]*model.Owner{}
+		}
+		shared = &model.Owner{
+			Queue: strings.Clone(o.Queue), User: strings.Clone(o.User), Account: strings.Clone(o.Account),
+			QOS: strings.Clone(o.QOS), Priority: o.Priority,
+		}
+		b.owners[*shared] = shared
+	}
+	return shared
+}
+
+// Skip counts one row or record that gave no job.
+func (b *Jobs) Skip(reason string, line int) {
+	i := slices.IndexFunc(b.Skipped, func(s model.Skip) bool { return s.Reason == reason })
+	if i < 0 {
+		i, b.Skipped = len(b.Skipped), append(b.Skipped, model.Skip{Reason: reason, Line: line})
+	}
+	b.Skipped[i].Rows++
+}
+
+// Note tells the user something, once however often it is called.
+func (b *Jobs) Note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, note) {
+		b.Notes = append(b.Notes, note)
+	}
+}
+
+// Document returns the workload, or an error if it has no jobs.
+func (b *Jobs) Document(format, file string) (*model.Document, error) {
+	if len(b.Jobs) == 0 {
+		cause := "the file holds no jobs"
+		for _, s := range b.Skipped {
+			cause += fmt.Sprintf("; %d skipped: %s", s.Rows, s.Reason)
+		}
+		return nil, input.Errorf("%s", cause).At(file, 0)
+	}
+	workload := b.Workload // a copy, so that the builder's maps can be freed
+	return &model.Document{Format: format, Workload: &workload, Notes: b.Notes}, nil
+}
+
+// CheckGPU refuses an amount of GPUs that one bundle cannot hold.
+func CheckGPU(gpu model.Amount) error {
+	if gpu > model.One && gpu%model.One != 0 {
+		return input.Errorf("%s GPUs is neither a whole number nor a share of one GPU", gpu).Fix("write a whole number, or one below 1")
+	}
+	return nil
+}
+
+// CheckBundles refuses a gang of no bundles or of more than the limit.
+func CheckBundles(n int) error {
+	if n < 1 || n > input.MaxBundles {
+		return input.Errorf("a job must have from 1 to %d instances, the limit, but this has %d", input.MaxBundles, n)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package collect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// MaxGPUsPerNode bounds the devices, slices included, that are tracked on a node.
+const MaxGPUsPerNode = 1024
+
+// Nodes groups the nodes of an imported cluster. The zero value is ready to use.
+type Nodes struct {
+	types []model.NodeType
+	index map[string]int
+	seen  map[string]bool
+}
+
+// Add appends a node. Its type's Count and Members are ignored, and its Name is
+// used only if the group's members have no prefix in common.
+func (b *Nodes) Add(name string, t model.NodeType) error {
+	switch {
+	case name == "":
+		return input.Errorf("the node has no name")
+	case b.seen[name]:
+		return input.Errorf("the node %q is listed twice", name).Fix("remove one")
+	case len(b.seen) == input.MaxNodes:
+		return TooManyNodes()
+	}
+	if err := CheckNodeGPU(t.Resources.GPU); err != nil {
+		return err
+	}
+	if b.index == nil {
+		b.index, b.seen = map[string]int{}, map[string]bool{}
+	}
+	r := t.Resources
+	key := fmt.Sprintf("%d %d %d %q %q %q %q %v %v", r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot)
+	i, ok := b.index[key]
+	if !ok {
+		t.Count, t.Members = 0, nil
+		i, b.index[key], b.types = len(b.types), len(b.types), append(b.types, t)
+	}
+	b.types[i].Count++
+	b.types[i].Members = append(b.types[i].Members, model.Member{Name: name, Rank: len(b.seen)})
+	b.seen[name] = true
+	return nil
+}
+
+// Has reports whether a node of this name was added.
+func (b *Nodes) Has(name string) bool { return b.seen[name] }
+
+// Types returns the groups in order of first appearance. Each is named by its
+// members' common prefix. Groups that would share a name add to it whichever of
+// GPU model, GPUs, CPUs and memory differ among them, and last a number.
+func (b *Nodes) Types() []model.NodeType {
+	for i := range b.types {
+		t := &b.types[i]
+		if prefix := commonPrefix(t.Members); prefix != "" {
+			t.Name = prefix
+		} else if t.Name == "" {
+			t.Name = modelName(t)
+		}
+	}
+	for _, trait := range []func(*model.NodeType) string{
+		modelName,
+		func(t *model.NodeType) string { return t.Resources.GPU.String() + "gpu" },
+		func(t *model.NodeType) string { return t.Resources.CPU.String() + "cpu" },
+		func(t *model.NodeType) string { return fmt.Sprintf("%dgi", t.Resources.Memory/model.GiB) },
+	} {
+		first, differs := map[string]string{}, map[string]bool{}
+		for i := range b.types {
+			t := &b.types[i]
+			if value, ok := first[t.Name]; !ok {
+				first[t.Name] = trait(t)
+			} else if value != trait(t) {
+				differs[t.Name] = true
+			}
+		}
+		for i := range b.types {
+			if t := &b.types[i]; differs[t.Name] {
+				t.Name += "-" + trait(t)
+			}
+		}
+	}
+	uses := map[string]int{}
+	for i := range b.types {
+		t := &b.types[i]
+		for base := t.Name; uses[t.Name] > 0; t.Name = fmt.Sprintf("%s-%d", base, uses[base]) {
+			uses[base]++
+		}
+		uses[t.Name]++
+	}
+	return b.types
+}
+
+func modelName(t *model.NodeType) string {
+	switch {
+	case t.Resources.GPU == 0:
+		return "cpu"
+	case t.GPUModel == "":
+		return "gpu"
+	}
+	return strings.Join(strings.Fields(strings.ToLower(t.GPUModel)), "-")
+}
+
+// commonPrefix gives "a100" for a100-01 to a100-08, and "gpu" for gpu1 and gpu2.
+func commonPrefix(members []model.Member) string {
+	const digits, joiners = "0123456789", "-_."
+	prefix := members[0].Name
+	for _, m := range members[1:] {
+		n := 0
+		for n < len(prefix) && n < len(m.Name) && prefix[n] == m.Name[n] {
+			n++
+		}
+		prefix = prefix[:n]
+	}
+	stem := strings.TrimRight(strings.ToValidUTF8(prefix, ""), digits)
+	trimmed := strings.TrimRight(stem, joiners)
+	if len(members) == 1 && (trimmed == stem || trimmed == "") {
+		return prefix // the digits of a lone dgx-a100 are not a serial number
+	}
+	return trimmed
+}
+
+// TooManyNodes is the refusal of a cluster above the limit.
+func TooManyNodes() *input.Error {
+	return input.Errorf("more nodes than the limit of %d", input.MaxNodes)
+}
+
+// CheckNodeGPU refuses a number of GPUs that a node cannot have.
+func CheckNodeGPU(gpu model.Amount) error {
+	if gpu%model.One != 0 || gpu > MaxGPUsPerNode*model.One {
+		return input.Errorf("a node cannot have %s GPUs", gpu).Fix("write a whole number up to the limit of %d", MaxGPUsPerNode)
+	}
+	return nil
+}
+
+// CheckSize refuses a cluster with no node types or with too many nodes.
+func CheckSize(types []model.NodeType, file string) error {
+	if len(types) == 0 {
+		return input.Errorf("the file holds no usable nodes").At(file, 0)
+	}
+	total := 0
+	for i := range types {
+		if total += types[i].Count; total > input.MaxNodes {
+			return TooManyNodes().At(file, 0)
+		}
+	}
+	return nil
+}

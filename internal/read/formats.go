@@ -1,0 +1,19 @@
+package read
+
+import (
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+// formats is tried in order, so a format comes before any looser one that would
+// also match its files. Formats of YAML come last, because testing for one
+// consumes the file.
+var formats = []format{
+	{table: native.WorkloadTable},
+	{table: native.ClusterTable},
+
+	{matchYAML: native.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
+		return native.ReadYAML(docs, opts.TimeZone)
+	}},
+}

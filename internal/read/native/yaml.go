@@ -1,0 +1,284 @@
+package native
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+// version is the newest version of the YAML formats.
+const version = 1
+
+// MatchYAML reports whether a file has a list of nodes or jobs at its top.
+func MatchYAML(docs []yamldoc.Value) bool {
+	return docs[0].Get("nodes").Node != nil || docs[0].Get("jobs").Node != nil
+}
+
+// ReadYAML reads a cluster, a workload, or both from one document. zone is that
+// of dates that name none.
+func ReadYAML(docs []yamldoc.Value, zone *time.Location) (*model.Document, error) {
+	if len(docs) > 1 {
+		return nil, docs[1].Errorf("a second YAML document starts here").Fix("keep one document to a file")
+	}
+	root, calendar := docs[0], parse.Calendar{Zone: zone}
+	v, err := yamldoc.As(root.Get("version"), parse.Count, version)
+	if v > version {
+		err = root.Get("version").Errorf("the file is of version %d, and this Rehearse reads up to %d", v, version).Fix("upgrade Rehearse")
+	}
+	if err = cmp.Or(err, root.Only("version", "nodes", "resizes", "jobs")); err != nil {
+		return nil, err
+	}
+	doc := &model.Document{Format: "rehearse-cluster"}
+	if list := root.Get("jobs"); list.Node != nil {
+		if doc, err = readJobs(list, calendar); err != nil {
+			return nil, err
+		}
+	}
+	if list := root.Get("nodes"); list.Node != nil || root.Get("resizes").Exists() {
+		doc.Cluster = &model.Cluster{}
+		if doc.Cluster.Types, err = Nodes(root.File, list.Node); err != nil {
+			return nil, err
+		}
+		if err := resizes(root.Get("resizes"), doc.Cluster, calendar); err != nil {
+			return nil, err
+		}
+		doc.Notes = slices.Compact(append(doc.Notes, tinyNodes(doc.Cluster.Types)...))
+	}
+	return doc, nil
+}
+
+// clock reads the instants of a list, which must all be dates or all be bare.
+type clock struct {
+	calendar    parse.Calendar
+	used, dated bool
+}
+
+func (c *clock) instant(s string) (model.Time, error) {
+	t, dated, err := c.calendar.Instant(s)
+	if err == nil && c.used && dated != c.dated {
+		return 0, input.Errorf("dates and bare times are mixed").Fix("use one kind throughout")
+	}
+	c.used, c.dated = true, dated
+	return t, err
+}
+
+var jobKeys = []string{
+	"id", "count", "submit", "duration", "time_limit", "deadline", "after",
+	"resources", "gpus", "cpus", "memory", "instances", "bundles", "strategy", "gpu_model", "labels", "exclusive",
+	"queue", "user", "account", "qos", "priority",
+}
+
+// entry is one item of the list of jobs, which stands for count of them.
+type entry struct {
+	job   model.Job
+	count int
+	at    yamldoc.Value
+}
+
+func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, error) {
+	items, err := list.List()
+	if err != nil {
+		return nil, err
+	}
+	var jobs collect.Jobs
+	clock := clock{calendar: calendar}
+	entries := make([]entry, len(items))
+	for i, v := range items {
+		if entries[i], err = readEntry(v, &jobs, &clock); err != nil {
+			return nil, err
+		}
+		if jobs.Expected += entries[i].count; jobs.Expected > input.MaxJobs {
+			return nil, v.Wrap(collect.TooManyJobs())
+		}
+	}
+	jobs.Dated = clock.dated
+	groups := map[string][]model.Job{}
+	var starts []int // of each entry among the jobs
+	for _, e := range entries {
+		if jobs.Dated && !e.at.Get("submit").Exists() {
+			return nil, e.at.Errorf("the job has no submit time, though others have dates").Fix("add one")
+		}
+		starts = append(starts, len(jobs.Jobs))
+		for i := range e.count {
+			job := e.job
+			if job.ID != "" && e.count > 1 {
+				job.ID += "-" + strconv.Itoa(i)
+			}
+			if err := jobs.Add(job, len(jobs.Jobs)); err != nil {
+				return nil, e.at.Wrap(err)
+			}
+		}
+		if e.job.ID != "" && e.count != 1 {
+			groups[e.job.ID] = append(groups[e.job.ID], jobs.Jobs[len(jobs.Jobs)-e.count:]...)
+		}
+	}
+	for _, e := range entries {
+		if e.job.Extra != nil {
+			e.job.Extra.After = expand(e.job.Extra.After, groups)
+		}
+	}
+	if job, err := checkAfter(jobs.Jobs); err != nil {
+		i, _ := slices.BinarySearch(starts, job+1)
+		return nil, entries[i-1].at.Wrap(err)
+	}
+	return jobs.Document("rehearse-workload", list.File)
+}
+
+// expand replaces the id of an entry with a count by the ids of its jobs.
+func expand(after []string, groups map[string][]model.Job) []string {
+	var ids []string
+	for _, id := range after {
+		group, ok := groups[id]
+		if !ok {
+			ids = append(ids, id)
+		}
+		for i := range group {
+			ids = append(ids, group[i].ID)
+		}
+	}
+	return ids
+}
+
+// fields reads the keys of one mapping and keeps the first error.
+type fields struct {
+	yamldoc.Value
+	err error
+}
+
+func field[T any](f *fields, key string, read func(string) (T, error), fallback T) T {
+	v, err := yamldoc.As(f.Get(key), read, fallback)
+	f.err = cmp.Or(f.err, err)
+	return v
+}
+
+func (f *fields) text(key string) string {
+	return field(f, key, func(s string) (string, error) { return s, nil }, "")
+}
+
+func (f *fields) texts(key string) []string {
+	if v := f.Get(key); v.IsList() {
+		texts, err := v.Texts()
+		f.err = cmp.Or(f.err, err)
+		return texts
+	}
+	return splitList(f.text(key))
+}
+
+func readEntry(v yamldoc.Value, jobs *collect.Jobs, clock *clock) (entry, error) {
+	f := &fields{Value: v, err: v.Only(jobKeys...)}
+	e := entry{at: v, count: field(f, "count", parse.Count, 1), job: model.Job{
+		ID:        f.text("id"),
+		Submit:    field(f, "submit", clock.instant, 0),
+		Duration:  field(f, "duration", parse.Span, model.Never),
+		TimeLimit: field(f, "time_limit", parse.Span, 0) % model.Never,
+		Request:   jobs.Request(readRequest(f)),
+		Owner: jobs.Owner(model.Owner{
+			Queue: f.text("queue"), User: f.text("user"), Account: f.text("account"), QOS: f.text("qos"),
+			Priority: field(f, "priority", parse.Int, 0),
+		}),
+	}}
+	if deadline, after := field(f, "deadline", clock.instant, 0), f.texts("after"); deadline > 0 || len(after) > 0 {
+		e.job.Extra = &model.Extra{Deadline: deadline, After: after}
+		f.err = cmp.Or(f.err, v.Get("deadline").Wrap(checkDeadline(&e.job)))
+	}
+	if slices.ContainsFunc(e.job.Request.Bundles, func(b model.Bundle) bool { return isTiny(b.Memory) }) {
+		jobs.Note(bareMemoryNote)
+	}
+	return e, f.err
+}
+
+func readRequest(f *fields) model.Request {
+	r := model.Request{
+		Strategy:  field(f, "strategy", strategy, model.Pack),
+		Models:    f.texts("gpu_model"),
+		Exclusive: field(f, "exclusive", parse.Bool, false),
+		Group:     f.Get("bundles").Exists() || f.Get("strategy").Exists(),
+	}
+	var selector model.Selector
+	f.err = cmp.Or(f.err, eachPair(f.Get("labels"), func(key, value string) error {
+		selector = append(selector, model.Match{Key: key, Values: splitList(value)})
+		return nil
+	}))
+	if selector != nil {
+		r.Where = []model.Selector{selector}
+	}
+	instances := field(f, "instances", instanceCount, 1)
+	if f.Get("bundles").Exists() {
+		r.Bundles = readBundles(f)
+		return r
+	}
+	one := model.Resources{
+		GPU: field(f, "gpus", gpus, 0), CPU: field(f, "cpus", parse.Amount, 0), Memory: field(f, "memory", parse.Bytes, 0),
+	}
+	f.err = cmp.Or(f.err, eachPair(f.Get("resources"), func(name, value string) error { return setResource(&one, name, value) }))
+	r.Bundles = []model.Bundle{{Resources: one, Count: instances}}
+	return r
+}
+
+// readBundles reads a list of resources, each with an optional count.
+func readBundles(f *fields) []model.Bundle {
+	for _, key := range []string{"resources", "gpus", "cpus", "memory", "instances"} {
+		if v := f.Get(key); v.Exists() && f.err == nil {
+			f.err = v.Errorf("a job with bundles takes its resources from them").Fix("move this into a bundle")
+		}
+	}
+	items, err := f.Get("bundles").List()
+	f.err = cmp.Or(f.err, err)
+	var bundles []model.Bundle
+	total := 0
+	for _, item := range items {
+		b := model.Bundle{Count: 1}
+		f.err = cmp.Or(f.err, eachPair(item, func(name, value string) (err error) {
+			if name != "count" {
+				return setResource(&b.Resources, name, value)
+			}
+			b.Count, err = instanceCount(value)
+			return err
+		}))
+		total += b.Count
+		if last := len(bundles) - 1; last >= 0 && sameResources(bundles[last].Resources, b.Resources) {
+			bundles[last].Count += b.Count
+		} else {
+			bundles = append(bundles, b)
+		}
+	}
+	f.err = cmp.Or(f.err, f.Get("bundles").Wrap(collect.CheckBundles(total)))
+	return bundles
+}
+
+func sameResources(a, b model.Resources) bool {
+	return a.CPU == b.CPU && a.GPU == b.GPU && a.Memory == b.Memory && slices.Equal(a.Named, b.Named)
+}
+
+func strategy(s string) (model.Strategy, error) {
+	i := slices.Index(model.StrategyNames, strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(s)))
+	if i < 0 {
+		return 0, input.Unknown("strategy", s, model.StrategyNames)
+	}
+	return model.Strategy(i), nil
+}
+
+func gpus(s string) (model.Amount, error) {
+	n, err := parse.Amount(s)
+	return n, cmp.Or(err, collect.CheckGPU(n))
+}
+
+func instanceCount(s string) (int, error) {
+	n, err := parse.Count(s)
+	return n, cmp.Or(err, collect.CheckBundles(n))
+}
+
+func checkDeadline(job *model.Job) error {
+	if job.Deadline() < job.Submit {
+		return input.Errorf("the deadline is before the submission").Fix("write it as an instant on the same axis as submit, not as a length of time")
+	}
+	return nil
+}

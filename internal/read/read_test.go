@@ -1,0 +1,177 @@
+package read
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+func fromText(text string, opts Options) (*model.Document, error) {
+	opts.Stdin = strings.NewReader(text)
+	return File("-", opts)
+}
+
+func mustRead(t *testing.T, text string, opts Options) *model.Document {
+	t.Helper()
+	doc, err := fromText(text, opts)
+	if err != nil {
+		t.Fatalf("%v\nin:\n%s", err, text)
+	}
+	return doc
+}
+
+func withColumns(t *testing.T, setting string) Options {
+	t.Helper()
+	columns, err := ParseColumns(setting)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Options{Columns: columns}
+}
+
+// wantJobs compares a workload with lines of "id submit duration: request".
+func wantJobs(t *testing.T, doc *model.Document, want ...string) {
+	t.Helper()
+	var got []string
+	for _, j := range doc.Workload.Jobs {
+		got = append(got, fmt.Sprintf("%s %v %v: %v", j.ID, j.Submit, j.Duration, j.Request))
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+// wantErrors takes, for each text, a phrase that its error must have.
+func wantErrors(t *testing.T, opts Options, cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
+		if _, err := fromText(text, opts); !input.IsBad(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.80q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestTablesHoweverSaved(t *testing.T) {
+	want := mustRead(t, "id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\nb,60,3600,2,bob\n", Options{})
+	wantJobs(t, want, "a 0s 20m0.5s: 0.5 GPU", "b 1m 1h: 2 GPU")
+	for name, text := range map[string]string{
+		"semicolons and decimal commas": "id;submit;duration;gpus;user\na;0;1.200,5;0,5;Zoë\nb;60;3.600;2;bob\n",
+		"spaces between thousands":      "id;submit;duration;gpus;user\na;0;1\u00a0200,5;0,5;Zoë\nb;60;3\u00a0600;2;bob\n",
+		"quoted thousands":              "id,submit,duration,gpus,user\n\"a\", \"0\",\"1,200.5\",0.5,Zoe\u0308\nb,60,\"3,600\",2,bob\n",
+		"tabs, case and order":          " User\tGPUs \tDuration\tSubmit\tJob ID\nZoë\t.5\t00:20:00.5\t0\ta\nbob\t2.0\t1h\t1 min\tb",
+		"titles and blanks":             "Exported: today\n\nsep=,\nid,submit,duration,gpus,user,\na,0,1200.5,0.5,Zoë,\n,,,\n \n# a remark\nb,60,3.6e3,２,bob,\n",
+		"two exports joined":            "id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\n\ufeffid,submit,duration,gpus,user\nb,60,3600,2,bob\n",
+		"Markdown":                      "```\n| id | submit (min) | duration | gpus | user |\n|---|--:|---|---|---|\n| a | 0 | 1200.5 | 0.5 | Zoë |\n| b | 1 | 3600 | 2 | bob |\n```\n",
+		"header as a comment":           "# id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\nb,60,3600,2,bob\n",
+	} {
+		if got := mustRead(t, text, Options{}); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v %q", name, got.Workload, got.Notes)
+		}
+	}
+}
+
+func TestBadRows(t *testing.T) {
+	const header = "submit,duration,gpus\n"
+	wantErrors(t, Options{}, map[string]string{
+		header + "0,1,1\n0,NaN,1\n":            `stdin:3: duration: "NaN" is not a length of time`,
+		header + "0,1,1.5\n":                   "stdin:2: gpus: 1.5 GPUs is neither",
+		header + "0,1,1\n0,1":                  "stdin:3: the row has 2 cells",
+		header + "0,\"1,200\",1\n":             "decimals or thousands",
+		header + "0,1,\"1\n":                   "stdin:2: a quoted cell is never closed",
+		header + "01/02/2024,1,1\n":            "day or the month first",
+		header + "2024-01-02,1,1\n5,1,1\n":     "stdin:3: submit: \"5\" is not a date",
+		header:                                 "no rows",
+		"submit,runtime\n0,1\n":                "workload.columns=duration=NAME",
+		"submit,duration,gpus,GPUs\n0,1,1,2\n": "two columns",
+		"id,submit,duration,after\na,0,1,b\n":  `stdin:2: after: the job waits for "b"`,
+		"submit,duration,deadline\n100,1,50\n": "deadline is before",
+		"just some words\n":                    "not one that Rehearse knows",
+	})
+	doc := mustRead(t, header+"0,1,1\n0,-1,1\n0,1\n0,x,1\n5,1,1\nTotal,9,9\n", Options{SkipBadRows: true})
+	wantJobs(t, doc, "0 0s 1s: 1 GPU", "4 5s 1s: 1 GPU")
+	want := []model.Skip{{Reason: "bad value in column duration", Rows: 2, Line: 3}, {Reason: "malformed row", Rows: 1, Line: 4}, {Reason: "row of totals", Rows: 1, Line: 7}}
+	if !reflect.DeepEqual(doc.Workload.Skipped, want) {
+		t.Errorf("skipped %+v", doc.Workload.Skipped)
+	}
+}
+
+func TestOneDateSettlesTheOrderOfAll(t *testing.T) {
+	doc := mustRead(t, "submit,duration\n02/01/1970,1\n13/01/1970,1\n", Options{})
+	wantJobs(t, doc, "0 1d 1s: nothing", "1 12d 1s: nothing")
+	if !doc.Workload.Dated {
+		t.Error("the workload must be dated")
+	}
+}
+
+func TestColumnsSetting(t *testing.T) {
+	const named = "Created,Run Time,duration,N\n5,2,junk,4\n"
+	wantJobs(t, mustRead(t, named, withColumns(t, "submit=created,duration=Run Time (h),gpus=N")), "0 5s 2h: 4 GPU")
+	wantJobs(t, mustRead(t, "x,5,7,4,y\n", withColumns(t, "-,submit,duration,gpus")), "0 5s 7s: 4 GPU")
+	wantJobs(t, mustRead(t, "x,5,7,4,y\n", withColumns(t, "submit=2,duration=3")), "0 5s 7s: nothing")
+	wantErrors(t, withColumns(t, "submit=Craeted,duration=N"), map[string]string{named: `did you mean "Created"`})
+	wantErrors(t, withColumns(t, "submit=Created,gpsu=N"), map[string]string{named: `did you mean "gpus"`})
+}
+
+func TestWorkloadYAML(t *testing.T) {
+	doc := mustRead(t, `
+version: 1
+jobs:
+  - {id: prep, count: 2, duration: 200s, resources: {CPU: 1, disk: 2}}
+  - {submit: 10m, strategy: STRICT_SPREAD, bundles: [{CPU: 1}, {CPU: 1}, {GPU: 2, count: 3}], after: prep}
+  - {id: t, duration: 1h, gpus: 8, instances: 2, gpu_model: [a100, h100], user: ann, deadline: 2h}
+`, Options{})
+	wantJobs(t, doc, "prep-0 0s 3m20s: 1 CPU, 2 disk", "prep-1 0s 3m20s: 1 CPU, 2 disk",
+		"2 10m never: 2 x (1 CPU) + 3 x (2 GPU) STRICT_SPREAD", "t 0s 1h: 2 x (8 GPU) on a100 or h100")
+	jobs := doc.Workload.Jobs
+	if !reflect.DeepEqual(jobs[2].Extra.After, []string{"prep-0", "prep-1"}) || !jobs[2].Request.Group || jobs[0].Request.Group ||
+		jobs[3].Deadline() != 2*model.Hour || jobs[3].Owner.User != "ann" {
+		t.Errorf("got %+v", jobs)
+	}
+	wantErrors(t, Options{}, map[string]string{
+		"jobs:\n- {duraton: 5}":                            `stdin:2: jobs[0]: unknown key "duraton"; did you mean "duration"`,
+		"jobs:\n- {count: 1e8}\n- {count: 1}":              "stdin:3: jobs[1]: more jobs than the limit",
+		"jobs:\n- {instances: 2000000}":                    "limit",
+		"jobs:\n- {id: a, after: b}\n- {id: b, after: a}":  "circle",
+		"jobs:\n- {id: a}\n- {id: a}\n- {id: b, after: a}": "stdin:4: jobs[2]: the job waits for \"a\", but several",
+		"version: 2\njobs: [{later: thing}]":               "upgrade",
+		"jobs: []":                                         "no jobs",
+	})
+}
+
+func TestClusterYAML(t *testing.T) {
+	got := mustRead(t, `
+nodes:
+  - {name: a100, count: 8, cpu: 64, memory: 512Gi, gpu: 8, gpu_model: a100, price: 32.77, queues: [x], labels: {zone: b}}
+  - {name: t4, gpu: 1, resources: {disk: 2}, min: 2, max: 9, spot: true, startup_delay: 2m, idle_timeout: never}
+resizes:
+  - {at: 2d, name: a100, count: 4}
+  - {at: 1d, name: a100, count: 10}
+`, Options{}).Cluster
+	want := &model.Cluster{
+		Types: []model.NodeType{{
+			Name: "a100", Count: 8, Resources: model.Resources{CPU: 64 * model.One, Memory: 512 * model.GiB, GPU: 8 * model.One},
+			GPUModel: "a100", Price: &model.Price{PerHour: 32.77}, Queues: []string{"x"}, Labels: map[string]string{"zone": "b"},
+		}, {
+			Name: "t4", Count: 2, Min: 2, Max: 9, Spot: true, StartupDelay: new(2 * model.Minute), IdleTimeout: new(model.Never),
+			Resources: model.Resources{CPU: model.Unlimited, Memory: model.Unlimited, GPU: model.One}.WithNamed("disk", 2*model.One),
+		}},
+		Resizes: []model.Resize{{At: model.Day, Type: "a100", Count: 10}, {At: 2 * model.Day, Type: "a100", Count: 4}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	table := mustRead(t, "name;count;cpus;memory (GiB);gpus;gpu_model;price;queues;labels\na100;8;64;512;8;a100;32,77;x;zone=b\n", Options{})
+	if !reflect.DeepEqual(table.Cluster.Types, want.Types[:1]) {
+		t.Errorf("as a table: got %+v", table.Cluster.Types)
+	}
+	wantErrors(t, Options{}, map[string]string{
+		"nodes:\n- name: a\n  gpu: 0.5":                                "stdin:3: nodes[0].gpu: a node cannot have 0.5 GPUs",
+		"nodes: [{name: a, count: 600000}, {name: b, count: 600000}]":  "more nodes than the limit",
+		"nodes: [{name: a}, {name: a}]":                                "two node types",
+		"nodes: [{name: a100}]\nresizes: [{at: 1, name: a, count: 1}]": `did you mean "a100"`,
+	})
+}

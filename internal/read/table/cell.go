@@ -1,0 +1,158 @@
+package table
+
+import (
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+// Raw returns a cell of the current row, or "" if the column is absent. It is
+// part of a large string; use Text for what is kept.
+func (t *Table) Raw(c Column) string {
+	if c.index < 0 {
+		return ""
+	}
+	return t.cells[c.index]
+}
+
+// Text returns a copy of a cell, with accents in their composed form.
+func (t *Table) Text(c Column) string { return strings.Clone(norm.NFC.String(t.Raw(c))) }
+
+// Blank reports whether a cell is absent, empty or a usual word for no value.
+func (t *Table) Blank(c Column) bool {
+	switch t.Raw(c) {
+	case "", "-", "NA", "N/A", "n/a", "null", "NULL", "None", "none", "NaT":
+		return true
+	}
+	return false
+}
+
+// Value reads a numeric cell with a function such as parse.Count, allowing for
+// the file's way of writing numbers.
+func Value[T any](t *Table, c Column, read func(string) (T, error)) T {
+	cell := t.Raw(c)
+	if t.decimal != ',' {
+		if v, err := read(cell); err == nil {
+			return v
+		}
+	}
+	var v T
+	plain, err := t.plainNumber(cell)
+	if err == nil {
+		v, err = read(plain)
+	}
+	t.Fail(c, err)
+	return v
+}
+
+// Optional is Value, but gives fallback for a blank cell.
+func Optional[T any](t *Table, c Column, read func(string) (T, error), fallback T) T {
+	if t.Blank(c) {
+		return fallback
+	}
+	return Value(t, c, read)
+}
+
+// Span reads a finite length of time.
+func (t *Table) Span(c Column) model.Time {
+	return t.span(c, parse.FiniteSpan)
+}
+
+// Duration reads a length of time that may be "never".
+func (t *Table) Duration(c Column) model.Time {
+	return t.span(c, parse.Span)
+}
+
+func (t *Table) span(c Column, read func(string) (model.Time, error)) model.Time {
+	if c.unit == "" {
+		return Value(t, c, read)
+	}
+	return Value(t, c, func(s string) (model.Time, error) {
+		if _, err := parse.Signed(s); err != nil {
+			return read(s)
+		}
+		unit, ok := parse.TimeUnit(c.unit)
+		if !ok {
+			return 0, input.Errorf("%q is not a unit of time", c.unit).Fix("write s, min or h in the column's name")
+		}
+		return parse.SpanIn(s, unit)
+	})
+}
+
+// Instant reads a date, or a time from zero. A table must keep to one kind.
+func (t *Table) Instant(c Column) model.Time {
+	at, dated, err := t.calendar.Instant(t.Raw(c))
+	if !dated && (err != nil || c.unit != "" || t.decimal == ',') {
+		at, err = t.Span(c), nil
+	}
+	t.Fail(c, err)
+	switch {
+	case !t.OK():
+	case dated && t.undated > 0:
+		t.Fail(c, input.Errorf("this is a date, but line %d has a bare time", t.undated).Fix("use one kind throughout"))
+	case !dated && t.dated > 0:
+		t.Fail(c, input.Errorf("%s is not a date, as line %d has", parse.Quote(t.Raw(c)), t.dated).Fix("use one kind throughout"))
+	case dated && t.dated == 0:
+		t.dated = t.line
+	case !dated && t.undated == 0:
+		t.undated = t.line
+	}
+	return at
+}
+
+// Bytes reads a size, or 0 from a blank cell. A bare number counts the unit in
+// the column's title, or else the given one.
+func (t *Table) Bytes(c Column, bare model.Bytes) model.Bytes {
+	if c.unit != "" {
+		var err error
+		if bare, err = parse.Bytes("1" + strings.TrimSuffix(c.unit, "ytes")); err != nil {
+			t.Fail(c, input.Errorf("%q is not a unit of memory", c.unit).Fix("write MiB or GiB in the column's name"))
+		}
+	}
+	return Optional(t, c, func(s string) (model.Bytes, error) { return parse.BytesIn(s, bare) }, 0)
+}
+
+// Cache remembers what was made of some columns, so that the rows of a long
+// table, which repeat a few requests and owners, need not be parsed again.
+type Cache[T any] struct {
+	table   *Table
+	columns []int
+	build   func() T
+	key     []byte
+	made    map[string]T
+}
+
+// NewCache returns a cache for build, which must read only the given columns.
+func NewCache[T any](t *Table, build func() T, columns ...Column) *Cache[T] {
+	cache := &Cache[T]{table: t, build: build, made: map[string]T{}}
+	for _, c := range columns {
+		if c.Exists() {
+			cache.columns = append(cache.columns, c.index)
+		}
+	}
+	return cache
+}
+
+// Get returns what build gives for the current row.
+func (c *Cache[T]) Get() T {
+	const mostKept = 1 << 16
+	key := c.key[:0]
+	for _, i := range c.columns {
+		key = append(append(key, c.table.cells[i]...), '\r') // no cell holds a CR
+	}
+	c.key = key
+	v, ok := c.made[string(key)]
+	if !ok {
+		if len(c.made) == mostKept {
+			clear(c.made)
+		}
+		if v = c.build(); c.table.OK() {
+			c.made[string(key)] = v
+		}
+	}
+	return v
+}

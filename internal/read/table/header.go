@@ -1,0 +1,277 @@
+// Package table is the one reader of tables. It finds the header under any
+// title rows, works out the separator, the decimal mark and the order of dates,
+// and places every fault by file, line and column. A format supplies a Layout.
+package table
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// Options are what a user can say about a table.
+type Options struct {
+	// Columns maps our name for a column to the file's.
+	Columns map[string]string
+	// Header names, in order, the columns of a file that has no header row.
+	Header      []string
+	SkipBadRows bool
+	// Units is "percent" or "whole" for columns that come both ways, or empty.
+	Units    string
+	TimeZone *time.Location // of dates that name none; nil is UTC
+}
+
+// Layout describes one format of table.
+type Layout struct {
+	Format string
+	// Required and Optional name the columns in lower case with underscores.
+	// Other spellings follow the name, as in "gpus|num_gpu".
+	Required, Optional []string
+	// Foreign lists columns that show a table to be of another format.
+	Foreign []string
+	// Bare returns the header of a file that has none, given its first row, or
+	// nil if the row is not of this format. It may itself be nil.
+	Bare func(row []string) []string
+	// Cluster marks a table of nodes, to which only the time zone applies.
+	Cluster bool
+	Read    func(*Table) (*model.Document, error)
+}
+
+// Column is a column of an open table, which may be absent.
+type Column struct {
+	index int    // -1 if absent
+	title string // as the file has it
+	unit  string // of bare numbers, from a title such as "duration (min)"
+}
+
+// Exists reports whether the file has the column.
+func (c Column) Exists() bool { return c.index >= 0 }
+
+// Title returns the column's name as the file has it.
+func (c Column) Title() string { return c.title }
+
+// mostTitleRows bounds the search for a header.
+const mostTitleRows = 50
+
+var separators = []byte{',', ';', '\t', '|'}
+
+// candidate is one line of the file, split one way, taken as the header.
+type candidate struct {
+	titles    []string
+	separator byte
+	consumes  int // lines, up to the first row of data
+}
+
+// Find returns f as a table of the given layout, or nil if it is not one.
+func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
+	if layout.Cluster {
+		opts = Options{TimeZone: opts.TimeZone}
+	}
+	for _, c := range candidates(f.Head()) {
+		if opts.Header != nil {
+			if len(c.titles) < len(opts.Header) {
+				continue
+			}
+			// Columns after the last one named are passed over.
+			c.titles = append(slices.Clone(opts.Header), make([]string, len(c.titles)-len(opts.Header))...)
+			c.consumes--
+		} else if layout.Bare != nil {
+			if titles := layout.Bare(c.titles); titles != nil {
+				c.titles, c.consumes = titles, c.consumes-1
+			}
+		}
+		columns := name(c.titles, opts.Columns)
+		if len(missing(layout.Required, columns)) > 0 || len(missing(layout.Foreign, columns)) < len(layout.Foreign) {
+			continue
+		}
+		for range c.consumes {
+			f.Next()
+		}
+		t := New(f, c.titles, nil, opts)
+		t.separator = c.separator
+		t.survey()
+		return t, t.Expect(layout)
+	}
+	return nil, nil
+}
+
+// Explain says why f is none of the layouts, or returns nil if it does not look
+// like a table at all. The first layout is the one that users map columns to.
+func Explain(f *source.File, layouts []*Layout, opts Options) error {
+	var best candidate
+	nearest, most := layouts[0], 0
+	for _, c := range candidates(f.Head()) {
+		if opts.Header != nil {
+			if len(c.titles) < len(opts.Header) {
+				continue
+			}
+			c.titles = opts.Header
+		}
+		if most == 0 && len(c.titles) > max(1, len(best.titles)) {
+			best = c
+		}
+		columns := name(c.titles, opts.Columns)
+		for _, l := range layouts {
+			found := len(l.Required) - len(missing(l.Required, columns))
+			if found > most && found >= len(l.Required)-1 && (found > 1 || l == layouts[0]) && (opts.Columns == nil || l == layouts[0]) {
+				best, nearest, most = c, l, found
+			}
+		}
+	}
+	if best.titles == nil {
+		if opts.Header != nil {
+			return input.Errorf("workload.columns names %d columns, but no row has that many", len(opts.Header)).At(f.Name, 0)
+		}
+		return nil
+	}
+	t := New(f, best.titles, nil, opts)
+	t.headerLine = best.consumes
+	if err := t.Expect(nearest); err != nil {
+		return err
+	}
+	lacks := missing(nearest.Required, t.columns)
+	if len(lacks) == 0 {
+		return nil
+	}
+	return input.Errorf("a table in the format %q needs a column %q; this one has %.200s", nearest.Format, lacks[0], strings.Join(best.titles, ", ")).
+		At(f.Name, best.consumes).
+		Fix("rename the column, map it with --set workload.columns=%s=NAME, or, if there is no header row, list all the columns in that setting", lacks[0])
+}
+
+func candidates(head string) []candidate {
+	var all []candidate
+	lines := strings.SplitN(head, "\n", mostTitleRows+1)
+	for i, line := range lines[:len(lines)-1] {
+		const longestHeader = 64 << 10
+		if len(line) > longestHeader {
+			break
+		}
+		text, commented := strings.CutPrefix(line, "#")
+		for _, separator := range separators {
+			titles, _ := splitQuoted(text, separator, nil)
+			// Some programs write the header as a comment. Prose is not followed by a row of its width.
+			next, _, _ := strings.Cut(lines[i+1], "\n")
+			if commented && (strings.HasPrefix(next, "#") || strings.Count(next, string(separator))+1 != len(titles)) {
+				continue
+			}
+			if len(titles) > 1 {
+				all = append(all, candidate{titles, separator, i + 1})
+			}
+		}
+	}
+	return all
+}
+
+// key returns the spelling by which titles are compared, and the unit in a
+// title such as "Run time (min)".
+func key(title string) (name, unit string) {
+	if open := strings.LastIndexAny(title, "(["); open > 0 && strings.ContainsAny(title[len(title)-1:], ")]") {
+		title, unit = title[:open], strings.TrimSpace(title[open+1:len(title)-1])
+	}
+	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(title), "-", " ")), "_"), unit
+}
+
+// name indexes the titles by key, with the user's names in front of the file's.
+// Of two equal titles it takes the first.
+func name(titles []string, renamed map[string]string) map[string]Column {
+	columns := map[string]Column{}
+	for i, title := range slices.Backward(titles) {
+		if k, unit := key(title); k != "" {
+			columns[k] = Column{i, title, unit}
+		}
+	}
+	original := maps.Clone(columns)
+	for _, theirs := range renamed {
+		k, _ := key(theirs)
+		delete(columns, k)
+	}
+	for ours, theirs := range renamed {
+		k, unit := key(theirs)
+		if c, ok := original[k]; ok {
+			if unit != "" {
+				c.unit = unit
+			}
+			k, _ = key(ours)
+			columns[k] = c
+		}
+	}
+	return columns
+}
+
+func lookUp(spellings string, columns map[string]Column) Column {
+	for spelling := range strings.SplitSeq(spellings, "|") {
+		if c, ok := columns[spelling]; ok {
+			return c
+		}
+	}
+	return Column{index: -1}
+}
+
+func missing(wanted []string, columns map[string]Column) []string {
+	var lacks []string
+	for _, spellings := range wanted {
+		if !lookUp(spellings, columns).Exists() {
+			first, _, _ := strings.Cut(spellings, "|")
+			lacks = append(lacks, first)
+		}
+	}
+	return lacks
+}
+
+// Expect tells the table its layout, and checks the user's names for columns
+// and that no column of the layout is there twice.
+func (t *Table) Expect(layout *Layout) error {
+	t.layout = layout
+	var known []string
+	for _, spellings := range slices.Concat(layout.Required, layout.Optional) {
+		first, _, _ := strings.Cut(spellings, "|")
+		known = append(known, first)
+		c := lookUp(spellings, t.columns)
+		t.known[first] = c
+		for _, other := range t.titles[c.index+1:] {
+			if c.Exists() && strings.EqualFold(other, c.title) {
+				return input.Errorf("two columns are named %q", other).At(t.file.Name, t.headerLine).Fix("remove or rename one")
+			}
+		}
+	}
+	for _, ours := range slices.Sorted(maps.Keys(t.Options.Columns)) {
+		k, _ := key(ours)
+		if !slices.Contains(known, k) {
+			return input.Unknown("column", ours, known).In("workload.columns")
+		}
+		theirs, _ := key(t.Options.Columns[ours])
+		if found, _ := key(t.known[k].title); found != theirs {
+			return input.Unknown("column", t.Options.Columns[ours], t.titles).At(t.file.Name, t.headerLine).In("workload.columns")
+		}
+	}
+	return nil
+}
+
+// Column returns a column of the layout by its first spelling.
+func (t *Table) Column(name string) Column {
+	c, ok := t.known[name]
+	if !ok {
+		panic("table: the layout has no column " + name)
+	}
+	return c
+}
+
+// Others returns the titled columns that the layout does not name.
+func (t *Table) Others() []Column {
+	used := map[int]bool{}
+	for _, c := range t.known {
+		used[c.index] = true
+	}
+	var others []Column
+	for i, title := range t.titles {
+		if k, unit := key(title); k != "" && !used[i] {
+			others = append(others, Column{i, title, unit})
+		}
+	}
+	return others
+}

@@ -1,0 +1,86 @@
+package table
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+var (
+	// The number at the start of a cell, with any marks, and its unit.
+	marked = regexp.MustCompile(`^(-?\d[\d.,' ]*\d)((?:[eE][-+]?\d+)? ?[A-Za-z]*)$`)
+	// A number whose marks could all be between thousands.
+	grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ ']\d{3})+)$`)
+)
+
+// survey looks through the first rows for what settles the decimal mark and the
+// order of dates. One cell cannot: 1,234 and 01/02/2024 each have two readings.
+func (t *Table) survey() {
+	head := t.file.Head()
+	mayHaveCommas := t.separator != ',' || strings.Contains(head, `"`)
+	var commas, points bool
+	var cells []string
+	for line := range strings.Lines(head) {
+		cells, _ = splitQuoted(line, t.separator, cells[:0])
+		for _, cell := range cells {
+			if len(cell) >= len("1/1/2024") && t.calendar.Order == parse.EitherOrder && strings.ContainsAny(cell[1:3], "/-.") && strings.ContainsAny(cell[3:6], "/-.") {
+				t.calendar.Order = parse.OrderOf(cell)
+			}
+			if mayHaveCommas && strings.ContainsAny(cell, ",.") {
+				mark := decimalMark(cell)
+				commas, points = commas || mark == ',', points || mark == '.'
+			}
+		}
+	}
+	switch {
+	case commas && !points:
+		t.decimal = ','
+	case points && !commas:
+		t.decimal = '.'
+	}
+}
+
+// decimalMark returns the decimal mark that a cell proves, or 0.
+func decimalMark(cell string) byte {
+	m := marked.FindStringSubmatch(norm.NFKC.String(cell))
+	if m == nil || grouped.MatchString(m[1]) {
+		return 0
+	}
+	i := strings.LastIndexAny(m[1], ",.")
+	if i < 0 || strings.IndexByte(m[1], m[1][i]) != i {
+		return 0
+	}
+	return m[1][i]
+}
+
+// plainNumber rewrites a number as package parse takes it: no marks between
+// thousands, a decimal point, and ASCII digits. Other text comes back as it is.
+func (t *Table) plainNumber(cell string) (string, error) {
+	m := marked.FindStringSubmatch(norm.NFKC.String(cell))
+	if m == nil {
+		return norm.NFKC.String(cell), nil
+	}
+	whole, fraction, mark := m[1], "", decimalMark(cell)
+	if mark == 0 && strings.Count(whole, ",")+strings.Count(whole, ".") == 1 {
+		if mark = t.decimal; mark == 0 && strings.Contains(whole, ",") {
+			return "", input.Errorf("the comma in %s could mark decimals or thousands", parse.Quote(cell)).
+				Fix("write numbers with a decimal point and nothing between thousands")
+		}
+	}
+	if mark == 0 && t.decimal != ',' && strings.Count(whole, ".") == 1 {
+		mark = '.'
+	}
+	if i := strings.LastIndexByte(whole, mark); i >= 0 {
+		whole, fraction = whole[:i], "."+whole[i+1:]
+	}
+	if grouped.MatchString(whole) {
+		whole = strings.NewReplacer(",", "", ".", "", " ", "", "'", "").Replace(whole)
+	} else if strings.ContainsAny(whole, ",.' ") {
+		return cell, nil
+	}
+	return whole + fraction + m[2], nil
+}

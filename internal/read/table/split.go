@@ -1,0 +1,81 @@
+package table
+
+import (
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+)
+
+// cut fills t.cells from a line and, if a quoted cell runs on, those after it.
+func (t *Table) cut(line string) {
+	if t.split != nil {
+		t.cells = t.split(line, t.cells[:0])
+		return
+	}
+	cells, start, separator := t.cells[:0], 0, t.separator
+	for i := range len(line) {
+		switch line[i] {
+		case separator:
+			cells = append(cells, trim(line[start:i]))
+			start = i + 1
+		case '"':
+			t.cutQuoted(line)
+			return
+		}
+	}
+	t.cells = append(cells, trim(line[start:]))
+}
+
+func trim(s string) string {
+	// Printable ASCII at both ends is nearly always the case.
+	if s == "" || s[0]-'!' < 94 && s[len(s)-1]-'!' < 94 {
+		return s
+	}
+	return strings.TrimSpace(s)
+}
+
+func (t *Table) cutQuoted(line string) {
+	const mostLinesInRow = 1000 // so that a stray quote is found quickly
+	var closed bool
+	for range mostLinesInRow {
+		if t.cells, closed = splitQuoted(line, t.separator, t.cells[:0]); closed {
+			return
+		}
+		more, ok := t.file.Next()
+		if !ok || len(line) > input.MaxLineBytes/mostLinesInRow*4 {
+			break
+		}
+		line += "\n" + more
+	}
+	// Skipping this row would lose the ones that it has swallowed.
+	t.err = input.Errorf("a quoted cell is never closed").At(t.file.Name, t.line).Fix("add the closing quote, or write a quote inside a cell as two")
+	t.cells = t.cells[:0]
+}
+
+// splitQuoted follows RFC 4180, but allows spaces around quotes and takes a
+// quote inside an unquoted cell as text. closed is false if a cell runs on.
+func splitQuoted(line string, separator byte, cells []string) (_ []string, closed bool) {
+	for {
+		quoted := ""
+		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, " "), `"`); ok {
+			end := 0
+			for {
+				i := strings.IndexByte(rest[end:], '"')
+				if i < 0 {
+					return cells, false
+				}
+				if end += i; !strings.HasPrefix(rest[end:], `""`) {
+					break
+				}
+				end += 2
+			}
+			quoted, line = strings.ReplaceAll(rest[:end], `""`, `"`), rest[end+1:]
+		}
+		end := strings.IndexByte(line, separator)
+		if end < 0 {
+			return append(cells, trim(quoted+line)), true
+		}
+		cells = append(cells, trim(quoted+line[:end]))
+		line = line[end+1:]
+	}
+}

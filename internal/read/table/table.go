@@ -1,0 +1,205 @@
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// Splitter cuts a line into trimmed cells, appending them to cells. It may read
+// more lines from the file. A result with no cells means the line is no row.
+type Splitter func(line string, cells []string) []string
+
+// Table is a table being read, a row at a time:
+//
+//	for t.Next() {
+//		job := model.Job{Duration: t.Span(duration)}
+//		t.Add(job)
+//	}
+//	return t.Workload()
+//
+// A cell that cannot be read gives zero and marks its row as bad. Add ignores a
+// bad row, and Next then stops with its error or counts it as skipped.
+type Table struct {
+	Options Options
+	// Jobs collects the jobs, the skipped rows and the notes.
+	collect.Jobs
+
+	file       *source.File
+	layout     *Layout
+	titles     []string
+	headerLine int
+	width      int // cells that a row must have
+	columns    map[string]Column
+	known      map[string]Column
+	separator  byte
+	split      Splitter
+	calendar   parse.Calendar
+	decimal    byte // the mark that the file is seen to use, or 0
+
+	cells []string
+	line  int
+	rows  int
+	bad   *input.Error // the fault in this row
+	err   error
+	// The first lines with a date and with a bare time, or 0.
+	dated, undated int
+}
+
+// New reads the rest of f as rows under the given titles, for a format that
+// finds its own header. Call Expect next.
+func New(f *source.File, titles []string, split Splitter, opts Options) *Table {
+	t := &Table{
+		Options: opts, file: f, titles: titles, headerLine: f.Line(), width: len(titles), split: split,
+		columns: name(titles, opts.Columns), known: map[string]Column{}, calendar: parse.Calendar{Zone: opts.TimeZone},
+	}
+	for t.width > 1 && titles[t.width-1] == "" {
+		t.width--
+	}
+	if head := f.Head(); head != "" {
+		t.Expected = int(f.Size * int64(strings.Count(head, "\n")) / int64(len(head)))
+	}
+	return t
+}
+
+// Next moves to the next row of data. It passes over blank rows, comments,
+// repeated headers and a last row of totals.
+func (t *Table) Next() bool {
+	for t.settle() {
+		line, ok := t.file.Next()
+		if !ok {
+			t.err = t.file.Err()
+			return false
+		}
+		t.line = t.file.Line()
+		t.cut(line)
+		if t.bad != nil || t.isFiller(line) {
+			continue
+		}
+		t.rows++
+		if n := len(t.cells); n >= t.width && (n <= len(t.titles) || !slices.ContainsFunc(t.cells[len(t.titles):], isFilled)) {
+			return true
+		}
+		t.bad = input.Errorf("the row has %d cells but there are %d columns", len(t.cells), t.width).At(t.file.Name, t.line).
+			Fix("check for a missing cell, a separator inside a cell or a file cut short")
+	}
+	return false
+}
+
+// settle deals with the last row's fault, and reports whether reading goes on.
+func (t *Table) settle() bool {
+	if bad := t.bad; bad != nil && t.err == nil {
+		t.bad = nil
+		if !t.Options.SkipBadRows {
+			if !t.layout.Cluster {
+				bad.Remedy = strings.TrimPrefix(bad.Remedy+", or leave such rows out with --set workload.skip_bad_rows=true", ", or ")
+			}
+			t.err = bad
+		} else if bad.Column == "" {
+			t.Skip("malformed row")
+		} else {
+			t.Skip("bad value in column " + bad.Column)
+		}
+	}
+	return t.err == nil
+}
+
+func isFilled(cell string) bool { return cell != "" }
+
+func (t *Table) isFiller(line string) bool {
+	i := slices.IndexFunc(t.cells, isFilled)
+	if i < 0 {
+		return true
+	}
+	switch first := t.cells[i]; {
+	case first[0]-'0' <= 9:
+		return false
+	case first[0] == '#':
+		return line[0] == '#' && (len(t.cells) < t.width || strings.HasPrefix(line, "# "))
+	case first[0] == '-' || first[0] == ':':
+		return strings.Trim(line, "-:|+, \t") == "" // a rule under the header
+	case i < len(t.titles) && len(first) == len(t.titles[i]) && slices.EqualFunc(t.cells, t.titles, strings.EqualFold):
+		return true
+	case isTotal(first) && strings.Trim(t.file.Head(), ",;|\" \t\n") == "":
+		t.Skip("row of totals")
+		return true
+	}
+	return false
+}
+
+func isTotal(cell string) bool {
+	switch cell {
+	case "Total", "TOTAL", "total", "Total:", "Totals", "Sum", "SUM", "Grand Total", "Grand total":
+		return true
+	}
+	return false
+}
+
+// Line returns the line on which the current row starts.
+func (t *Table) Line() int { return t.line }
+
+// Row returns the number of the current row among those with data, from 0.
+func (t *Table) Row() int { return t.rows - 1 }
+
+// OK reports whether the current row is free of faults so far.
+func (t *Table) OK() bool { return t.bad == nil }
+
+// Fail marks the current row as bad, unless err is nil or it already is.
+func (t *Table) Fail(c Column, err error) {
+	if err != nil && t.bad == nil {
+		t.bad = input.From(err).At(t.file.Name, t.line).In(c.title)
+	}
+}
+
+// Skip counts the current row as left out for a reason that is no fault.
+func (t *Table) Skip(reason string) {
+	if t.OK() {
+		t.Jobs.Skip(reason, t.line)
+	}
+}
+
+// Add keeps a job unless its row is bad. A job with no ID gets its row's number.
+func (t *Table) Add(job model.Job) {
+	if t.OK() {
+		if err := t.Jobs.Add(job, t.Row()); err != nil {
+			t.err = input.From(err).At(t.file.Name, t.line)
+		}
+	}
+}
+
+// Err returns what stopped Next, or an error if there were no rows.
+func (t *Table) Err() error {
+	if t.err == nil && t.rows == 0 {
+		return input.Errorf("the table has a header but no rows").At(t.file.Name, t.headerLine).Fix("check the command that wrote it")
+	}
+	return t.err
+}
+
+// Workload returns the jobs that were added, or what stopped Next.
+func (t *Table) Workload() (*model.Document, error) {
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	t.Dated = t.Dated || t.dated > 0
+	return t.Document(t.layout.Format, t.file.Name)
+}
+
+// Cluster returns a document for nodes read from the table, or what stopped Next.
+func (t *Table) Cluster(c *model.Cluster) (*model.Document, error) {
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	for _, s := range t.Skipped {
+		t.Note("Left out %d of the rows, first on line %d: %s.", s.Rows, s.Line, s.Reason)
+	}
+	c.Dated = t.dated > 0
+	return &model.Document{Format: t.layout.Format, Cluster: c, Notes: t.Notes}, collect.CheckSize(c.Types, t.file.Name)
+}
+
+// Name returns the name of the file.
+func (t *Table) Name() string { return t.file.Name }
