@@ -37,6 +37,9 @@ type NodeType struct {
 	// never removed and is counted in Count but not in Min or Max.
 	Head bool
 	Spot bool
+	// Declared, if set, is what Ray's autoscalers are told that a node has, where
+	// that differs from the Resources that it turns out to have.
+	Declared *Resources
 }
 
 // Member is one named node of a NodeType.

@@ -214,7 +214,7 @@ func Describe(list []Shape) string {
 	const mostListed = 6
 	var parts []string
 	for _, s := range list[:min(len(list), mostListed)] {
-		parts = append(parts, strconv.Itoa(s.Count)+" x ("+s.Bundle.String()+")")
+		parts = append(parts, strconv.Itoa(s.Count)+" x ("+s.String()+")")
 	}
 	if len(list) > mostListed {
 		parts = append(parts, strconv.Itoa(total(list[mostListed:]))+" more")

@@ -211,7 +211,7 @@ func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 		p.trial.set(&p.empty[typ])
 		work := p.tryOut(list, spread)
 		if work == 0 {
-			best.rivals[typ] = misfit(list[0].Bundle, typ, p.Types[typ].Resources)
+			best.rivals[typ] = misfit(list[0].Bundle, p.Types[typ].Resources)
 			continue
 		}
 		work += p.tryOut(p.ahead, false)
@@ -294,7 +294,7 @@ func (p *plan) reprice(b *planned) {
 		}
 		p.trial.set(&p.empty[typ])
 		if work := p.tryOut(b.held, false); work == 0 {
-			b.rivals[typ] = misfit(b.held[0].Bundle, typ, p.Types[typ].Resources)
+			b.rivals[typ] = misfit(b.held[0].Bundle, p.Types[typ].Resources)
 		} else {
 			b.rivals[typ] = Rival{Standing: Priced, Cost: p.price[typ] / work}
 		}

@@ -127,7 +127,7 @@ func (r Rival) String() string {
 }
 
 // misfit explains why a bundle does not fit an empty node of a type.
-func misfit(b *Bundle, typ int, resources Vector) Rival {
+func misfit(b *Bundle, resources Vector) Rival {
 	i := b.lacks(resources)
 	if i < 0 {
 		return Rival{Standing: Barred}

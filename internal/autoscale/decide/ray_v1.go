@@ -318,7 +318,7 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 			}
 		}
 		if len(held) == 0 {
-			p.Rivals[typ] = misfit(list[0].Bundle, typ, r.resources[typ])
+			p.Rivals[typ] = misfit(list[0].Bundle, r.resources[typ])
 			continue
 		}
 		score, ok := in.score(r.resources[typ], left, r.gpu, 1)

@@ -214,7 +214,7 @@ func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
 			}
 			if (len(o.shares) == 0 || !o.stands(list)) && !r.bid(o, j, list) {
 				first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 })
-				rivals[typ] = misfit(list[first].Bundle, typ, o.node.total)
+				rivals[typ] = misfit(list[first].Bundle, o.node.total)
 				continue
 			}
 			rivals[typ] = Rival{Score: o.score}

@@ -1,0 +1,88 @@
+// Package price is the built-in, dated list of cloud machines: their sizes and
+// what they cost. docs/autoscaling.md credits its sources.
+package price
+
+import (
+	_ "embed"
+	"encoding/csv"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+//go:embed instance_types.csv
+var table string
+
+// Machine is an instance type, or one GPU that can be attached to an instance.
+type Machine struct {
+	Region   string // the one region of its cloud that the list covers
+	CPUs     int
+	Memory   model.Bytes
+	GPUs     int
+	GPUModel string
+
+	onDemand, spot *model.Price
+}
+
+// Price returns the machine's on-demand or spot price, or nil if it is unknown.
+func (m Machine) Price(spot bool) *model.Price {
+	p := m.onDemand
+	if spot {
+		p = m.spot
+	}
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+// Lookup finds a machine by its cloud (aws, gcp or azure) and its name there,
+// ignoring case.
+func Lookup(cloud, name string) (Machine, bool) {
+	m, ok := machines()[key{cloud, strings.ToLower(name)}]
+	return m, ok
+}
+
+type key struct{ cloud, name string }
+
+// machines panics if the embedded table is damaged, which any test would show.
+var machines = sync.OnceValue(func() map[key]Machine {
+	rows, err := csv.NewReader(strings.NewReader(table)).ReadAll()
+	if err != nil {
+		panic(err)
+	}
+	column := map[string]int{}
+	for i, name := range rows[0] {
+		column[name] = i
+	}
+	all := map[key]Machine{}
+	for _, row := range rows[1:] {
+		cell := func(name string) string { return row[column[name]] }
+		number := func(name string) float64 {
+			n, err := strconv.ParseFloat(cell(name), 64)
+			if err != nil && cell(name) != "" {
+				panic(err)
+			}
+			return n
+		}
+		price := func(market, prefix string) *model.Price {
+			if cell(prefix+"_usd_hour") == "" {
+				return nil
+			}
+			return &model.Price{
+				PerHour:   model.Dollars(number(prefix + "_usd_hour")),
+				Source:    fmt.Sprintf("%s %s %s, %s", cell("cloud"), cell("region"), market, cell(prefix+"_date")),
+				Estimated: market == "spot" && cell("spot_basis") == "estimated",
+			}
+		}
+		all[key{cell("cloud"), strings.ToLower(cell("instance_type"))}] = Machine{
+			Region: cell("region"), CPUs: int(number("vcpus")), Memory: model.Bytes(number("memory_gib") * float64(model.GiB)),
+			GPUs: int(number("gpus")), GPUModel: cell("gpu_model"),
+			onDemand: price("on-demand", "on_demand"), spot: price("spot", "spot"),
+		}
+	}
+	return all
+})

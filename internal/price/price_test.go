@@ -1,0 +1,36 @@
+package price
+
+import (
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+func TestLookup(t *testing.T) {
+	m, ok := Lookup("aws", "g4dn.xlarge")
+	if !ok || m.CPUs != 4 || m.Memory != 16*model.GiB || m.GPUs != 1 || m.GPUModel != "T4" {
+		t.Fatalf("got %+v", m)
+	}
+	if got, want := *m.Price(false), (model.Price{PerHour: 0.526, Source: "aws us-east-1 on-demand, 2026-07-20"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if !m.Price(true).Estimated {
+		t.Error("an AWS spot price must be marked as estimated")
+	}
+	if m, _ := Lookup("azure", "standard_d2s_v3"); m.Price(true).Estimated {
+		t.Error("an Azure spot price is listed, not estimated")
+	}
+	if m, ok := Lookup("aws", "p5e.48xlarge"); !ok || m.Price(false) != nil {
+		t.Error("a machine with no known price must have none, not 0")
+	}
+}
+
+func TestEveryPriceIsDatedAndPositive(t *testing.T) {
+	for k, m := range machines() {
+		for _, p := range []*model.Price{m.onDemand, m.spot} {
+			if p != nil && (p.PerHour <= 0 || p.Source[len(p.Source)-1] == ' ') {
+				t.Errorf("%v: %+v", k, *p)
+			}
+		}
+	}
+}

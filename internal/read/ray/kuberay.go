@@ -1,0 +1,233 @@
+package ray
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+var kubeRayKind = regexp.MustCompile(`(?m)(^[ -]*|")kind"?\s*:\s*["']?Ray(Cluster|Job|Service)(List)?\b`)
+
+// clusterKeys says where each kind of object keeps its cluster, under spec.
+var clusterKeys = map[string][]string{"RayCluster": nil, "RayJob": {"rayClusterSpec"}, "RayService": {"rayClusterConfig"}}
+
+// IsKubeRay reports whether text holds a RayCluster, RayJob or RayService.
+func IsKubeRay(head string) bool {
+	return kubeRayKind.MatchString(head) && (strings.Contains(head, "headGroupSpec") || strings.Contains(head, "clusterSelector"))
+}
+
+// ReadKubeRay reads the one Ray cluster among a file's Kubernetes objects.
+func ReadKubeRay(f *source.File) (*model.Document, error) {
+	text, err := f.Text()
+	if err != nil {
+		return nil, err
+	}
+	docs, err := yamldoc.ParseAll(f.Name, text)
+	if err != nil {
+		return nil, err
+	}
+	r := newReader("kuberay")
+	var objects, clusters []yamldoc.Value
+	for _, doc := range docs {
+		if items := doc.Get("items"); items.IsList() {
+			objects = append(objects, r.list(items)...)
+		} else {
+			objects = append(objects, doc)
+		}
+	}
+	for _, o := range objects {
+		keys, isRay := clusterKeys[r.text(o.Get("kind"))]
+		if spec := o.Get("spec").Get(keys...); isRay && spec.Exists() {
+			clusters = append(clusters, spec)
+		}
+	}
+	switch {
+	case len(clusters) == 0:
+		r.fail(input.Errorf("no object here describes a Ray cluster").At(f.Name, 0).Fix("give the RayCluster itself, or a RayJob or RayService that includes one"))
+	case len(clusters) > 1:
+		r.fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
+	default:
+		if len(objects) > 1 {
+			r.notef("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
+		}
+		r.readSpec(clusters[0])
+	}
+	return r.result()
+}
+
+func (r *reader) readSpec(spec yamldoc.Value) {
+	head := spec.Get("headGroupSpec")
+	if !head.Exists() {
+		r.fail(head.Errorf("the head group is missing").Fix("every RayCluster needs one"))
+	}
+	r.readGroup(head, model.NodeType{Name: "headgroup", Head: true, Count: 1})
+	maxWorkers := 0
+	for _, g := range r.list(spec.Get("workerGroupSpecs")) {
+		count := func(key string, fallback int) int {
+			return min(get(r, g.Get(key), parse.Count, fallback), math.MaxInt32)
+		}
+		hosts := max(min(count("numOfHosts", 1), input.MaxNodes), 1)
+		t := model.NodeType{Name: r.text(g.Get("groupName")), Min: count("minReplicas", 0) * hosts, Max: count("maxReplicas", math.MaxInt32) * hosts}
+		t.Count = min(max(count("replicas", 0)*hosts, t.Min), t.Max)
+		if t.Name == "" {
+			r.fail(g.Get("groupName").Errorf("the group has no name").Fix("every worker group needs one"))
+		}
+		if get(r, g.Get("suspend"), parse.Bool, false) {
+			t.Count, t.Min, t.Max = 0, 0, 0
+			r.notef("%s is suspended, so it has no pods and gets none.", t.Name)
+		}
+		if hosts > 1 {
+			r.notef("%s has %d hosts to a replica. Its limits count hosts, which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
+		}
+		if g.Get("priority").Exists() {
+			r.notef("Group priorities are not modelled: Ray 2.54 does not read them.")
+		}
+		r.readGroup(g, t)
+		maxWorkers = min(maxWorkers+t.Max, math.MaxInt32)
+	}
+
+	options, speed := spec.Get("autoscalerOptions"), 1000
+	switch mode, modes := options.Get("upscalingMode"), []string{"Default", "Aggressive", "Conservative"}; {
+	case r.text(mode) == "Conservative":
+		speed = 1
+	case mode.Exists() && !slices.Contains(modes, r.text(mode)):
+		r.fail(mode.Wrap(input.Unknown("mode", r.text(mode), modes)))
+	}
+	r.set(spec, "policy", "ray")
+	r.set(options, "autoscaler", r.autoscaler(spec))
+	r.set(spec, "autoscaler.max_workers", maxWorkers)
+	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
+	r.set(options.Get("idleTimeoutSeconds"), "autoscaler.idle_timeout", get(r, options.Get("idleTimeoutSeconds"), parse.FiniteSpan, model.Minute))
+	r.notef("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
+}
+
+func (r *reader) autoscaler(spec yamldoc.Value) string {
+	if !get(r, spec.Get("enableInTreeAutoscaling"), parse.Bool, false) {
+		r.notef("enableInTreeAutoscaling is off, so the cluster keeps its initial size. Try --autoscaler ray-v2.")
+		return "none"
+	}
+	options := spec.Get("autoscalerOptions")
+	switch version := options.Get("version"); r.text(version) {
+	case "v1", "v2":
+		return "ray-" + r.text(version)
+	case "":
+	default:
+		r.fail(version.Wrap(input.Unknown("version", r.text(version), []string{"v1", "v2"})))
+	}
+	for _, e := range slices.Concat(r.list(r.container(spec.Get("headGroupSpec")).Get("env")), r.list(options.Get("env"))) {
+		if r.text(e.Get("name")) == "RAY_enable_autoscaler_v2" && !get(r, e.Get("value"), parse.Bool, true) {
+			return "ray-v1"
+		}
+	}
+	return "ray-v2"
+}
+
+// container returns the container that runs Ray in a group's pods.
+func (r *reader) container(group yamldoc.Value) yamldoc.Value {
+	at := group.Get("template", "spec", "containers")
+	containers := r.list(at)
+	if len(containers) == 0 {
+		r.fail(at.Errorf("the pod has no container").Fix("the first one must run Ray"))
+		return at
+	}
+	return containers[0]
+}
+
+// readGroup adds t with the resources that the autoscaler derives for a group:
+// for each, the first source that is present.
+func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
+	own, params, pod := g.Get("resources"), g.Get("rayStartParams"), r.container(g).Get("resources")
+	a := amounts{}
+	first := func(name string, sources ...yamldoc.Value) {
+		if at := slices.IndexFunc(sources, yamldoc.Value.Exists); at >= 0 {
+			a[name] = get(r, sources[at], quantity, 0)
+		}
+	}
+	devices := func(matches func(key string) bool) (found yamldoc.Value) {
+		for _, f := range slices.Concat(r.fields(pod.Get("limits")), r.fields(pod.Get("requests"))) {
+			if matches(f.Key) && get(r, f.Value, quantity, 0) > 0 {
+				return f.Value
+			}
+		}
+		return found
+	}
+	first(cpu, own.Get("CPU"), params.Get("num-cpus"), pod.Get("limits", "cpu"), pod.Get("requests", "cpu"))
+	first(gpu, own.Get("GPU"), params.Get("num-gpus"), devices(func(key string) bool { return strings.HasSuffix(key, "gpu") }))
+	first(memory, own.Get("memory"), params.Get("memory"), pod.Get("limits", "memory"), pod.Get("requests", "memory"))
+	first("TPU", own.Get("TPU"), devices(func(key string) bool { return key == "google.com/tpu" }))
+	if _, known := a[cpu]; !known {
+		r.fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).Fix("set a cpu limit, or num-cpus in rayStartParams"))
+	}
+	if a[gpu] == 0 && devices(func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }).Exists() {
+		r.notef("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.", t.Name)
+	}
+	r.addCustom(a, own, params.Get("resources"))
+	selector := g.Get("template", "spec", "nodeSelector")
+	generation := tpuGenerations[r.text(selector.Get("cloud.google.com/gke-tpu-accelerator"))]
+	if topology := selector.Get("cloud.google.com/gke-tpu-topology"); a["TPU"] > 0 && generation != "" && topology.Exists() {
+		a[tpuHead(generation, r.chips(topology))] = 1
+	}
+	if params.Get("labels").Exists() {
+		r.notef("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. Move them to the group's labels.", t.Name)
+	}
+
+	t.Resources, t.Labels, t.IdleTimeout = r.resources(g, a), r.labels(g.Get("labels")), r.seconds(g.Get("idleTimeoutSeconds"))
+	if _, known := a[memory]; !known {
+		t.Declared, t.Resources.Memory = new(t.Resources), model.Unlimited
+	}
+	if t.Resources.GPU > 0 {
+		t.GPUModel = cmp.Or(t.Labels[acceleratorLabel], r.text(selector.Get("cloud.google.com/gke-accelerator")))
+	}
+	t.Spot = t.Labels["ray.io/market-type"] == "spot"
+	r.add(g, t)
+}
+
+var tpuGenerations = map[string]string{
+	"tpu-v4-podslice": "v4", "tpu-v5-lite-device": "v5e", "tpu-v5-lite-podslice": "v5e", "tpu-v5p-slice": "v5p", "tpu-v6e-slice": "v6e",
+}
+
+// addCustom adds a group's other resources: those of its own map or, if that is
+// empty, those of the JSON quoted for the shell in rayStartParams.
+func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
+	if fields := r.fields(own); len(fields) > 0 || !param.Exists() {
+		for _, f := range fields {
+			a[f.Key] = get(r, f.Value, quantity, 0)
+		}
+		return
+	}
+	var custom map[string]uint32
+	text := r.text(param)
+	if len(text) < 2 || json.Unmarshal([]byte(strings.ReplaceAll(text[1:len(text)-1], `\`, "")), &custom) != nil {
+		r.fail(param.Errorf("Ray's autoscaler cannot read these resources").Fix(`write whole numbers in quoted JSON, as in '"{\"custom\": 2}"'`))
+	}
+	for name, n := range custom {
+		a[name] = int64(n)
+	}
+}
+
+// quantity reads a Kubernetes quantity and rounds it up, as Ray does.
+func quantity(s string) (int64, error) {
+	var n float64
+	var err error
+	if thousandths, ok := strings.CutSuffix(s, "m"); ok {
+		n, err = parse.Number(thousandths)
+		n /= 1000
+	} else if n, err = parse.Number(s); err != nil {
+		var size model.Bytes
+		size, err = parse.Bytes(s)
+		n = float64(size)
+	}
+	if err != nil || n > float64(mostMemory) {
+		return 0, input.Errorf("%s is not a quantity that a pod can have", parse.Quote(s)).Fix("write one such as 4, 500m or 8Gi")
+	}
+	return int64(math.Ceil(n)), nil
+}

@@ -1,0 +1,165 @@
+package ray
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/price"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+const (
+	// taskMemory is the share of RAM that Ray offers to tasks. The rest is its
+	// object store.
+	taskMemory       = 0.7
+	acceleratorLabel = "ray.io/accelerator-type"
+)
+
+// machine is what a node_config rents.
+type machine struct {
+	price.Machine
+	name    string
+	listed  bool
+	spot    bool
+	price   *model.Price
+	tpuHead string
+}
+
+func (m *machine) find(cloud string) {
+	if m.Machine, m.listed = price.Lookup(cloud, m.name); m.listed {
+		m.price = m.Price(m.spot)
+	}
+}
+
+func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
+	is := func(v yamldoc.Value, word string) bool { return strings.EqualFold(r.text(v), word) }
+	switch r.cloud {
+	case "aws":
+		m.name, m.spot = r.text(config.Get("InstanceType")), is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
+		m.find(r.cloud)
+	case "azure":
+		arm := config.Get("azure_arm_parameters")
+		m.name, m.spot = r.text(arm.Get("vmSize")), is(arm.Get("priority"), "spot")
+		m.find(r.cloud)
+	case "gcp":
+		options := []yamldoc.Value{config.Get("scheduling"), config.Get("schedulingConfig")}
+		if options[0].IsList() {
+			options = r.list(options[0])
+		}
+		for _, o := range options {
+			m.spot = m.spot || is(o.Get("preemptible"), "true") || is(o.Get("provisioningModel"), "spot")
+		}
+		if name := r.text(config.Get("machineType")); name != "" {
+			m.name = path.Base(name)
+			m.find(r.cloud)
+			r.attachGPUs(&m, config.Get("guestAccelerators"))
+		} else if m.name = r.text(config.Get("acceleratorType")); m.name != "" {
+			m.tpuHead = "TPU-" + m.name + "-head"
+		} else if tpu := config.Get("acceleratorConfig"); tpu.Exists() {
+			m.name = strings.Replace(strings.ToLower(r.text(tpu.Get("type"))), "v5lite_pod", "v5litepod", 1)
+			m.tpuHead = tpuHead(m.name, r.chips(tpu.Get("topology")))
+		}
+	}
+	return m
+}
+
+// attachGPUs adds GCP's guest accelerators to a machine that has none built in.
+func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
+	if m.GPUs > 0 {
+		return
+	}
+	for _, a := range r.list(accelerators) {
+		name := path.Base(r.text(a.Get("acceleratorType")))
+		count := min(get(r.reader, a.Get("acceleratorCount"), parse.Count, 1), mostGPUs+1)
+		card, _ := price.Lookup(r.cloud, name)
+		m.GPUs, m.GPUModel, m.name = m.GPUs+count, card.GPUModel, m.name+" with "+name
+		if each := card.Price(m.spot); each == nil {
+			m.price = nil
+		} else if m.price != nil {
+			m.price.PerHour += each.PerHour * model.Dollars(count)
+		}
+	}
+}
+
+// detected returns the resources that Ray finds on the machine once it runs.
+func (m *machine) detected() amounts {
+	a := amounts{}
+	if m.listed {
+		a[cpu], a[memory] = int64(m.CPUs), int64(float64(m.Memory)*taskMemory)
+	}
+	if m.GPUs > 0 {
+		a[gpu] = int64(m.GPUs)
+	}
+	if chip, _, _ := strings.Cut(m.GPUModel, "-"); chip != "" {
+		a["accelerator_type:"+chip] = 1
+	}
+	return a
+}
+
+// equip gives a type its resources and price. What the user wrote wins, key by
+// key. Only on AWS does the autoscaler look up the rest; elsewhere it knows just
+// what was written, though a running node has all that Ray detects on it.
+func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value) {
+	m, written := r.machine(config), amounts{}
+	for _, f := range r.fields(resources) {
+		written[f.Key] = get(r.reader, f.Value, wholeNumber, 0)
+	}
+	if m.tpuHead != "" {
+		written[m.tpuHead] = 1
+		r.notef("%s is a TPU slice, modelled as one node with the resources that it declares.", t.Name)
+	}
+	live, declared := m.detected(), amounts{}
+	if r.cloud == "aws" {
+		if declared = m.detected(); t.Head {
+			delete(declared, memory)
+		}
+	}
+	maps.Copy(live, written)
+	maps.Copy(declared, written)
+
+	t.Resources, t.Spot, t.Price = r.resources(resources, live), m.spot, m.price
+	if _, known := live[memory]; !known {
+		t.Resources.Memory = model.Unlimited
+	}
+	if t.Resources.Memory == model.Unlimited || !maps.Equal(live, declared) {
+		t.Declared = new(r.resources(resources, declared))
+	}
+	if t.Resources.GPU > 0 {
+		t.GPUModel = cmp.Or(m.GPUModel, t.Labels[acceleratorLabel])
+		for _, n := range t.Resources.Named {
+			if chip, ok := strings.CutPrefix(n.Name, "accelerator_type:"); ok {
+				t.GPUModel = cmp.Or(t.GPUModel, chip)
+			}
+		}
+	}
+
+	if _, known := live[cpu]; !known && r.cloud == "aws" {
+		r.fail(resources.Errorf("the size of instance type %s is not in the built-in list", parse.Quote(m.name)).
+			Fix("state it, as in `resources: {CPU: 8, GPU: 1}`"))
+	}
+	r.warnAbout(t, &m, written)
+}
+
+func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts) {
+	if t.Max > 0 && t.Declared != nil && t.Declared.String() == "nothing" {
+		r.notef("%s declares no resources and Ray fills in none on %s, so no demand ever launches it; only min_workers does.", t.Name, r.cloud)
+	} else if t.Max > 0 && t.Declared != nil && t.Declared.GPU == 0 && t.Resources.GPU > 0 {
+		r.notef("%s has GPUs but does not declare them, so GPU work never launches it.", t.Name)
+	}
+	if m.listed && (written[cpu] > int64(m.CPUs) || written[gpu] > int64(m.GPUs)) {
+		r.notef("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.", t.Name, m.CPUs, m.GPUs, m.name)
+	}
+	region := cmp.Or(r.text(r.top.Get("provider", "region")), r.text(r.top.Get("provider", "location")))
+	switch {
+	case providerDefaults[r.cloud] == "":
+		r.notef("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.", parse.Quote(r.cloud))
+	case t.Price == nil:
+		r.notef("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.", t.Name, cmp.Or(m.name, "no machine type"), t.Name)
+	case region != "" && region != m.Region:
+		r.notef("Built-in prices are those of %s, not %s. Set nodes.NAME.price to use your own.", m.Region, region)
+	}
+}

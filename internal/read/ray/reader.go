@@ -1,0 +1,180 @@
+// Package ray reads the two kinds of file that describe a Ray cluster: the
+// cluster YAML of `ray up`, and KubeRay manifests. It derives node types and
+// limits as Ray 2.54 does, and never runs a command that such a file holds.
+package ray
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+// reader builds a Document and keeps the first fault, so that a run of lookups
+// needs one check at its end.
+type reader struct {
+	doc model.Document
+	err error
+}
+
+func newReader(format string) *reader {
+	return &reader{doc: model.Document{Format: format, Cluster: &model.Cluster{}}}
+}
+
+func (r *reader) result() (*model.Document, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	return &r.doc, nil
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *reader) notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(r.doc.Notes, note) {
+		r.doc.Notes = append(r.doc.Notes, note)
+	}
+}
+
+// set records a setting that the file implies at v.
+func (r *reader) set(v yamldoc.Value, key string, value any) {
+	r.doc.Settings = append(r.doc.Settings, model.Setting{Key: key, Value: fmt.Sprint(value), File: v.File, Line: v.Line()})
+}
+
+func get[T any](r *reader, v yamldoc.Value, read func(string) (T, error), fallback T) T {
+	value, err := yamldoc.As(v, read, fallback)
+	r.fail(err)
+	return value
+}
+
+func (r *reader) text(v yamldoc.Value) string {
+	text, err := v.Text()
+	r.fail(err)
+	return text
+}
+
+func (r *reader) fields(v yamldoc.Value) []yamldoc.Field {
+	fields, err := v.Fields()
+	r.fail(err)
+	return fields
+}
+
+func (r *reader) list(v yamldoc.Value) []yamldoc.Value {
+	items, err := v.List()
+	r.fail(err)
+	return items
+}
+
+func (r *reader) labels(v yamldoc.Value) map[string]string {
+	var labels map[string]string
+	for _, f := range r.fields(v) {
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		labels[f.Key] = r.text(f.Value)
+	}
+	return labels
+}
+
+// seconds reads an optional span in seconds.
+func (r *reader) seconds(v yamldoc.Value) *model.Time {
+	if !v.Exists() {
+		return nil
+	}
+	return new(get(r, v, parse.FiniteSpan, 0))
+}
+
+// Ray's names for the resources that have a field in model.Resources.
+const cpu, gpu, memory = "CPU", "GPU", "memory"
+
+// amounts is a Ray resource map: whole numbers, with memory in bytes.
+type amounts map[string]int64
+
+// Bounds on one node, which keep sums over a cluster from overflowing.
+const (
+	mostGPUs   = 1024
+	mostUnits  = 1_000_000_000_000
+	mostMemory = 1024 * int64(model.TiB)
+)
+
+// resources converts amounts that were given at v.
+func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		n, most := a[name], int64(mostUnits)
+		switch name {
+		case cpu:
+			res.CPU = model.Amount(n) * model.One
+		case gpu:
+			res.GPU, most = model.Amount(n)*model.One, mostGPUs
+		case memory:
+			res.Memory, most = model.Bytes(n), mostMemory
+		default:
+			if n > 0 {
+				res.Named = append(res.Named, model.Named{Name: name, Amount: model.Amount(n) * model.One})
+			}
+		}
+		if n > most {
+			r.fail(v.Errorf("%d of %s is too much for one node", n, parse.Quote(name)).Fix("the most is %d", most))
+		}
+	}
+	return res
+}
+
+// add appends a node type that was described at v.
+func (r *reader) add(v yamldoc.Value, t model.NodeType) {
+	nodes := max(t.Count, t.Min)
+	for _, other := range r.doc.Cluster.Types {
+		if nodes += max(other.Count, other.Min); other.Name == t.Name {
+			r.fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
+		}
+	}
+	switch {
+	case t.Min > t.Max:
+		r.fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).Fix("lower one or raise the other"))
+	case t.Min > input.MaxNodes || nodes > input.MaxNodes:
+		r.fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).Fix("lower the minimum or the replicas"))
+	}
+	r.doc.Cluster.Types = append(r.doc.Cluster.Types, t)
+}
+
+// wholeNumber reads an amount as Ray's schema has it.
+func wholeNumber(s string) (int64, error) {
+	n, err := parse.Number(s)
+	if err == nil && (n != float64(int64(n)) || n > float64(mostMemory)) {
+		err = input.Errorf("%s is not a whole number that a node can have", parse.Quote(s)).Fix("Ray takes only whole amounts here, with memory in bytes")
+	}
+	return int64(n), err
+}
+
+// chips returns the number of TPU chips in a topology such as 2x2x4.
+func (r *reader) chips(topology yamldoc.Value) int {
+	const mostChips = 1 << 20
+	chips := 1
+	for side := range strings.SplitSeq(r.text(topology), "x") {
+		n, err := strconv.Atoi(side)
+		if err != nil || n < 1 || n > mostChips/chips {
+			r.fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.text(topology))).Fix("write one such as 2x2x4"))
+			return 1
+		}
+		chips *= n
+	}
+	return chips
+}
+
+// tpuHead names the resource that marks the first host of a TPU slice.
+func tpuHead(generation string, chips int) string {
+	if slices.Contains([]string{"v2", "v3", "v4", "v5p"}, generation) {
+		chips *= 2 // these generations are named by their cores
+	}
+	return fmt.Sprintf("TPU-%s-%d-head", generation, chips)
+}
