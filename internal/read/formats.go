@@ -3,6 +3,7 @@ package read
 import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/trace"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -10,6 +11,21 @@ import (
 // also match its files. Formats of YAML come last, because testing for one
 // consumes the file.
 var formats = []format{
+	{matchText: trace.MatchSWF, readText: trace.ReadSWF},
+	{matchText: trace.MatchPhilly, readText: trace.ReadPhilly},
+
+	{table: trace.OpenBNodes},
+	{table: trace.OpenBPods},
+	{table: trace.PAIMachines},
+	{table: trace.PAIJobs},
+	{table: trace.PAITasks},
+	{table: trace.Helios},
+	{table: trace.Acme},
+	{table: trace.VCs},
+	{table: trace.DatedVCs},
+	{table: trace.PhillyMachines},
+	{table: trace.ElasticFlow},
+	{table: trace.ITP},
 	{table: native.WorkloadTable},
 	{table: native.ClusterTable},
 

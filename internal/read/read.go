@@ -16,6 +16,7 @@ import (
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
+	"github.com/rehearse/rehearse/internal/read/trace"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -58,17 +59,17 @@ func File(path string, opts Options) (*model.Document, error) {
 		return nil, err
 	}
 	defer f.Close()
-	doc, err := recognise(f, opts, tableOpts)
-	if err != nil {
-		return nil, err
-	}
-	return doc, nil
+	return recognise(f, opts, tableOpts)
 }
+
+// Throughputs reads a folder of ElasticFlow's tables of training speeds.
+func Throughputs(dir string) (model.Throughputs, error) { return trace.Throughputs(dir) }
 
 func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
 	layouts := []*table.Layout{native.WorkloadTable}
 	for _, format := range formats {
 		switch {
+		case format.table != nil && mapsToOwn(opts) && !format.table.Cluster && format.table != native.WorkloadTable:
 		case format.table != nil:
 			layouts = append(layouts, format.table)
 			t, err := table.Find(f, format.table, tableOpts)
@@ -99,6 +100,17 @@ func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Do
 		}
 	}
 	return nil, unknownFormat(f.Name)
+}
+
+// mapsToOwn reports whether the user's columns are those of our own table, in
+// which case a likeness to some trace does not count.
+func mapsToOwn(opts Options) bool {
+	for _, ours := range []string{"id", "submit", "gpus", "cpus", "memory", "instances", "gpu_model", "priority", "time_limit"} {
+		if opts.Columns[ours] != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // yamlStart matches text whose first line, after comments, opens YAML or JSON.

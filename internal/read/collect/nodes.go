@@ -118,6 +118,9 @@ func commonPrefix(members []model.Member) string {
 	}
 	stem := strings.TrimRight(strings.ToValidUTF8(prefix, ""), digits)
 	trimmed := strings.TrimRight(stem, joiners)
+	if len(prefix) < 8 && len(members[0].Name) >= 16 && strings.Trim(members[0].Name, digits+"abcdef") == "" {
+		return "" // hashes share a few letters only by chance
+	}
 	if len(members) == 1 && (trimmed == stem || trimmed == "") {
 		return prefix // the digits of a lone dgx-a100 are not a serial number
 	}

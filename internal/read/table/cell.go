@@ -24,7 +24,11 @@ func (t *Table) Text(c Column) string { return strings.Clone(norm.NFC.String(t.R
 
 // Blank reports whether a cell is absent, empty or a usual word for no value.
 func (t *Table) Blank(c Column) bool {
-	switch t.Raw(c) {
+	return c.index < 0 || isBlank(t.cells[c.index])
+}
+
+func isBlank(cell string) bool {
+	switch cell {
 	case "", "-", "NA", "N/A", "n/a", "null", "NULL", "None", "none", "NaT":
 		return true
 	}
@@ -142,7 +146,10 @@ func (c *Cache[T]) Get() T {
 	const mostKept = 1 << 16
 	key := c.key[:0]
 	for _, i := range c.columns {
-		key = append(append(key, c.table.cells[i]...), '\r') // no cell holds a CR
+		for _, b := range []byte(c.table.cells[i]) { //nolint:staticcheck // faster than a call to copy a few bytes
+			key = append(key, b)
+		}
+		key = append(key, '\r') // no cell holds a CR
 	}
 	c.key = key
 	v, ok := c.made[string(key)]

@@ -37,17 +37,25 @@ type Layout struct {
 	// Bare returns the header of a file that has none, given its first row, or
 	// nil if the row is not of this format. It may itself be nil.
 	Bare func(row []string) []string
-	// Cluster marks a table of nodes, to which only the time zone applies.
+	// Cluster marks a table that is not of jobs, to which only the time zone applies.
 	Cluster bool
 	Read    func(*Table) (*model.Document, error)
 }
 
 // Column is a column of an open table, which may be absent.
 type Column struct {
-	index int    // -1 if absent
+	index int // -1 if absent
+	*heading
+}
+
+// heading is kept apart so that a Column is cheap to pass.
+type heading struct {
 	title string // as the file has it
 	unit  string // of bare numbers, from a title such as "duration (min)"
 }
+
+// Whole is the column to blame for a fault in a row as a whole. It is absent.
+var Whole = Column{-1, &heading{}}
 
 // Exists reports whether the file has the column.
 func (c Column) Exists() bool { return c.index >= 0 }
@@ -182,7 +190,7 @@ func name(titles []string, renamed map[string]string) map[string]Column {
 	columns := map[string]Column{}
 	for i, title := range slices.Backward(titles) {
 		if k, unit := key(title); k != "" {
-			columns[k] = Column{i, title, unit}
+			columns[k] = Column{i, &heading{title, unit}}
 		}
 	}
 	original := maps.Clone(columns)
@@ -194,7 +202,7 @@ func name(titles []string, renamed map[string]string) map[string]Column {
 		k, unit := key(theirs)
 		if c, ok := original[k]; ok {
 			if unit != "" {
-				c.unit = unit
+				c.heading = &heading{c.title, unit}
 			}
 			k, _ = key(ours)
 			columns[k] = c
@@ -209,7 +217,7 @@ func lookUp(spellings string, columns map[string]Column) Column {
 			return c
 		}
 	}
-	return Column{index: -1}
+	return Whole
 }
 
 func missing(wanted []string, columns map[string]Column) []string {
@@ -270,7 +278,7 @@ func (t *Table) Others() []Column {
 	var others []Column
 	for i, title := range t.titles {
 		if k, unit := key(title); k != "" && !used[i] {
-			others = append(others, Column{i, title, unit})
+			others = append(others, Column{i, &heading{title, unit}})
 		}
 	}
 	return others

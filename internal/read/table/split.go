@@ -1,6 +1,8 @@
 package table
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -12,26 +14,34 @@ func (t *Table) cut(line string) {
 		t.cells = t.split(line, t.cells[:0])
 		return
 	}
-	cells, start, separator := t.cells[:0], 0, t.separator
-	for i := range len(line) {
-		switch line[i] {
-		case separator:
-			cells = append(cells, trim(line[start:i]))
-			start = i + 1
-		case '"':
-			t.cutQuoted(line)
-			return
+	if strings.IndexByte(line, '"') >= 0 {
+		t.cutQuoted(line)
+		return
+	}
+	// Cells are short, so testing eight bytes at once beats a search for each.
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	cells, start, i := t.cells[:0], 0, 0
+	for ; i+8 <= len(line); i += 8 {
+		x := binary.LittleEndian.Uint64([]byte(line[i:i+8])) ^ ones*uint64(t.separator)
+		for zeros := ^((x&low + low) | x | low); zeros != 0; zeros &= zeros - 1 {
+			end := i + bits.TrailingZeros64(zeros)/8
+			cells, start = append(cells, trim(line[start:end])), end+1
+		}
+	}
+	for ; i < len(line); i++ {
+		if line[i] == t.separator {
+			cells, start = append(cells, trim(line[start:i])), i+1
 		}
 	}
 	t.cells = append(cells, trim(line[start:]))
 }
 
 func trim(s string) string {
-	// Printable ASCII at both ends is nearly always the case.
-	if s == "" || s[0]-'!' < 94 && s[len(s)-1]-'!' < 94 {
-		return s
+	// As signed bytes, spaces and all that is not ASCII are below '!'.
+	if s != "" && min(int8(s[0]), int8(s[len(s)-1])) < '!' {
+		s = strings.TrimSpace(s)
 	}
-	return strings.TrimSpace(s)
+	return s
 }
 
 func (t *Table) cutQuoted(line string) {

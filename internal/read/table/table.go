@@ -194,11 +194,14 @@ func (t *Table) Cluster(c *model.Cluster) (*model.Document, error) {
 	if err := t.Err(); err != nil {
 		return nil, err
 	}
+	if err := collect.CheckSize(c.Types, t.file.Name); err != nil {
+		return nil, err
+	}
 	for _, s := range t.Skipped {
 		t.Note("Left out %d of the rows, first on line %d: %s.", s.Rows, s.Line, s.Reason)
 	}
 	c.Dated = t.dated > 0
-	return &model.Document{Format: t.layout.Format, Cluster: c, Notes: t.Notes}, collect.CheckSize(c.Types, t.file.Name)
+	return &model.Document{Format: t.layout.Format, Cluster: c, Notes: t.Notes}, nil
 }
 
 // Name returns the name of the file.

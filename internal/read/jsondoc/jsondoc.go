@@ -1,0 +1,152 @@
+// Package jsondoc reads large JSON files a record at a time, within the limit
+// on nesting and with a line number for every fault.
+package jsondoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// Stream is a position in a JSON file.
+type Stream struct {
+	file    *source.File
+	decoder *json.Decoder
+}
+
+// New starts at the beginning of f.
+func New(f *source.File) *Stream {
+	return &Stream{f, json.NewDecoder(&depthLimit{file: f})}
+}
+
+// Line returns the line that the stream has reached. It is slow.
+func (s *Stream) Line() int {
+	ahead, _ := io.ReadAll(s.decoder.Buffered()) // from memory
+	return s.file.Line() + 1 - bytes.Count(ahead, []byte("\n"))
+}
+
+// More reports whether another value follows at this level.
+func (s *Stream) More() bool { return s.decoder.More() }
+
+// Decode reads the next value, ignoring the keys that into lacks.
+func (s *Stream) Decode(into any) error { return s.Wrap(s.decoder.Decode(into)) }
+
+// Skip passes over the next value.
+func (s *Stream) Skip() error { return s.Decode(new(json.RawMessage)) }
+
+// Array calls item, which must consume one value, for each of the next array's
+// items. A null is an empty array.
+func (s *Stream) Array(item func() error) error { return s.each('[', item) }
+
+// Object calls field, which must consume one value, for each of the next
+// object's keys. A null is an empty object.
+func (s *Stream) Object(field func(key string) error) error {
+	return s.each('{', func() error {
+		token, err := s.decoder.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string) // the decoder allows nothing else here
+		return field(key)
+	})
+}
+
+// Field calls read for one key of the next object and passes over the others.
+func (s *Stream) Field(key string, read func() error) error {
+	return s.Object(func(k string) error {
+		if k == key {
+			return read()
+		}
+		return s.Skip()
+	})
+}
+
+func (s *Stream) each(open json.Delim, item func() error) error {
+	token, err := s.decoder.Token()
+	if err != nil || token == nil {
+		return s.Wrap(err)
+	}
+	if token != open {
+		return s.Wrap(input.Errorf("expected %q but found %.40v", open, token))
+	}
+	for err == nil && s.decoder.More() {
+		err = item()
+	}
+	if err == nil {
+		_, err = s.decoder.Token()
+	}
+	return s.Wrap(err)
+}
+
+// All calls value, which must consume one, for each value at the top of the
+// file: exports that were joined end to end have several.
+func (s *Stream) All(value func() error) error {
+	for s.decoder.More() {
+		if err := value(); err != nil {
+			return s.Wrap(err)
+		}
+	}
+	if _, err := s.decoder.Token(); !errors.Is(err, io.EOF) {
+		return s.Wrap(err)
+	}
+	return nil
+}
+
+// Wrap places an error at the stream's position, unless it has a place.
+func (s *Stream) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	e := input.From(err)
+	if e.File != "" {
+		return e
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return input.Errorf("the JSON is cut short").At(s.file.Name, s.file.Line()).Fix("copy or export it again")
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		e = input.Errorf("unexpected %s in the record that ends here", mismatch.Value).In(mismatch.Field)
+	} else if !input.IsBad(err) {
+		e = input.Errorf("not valid JSON in the record that starts here: %v", err)
+	}
+	return e.At(s.file.Name, s.Line())
+}
+
+// depthLimit passes a file on, and fails where brackets nest too deeply.
+type depthLimit struct {
+	file            *source.File
+	depth           int
+	quoted, escaped bool
+	err             error // kept, because Decoder.More drops an error and reads again
+}
+
+func (d *depthLimit) Read(p []byte) (int, error) {
+	if d.err != nil {
+		return 0, d.err
+	}
+	line := d.file.Line() + 1
+	n, err := d.file.Read(p)
+	for i, c := range p[:n] {
+		switch {
+		case d.escaped:
+			d.escaped = false
+		case c == '"':
+			d.quoted = !d.quoted
+		case d.quoted:
+			d.escaped = c == '\\'
+		case c == ']' || c == '}':
+			d.depth--
+		case c == '[' || c == '{':
+			if d.depth++; d.depth > input.MaxNesting {
+				d.err = input.Errorf("nested deeper than the limit of %d levels", input.MaxNesting).
+					At(d.file.Name, line+bytes.Count(p[:i], []byte("\n")))
+				return 0, d.err
+			}
+		}
+	}
+	return n, err
+}

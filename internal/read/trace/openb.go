@@ -1,0 +1,111 @@
+// Package trace reads the public research traces: Alibaba's, Helios, Acme,
+// Philly, Microsoft's ITP and the Standard Workload Format.
+package trace
+
+import (
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// OpenBNodes is the node list of Alibaba's 2023 trace.
+var OpenBNodes = &table.Layout{
+	Format: "openb-nodes", Cluster: true,
+	Required: []string{"sn", "cpu_milli", "memory_mib", "gpu"},
+	Optional: []string{"model"},
+	Read: func(t *table.Table) (*model.Document, error) {
+		name, cpu, memory, gpu, gpuModel := t.Column("sn"), t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("gpu"), t.Column("model")
+		return readNodes(t, name, func() model.NodeType {
+			return model.NodeType{GPUModel: t.Text(gpuModel), Resources: model.Resources{
+				CPU: table.Value(t, cpu, thousandths), Memory: t.Bytes(memory, model.MiB), GPU: table.Value(t, gpu, wholeGPUs),
+			}}
+		})
+	},
+}
+
+// OpenBPods is the pod list of Alibaba's 2023 trace, with or without its times.
+var OpenBPods = &table.Layout{
+	Format:   "openb-pods",
+	Required: []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
+	Optional: []string{"gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time"},
+	Read:     readOpenBPods,
+}
+
+func readOpenBPods(t *table.Table) (*model.Document, error) {
+	name, qos := t.Column("name"), t.Column("qos")
+	cpu, memory, gpus, share, spec := t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("num_gpu"), t.Column("gpu_milli"), t.Column("gpu_spec")
+	created, deleted, scheduled := t.Column("creation_time"), t.Column("deletion_time"), t.Column("scheduled_time")
+	requests := table.NewCache(t, func() *model.Request {
+		one := model.Resources{CPU: table.Value(t, cpu, thousandths), Memory: t.Bytes(memory, model.MiB), GPU: table.Value(t, gpus, wholeGPUs)}
+		switch each := table.Optional(t, share, thousandths, model.One); {
+		case one.GPU == model.One && each <= model.One:
+			one.GPU = each
+		case one.GPU > 0 && each != model.One:
+			t.Fail(share, input.Errorf("a pod takes 1000 thousandths of each GPU, or less of a single one"))
+		}
+		r := single(one, 1)
+		if !t.Blank(spec) {
+			r.Models = strings.Split(t.Text(spec), "|")
+		}
+		return t.Request(r)
+	}, cpu, memory, gpus, share, spec)
+	t.Untimed = !created.Exists() || !deleted.Exists()
+	unscheduled := 0
+	for t.Next() {
+		job := model.Job{ID: t.Raw(name), Duration: model.Never, Request: requests.Get(), Owner: t.Owner(model.Owner{QOS: t.Raw(qos)})}
+		if !t.Untimed {
+			job.Submit = t.Instant(created)
+			start := job.Submit
+			if t.Blank(scheduled) {
+				unscheduled++
+			} else {
+				start = t.Instant(scheduled)
+			}
+			job.Duration = between(t, start, deleted)
+		}
+		t.Add(job)
+	}
+	if t.Untimed {
+		t.Note("The pods have no times, which suits `pack` but not a replay.")
+	} else if unscheduled > 0 {
+		t.Note("%d pods have no scheduled time; each runs for as long as it existed.", unscheduled)
+	}
+	return t.Workload()
+}
+
+// readNodes reads a table that has a node to a row.
+func readNodes(t *table.Table, name table.Column, describe func() model.NodeType) (*model.Document, error) {
+	var nodes collect.Nodes
+	for t.Next() {
+		if node := describe(); t.OK() {
+			t.Fail(name, nodes.Add(t.Text(name), node))
+		}
+	}
+	return t.Cluster(&model.Cluster{Types: nodes.Types()})
+}
+
+// between returns the time from start to the instant in a column.
+func between(t *table.Table, start model.Time, end table.Column) model.Time {
+	span := t.Instant(end) - start
+	if span < 0 {
+		t.Fail(end, input.Errorf("the job ends %v before it starts", -span))
+	}
+	return span
+}
+
+func single(r model.Resources, count int) model.Request {
+	return model.Request{Bundles: []model.Bundle{{Resources: r, Count: count}}}
+}
+
+func thousandths(s string) (model.Amount, error) { return parse.ScaledAmount(s, 1000) }
+
+func wholeGPUs(s string) (model.Amount, error) {
+	if _, err := parse.Count(s); err != nil {
+		return 0, err
+	}
+	return parse.Amount(s)
+}

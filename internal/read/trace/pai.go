@@ -1,0 +1,178 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+var (
+	paiMachineColumns = []string{"machine", "gpu_type", "cap_cpu", "cap_mem", "cap_gpu"}
+	paiTaskColumns    = []string{"job_name", "task_name", "inst_num", "status", "start_time", "end_time", "plan_cpu", "plan_mem", "plan_gpu", "gpu_type"}
+)
+
+// PAIMachines is the machine list of Alibaba's 2020 trace, which is published
+// without a header.
+var PAIMachines = &table.Layout{
+	Format: "pai-machines", Cluster: true,
+	Required: paiMachineColumns,
+	Bare: func(row []string) []string {
+		if len(row) < len(paiMachineColumns) || !slices.Contains([]string{"CPU", "MISC", "P100", "T4", "V100", "V100M32"}, row[1]) ||
+			len(row[0]) < 16 || strings.Trim(row[0], "0123456789abcdef") != "" {
+			return nil
+		}
+		return paiMachineColumns
+	},
+	Read: func(t *table.Table) (*model.Document, error) {
+		gpuModel, cpu, memory, gpu := t.Column("gpu_type"), t.Column("cap_cpu"), t.Column("cap_mem"), t.Column("cap_gpu")
+		return readNodes(t, t.Column("machine"), func() model.NodeType {
+			node := model.NodeType{Resources: model.Resources{
+				CPU: table.Value(t, cpu, parse.Amount), Memory: t.Bytes(memory, model.GiB), GPU: table.Value(t, gpu, wholeGPUs),
+			}}
+			if node.Resources.GPU > 0 {
+				node.GPUModel = t.Text(gpuModel)
+			}
+			return node
+		})
+	},
+}
+
+// PAIJobs is the table that researchers make of Alibaba's 2020 trace, with a
+// job to a row.
+var PAIJobs = &table.Layout{
+	Format:   "pai-jobs",
+	Required: []string{"inst_num", "plan_cpu", "plan_gpu", "runtime", "norm_start_time"},
+	Optional: []string{"job_name|job_id", "plan_mem", "user", "gpu_type", "gpu_type_spec"},
+	Read: func(t *table.Table) (*model.Document, error) {
+		name, submit, runtime := t.Column("job_name"), t.Column("norm_start_time"), t.Column("runtime")
+		user, spec := t.Column("user"), t.Column("gpu_type_spec")
+		plan := newPlanReader(t)
+		for t.Next() {
+			if t.Blank(submit) || t.Blank(runtime) {
+				t.Skip("no start or no run time")
+				continue
+			}
+			r := model.Request{Bundles: []model.Bundle{plan.bundle()}}
+			if !t.Blank(spec) {
+				r.Models = []string{t.Text(spec)}
+			}
+			t.Add(model.Job{
+				ID: t.Raw(name), Submit: t.Instant(submit), Duration: t.Span(runtime),
+				Request: t.Request(r), Owner: t.Owner(model.Owner{User: t.Raw(user)}),
+			})
+		}
+		return plan.finish()
+	},
+}
+
+// PAITasks is the task table of Alibaba's 2020 trace, which is published
+// without a header. The tasks of a job become the bundles of one gang.
+var PAITasks = &table.Layout{
+	Format:   "pai-tasks",
+	Required: []string{"job_name", "inst_num", "start_time", "end_time", "plan_cpu", "plan_gpu"},
+	Optional: []string{"plan_mem", "gpu_type"},
+	Bare: func(row []string) []string {
+		if len(row) < len(paiTaskColumns) || !slices.Contains([]string{"Terminated", "Failed", "Running", "Waiting"}, row[3]) {
+			return nil
+		}
+		if _, err := parse.Count(row[2]); err != nil {
+			return nil
+		}
+		return paiTaskColumns
+	},
+	Read: readPAITasks,
+}
+
+func readPAITasks(t *table.Table) (*model.Document, error) {
+	const mostTasks = 1000
+	name, started, ended := t.Column("job_name"), t.Column("start_time"), t.Column("end_time")
+	plan := newPlanReader(t)
+	index := map[string]int{}
+	for t.Next() {
+		if t.Blank(started) || t.Blank(ended) {
+			t.Skip("task with no start or no end")
+			continue
+		}
+		start, bundle := t.Instant(started), plan.bundle()
+		duration := between(t, start, ended)
+		i, known := index[t.Raw(name)]
+		if !known {
+			i = len(t.Jobs.Jobs)
+			if t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: t.Request(single(bundle.Resources, bundle.Count))}); len(t.Jobs.Jobs) > i {
+				index[t.Jobs.Jobs[i].ID] = i
+			}
+			continue
+		}
+		job := &t.Jobs.Jobs[i]
+		if t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count)); len(job.Request.Bundles) == mostTasks {
+			t.Fail(name, input.Errorf("the job has more tasks than the limit of %d", mostTasks))
+		}
+		if t.OK() {
+			end := max(job.Submit+job.Duration, start+duration)
+			job.Submit = min(job.Submit, start)
+			job.Duration = end - job.Submit
+			// GPU tasks go first, so that the others do not take the CPUs beside the GPUs.
+			bundles := append(slices.Clone(job.Request.Bundles), bundle)
+			slices.SortStableFunc(bundles, func(a, b model.Bundle) int { return cmp.Compare(b.GPU, a.GPU) })
+			job.Request = t.Request(model.Request{Bundles: bundles})
+		}
+	}
+	t.Note("A job's tasks run as one gang from the first launch to the last end. The table has no submission times, so the first launch stands in.")
+	return plan.finish()
+}
+
+// planReader reads PAI's plan_ columns, and watches whether they are in percent.
+type planReader struct {
+	t                           *table.Table
+	instances, cpu, memory, gpu table.Column
+	per                         float64
+	mostGPU, mostCPU            model.Amount
+	rounded                     int
+}
+
+func newPlanReader(t *table.Table) *planReader {
+	p := &planReader{t: t, instances: t.Column("inst_num"), cpu: t.Column("plan_cpu"), memory: t.Column("plan_mem"), gpu: t.Column("plan_gpu"), per: 100}
+	if t.Options.Units == "whole" {
+		p.per = 1
+	}
+	return p
+}
+
+func (p *planReader) amount(s string) (model.Amount, error) { return parse.ScaledAmount(s, p.per) }
+
+func (p *planReader) bundle() model.Bundle {
+	t := p.t
+	b := model.Bundle{Count: table.Value(t, p.instances, parse.Count), Resources: model.Resources{
+		CPU: table.Optional(t, p.cpu, p.amount, 0), Memory: t.Bytes(p.memory, model.GiB), GPU: table.Optional(t, p.gpu, p.amount, 0),
+	}}
+	t.Fail(p.instances, collect.CheckBundles(b.Count))
+	p.mostGPU, p.mostCPU = max(p.mostGPU, b.GPU), max(p.mostCPU, b.CPU)
+	if collect.CheckGPU(b.GPU) != nil {
+		b.GPU += model.One - b.GPU%model.One
+		p.rounded++
+	}
+	return b
+}
+
+func (p *planReader) finish() (*model.Document, error) {
+	t := p.t
+	// No machine has more than 8 GPUs, so a table with no plan_gpu above 8 may count whole ones.
+	divided := p.mostGPU > 0 && p.mostGPU <= 8*model.One/100 || p.mostGPU == 0 && p.mostCPU > 0 && p.mostCPU < model.One
+	if t.Err() == nil && t.Options.Units == "" && divided {
+		return nil, input.Errorf("plan_cpu and plan_gpu are published in percent, but these (at most %v and %v) look already divided by 100", 100*p.mostCPU, 100*p.mostGPU).
+			At(t.Name(), 0).Fix("say which with --set workload.units=whole or --set workload.units=percent")
+	}
+	if p.rounded > 0 {
+		t.Note("%d rows ask for more than one GPU but not a whole number; they are rounded up.", p.rounded)
+	}
+	if t.Column("gpu_type").Exists() {
+		t.Note("gpu_type is the model that a task was given, not one that it asked for, so it does not limit placement.")
+	}
+	return t.Workload()
+}

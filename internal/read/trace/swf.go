@@ -1,0 +1,103 @@
+package trace
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+var swf = &table.Layout{Format: "swf", Required: []string{
+	"job", "submit", "wait", "run_time", "processors_given", "cpu_time", "memory_used", "processors_asked", "time_asked",
+	"memory_asked", "status", "user", "group", "program", "queue", "partition", "preceding_job", "think_time",
+}}
+
+var (
+	swfStart = regexp.MustCompile(`\A\s*(?:;\s*Version:|(?:;.*\n\s*)*\d+(?:[ \t]+-?[\d.]+){17}[ \t]*\n)`)
+	maxProcs = regexp.MustCompile(`(?m)^;\s*MaxProcs:\s*(\d+)`)
+	maxNodes = regexp.MustCompile(`(?m)^;\s*MaxNodes:\s*(\d+)`)
+)
+
+// MatchSWF reports whether a file starts like the Standard Workload Format.
+func MatchSWF(head string, opts table.Options) bool {
+	return opts.Header == nil && swfStart.MatchString(head)
+}
+
+// ReadSWF reads the Standard Workload Format. Each processor is a bundle of one CPU.
+func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
+	machine := swfMachine(f.Head())
+	t := table.New(f, swf.Required, func(line string, cells []string) []string {
+		line, _, _ = strings.Cut(line, ";")
+		return slices.AppendSeq(cells, strings.FieldsSeq(line))
+	}, opts)
+	if err := t.Expect(swf); err != nil {
+		return nil, err
+	}
+	// Any negative number means unknown.
+	known := func(c table.Column) bool { return table.Value(t, c, parse.Signed) >= 0 }
+	id, submit, wait, runTime, limit, status := t.Column("job"), t.Column("submit"), t.Column("wait"), t.Column("run_time"), t.Column("time_asked"), t.Column("status")
+	asked, given, user, group, queue := t.Column("processors_asked"), t.Column("processors_given"), t.Column("user"), t.Column("group"), t.Column("queue")
+	requests := table.NewCache(t, func() *model.Request {
+		for _, c := range []table.Column{asked, given} {
+			if n := table.Value(t, c, parse.Int); n > 0 {
+				t.Fail(c, collect.CheckBundles(n))
+				return t.Request(single(model.Resources{CPU: model.One}, n))
+			}
+		}
+		return nil
+	}, asked, given)
+	owners := table.NewCache(t, func() *model.Owner {
+		name := func(c table.Column) string {
+			if known(c) {
+				return t.Raw(c)
+			}
+			return ""
+		}
+		return t.Owner(model.Owner{User: name(user), Account: name(group), Queue: name(queue)})
+	}, user, group, queue)
+	for t.Next() {
+		job := model.Job{ID: t.Raw(id), Request: requests.Get(), Owner: owners.Get()}
+		switch s := table.Value(t, status, parse.Int); {
+		case s >= 2 && s <= 4:
+			t.Skip("part of a job that has a summary line")
+		case !known(submit) || !known(runTime):
+			t.Skip("submit or run time unknown")
+		case job.Request == nil:
+			t.Skip("processors unknown")
+		default:
+			job.Submit, job.Duration = t.Span(submit), t.Span(runTime)
+			if known(limit) {
+				job.TimeLimit = t.Span(limit)
+			}
+			if known(wait) {
+				job.Extra = &model.Extra{Recorded: &model.Recorded{Start: job.Submit + t.Span(wait)}}
+			}
+			t.Add(job)
+		}
+	}
+	t.Note("Only processors are modelled: memory, partitions and preceding jobs are not.")
+	doc, err := t.Workload()
+	if err == nil {
+		doc.Cluster = machine
+	}
+	return doc, err
+}
+
+// swfMachine returns the header's machine as one node, or nil if it has none.
+func swfMachine(head string) *model.Cluster {
+	for _, key := range []*regexp.Regexp{maxProcs, maxNodes} {
+		if m := key.FindStringSubmatch(head); m != nil {
+			if n, err := parse.Count(m[1]); err == nil && n > 0 && n <= 100*input.MaxNodes {
+				size := model.Resources{CPU: model.Amount(n) * model.One, Memory: model.Unlimited}
+				return &model.Cluster{Types: []model.NodeType{{Name: "machine", Count: 1, Resources: size}}}
+			}
+		}
+	}
+	return nil
+}
