@@ -39,6 +39,7 @@ type Cluster struct {
 	countSizes  bool
 	spare       []Node // allocated in blocks, so that neighbours share cache lines
 	firstFit    *Placer
+	watchers    []func(*Node)
 }
 
 // New returns a cluster with Count nodes of each type, all Up, numbered by
@@ -117,6 +118,10 @@ func (c *Cluster) CountSizes() {
 	}
 }
 
+// Watch has changed called after every change to a node, those of trials
+// included. It is for a Chooser that no Index can serve.
+func (c *Cluster) Watch(changed func(*Node)) { c.watchers = append(c.watchers, changed) }
+
 // SetState moves a node through its life. Only an idle node may be Gone.
 func (c *Cluster) SetState(n *Node, s State) {
 	wasIdle := c.before(n)
@@ -179,6 +184,9 @@ func (c *Cluster) after(n *Node, wasIdle bool) {
 	k := n.Kind
 	k.count(n, 1, &c.Totals)
 	c.log.retire(n)
+	for _, changed := range c.watchers {
+		changed(n)
+	}
 	idle := n.Bundles == 0 && n.Open()
 	if !idle && n.Open() {
 		c.log.list(n)

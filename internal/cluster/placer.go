@@ -12,6 +12,8 @@ type Placer struct {
 	// OneByOne makes a Pack gang ask again for each bundle, and not fill each
 	// chosen node first.
 	OneByOne bool
+	// Groups, if set, places the gangs and declared groups in this one's stead.
+	Groups *Placer
 
 	c     *Cluster
 	slots []Slot
@@ -31,6 +33,9 @@ func (c *Cluster) FirstFit() *Placer { return c.firstFit }
 // For a gang of equal bundles, nil means that no layout exists. A mixed gang is
 // a bin-packing problem, and only a few orders of its bundles are tried.
 func (p *Placer) Place(s *Shape) []Slot {
+	if p.Groups != nil && (s.Size > 1 || s.Request.Group) {
+		return p.Groups.Place(s)
+	}
 	p.slots = p.slots[:0]
 	if s.Size == 1 {
 		need := s.Parts[0].Need

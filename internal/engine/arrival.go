@@ -45,6 +45,9 @@ func (e *Engine) Submit(spec model.Job) Index {
 // MoreToCome reports whether any job has yet to reach its eligible time.
 func (e *Engine) MoreToCome() bool { return e.nextArrival() < model.Never }
 
+// Working reports whether any job has yet to arrive, or runs and will end.
+func (e *Engine) Working() bool { return e.mortal > 0 || e.MoreToCome() }
+
 func (e *Engine) nextArrival() model.Time {
 	a, next := &e.arrival, model.Never
 	if a.cursor < len(e.cfg.Jobs) {

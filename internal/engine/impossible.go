@@ -99,7 +99,8 @@ func (e *Engine) giveUp() bool {
 		reasons[i] = "it was still waiting (" + r.Cause.String() + ") when nothing more could happen"
 		if len(e.Running) > 0 {
 			reasons[i] += ": the jobs that hold the cluster never end"
-		} else if r.Detail != "" {
+		}
+		if r.Detail != "" && (len(e.Running) == 0 || r.Detail == j.Line.ScalingDetail) {
 			reasons[i] += ": " + r.Detail
 		}
 	}

@@ -33,9 +33,11 @@ type Line struct {
 	First   *Job
 	Waiting int
 	ID      int // dense, from 0
-	// Scaling is set by an autoscaler to NodeStarting or AutoscalerMax, and back
+	// Scaling is set by an autoscaler to a cause from NodeStarting on, and back
 	// to 0. While set, it replaces a cause that says there is no room.
-	Scaling model.Cause
+	// ScalingDetail likewise says, in words, why no node is coming.
+	Scaling       model.Cause
+	ScalingDetail string
 
 	last       *Job
 	position   int // in Queue.Lines
@@ -130,7 +132,7 @@ func (e *Engine) leave(j *Job) {
 	moved := q.Lines[len(q.Lines)-1]
 	q.Lines[l.position], moved.position = moved, l.position
 	q.Lines = q.Lines[:len(q.Lines)-1]
-	l.Scaling = 0
+	l.Scaling, l.ScalingDetail = 0, ""
 	q.forgetLine(l)
 	if q.Waiting == 0 {
 		q.fallback = Reason{}

@@ -96,6 +96,9 @@ func (j *Job) Why() Reason {
 }
 
 func (l *Line) scaled(r Reason) Reason {
+	if r.Cause.NoRoom() && l.ScalingDetail != "" {
+		r.Detail = l.ScalingDetail
+	}
 	r.Cause = l.cause(r.Cause)
 	return r
 }

@@ -8,58 +8,188 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+// Split is node-hours or dollars by what the nodes were doing.
+type Split struct {
+	Total    float64 `json:"total"`
+	Starting float64 `json:"starting"`
+	Busy     float64 `json:"busy"`
+	Idle     float64 `json:"idle"`
+}
+
+// TypeBill is what the nodes of one type cost.
+type TypeBill struct {
+	Type      string `json:"type"`
+	Nodes     int    `json:"nodes"` // that it ever had
+	Peak      int    `json:"peak"`
+	NeverUsed int    `json:"never_used"`
+	NodeHours Split  `json:"node_hours"`
+	// GPUHoursOnCPUWork counts the GPUs of nodes that were busy but used none.
+	GPUHoursOnCPUWork float64 `json:"gpu_hours_on_cpu_work"`
+
+	// CostUSD and PriceUSD, which is per node-hour, are nil if the price is unknown.
+	CostUSD        *Split   `json:"cost_usd"`
+	PriceUSD       *float64 `json:"price_usd"`
+	PriceSource    string   `json:"price_source,omitempty"`
+	PriceEstimated bool     `json:"price_estimated,omitempty"`
+}
+
+// NodeLife is when one node was paid for.
+type NodeLife struct {
+	Kind *cluster.Kind
+	// Joined and Left are Never if the node had not by the end.
+	Launched, Joined, Left model.Time
+}
+
+// activity is what a node is doing.
+type activity uint8
+
+const (
+	absent activity = iota
+	starting
+	resting
+	working
+	workingWithoutGPUs
+	numActivities
+)
+
+func activityOf(n *cluster.Node) activity {
+	switch {
+	case n.Bundles > 0 && n.Kind.GPUs > 0 && n.GPU == n.Kind.Resources.GPU:
+		return workingWithoutGPUs
+	case n.Bundles > 0:
+		return working
+	case n.State == cluster.Starting:
+		return starting
+	case n.State == cluster.Gone:
+		return absent
+	}
+	return resting
+}
+
 // bill charges every node, busy or not, from its launch until its removal or
 // the end of the run.
 type bill struct {
-	since    map[cluster.NodeID]model.Time // for the nodes that are there
-	hours    []float64                     // by kind, of the nodes that have left
-	launched []int                         // by kind
+	meters []meter    // by node
+	lives  []NodeLife // by node
+	kinds  []account
 }
 
-func newBill(c *cluster.Cluster) bill {
-	return bill{map[cluster.NodeID]model.Time{}, make([]float64, len(c.Kinds)), make([]int, len(c.Kinds))}
+type meter struct {
+	since model.Time
+	doing activity
+	used  bool
 }
+
+type account struct {
+	seconds               [numActivities]float64 // of spells that have ended
+	launched, alive, peak int
+}
+
+func newBill(c *cluster.Cluster) bill { return bill{kinds: make([]account, len(c.Kinds))} }
 
 func (b *bill) observe(e *engine.Engine, ev engine.Event) {
-	n := ev.Node
-	since, known := b.since[n.ID]
-	switch {
-	case ev.Kind == engine.NodeLeft:
-		b.hours[n.Kind.ID] += (e.Now() - since).Hours()
-		delete(b.since, n.ID)
-	case ev.Kind == engine.NodeLaunched:
-		b.launched[n.Kind.ID]++
-		fallthrough
-	case !known:
-		b.since[n.ID] = e.Now()
+	n, a := ev.Node, &b.kinds[ev.Node.Kind.ID]
+	for int(n.ID) >= len(b.meters) {
+		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, NodeLife{})
 	}
+	life := &b.lives[n.ID]
+	if life.Kind == nil {
+		*life = NodeLife{n.Kind, e.Now(), model.Never, model.Never}
+		a.alive++
+		a.peak = max(a.peak, a.alive)
+	}
+	switch ev.Kind {
+	case engine.NodeLaunched:
+		a.launched++
+	case engine.NodeJoined:
+		life.Joined = e.Now()
+	case engine.NodeLeft:
+		life.Left = e.Now()
+		a.alive--
+	}
+	b.update(n, e.Now())
+}
+
+// update notes what a node is doing from now on.
+func (b *bill) update(n *cluster.Node, now model.Time) {
+	if m, doing := &b.meters[n.ID], activityOf(n); doing != m.doing {
+		b.kinds[n.Kind.ID].seconds[m.doing] += (now - m.since).Seconds()
+		m.since, m.doing, m.used = now, doing, m.used || doing >= working
+	}
+}
+
+// byType returns the bill so far of each type that has had a node.
+func (b *bill) byType(e *engine.Engine) []TypeBill {
+	bills := []TypeBill{}
+	for _, k := range e.Cluster.Kinds {
+		a := b.kinds[k.ID]
+		if a.peak == 0 {
+			continue
+		}
+		t := TypeBill{Type: k.Name, Nodes: len(k.Nodes), Peak: a.peak}
+		for _, n := range k.Nodes {
+			m := b.meters[n.ID]
+			if a.seconds[m.doing] += (e.Now() - m.since).Seconds(); !m.used {
+				t.NeverUsed++
+			}
+		}
+		split := func(perHour float64) Split {
+			boot, busy, idle := a.seconds[starting], a.seconds[working]+a.seconds[workingWithoutGPUs], a.seconds[resting]
+			of := func(seconds float64) float64 { return seconds / secondsPerHour * perHour }
+			return Split{of(boot + busy + idle), of(boot), of(busy), of(idle)}
+		}
+		t.NodeHours, t.GPUHoursOnCPUWork = split(1), a.seconds[workingWithoutGPUs]/secondsPerHour*float64(k.GPUs)
+		if p := k.Price; p != nil {
+			t.PriceUSD, t.CostUSD = new(float64(p.PerHour)), new(split(float64(p.PerHour)))
+			t.PriceSource, t.PriceEstimated = p.Source, p.Estimated
+		}
+		bills = append(bills, t)
+	}
+	return bills
+}
+
+// total adds up bills and lists the types that it had to leave out.
+func total(bills []TypeBill) (cost float64, unpriced []string) {
+	for _, t := range bills {
+		if t.CostUSD == nil {
+			unpriced = append(unpriced, t.Type)
+		} else {
+			cost += t.CostUSD.Total
+		}
+	}
+	return cost, unpriced
+}
+
+// Cost returns the bill so far, or nil unless every node has had a price.
+func (r *Recorder) Cost(e *engine.Engine) *float64 {
+	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 {
+		return &cost
+	}
+	return nil
 }
 
 func (b *bill) sum(e *engine.Engine, res *Result) {
-	res.NodesLaunched = map[string]int{}
-	cost, priced := 0.0, false
-	var unpriced []string
+	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(e), b.lives
+	priced := false
 	for _, k := range e.Cluster.Kinds {
-		if b.launched[k.ID] > 0 {
-			res.NodesLaunched[k.Name] = b.launched[k.ID]
+		if n := b.kinds[k.ID].launched; n > 0 {
+			res.NodesLaunched[k.Name] = n
 		}
-		hours := b.hours[k.ID]
-		for _, n := range k.Nodes {
-			if since, ok := b.since[n.ID]; ok {
-				hours += (e.Now() - since).Hours()
-			}
-		}
-		switch {
-		case k.Price != nil:
-			cost, priced = cost+hours*float64(k.Price.PerHour), true
-		case len(k.Nodes) > 0:
-			unpriced = append(unpriced, k.Name)
-		}
+		priced = priced || k.Price != nil
 	}
-	switch {
+	switch cost, unpriced := total(res.CostByType); {
 	case priced && len(unpriced) == 0:
 		res.CostUSD = &cost
 	case priced:
 		res.Notes = append(res.Notes, "No cost is given, because there is no price for "+strings.Join(unpriced, ", ")+"; set nodes.NAME.price.")
+	}
+	var estimated []string
+	for _, t := range res.CostByType {
+		if t.PriceEstimated {
+			estimated = append(estimated, t.Type)
+		}
+	}
+	if len(estimated) > 0 {
+		res.Notes = append(res.Notes, "The spot price of "+strings.Join(estimated, ", ")+" is a rough estimate; set nodes.NAME.price to what you pay.")
 	}
 }

@@ -81,6 +81,7 @@ func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
 	}
 	for _, s := range ev.Job.Slots {
 		r.fragments.update(e.Cluster.Nodes[s.Node])
+		r.bill.update(e.Cluster.Nodes[s.Node], e.Now())
 	}
 }
 

@@ -2,6 +2,8 @@
 package measure
 
 import (
+	"iter"
+
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -45,6 +47,10 @@ type Result struct {
 	// CostUSD is nil unless every node that was ever there has a price.
 	CostUSD       *float64       `json:"cost_usd"`
 	NodesLaunched map[string]int `json:"nodes_launched"`
+	CostByType    []TypeBill     `json:"cost_by_type"`
+	// Scaling is nil without an autoscaler, and Faults if no node could fail.
+	Scaling *Scaling `json:"autoscaling,omitempty"`
+	Faults  *Faults  `json:"faults,omitempty"`
 
 	// Dropped says why jobs were unschedulable or rejected, commonest first.
 	Dropped []Drop `json:"dropped"`
@@ -89,6 +95,10 @@ type Detail struct {
 	Began   model.Time
 	// History is nil unless Options.History was set.
 	History *History
+	// Lives is by cluster.NodeID. It gives the nodes and the cost of each type over time.
+	Lives []NodeLife
+	// ScalingLog is in time order. It is nil without an autoscaler.
+	ScalingLog iter.Seq[ScalingEvent]
 }
 
 // Record is what happened to one job.

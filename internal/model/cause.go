@@ -15,6 +15,7 @@ const (
 	Limit                      // a quota forbids it
 	NodeStarting               // a node that will hold it is on its way
 	AutoscalerMax              // a node would help, but the autoscaler may launch no more
+	SoldOut                    // a node would help, but the cloud has none of its type
 	NumCauses
 )
 
@@ -29,6 +30,7 @@ var causes = [NumCauses]struct{ key, words string }{
 	Limit:         {"limit", "a limit"},
 	NodeStarting:  {"node_starting", "a node still starting"},
 	AutoscalerMax: {"autoscaler_max", "an autoscaler maximum"},
+	SoldOut:       {"sold_out", "a sold-out node type"},
 }
 
 // Key returns the cause's name in JSON and CSV.

@@ -40,7 +40,15 @@ type NodeType struct {
 	// Declared, if set, is what Ray's autoscalers are told that a node has, where
 	// that differs from the Resources that it turns out to have.
 	Declared *Resources
+	// Speed is how fast jobs run here, where 1 takes their Duration. 0 means 1.
+	Speed float64
+	// SoldOut lists when no node of this type can be launched.
+	SoldOut []Period
 }
+
+// Period is a stretch of a run, counted from its first submission. It includes
+// From but not To, which may be Never.
+type Period struct{ From, To Time }
 
 // Member is one named node of a NodeType.
 type Member struct {

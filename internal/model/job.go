@@ -80,6 +80,15 @@ type Workload struct {
 	Untimed bool
 	// Skipped counts the rows that gave no job, by reason.
 	Skipped []Skip
+	// Capacity lists the calls of Ray's request_resources, in time order.
+	Capacity []CapacityRequest
+}
+
+// CapacityRequest asks an autoscaler, from an instant until the next request,
+// for a cluster that could hold these bundles if it were empty.
+type CapacityRequest struct {
+	At      Time
+	Bundles []Bundle
 }
 
 // Skip is a number of rows left out for one reason.

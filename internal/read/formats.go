@@ -3,6 +3,9 @@ package read
 import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/ray"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/trace"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
@@ -28,6 +31,15 @@ var formats = []format{
 	{table: trace.ITP},
 	{table: native.WorkloadTable},
 	{table: native.ClusterTable},
+
+	{
+		matchText: func(head string, _ table.Options) bool { return ray.IsKubeRay(head) },
+		readText:  func(f *source.File, _ table.Options) (*model.Document, error) { return ray.ReadKubeRay(f) },
+	},
+	{
+		matchText: func(head string, _ table.Options) bool { return ray.IsCluster(head) },
+		readText:  func(f *source.File, _ table.Options) (*model.Document, error) { return ray.ReadCluster(f) },
+	},
 
 	{matchYAML: native.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
 		return native.ReadYAML(docs, opts.TimeZone)

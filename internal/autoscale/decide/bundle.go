@@ -259,8 +259,8 @@ func (sp Space) Group(strategy model.Strategy, bundles []Shape) Group {
 	return g
 }
 
-// units returns what one such group needs, with a STRICT_PACK group as one bundle.
-func (g *Group) units() []Shape {
+// Units returns what one such group needs, with a STRICT_PACK group as one bundle.
+func (g *Group) Units() []Shape {
 	if g.summed != nil {
 		return []Shape{{g.summed, 1}}
 	}

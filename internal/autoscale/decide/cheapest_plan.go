@@ -73,13 +73,13 @@ func (p *plan) coverWaiting() {
 		}
 	}
 	for i := range p.Groups {
-		expect(p.Groups[i].units(), p.Groups[i].Count)
+		expect(p.Groups[i].Units(), p.Groups[i].Count)
 	}
 	expect(p.Demands, 1)
 
 	for _, i := range hardestFirst(p.Groups) {
 		g := &p.Groups[i]
-		units := sorted(g.units(), p.dearestFirst)
+		units := sorted(g.Units(), p.dearestFirst)
 		for n := range g.Count {
 			expect(units, -1)
 			if !p.coverGroup(slices.Clone(units), g.Strategy == model.StrictSpread) {

@@ -30,15 +30,6 @@ type Decision struct {
 	Planned []int
 }
 
-// Launches counts the launches of each type.
-func (d *Decision) Launches() []int {
-	count := make([]int, len(d.Planned))
-	for i := range d.Launch {
-		count[d.Launch[i].Type]++
-	}
-	return count
-}
-
 // Purpose says what a node is launched or kept for.
 type Purpose string
 
@@ -223,9 +214,6 @@ func (d *Decision) Obstacle(s *Situation, bundles []Shape) Obstacle {
 	}
 	return o
 }
-
-// GroupObstacle is Obstacle for one of the Situation's groups.
-func (d *Decision) GroupObstacle(s *Situation, g *Group) Obstacle { return d.Obstacle(s, g.units()) }
 
 // expired reports whether a node has been idle for longer than timeout.
 func (n *Node) expired(timeout model.Time) bool {

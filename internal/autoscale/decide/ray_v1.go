@@ -59,7 +59,7 @@ func RayV1(s *Situation) Decision {
 	for i := range s.Groups {
 		g := &s.Groups[i]
 		if g.Strategy != model.StrictSpread {
-			for _, u := range g.units() {
+			for _, u := range g.Units() {
 				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
 			}
 			continue

@@ -110,7 +110,7 @@ func neededWorkers(s *Situation, workers []int) []Purpose {
 	for i := range s.Groups {
 		g := &s.Groups[i]
 		if g.Strategy != model.StrictSpread {
-			for _, u := range g.units() {
+			for _, u := range g.Units() {
 				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
 			}
 			continue

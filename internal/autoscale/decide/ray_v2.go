@@ -55,7 +55,7 @@ func RayV2(s *Situation) Decision {
 	}
 	for _, i := range hardestFirst(s.Groups) {
 		g := &s.Groups[i]
-		j := job{bundles: g.units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
+		j := job{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
 		for n := range g.Count {
 			if len(r.place(j)) > 0 { // nothing changed, so the rest of the row fails too
 				r.Stuck[i] = g.Count - n

@@ -39,7 +39,7 @@ func (c *Case) reasons(d *decide.Decision) []string {
 	}
 	for i, n := range d.Stuck {
 		if g := &c.Groups[i]; n > 0 {
-			lines = append(lines, fmt.Sprintf("no room for group %d, %s: %s", i, g, d.GroupObstacle(&c.Situation, g).Why(&c.Situation)))
+			lines = append(lines, fmt.Sprintf("no room for group %d, %s: %s", i, g, d.Obstacle(&c.Situation, g.Units()).Why(&c.Situation)))
 		}
 	}
 	if d.RequestUnmet {

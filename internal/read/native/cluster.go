@@ -19,7 +19,7 @@ import (
 // NodeFields lists what SetNodeField can set.
 var NodeFields = []string{
 	"count", "cpu", "memory", "gpu", "gpu_model", "price", "queues", "labels", "resources",
-	"min", "max", "spot", "startup_delay", "idle_timeout",
+	"min", "max", "spot", "startup_delay", "idle_timeout", "speed", "sold_out", "reported_memory",
 }
 
 // SetNodeField sets one field from text. Lists are written a,b or a|b, and
@@ -72,9 +72,19 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "idle_timeout":
 		t.IdleTimeout = new(model.Time)
 		*t.IdleTimeout, err = parse.Span(value)
+	case "speed":
+		t.Speed, err = speedFactor(value)
+	case "sold_out":
+		t.SoldOut, err = periods(value)
+	case "reported_memory":
+		if t.Declared == nil {
+			t.Declared = new(t.Resources)
+		}
+		t.Resources.Memory, err = parse.Bytes(value)
 	default:
 		return input.Unknown("node field", field, NodeFields)
 	}
+	declare(t, field)
 	return err
 }
 

@@ -33,7 +33,7 @@ func ReadYAML(docs []yamldoc.Value, zone *time.Location) (*model.Document, error
 	if v > version {
 		err = root.Get("version").Errorf("the file is of version %d, and this Rehearse reads up to %d", v, version).Fix("upgrade Rehearse")
 	}
-	if err = cmp.Or(err, root.Only("version", "nodes", "resizes", "jobs")); err != nil {
+	if err = cmp.Or(err, root.Only("version", "nodes", "resizes", "jobs", "request_resources")); err != nil {
 		return nil, err
 	}
 	doc := &model.Document{Format: "rehearse-cluster"}
@@ -41,6 +41,9 @@ func ReadYAML(docs []yamldoc.Value, zone *time.Location) (*model.Document, error
 		if doc, err = readJobs(list, calendar); err != nil {
 			return nil, err
 		}
+	}
+	if err := capacityRequests(root.Get("request_resources"), doc.Workload, calendar); err != nil {
+		return nil, err
 	}
 	if list := root.Get("nodes"); list.Node != nil || root.Get("resizes").Exists() {
 		doc.Cluster = &model.Cluster{}

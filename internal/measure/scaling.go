@@ -1,0 +1,72 @@
+package measure
+
+import "github.com/rehearse/rehearse/internal/model"
+
+// Scaling sums up why an autoscaler did what it did. Times count from the first
+// submission.
+type Scaling struct {
+	Launches  []Launches  `json:"launches"`
+	Removals  []Removals  `json:"removals"`
+	Limits    []Limit     `json:"limits"`
+	Remaining []Remaining `json:"remaining"`
+}
+
+// Launches is the nodes of one type that were launched for one purpose. Demand
+// and Choice are those of the first.
+type Launches struct {
+	Type    string  `json:"type"`
+	Purpose string  `json:"purpose"`
+	Nodes   int     `json:"nodes"`
+	First   float64 `json:"first_s"`
+	Demand  string  `json:"demand"`
+	Choice  string  `json:"choice"`
+}
+
+// Removals is the nodes of one type that went for one cause. Why is the first's.
+type Removals struct {
+	Type  string  `json:"type"`
+	Cause string  `json:"cause"`
+	Nodes int     `json:"nodes"`
+	First float64 `json:"first_s"`
+	Last  float64 `json:"last_s"`
+	Why   string  `json:"why"`
+}
+
+// Limit is one thing that kept nodes from being launched, and for how long.
+type Limit struct {
+	Why     string  `json:"why"`
+	Work    string  `json:"work"` // the first that it held up
+	First   float64 `json:"first_s"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Remaining is the workers of one type that one thing kept at the run's end.
+type Remaining struct {
+	Type   string `json:"type"`
+	Nodes  int    `json:"nodes"`
+	HeldBy string `json:"held_by"`
+}
+
+// ScalingEvent is one step of an autoscaler, in words.
+type ScalingEvent struct {
+	Time model.Time // on the workload's axis
+	// Action is launch, remove, keep (an idle node past its timeout), lost (a node
+	// that the autoscaler did not remove) or blocked (a limit began to bind).
+	Action     string
+	Type, Node string
+	Reason     string
+	Demand     string
+	Choice     string // the rival types and their scores
+	Limit      string // what bound in that round
+}
+
+// Faults counts what reclaimed and failed nodes cost a run.
+type Faults struct {
+	Reclaims int `json:"reclaims"`
+	Failures int `json:"failures"`
+	// Interruptions counts the times that a job lost a node.
+	Interruptions int `json:"interruptions"`
+	// The lost hours are those of work that had to be done again.
+	LostJobHours float64 `json:"lost_job_hours"`
+	LostGPUHours float64 `json:"lost_gpu_hours"`
+}
