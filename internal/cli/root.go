@@ -70,6 +70,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newPack(), newGenerate())
 	root.AddCommand(newAutoscale())
 	return root
 }

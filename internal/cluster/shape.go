@@ -55,6 +55,17 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	}
 	s := &Shape{ID: len(c.shapes), Request: r, Pool: pool}
 	bundles := slices.Clone(r.Bundles)
+	// What no node limits would only make equal needs look different.
+	cpu := slices.ContainsFunc(c.Kinds, func(k *Kind) bool { return k.LimitsCPU })
+	memory := slices.ContainsFunc(c.Kinds, func(k *Kind) bool { return k.LimitsMemory })
+	for i := range bundles {
+		if !cpu {
+			bundles[i].CPU = 0
+		}
+		if !memory {
+			bundles[i].Memory = 0
+		}
+	}
 	if r.Total && len(bundles) == 1 {
 		bundles = cutTotal(bundles[0].Resources, r, pool)
 	}

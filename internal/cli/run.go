@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/scenario"
+)
+
+func newRun() *cobra.Command {
+	var flags common
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO.yaml]",
+		Short: "Replay a workload on a cluster",
+		Example: `  rehearse run --cluster cluster.yaml --workload jobs.csv --policy easy
+  rehearse run scenario.yaml --set nodes.a100.count=10 --out results`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := flags.scenario(cmd, args)
+			if err != nil {
+				return err
+			}
+			progress := newBar(cmd.ErrOrStderr(), "jobs")
+			result, err := s.Simulate(cmd.Context(), scenario.Options{History: flags.dir != "", Progress: progress.update})
+			if progress.clear(); err != nil {
+				return err
+			}
+			return deliver(cmd, &flags.output, result, report.Run, report.RunFiles)
+		},
+	}
+	flags.bind(cmd)
+	return cmd
+}

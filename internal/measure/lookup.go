@@ -1,0 +1,52 @@
+package measure
+
+import (
+	"encoding/json"
+	"strconv"
+)
+
+// Figures is a result's numbers by their JSON keys joined with dots, such as
+// "wait_s.p95". An entry of a list goes by its "name", or else its position. A
+// null has no entry.
+type Figures map[string]float64
+
+// Figures returns every number of the result, so that tables and requirements
+// can name any of them.
+func (r *Result) Figures() (Figures, error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	var tree map[string]any
+	if err := json.Unmarshal(data, &tree); err != nil {
+		return nil, err
+	}
+	f := Figures{}
+	for key, value := range tree {
+		if key != "schema" && key != "skipped" && key != "dropped" {
+			f.add(key, value)
+		}
+	}
+	return f, nil
+}
+
+func (f Figures) add(key string, value any) {
+	switch v := value.(type) {
+	case float64:
+		f[key] = v
+	case map[string]any:
+		for name, inner := range v {
+			f.add(key+"."+name, inner)
+		}
+	case []any:
+		for i, inner := range v {
+			name := strconv.Itoa(i)
+			if entry, ok := inner.(map[string]any); ok {
+				if given, ok := entry["name"].(string); ok {
+					name = given
+				}
+			}
+			f.add(key+"."+name, inner)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"iter"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// CSV writes rows of a flat struct under the names in its parquet tags, so that
+// both formats always have the same columns. A nil pointer is an empty cell.
+func CSV[Row any](w io.Writer, rows iter.Seq[Row]) error {
+	var cells []string
+	for f := range reflect.TypeFor[Row]().Fields() {
+		name, _, _ := strings.Cut(f.Tag.Get("parquet"), ",")
+		cells = append(cells, name)
+	}
+	out := csv.NewWriter(w)
+	if err := out.Write(cells); err != nil {
+		return err
+	}
+	var current Row
+	fields := reflect.ValueOf(&current).Elem()
+	for current = range rows {
+		for i := range cells {
+			cells[i] = cell(reflect.Indirect(fields.Field(i)))
+		}
+		if err := out.Write(cells); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func cell(v reflect.Value) string {
+	switch {
+	case !v.IsValid():
+		return ""
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	case v.CanFloat():
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	case v.Kind() == reflect.Bool:
+		return strconv.FormatBool(v.Bool())
+	}
+	return Inert(v.String())
+}
+
+// Inert keeps a spreadsheet from taking a user's text as a formula, by putting
+// an apostrophe before it if it starts like one.
+func Inert(text string) string {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsRune("=+-@\t\r", rune(start[0])) {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,61 @@
+package scenario
+
+import (
+	"cmp"
+
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/place"
+)
+
+const defaultPlacement = "best-fit"
+
+// placementPreset is one name that --placement takes. It sets either rule, which
+// must be safe to index (see cluster.Index), or chooser.
+type placementPreset struct {
+	Named
+	rule    func(*wiring) cluster.Rule
+	chooser func(*wiring) (cluster.Chooser, error)
+	// oneByOne is cluster.Placer.OneByOne.
+	oneByOne bool
+}
+
+var placements = []placementPreset{
+	{Named: Named{Name: "first-fit"}, rule: func(*wiring) cluster.Rule { return cluster.FirstFit{} }},
+	{Named: Named{Name: "best-fit"}, rule: func(w *wiring) cluster.Rule { return place.BestFit(w.cluster) }},
+	{Named: Named{Name: "spread"}, rule: func(*wiring) cluster.Rule { return place.Spread{} }},
+	{Named: Named{Name: "random"}, chooser: func(w *wiring) (cluster.Chooser, error) {
+		return place.Random(w.cluster, w.Seed.Stream("placement")), nil
+	}},
+	{Named: Named{Name: "dot-product", Alias: "dotprod"}, rule: func(w *wiring) cluster.Rule { return place.DotProduct(w.cluster) }},
+	{Named: Named{Name: "gpu-packing"}, rule: func(*wiring) cluster.Rule { return place.GPUPacking{} }},
+	{Named: Named{Name: "gpu-clustering"}, rule: func(w *wiring) cluster.Rule { return place.GPUClustering(w.cluster) }},
+	{Named: Named{Name: "consolidate"}, rule: func(*wiring) cluster.Rule { return place.Consolidate{} }},
+	{Named: Named{Name: "fgd"}, rule: func(w *wiring) cluster.Rule { return place.FGD(w.waste) }},
+}
+
+// Placements lists the names that --placement takes.
+func Placements() []string { return namesOf(placements) }
+
+func (w *wiring) wirePlacement(fallback string) error {
+	if plugin := w.scenario.plugins.Placement; plugin != nil {
+		w.placementName = pluginName
+		w.placer = cluster.NewPlacer(w.cluster, cluster.Scan{Cluster: w.cluster, Rule: pluginRule{plugin}})
+		return nil
+	}
+	preset, err := find("placement", cmp.Or(w.Placement, fallback), placements)
+	if err != nil {
+		return err
+	}
+	var chooser cluster.Chooser
+	switch {
+	case preset.rule == nil:
+		chooser, err = preset.chooser(w)
+	case w.scenario.plugins.plainScan:
+		chooser = cluster.Scan{Cluster: w.cluster, Rule: preset.rule(w)}
+	default:
+		chooser = cluster.NewIndex(w.cluster, preset.rule(w))
+	}
+	w.placementName, w.placer = preset.Name, cluster.NewPlacer(w.cluster, chooser)
+	w.placer.OneByOne = preset.oneByOne
+	return err
+}

@@ -1,0 +1,42 @@
+package scenario
+
+import (
+	"sync"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/schedule"
+	"github.com/rehearse/rehearse/internal/settings"
+)
+
+// Settings is every key but nodes.NAME.FIELD. Package settings explains the tags.
+type Settings struct {
+	Cluster   settings.Path    `key:"cluster" doc:"the file that lists the nodes"`
+	Workload  WorkloadSettings `key:"workload"`
+	Policy    string           `key:"policy" default:"fifo" doc:"which job runs, and when"`
+	Placement string           `key:"placement" doc:"which node and GPU a job gets; the default is the policy's own, or best-fit"`
+	Seed      random.Seed      `key:"seed" default:"42" doc:"selects the random numbers"`
+
+	PreemptionCost schedule.RestartCost `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
+	Tiresias       schedule.Tiresias    `key:"tiresias"`
+}
+
+// WorkloadSettings says how to read the workload and how to reshape it. The
+// shaping steps apply in the order of the fields.
+type WorkloadSettings struct {
+	File        settings.Path `key:"file" main:"true" doc:"the file that lists the jobs"`
+	Columns     string        `key:"columns" doc:"maps an unfamiliar table, as in submit=Created,duration=Runtime; or names the columns of one with no header"`
+	SkipBadRows bool          `key:"skip_bad_rows" default:"false" doc:"count faulty rows and go on, in place of refusing the file"`
+	Units       string        `key:"units" oneof:"percent,whole" doc:"the unit of plan_cpu and plan_gpu in a PAI table"`
+	TimeZone    string        `key:"time_zone" default:"UTC" doc:"the zone of dates that name none"`
+	Typical     settings.Path `key:"typical" doc:"the workload that fgd and lookahead take as typical; the default is all of the workload's file"`
+
+	Rows         RowRange   `key:"rows" doc:"keep jobs A:B of the file, from 0 and without B, before sorting by time"`
+	From         string     `key:"from" doc:"keep jobs submitted at or after this time or date"`
+	To           string     `key:"to" doc:"keep jobs submitted before this time or date"`
+	Interarrival model.Time `key:"interarrival" above:"0" max:"365d" doc:"replace the submit times with Poisson arrivals at this mean gap"`
+	Load         float64    `key:"load" default:"1" min:"0.000001" doc:"divide the gaps between submissions by this"`
+}
+
+// Keys is the table of Settings. It is built on first use, to keep start-up short.
+var Keys = sync.OnceValue(settings.NewTable[Settings])

@@ -1,0 +1,156 @@
+package study
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/scenario"
+)
+
+// Run is one run of a comparison.
+type Run struct {
+	Settings Choice          `json:"settings"`
+	Seed     random.Seed     `json:"seed"`
+	Result   *measure.Result `json:"result"`
+}
+
+// Comparison is every choice of a sweep with every seed.
+type Comparison struct {
+	Schema int           `json:"schema"`
+	Axes   []Axis        `json:"varied"`
+	Seeds  []random.Seed `json:"seeds"`
+	// Runs is by choice, then by seed.
+	Runs []Run `json:"runs"`
+	Rows []Row `json:"-"`
+}
+
+// Row sums up one choice over the seeds.
+type Row struct {
+	Label    string
+	Settings Choice
+	Runs     []Run
+	// Figures is by the keys of measure.Figures.
+	Figures map[string]Estimate
+	// Change is the difference from the first row, seed by seed, which cancels
+	// the luck that the two share.
+	Change map[string]Estimate
+}
+
+// Compare makes every run of the sweep, on all cores.
+func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
+	c, err := s.outline()
+	if err != nil {
+		return nil, err
+	}
+	if err := parallel(ctx, len(c.Runs), s.Progress, func(i int) error { return s.play(ctx, &c.Runs[i]) }); err != nil {
+		return nil, err
+	}
+	return c, c.sumUp()
+}
+
+// outline returns the comparison with no results yet.
+func (s *Sweep) outline() (*Comparison, error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	choices, err := s.choices()
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Schema: measure.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
+	for _, choice := range choices {
+		if err := s.Scenario(choice, s.Seeds[0]).Check(); err != nil { // before any long run
+			return nil, err
+		}
+		for _, seed := range s.Seeds {
+			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed})
+		}
+	}
+	return c, nil
+}
+
+func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
+	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{}); err == nil {
+		r.Result.Detail = nil // it grows with the jobs, and keeps the whole engine alive
+	}
+	return err
+}
+
+func (c *Comparison) sumUp() error {
+	c.Rows = nil
+	var first []measure.Figures
+	for runs := range slices.Chunk(c.Runs, len(c.Seeds)) {
+		figures, err := figuresOf(runs)
+		if err != nil {
+			return err
+		}
+		if first == nil {
+			first = figures
+		}
+		row := Row{Label: label(c.Axes, runs[0]), Settings: runs[0].Settings, Runs: runs, Figures: means(figures)}
+		changes := make([]measure.Figures, len(figures))
+		for seed := range figures {
+			changes[seed] = measure.Figures{}
+			for key, value := range figures[seed] {
+				if base, ok := first[seed][key]; ok {
+					changes[seed][key] = value - base
+				}
+			}
+		}
+		row.Change = means(changes)
+		c.Rows = append(c.Rows, row)
+	}
+	return nil
+}
+
+func figuresOf(runs []Run) (figures []measure.Figures, err error) {
+	figures = make([]measure.Figures, len(runs))
+	for i, r := range runs {
+		if figures[i], err = r.Result.Figures(); err != nil {
+			return nil, err
+		}
+	}
+	return figures, nil
+}
+
+// means estimates each figure over the seeds that have it.
+func means(bySeed []measure.Figures) map[string]Estimate {
+	values := map[string][]float64{}
+	for _, figures := range bySeed {
+		for key, value := range figures {
+			values[key] = append(values[key], value)
+		}
+	}
+	estimates := make(map[string]Estimate, len(values))
+	for key := range maps.Keys(values) {
+		estimates[key] = estimate(values[key])
+	}
+	return estimates
+}
+
+// label names a run by what was varied. Names of policies speak for themselves.
+func label(axes []Axis, r Run) string {
+	if len(axes) == 0 {
+		return r.Result.Policy
+	}
+	return Label(axes, r.Settings)
+}
+
+// Label names a choice for a table.
+func Label(axes []Axis, c Choice) string {
+	var parts []string
+	for _, a := range axes {
+		switch value, ok := c[a.Key]; {
+		case !ok:
+		case a.Key == "policy" || a.Key == "placement" || a.Key == "autoscaler":
+			parts = append(parts, value)
+		default:
+			parts = append(parts, strings.TrimPrefix(a.Key, "nodes.")+"="+value)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,168 @@
+package study
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/scenario"
+)
+
+// MaxPackLoad bounds Pack's load, far past the point where a cluster is full.
+const MaxPackLoad = 10
+
+// Packing is the experiment of Weng et al. (USENIX ATC 2023). It has no clock:
+// the workload's requests arrive in a random order until they add up to Load
+// times the cluster's GPUs, none leaves, and one that does not fit is dropped.
+type Packing struct {
+	Schema  int           `json:"schema"`
+	Load    float64       `json:"load"`
+	Seeds   []random.Seed `json:"seeds"`
+	Results []Packed      `json:"results"`
+	Skipped []model.Skip  `json:"skipped"`
+	Notes   []string      `json:"notes"`
+}
+
+// Packed is one placement's outcome, as means over the seeds. Loads and
+// allocations are percentages of the cluster's GPUs.
+type Packed struct {
+	Placement string `json:"placement"`
+	// AllocationAt has the loads 100 and 130, if reached, and the final one.
+	AllocationAt map[string]float64 `json:"allocation_at"`
+	// MarginAt is half the width of each 95% interval.
+	MarginAt map[string]float64 `json:"ci95_at"`
+	// Curve is the allocation at each whole load from 0.
+	Curve []float64 `json:"curve"`
+}
+
+// Marks returns the loads that AllocationAt has, in percent and rising.
+func (p *Packing) Marks() []int {
+	last := int(math.Round(p.Load * 100))
+	return append(slices.DeleteFunc([]int{100, 130}, func(mark int) bool { return mark >= last }), last)
+}
+
+// Pack runs the experiment for each choice and seed of the sweep.
+func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
+	if !(load >= 0.01 && load <= MaxPackLoad) {
+		return nil, input.Errorf("a load of %v is out of range", load).Fix("give a multiple of the cluster's GPUs from 0.01 to %d, such as 1.3", MaxPackLoad)
+	}
+	c, err := s.outline()
+	if err != nil {
+		return nil, err
+	}
+	p := &Packing{Schema: measure.Schema, Load: load, Seeds: s.Seeds}
+	curves, names := make([][]float64, len(c.Runs)), make([]string, len(c.Runs))
+	err = parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
+		setup, err := s.Scenario(c.Runs[i].Settings, c.Runs[i].Seed).Resolve()
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			p.Skipped, p.Notes = append([]model.Skip{}, setup.Skipped...), append([]string{}, setup.Notes...)
+		}
+		names[i], curves[i], err = packOnce(ctx, setup, load)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(curves); i += len(s.Seeds) {
+		p.Results = append(p.Results, p.sumUp(names[i], curves[i:i+len(s.Seeds)]))
+	}
+	return p, nil
+}
+
+func (p *Packing) sumUp(placement string, curves [][]float64) Packed {
+	packed := Packed{Placement: placement, AllocationAt: map[string]float64{}, MarginAt: map[string]float64{}}
+	round := func(x float64) float64 { return math.Round(x*1000) / 1000 }
+	for load := range curves[0] {
+		values := make([]float64, len(curves))
+		for seed := range curves {
+			values[seed] = curves[seed][load]
+		}
+		e := estimate(values)
+		packed.Curve = append(packed.Curve, round(e.Mean))
+		if key := strconv.Itoa(load); slices.Contains(p.Marks(), load) {
+			packed.AllocationAt[key], packed.MarginAt[key] = round(e.Mean), round(e.Margin)
+		}
+	}
+	return packed
+}
+
+// packOnce returns, for each whole percentage of load, the mean allocation over
+// the arrivals whose load rounds to it.
+func packOnce(ctx context.Context, setup *scenario.Setup, load float64) (placement string, curve []float64, err error) {
+	p, err := setup.StartPacking()
+	if err != nil {
+		return "", nil, err
+	}
+	c := p.Cluster
+	jobs, err := arrivals(setup, model.Amount(load*float64(c.GPU)))
+	if err != nil {
+		return "", nil, err
+	}
+	curve = make([]float64, int(math.Round(load*100))+1)
+	counts, percent := make([]int, len(curve)), 100/float64(c.GPU)
+	var asked model.Amount
+	for i, j := range jobs {
+		if i%4096 == 0 && ctx.Err() != nil {
+			return "", nil, ctx.Err()
+		}
+		shape := c.Shape(j.Request, c.Pool(j.Owner.Queue))
+		if slots := p.Placer.Place(shape); slots != nil {
+			if err := c.Commit(shape, slots); err != nil {
+				return "", nil, err
+			}
+		}
+		asked += shape.Sum.GPU
+		if at := int(math.RoundToEven(float64(asked) * percent)); at < len(curve) {
+			curve[at] += float64(c.Allocated) * percent
+			counts[at]++
+		}
+	}
+	for at := range curve {
+		if counts[at] > 0 {
+			curve[at] /= float64(counts[at])
+		} else if at > 0 { // on a small cluster one job spans several percent
+			curve[at] = curve[at-1]
+		}
+	}
+	return p.Placement, curve, nil
+}
+
+// arrivals shuffles the workload, then cuts it short or draws more from it at
+// random until its GPUs come to the target.
+func arrivals(setup *scenario.Setup, target model.Amount) ([]*model.Job, error) {
+	rng := setup.Seed.Stream("pack")
+	jobs := make([]*model.Job, len(setup.Jobs))
+	var asked model.Amount
+	for i, from := range rng.Perm(len(jobs)) {
+		jobs[i] = &setup.Jobs[from]
+		asked += jobs[i].Request.GPU()
+	}
+	switch {
+	case asked == 0 || target == 0:
+		return nil, input.Errorf("packing needs a cluster that has GPUs and a workload that asks for some")
+	case float64(target)/float64(asked)*float64(len(jobs)) > input.MaxJobs:
+		return nil, input.Errorf("filling this cluster would take more than the limit of %d jobs", input.MaxJobs)
+	case asked > target:
+		for asked > target {
+			asked -= jobs[len(jobs)-1].Request.GPU()
+			jobs = jobs[:len(jobs)-1]
+		}
+		return jobs, nil
+	}
+	for {
+		j := &setup.Jobs[rng.IntN(len(setup.Jobs))]
+		// As in the paper's code, only a job's first GPU must be within the target.
+		if asked+min(j.Request.GPU(), model.One) > target {
+			return jobs, nil
+		}
+		jobs, asked = append(jobs, j), asked+j.Request.GPU()
+	}
+}

@@ -1,0 +1,86 @@
+package rehearse
+
+import (
+	"encoding/json"
+	"iter"
+	"math"
+
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/report"
+)
+
+// Result is the outcome of a run. Times are in seconds. Its JSON form is what
+// `rehearse run --json` prints, and Figure reads any number in that.
+type Result struct {
+	Jobs      Fates
+	Wait, JCT Summary
+	Makespan  float64
+	// GPUAllocation and Fragmentation are shares, from 0 to 1, of the GPUs present.
+	GPUAllocation, Fragmentation float64
+	Preemptions, DeadlinesMet    int
+	// CostUSD is nil unless every node has a price.
+	CostUSD *float64
+	// Notes say what was assumed or not modelled.
+	Notes []string
+
+	full *measure.Result
+}
+
+// Fates counts jobs. The last four add up to the first.
+type Fates struct {
+	Total, Completed, Running, Unschedulable, Rejected int
+}
+
+// Summary describes a set of times.
+type Summary struct {
+	Mean, P50, P95, Max float64
+}
+
+// JobRecord is what happened to one job.
+type JobRecord struct {
+	ID string
+	// State is "completed", "running", "unschedulable" or "rejected".
+	State string
+	// Start is the first start. It and End are NaN for a job that had none.
+	Submit, Start, End, Wait float64
+	Preemptions              int
+}
+
+func newResult(r *measure.Result) *Result {
+	return &Result{
+		Jobs: Fates(r.Jobs), Wait: Summary(r.Wait), JCT: Summary(r.JCT), Makespan: r.Makespan,
+		GPUAllocation: r.GPUAllocation, Fragmentation: r.Fragmentation,
+		Preemptions: r.Preemptions, DeadlinesMet: r.DeadlinesMet, CostUSD: r.CostUSD, Notes: r.Notes, full: r,
+	}
+}
+
+// MarshalJSON writes the whole result.
+func (r *Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.full) }
+
+// Figure returns a number by its JSON keys joined with dots, such as
+// "fragmentation_by_cause.slivers", and whether there is one.
+func (r *Result) Figure(key string) (float64, bool) {
+	figures, err := r.full.Figures()
+	value, ok := figures[key]
+	return value, ok && err == nil
+}
+
+// Records yields every job in order of submission.
+func (r *Result) Records() iter.Seq[JobRecord] {
+	orNaN := func(t *float64) float64 {
+		if t == nil {
+			return math.NaN()
+		}
+		return *t
+	}
+	return func(yield func(JobRecord) bool) {
+		if r.full.Detail == nil {
+			return
+		}
+		for row := range report.JobRows(r.full.Detail) {
+			if !yield(JobRecord{row.ID, row.State, row.Submit, orNaN(row.Start), orNaN(row.End), row.Wait, int(row.Preemptions)}) {
+				return
+			}
+		}
+	}
+}
