@@ -83,7 +83,7 @@ func (p *Preemptive) Schedule(e *engine.Engine) {
 	}
 	if p.interval > 0 {
 		if next := e.Now().Ceil(p.interval); next > e.Now() {
-			e.Wake(next)
+			AwaitRound(e, next)
 			return
 		}
 	}

@@ -6,6 +6,7 @@ package schedule
 import (
 	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Placer finds room for a gang, as cluster.Placer does.
@@ -27,6 +28,20 @@ func ByDuration(j *engine.Job) int64 { return int64(j.Duration) }
 
 // ByPriority ranks higher priorities first.
 func ByPriority(j *engine.Job) int64 { return -int64(j.Owner.Priority) }
+
+// AwaitRound is the pass of a policy that decides only in rounds, between two of
+// them: jobs that would fit wait for the round, and the others for room.
+func AwaitRound(e *engine.Engine, round model.Time) {
+	e.Wake(round)
+	for _, q := range e.Queues {
+		q.Review()
+		for _, l := range q.Lines {
+			if e.Cluster.FirstFit().Place(l.Shape) == nil {
+				e.NoRoom(l)
+			}
+		}
+	}
+}
 
 // grow returns the element of a slice at a dense id, extending the slice to it.
 func grow[T any](s *[]T, id int) *T {

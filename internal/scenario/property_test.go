@@ -1,0 +1,180 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// TestMain fixes rapid's seed. Pass -rapid.seed=0 -rapid.checks=N to explore.
+func TestMain(m *testing.M) {
+	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func oneOf[T any](t *rapid.T, label string, values ...T) T {
+	return rapid.SampledFrom(values).Draw(t, label)
+}
+
+func drawCluster(t *rapid.T) *model.Cluster {
+	c := &model.Cluster{}
+	for i := range rapid.IntRange(1, 3).Draw(t, "types") {
+		nt := model.NodeType{
+			Name: fmt.Sprint("type", i), Count: rapid.IntRange(1, 5).Draw(t, "count"), GPUModel: oneOf(t, "model", "a", "b"),
+			Queues: oneOf(t, "queues", nil, nil, nil, []string{"x"}, []string{"x", "y"}),
+			Resources: model.Resources{
+				GPU:    oneOf[model.Amount](t, "gpus", 8, 4, 2, 1, 0) * model.One,
+				CPU:    oneOf(t, "cpu", 32*model.One, 8*model.One, model.Unlimited),
+				Memory: oneOf(t, "memory", 64*model.GiB, 16*model.GiB, model.Unlimited),
+			}.WithNamed("licence", oneOf(t, "licences", 0, 2*model.One)),
+		}
+		c.Types = append(c.Types, nt)
+	}
+	at := model.Time(0)
+	for range oneOf(t, "resizes", 0, 0, 1, 3) {
+		at += model.Time(rapid.IntRange(0, 600).Draw(t, "resize gap")) * model.Second
+		c.Resizes = append(c.Resizes, model.Resize{At: at, Type: "type0", Count: rapid.IntRange(0, 6).Draw(t, "size")})
+	}
+	return c
+}
+
+func drawRequest(t *rapid.T) *model.Request {
+	r := &model.Request{
+		Strategy: oneOf(t, "strategy", model.Pack, model.Pack, model.Spread, model.StrictPack, model.StrictSpread),
+		Models:   oneOf(t, "models", nil, nil, nil, []string{"a"}), Exclusive: rapid.IntRange(0, 9).Draw(t, "exclusive") == 9,
+	}
+	for range oneOf(t, "parts", 1, 1, 1, 2) {
+		r.Bundles = append(r.Bundles, model.Bundle{Count: oneOf(t, "bundles", 1, 1, 2, 3), Resources: model.Resources{
+			GPU:    model.Units(oneOf(t, "gpu", 1, 0.5, 0.3, 0.7, 2, 4, 8, 0)),
+			CPU:    oneOf[model.Amount](t, "cpu", 1, 4, 8, 0) * model.One,
+			Memory: oneOf[model.Bytes](t, "memory", 0, 4, 12) * model.GiB,
+		}.WithNamed("licence", oneOf(t, "licence", 0, 0, 0, 0, model.One))})
+	}
+	if rapid.IntRange(0, 9).Draw(t, "total") == 9 {
+		gpus := oneOf[model.Amount](t, "total gpus", 3, 9, 16)
+		return &model.Request{Total: true, Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: gpus * model.One}}}}
+	}
+	return r
+}
+
+func drawWorkload(t *rapid.T) *model.Workload {
+	requests := rapid.SliceOfN(rapid.Custom(drawRequest), 1, 6).Draw(t, "requests")
+	owners := []*model.Owner{{Queue: "x"}, {Queue: "x", User: "u", Priority: 1}, {Queue: "y"}, model.Nobody}
+	endless := rapid.IntRange(0, 4).Draw(t, "some never end") == 4
+	w, now := &model.Workload{}, model.Time(0)
+	for i := range oneOf(t, "jobs", 3, 15, 50) {
+		now += oneOf[model.Time](t, "gap", 0, 0, 1, 20, 200) * model.Second
+		j := model.Job{
+			ID: fmt.Sprint("j", i), Submit: now, Request: oneOf(t, "request", requests...), Owner: oneOf(t, "owner", owners...),
+			Duration:  oneOf[model.Time](t, "duration", 100, 0, 7, 500, 4000) * model.Second,
+			TimeLimit: oneOf[model.Time](t, "limit", 0, 60, 5000) * model.Second,
+		}
+		switch rapid.IntRange(0, 11).Draw(t, "extra") {
+		case 8:
+			j.Extra = &model.Extra{Hold: 30 * model.Second}
+		case 9:
+			j.Extra = &model.Extra{Deadline: now + 2*j.Duration + model.Second}
+		case 10:
+			j.Extra = &model.Extra{After: []string{fmt.Sprint("j", i/2)}}
+		case 11:
+			if endless {
+				j.Duration = model.Never
+			}
+		}
+		w.Jobs = append(w.Jobs, j)
+	}
+	return w
+}
+
+func drawScenario(t *rapid.T) *Scenario {
+	return New(nil).WithDocument(&model.Document{Cluster: drawCluster(t), Workload: drawWorkload(t)})
+}
+
+func with(s *Scenario, pairs ...string) *Scenario {
+	for pair := range slices.Chunk(pairs, 2) {
+		s = s.With(model.Setting{Key: pair[0], Value: pair[1]})
+	}
+	return s
+}
+
+// audited plays a scenario to its end and fails on any broken invariant.
+func audited(t *rapid.T, s *Scenario) (*measure.Result, *auditor) {
+	setup, err := s.Resolve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := newAuditor()
+	run, err := setup.Start(Options{History: true, Observers: []engine.Observer{a}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for steps := 0; run.Step(); steps++ {
+		if steps > 200_000 {
+			t.Fatalf("the run has not ended by %v", run.Now())
+		}
+	}
+	res, err := run.Finish(context.Background())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if faults := a.check(res); len(faults) > 0 {
+		t.Fatalf("%d faults, the first: %s", len(faults), faults[0])
+	}
+	return res, a
+}
+
+// needsItsOwnInput lists the policies that random jobs cannot feed.
+var needsItsOwnInput = []string{"recorded"}
+
+func TestEveryPolicyKeepsTheBooks(t *testing.T) {
+	for _, name := range Policies() {
+		if slices.Contains(needsItsOwnInput, name) {
+			continue
+		}
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			placement := oneOf(t, "placement", append([]string{""}, Placements()...)...)
+			audited(t, with(drawScenario(t), "policy", name, "placement", placement, "tiresias.threshold", "10m"))
+		}))
+	}
+}
+
+func TestIndexChoosesAsAPlainScanDoes(t *testing.T) {
+	for _, name := range Placements() {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			s := with(drawScenario(t), "placement", name, "policy", oneOf(t, "policy", "fifo", "fgd", "easy", "srtf"))
+			_, indexed := audited(t, s)
+			_, plain := audited(t, s.WithPlugins(Plugins{plainScan: true}))
+			if diff := gocmp.Diff(plain.log, indexed.log); diff != "" {
+				t.Fatalf("starts differ (-scan +index):\n%s", diff)
+			}
+		}))
+	}
+}
+
+// With nothing else there and nothing that leaves, only a job that was turned
+// away on arrival may fail to run.
+func TestAJobThatWasAcceptedRuns(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := drawCluster(t)
+		c.Resizes = nil
+		job := model.Job{ID: "j", Duration: model.Second, Request: drawRequest(t), Owner: &model.Owner{Queue: "x"}}
+		s := New(nil).WithDocument(&model.Document{Cluster: c, Workload: &model.Workload{Jobs: []model.Job{job}}})
+		res, a := audited(t, with(s, "placement", oneOf(t, "placement", Placements()...)))
+		if accepted := a.waited[0] != nil; accepted != (res.Jobs.Completed == 1) {
+			t.Fatalf("accepted %v, but the outcome is %+v %v", accepted, res.Jobs, res.Dropped)
+		}
+	})
+}

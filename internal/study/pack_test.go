@@ -1,0 +1,83 @@
+package study
+
+import (
+	"encoding/csv"
+	"math"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/scenario"
+	"github.com/rehearse/rehearse/internal/testenv"
+)
+
+func openb(t testing.TB, trace, seeds string, placements ...string) Sweep {
+	t.Helper()
+	path := func(name string) string { return testenv.Data(t, "traces", "alibaba-openb-2023", name+".csv") }
+	list, err := ParseSeeds(seeds)
+	if err != nil {
+		t.Fatal(err)
+	}
+	base := scenario.New(nil).With(
+		model.Setting{Key: "cluster", Value: path("openb_node_list_gpu_node")}, model.Setting{Key: "workload", Value: path(trace)})
+	return Sweep{Base: base, Axes: []Axis{{"placement", placements}}, Seeds: list}
+}
+
+// published is one row of the FGD authors' results, at 130% load.
+type published struct {
+	placement       string
+	mean, deviation float64
+}
+
+func publishedByTrace(t testing.TB) (traces []string, rows map[string][]published) {
+	t.Helper()
+	f, err := os.Open(testenv.Data(t, "recorded", "fgd", "fgd_expected.csv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	records, err := csv.NewReader(f).ReadAll()
+	if err != nil || f.Close() != nil {
+		t.Fatal(err)
+	}
+	rows = map[string][]published{}
+	for _, r := range records[1:] {
+		mean, meanErr := strconv.ParseFloat(r[5], 64)
+		deviation, deviationErr := strconv.ParseFloat(r[6], 64)
+		if meanErr != nil || deviationErr != nil {
+			t.Fatalf("bad row %v", r)
+		}
+		if rows[r[0]] == nil {
+			traces = append(traces, r[0])
+		}
+		rows[r[0]] = append(rows[r[0]], published{r[1], mean, deviation})
+	}
+	return traces, rows
+}
+
+func TestPackMatchesThePublishedResults(t *testing.T) {
+	traces, rows := publishedByTrace(t)
+	compared, sum, worst := 0, 0.0, 0.0
+	for _, trace := range traces {
+		var names []string
+		for _, row := range rows[trace] {
+			names = append(names, row.placement)
+		}
+		p, err := Pack(t.Context(), openb(t, trace, "42-51", names...), 1.3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, row := range rows[trace] {
+			got := p.Results[i].AllocationAt["130"]
+			gap := math.Abs(got - row.mean)
+			compared, sum, worst = compared+1, sum+gap, max(worst, gap)
+			if gap > max(0.35, 1.8*row.deviation) {
+				t.Errorf("%s, %s: %.2f, published %.2f with deviation %.2f", trace, row.placement, got, row.mean, row.deviation)
+			}
+		}
+	}
+	t.Logf("mean gap %.3f points, largest %.3f", sum/float64(compared), worst)
+	if compared != 17*6 {
+		t.Errorf("compared %d rows, want 102", compared)
+	}
+}
