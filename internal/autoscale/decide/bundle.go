@@ -131,12 +131,13 @@ func (b *Bundle) lacks(left Vector) int {
 	return -1
 }
 
-func (b *Bundle) fits(typ int, left Vector) bool { return b.lacks(left) < 0 && !b.barredFrom(typ) }
+// Fits reports whether a node of the given type, with left free, can take the bundle.
+func (b *Bundle) Fits(typ int, left Vector) bool { return b.lacks(left) < 0 && !b.barredFrom(typ) }
 
 // takeFrom subtracts up to most bundles from left and returns how many. The
 // result is that of subtracting one at a time, rounding included.
 func (b *Bundle) takeFrom(typ int, left Vector, most int) int {
-	if most == 0 || !b.fits(typ, left) {
+	if most == 0 || !b.Fits(typ, left) {
 		return 0
 	}
 	if most > 1 {

@@ -132,10 +132,10 @@ func misfit(b *Bundle, resources Vector) Rival {
 
 // closed returns why a type that has count nodes can have no more, if it cannot.
 func (s *Situation) closed(typ, count int) (Rival, bool) {
-	if s.Types[typ].Max == 0 && count >= s.limit(typ) {
+	if s.Types[typ].Max == 0 && count >= s.Limit(typ) {
 		return Rival{Standing: NotOffered}, true
 	}
-	return Rival{Standing: AtMaximum}, count >= s.limit(typ)
+	return Rival{Standing: AtMaximum}, count >= s.Limit(typ)
 }
 
 // appendPick adds a pick, copying its slices unless an earlier one has equal
@@ -191,10 +191,10 @@ func (d *Decision) Obstacle(s *Situation, bundles []Shape) Obstacle {
 	}
 	for typ := range s.Types {
 		t := &s.Types[typ]
-		if t.Max == 0 || !slices.ContainsFunc(bundles, func(b Shape) bool { return b.fits(typ, t.Resources) }) {
+		if t.Max == 0 || !slices.ContainsFunc(bundles, func(b Shape) bool { return b.Fits(typ, t.Resources) }) {
 			continue
 		}
-		if t.SoldOut && d.Planned[typ] < s.limit(typ) {
+		if t.SoldOut && d.Planned[typ] < s.Limit(typ) {
 			o.SoldOut = append(o.SoldOut, typ)
 		} else {
 			o.Full = append(o.Full, typ)
@@ -204,7 +204,7 @@ func (d *Decision) Obstacle(s *Situation, bundles []Shape) Obstacle {
 	// that has not been reached. The tighter one is to blame.
 	inTypes, inCluster := 0, s.maxNodes()
 	for _, typ := range o.Full {
-		inTypes += max(s.limit(typ)-d.Planned[typ], 0)
+		inTypes += max(s.Limit(typ)-d.Planned[typ], 0)
 	}
 	for _, n := range d.Planned {
 		inCluster -= n

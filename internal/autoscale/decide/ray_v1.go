@@ -35,7 +35,7 @@ func RayV1(s *Situation) Decision {
 
 	var wanted []Pick
 	for typ, t := range s.Types {
-		for least := min(t.Min, t.Max) + s.limit(typ) - t.Max; r.count[typ] < least; {
+		for least := min(t.Min, t.Max) + s.Limit(typ) - t.Max; r.count[typ] < least; {
 			wanted = append(wanted, Pick{Type: typ, Purpose: ForMinimum})
 			r.add(typ)
 		}
@@ -212,7 +212,7 @@ func spreadFit(slots []slot, list []Shape) (spots []spot, rest []Shape) {
 	used := make([]bool, len(slots))
 	for _, s := range list {
 		for j := 0; j < len(slots) && s.Count > 0; j++ {
-			if !used[j] && s.fits(slots[j].typ, slots[j].left) {
+			if !used[j] && s.Fits(slots[j].typ, slots[j].left) {
 				used[j] = true
 				spots = append(spots, spot{s.Bundle, j})
 				s.Count--

@@ -17,7 +17,7 @@ func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
 	reported, roomWaiting, roomInfeasible := 0, DemandCap, DemandCap
 	for _, d := range s.Demands {
 		list, room := &infeasible, &roomInfeasible
-		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Running && d.fits(n.Type, n.Total) }) {
+		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Running && d.Fits(n.Type, n.Total) }) {
 			list, room = &waiting, &roomWaiting
 		}
 		if n := min(d.Count, *room); n > 0 {
@@ -77,7 +77,7 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 		}
 		count[n.Type]++
 	}
-	extra := min(max(len(workers)-len(remove)-s.MaxWorkers, 0), len(unprotected))
+	extra := min(max(len(workers)-len(remove)-s.MaxWorkers-s.Fixed, 0), len(unprotected))
 	for _, i := range unprotected[len(unprotected)-extra:] {
 		remove = append(remove, Removal{i, OverClusterMax})
 	}

@@ -148,7 +148,7 @@ func (r *v2) enforceMaximums() {
 	var removed []*v2Node
 	staying := r.nodes[:0]
 	for _, typ := range order {
-		gone, rest := r.trim(byType[typ], r.limit(typ), OverTypeMax)
+		gone, rest := r.trim(byType[typ], r.Limit(typ), OverTypeMax)
 		removed, staying = append(removed, gone...), append(staying, rest...)
 	}
 	gone, staying := r.trim(staying, r.maxNodes(), OverClusterMax)

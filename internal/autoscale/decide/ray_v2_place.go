@@ -109,7 +109,7 @@ func (b *book) take(bundle *Bundle, typ, most int) int {
 func (r *v2) bid(o *offer, j job, list []Shape) bool {
 	own, trial := &o.node.books[j.book], &r.scratch
 	o.shares = o.shares[:0]
-	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.fits(o.node.typ, own.left) })
+	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.Fits(o.node.typ, own.left) })
 	if first < 0 {
 		return false
 	}

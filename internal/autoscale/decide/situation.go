@@ -43,6 +43,9 @@ type Situation struct {
 	Types      []Type
 	HeadType   int
 	MaxWorkers int // over all types, the head not counted
+	// Fixed counts the nodes that are not the autoscaler's, which MaxWorkers
+	// leaves out too.
+	Fixed int
 	// UpscalingSpeed bounds the launches of RayV1.
 	UpscalingSpeed float64
 
@@ -54,8 +57,8 @@ type Situation struct {
 	Requested []Shape
 }
 
-// limit returns the most nodes of a type, the head included.
-func (s *Situation) limit(typ int) int {
+// Limit returns the most nodes of a type, the head included.
+func (s *Situation) Limit(typ int) int {
 	if typ == s.HeadType {
 		return s.Types[typ].Max + 1
 	}
@@ -65,9 +68,9 @@ func (s *Situation) limit(typ int) int {
 // maxNodes returns the most nodes in all, the head included.
 func (s *Situation) maxNodes() int {
 	if s.HeadType == NoHead {
-		return s.MaxWorkers
+		return s.MaxWorkers + s.Fixed
 	}
-	return s.MaxWorkers + 1
+	return s.MaxWorkers + s.Fixed + 1
 }
 
 func (s *Situation) countByType() []int {
@@ -82,7 +85,7 @@ func (s *Situation) countByType() []int {
 // hold the bundle.
 func (s *Situation) Feasible(b *Bundle) bool {
 	for typ := range s.Types {
-		if s.limit(typ) > 0 && b.fits(typ, s.Types[typ].Resources) {
+		if s.Limit(typ) > 0 && b.Fits(typ, s.Types[typ].Resources) {
 			return true
 		}
 	}

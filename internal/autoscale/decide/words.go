@@ -57,7 +57,7 @@ func (o Obstacle) Why(s *Situation) string {
 		parts = append(parts, s.Types[typ].Name+" is sold out")
 	}
 	if len(parts) == 0 {
-		return "a bundle cannot span nodes, and no type that can be launched holds it"
+		return "a bundle cannot span nodes, and no type that can be launched declares enough for it"
 	}
 	return strings.Join(parts, ", ")
 }
