@@ -167,7 +167,7 @@ func (en *entry) inWords(types []decide.Type) measure.ScalingEvent {
 		ev.Reason, ev.Demand = "", en.reason
 		return ev
 	case launched:
-		ev.Reason, ev.Demand, ev.Choice = string(en.pick.Purpose), decide.Describe(en.pick.Demand), en.pick.Choice(types)
+		ev.Reason, ev.Demand, ev.Choice = string(en.pick.Purpose), decide.Describe(en.pick.Demand), strings.Join(en.pick.Choice(types), "; ")
 	}
 	ev.Type, ev.Node = en.node.Kind.Name, en.node.Name()
 	return ev

@@ -14,7 +14,7 @@ import (
 func (c *Controller) saturated() bool {
 	workers := 0
 	for _, k := range c.cluster.Kinds {
-		if k.Alive != k.Present {
+		if k.Starting > 0 || k.Alive != k.Present {
 			return false
 		}
 		workers += k.Alive
@@ -50,7 +50,7 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	c.tally(&out)
 	coming := make([]bool, len(c.Types))
 	for _, k := range c.cluster.Kinds {
-		coming[k.ID] = k.Alive > k.Present
+		coming[k.ID] = k.Starting > 0
 	}
 	for _, p := range out.delayed {
 		coming[p.Type] = true
@@ -71,13 +71,13 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 		w.line.Scaling, w.line.ScalingDetail = cause, why
 	}
 	if len(out.delayed) > 0 {
-		c.bind(e.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Need)
+		c.bind(e.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Work)
 	}
 	if out.unseen {
 		c.bind(e.Now(), demandCap, c.waiting[0].describe)
 	}
 	for _, p := range out.refused {
-		c.bind(e.Now(), decide.Obstacle{SoldOut: []int{p.Type}}.Why(&c.Situation), p.Need)
+		c.bind(e.Now(), decide.Obstacle{SoldOut: []int{p.Type}}.Why(&c.Situation), p.Work)
 	}
 	if c.requestUnmet = out.RequestUnmet; out.RequestUnmet {
 		c.bind(e.Now(), out.Obstacle(&c.Situation, c.Requested).Why(&c.Situation), func() string {

@@ -29,6 +29,7 @@ var shortcuts = []shortcut{
 	{key: "workload", usage: "the `FILE` that lists the jobs, or - for stdin"},
 	{key: "policy", usage: "which job runs when", names: scenario.Policies},
 	{key: "placement", usage: "which node it gets", names: scenario.Placements},
+	{key: "autoscaler", usage: "which nodes are bought and released", names: scenario.Autoscalers},
 	{key: "seed", usage: "the `NUMBER` that selects the random numbers (default 42)"},
 }
 

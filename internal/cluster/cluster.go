@@ -88,6 +88,7 @@ func (c *Cluster) Add(k *Kind) *Node {
 	c.log.stamps = append(c.log.stamps, 0)
 	k.Nodes = append(k.Nodes, n)
 	k.Alive++
+	k.Starting++
 	return n
 }
 
@@ -127,6 +128,9 @@ func (c *Cluster) SetState(n *Node, s State) {
 	wasIdle := c.before(n)
 	if n.State <= Up {
 		n.Kind.Alive--
+	}
+	if n.State == Starting {
+		n.Kind.Starting--
 	}
 	n.State = s
 	if s <= Up {

@@ -30,8 +30,8 @@ type Kind struct {
 	LimitsCPU, LimitsMemory bool
 	// Nodes lists every node that the kind has had, Gone ones too, by rising id.
 	Nodes []*Node
-	// Alive counts the nodes that are Starting or Up.
-	Alive int
+	// Alive counts the nodes that are Starting or Up, and Starting the former.
+	Alive, Starting int
 
 	byWhole []int32 // open nodes by their number of free GPUs
 	idle    bitset  // open idle nodes, by position in Nodes

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/cluster"
@@ -160,9 +161,11 @@ func total(bills []TypeBill) (cost float64, unpriced []string) {
 	return cost, unpriced
 }
 
+func isPriced(k *cluster.Kind) bool { return k.Price != nil }
+
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Recorder) Cost(e *engine.Engine) *float64 {
-	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 {
+	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 && slices.ContainsFunc(e.Cluster.Kinds, isPriced) {
 		return &cost
 	}
 	return nil
@@ -170,12 +173,11 @@ func (r *Recorder) Cost(e *engine.Engine) *float64 {
 
 func (b *bill) sum(e *engine.Engine, res *Result) {
 	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(e), b.lives
-	priced := false
+	priced := slices.ContainsFunc(e.Cluster.Kinds, isPriced)
 	for _, k := range e.Cluster.Kinds {
 		if n := b.kinds[k.ID].launched; n > 0 {
 			res.NodesLaunched[k.Name] = n
 		}
-		priced = priced || k.Price != nil
 	}
 	switch cost, unpriced := total(res.CostByType); {
 	case priced && len(unpriced) == 0:

@@ -14,12 +14,12 @@ type Scaling struct {
 // Launches is the nodes of one type that were launched for one purpose. Demand
 // and Choice are those of the first.
 type Launches struct {
-	Type    string  `json:"type"`
-	Purpose string  `json:"purpose"`
-	Nodes   int     `json:"nodes"`
-	First   float64 `json:"first_s"`
-	Demand  string  `json:"demand"`
-	Choice  string  `json:"choice"`
+	Type    string   `json:"type"`
+	Purpose string   `json:"purpose"`
+	Nodes   int      `json:"nodes"`
+	First   float64  `json:"first_s"`
+	Demand  string   `json:"demand"`
+	Choice  []string `json:"choice"`
 }
 
 // Removals is the nodes of one type that went for one cause. Why is the first's.

@@ -7,18 +7,14 @@ import (
 	"github.com/rehearse/rehearse/internal/cluster"
 )
 
-// RayHybrid places work as Ray's core does by default.
+// RayHybrid places tasks and actors as Ray's core does by default.
 //
-// A task or actor goes to the head, where its driver runs, unless another node
+// Work goes to the head, where its driver runs, unless another node
 // has a lower load. Otherwise it goes to a random one of the least loaded nodes,
 // as many as a fifth of the cluster. Load is the larger used fraction of CPU and
 // memory, and counts as 0 below a half. Work without GPUs keeps off nodes that
-// have them while it can. The bundles of a group go to the emptiest nodes.
-func RayHybrid(c *cluster.Cluster, rng *rand.Rand) *cluster.Placer {
-	p := cluster.NewPlacer(c, newHybrid(c, rng))
-	p.Groups = cluster.NewPlacer(c, cluster.NewIndex(c, emptiest{}))
-	return p
-}
+// have them while it can.
+func RayHybrid(c *cluster.Cluster, rng *rand.Rand) cluster.Chooser { return newHybrid(c, rng) }
 
 // standing orders the nodes that fit a need, lowest first: by whether their GPUs
 // would lie idle, then load, then id. It is 0 for a node that does not fit.
@@ -149,12 +145,12 @@ func (*hybrid) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 	return n.Tightest(need.Share)
 }
 
-// emptiest prefers the node that keeps most of what it has free, summed over
-// the resources asked for.
-type emptiest struct{}
+// Emptiest is how Ray places the bundles of a group: on the node that keeps most
+// of what it has free, summed over the resources asked for.
+type Emptiest struct{}
 
 // Score implements cluster.Rule.
-func (emptiest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+func (Emptiest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	var score int64
 	add := func(free, asked int64) {
 		if asked > 0 {

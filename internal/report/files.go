@@ -17,9 +17,9 @@ func Summary[T any](document T) outdir.File {
 
 // RunFiles returns what `run --out` writes. The result must have its History.
 func RunFiles(r *measure.Result) []outdir.File {
-	return []outdir.File{
+	return append([]outdir.File{
 		Summary(r),
 		{Name: "jobs.csv", Write: func(w io.Writer) error { return CSV(w, JobRows(r.Detail)) }},
 		{Name: "timeseries.csv", Write: func(w io.Writer) error { return CSV(w, StepRows(&r.Detail.History.Series)) }},
-	}
+	}, scalingFiles(r)...)
 }

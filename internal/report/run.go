@@ -3,8 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure"
@@ -15,8 +13,11 @@ import (
 var runSections = []func(*measure.Result) Table{
 	timesTable,
 	clusterTable,
+	billTable,
+	faultsTable,
 	waitCausesTable,
 	idleCausesTable,
+	launchesTable,
 }
 
 // Run prints one result.
@@ -26,6 +27,9 @@ func Run(w io.Writer, r *measure.Result) {
 	for _, section := range runSections {
 		t := section(r)
 		t.Write(w)
+	}
+	for _, f := range ScalingFindings(r) {
+		List(w, f.Title, f.Items)
 	}
 	List(w, "Jobs that did not run", droppedJobs(r))
 	List(w, "Skipped input", skippedRows(r.Skipped))
@@ -93,9 +97,6 @@ func clusterTable(r *measure.Result) Table {
 	}
 	if r.Deadlines > 0 {
 		t.Add("Deadlines met", Count(r.DeadlinesMet)+" of "+Count(r.Deadlines))
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.NodesLaunched)) {
-		t.Add("Nodes launched: "+name, Count(r.NodesLaunched[name]))
 	}
 	if r.CostUSD != nil {
 		t.Add("Cost", Money(*r.CostUSD))

@@ -44,6 +44,9 @@ func checkNames(s *Settings) error {
 	if _, err := findPolicy(s.Policy); err != nil {
 		return err
 	}
+	if _, err := s.Autoscaler.preset(); err != nil {
+		return err
+	}
 	if s.Placement == "" {
 		return nil
 	}

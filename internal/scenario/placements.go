@@ -15,6 +15,8 @@ type placementPreset struct {
 	Named
 	rule    func(*wiring) cluster.Rule
 	chooser func(*wiring) (cluster.Chooser, error)
+	// groups, if set, is the rule for gangs and declared groups.
+	groups cluster.Rule
 	// oneByOne is cluster.Placer.OneByOne.
 	oneByOne bool
 }
@@ -29,6 +31,9 @@ var placements = []placementPreset{
 	{Named: Named{Name: "dot-product", Alias: "dotprod"}, rule: func(w *wiring) cluster.Rule { return place.DotProduct(w.cluster) }},
 	{Named: Named{Name: "gpu-packing"}, rule: func(*wiring) cluster.Rule { return place.GPUPacking{} }},
 	{Named: Named{Name: "gpu-clustering"}, rule: func(w *wiring) cluster.Rule { return place.GPUClustering(w.cluster) }},
+	{Named: Named{Name: "ray-hybrid"}, groups: place.Emptiest{}, chooser: func(w *wiring) (cluster.Chooser, error) {
+		return place.RayHybrid(w.cluster, w.Seed.Stream("placement")), nil
+	}},
 	{Named: Named{Name: "consolidate"}, rule: func(*wiring) cluster.Rule { return place.Consolidate{} }},
 	{Named: Named{Name: "fgd"}, rule: func(w *wiring) cluster.Rule { return place.FGD(w.waste) }},
 }
@@ -57,5 +62,8 @@ func (w *wiring) wirePlacement(fallback string) error {
 	}
 	w.placementName, w.placer = preset.Name, cluster.NewPlacer(w.cluster, chooser)
 	w.placer.OneByOne = preset.oneByOne
+	if preset.groups != nil {
+		w.placer.Groups = cluster.NewPlacer(w.cluster, cluster.NewIndex(w.cluster, preset.groups))
+	}
 	return err
 }

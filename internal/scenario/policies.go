@@ -34,6 +34,7 @@ var policies = []policyPreset{
 	{Named: Named{Name: "tiresias"}, build: func(w *wiring) (engine.Scheduler, error) {
 		return schedule.NewPreemptive(w.Tiresias, w.placer, w.restartCost(), w.Tiresias.Interval), nil
 	}},
+	{Named: Named{Name: "ray"}, placement: "ray-hybrid", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "easy"}, build: buildEasy},
 	{Named: Named{Name: "fgd"}, placement: "fgd", build: ordered(schedule.ByArrival, schedule.Skipping)},
 }

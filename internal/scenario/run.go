@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/autoscale"
 	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/demand"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -17,6 +18,8 @@ type Options struct {
 	// History keeps what tables and charts need; see measure.Options.
 	History   bool
 	Observers []engine.Observer
+	// Open lets a run start with no workload, for a caller that will submit jobs.
+	Open bool
 	// Progress, if set, is called now and then with counts of jobs.
 	Progress func(done, total int)
 }
@@ -39,6 +42,8 @@ type wiring struct {
 	mix     demand.Mix
 	waste   *demand.Waste
 	placer  *cluster.Placer
+	// controller is nil without an autoscaler.
+	controller *autoscale.Controller
 	// finish completes the result with what the parts measured themselves.
 	finish []func(*engine.Engine, *measure.Result)
 
@@ -48,6 +53,9 @@ type wiring struct {
 // parts wire a run, in order.
 var parts = []func(*wiring) error{
 	wirePolicy,
+	wireAutoscaler,
+	wireFaults,
+	wireNodeSpeeds,
 }
 
 func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
@@ -60,7 +68,7 @@ func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
 
 // Start wires a run. It may be called many times, also at once.
 func (s *Setup) Start(o Options) (*Run, error) {
-	if err := s.checkInputs(); err != nil {
+	if err := s.checkInputs(); err != nil && (!o.Open || len(s.Nodes.Types) == 0) {
 		return nil, err
 	}
 	if s.untimed {

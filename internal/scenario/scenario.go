@@ -65,6 +65,7 @@ type Setup struct {
 	Dated bool
 
 	untimed  bool
+	capacity []model.CapacityRequest
 	given    []model.Setting
 	scenario *Scenario
 }
@@ -125,6 +126,7 @@ func (s *Scenario) Resolve() (*Setup, error) {
 		return nil, err
 	}
 	setup.alignResizes()
+	setup.startAtMinimums()
 	setup.noteUnlimited()
 	return setup, nil
 }

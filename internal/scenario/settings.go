@@ -17,6 +17,10 @@ type Settings struct {
 	Placement string           `key:"placement" doc:"which node and GPU a job gets; the default is the policy's own, or best-fit"`
 	Seed      random.Seed      `key:"seed" default:"42" doc:"selects the random numbers"`
 
+	Autoscaler AutoscalerSettings `key:"autoscaler"`
+	Faults     FaultSettings      `key:"faults"`
+	Until      string             `key:"run.until" default:"done" oneof:"done,idle" doc:"end the run when the work is done, or go on until the autoscaler has removed all the nodes that it will"`
+
 	PreemptionCost schedule.RestartCost `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
 	Tiresias       schedule.Tiresias    `key:"tiresias"`
 }

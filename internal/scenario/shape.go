@@ -41,6 +41,7 @@ func (s *Setup) takeJobs(w *model.Workload) error {
 		return nil
 	}
 	files, typical := s.scenario.files, w
+	s.capacity = w.Capacity
 	s.Skipped, s.Dated, s.untimed = slices.Clone(w.Skipped), w.Dated, w.Untimed && s.Workload.Interarrival == 0
 	if s.Workload.Typical != "" {
 		doc, err := files.workload(s.Workload.Typical, s.Workload)

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -13,11 +14,14 @@ func (p *Pick) Need() string {
 	return string(p.Purpose) + ": " + Describe(p.Demand)
 }
 
+// Work names what was to go on the node.
+func (p *Pick) Work() string { return cmp.Or(Describe(p.Demand), "a "+string(p.Purpose)) }
+
 // Choice says how the winner and each of its rivals fared, and what broke a tie.
 // It is empty for a node that tops up a minimum.
-func (p *Pick) Choice(types []Type) string {
+func (p *Pick) Choice(types []Type) []string {
 	if p.Rivals == nil {
-		return ""
+		return []string{}
 	}
 	parts := []string{types[p.Type].Name + " " + p.Rivals[p.Type].String()}
 	for typ, r := range p.Rivals {
@@ -28,7 +32,7 @@ func (p *Pick) Choice(types []Type) string {
 	if p.TieBreak != "" {
 		parts = append(parts, "a tie: "+string(p.TieBreak))
 	}
-	return strings.Join(parts, "; ")
+	return parts
 }
 
 // Why says what made a node go.

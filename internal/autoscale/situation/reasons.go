@@ -2,6 +2,7 @@ package situation
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/autoscale/decide"
 )
@@ -13,10 +14,7 @@ func (c *Case) reasons(d *decide.Decision) []string {
 		var order []string
 		count := map[string]int{}
 		for _, p := range picks {
-			text := c.Types[p.Type].Name + " for " + p.Need()
-			if choice := p.Choice(c.Types); choice != "" {
-				text += "; " + choice
-			}
+			text := strings.Join(append([]string{c.Types[p.Type].Name + " for " + p.Need()}, p.Choice(c.Types)...), "; ")
 			if count[text]++; count[text] == 1 {
 				order = append(order, text)
 			}

@@ -2,7 +2,9 @@ package native
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -82,4 +84,26 @@ func capacityRequests(list yamldoc.Value, w *model.Workload, calendar parse.Cale
 	}
 	slices.SortStableFunc(w.Capacity, func(a, b model.CapacityRequest) int { return cmp.Compare(a.At, b.At) })
 	return nil
+}
+
+// Bundles checks and converts resource maps that a program gives, joining equal
+// neighbours.
+func Bundles[R ~map[string]float64](list []R) (bundles []model.Bundle, err error) {
+	if len(list) > input.MaxBundles {
+		return nil, collect.CheckBundles(len(list))
+	}
+	for i, amounts := range list {
+		if i > 0 && maps.Equal(amounts, list[i-1]) {
+			bundles[len(bundles)-1].Count++
+			continue
+		}
+		b := model.Bundle{Count: 1}
+		for _, name := range slices.Sorted(maps.Keys(amounts)) {
+			if err := setResource(&b.Resources, name, strconv.FormatFloat(amounts[name], 'f', -1, 64)); err != nil {
+				return nil, input.From(err).In(name)
+			}
+		}
+		bundles = append(bundles, b)
+	}
+	return bundles, nil
 }

@@ -1,0 +1,1 @@
+jobs: [{count: 5000, resources: {CPU: 1}}]

@@ -1,0 +1,1 @@
+jobs: [{count: 5000, duration: 200s, resources: {CPU: 1}}]
