@@ -53,7 +53,7 @@ type Controller struct {
 	begun     bool
 	jobsMoved bool       // since the last round
 	unsettled bool       // the next round may act even if no job waits
-	holding   bool       // an idle node is being kept for waiting work
+	holding   bool       // an idle node is being kept for a reason that jobs may end
 	due       model.Time // when the first idle node times out
 	lastRound model.Time
 	wake      model.Time // the earliest timer set and not yet reached
@@ -90,10 +90,11 @@ func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
 		c.unsettled = true
 		return
 	case engine.NodeLeft:
-		if m := &c.members[ev.Node.ID]; !m.removed && ev.Node.Kind.Max > 0 {
-			c.noteLoss(e.Now(), ev.Node, ev.Detail)
+		if !c.members[ev.Node.ID].removed {
+			if c.unsettled = true; ev.Node.Kind.Max > 0 {
+				c.noteLoss(e.Now(), ev.Node, ev.Detail)
+			}
 		}
-		c.unsettled = true
 		return
 	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
 		for _, s := range ev.Job.Slots {
@@ -186,7 +187,7 @@ func (c *Controller) round(e *engine.Engine) {
 	}
 	c.showNodes(now, c.queue)
 
-	c.unsettled = false // any launch or removal sets it again
+	c.unsettled = false // until something that the round does calls for another
 	var out outcome
 	switch c.opts.Rules {
 	case RayV1:
@@ -197,6 +198,7 @@ func (c *Controller) round(e *engine.Engine) {
 		out = c.roundCheapest(e)
 	}
 	c.explainWaits(e, out)
+	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
 	c.due = model.Never
 	for _, n := range c.nodes {
@@ -211,7 +213,7 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 	c.holding = false
 	for _, h := range kept {
 		n := c.shown[h.Node]
-		c.holding = c.holding || h.Purpose == decide.ForDemand || h.Purpose == decide.ForGroup || len(c.Groups) > 0
+		c.holding = c.holding || !c.lasting(h.Purpose, n.Kind)
 		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Kind.Max > 0 {
 			m.keptFor = h.Purpose
 			c.noteHold(e.Now(), n, h.Purpose)
@@ -233,12 +235,21 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 		}
 		c.noteRemoval(e.Now(), n, r.Cause, why)
 		e.Remove(n, why)
-		c.unsettled = true
+		c.unsettled = c.unsettled || e.Waiting > 0 || r.Cause != decide.Idle
 	}
 	slices.Sort(cancelled)
 	for _, at := range slices.Backward(cancelled) {
 		c.queue = slices.Delete(c.queue, at, at+1)
 	}
+}
+
+// lasting reports whether a reason to keep an idle node holds whatever jobs do.
+// All but v2 choose the nodes to keep by how recently they were used.
+func (c *Controller) lasting(purpose decide.Purpose, k *cluster.Kind) bool {
+	if purpose == decide.ForMinimum {
+		return c.opts.Rules != RayV1 || k.Alive <= k.Min
+	}
+	return purpose == decide.ForRequest && c.opts.Rules == RayV2
 }
 
 func (c *Controller) launch(e *engine.Engine, p decide.Pick) {

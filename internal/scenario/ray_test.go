@@ -24,7 +24,7 @@ func rayPolicyTest(workload string) *Scenario {
 		"autoscaler", "ray-v1", "placement", "first-fit")
 }
 
-func simulate(t testing.TB, s *Scenario, observers ...engine.Observer) *measure.Result {
+func observed(t testing.TB, s *Scenario, observers ...engine.Observer) *measure.Result {
 	t.Helper()
 	res, err := s.Simulate(context.Background(), Options{Observers: observers})
 	if err != nil {
@@ -94,13 +94,13 @@ func TestRayTimelines(t *testing.T) {
 	}
 	for _, name := range rayWorkloads {
 		var queue queueLengths
-		res := simulate(t, rayPolicyTest(name), &queue)
+		res := observed(t, rayPolicyTest(name), &queue)
 		queue.note(res.Makespan, res.Jobs.Unschedulable)
 		if diff := gocmp.Diff(recorded[name].account, account{res.Makespan, timeline(res, "launch"), queue, nodeSeconds(res)}); diff != "" {
 			t.Errorf("%s (-Ray +Rehearse):\n%s", name, diff)
 		}
 	}
-	want, res := recorded["tasks"].After, simulate(t, with(rayPolicyTest("tasks"), "run.until", "idle"))
+	want, res := recorded["tasks"].After, observed(t, with(rayPolicyTest("tasks"), "run.until", "idle"))
 	if diff := gocmp.Diff(want.Terminations, timeline(res, "remove")) + gocmp.Diff(want.NodeSeconds, nodeSeconds(res)); diff != "" {
 		t.Errorf("scale-down (-Ray +Rehearse):\n%s", diff)
 	}
@@ -129,8 +129,8 @@ func TestAnIdleMonthTakesAsManyStepsAsAnIdleHour(t *testing.T) {
 	for _, name := range []string{"ray-v1", "ray-v2", "cheapest"} {
 		var hour, month instants
 		settings := []string{"autoscaler", name, "nodes.*.price", "1"}
-		simulate(t, with(twoBursts(t, "1h"), settings...), &hour)
-		simulate(t, with(twoBursts(t, "30d"), settings...), &month)
+		observed(t, with(twoBursts(t, "1h"), settings...), &hour)
+		observed(t, with(twoBursts(t, "30d"), settings...), &month)
 		if hour != month {
 			t.Errorf("%s: %d steps with an hour's gap and %d with a month's", name, hour, month)
 		}
@@ -140,7 +140,7 @@ func TestAnIdleMonthTakesAsManyStepsAsAnIdleHour(t *testing.T) {
 func benchmarkRuns(b *testing.B, name string, s *Scenario) {
 	b.Run(name, func(b *testing.B) {
 		for b.Loop() {
-			simulate(b, New(nil).With(s.Given()...)) // reads the files each time
+			observed(b, New(nil).With(s.Given()...)) // reads the files each time
 		}
 	})
 }
