@@ -87,18 +87,19 @@ func (p *Preemptive) Schedule(e *engine.Engine) {
 			return
 		}
 	}
+	preempted := false
 	for _, q := range e.Queues {
-		if q.Waiting == 0 {
-			continue
+		if q.Waiting > 0 {
+			q.Review()
+			p.choose(e, q)
+			p.apply(e)
+			preempted = preempted || len(p.evicted) > 0
 		}
-		q.Review()
-		p.choose(e, q)
-		p.apply(e)
-		if len(p.evicted) > 0 && q.Waiting > 0 {
-			// A preemption lowers the victim's rank, which may let another in.
-			step := max(p.interval, model.Second)
-			e.Wake((e.Now() + 1).Ceil(step))
-		}
+	}
+	if preempted {
+		// A preemption lowers the victim's rank and may free nodes that another
+		// queue shares, either of which may let a job in.
+		AwaitRound(e, (e.Now() + 1).Ceil(max(p.interval, model.Second)))
 	}
 }
 
