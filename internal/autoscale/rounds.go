@@ -48,13 +48,18 @@ func (c *Controller) roundV2(e *engine.Engine) (out outcome) {
 	return out
 }
 
-// roundCheapest keeps to v2's launch rate but has no queue: what the rate holds
-// back is planned afresh, so it is bought only if it is still wanted.
+// roundCheapest launches in the order of the plan, so that no node joins early
+// and is taken by other work. What the launch rate holds back is planned afresh,
+// and so bought only if it is still wanted.
 func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
 	out.Decision = decide.Cheapest(&c.Situation)
 	c.remove(e, out.Remove, out.Kept)
 	out.delayed, out.refused = c.inStock(e, out.Launch)
-	out.delayed = c.release(e, out.delayed)
+	now := int(min(max(mostAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
+	for _, p := range out.delayed[:now] {
+		c.launch(e, p)
+	}
+	out.delayed = out.delayed[now:]
 	for _, k := range c.cluster.Kinds {
 		if c.Types[k.ID].SoldOut && k.Max > 0 {
 			c.awaitStock(e, k)

@@ -55,6 +55,16 @@ func (s *AutoscalerSettings) preset() (*autoscalerPreset, error) {
 	return find("autoscaler", cmp.Or(s.Name, autoscalers[0].Name), autoscalers)
 }
 
+// packFor returns the default placement, given the policy's own. Autoscaler
+// cheapest replaces Ray's, which spreads work so that few nodes ever fall idle.
+func (w *wiring) packFor(own string) string {
+	if own != "ray-hybrid" || w.Placement != "" || !sameName(w.Autoscaler.Name, "cheapest") {
+		return cmp.Or(own, defaultPlacement)
+	}
+	w.Notef("Autoscaler cheapest packs work by best-fit, so that nodes can go; give --placement ray-hybrid to keep Ray's.")
+	return "best-fit"
+}
+
 // typesWhere names the node types that pass a test.
 func (s *Setup) typesWhere(test func(*model.NodeType) bool) (names []string) {
 	for i := range s.Nodes.Types {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
@@ -52,7 +51,7 @@ func wirePolicy(w *wiring) error {
 	if order := w.scenario.plugins.Order; order != nil {
 		preset = pluginPolicy(order)
 	}
-	if err := w.wirePlacement(cmp.Or(preset.placement, defaultPlacement)); err != nil {
+	if err := w.wirePlacement(w.packFor(preset.placement)); err != nil {
 		return err
 	}
 	w.policyName = preset.Name

@@ -41,7 +41,7 @@ func (m *market) worthOf(b *Bundle) float64 {
 	w, known := m.worth[b]
 	if !known {
 		for typ, t := range m.Types {
-			if n := m.empty[typ].room(b, math.MaxInt32); n > 0 && t.Max > 0 && !t.SoldOut {
+			if n := m.empty[typ].room(b, math.MaxInt32); n > 0 && t.Max > 0 {
 				if each := m.price[typ] / float64(n); w == 0 || each < w {
 					w = each
 				}

@@ -58,7 +58,9 @@ func (p *plan) cost() float64 {
 	return sum
 }
 
-// coverWaiting makes room for the groups, hardest first, and then the rest.
+// coverWaiting makes room for the groups, hardest first, and then the rest in the
+// order of the queue. That is the order in which work will take the new nodes, so
+// room that is meant for a later job cannot be kept from an earlier one.
 func (p *plan) coverWaiting() {
 	p.stuck = make([]int, len(p.Groups))
 	aheadAt := map[*Bundle]int{}
@@ -91,7 +93,7 @@ func (p *plan) coverWaiting() {
 		}
 	}
 	p.ahead = nil
-	p.unfulfilled = p.cover(sorted(p.Demands, p.dearestFirst), ForDemand)
+	p.unfulfilled = p.cover(compact(slices.Clone(p.Demands)), ForDemand)
 }
 
 // coverGroup makes room for all of a list, which it uses up, or changes nothing.
