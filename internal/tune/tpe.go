@@ -1,0 +1,165 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	goptuna "github.com/c-bata/goptuna/tpe"
+)
+
+// tpe is the tree-structured Parzen estimator (Bergstra et al. 2011), one
+// parameter at a time, in the unit cube.
+//
+// The kernels, their weights and the split come from goptuna. Its sampler does
+// not: it draws from the process-wide random source, so a seed does not fix it.
+type tpe struct {
+	*Search
+	startup    int
+	candidates int
+	gamma      float64 // the share of trials counted as good, or 0 for goptuna's rule
+	prior      float64
+}
+
+func newTPE(s *Search, set *settings) algorithm {
+	t := &tpe{
+		Search:  s,
+		startup: set.integer("n_startup_trials", 10, 1, math.MaxInt32),
+		gamma:   set.number("gamma", 0, 0.001, 0.999),
+		prior:   set.number("prior_weight", 1, 1e-9, 1e9),
+	}
+	// Katib's Hyperopt and Optuna services spell this differently.
+	t.candidates = set.integer("n_ei_candidates", set.integer("n_EI_candidates", 24, 1, 10_000), 1, 10_000)
+	return t
+}
+
+func (t *tpe) propose(rng *rand.Rand) Proposal {
+	good, bad := t.split()
+	if len(good)+len(bad) < t.startup {
+		return Fresh(t.Space.sample(rng))
+	}
+	point := make(Point, len(t.Space))
+	for i := range t.Space {
+		if t.Space[i].Kind == Categorical {
+			point[i] = t.category(i, good, bad, rng)
+		} else {
+			point[i] = t.number(i, good, bad, rng)
+		}
+	}
+	return Fresh(point)
+}
+
+// split divides the finished trials, each part oldest first. Trials with no
+// score count as bad. Only the latest bad ones are kept, which bounds the cost
+// of the densities; they carry most of the weight anyway.
+func (t *tpe) split() (good, bad []ID) {
+	const mostBad = 1000
+	var ranked []ID
+	for id := range ID(t.Len()) {
+		if state := t.trials[id].State; state != Running && state != Abandoned {
+			ranked = append(ranked, id)
+		}
+	}
+	slices.SortFunc(ranked, func(a, b ID) int { return cmp.Or(cmp.Compare(t.loss(a), t.loss(b)), cmp.Compare(a, b)) })
+	n := goptuna.DefaultGamma(len(ranked))
+	if t.gamma > 0 {
+		n = int(math.Ceil(t.gamma * float64(len(ranked))))
+	}
+	for n > 0 && !t.trials[ranked[n-1]].Scored() {
+		n--
+	}
+	good, bad = ranked[:n], ranked[n:]
+	slices.Sort(good)
+	slices.Sort(bad)
+	return good, bad[max(len(bad)-mostBad, 0):]
+}
+
+func (t *tpe) number(i int, good, bad []ID, rng *rand.Rand) float64 {
+	p := &t.Space[i]
+	l, g := t.mixture(i, good), t.mixture(i, bad)
+	best, bestRatio := 0.0, -1.0
+	for range t.candidates {
+		v := p.Quantile(l.draw(rng))
+		if ratio := l.density(p.Unit(v)) / g.density(p.Unit(v)); ratio > bestRatio {
+			best, bestRatio = v, ratio
+		}
+	}
+	return best
+}
+
+func (t *tpe) category(i int, good, bad []ID, rng *rand.Rand) float64 {
+	counts := func(ids []ID) []float64 {
+		c := slices.Repeat([]float64{t.prior}, t.Space[i].size())
+		for k, w := range goptuna.DefaultWeights(len(ids)) {
+			c[int(t.trials[ids[k]].Point[i])] += w
+		}
+		return c
+	}
+	l, g := counts(good), counts(bad)
+	best := pick(l, rng)
+	for range t.candidates - 1 {
+		if c := pick(l, rng); l[c]/g[c] > l[best]/g[best] {
+			best = c
+		}
+	}
+	return float64(best)
+}
+
+// mixture is a sum of Gaussians cut to the unit interval.
+type mixture struct{ *goptuna.ParzenEstimator }
+
+// mixture hands goptuna the centres in order, with their weights to match, since
+// it pairs unsorted ones with the wrong widths.
+func (t *tpe) mixture(i int, ids []ID) mixture {
+	type kernel struct{ centre, weight float64 }
+	kernels := make([]kernel, len(ids))
+	for k, w := range goptuna.DefaultWeights(len(ids)) {
+		kernels[k] = kernel{t.Space[i].Unit(t.trials[ids[k]].Point[i]), w}
+	}
+	slices.SortStableFunc(kernels, func(a, b kernel) int { return cmp.Compare(a.centre, b.centre) })
+	centres, weights := make([]float64, len(ids)), make([]float64, len(ids))
+	for k := range kernels {
+		centres[k], weights[k] = kernels[k].centre, kernels[k].weight
+	}
+	return mixture{goptuna.NewParzenEstimator(centres, 0, 1, goptuna.ParzenEstimatorParams{
+		ConsiderPrior: true, PriorWeight: t.prior, ConsiderMagicClip: true,
+		Weights: func(int) []float64 { return weights },
+	})}
+}
+
+// draw ends quickly: every centre is inside the interval and no kernel is wider than it.
+func (m mixture) draw(rng *rand.Rand) float64 {
+	for {
+		k := pick(m.Weights, rng)
+		if u := m.Mus[k] + m.Sigmas[k]*rng.NormFloat64(); u >= 0 && u <= 1 {
+			return u
+		}
+	}
+}
+
+// density leaves out the constant factor, which no comparison of candidates needs.
+func (m mixture) density(u float64) float64 {
+	sum := 0.0
+	for k, w := range m.Weights {
+		if z := (u - m.Mus[k]) / m.Sigmas[k]; z*z < 100 {
+			sum += w / m.Sigmas[k] * math.Exp(-z*z/2)
+		}
+	}
+	return sum
+}
+
+// pick returns an index with a chance proportional to its weight.
+func pick(weights []float64, rng *rand.Rand) int {
+	total := 0.0
+	for _, w := range weights {
+		total += w
+	}
+	rest := rng.Float64() * total
+	for i, w := range weights {
+		if rest -= w; rest < 0 {
+			return i
+		}
+	}
+	return len(weights) - 1
+}
