@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -51,6 +52,9 @@ type Result struct {
 	// Scaling is nil without an autoscaler, and Faults if no node could fail.
 	Scaling *Scaling `json:"autoscaling,omitempty"`
 	Faults  *Faults  `json:"faults,omitempty"`
+
+	// Experiment is nil unless a tuning run was simulated.
+	Experiment *experiment.Result `json:"experiment,omitempty"`
 
 	// Dropped says why jobs were unschedulable or rejected, commonest first.
 	Dropped []Drop `json:"dropped"`

@@ -36,7 +36,11 @@ var columns = []column{
 }
 
 func columnsOf(c *study.Comparison) []column {
-	return slices.DeleteFunc(slices.Clone(columns), func(col column) bool {
+	list := columns
+	if c.Runs[0].Result.Experiment != nil {
+		list = experimentColumns
+	}
+	return slices.DeleteFunc(slices.Clone(list), func(col column) bool {
 		return col.optional && !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[col.key].Mean != 0 })
 	})
 }
@@ -118,6 +122,9 @@ func (col column) change(e study.Estimate, base float64) string {
 func ComparisonFinding(c *study.Comparison) string {
 	if len(c.Rows) == 1 {
 		return RunFinding(c.Runs[0].Result)
+	}
+	if c.Runs[0].Result.Experiment != nil {
+		return experimentsFinding(c)
 	}
 	const key = "jct_s.mean"
 	done := func(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }

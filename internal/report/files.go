@@ -21,5 +21,5 @@ func RunFiles(r *measure.Result) []outdir.File {
 		Summary(r),
 		{Name: "jobs.csv", Write: func(w io.Writer) error { return CSV(w, JobRows(r.Detail)) }},
 		{Name: "timeseries.csv", Write: func(w io.Writer) error { return CSV(w, StepRows(&r.Detail.History.Series)) }},
-	}, scalingFiles(r)...)
+	}, append(scalingFiles(r), trialFiles(r.Experiment)...)...)
 }

@@ -11,6 +11,8 @@ import (
 // runSections make the tables of a run, in order, for the terminal and the page
 // alike. A table with no rows is left out.
 var runSections = []func(*measure.Result) Table{
+	ofExperiment(experimentTable),
+	ofExperiment(progressTable),
 	timesTable,
 	clusterTable,
 	billTable,
@@ -46,6 +48,9 @@ func runTitle(r *measure.Result) string {
 
 // RunFinding says in a sentence or two how a run went, and why.
 func RunFinding(r *measure.Result) string {
+	if r.Experiment != nil {
+		return experimentFinding(r.Experiment)
+	}
 	fates := []string{Count(r.Jobs.Completed) + " completed"}
 	for _, f := range []struct {
 		n     int

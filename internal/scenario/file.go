@@ -15,10 +15,14 @@ const FileVersion = 1
 
 // WithFile returns the scenario with the settings of a scenario file. Keys may
 // be nested or joined by dots. A `nodes:` list stands in for a cluster file.
+// A Katib Experiment stands for the one setting that names it.
 func (s *Scenario) WithFile(path string) (*Scenario, error) {
 	doc, err := yamldoc.Load(path, s.files.stdin)
 	if err != nil {
 		return nil, err
+	}
+	if kind, _ := doc.Get("kind").Text(); kind == "Experiment" && path != "-" {
+		return s.With(model.Setting{Key: "experiment", Value: path}), nil
 	}
 	if !doc.IsMapping() || doc.Get("jobs").IsList() {
 		return nil, doc.Errorf("this is not a scenario file, which holds settings such as `policy: fifo`").

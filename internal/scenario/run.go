@@ -36,12 +36,13 @@ type Run struct {
 // wiring is a run under construction. Each part of it adds to config.
 type wiring struct {
 	*Setup
-	options Options
-	config  engine.Config
-	cluster *cluster.Cluster
-	mix     demand.Mix
-	waste   *demand.Waste
-	placer  *cluster.Placer
+	options  Options
+	config   engine.Config
+	cluster  *cluster.Cluster
+	mix      demand.Mix
+	waste    *demand.Waste
+	placer   *cluster.Placer
+	recorder *measure.Recorder
 	// controller is nil without an autoscaler.
 	controller *autoscale.Controller
 	// finish completes the result with what the parts measured themselves.
@@ -56,6 +57,7 @@ var parts = []func(*wiring) error{
 	wireAutoscaler,
 	wireFaults,
 	wireNodeSpeeds,
+	wireExperiment,
 }
 
 func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
@@ -77,7 +79,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	}
 	w := s.newWiring(cluster.New(s.Nodes.Types))
 	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History})
-	w.options = o
+	w.options, w.recorder = o, recorder
 	w.config = engine.Config{
 		Cluster: w.cluster, Resizes: s.Nodes.Resizes, Jobs: s.Jobs, MaxWorkers: -1,
 		Observers: append([]engine.Observer{recorder}, o.Observers...),

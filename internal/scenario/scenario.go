@@ -13,18 +13,21 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/demand"
+	"github.com/rehearse/rehearse/internal/experiment/simulated"
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/katib"
 )
 
 // Scenario is a list of settings. It is never changed, so it is safe for
 // concurrent use, and those derived from it share the files that it has read.
 type Scenario struct {
-	given   []model.Setting
-	nodes   []model.NodeType // listed in the scenario file
-	builtIn *model.Document  // stands in for files that are not given
-	plugins Plugins
-	files   *files
+	given      []model.Setting
+	nodes      []model.NodeType // listed in the scenario file
+	builtIn    *model.Document  // stands in for files that are not given
+	experiment *katib.File      // stands in for the setting of that name
+	plugins    Plugins
+	files      *files
 }
 
 // New returns an empty scenario. The path "-" reads stdin.
@@ -64,6 +67,7 @@ type Setup struct {
 	// Dated is set if times count from the Unix epoch.
 	Dated bool
 
+	trials   *simulated.Plan // nil without an experiment
 	untimed  bool
 	capacity []model.CapacityRequest
 	given    []model.Setting
@@ -91,7 +95,7 @@ func (s *Scenario) Check() error {
 func decide(list []model.Setting) (Settings, error) {
 	decided := Keys().Defaults()
 	for _, setting := range list {
-		if strings.HasPrefix(setting.Key, nodesPrefix) {
+		if strings.HasPrefix(setting.Key, nodesPrefix) || decided.Tune.Claim(setting) {
 			continue
 		}
 		if err := Keys().Set(&decided, setting); err != nil {
@@ -122,9 +126,13 @@ func (s *Scenario) Resolve() (*Setup, error) {
 	if setup.Settings, err = decide(all); err != nil {
 		return nil, err
 	}
+	if nodes, err = setup.takeExperiment(nodes, jobs, all); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(setup.takeNodes(nodes, all), setup.takeJobs(jobs)); err != nil {
 		return nil, err
 	}
+	setup.expectTrials()
 	setup.alignResizes()
 	setup.startAtMinimums()
 	setup.noteUnlimited()
@@ -165,7 +173,7 @@ func (s *Setup) checkInputs() error {
 	switch {
 	case len(s.Nodes.Types) == 0:
 		return input.Errorf("there is no cluster").Fix("give one with --cluster FILE, or try `rehearse demo`")
-	case len(s.Jobs) == 0:
+	case len(s.Jobs) == 0 && s.trials == nil:
 		return input.Errorf("there is no workload").Fix("give one with --workload FILE, or make one with `rehearse generate`")
 	}
 	return nil

@@ -3,6 +3,7 @@ package scenario
 import (
 	"sync"
 
+	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/random"
 	"github.com/rehearse/rehearse/internal/schedule"
@@ -20,6 +21,10 @@ type Settings struct {
 	Autoscaler AutoscalerSettings `key:"autoscaler"`
 	Faults     FaultSettings      `key:"faults"`
 	Until      string             `key:"run.until" default:"done" oneof:"done,idle" doc:"end the run when the work is done, or go on until the autoscaler has removed all the nodes that it will"`
+
+	Experiment settings.Path        `key:"experiment" doc:"a Katib Experiment whose trials are submitted as jobs"`
+	Tune       experiment.Overrides `key:"tune"`
+	Trial      TrialSettings        `key:"trial"`
 
 	PreemptionCost schedule.RestartCost `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
 	Tiresias       schedule.Tiresias    `key:"tiresias"`

@@ -76,6 +76,9 @@ func (s *Sweep) outline() (*Comparison, error) {
 func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
 	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{}); err == nil {
 		r.Result.Detail = nil // it grows with the jobs, and keeps the whole engine alive
+		if e := r.Result.Experiment; e != nil {
+			e.History = nil // likewise
+		}
 	}
 	return err
 }
@@ -146,10 +149,10 @@ func Label(axes []Axis, c Choice) string {
 	for _, a := range axes {
 		switch value, ok := c[a.Key]; {
 		case !ok:
-		case a.Key == "policy" || a.Key == "placement" || a.Key == "autoscaler":
+		case a.Key == "policy" || a.Key == "placement" || a.Key == "autoscaler" || a.Key == "tune.algorithm":
 			parts = append(parts, value)
 		default:
-			parts = append(parts, strings.TrimPrefix(a.Key, "nodes.")+"="+value)
+			parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(a.Key, "nodes."), "tune.")+"="+value)
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -1,0 +1,127 @@
+// Package curves reads recorded learning curves: a pair of tables, or the
+// directory of a real tuning run.
+package curves
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/experiment/training"
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/tune"
+)
+
+// Set is the curves of one source. It is only read.
+type Set struct {
+	File    string // that which names the columns
+	Metric  string
+	Columns []string
+	Rows    []Row
+	Notes   []string
+}
+
+// Row is one configuration and its curve, whose Point is not yet set.
+type Row struct {
+	Values []string // by column
+	training.Curve
+}
+
+// Read reads a run's directory, or NAME_curves.csv and NAME_configs.csv given
+// either or NAME. Of several metrics in a table it takes the one named.
+func Read(path, metric string) (*Set, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return readRun(path)
+	}
+	for _, part := range []string{"curves", "configs"} {
+		if i := strings.LastIndex(path, part+"."); i >= 0 && !strings.ContainsAny(path[i:], `/\`) {
+			before, after := path[:i], path[i+len(part):]
+			return readTables(before+"configs"+after, before+"curves"+after, metric)
+		}
+	}
+	if _, err := os.Stat(path + "_curves.csv"); err == nil {
+		return readTables(path+"_configs.csv", path+"_curves.csv", metric)
+	}
+	return nil, input.Errorf("this is neither a model's name, a run's directory nor a file named NAME_curves.csv").At(path, 0).
+		Fix("the models are synthetic and simple-pbt")
+}
+
+// In places the curves in a search space, with notes on what that assumed. where
+// is a list of COLUMN=VALUE that rows must meet. The parameter numbered budget, if
+// any, needs no column.
+func (s *Set) In(space tune.Space, budget int, where string) (curves []training.Curve, notes []string, err error) {
+	rows, err := s.choose(where)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns := make([]int, len(space))
+	for i := range space {
+		if columns[i] = slices.Index(s.Columns, space[i].Name); columns[i] < 0 && i != budget {
+			return nil, nil, input.Unknown("column", space[i].Name, s.Columns).At(s.File, 0).In("the experiment's parameter")
+		}
+	}
+	var ignored []string
+	for c, name := range s.Columns {
+		values := map[string]bool{}
+		for _, r := range rows {
+			values[r.Values[c]] = true
+		}
+		if slices.Contains(columns, c) || len(values) < 2 {
+			continue
+		}
+		// Curves of different tasks in one table must not be searched as one.
+		if first := slices.Min(slices.Collect(maps.Keys(values))); name == "workload" || name == "task" || name == "dataset" {
+			return nil, nil, input.Errorf("the curves are of %d different values of %s", len(values), name).At(s.File, 0).
+				Fix("choose one, as in trial.where=%s=%s", name, first)
+		}
+		ignored = append(ignored, name)
+	}
+	for _, r := range rows {
+		if point, ok := place(space, budget, columns, r.Values); ok {
+			r.Point = point
+			curves = append(curves, r.Curve)
+		}
+	}
+	if len(curves) == 0 {
+		return nil, nil, input.Errorf("none of the %d configurations is inside the experiment's search space", len(rows)).At(s.File, 0)
+	}
+	notes = slices.Clone(s.Notes)
+	if left := len(rows) - len(curves); left > 0 {
+		notes = append(notes, fmt.Sprintf("%d of the %d recorded configurations are outside the search space and are left out.", left, len(rows)))
+	}
+	if ignored != nil {
+		notes = append(notes, fmt.Sprintf("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", ")))
+	}
+	return curves, notes, nil
+}
+
+func (s *Set) choose(where string) ([]Row, error) {
+	rows := s.Rows
+	for condition := range strings.FieldsFuncSeq(where, func(r rune) bool { return r == ',' }) {
+		name, value, _ := strings.Cut(condition, "=")
+		c := slices.Index(s.Columns, strings.TrimSpace(name))
+		if c < 0 {
+			return nil, input.Unknown("column", name, s.Columns).In("trial.where")
+		}
+		if rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.Values[c] != strings.TrimSpace(value) }); len(rows) == 0 {
+			return nil, input.Errorf("no configuration has %s", parse.Quote(condition)).In("trial.where")
+		}
+	}
+	return rows, nil
+}
+
+func place(space tune.Space, budget int, columns []int, values []string) (point tune.Point, ok bool) {
+	point = make(tune.Point, len(space))
+	for i := range space {
+		p := &space[i]
+		if i == budget {
+			point[i] = p.Quantile(1)
+		} else if point[i], ok = p.Parse(values[columns[i]]); !ok || !p.Holds(point[i]) {
+			return nil, false
+		}
+	}
+	return point, true
+}

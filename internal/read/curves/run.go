@@ -1,0 +1,60 @@
+package curves
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/experiment/store"
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/tune"
+)
+
+// readRun takes the trials of a real run that ran to their own end.
+func readRun(dir string) (*Set, error) {
+	path := filepath.Join(dir, store.JournalName)
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, input.Errorf("this is not the --dir of a run of `rehearse tune`: %v", err).At(dir, 0)
+	}
+	defer func() { _ = f.Close() }()
+	r, err := store.NewReader(path, f)
+	if err != nil {
+		return nil, err
+	}
+	if r.Header == nil {
+		return nil, input.Errorf("the run has no trials").At(path, 0)
+	}
+	set := &Set{File: path, Metric: r.Header.Metric}
+	for _, p := range r.Header.Search.Parameters {
+		set.Columns = append(set.Columns, p.Name)
+	}
+	var added []*store.Added
+	cutShort := 0
+	err = r.Each(func(e store.Entry) {
+		switch end := e.Ended; {
+		case e.Added != nil:
+			added = append(added, e.Added)
+		case end == nil:
+		case end.State != tune.Succeeded && end.State != tune.Failed || end.Took == 0:
+			cutShort++
+		default:
+			row := Row{Values: added[end.ID].Values}
+			row.ID, row.Generation = end.ID, added[end.ID].Generation
+			row.Times, row.Duration, row.Fails = []model.Time{}, end.Took, end.State == tune.Failed
+			for _, report := range end.Reports {
+				row.Scores, row.Times = append(row.Scores, float64(report.Score)), append(row.Times, min(max(report.After, 0), end.Took))
+			}
+			set.Rows = append(set.Rows, row)
+		}
+	})
+	if err == nil && !slices.ContainsFunc(set.Rows, func(r Row) bool { return !r.Fails }) {
+		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
+	}
+	if cutShort > 0 {
+		set.Notes = append(set.Notes, fmt.Sprintf("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", cutShort))
+	}
+	return set, err
+}

@@ -1,0 +1,158 @@
+package curves
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+	"github.com/rehearse/rehearse/internal/tune"
+)
+
+func withTable(path string, layout *table.Layout, read func(*table.Table) error) error {
+	f, err := source.Open(path, nil)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	t, err := table.Find(f, layout, table.Options{})
+	if err != nil {
+		return err
+	}
+	if t == nil {
+		return input.Errorf("this is not a table with the columns %s", strings.Join(layout.Required, ", ")).At(path, 0)
+	}
+	return read(t)
+}
+
+// point is one row of a curves table.
+type point struct {
+	step, score float64
+	at          model.Time
+	line        int
+}
+
+func readTables(configsPath, curvesPath, metric string) (*Set, error) {
+	set, rowOf := &Set{File: configsPath}, map[string]int{}
+	err := withTable(configsPath, &table.Layout{Format: "configs", Required: []string{"config"}}, func(t *table.Table) error {
+		return set.readConfigs(t, rowOf)
+	})
+	if err != nil {
+		return nil, err
+	}
+	layout := &table.Layout{Format: "curves", Required: []string{"config", "step"}, Optional: []string{"wall_seconds", "seconds"}}
+	return set, withTable(curvesPath, layout, func(t *table.Table) error { return set.readCurves(t, rowOf, metric) })
+}
+
+func (s *Set) readConfigs(t *table.Table, rowOf map[string]int) error {
+	config, others := t.Column("config"), t.Others()
+	for _, c := range others {
+		s.Columns = append(s.Columns, c.Title())
+	}
+	for t.Next() {
+		if _, twice := rowOf[t.Raw(config)]; twice {
+			t.Fail(config, input.Errorf("%s is listed twice", parse.Quote(t.Raw(config))))
+		}
+		rowOf[t.Text(config)] = len(s.Rows)
+		var row Row
+		for _, c := range others {
+			row.Values = append(row.Values, cellText(t, c))
+		}
+		row.ID = tune.None
+		s.Rows = append(s.Rows, row)
+	}
+	return t.Err()
+}
+
+// cellText returns a cell, with a decimal comma made a point.
+func cellText(t *table.Table, c table.Column) string {
+	text := t.Text(c)
+	if dotted := strings.Replace(text, ",", ".", 1); !math.IsNaN(tune.ParseScore(dotted)) {
+		return dotted
+	}
+	return text
+}
+
+func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) error {
+	config, step, clock := t.Column("config"), t.Column("step"), t.Column("wall_seconds")
+	if !clock.Exists() {
+		clock = t.Column("seconds")
+	}
+	score, err := metricColumn(t, metric)
+	if err != nil {
+		return err
+	}
+	s.Metric = score.Title()
+	points, untrained := make([][]point, len(s.Rows)), 0
+	for t.Next() {
+		p := point{step: table.Value(t, step, parse.Number), score: math.NaN(), line: t.Line()}
+		if text := strings.ToLower(strings.TrimLeft(t.Raw(score), "+-")); !t.Blank(score) && text != "nan" && text != "inf" && text != "infinity" {
+			p.score = table.Value(t, score, readScore)
+		}
+		if clock.Exists() {
+			p.at = t.Span(clock)
+		}
+		switch row, known := rowOf[t.Raw(config)]; {
+		case !known:
+			t.Fail(config, input.Errorf("%s is not in %s", parse.Quote(t.Raw(config)), s.File))
+		case p.step == 0:
+			untrained++
+		default:
+			points[row] = append(points[row], p)
+		}
+	}
+	if err := t.Err(); err != nil {
+		return err
+	}
+	if untrained > 0 {
+		s.Notes = append(s.Notes, "Step 0 of each recorded curve is taken to be before training, and is not reported.")
+	}
+	return s.takePoints(t.Name(), points, clock.Exists())
+}
+
+// readScore takes any size of number, since a diverged loss may be huge.
+func readScore(text string) (float64, error) {
+	if v := tune.ParseScore(text); !math.IsNaN(v) {
+		return v, nil
+	}
+	return parse.Signed(text)
+}
+
+func metricColumn(t *table.Table, metric string) (table.Column, error) {
+	others := t.Others()
+	var titles []string
+	for _, c := range others {
+		if titles = append(titles, c.Title()); c.Title() == metric || len(others) == 1 {
+			return c, nil
+		}
+	}
+	return table.Whole, input.Unknown("metric column", metric, titles).At(t.Name(), 0)
+}
+
+func (s *Set) takePoints(file string, points [][]point, timed bool) error {
+	for i, curve := range points {
+		slices.SortStableFunc(curve, func(a, b point) int { return cmp.Compare(a.step, b.step) })
+		row := &s.Rows[i]
+		for k, p := range curve {
+			if k > 0 && (p.step == curve[k-1].step || p.at < curve[k-1].at) {
+				return input.Errorf("this curve repeats a step or goes back in time").At(file, p.line).Fix("give one row for each step, with times counted from the trial's start")
+			}
+			if row.Scores = append(row.Scores, p.score); timed {
+				row.Times, row.Duration = append(row.Times, p.at), p.at
+			}
+		}
+	}
+	listed := len(s.Rows)
+	if s.Rows = slices.DeleteFunc(s.Rows, func(r Row) bool { return r.Scores == nil }); len(s.Rows) == 0 {
+		return input.Errorf("no curve has a step after 0").At(file, 0)
+	} else if len(s.Rows) < listed {
+		s.Notes = append(s.Notes, fmt.Sprintf("%d recorded configurations have no curve and are left out.", listed-len(s.Rows)))
+	}
+	return nil
+}

@@ -1,0 +1,265 @@
+package katib
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/experiment"
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+	"github.com/rehearse/rehearse/internal/tune"
+)
+
+// pod is the containers that run together, and how many times over.
+type pod struct {
+	spec       yamldoc.Value
+	containers []yamldoc.Value
+	replicas   yamldoc.Value // absent means 1
+}
+
+func (r *reader) template(v yamldoc.Value, namespace string) {
+	t := &r.Spec.Template
+	r.fail(v.Only("primaryContainerName", "trialParameters", "trialSpec", "configMap", "retain",
+		"primaryPodLabels", "successCondition", "failureCondition"))
+	object := r.trialSpec(v)
+	r.placeholders(v.Get("trialParameters"), object, namespace)
+	pods := r.pods(object, yamldoc.Value{})
+	if len(pods) == 0 {
+		const why = "the trial template lists no containers, or is in a ConfigMap that is not in this file"
+		t.CommandFault = v.Errorf(why).Fix("give the command after --")
+		t.RequestFault = v.Errorf(why).Fix("set trial.gpus, trial.cpus or trial.memory")
+		return
+	}
+	primary := r.text(v.Get("primaryContainerName"))
+	var names []string
+	for _, p := range pods {
+		for _, c := range p.containers {
+			name := r.text(c.Get("name"))
+			if !slices.Contains(names, name) && (name == primary || len(names) == 0 && (primary == "" || name == "")) {
+				r.container(c)
+				primary = name
+			}
+			names = append(names, name)
+		}
+		t.RequestFault = cmp.Or(t.RequestFault, r.request(p))
+	}
+	if !slices.Contains(names, primary) {
+		r.fail(v.Get("primaryContainerName").Wrap(input.Unknown("container", primary, names)))
+	}
+	if len(names) > 1 || t.Request.Size() > 1 {
+		t.Notes = append(t.Notes, "A local trial is one process of the primary container; other containers and replicas are not started.")
+	}
+}
+
+// trialSpec returns the Kubernetes object that a trial creates, if the file has it.
+func (r *reader) trialSpec(v yamldoc.Value) yamldoc.Value {
+	from := v.Get("configMap")
+	for _, m := range r.configMaps {
+		text := m.Get("data", r.text(from.Get("templatePath")))
+		if !from.Exists() || !text.Exists() || r.text(m.Get("metadata", "name")) != r.text(from.Get("configMapName")) {
+			continue
+		}
+		// The blank lines make line numbers those of the file.
+		object, err := yamldoc.Parse(v.File, strings.Repeat("\n", text.Line())+r.text(text))
+		r.fail(err)
+		return object
+	}
+	return v.Get("trialSpec")
+}
+
+func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
+	t := &r.Spec.Template
+	t.Placeholders = map[string]experiment.Placeholder{}
+	metadata := regexp.MustCompile(`^\$\{trialSpec\.(Labels|Annotations)\[(.+)\]\}$`)
+	var parameters []string
+	for _, p := range r.Spec.Search.Parameters {
+		parameters = append(parameters, p.Name)
+	}
+	for _, item := range r.list(list) {
+		r.fail(item.Only("name", "reference", "description"))
+		var p experiment.Placeholder
+		switch reference := r.required(item.Get("reference")); {
+		case slices.Contains(parameters, reference):
+			p.Parameter = reference
+		case reference == "${trialSpec.Name}":
+			p.TrialName = true
+		case reference == "${trialSpec.Namespace}":
+			p.Text = namespace
+		case reference == "${trialSpec.Kind}":
+			p.Text = r.text(object.Get("kind"))
+		case reference == "${trialSpec.APIVersion}":
+			p.Text = r.text(object.Get("apiVersion"))
+		case metadata.MatchString(reference):
+			m := metadata.FindStringSubmatch(reference)
+			p.Text = r.required(object.Get("metadata", strings.ToLower(m[1]), m[2]))
+		default:
+			r.fail(item.Get("reference").Wrap(input.Unknown("parameter", reference, parameters)))
+		}
+		t.Placeholders[r.required(item.Get("name"))] = p
+	}
+	if _, err := tune.NewSpace(r.Spec.Search.Parameters); err != nil {
+		fault := input.From(err)
+		r.fail(fault.At(r.Spec.File, r.places[fault.Column].Line()))
+	}
+	used := map[string]bool{}
+	r.walk(object, func(v yamldoc.Value) {
+		for _, name := range experiment.PlaceholdersIn(v.Node.Value) {
+			used[name] = true
+			if _, ok := t.Placeholders[name]; !ok {
+				r.fail(v.Wrap(input.Unknown("trial parameter", name, slices.Sorted(maps.Keys(t.Placeholders)))))
+			}
+		}
+	})
+	for _, name := range slices.Sorted(maps.Keys(t.Placeholders)) {
+		if object.Exists() && !used[name] {
+			r.note("Katib would refuse this file, because its template never uses the trial parameter %s.", parse.Quote(name))
+		}
+	}
+}
+
+// walk visits every scalar under v.
+func (r *reader) walk(v yamldoc.Value, visit func(yamldoc.Value)) {
+	if v.Exists() && !v.IsMapping() && !v.IsList() {
+		visit(v)
+	}
+	for _, child := range r.children(v) {
+		r.walk(child, visit)
+	}
+}
+
+func (r *reader) children(v yamldoc.Value) []yamldoc.Value {
+	if v.IsList() {
+		return r.list(v)
+	}
+	var values []yamldoc.Value
+	if v.IsMapping() {
+		fields, err := v.Fields()
+		r.fail(err)
+		for _, f := range fields {
+			values = append(values, f.Value)
+		}
+	}
+	return values
+}
+
+// pods finds the pod templates of a Job, PyTorchJob, TFJob, MPIJob, TrainJob or
+// any other kind that nests them under a count of replicas.
+func (r *reader) pods(v, replicas yamldoc.Value) []pod {
+	for _, key := range []string{"replicas", "parallelism"} {
+		if v.Get(key).Exists() {
+			replicas = v.Get(key)
+		}
+	}
+	if list := v.Get("containers"); list.IsList() {
+		return []pod{{v, r.list(list), replicas}}
+	}
+	if trainer := v.Get("trainer"); trainer.IsMapping() {
+		return []pod{{v, []yamldoc.Value{trainer}, trainer.Get("numNodes")}}
+	}
+	var pods []pod
+	for _, child := range r.children(v) {
+		pods = append(pods, r.pods(child, replicas)...)
+	}
+	return pods
+}
+
+func (r *reader) container(c yamldoc.Value) {
+	t := &r.Spec.Template
+	var references []string // Kubernetes expands $(NAME) from the variables before it
+	for _, item := range r.list(c.Get("env")) {
+		name := r.required(item.Get("name"))
+		if item.Get("valueFrom").Exists() {
+			t.Notes = append(t.Notes, fmt.Sprintf("The variable %s comes from the cluster; trials get it from your environment.", parse.Quote(name)))
+			continue
+		}
+		value := strings.NewReplacer(references...).Replace(r.text(item.Get("value")))
+		if len(value) > 1<<20 {
+			r.fail(item.Errorf("the value is longer than 1 MiB"))
+			return
+		}
+		t.Env = append(t.Env, experiment.Variable{Name: name, Value: value})
+		references = append([]string{"$(" + name + ")", value}, references...)
+	}
+	for _, word := range append(r.texts(c.Get("command")), r.texts(c.Get("args"))...) {
+		t.Command = append(t.Command, strings.NewReplacer(references...).Replace(word))
+	}
+	if len(r.texts(c.Get("command"))) == 0 {
+		t.CommandFault = c.Errorf("the container has no command of its own, and its image is not read").Fix("give the command after --")
+	}
+	for _, key := range []string{"envFrom", "volumeMounts", "workingDir"} {
+		if c.Get(key).Exists() {
+			t.Notes = append(t.Notes, fmt.Sprintf("The container's %s is ignored; trials run in your directory and environment.", key))
+		}
+	}
+	if asked, err := resources(c); err == nil {
+		t.GPUs = int((asked.GPU + model.One - 1) / model.One)
+	}
+}
+
+// request adds a pod to the trial's gang.
+func (r *reader) request(p pod) error {
+	count, err := yamldoc.As(p.replicas, parse.Count, 1)
+	if err != nil || count == 0 {
+		return err
+	}
+	request := &r.Spec.Template.Request
+	if request.Size()+count > input.MaxBundles {
+		return p.replicas.Errorf("a trial may have at most %d pods", input.MaxBundles)
+	}
+	bundle := model.Bundle{Count: count}
+	for _, c := range p.containers {
+		asked, err := resources(c)
+		if err != nil {
+			return input.From(err).Fix("give a fixed amount, or set trial.gpus, trial.cpus or trial.memory")
+		}
+		bundle.CPU += asked.CPU
+		bundle.Memory += asked.Memory
+		bundle.GPU += asked.GPU
+		for _, n := range asked.Named {
+			bundle.Resources = bundle.WithNamed(n.Name, bundle.NamedAmount(n.Name)+n.Amount)
+		}
+	}
+	if p.spec.Get("nodeSelector").Exists() || p.spec.Get("affinity").Exists() {
+		r.note("The trial's nodeSelector and affinity are not modelled; to simulate one kind of GPU, set trial.gpu_model.")
+	}
+	request.Bundles = append(request.Bundles, bundle)
+	return nil
+}
+
+// resources reads a container's requests, for which its limits stand in.
+func resources(c yamldoc.Value) (model.Resources, error) {
+	var asked model.Resources
+	for _, v := range []yamldoc.Value{c.Get("resourcesPerNode", "limits"), c.Get("resourcesPerNode", "requests"), c.Get("resources", "limits"), c.Get("resources", "requests")} {
+		fields, err := v.Fields()
+		for _, f := range fields {
+			var amount model.Amount
+			switch {
+			case f.Key == "cpu":
+				asked.CPU, err = yamldoc.As(f.Value, parse.Amount, 0)
+			case f.Key == "memory":
+				asked.Memory, err = yamldoc.As(f.Value, parse.Bytes, 0)
+			case strings.HasSuffix(f.Key, "/gpu"):
+				asked.GPU, err = yamldoc.As(f.Value, parse.Amount, 0)
+			case strings.Contains(f.Key, "/"): // an extended resource, not storage or huge pages
+				amount, err = yamldoc.As(f.Value, parse.Amount, 0)
+				asked = asked.WithNamed(f.Key, amount)
+			}
+			if err != nil {
+				break
+			}
+		}
+		if err != nil {
+			return asked, err
+		}
+	}
+	if asked.GPU > model.One && asked.GPU%model.One != 0 {
+		return asked, c.Errorf("%v GPUs is neither a whole number nor a share of one", asked.GPU)
+	}
+	return asked, nil
+}

@@ -1,0 +1,250 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/rehearse/rehearse/internal/experiment"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/outdir"
+	"github.com/rehearse/rehearse/internal/study"
+)
+
+// Tuning is the document of `rehearse tune`.
+type Tuning struct {
+	Schema int `json:"schema"`
+	*experiment.Result
+	// Cluster is the simulated run as a whole, trials and other jobs alike. It is
+	// nil for a real run.
+	Cluster *measure.Result `json:"cluster,omitempty"`
+}
+
+// SimulatedTuning puts a run's experiment first.
+func SimulatedTuning(r *measure.Result) Tuning {
+	rest := *r
+	rest.Experiment = nil
+	return Tuning{measure.Schema, r.Experiment, &rest}
+}
+
+// Experiment prints what a tuning run found, and the schedule that it learned.
+func Experiment(w io.Writer, t Tuning) {
+	fmt.Fprintln(w, Plain(experimentFinding(t.Result)))
+	tables := []Table{experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result)}
+	if r := t.Cluster; r != nil {
+		tables = append(tables, progressTable(t.Result), billTable(r), faultsTable(r), waitCausesTable(r))
+	}
+	for _, table := range tables {
+		table.Write(w)
+	}
+	if t.Cluster != nil {
+		List(w, "Skipped input", skippedRows(t.Cluster.Skipped))
+		List(w, "Assumptions", t.Cluster.Notes)
+	}
+}
+
+// ExperimentFiles returns what `tune --out` writes.
+func ExperimentFiles(t Tuning) []outdir.File {
+	files := []outdir.File{Summary(t)}
+	if t.Cluster != nil {
+		whole := *t.Cluster
+		whole.Experiment = t.Result
+		return append(files, slices.DeleteFunc(RunFiles(&whole), func(f outdir.File) bool { return f.Name == SummaryName })...)
+	}
+	return append(files, trialFiles(t.Result)...)
+}
+
+func score(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
+
+func experimentFinding(r *experiment.Result) string {
+	s := fmt.Sprintf("Experiment %s (%s)", r.Name, r.Algorithm)
+	if r.Model != "" {
+		s = fmt.Sprintf("Simulated experiment %s (%s, on %s scores)", r.Name, r.Algorithm, r.Model)
+	}
+	s += fmt.Sprintf(": %s after %s", cmp.Or(r.Ending, "unfinished"), Duration(r.Makespan))
+	if r.Cost != nil {
+		s += " and " + Money(*r.Cost)
+	}
+	if r.Best == nil {
+		return s + ". No trial had a score."
+	}
+	s += fmt.Sprintf(". The best %s is %s", r.Metric, score(r.Best.Value))
+	if r.Goal != nil && r.Reached == 0 {
+		s += ", short of the goal of " + score(*r.Goal)
+	}
+	return s + "."
+}
+
+// ofExperiment makes a table of an experiment a section of a run.
+func ofExperiment(table func(*experiment.Result) Table) func(*measure.Result) Table {
+	return func(r *measure.Result) Table {
+		if r.Experiment == nil {
+			return Table{}
+		}
+		return table(r.Experiment)
+	}
+}
+
+func experimentTable(r *experiment.Result) Table {
+	t, n := Table{Names: 2}, r.Trials
+	t.Add("Trials", fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped", Count(n.Total), Count(n.Succeeded), Count(n.Failed), Count(n.Stopped)))
+	if hours := r.GPUHours; hours.Total > 0 {
+		t.Add("GPU-hours", fmt.Sprintf("%s, of which %s on discarded trials", Number(hours.Total), Number(hours.Discarded)))
+	}
+	return t
+}
+
+func bestTable(r *experiment.Result) Table {
+	if r.Best == nil {
+		return Table{}
+	}
+	t := Table{Title: "Best trial: " + r.Best.Trial, Names: 2}
+	t.Add(r.Metric, score(r.Best.Value))
+	for _, name := range slices.Sorted(maps.Keys(r.Best.Metrics)) {
+		t.Add(name, score(r.Best.Metrics[name]))
+	}
+	for _, name := range r.Parameters {
+		t.Add(name, r.Best.Parameters[name])
+	}
+	if r.Best.Checkpoint != "" {
+		t.Add("checkpoint", r.Best.Checkpoint)
+	}
+	return t
+}
+
+// scheduleTable lists the best trial's ancestors. In a long line, a run of equal
+// values is shown by its last trial, and then the middle is left out.
+func scheduleTable(r *experiment.Result) Table {
+	const mostRows = 24
+	if r.Best == nil || len(r.Best.Schedule) < 2 {
+		return Table{}
+	}
+	legs := r.Best.Schedule
+	t := Table{Title: "The schedule that was learned", Header: slices.Concat([]string{"generation", "trial"}, r.Parameters, []string{r.Metric}), Names: 2}
+	first := 0
+	for i, leg := range legs {
+		if len(legs) > mostRows && i+1 < len(legs) && maps.Equal(leg.Parameters, legs[i+1].Parameters) {
+			continue
+		}
+		row := []string{strconv.Itoa(leg.Generation), leg.Name}
+		if first < i {
+			row[0] = fmt.Sprintf("%d-%d", legs[first].Generation, leg.Generation)
+		}
+		for _, name := range r.Parameters {
+			row = append(row, leg.Parameters[name])
+		}
+		if row = append(row, "-"); leg.Value != nil {
+			row[len(row)-1] = score(*leg.Value)
+		}
+		t.Add(row...)
+		first = i + 1
+	}
+	if len(t.Rows) > mostRows {
+		t.Title += " (--json has all of it)"
+		t.Rows = slices.Replace(t.Rows, mostRows/2, len(t.Rows)-mostRows/2, slices.Repeat([]string{"..."}, len(t.Header)))
+	}
+	return t
+}
+
+// progressTable samples the new best values, always with the first and the last.
+func progressTable(r *experiment.Result) Table {
+	const mostRows = 8
+	t := Table{Title: "Best value so far", Header: []string{"after", r.Metric, "GPU-hours"}}
+	if r.Cost != nil {
+		t.Header = append(t.Header, "cost")
+	}
+	n := min(len(r.Progress), mostRows)
+	for i := range n {
+		p := r.Progress[i*(len(r.Progress)-1)/max(n-1, 1)]
+		row := []string{Duration(p.Seconds), score(p.Value), Number(p.GPUHours)}
+		if p.Dollars != nil {
+			row = append(row, Money(*p.Dollars))
+		}
+		t.Add(row...)
+	}
+	return t
+}
+
+// TrialRow is one line of trials.csv, which holds the whole family tree.
+type TrialRow struct {
+	Trial      string   `parquet:"trial"`
+	Parent     string   `parquet:"parent"`
+	Generation int      `parquet:"generation"`
+	Move       string   `parquet:"move"`
+	State      string   `parquet:"state"`
+	Value      *float64 `parquet:"value"`
+	Issued     float64  `parquet:"issued_s"`
+	Ended      float64  `parquet:"ended_s"`
+	GPUHours   float64  `parquet:"gpu_hours"`
+	Parameters string   `parquet:"parameters"` // a JSON object
+}
+
+func trialFiles(r *experiment.Result) []outdir.File {
+	if r == nil || r.History == nil {
+		return nil
+	}
+	rows := func(yield func(TrialRow) bool) {
+		for t := range r.History {
+			values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
+			if !yield(TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
+				return
+			}
+		}
+	}
+	return []outdir.File{{Name: "trials.csv", Write: func(w io.Writer) error { return CSV(w, rows) }}}
+}
+
+// The figures by which experiments are compared.
+const (
+	bestKey       = "experiment.best.value"
+	reachedKey    = "experiment.goal_reached"
+	timeToGoalKey = "experiment.time_to_goal_s"
+	costToGoalKey = "experiment.cost_to_goal_usd"
+)
+
+var experimentColumns = []column{
+	{key: bestKey, title: "best", format: func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) }},
+	{key: reachedKey, title: "reached goal", format: func(v float64) string { return fmt.Sprintf("%.0f%%", 100*v) }, optional: true, points: true},
+	{key: "experiment.trials.total", title: "trials", format: Number},
+	{key: "experiment.makespan_s", title: "time", format: Duration},
+	{key: "experiment.gpu_hours.total", title: "GPU-hours", format: Number, optional: true},
+	{key: "experiment.cost_usd", title: "cost", format: Money, optional: true},
+	{key: "preemptions", title: "preemptions", format: Number, optional: true},
+}
+
+// experimentsFinding ranks by time and cost only the rows that reached the goal
+// with every seed, since a mean over the lucky seeds flatters.
+func experimentsFinding(c *study.Comparison) string {
+	e := c.Runs[0].Result.Experiment
+	always := func(key string) *study.Row {
+		row, _ := bestRow(c, key, func(r study.Row) bool { return r.Figures[key].Seeds == len(c.Seeds) })
+		return row
+	}
+	s := "On " + e.Model + " scores, "
+	if soonest := always(timeToGoalKey); soonest != nil {
+		s += fmt.Sprintf("%s reached the goal soonest, in %s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean))
+		if cheapest := always(costToGoalKey); cheapest != nil {
+			s += fmt.Sprintf(" %s reached it most cheaply, for %s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean))
+		}
+		if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
+			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
+		}
+		return s
+	}
+	scored := slices.DeleteFunc(slices.Clone(c.Rows), func(r study.Row) bool { return r.Figures[bestKey].Seeds < len(c.Seeds) })
+	if len(scored) == 0 {
+		return "No row had a score with every seed."
+	}
+	best := slices.MinFunc(scored, func(a, b study.Row) int {
+		return cmp.Compare(e.Direction.Loss(a.Figures[bestKey].Mean), e.Direction.Loss(b.Figures[bestKey].Mean))
+	})
+	s += fmt.Sprintf("%s found the best %s, %s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean))
+	if e.Goal != nil {
+		s += " No row reached the goal with every seed."
+	}
+	return s
+}
