@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/katib"
+)
+
+func newKatib() *cobra.Command {
+	var address string
+	var o katib.Options
+	serve := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a suggestion service for Kubeflow Katib",
+		Long: `Run a suggestion service for Kubeflow Katib, with PBT and six other algorithms.
+
+Katib's protocol has no authentication: whoever reaches the port can create
+trials and fill the data directory. Outside a cluster, listen on loopback.`,
+		Example: "  rehearse katib serve --listen 127.0.0.1:6789 --data-dir ./data",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := net.ResolveTCPAddr("tcp", address); err != nil {
+				return input.From(err).In("--listen").Fix("write HOST:PORT or :PORT")
+			}
+			listener, err := net.Listen("tcp", address)
+			if err != nil {
+				return err
+			}
+			o.Log = cmd.ErrOrStderr()
+			return katib.Serve(cmd.Context(), listener, o)
+		},
+	}
+	serve.Flags().StringVar(&address, "listen", katib.DefaultAddress, "`address` to listen on")
+	serve.Flags().StringVar(&o.DataDir, "data-dir", katib.DefaultDataDir, "`directory` of state and checkpoints")
+	serve.Flags().BoolVar(&o.Prune, "prune", false, "delete checkpoints that no trial can need any more")
+
+	cmd := &cobra.Command{
+		Use: "katib", Short: "Serve tuning algorithms to Kubeflow Katib", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(serve)
+	return cmd
+}
