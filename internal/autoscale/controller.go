@@ -52,7 +52,8 @@ type Controller struct {
 
 	begun     bool
 	jobsMoved bool       // since the last round
-	unsettled bool       // the next round may act even if no job waits
+	nodesCame bool       // likewise: launched or joined
+	unsettled bool       // the next round must be played in full, even if no job waits
 	holding   bool       // an idle node is being kept for a reason that jobs may end
 	due       model.Time // when the first idle node times out
 	lastRound model.Time
@@ -87,7 +88,9 @@ func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
 	switch ev.Kind {
 	case engine.NodeLaunched, engine.NodeJoined:
 		c.admit(ev.Node, e.Now())
-		c.unsettled = true
+		if c.nodesCame = true; ev.Kind == engine.NodeJoined {
+			c.due = min(c.due, c.expiry(ev.Node))
+		}
 		return
 	case engine.NodeLeft:
 		if !c.members[ev.Node.ID].removed {
@@ -164,7 +167,7 @@ func (c *Controller) patience() engine.Patience {
 // nextRound returns when the next round that could matter falls, or Never.
 func (c *Controller) nextRound(e *engine.Engine) model.Time {
 	at := c.due
-	if c.unsettled || c.jobsMoved && (e.Waiting > 0 || c.holding || len(c.binding) > 0) {
+	if c.unsettled || c.nodesCame || c.jobsMoved && (e.Waiting > 0 || c.holding || len(c.binding) > 0) {
 		at = e.Now()
 	}
 	if at >= model.Never || c.futile >= mostFutile {
@@ -175,15 +178,19 @@ func (c *Controller) nextRound(e *engine.Engine) model.Time {
 
 func (c *Controller) round(e *engine.Engine) {
 	now := e.Now()
-	quiet := !c.unsettled && !c.holding && c.due > now
-	c.lastRound, c.jobsMoved = now, false
+	quiet, grew := !c.unsettled && !c.holding && c.due > now, c.nodesCame
+	c.lastRound, c.jobsMoved, c.nodesCame = now, false, false
 	c.showWork(e)
-	if quiet && c.saturated() {
-		c.explainWaits(e, c.refusal())
-		return
-	}
 	for _, k := range c.cluster.Kinds {
 		c.Types[k.ID].SoldOut = soldOutUntil(e, k) > now
+	}
+	switch {
+	case quiet && !grew && c.saturated():
+		c.explainWaits(e, c.refusal())
+		return
+	case quiet && c.opts.Rules == RayV2 && c.covered():
+		c.explainWaits(e, c.releaseV2(e, decide.Decision{}))
+		return
 	}
 	c.showNodes(now, c.queue)
 

@@ -39,13 +39,11 @@ func (c *Controller) roundV1(e *engine.Engine) (out outcome) {
 
 // roundV2 queues every node that it decides on, and never takes one back
 // because the demand for it has gone.
-func (c *Controller) roundV2(e *engine.Engine) (out outcome) {
-	out.Decision = decide.RayV2(&c.Situation)
-	c.remove(e, out.Remove, out.Kept)
-	c.queue, out.refused = c.inStock(e, append(c.queue, out.Launch...))
-	c.queue = c.release(e, c.queue)
-	out.delayed = c.queue
-	return out
+func (c *Controller) roundV2(e *engine.Engine) outcome {
+	d := decide.RayV2(&c.Situation)
+	c.remove(e, d.Remove, d.Kept)
+	c.queue = append(c.queue, d.Launch...)
+	return c.releaseV2(e, d)
 }
 
 // roundCheapest launches in the order of the plan, so that no node joins early
@@ -72,13 +70,15 @@ func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
 // cloud is taken to answer them before the next round.
 const mostAtOnce = 10
 
-// release launches what v2's rate allows, oldest first, and returns the rest.
-func (c *Controller) release(e *engine.Engine, queue []decide.Pick) []decide.Pick {
+// releaseV2 launches what v2's rate allows of its queue, oldest first.
+func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
+	out := outcome{Decision: d}
+	c.queue, out.refused = c.inStock(e, c.queue)
 	allowed, open := make([]int, len(c.Types)), mostAtOnce
 	for _, k := range c.cluster.Kinds {
 		allowed[k.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(k.Present, 1)))), mostAtOnce))
 	}
-	return slices.DeleteFunc(queue, func(p decide.Pick) bool {
+	c.queue = slices.DeleteFunc(c.queue, func(p decide.Pick) bool {
 		if open == 0 || allowed[p.Type] == 0 {
 			return false
 		}
@@ -87,4 +87,6 @@ func (c *Controller) release(e *engine.Engine, queue []decide.Pick) []decide.Pic
 		c.launch(e, p)
 		return true
 	})
+	out.delayed = c.queue
+	return out
 }

@@ -9,42 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// saturated reports whether no node is on its way and the maximums forbid every
-// one that could help. The round's outcome is then known without playing it.
-func (c *Controller) saturated() bool {
-	workers := 0
-	for _, k := range c.cluster.Kinds {
-		if k.Starting > 0 || k.Alive != k.Present {
-			return false
-		}
-		workers += k.Alive
-	}
-	if c.head != nil {
-		workers--
-	}
-	if workers >= c.MaxWorkers+c.Fixed {
-		return true
-	}
-	for _, k := range c.cluster.Kinds {
-		if k.Max > 0 && k.Alive < c.Limit(k.ID) && slices.ContainsFunc(c.waiting, func(w *want) bool { return w.fits[k.ID] }) {
-			return false
-		}
-	}
-	return true
-}
-
-// refusal is the outcome of a round in a saturated cluster.
-func (c *Controller) refusal() (out outcome) {
-	out.Unfulfilled, out.RequestUnmet = c.Demands, c.requestUnmet
-	for _, g := range c.Groups {
-		out.Stuck = append(out.Stuck, g.Count)
-	}
-	for _, k := range c.cluster.Kinds {
-		out.Planned = append(out.Planned, k.Alive)
-	}
-	return out
-}
-
 // explainWaits tells each line why it still waits, and notes the limits that bind.
 func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	c.tally(&out)
@@ -52,8 +16,8 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	for _, k := range c.cluster.Kinds {
 		coming[k.ID] = k.Starting > 0
 	}
-	for _, p := range out.delayed {
-		coming[p.Type] = true
+	for i := range out.delayed {
+		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {
 		helped := false

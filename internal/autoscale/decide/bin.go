@@ -22,18 +22,25 @@ type bin struct {
 	devices []model.Amount
 }
 
-// newBin returns a bin with the given room. Nil devices are derived from it.
-func newBin(sp Space, typ int, room Vector, devices []model.Amount) bin {
-	b := bin{typ, make(Vector, len(room)), slices.Clone(devices)}
+func newBin(sp Space, typ int, room Vector) bin {
+	b := bin{typ: typ, left: make(Vector, len(room))}
+	b.measure(sp, room)
+	return b
+}
+
+// measure sets what is left and, unless they are known, the devices.
+func (b *bin) measure(sp Space, room Vector) {
 	for i, amount := range room {
-		b.left[i] = exact(sp[i], max(amount, 0))
-		if sp[i] == GPU && devices == nil {
+		if amount <= 0 {
+			continue
+		}
+		if b.left[i] = exact(sp[i], amount); b.devices == nil && sp[i] == GPU {
+			b.devices = make([]model.Amount, 0, int(amount)+1)
 			for rest := model.Amount(b.left[i]); rest > 0; rest -= model.One {
 				b.devices = append(b.devices, min(rest, model.One))
 			}
 		}
 	}
-	return b
 }
 
 // set makes b a copy of from, reusing b's memory.

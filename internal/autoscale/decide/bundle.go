@@ -134,6 +134,11 @@ func (b *Bundle) lacks(left Vector) int {
 // Fits reports whether a node of the given type, with left free, can take the bundle.
 func (b *Bundle) Fits(typ int, left Vector) bool { return b.lacks(left) < 0 && !b.barredFrom(typ) }
 
+// Copies returns how many such bundles, up to most, Ray would put in left.
+func (b *Bundle) Copies(typ int, left Vector, most int) int {
+	return b.takeFrom(typ, slices.Clone(left), most)
+}
+
 // takeFrom subtracts up to most bundles from left and returns how many. The
 // result is that of subtracting one at a time, rounding included.
 func (b *Bundle) takeFrom(typ int, left Vector, most int) int {

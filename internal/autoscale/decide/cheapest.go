@@ -25,7 +25,7 @@ func newMarket(s *Situation) *market {
 	const token, unknownFactor = 1e-6, 1e4
 	m := &market{Situation: s, price: make([]float64, len(s.Types)), worth: map[*Bundle]float64{}, dearest: token}
 	for typ, t := range s.Types {
-		m.empty = append(m.empty, newBin(s.Space, typ, t.Resources, nil))
+		m.empty = append(m.empty, newBin(s.Space, typ, t.Resources))
 		if t.Price != nil {
 			m.price[typ] = max(float64(*t.Price)/cmp.Or(t.Speed, 1), token)
 			m.dearest = max(m.dearest, m.price[typ])

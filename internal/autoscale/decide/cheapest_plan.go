@@ -39,12 +39,15 @@ type plan struct {
 
 func (m *market) newPlan(nodes []*v2Node, book int, charge float64) *plan {
 	p := &plan{market: m, charge: charge, existing: len(nodes), count: make([]int, len(m.Types)), bins: make([]planned, len(nodes))}
+	width := len(m.Space)
+	rooms := make(Vector, len(nodes)*width)
 	for i, n := range nodes {
 		var devices []model.Amount
 		if book == demandBook && n.source >= 0 {
 			devices = m.Nodes[n.source].Devices
 		}
-		p.bins[i].bin = newBin(m.Space, n.typ, n.books[book].left, devices)
+		p.bins[i].bin = bin{n.typ, rooms[i*width:][:width:width], slices.Clone(devices)}
+		p.bins[i].measure(m.Space, n.books[book].left)
 		p.count[n.typ]++
 	}
 	return p

@@ -90,7 +90,7 @@ func TestCheapestKeepsEveryLimit(t *testing.T) {
 
 		placed, count := map[*Bundle]int{}, make([]int, len(s.Types))
 		for _, p := range d.Launch {
-			node, spread := newBin(space, p.Type, s.Types[p.Type].Resources, nil), 0
+			node, spread := newBin(space, p.Type, s.Types[p.Type].Resources), 0
 			if count[p.Type]++; count[p.Type] > s.Types[p.Type].Max || s.Types[p.Type].SoldOut || len(d.Launch) > s.MaxWorkers {
 				t.Fatalf("trial %d: %s breaks a limit", trial, launches(s, d))
 			}
@@ -140,7 +140,7 @@ func leastCost(s *Situation, counts [3]int, known map[[3]int]float64) float64 {
 		}
 		slices.SortFunc(list, mostGPUFirst)
 		for typ, t := range s.Types {
-			if node := newBin(space, typ, t.Resources, nil); node.takeAll(list) {
+			if node := newBin(space, typ, t.Resources); node.takeAll(list) {
 				least = min(least, float64(*t.Price)+leastCost(s, [3]int{counts[0] - here[0], counts[1] - here[1], counts[2] - here[2]}, known))
 			}
 		}

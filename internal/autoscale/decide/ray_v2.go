@@ -29,7 +29,7 @@ type v2Node struct {
 	source  int // position in the Situation, or -1
 	total   Vector
 	books   [2]book
-	pick    Pick // if new
+	pick    *Pick // if new
 	removed bool
 }
 
@@ -90,7 +90,7 @@ func (r *v2) finish() Decision {
 	r.removeIdle()
 	for _, n := range r.added {
 		if !n.removed {
-			r.Launch = append(r.Launch, n.pick)
+			r.Launch = append(r.Launch, *n.pick)
 		}
 	}
 	r.Planned = r.count
@@ -116,7 +116,7 @@ func hardestFirst(groups []Group) []int {
 // Books start out sharing the Situation's vectors; see book.take.
 func (r *v2) newNode(p Pick) *v2Node {
 	resources := r.Types[p.Type].Resources
-	return &v2Node{typ: p.Type, source: -1, total: resources, books: [2]book{{left: resources}, {left: resources}}, pick: p}
+	return &v2Node{typ: p.Type, source: -1, total: resources, books: [2]book{{left: resources}, {left: resources}}, pick: &p}
 }
 
 func (r *v2) adoptNodes() {
