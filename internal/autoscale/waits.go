@@ -20,6 +20,7 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {
+		w.line.Scaling = 0 // so that Why gives the policy's own cause
 		helped := false
 		for typ, fits := range w.fits {
 			helped = helped || fits && coming[typ]
@@ -29,7 +30,7 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 			c.bind(e.Now(), why, w.describe)
 		}
 		// A line has one cause: the one that most of its jobs have.
-		if helped && 2*w.unmet <= w.unit*w.line.Waiting {
+		if helped && c.futile < mostFutile && 2*w.unmet <= w.unit*w.line.Waiting {
 			cause, why = model.NodeStarting, ""
 		}
 		w.line.Scaling, w.line.ScalingDetail = cause, why

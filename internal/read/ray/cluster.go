@@ -176,7 +176,7 @@ func (r *clusterReader) warn() {
 		r.notef("The node types allow %d workers, but the top-level max_workers stops Ray at %d. Raise it, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	}
 	if least > 0 {
-		r.notef("As after `ray up`, the cluster starts with the head alone and then launches its %d minimum workers. Set nodes.NAME.count to start with workers running.", least)
+		r.notef("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. Set nodes.NAME.count to start with workers running.")
 	}
 	if old := slices.DeleteFunc(slices.Clone(oldKeys), func(key string) bool { return !r.top.Get(key).Exists() }); len(old) > 0 {
 		r.notef("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
