@@ -53,6 +53,9 @@ func ReadCluster(f *source.File) (*model.Document, error) {
 	if r.cloud = r.text(top.Get("provider", "type")); r.cloud == "" {
 		r.fail(top.Get("provider", "type").Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
 	}
+	if cloud := strings.ToLower(strings.Trim(r.cloud, " .")); cloud != r.cloud && providerDefaults[cloud] != "" {
+		r.fail(top.Get("provider", "type").Errorf("Ray knows no provider %s", parse.Quote(r.cloud)).Fix("write %s", cloud))
+	}
 	r.maxWorkers = get(r.reader, top.Get("max_workers"), parse.Count, defaultMaxWorkers)
 	if r.err == nil {
 		r.readTypes()

@@ -107,6 +107,11 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 	m, written := r.machine(config), amounts{}
 	for _, f := range r.fields(resources) {
 		written[f.Key] = get(r.reader, f.Value, wholeNumber, 0)
+		for _, name := range []string{cpu, gpu, memory} {
+			if f.Key != name && strings.EqualFold(f.Key, name) {
+				r.notef("Ray takes %s of %s for a custom resource; its own is spelt %s.", f.Key, t.Name, name)
+			}
+		}
 	}
 	if m.tpuHead != "" {
 		written[m.tpuHead] = 1

@@ -168,6 +168,7 @@ func TestWarnsAboutTraps(t *testing.T) {
 		strings.Replace(aws, "g4dn.xlarge", "p5.4xlarge", 1):        "The price of gpu (p5.4xlarge) is unknown",
 		strings.Replace(aws, "us-east-1", "eu-west-1", 1):           "those of us-east-1, not eu-west-1",
 		strings.Replace(aws, "type: aws", "type: vsphere", 1):       "gpu declares no resources",
+		strings.Replace(aws, "CPU: 0", "gpu: 1", 1):                 "its own is spelt GPU",
 		aws + "worker_start_ray_commands: [ray start --num-cpus=1]": "passes --num-cpus, which is not read",
 	} {
 		if notes := strings.Join(mustRead(t, text).Notes, "\n"); !strings.Contains(notes, want) {
@@ -214,6 +215,7 @@ func TestRefusals(t *testing.T) {
 		{aws, "g4dn.xlarge", "z9.mega", "not in the built-in list"},
 		{aws, "CPU: 0", "CPU: 0.5", "not a whole number"},
 		{aws, "CPU: 0", "GPU: 100000", "too much for one node"},
+		{aws, "type: aws", "type: AWS", "write aws"},
 		{aws, "type: aws, ", "", "the provider is missing"},
 		{rayJob, "cpu: 500m", "", "cannot tell how many CPUs"},
 		{rayJob, "1.5Gi", "lots", "is not a quantity"},
