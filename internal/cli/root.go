@@ -72,6 +72,6 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newPack(), newGenerate())
 	root.AddCommand(newAutoscale())
-	root.AddCommand(newTune(), newKatib())
+	root.AddCommand(newTune(), newKatib(), newBackend())
 	return root
 }
