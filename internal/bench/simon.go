@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// simon reads a folder of Kubernetes objects and two configuration files.
+const (
+	simonNode = `{apiVersion: v1, kind: Node, metadata: {name: %[1]s, labels: {alibabacloud.com/gpu-card-model: %[5]s, kubernetes.io/hostname: %[1]s}},
+  status: {capacity: &all {cpu: %[2]sm, memory: %[3]sMi, pods: "1001", alibabacloud.com/gpu-count: "%[4]s", alibabacloud.com/gpu-milli: "%[4]s000"}, allocatable: *all}}`
+	simonPod = `{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, namespace: bench, annotations: {%[4]s}},
+  spec: {containers: [{name: main, image: none, resources: {requests: &all {cpu: %[2]sm, memory: %[3]sMi}, limits: *all}}]}}`
+	simonCluster = `apiVersion: simon/v1alpha1
+kind: Config
+metadata: {name: bench}
+spec:
+  cluster: {customConfig: objects}
+  customConfig:
+    shufflePod: true
+    workloadTuningConfig: {ratio: 1.3, seed: 42}
+    typicalPodsConfig: {isInvolvedCpuPods: true, podPopularityThreshold: 95, podIncreaseStep: 1}`
+	simonScheduler = `apiVersion: kubescheduler.config.k8s.io/v1beta1
+kind: KubeSchedulerConfiguration
+percentageOfNodesToScore: 100
+profiles:
+- schedulerName: simon-scheduler
+  plugins:
+    filter: {enabled: [{name: Open-Gpu-Share}]}
+    score: {disabled: [{name: "*"}], enabled: [{name: FGDScore, weight: 1000}]}
+    reserve: {enabled: [{name: Open-Gpu-Share}]}
+    bind: {disabled: [{name: DefaultBinder}], enabled: [{name: Simon}]}
+  pluginConfig:
+  - {name: FGDScore, args: {dimExtMethod: share, normMethod: max}}
+  - {name: Open-Gpu-Share, args: {dimExtMethod: share, normMethod: max, gpuSelMethod: FGDScore}}`
+)
+
+// againstSimon packs every tenth pod of the default openb trace on every tenth node.
+func (b *bench) againstSimon() (cost, cost, error) {
+	if err := b.needs("simon", b.simon); err != nil {
+		return cost{}, cost{}, err
+	}
+	dir := filepath.Join(b.dir, "simon")
+	write := func(name, text string) error { return os.WriteFile(filepath.Join(dir, name), []byte(text+"\n"), 0o644) }
+	tenth := func(from, to string, object func(cells []string) string) error {
+		data, err := os.ReadFile(filepath.Join(b.data, "traces", "alibaba-openb-2023", from))
+		lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+		kept := lines[:1]
+		for i := 1; i < len(lines) && err == nil; i += 10 {
+			cells := strings.Split(lines[i], ",")
+			kept, err = append(kept, lines[i]), write(filepath.Join("objects", cells[0]+".yaml"), "---\n"+object(cells))
+		}
+		return errors.Join(err, write(to, strings.Join(kept, "\n")))
+	}
+	simon, err := filepath.Abs(b.simon)
+	err = errors.Join(err, os.MkdirAll(filepath.Join(dir, "objects"), 0o755),
+		write("cluster.yaml", simonCluster), write("scheduler.yaml", simonScheduler),
+		tenth("openb_node_list_gpu_node.csv", "nodes.csv", func(c []string) string { return fmt.Sprintf(simonNode, c[0], c[1], c[2], c[3], c[4]) }),
+		tenth("openb_pod_list_default.csv", "pods.csv", func(c []string) string {
+			gpu := ""
+			if c[3] != "0" {
+				gpu = fmt.Sprintf("alibabacloud.com/gpu-count: %q, alibabacloud.com/gpu-milli: %q", c[3], c[4])
+			}
+			return fmt.Sprintf(simonPod, c[0], c[1], c[2], gpu)
+		}))
+	if err != nil {
+		return cost{}, cost{}, err
+	}
+	return b.againstPeer(
+		[]string{"pack", "--cluster", filepath.Join(dir, "nodes.csv"), "--workload", filepath.Join(dir, "pods.csv"), "--placement", "fgd"},
+		[]string{simon, "apply", "--extended-resources", "gpu", "-f", "cluster.yaml", "-s", "scheduler.yaml"}, dir)
+}
