@@ -41,18 +41,34 @@ func floor(path string) (err error) {
 			}
 		}
 		for len(ends) > 0 && ends[0] <= numbers[0] {
-			sum += heap.Pop(&ends).(float64)
+			sum += ends.take()
 		}
-		heap.Push(&ends, numbers[0]+numbers[1])
+		ends.add(numbers[0] + numbers[1])
 	}
 	for len(ends) > 0 {
-		sum += heap.Pop(&ends).(float64)
+		sum += ends.take()
 	}
 	fmt.Println(sum)
 	return nil
 }
 
+// endHeap goes through heap.Fix, since heap.Push and heap.Pop would allocate for
+// each value and so raise the floor.
 type endHeap []float64
+
+func (h *endHeap) add(end float64) {
+	*h = append(*h, end)
+	heap.Fix(h, len(*h)-1)
+}
+
+func (h *endHeap) take() float64 {
+	first, last := (*h)[0], len(*h)-1
+	(*h)[0], *h = (*h)[last], (*h)[:last]
+	if last > 0 {
+		heap.Fix(h, 0)
+	}
+	return first
+}
 
 func (h endHeap) Len() int           { return len(h) }
 func (h endHeap) Less(i, j int) bool { return h[i] < h[j] }
