@@ -12,10 +12,13 @@ type Placer struct {
 	// OneByOne makes a Pack gang ask again for each bundle, and not fill each
 	// chosen node first.
 	OneByOne bool
+	// Begin, if set, is called at the start of each Place.
+	Begin func()
 	// Groups, if set, places the gangs and declared groups in this one's stead.
 	Groups *Placer
 
 	c     *Cluster
+	shape *Shape
 	slots []Slot
 	left  []Part
 }
@@ -36,7 +39,10 @@ func (p *Placer) Place(s *Shape) []Slot {
 	if p.Groups != nil && (s.Size > 1 || s.Request.Group) {
 		return p.Groups.Place(s)
 	}
-	p.slots = p.slots[:0]
+	p.slots, p.shape = p.slots[:0], s
+	if p.Begin != nil {
+		p.Begin()
+	}
 	if s.Size == 1 {
 		need := s.Parts[0].Need
 		n, device := p.Choose(need)
@@ -66,6 +72,19 @@ func (p *Placer) Place(s *Shape) []Slot {
 }
 
 const mostOrders = 4
+
+// Progress tells a Chooser which gang is being placed, and how many of its
+// bundles are left, counting the one that it is asked about.
+func (p *Placer) Progress() (gang *Shape, left int) {
+	if p.shape == nil { // another placer is asking
+		return nil, 1
+	}
+	left = p.shape.Size
+	for _, s := range p.slots {
+		left -= int(s.Count)
+	}
+	return p.shape, left
+}
 
 // attempt lays out the gang greedily, with the part at first moved to the front.
 func (p *Placer) attempt(s *Shape, first int) bool {

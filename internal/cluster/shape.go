@@ -223,3 +223,27 @@ func CountNodes(slots []Slot) int {
 	slices.Sort(ids)
 	return len(slices.Compact(ids))
 }
+
+// Variant returns a shape like s, under another strategy and limited to some
+// kinds. It is for searching: Adopt turns its slots into those of s.
+func (c *Cluster) Variant(s *Shape, strategy model.Strategy, allow func(*Kind) bool) *Shape {
+	r := *s.Request
+	r.Strategy = strategy
+	v := c.Shape(&r, s.Pool)
+	for i := range v.Parts {
+		v.Parts[i].Need = c.Within(v.Parts[i].Need, allow)
+	}
+	if v.together != nil {
+		v.together = c.Within(v.together, allow)
+	}
+	return v
+}
+
+// Adopt rewrites slots that were found for a Variant of s, whose bundles must
+// all be equal.
+func (s *Shape) Adopt(slots []Slot) []Slot {
+	for i := range slots {
+		slots[i].Need = s.Parts[0].Need
+	}
+	return slots
+}

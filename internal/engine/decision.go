@@ -161,7 +161,7 @@ func (e *Engine) run(j *Job, g Grant) {
 	j.Shape, j.Slots = g.Shape, append(j.Slots[:0], g.Slots...)
 	j.State, j.Since, j.Stint = Running, e.now, e.nextSequence()
 	j.FirstStart = min(j.FirstStart, e.now)
-	j.Rate, j.resume = g.Rate, e.now+g.Pause
+	j.Rate, j.granted, j.resume = g.Rate, g.Rate, e.now+g.Pause
 	if e.cfg.Speed != nil {
 		j.Rate *= e.cfg.Speed(e.Cluster, j)
 	}

@@ -65,6 +65,9 @@ type Config struct {
 	Sources    []Source
 	Observers  []Observer
 	Speed      Speed // nil means 1 everywhere
+	// Smallest, if set, gives the least that a job can run on, for a policy that
+	// resizes jobs. A job waits, and is judged possible, as that request.
+	Smallest func(*model.Job) *model.Request
 }
 
 // Engine is one run. It is not safe for concurrent use.

@@ -52,6 +52,7 @@ type Job struct {
 	Waited, Ran model.Time
 	Rate        float64 // work done per unit of time
 
+	granted    float64    // Grant.Rate
 	work       model.Time // left at resume, measured in time at rate 1
 	resume     model.Time // when a running job's pause ends
 	position   int        // in Engine.Running
@@ -70,6 +71,9 @@ func (j *Job) Remaining(now model.Time) model.Time {
 	}
 	return max(0, j.work-(now-j.resume).Scale(j.Rate))
 }
+
+// GrantedRate returns the Grant.Rate of a running job: its Rate before Config.Speed.
+func (j *Job) GrantedRate() float64 { return j.granted }
 
 // Resumes returns when a running job makes progress again after a pause.
 func (j *Job) Resumes() model.Time { return j.resume }

@@ -72,8 +72,14 @@ func (e *Engine) makeQueues() {
 // QueuesOf returns the queues that may use a kind of node.
 func (e *Engine) QueuesOf(k *cluster.Kind) []*Queue { return e.lines.byKind[k.ID] }
 
+// LineOf returns the line of a shape, or nil if no job has waited with it.
+func (e *Engine) LineOf(s *cluster.Shape) *Line { return e.lines.byShape[lineKey{s.Request, s.Pool}] }
+
 func (e *Engine) lineFor(spec *model.Job) *Line {
 	key := lineKey{spec.Request, e.Cluster.Pool(spec.Owner.Queue)}
+	if e.cfg.Smallest != nil {
+		key.request = e.cfg.Smallest(spec)
+	}
 	l := e.lines.byShape[key]
 	if l == nil {
 		l = &Line{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.lines.byShape), judged: -1}

@@ -204,25 +204,3 @@ func wireFaults(w *wiring) error {
 	w.config.Sources, w.finish = append(w.config.Sources, source), append(w.finish, source.Report)
 	return nil
 }
-
-// wireNodeSpeeds makes a job run at the speed of its slowest node, on top of
-// any other cause of slowness.
-func wireNodeSpeeds(w *wiring) error {
-	if w.typesWhere(func(t *model.NodeType) bool { return t.Speed != 0 }) == nil {
-		return nil
-	}
-	other := w.config.Speed
-	w.config.Speed = func(c *cluster.Cluster, j *engine.Job) float64 {
-		slowest := 0.0
-		for i, s := range j.Slots {
-			if speed := cmp.Or(c.Nodes[s.Node].Kind.Speed, 1); i == 0 || speed < slowest {
-				slowest = speed
-			}
-		}
-		if other != nil {
-			slowest *= other(c, j)
-		}
-		return slowest
-	}
-	return nil
-}

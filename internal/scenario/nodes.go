@@ -32,6 +32,9 @@ func (s *Setup) takeNodes(from *model.Cluster, all []model.Setting) error {
 			return input.Errorf("node type %q has min %d but max %d", t.Name, t.Min, t.Max).Fix("set nodes.%s.max too", t.Name)
 		}
 	}
+	if len(s.Nodes.Types) == 0 {
+		return nil // an error only for a command that needs nodes
+	}
 	return collect.CheckSize(s.Nodes.Types, "")
 }
 

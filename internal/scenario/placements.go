@@ -17,8 +17,8 @@ type placementPreset struct {
 	chooser func(*wiring) (cluster.Chooser, error)
 	// groups, if set, is the rule for gangs and declared groups.
 	groups cluster.Rule
-	// oneByOne is cluster.Placer.OneByOne.
-	oneByOne bool
+	// placer stands in for all of those where a placement needs a Placer of its own.
+	placer func(*wiring) (*cluster.Placer, error)
 }
 
 var placements = []placementPreset{
@@ -36,6 +36,9 @@ var placements = []placementPreset{
 	}},
 	{Named: Named{Name: "consolidate"}, rule: func(*wiring) cluster.Rule { return place.Consolidate{} }},
 	{Named: Named{Name: "fgd"}, rule: func(w *wiring) cluster.Rule { return place.FGD(w.waste) }},
+	{Named: Named{Name: "lookahead"}, rule: func(w *wiring) cluster.Rule { return place.Lookahead(w.cluster, w.mix, w.waste) }},
+	{Named: Named{Name: "tightest"}, rule: func(*wiring) cluster.Rule { return place.Tightest{} }},
+	{Named: Named{Name: "drr"}, placer: drrPlacer},
 }
 
 // Placements lists the names that --placement takes.
@@ -51,6 +54,10 @@ func (w *wiring) wirePlacement(fallback string) error {
 	if err != nil {
 		return err
 	}
+	if w.placementName = preset.Name; preset.placer != nil {
+		w.placer, err = preset.placer(w)
+		return err
+	}
 	var chooser cluster.Chooser
 	switch {
 	case preset.rule == nil:
@@ -60,8 +67,7 @@ func (w *wiring) wirePlacement(fallback string) error {
 	default:
 		chooser = cluster.NewIndex(w.cluster, preset.rule(w))
 	}
-	w.placementName, w.placer = preset.Name, cluster.NewPlacer(w.cluster, chooser)
-	w.placer.OneByOne = preset.oneByOne
+	w.placer = cluster.NewPlacer(w.cluster, chooser)
 	if preset.groups != nil {
 		w.placer.Groups = cluster.NewPlacer(w.cluster, cluster.NewIndex(w.cluster, preset.groups))
 	}

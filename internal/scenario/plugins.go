@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/drr"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/schedule"
@@ -17,7 +18,8 @@ type Plugins struct {
 	Order     *Order
 	Placement policy.Placement
 
-	plainScan bool // for tests that check the index against it
+	training  *drr.Weights // of the agent being trained
+	plainScan bool         // for tests that check the index against it
 }
 
 // Order is a queue order, and whether a job that does not fit holds up the rest.

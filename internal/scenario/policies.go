@@ -7,6 +7,7 @@ import (
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/schedule"
+	"github.com/rehearse/rehearse/internal/schedule/elastic"
 )
 
 // policyPreset is one name that --policy takes.
@@ -36,6 +37,12 @@ var policies = []policyPreset{
 	{Named: Named{Name: "ray"}, placement: "ray-hybrid", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "easy"}, build: buildEasy},
 	{Named: Named{Name: "fgd"}, placement: "fgd", build: ordered(schedule.ByArrival, schedule.Skipping)},
+	{Named: Named{Name: "lookahead"}, placement: "lookahead", build: ordered(schedule.ByArrival, schedule.Skipping)},
+	{Named: Named{Name: "elasticflow"}, placement: "tightest", build: buildElastic(elastic.ElasticFlow)},
+	{Named: Named{Name: "edf"}, placement: "tightest", build: buildElastic(elastic.EDF)},
+	{Named: Named{Name: "rp", Alias: "r&p"}, placement: "gpu-packing", build: buildRP},
+	{Named: Named{Name: "hops"}, placement: "tightest", build: buildHops},
+	{Named: Named{Name: "drr"}, placement: "drr", build: ordered(schedule.ByArrival, schedule.Skipping)},
 }
 
 // Policies lists the names that --policy takes.

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/speed"
 )
 
 // Options are the choices about a run that do not change its outcome.
@@ -42,6 +43,7 @@ type wiring struct {
 	mix      demand.Mix
 	waste    *demand.Waste
 	placer   *cluster.Placer
+	speed    *speed.Model
 	recorder *measure.Recorder
 	// controller is nil without an autoscaler.
 	controller *autoscale.Controller
@@ -53,10 +55,11 @@ type wiring struct {
 
 // parts wire a run, in order.
 var parts = []func(*wiring) error{
+	wireSpeed,
 	wirePolicy,
+	wireRescheduler,
 	wireAutoscaler,
 	wireFaults,
-	wireNodeSpeeds,
 	wireExperiment,
 }
 

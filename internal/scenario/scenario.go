@@ -133,6 +133,10 @@ func (s *Scenario) Resolve() (*Setup, error) {
 		return nil, err
 	}
 	setup.expectTrials()
+	if err := setup.Speed.Models.Apply(setup.Nodes.Types); err != nil {
+		return nil, err
+	}
+	setup.drawDeadlines()
 	setup.alignResizes()
 	setup.startAtMinimums()
 	setup.noteUnlimited()

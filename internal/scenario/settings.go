@@ -3,11 +3,15 @@ package scenario
 import (
 	"sync"
 
+	"github.com/rehearse/rehearse/internal/drr"
 	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/random"
 	"github.com/rehearse/rehearse/internal/schedule"
+	"github.com/rehearse/rehearse/internal/schedule/elastic"
+	"github.com/rehearse/rehearse/internal/schedule/hops"
 	"github.com/rehearse/rehearse/internal/settings"
+	"github.com/rehearse/rehearse/internal/speed"
 )
 
 // Settings is every key but nodes.NAME.FIELD. Package settings explains the tags.
@@ -26,8 +30,15 @@ type Settings struct {
 	Tune       experiment.Overrides `key:"tune"`
 	Trial      TrialSettings        `key:"trial"`
 
-	PreemptionCost schedule.RestartCost `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
-	Tiresias       schedule.Tiresias    `key:"tiresias"`
+	PreemptionCost schedule.RestartCost         `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
+	Tiresias       schedule.Tiresias            `key:"tiresias"`
+	ElasticFlow    elastic.Settings             `key:"elasticflow"`
+	RP             schedule.RPSettings          `key:"rp"`
+	Hops           hops.Settings                `key:"hops"`
+	DRRWeights     settings.Path                `key:"drr.weights" doc:"a file from 'rehearse train'; the default is the built-in agent"`
+	DRR            drr.Settings                 `key:"drr"`
+	Rescheduler    schedule.ReschedulerSettings `key:"rescheduler"`
+	Speed          speed.Settings               `key:"speed"`
 }
 
 // WorkloadSettings says how to read the workload and how to reshape it. The
@@ -39,12 +50,14 @@ type WorkloadSettings struct {
 	Units       string        `key:"units" oneof:"percent,whole" doc:"the unit of plan_cpu and plan_gpu in a PAI table"`
 	TimeZone    string        `key:"time_zone" default:"UTC" doc:"the zone of dates that name none"`
 	Typical     settings.Path `key:"typical" doc:"the workload that fgd and lookahead take as typical; the default is all of the workload's file"`
+	Throughputs settings.Path `key:"throughputs" doc:"a folder of speed tables by GPU count, one for each model, for elasticflow and edf"`
 
-	Rows         RowRange   `key:"rows" doc:"keep jobs A:B of the file, from 0 and without B, before sorting by time"`
-	From         string     `key:"from" doc:"keep jobs submitted at or after this time or date"`
-	To           string     `key:"to" doc:"keep jobs submitted before this time or date"`
-	Interarrival model.Time `key:"interarrival" above:"0" max:"365d" doc:"replace the submit times with Poisson arrivals at this mean gap"`
-	Load         float64    `key:"load" default:"1" min:"0.000001" doc:"divide the gaps between submissions by this"`
+	Rows         RowRange     `key:"rows" doc:"keep jobs A:B of the file, from 0 and without B, before sorting by time"`
+	From         string       `key:"from" doc:"keep jobs submitted at or after this time or date"`
+	To           string       `key:"to" doc:"keep jobs submitted before this time or date"`
+	Interarrival model.Time   `key:"interarrival" above:"0" max:"365d" doc:"replace the submit times with Poisson arrivals at this mean gap"`
+	Load         float64      `key:"load" default:"1" min:"0.000001" doc:"divide the gaps between submissions by this"`
+	Deadlines    random.Range `key:"deadlines" doc:"give each job with no deadline one, LOW-HIGH times its duration after it arrives, such as 0.5-1.5"`
 }
 
 // Keys is the table of Settings. It is built on first use, to keep start-up short.

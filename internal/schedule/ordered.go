@@ -20,6 +20,7 @@ type Ordered struct {
 	rank     Rank
 	blocking Blocking
 	placer   Placer
+	gate     Gate // may be nil
 
 	lanes  []*lane // by queue if Strict, by line if Skipping
 	active []*lane
@@ -30,8 +31,23 @@ type Ordered struct {
 type lane struct {
 	jobs    ranked
 	queue   *engine.Queue
-	triedAt uint64 // queue.Freed when its first job was refused; 0 after a new first
+	triedAt uint64     // queue.Freed when its first job was refused; 0 after a new first
+	retryAt model.Time // when its first job's gate opens further, or Never
 	active  bool
+}
+
+// Gate limits where a job may go, by how long it has waited. It must be at
+// least as open to a job as to any later one of its line.
+type Gate interface {
+	// Open sets the placer up for a job. It returns when the job will next be
+	// allowed more, or Never.
+	Open(j *engine.Job, now model.Time) model.Time
+}
+
+// Gated returns the policy with a gate before its placer.
+func (o *Ordered) Gated(g Gate) *Ordered {
+	o.gate = g
+	return o
 }
 
 // NewOrdered returns the policy.
@@ -69,7 +85,7 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 			continue
 		}
 		kept = append(kept, l)
-		if l.triedAt != l.queue.Freed {
+		if l.triedAt != l.queue.Freed || l.retryAt <= e.Now() {
 			if o.blocking == Strict {
 				l.queue.Review()
 			}
@@ -80,6 +96,9 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 	for len(o.heads) > 0 && e.Err() == nil {
 		l := o.heads.Pop().Value
 		j := l.jobs.Heap[0].Value
+		if l.retryAt = model.Never; o.gate != nil {
+			l.retryAt = o.gate.Open(j, e.Now())
+		}
 		if slots := o.placer.Place(j.Shape); slots != nil {
 			l.jobs.Pop()
 			e.Start(j, slots)
@@ -87,7 +106,12 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 			continue
 		}
 		l.triedAt = l.queue.Freed
-		e.NoRoom(j.Line)
+		if l.retryAt < model.Never && e.Cluster.FirstFit().Place(j.Shape) != nil {
+			e.Wake(l.retryAt)
+			j.Line.Refuse(engine.Reason{Cause: model.Reserved, Detail: "the nodes with room are kept for other jobs until a timeout"})
+		} else {
+			e.NoRoom(j.Line)
+		}
 		if o.blocking == Strict {
 			l.queue.RefuseRest(engine.Reason{Cause: model.Behind, Ahead: j.Job})
 		}

@@ -81,3 +81,23 @@ func TestPackMatchesThePublishedResults(t *testing.T) {
 		t.Errorf("compared %d rows, want 102", compared)
 	}
 }
+
+// The constants of lookahead were chosen on seeds 1 to 3, which this does not use.
+func TestLookaheadBeatsFGD(t *testing.T) {
+	traces, _ := publishedByTrace(t)
+	gain := 0.0
+	for _, trace := range traces {
+		p, err := Pack(t.Context(), openb(t, trace, "42-51", "fgd", "lookahead"), 1.3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fgd, ours := p.Results[0].AllocationAt["100"], p.Results[1].AllocationAt["100"]
+		t.Logf("%s: fgd %.2f, lookahead %.2f, %+.2f", trace, fgd, ours, ours-fgd)
+		if gain += (ours - fgd) / float64(len(traces)); ours <= fgd {
+			t.Errorf("%s: lookahead is not ahead", trace)
+		}
+	}
+	if t.Logf("mean gain %.2f points", gain); gain < 0.8 {
+		t.Error("the mean gain is below 0.8 points")
+	}
+}
