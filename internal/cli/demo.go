@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -14,7 +15,7 @@ func newDemo() *cobra.Command {
 	var out output
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Compare policies on a made-up cluster",
+		Short:   "Compare policies and tuning plans on a made-up cluster",
 		Example: "  rehearse demo\n  rehearse demo --out demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -25,13 +26,33 @@ func newDemo() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &out, c, func(w io.Writer, c *study.Comparison) {
+			tuning, err := demoExperiments(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return deliver(cmd, &out, demos{c, tuning}, func(w io.Writer, _ demos) {
 				fmt.Fprintf(w, "%s\n\n", study.DemoIntro)
 				report.Comparison(w, c)
+				fmt.Fprintf(w, "\n\n%s\n\n", study.DemoExperimentIntro)
+				report.Comparison(w, tuning)
 				fmt.Fprintln(w, "\nNext, with your own files: rehearse compare --cluster FILE --workload FILE --policy fifo,easy")
 			}, summaryOnly)
 		},
 	}
 	out.bind(cmd)
 	return cmd
+}
+
+// demos is the comparison of policies, with that of tuning plans as one more key.
+type demos struct {
+	*study.Comparison
+	Experiments *study.Comparison `json:"experiments"`
+}
+
+func demoExperiments(ctx context.Context) (*study.Comparison, error) {
+	sweep, err := study.DemoExperiment()
+	if err != nil {
+		return nil, err
+	}
+	return study.Compare(ctx, sweep)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 
@@ -224,11 +225,17 @@ func experimentsFinding(c *study.Comparison) string {
 		row, _ := bestRow(c, key, func(r study.Row) bool { return r.Figures[key].Seeds == len(c.Seeds) })
 		return row
 	}
+	doubt := func(row *study.Row, key string) string {
+		if change := row.Change[key]; row.Label != c.Rows[0].Label && change.Margin > 0 && math.Abs(change.Mean) <= change.Margin {
+			return ", though the seeds do not tell it apart from " + c.Rows[0].Label
+		}
+		return ""
+	}
 	s := "On " + e.Model + " scores, "
 	if soonest := always(timeToGoalKey); soonest != nil {
-		s += fmt.Sprintf("%s reached the goal soonest, in %s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean))
+		s += fmt.Sprintf("%s reached the goal soonest, in %s%s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean), doubt(soonest, timeToGoalKey))
 		if cheapest := always(costToGoalKey); cheapest != nil {
-			s += fmt.Sprintf(" %s reached it most cheaply, for %s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean))
+			s += fmt.Sprintf(" %s reached it most cheaply, for %s%s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean), doubt(cheapest, costToGoalKey))
 		}
 		if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
 			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
@@ -242,7 +249,7 @@ func experimentsFinding(c *study.Comparison) string {
 	best := slices.MinFunc(scored, func(a, b study.Row) int {
 		return cmp.Compare(e.Direction.Loss(a.Figures[bestKey].Mean), e.Direction.Loss(b.Figures[bestKey].Mean))
 	})
-	s += fmt.Sprintf("%s found the best %s, %s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean))
+	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubt(&best, bestKey))
 	if e.Goal != nil {
 		s += " No row reached the goal with every seed."
 	}

@@ -27,7 +27,7 @@ type TrialSettings struct {
 	Where   string  `key:"where" doc:"keep the recorded configurations with these values, as in workload=ogbg"`
 	Reports int     `key:"reports" default:"20" min:"1" max:"10000" doc:"how many times a synthetic trial reports"`
 	Noise   float64 `key:"noise" default:"0.05" min:"0" max:"2" doc:"the relative noise in a synthetic trial's reports"`
-	Drift   float64 `key:"drift" default:"0.3" min:"0" max:"1" doc:"how far the synthetic model's best values move during training, as a share of their ranges"`
+	Drift   float64 `key:"drift" default:"0.1" min:"0" max:"1" doc:"how far the synthetic model's best values move during training, as a share of their ranges"`
 
 	simulated.Timing `key:""`
 

@@ -174,7 +174,7 @@ func (r *runner) open() error {
 
 func (r *runner) load() error {
 	spec := r.run.Spec
-	header := store.Header{Name: spec.Name, Metric: spec.Objective.Name, Search: spec.Search, Prefix: spec.Name + "-"}
+	header := store.Header{Name: spec.Name, Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy), Search: spec.Search, Prefix: spec.Name + "-"}
 	found, err := r.store.Load(func(old *store.Header) error {
 		if what := old.Differs(&header); what != "" {
 			return input.Errorf("this directory holds an experiment with another %s", what).At(r.Dir, 0).

@@ -20,10 +20,12 @@ const Version = 1
 // Header is the journal's first line. It holds what must not change while an
 // experiment lasts.
 type Header struct {
-	Version int         `json:"version"`
-	Name    string      `json:"name"`
-	Metric  string      `json:"metric"`
-	Search  tune.Config `json:"search"`
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Metric  string `json:"metric"`
+	// Strategy is empty in the service, where the controller applies it.
+	Strategy string      `json:"strategy,omitempty"`
+	Search   tune.Config `json:"search"`
 	// Prefix begins the name of each trial.
 	Prefix string `json:"prefix"`
 }
@@ -33,7 +35,7 @@ func (h *Header) Differs(o *Header) string {
 	switch a, b := &h.Search, &o.Search; {
 	case h.Name != o.Name:
 		return "name"
-	case h.Metric != o.Metric || a.Direction != b.Direction:
+	case h.Metric != o.Metric || h.Strategy != o.Strategy || a.Direction != b.Direction:
 		return "objective"
 	// Printing treats a nil list and an empty one alike, as a trip through JSON does.
 	case fmt.Sprintf("%q", a.Parameters) != fmt.Sprintf("%q", b.Parameters):

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/testenv"
+)
+
+const exampleExperiment = "../../examples/pbt/experiment.yaml"
+
+func tuneExample(t testing.TB, wantCode int, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, errs strings.Builder
+	if code := Execute(t.Context(), append([]string{"tune", exampleExperiment}, args...), nil, &out, &errs); code != wantCode {
+		t.Fatalf("%v: exit code %d, want %d\n%s", args, code, wantCode, &errs)
+	}
+	return out.String(), errs.String()
+}
+
+// tuneResult has the keys that scripts rely on.
+type tuneResult struct {
+	Schema int
+	Trials struct{ Total, Succeeded, Failed, Stopped int }
+	Best   struct {
+		Value      float64
+		Parameters map[string]string
+	}
+	Makespan float64  `json:"makespan_s"`
+	Cost     *float64 `json:"cost_usd"`
+}
+
+func tuneJSON(t testing.TB, args ...string) (r tuneResult) {
+	t.Helper()
+	out, _ := tuneExample(t, 0, append([]string{"--json"}, args...)...)
+	if err := json.Unmarshal([]byte(out), &r); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// trainer builds the example, and returns the arguments that make it the trial.
+func trainer(t testing.TB, epochs string) []string {
+	program := filepath.Join(t.TempDir(), "train.exe")
+	if out, err := exec.Command("go", "build", "-o", program, "../../examples/pbt").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return []string{"--", program, "--epochs=" + epochs, "--checkpoint=/checkpoint", "--lr=${trialParameters.lr}", "--weight-decay=${trialParameters.weightDecay}"}
+}
+
+func TestTheExampleLearnsMoreUnderPBT(t *testing.T) {
+	command, dir := trainer(t, "2"), testenv.Scratch(t)
+	settings := []string{"--set", "tune.parallel=1", "--set", "tune.max_trials=40", "--dir"}
+	random := tuneJSON(t, append(append(settings, filepath.Join(dir, "random"), "--set", "tune.algorithm=random"), command...)...)
+	args := append(append(settings, filepath.Join(dir, "pbt")), command...)
+	pbt := tuneJSON(t, args...)
+	if pbt.Schema != 1 || pbt.Trials.Succeeded != 40 || pbt.Best.Parameters["lr"] == "" || pbt.Best.Value > random.Best.Value/2 {
+		t.Errorf("PBT gave %+v and random search %+v", pbt, random)
+	}
+	if text, _ := tuneExample(t, 0, args...); !strings.Contains(text, "The schedule that was learned") || !strings.Contains(text, filepath.Join(dir, "pbt", "trials")) {
+		t.Errorf("the finished run printed\n%s", text)
+	}
+}
+
+func TestSimulatedTuning(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	r := tuneJSON(t, "--simulate", "--set", "nodes.slot.price=3", "--out", out)
+	if r.Trials.Total != 64 || r.Makespan != 32*600 || math.Abs(*r.Cost-32) > 1e-9 {
+		t.Errorf("got %+v", r)
+	}
+	if table, err := os.ReadFile(filepath.Join(out, "trials.csv")); err != nil || strings.Count(string(table), "\n") != 65 {
+		t.Errorf("trials.csv is %q, %v", table, err)
+	}
+	if text, _ := tuneExample(t, 0, "--simulate"); !strings.Contains(text, "on synthetic scores") {
+		t.Errorf("the scores are not labelled:\n%s", text)
+	}
+}
+
+func TestTuneExitCodes(t *testing.T) {
+	tuneExample(t, exitBadInput, "--policy", "easy")
+	tuneExample(t, exitBadInput, "--simulate", "--set", "nodes.n.count=1", "--set", "nodes.n.cpu=0.5")
+	if runtime.GOOS != "windows" {
+		if _, errs := tuneExample(t, exitFailure, "--dir", t.TempDir(), "--", "false"); !strings.Contains(errs, "failed: exit status 1") {
+			t.Errorf("failing trials gave\n%s", errs)
+		}
+	}
+}
+
+func TestCompareTakesAnExperiment(t *testing.T) {
+	var out, errs strings.Builder
+	args := []string{"compare", exampleExperiment, "--vary", "tune.parallel=2,8", "--seeds", "1-3", "--set", "tune.goal=0.2"}
+	if code := Execute(t.Context(), args, nil, &out, &errs); code != 0 || !strings.Contains(out.String(), "parallel=8 reached the goal soonest") {
+		t.Errorf("exit code %d\n%s%s", code, &out, &errs)
+	}
+}
+
+// BenchmarkCalibration records the example one trial at a time, and from that
+// predicts a run of two at a time with another seed. It needs two idle cores.
+func BenchmarkCalibration(b *testing.B) {
+	command := trainer(b, "60")
+	for b.Loop() {
+		recorded := b.TempDir()
+		tuneJSON(b, append([]string{"--dir", recorded, "--set", "tune.parallel=1"}, command...)...)
+		predicted := tuneJSON(b, "--simulate", "--seed", "7", "--set", "trial.model="+recorded).Makespan
+		real := tuneJSON(b, append([]string{"--dir", b.TempDir(), "--seed", "7"}, command...)...).Makespan
+		b.ReportMetric(predicted, "predicted-s")
+		b.ReportMetric(real, "real-s")
+		b.ReportMetric(100*(predicted/real-1), "error-%")
+	}
+}
