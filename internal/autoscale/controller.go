@@ -46,9 +46,9 @@ type Controller struct {
 	view
 	journal
 
-	queue   []decide.Pick // v2's decided nodes that the launch rate has yet to release
-	outages []outage      // by kind
-	failed  int           // how many launches have failed first in their outage
+	queue   backlog
+	outages []outage // by kind
+	failed  int      // how many launches have failed first in their outage
 
 	begun     bool
 	jobsMoved bool       // since the last round
@@ -72,7 +72,7 @@ const mostFutile = 3
 // New returns an autoscaler for the kinds of c that have a maximum.
 func New(c *cluster.Cluster, opts Options) *Controller {
 	return &Controller{
-		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Kinds)),
+		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Kinds)), queue: backlog{byType: make([]int, len(c.Kinds))},
 		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
 	}
 }
@@ -192,7 +192,7 @@ func (c *Controller) round(e *engine.Engine) {
 		c.explainWaits(e, c.releaseV2(e, decide.Decision{}))
 		return
 	}
-	c.showNodes(now, c.queue)
+	c.showNodes(now, c.queue.picks)
 
 	c.unsettled = false // until something that the round does calls for another
 	var out outcome
@@ -246,7 +246,7 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 	}
 	slices.Sort(cancelled)
 	for _, at := range slices.Backward(cancelled) {
-		c.queue = slices.Delete(c.queue, at, at+1)
+		c.queue.cancel(at)
 	}
 }
 

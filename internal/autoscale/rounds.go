@@ -42,7 +42,7 @@ func (c *Controller) roundV1(e *engine.Engine) (out outcome) {
 func (c *Controller) roundV2(e *engine.Engine) outcome {
 	d := decide.RayV2(&c.Situation)
 	c.remove(e, d.Remove, d.Kept)
-	c.queue = append(c.queue, d.Launch...)
+	c.queue.add(d.Launch)
 	return c.releaseV2(e, d)
 }
 
@@ -73,20 +73,19 @@ const mostAtOnce = 10
 // releaseV2 launches what v2's rate allows of its queue, oldest first.
 func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
 	out := outcome{Decision: d}
-	c.queue, out.refused = c.inStock(e, c.queue)
-	allowed, open := make([]int, len(c.Types)), mostAtOnce
+	allowed := make([]int, len(c.Types))
+	for _, k := range c.cluster.Kinds {
+		if c.Types[k.ID].SoldOut {
+			allowed[k.ID] = math.MaxInt
+		}
+	}
+	_, out.refused = c.inStock(e, c.queue.take(allowed, math.MaxInt))
 	for _, k := range c.cluster.Kinds {
 		allowed[k.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(k.Present, 1)))), mostAtOnce))
 	}
-	c.queue = slices.DeleteFunc(c.queue, func(p decide.Pick) bool {
-		if open == 0 || allowed[p.Type] == 0 {
-			return false
-		}
-		open--
-		allowed[p.Type]--
+	for _, p := range c.queue.take(allowed, mostAtOnce) {
 		c.launch(e, p)
-		return true
-	})
-	out.delayed = c.queue
+	}
+	out.delayed = c.queue.picks
 	return out
 }

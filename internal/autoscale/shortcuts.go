@@ -14,13 +14,9 @@ func (c *Controller) covered() bool {
 	if len(c.Demands) == 0 {
 		return true
 	}
-	coming := make([]int, len(c.Types))
-	for i := range c.queue {
-		coming[c.queue[i].Type]++
-	}
 	left := c.Demands[0].Count
 	for _, k := range c.cluster.Kinds {
-		if n := coming[k.ID] + k.Starting; n > 0 && left > 0 {
+		if n := c.queue.byType[k.ID] + k.Starting; n > 0 && left > 0 {
 			left -= n * c.Demands[0].Copies(k.ID, c.Types[k.ID].Resources, left)
 		}
 	}

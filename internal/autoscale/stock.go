@@ -29,9 +29,6 @@ func soldOutUntil(e *engine.Engine, k *cluster.Kind) model.Time {
 
 // inStock splits picks, whose memory it reuses, by whether the cloud has them.
 func (c *Controller) inStock(e *engine.Engine, picks []decide.Pick) (available, refused []decide.Pick) {
-	if !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.SoldOut }) {
-		return picks, nil
-	}
 	available = slices.DeleteFunc(picks, func(p decide.Pick) bool {
 		if !c.Types[p.Type].SoldOut {
 			return false

@@ -14,9 +14,9 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	c.tally(&out)
 	coming := make([]bool, len(c.Types))
 	for _, k := range c.cluster.Kinds {
-		coming[k.ID] = k.Starting > 0
+		coming[k.ID] = k.Starting+c.queue.byType[k.ID] > 0
 	}
-	for i := range out.delayed {
+	for i := range out.delayed[len(c.queue.picks):] { // v2's are its queue
 		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {

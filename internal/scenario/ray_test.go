@@ -155,6 +155,7 @@ func BenchmarkRay(b *testing.B) {
 			benchmarkRuns(b, fmt.Sprintf("%s/tasks=%d", rules[0], tasks), with(s, "autoscaler", rules[0], "placement", rules[1]))
 		}
 	}
+	benchmarkRuns(b, "ray-v2/placement_groups", with(rayPolicyTest("placement_groups"), "autoscaler", "ray-v2"))
 	for _, gap := range []string{"1h", "30d"} {
 		benchmarkRuns(b, "idle="+gap, twoBursts(b, gap))
 	}

@@ -110,6 +110,11 @@ func (b *bin) take(bundle *Bundle, most int) int {
 	return count
 }
 
+// wants reports whether the bin has room for any bundle of the list.
+func (b *bin) wants(list []Shape) bool {
+	return slices.ContainsFunc(list, func(s Shape) bool { return b.room(s.Bundle, 1) > 0 })
+}
+
 // takeAll reports whether the bin took every bundle of the list.
 func (b *bin) takeAll(list []Shape) bool {
 	for _, s := range list {

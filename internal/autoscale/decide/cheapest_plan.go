@@ -85,9 +85,13 @@ func (p *plan) coverWaiting() {
 	for _, i := range hardestFirst(p.Groups) {
 		g := &p.Groups[i]
 		units := sorted(g.Units(), p.dearestFirst)
+		first := 0 // no earlier node has room for any of the row's bundles
 		for n := range g.Count {
+			for first < len(p.bins) && !p.bins[first].wants(units) {
+				first++
+			}
 			expect(units, -1)
-			if !p.coverGroup(slices.Clone(units), g.Strategy == model.StrictSpread) {
+			if !p.coverGroup(first, slices.Clone(units), g.Strategy == model.StrictSpread) {
 				p.stuck[i] = g.Count - n
 				p.missed += float64(p.value(units) * float64(p.stuck[i]))
 				expect(units, 1-p.stuck[i])
@@ -100,10 +104,10 @@ func (p *plan) coverWaiting() {
 }
 
 // coverGroup makes room for all of a list, which it uses up, or changes nothing.
-func (p *plan) coverGroup(list []Shape, spread bool) bool {
+func (p *plan) coverGroup(first int, list []Shape, spread bool) bool {
 	size := len(p.bins)
 	before := map[int]planned{}
-	list = p.reuse(list, ForGroup, spread, func(i int) {
+	list = p.reuse(first, list, ForGroup, spread, func(i int) {
 		saved := p.bins[i]
 		saved.bin, saved.held = saved.clone(), slices.Clone(saved.held)
 		before[i] = saved
@@ -123,13 +127,14 @@ func (p *plan) coverGroup(list []Shape, spread bool) bool {
 
 // cover makes room for what it can of a list, which it uses up, and returns the rest.
 func (p *plan) cover(list []Shape, purpose Purpose) []Shape {
-	return p.buy(p.reuse(list, purpose, false, func(int) {}), purpose, false)
+	return p.buy(p.reuse(0, list, purpose, false, func(int) {}), purpose, false)
 }
 
-// reuse fills the nodes already planned, calling changing before it changes one.
-func (p *plan) reuse(list []Shape, purpose Purpose, spread bool, changing func(i int)) []Shape {
-	for i := 0; i < len(p.bins) && len(list) > 0; i++ {
-		if slices.ContainsFunc(list, func(s Shape) bool { return p.bins[i].room(s.Bundle, 1) > 0 }) {
+// reuse fills the nodes already planned, from first on, calling changing before
+// it changes one.
+func (p *plan) reuse(first int, list []Shape, purpose Purpose, spread bool, changing func(i int)) []Shape {
+	for i := first; i < len(p.bins) && len(list) > 0; i++ {
+		if p.bins[i].wants(list) {
 			changing(i)
 			list = p.fill(i, list, purpose, spread)
 		}

@@ -139,12 +139,26 @@ func (r *v2) better(a, b *offer) int {
 	return cmp.Or(r.Types[a.node.typ].Failure-r.Types[b.node.typ].Failure, a.rank-b.rank)
 }
 
+// equals reports whether two nodes are sure to make the same offers.
+func (n *v2Node) equals(other *v2Node, book int) bool {
+	a, b := &n.books[book], &other.books[book]
+	return n.typ == other.typ && slices.Equal(a.left, b.left) && slices.Equal(n.total, other.total) &&
+		slices.Equal(a.asked, b.asked) && a.gpu == b.gpu && a.labels == b.labels
+}
+
 // fillExisting takes bundles off list for the nodes already there. Ray scores
 // every node again after each choice. Here offers are ranked once, and again
 // only when a shape has become scarce enough to change one.
 func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
-	offers := r.offers[:0]
+	offers, waiting, twins := r.offers[:0], total(list), 0
 	for rank, n := range r.nodes {
+		// Of equal nodes in a row the earlier win, so one for each bundle is enough.
+		if rank == 0 || !n.equals(r.nodes[rank-1], j.book) {
+			twins = 0
+		}
+		if twins++; twins > waiting {
+			continue
+		}
 		offers = slices.Grow(offers, 1)[:len(offers)+1] // keeps the old offer's buffer
 		o := &offers[len(offers)-1]
 		if o.node, o.rank = n, rank; !r.bid(o, j, list) {
@@ -158,7 +172,7 @@ func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
 		open[i] = &offers[i]
 	}
 	largest := make([]int, len(list)) // the most that any open offer takes of each shape
-	for waiting := total(list); len(open) > 0; {
+	for len(open) > 0 {
 		clear(largest)
 		best := 0
 		for i, o := range open {
