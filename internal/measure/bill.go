@@ -185,11 +185,17 @@ func (b *bill) sum(e *engine.Engine, res *Result) {
 	case priced:
 		res.Notes = append(res.Notes, "No cost is given, because there is no price for "+strings.Join(unpriced, ", ")+"; set nodes.NAME.price.")
 	}
-	var estimated []string
+	var estimated, sources []string
 	for _, t := range res.CostByType {
+		if t.PriceSource != "" && !slices.Contains(sources, t.PriceSource) {
+			sources = append(sources, t.PriceSource)
+		}
 		if t.PriceEstimated {
 			estimated = append(estimated, t.Type)
 		}
+	}
+	if len(sources) > 0 {
+		res.Notes = append(res.Notes, "Prices are from the built-in list: "+strings.Join(sources, "; ")+".")
 	}
 	if len(estimated) > 0 {
 		res.Notes = append(res.Notes, "The spot price of "+strings.Join(estimated, ", ")+" is a rough estimate; set nodes.NAME.price to what you pay.")

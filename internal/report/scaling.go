@@ -67,6 +67,9 @@ func launchesTable(r *measure.Result) Table {
 		}
 		what := []string{fmt.Sprintf("%s x %s from %s, for %s", Count(l.Nodes), l.Type, Duration(l.First), l.Purpose)}
 		choice := l.Choice
+		if len(choice) > mostChoices+1 {
+			choice = append(choice[:mostChoices:mostChoices], fmt.Sprintf("%d more types are in the JSON output", len(choice)-mostChoices))
+		}
 		if l.Demand != "" {
 			choice = append([]string{"to hold " + l.Demand}, choice...)
 		}
@@ -84,7 +87,7 @@ func cellAt(column []string, line int) string {
 	return ""
 }
 
-const mostFindings = 8
+const mostFindings, mostChoices = 8, 4
 
 // Findings is sentences under a title.
 type Findings struct {

@@ -47,9 +47,10 @@ func TestCheapestAgainstRay(t *testing.T) {
 			}
 			ray, cheapest := observed(t, s), observed(t, with(s, "autoscaler", "cheapest"))
 			samePlacement := observed(t, with(s, "autoscaler", "cheapest", "placement", "ray-hybrid"))
+			rayPacked := observed(t, with(s, "placement", "best-fit"))
 			saved, slower := 1 - *cheapest.CostUSD / *ray.CostUSD, cheapest.JCT.Mean/ray.JCT.Mean-1
-			t.Logf("| %s | %s | $%.2f | $%.2f | %+.1f%% | %+.1f%% | %+.1f%% |", nodes, work, *ray.CostUSD, *cheapest.CostUSD,
-				-100*saved, 100*slower, 100*(*samePlacement.CostUSD / *ray.CostUSD - 1))
+			t.Logf("| %s | %s | $%.2f | $%.2f | %+.1f%% | %+.1f%% | %+.1f%% | %+.1f%% |", nodes, work, *ray.CostUSD, *cheapest.CostUSD,
+				-100*saved, 100*slower, 100*(*samePlacement.CostUSD / *ray.CostUSD - 1), 100*(*cheapest.CostUSD / *rayPacked.CostUSD - 1))
 
 			least := 0.0
 			if nodes == "mixed-gpus" && work != "pipeline" || work == "burst" && nodes == "one-gpu" {

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -17,22 +18,42 @@ func (p *Pick) Need() string {
 // Work names what was to go on the node.
 func (p *Pick) Work() string { return cmp.Or(Describe(p.Demand), "a "+string(p.Purpose)) }
 
-// Choice says how the winner and each of its rivals fared, and what broke a tie.
+// Choice says how the winner fared, what broke a tie, and how each rival did.
 // It is empty for a node that tops up a minimum.
 func (p *Pick) Choice(types []Type) []string {
 	if p.Rivals == nil {
 		return []string{}
 	}
 	parts := []string{types[p.Type].Name + " " + p.Rivals[p.Type].String()}
-	for typ, r := range p.Rivals {
-		if typ != p.Type && r.Standing != NotOffered {
-			parts = append(parts, types[typ].Name+" "+r.String())
-		}
-	}
 	if p.TieBreak != "" {
 		parts = append(parts, "a tie: "+string(p.TieBreak))
 	}
+	var others []int
+	for typ, r := range p.Rivals {
+		if typ != p.Type && r.Standing != NotOffered {
+			others = append(others, typ)
+		}
+	}
+	slices.SortStableFunc(others, func(a, b int) int { return nearestFirst(p.Rivals[a], p.Rivals[b]) })
+	for _, typ := range others {
+		parts = append(parts, types[typ].Name+" "+p.Rivals[typ].String())
+	}
 	return parts
+}
+
+// nearestFirst puts first the rivals that a user would ask about: those that a
+// limit or a small lack ruled out, then the best of those that were compared.
+func nearestFirst(a, b Rival) int {
+	remoteness := func(r Rival) int {
+		switch {
+		case r.Standing == AtMaximum, r.Standing == SoldOut, r.Standing == TooSmall && r.Has > 0.9*r.Lacks.Amount:
+			return 0
+		case r.Standing == Scored, r.Standing == Priced:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(remoteness(a)-remoteness(b), b.Score.compare(a.Score), cmp.Compare(a.Cost, b.Cost))
 }
 
 // Why says what made a node go.
