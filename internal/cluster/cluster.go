@@ -29,6 +29,8 @@ type Cluster struct {
 	Kinds []*Kind
 	Nodes []*Node // by id; Gone nodes stay
 	Pools []*Pool
+	// StateChanges rises whenever a node is added or changes its State.
+	StateChanges int
 
 	poolByQueue map[string]*Pool
 	shapes      map[shapeKey]*Shape
@@ -89,6 +91,7 @@ func (c *Cluster) Add(k *Kind) *Node {
 	k.Nodes = append(k.Nodes, n)
 	k.Alive++
 	k.Starting++
+	c.StateChanges++
 	return n
 }
 
@@ -99,6 +102,15 @@ func (n *Node) Name() string {
 		return n.Kind.Members[n.member].Name
 	}
 	return fmt.Sprintf("%s-%d", n.Kind.Name, n.member)
+}
+
+// ByName indexes the nodes that there are now.
+func (c *Cluster) ByName() map[string]*Node {
+	nodes := make(map[string]*Node, len(c.Nodes))
+	for _, n := range c.Nodes {
+		nodes[n.Name()] = n
+	}
+	return nodes
 }
 
 // Kind returns the kind with this name, or nil.
@@ -133,6 +145,7 @@ func (c *Cluster) SetState(n *Node, s State) {
 		n.Kind.Starting--
 	}
 	n.State = s
+	c.StateChanges++
 	if s <= Up {
 		n.Kind.Alive++
 	}

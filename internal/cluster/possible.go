@@ -63,7 +63,7 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 	case len(inPool) == 0:
 		return "no node serves its queue"
 	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(k *Kind) bool { return s.Request.AcceptsLabels(k.Labels) }):
-		return "no node has the labels or features that it asks for"
+		return "no node has the labels or features that it asks for, or it does not tolerate their taints"
 	case len(allowed) == 0:
 		return "no node has GPU model " + strings.Join(s.Request.Models, " or ")
 	}

@@ -88,7 +88,7 @@ func (in *Inspection) addNodes(c *model.Cluster) {
 	in.Kind, in.GPUs, in.NodeTotals = "cluster", gpus.Float(), &NodeTotals{Nodes: nodes, Resizes: len(c.Resizes)}
 	for _, t := range c.Types {
 		info := TypeInfo{Name: t.Name, Count: t.Count, Min: t.Min, Max: t.Max, GPU: t.Resources.GPU.Float(),
-			GPUModel: t.GPUModel, Resources: map[string]float64{}, Queues: append([]string{}, t.Queues...)}
+			GPUModel: t.GPUModel, Resources: map[string]float64{}, Queues: slices.DeleteFunc(append([]string{}, t.Queues...), func(q string) bool { return q == "" })}
 		if t.Resources.CPU != model.Unlimited {
 			info.CPU = new(t.Resources.CPU.Float())
 		}

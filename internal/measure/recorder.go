@@ -89,11 +89,14 @@ func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	for int(j.Index) >= len(r.records) {
 		r.records = append(r.records, Record{})
 	}
-	end := model.Never
+	end, kind := model.Never, int32(0)
+	if len(j.Slots) > 0 {
+		kind = int32(e.Cluster.Nodes[j.Slots[0].Node].Kind.ID)
+	}
 	if j.State == engine.Completed {
 		end = e.Now()
 	}
-	r.records[j.Index] = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State}
+	r.records[j.Index] = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State, kind}
 }
 
 func (r *Recorder) drop(ev engine.Event) {
@@ -140,6 +143,7 @@ func (r *Recorder) Result(e *engine.Engine) *Result {
 	res.Detail = &Detail{Records: r.records, Spec: e.Spec, Began: e.Began(), History: r.history}
 	slices.SortStableFunc(res.Dropped, func(a, b Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
 	r.sumJobs(e, res)
+	r.sumGroups(e, res)
 	r.sumUsage(e, res)
 	r.bill.sum(e, res)
 	if r.history != nil {
@@ -165,21 +169,22 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
 		switch rec.Fate {
 		case engine.Completed:
 			res.Jobs.Completed++
-			spans = append(spans, rec.Wait)
 		case engine.Running:
 			res.Jobs.Running++
-			spans = append(spans, rec.Wait)
 		case engine.Unschedulable:
 			res.Jobs.Unschedulable++
 		case engine.Rejected:
 			res.Jobs.Rejected++
+		}
+		if counts(rec, e.Spec(engine.Index(i))) {
+			spans = append(spans, rec.Wait)
 		}
 	}
 	res.Wait = Summarize(spans)
 	spans = spans[:0]
 	for i := range r.records {
 		rec, spec := &r.records[i], e.Spec(engine.Index(i))
-		if rec.Fate == engine.Completed {
+		if rec.Fate == engine.Completed && !spec.Carried() {
 			spans = append(spans, rec.End-spec.Submit)
 		}
 		if deadline := spec.Deadline(); deadline < model.Never {

@@ -56,6 +56,12 @@ type Result struct {
 	// Experiment is nil unless a tuning run was simulated.
 	Experiment *experiment.Result `json:"experiment,omitempty"`
 
+	// Breakdowns has one for each trait in which jobs differ, and Starved the jobs
+	// that waited longest. Recorded is nil unless the workload has real starts.
+	Breakdowns []Breakdown `json:"breakdowns"`
+	Starved    []Starved   `json:"longest_waits"`
+	Recorded   *Agreement  `json:"recorded,omitempty"`
+
 	// Dropped says why jobs were unschedulable or rejected, commonest first.
 	Dropped []Drop `json:"dropped"`
 	// Skipped and Notes say what input was left out and what was assumed.
@@ -111,4 +117,6 @@ type Record struct {
 	Wait               model.Time
 	Preemptions, Moves int32
 	Fate               engine.State
+
+	kind int32 // of the first node on which it last ran
 }

@@ -18,7 +18,7 @@ type NodeType struct {
 	// Resources is one node's capacity. GPU is a whole number; CPU and Memory
 	// may be Unlimited.
 	Resources Resources
-	GPUModel  string
+	GPUModel  string // or several, joined by "|", whose GPUs are counted together
 	Labels    map[string]string
 	// Queues lists the queues whose jobs may run here. Empty means all.
 	Queues []string
@@ -37,6 +37,8 @@ type NodeType struct {
 	// never removed and is counted in Count but not in Min or Max.
 	Head bool
 	Spot bool
+	// Weight orders nodes under Slurm's rules, lowest first.
+	Weight int
 	// Declared, if set, is what Ray's autoscalers are told that a node has, where
 	// that differs from the Resources that it turns out to have.
 	Declared *Resources
@@ -68,8 +70,9 @@ type Resize struct {
 
 // Cluster is the nodes of one file.
 type Cluster struct {
-	Types   []NodeType
-	Resizes []Resize // in time order
+	Types    []NodeType
+	Resizes  []Resize // in time order
+	Closures []Closure
 	// Dated is set if the times in Resizes count from the Unix epoch.
 	Dated bool
 }

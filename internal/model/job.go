@@ -22,6 +22,10 @@ type Owner struct {
 	Account  string
 	QOS      string
 	Priority int // higher goes first, under policies that look at it
+	// Reservation names the Closure that the job runs in, if any.
+	Reservation string
+	// Polite jobs wait for room and never take it from a running job.
+	Polite bool
 }
 
 // Nobody owns the jobs of a file that names no owners.
@@ -52,6 +56,45 @@ type Training struct {
 type Recorded struct {
 	Start Time
 	Nodes []string // where it ran, if known
+	// Carried marks a job that was already running when the record began. Its
+	// Submit is that instant and its Duration what was left. It starts at once,
+	// and has no part in the figures for waits.
+	Carried bool
+}
+
+// Recorded returns what really happened to the job, or nil.
+func (j *Job) Recorded() *Recorded {
+	if j.Extra == nil {
+		return nil
+	}
+	return j.Extra.Recorded
+}
+
+// Carried reports whether the job was already running when the record began.
+func (j *Job) Carried() bool { return j.Recorded() != nil && j.Extra.Recorded.Carried }
+
+// OpenAt cuts off what the job did before an instant. It reports false for a
+// job that was over by then, or that came before it and has no record.
+func (j *Job) OpenAt(at Time) bool {
+	if j.Submit >= at {
+		return true
+	}
+	r := j.Recorded()
+	if r == nil || r.Start+j.Duration <= at && r.Start < at {
+		return false
+	}
+	extra := *j.Extra
+	j.Submit, extra.Hold, j.Extra = at, max(0, j.Eligible()-at), &extra
+	if ran := at - r.Start; ran > 0 {
+		extra.Hold, extra.Recorded = 0, &Recorded{Start: at, Nodes: r.Nodes, Carried: true}
+		if j.Duration < Never {
+			j.Duration -= ran
+		}
+		if j.TimeLimit > 0 {
+			j.TimeLimit = max(Second, j.TimeLimit-ran)
+		}
+	}
+	return true
 }
 
 // Eligible returns when the job may first run, leaving After aside.
@@ -78,6 +121,8 @@ type Workload struct {
 	// Untimed is set if the file lists requests with no times, which suits
 	// packing but not a replay.
 	Untimed bool
+	// Overhead is what is always taken on each node, by its name, as by DaemonSets.
+	Overhead map[string]Resources
 	// Skipped counts the rows that gave no job, by reason.
 	Skipped []Skip
 	// Capacity lists the calls of Ray's request_resources, in time order.

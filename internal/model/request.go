@@ -85,7 +85,12 @@ func (r *Request) Sum() Resources {
 
 // AcceptsModel reports whether the job can run on GPUs of the given model.
 func (r *Request) AcceptsModel(model string) bool {
-	return len(r.Models) == 0 || slices.ContainsFunc(r.Models, func(m string) bool { return strings.EqualFold(m, model) })
+	for one := range strings.SplitSeq(model, "|") {
+		if slices.ContainsFunc(r.Models, func(m string) bool { return strings.EqualFold(m, one) }) {
+			return true
+		}
+	}
+	return len(r.Models) == 0
 }
 
 // AcceptsLabels reports whether a node with these labels meets Where.

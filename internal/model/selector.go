@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Match is one condition on a node's labels. Slurm features and Kubernetes
 // taints are written as labels too.
@@ -8,17 +12,33 @@ type Match struct {
 	Key string
 	// Values lists what the label may be. Empty means that it need only exist.
 	Values []string
-	// Op is Is or IsNot. A node without the label meets every IsNot.
+	// A node without the label meets every IsNot and every Tolerates.
 	Op MatchOp
 }
 
-// MatchOp says whether a Match must hold or must not.
+// MatchOp says how a label is compared with the values.
 type MatchOp string
 
-// The two senses of a Match.
+// The kinds of Match.
 const (
 	Is    MatchOp = ""
 	IsNot MatchOp = "not"
+	// Above and Below compare whole numbers.
+	Above MatchOp = "above"
+	Below MatchOp = "below"
+	// Tolerates holds if each taint in the label matches one of the values, in
+	// which a key, value or effect may be "*".
+	Tolerates MatchOp = "tolerates"
+)
+
+// Names that come from Kubernetes.
+const (
+	// Taints is the label that lists a node's taints: KEY=VALUE:EFFECT, with commas.
+	Taints = "(taints)"
+	// Hostname is the label that holds a node's own name.
+	Hostname = "kubernetes.io/hostname"
+	// Pods is the named resource that limits how many bundles a node holds.
+	Pods = "pods"
 )
 
 // Selector is a list of conditions that must all hold.
@@ -26,12 +46,31 @@ type Selector []Match
 
 // Matches reports whether a node with these labels meets every condition.
 func (s Selector) Matches(labels map[string]string) bool {
-	for _, m := range s {
-		value, has := labels[m.Key]
-		holds := has && (len(m.Values) == 0 || slices.Contains(m.Values, value))
-		if holds == (m.Op == IsNot) {
-			return false
-		}
+	return !slices.ContainsFunc(s, func(m Match) bool { return !m.holds(labels) })
+}
+
+func (m Match) holds(labels map[string]string) bool {
+	value, has := labels[m.Key]
+	switch m.Op {
+	case Tolerates:
+		return !has || !slices.ContainsFunc(strings.Split(value, ","), func(taint string) bool { return !m.tolerates(taint) })
+	case Above, Below:
+		n, err := strconv.Atoi(value)
+		bound, boundErr := strconv.Atoi(strings.Join(m.Values, ","))
+		return err == nil && boundErr == nil && n != bound && (n > bound) == (m.Op == Above)
 	}
-	return true
+	return (has && (len(m.Values) == 0 || slices.Contains(m.Values, value))) != (m.Op == IsNot)
+}
+
+func (m Match) tolerates(taint string) bool {
+	parts := func(s string) (key, value, effect string) {
+		key, s, _ = strings.Cut(s, "=")
+		value, effect, _ = strings.Cut(s, ":")
+		return key, value, effect
+	}
+	key, value, effect := parts(taint)
+	return slices.ContainsFunc(m.Values, func(toleration string) bool {
+		k, v, e := parts(toleration)
+		return (k == "*" || k == key) && (v == "*" || v == value) && (e == "*" || e == effect)
+	})
 }

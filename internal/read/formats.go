@@ -2,8 +2,10 @@ package read
 
 import (
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/kubernetes"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/read/ray"
+	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/trace"
@@ -16,6 +18,9 @@ import (
 var formats = []format{
 	{matchText: trace.MatchSWF, readText: trace.ReadSWF},
 	{matchText: trace.MatchPhilly, readText: trace.ReadPhilly},
+	{matchText: slurm.MatchSacctJSON, readText: slurm.ReadSacctJSON},
+	{matchText: slurm.MatchSacct, readText: slurm.ReadSacct},
+	{matchText: slurm.MatchSite, readText: slurm.ReadSite},
 
 	{table: trace.OpenBNodes},
 	{table: trace.OpenBPods},
@@ -41,7 +46,12 @@ var formats = []format{
 		readText:  func(f *source.File, _ table.Options) (*model.Document, error) { return ray.ReadCluster(f) },
 	},
 
+	{matchText: kubernetes.MatchJSON, readText: kubernetes.ReadJSON},
+
 	{matchYAML: native.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
 		return native.ReadYAML(docs, opts.TimeZone)
+	}},
+	{matchYAML: kubernetes.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
+		return kubernetes.ReadYAML(docs, opts.SkipBadRows)
 	}},
 }

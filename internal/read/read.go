@@ -14,6 +14,7 @@ import (
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/trace"
@@ -33,6 +34,9 @@ type Options struct {
 	Units string
 	// TimeZone is that of dates that name none. Nil means UTC.
 	TimeZone *time.Location
+	// With lists Slurm exports to be read along with a cluster: a node listing,
+	// shares, QOS, outages or reservations.
+	With []string
 }
 
 // format is one kind of file. It sets table, or one pair of functions.
@@ -59,7 +63,12 @@ func File(path string, opts Options) (*model.Document, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return recognise(f, opts, tableOpts)
+	readsOthers := len(opts.With) == 0 || slurm.MatchSite(f.Head(), tableOpts)
+	doc, err := recognise(f, opts, tableOpts)
+	if err != nil || readsOthers {
+		return doc, err
+	}
+	return doc, slurm.AddExports(doc, tableOpts)
 }
 
 // Throughputs reads a folder of ElasticFlow's tables of training speeds.
@@ -157,7 +166,7 @@ func ParseColumns(s string) (map[string]string, error) {
 // forTables checks the options, and turns positions into a header.
 func (o Options) forTables() (table.Options, error) {
 	const mostColumns = 1000
-	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone}
+	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone, With: o.With}
 	if units := []string{"percent", "whole"}; o.Units != "" && !slices.Contains(units, o.Units) {
 		return opts, input.Unknown("unit", o.Units, units).In("workload.units")
 	}

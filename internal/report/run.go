@@ -19,6 +19,12 @@ var runSections = []func(*measure.Result) Table{
 	faultsTable,
 	waitCausesTable,
 	idleCausesTable,
+	breakdownTable("size", "job size"),
+	breakdownTable("queue", "queue"),
+	breakdownTable("account", "account"),
+	breakdownTable("user", "user"),
+	breakdownTable("gpu_model", "GPU model"),
+	starvedTable,
 	launchesTable,
 }
 
@@ -26,6 +32,9 @@ var runSections = []func(*measure.Result) Table{
 func Run(w io.Writer, r *measure.Result) {
 	fmt.Fprintln(w, Plain(runTitle(r)))
 	fmt.Fprintln(w, Plain(RunFinding(r)))
+	if finding := RecordedFinding(r); finding != "" {
+		fmt.Fprintln(w, Plain(finding))
+	}
 	for _, section := range runSections {
 		t := section(r)
 		t.Write(w)
@@ -79,6 +88,9 @@ func timesTable(r *measure.Result) Table {
 	}
 	if r.Jobs.Completed+r.Jobs.Running > 0 {
 		add("Wait", r.Wait)
+	}
+	if r.Recorded != nil {
+		add("Recorded wait", r.Recorded.Recorded)
 	}
 	if r.Jobs.Completed > 0 {
 		add("Completion time (JCT)", r.JCT)

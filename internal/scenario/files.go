@@ -30,15 +30,16 @@ type reading struct {
 	path                 settings.Path
 	columns, units, zone string
 	skipBadRows          bool
+	with                 settings.Paths
 }
 
 func readingOf(path settings.Path, w *WorkloadSettings) reading {
-	return reading{path, w.Columns, w.Units, w.TimeZone, w.SkipBadRows}
+	return reading{path, w.Columns, w.Units, w.TimeZone, w.SkipBadRows, ""}
 }
 
 func (f *files) read(r reading) (*model.Document, error) {
 	return remember(f, r, func() (*model.Document, error) {
-		opts := read.Options{Stdin: f.stdin, SkipBadRows: r.skipBadRows, Units: r.units}
+		opts := read.Options{Stdin: f.stdin, SkipBadRows: r.skipBadRows, Units: r.units, With: r.with.List()}
 		var err error
 		if opts.Columns, err = read.ParseColumns(r.columns); err != nil {
 			return nil, input.From(err).In("workload.columns")
@@ -50,11 +51,12 @@ func (f *files) read(r reading) (*model.Document, error) {
 	})
 }
 
-func (f *files) cluster(path settings.Path, w *WorkloadSettings) (*model.Document, error) {
+func (f *files) cluster(path settings.Path, w *WorkloadSettings, with settings.Paths) (*model.Document, error) {
 	r := reading{path: path, zone: w.TimeZone}
 	if path == w.File { // one file for both, which may be stdin
 		r = readingOf(path, w)
 	}
+	r.with = with
 	doc, err := f.read(r)
 	if err == nil && doc.Cluster == nil {
 		return nil, input.Errorf("this is a %s file, which lists no nodes", doc.Format).At(string(path), 0).
@@ -78,5 +80,7 @@ func (s *Scenario) Inspect(path string) (*model.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.files.read(readingOf(settings.Path(path), &asked.Workload))
+	r := readingOf(settings.Path(path), &asked.Workload)
+	r.with = asked.exports()
+	return s.files.read(r)
 }

@@ -34,6 +34,8 @@ var placements = []placementPreset{
 	{Named: Named{Name: "ray-hybrid"}, groups: place.Emptiest{}, chooser: func(w *wiring) (cluster.Chooser, error) {
 		return place.RayHybrid(w.cluster, w.Seed.Stream("placement")), nil
 	}},
+	{Named: Named{Name: "least-allocated"}, rule: allocated(false)},
+	{Named: Named{Name: "most-allocated"}, rule: allocated(true)},
 	{Named: Named{Name: "consolidate"}, rule: func(*wiring) cluster.Rule { return place.Consolidate{} }},
 	{Named: Named{Name: "fgd"}, rule: func(w *wiring) cluster.Rule { return place.FGD(w.waste) }},
 	{Named: Named{Name: "lookahead"}, rule: func(w *wiring) cluster.Rule { return place.Lookahead(w.cluster, w.mix, w.waste) }},

@@ -58,6 +58,7 @@ var parts = []func(*wiring) error{
 	wireSpeed,
 	wirePolicy,
 	wireRescheduler,
+	wireHistory,
 	wireAutoscaler,
 	wireFaults,
 	wireExperiment,
@@ -79,6 +80,10 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	if s.untimed {
 		return nil, input.Errorf("the workload lists requests but no times, so it cannot be replayed").
 			At(string(s.Workload.File), 0).Fix("use `rehearse pack`")
+	}
+	s, err := s.withTypicalTiming(o)
+	if err != nil {
+		return nil, err
 	}
 	w := s.newWiring(cluster.New(s.Nodes.Types))
 	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History})

@@ -98,7 +98,11 @@ func decide(list []model.Setting) (Settings, error) {
 		if strings.HasPrefix(setting.Key, nodesPrefix) || decided.Tune.Claim(setting) {
 			continue
 		}
-		if err := Keys().Set(&decided, setting); err != nil {
+		named, err := decided.Slurm.setNamed(setting)
+		if !named {
+			err = Keys().Set(&decided, setting)
+		}
+		if err != nil {
 			return decided, err
 		}
 	}
@@ -137,6 +141,8 @@ func (s *Scenario) Resolve() (*Setup, error) {
 		return nil, err
 	}
 	setup.drawDeadlines()
+	setup.deductOverhead(jobs)
+	setup.singleOutNamedNodes()
 	setup.alignResizes()
 	setup.startAtMinimums()
 	setup.noteUnlimited()
@@ -148,7 +154,7 @@ func (s *Scenario) Resolve() (*Setup, error) {
 func (s *Scenario) readBoth(setup *Setup, asked *Settings) (nodes *model.Cluster, jobs *model.Workload, err error) {
 	var clusterDoc, workloadDoc *model.Document
 	if asked.Cluster != "" {
-		if clusterDoc, err = s.files.cluster(asked.Cluster, &asked.Workload); err != nil {
+		if clusterDoc, err = s.files.cluster(asked.Cluster, &asked.Workload, asked.exports()); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -159,6 +165,9 @@ func (s *Scenario) readBoth(setup *Setup, asked *Settings) (nodes *model.Cluster
 	}
 	if s.nodes != nil && clusterDoc == nil {
 		clusterDoc = &model.Document{Cluster: &model.Cluster{Types: s.nodes}}
+	}
+	if asked.Cluster == "" && asked.exports() != "" {
+		return nil, nil, input.Errorf("slurm.exports and workload.shares are read along with a cluster file").Fix("give one with --cluster FILE")
 	}
 	for _, doc := range []*model.Document{clusterDoc, workloadDoc, s.builtIn} {
 		if doc != nil && !slices.Contains(setup.Documents, doc) {

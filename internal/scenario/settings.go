@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/schedule"
 	"github.com/rehearse/rehearse/internal/schedule/elastic"
 	"github.com/rehearse/rehearse/internal/schedule/hops"
+	"github.com/rehearse/rehearse/internal/schedule/kubernetes"
 	"github.com/rehearse/rehearse/internal/settings"
 	"github.com/rehearse/rehearse/internal/speed"
 )
@@ -39,6 +40,8 @@ type Settings struct {
 	DRR            drr.Settings                 `key:"drr"`
 	Rescheduler    schedule.ReschedulerSettings `key:"rescheduler"`
 	Speed          speed.Settings               `key:"speed"`
+	Slurm          SlurmSettings                `key:"slurm"`
+	Kubernetes     kubernetes.Config            `key:"kubernetes"`
 }
 
 // WorkloadSettings says how to read the workload and how to reshape it. The
@@ -51,6 +54,7 @@ type WorkloadSettings struct {
 	TimeZone    string        `key:"time_zone" default:"UTC" doc:"the zone of dates that name none"`
 	Typical     settings.Path `key:"typical" doc:"the workload that fgd and lookahead take as typical; the default is all of the workload's file"`
 	Throughputs settings.Path `key:"throughputs" doc:"a folder of speed tables by GPU count, one for each model, for elasticflow and edf"`
+	Shares      settings.Path `key:"shares" doc:"the accounts' shares for Slurm's fair share, from sacctmgr show assoc or sshare"`
 
 	Rows         RowRange     `key:"rows" doc:"keep jobs A:B of the file, from 0 and without B, before sorting by time"`
 	From         string       `key:"from" doc:"keep jobs submitted at or after this time or date"`

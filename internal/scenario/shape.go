@@ -90,8 +90,8 @@ func (sel selection) apply() ([]model.Job, error) {
 	if !slices.IsSortedFunc(jobs, bySubmit) {
 		jobs = sorted(jobs)
 	}
-	from, fromErr := sel.position(jobs, sel.from, "workload.from", 0)
-	to, toErr := sel.position(jobs, sel.to, "workload.to", len(jobs))
+	from, opens, fromErr := sel.position(jobs, sel.from, "workload.from", 0)
+	to, _, toErr := sel.position(jobs, sel.to, "workload.to", len(jobs))
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (sel selection) apply() ([]model.Job, error) {
 		return nil, input.Errorf("no job was submitted in the time window").
 			Fix("submissions run from %.0f to %.0f s; see `rehearse inspect`", jobs[0].Submit.Seconds(), jobs[len(jobs)-1].Submit.Seconds())
 	}
-	return jobs[from:to], nil
+	return carriedInto(opens, jobs[:from], jobs[from:to]), nil
 }
 
 // sorted is a stable sort that moves each job once.
@@ -125,27 +125,27 @@ func sorted(jobs []model.Job) []model.Job {
 	return out
 }
 
-// position returns the first job submitted at or after an instant. In a workload
+// position returns an instant and the first job submitted at or after it. In a workload
 // with dates, a span counts from the first submission.
-func (sel selection) position(jobs []model.Job, text, key string, unset int) (int, error) {
+func (sel selection) position(jobs []model.Job, text, key string, unset int) (int, model.Time, error) {
 	if text == "" {
-		return unset, nil
+		return unset, 0, nil
 	}
 	zone, err := parse.Zone(sel.zone)
 	if err != nil {
-		return 0, input.From(err).In("workload.time_zone")
+		return 0, 0, input.From(err).In("workload.time_zone")
 	}
 	at, dated, err := parse.Calendar{Zone: zone}.Instant(text)
 	switch {
 	case err != nil:
-		return 0, input.From(err).In(key)
+		return 0, 0, input.From(err).In(key)
 	case dated && !sel.workload.Dated:
-		return 0, input.Errorf("this is a date, but the workload's times count from 0").In(key).Fix("write a time such as 30d")
+		return 0, 0, input.Errorf("this is a date, but the workload's times count from 0").In(key).Fix("write a time such as 30d")
 	case !dated && sel.workload.Dated && at < jobs[0].Submit:
 		at += jobs[0].Submit
 	}
 	i, _ := slices.BinarySearchFunc(jobs, model.Job{Submit: at}, bySubmit)
-	return i, nil
+	return i, at, nil
 }
 
 // retime applies workload.interarrival and workload.load. Deadlines move with

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/heap"
 	"github.com/rehearse/rehearse/internal/model"
@@ -15,8 +16,12 @@ const (
 	Skipping Blocking = false // it holds up only the jobs of its own shape
 )
 
-// Ordered starts jobs in the order of a Rank and never stops one.
+// Ordered starts jobs in the order of a Rank and, left to itself, never stops one.
 type Ordered struct {
+	// MakeRoom, if set, may stop jobs of later rank for one that does not fit. It
+	// returns the slots, or nil.
+	MakeRoom func(e *engine.Engine, j *engine.Job) []cluster.Slot
+
 	rank     Rank
 	blocking Blocking
 	placer   Placer
@@ -99,7 +104,11 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 		if l.retryAt = model.Never; o.gate != nil {
 			l.retryAt = o.gate.Open(j, e.Now())
 		}
-		if slots := o.placer.Place(j.Shape); slots != nil {
+		slots := o.placer.Place(j.Shape)
+		if slots == nil && o.MakeRoom != nil {
+			slots = o.MakeRoom(e, j)
+		}
+		if slots != nil {
 			l.jobs.Pop()
 			e.Start(j, slots)
 			o.offer(l)

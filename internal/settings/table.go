@@ -146,6 +146,9 @@ func (k *Key) read(s model.Setting) (reflect.Value, error) {
 	if k.Type == reflect.TypeFor[Path]() {
 		text = string(Resolve(text, s.File))
 	}
+	if k.Type == reflect.TypeFor[Paths]() {
+		text = string(resolveAll(text, s.File))
+	}
 	value, err := convert(k.Type, text)
 	if err != nil {
 		return value, err

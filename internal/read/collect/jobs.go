@@ -77,9 +77,9 @@ func (b *Jobs) Owner(o model.Owner) *model.Owner {
 		if b.owners == nil {
 			b.owners = map[model.Owner]*model.Owner{}
 		}
-		shared = &model.Owner{
-			Queue: strings.Clone(o.Queue), User: strings.Clone(o.User), Account: strings.Clone(o.Account),
-			QOS: strings.Clone(o.QOS), Priority: o.Priority,
+		shared = new(o)
+		for _, name := range []*string{&shared.Queue, &shared.User, &shared.Account, &shared.QOS, &shared.Reservation} {
+			*name = strings.Clone(*name)
 		}
 		b.owners[*shared] = shared
 	}

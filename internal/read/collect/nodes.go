@@ -36,7 +36,7 @@ func (b *Nodes) Add(name string, t model.NodeType) error {
 		b.index, b.seen = map[string]int{}, map[string]bool{}
 	}
 	r := t.Resources
-	key := fmt.Sprintf("%d %d %d %q %q %q %q %v %v", r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot)
+	key := fmt.Sprintf("%d %d %d %v %q %q %q %v %v %d", r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot, t.Weight)
 	i, ok := b.index[key]
 	if !ok {
 		t.Count, t.Members = 0, nil

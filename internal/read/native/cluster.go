@@ -19,7 +19,7 @@ import (
 // NodeFields lists what SetNodeField can set.
 var NodeFields = []string{
 	"count", "cpu", "memory", "gpu", "gpu_model", "price", "queues", "labels", "resources",
-	"min", "max", "spot", "startup_delay", "idle_timeout", "speed", "sold_out", "reported_memory",
+	"min", "max", "spot", "startup_delay", "idle_timeout", "speed", "sold_out", "reported_memory", "weight",
 }
 
 // SetNodeField sets one field from text. Lists are written a,b or a|b, and
@@ -64,6 +64,8 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 			err = cmp.Or(err, setResource(&t.Resources, name, amount))
 		}
 		err = cmp.Or(err, collect.CheckNodeGPU(t.Resources.GPU))
+	case "weight":
+		t.Weight, err = parse.Count(value)
 	case "spot":
 		t.Spot, err = parse.Bool(value)
 	case "startup_delay":

@@ -19,7 +19,7 @@ var WorkloadTable = &table.Layout{
 }
 
 var workloadColumns = []string{
-	"id|job_id", "gpus|gpu|num_gpus|num_gpu", "cpus|cpu|num_cpus|num_cpu", "memory|mem", "instances|num_inst", "strategy", "gpu_model",
+	"id|job_id|jobid", "gpus|gpu|num_gpus|num_gpu", "cpus|cpu|num_cpus|num_cpu", "memory|mem", "instances|num_inst", "strategy", "gpu_model",
 	"queue", "user", "account", "qos", "priority", "time_limit|timelimit", "deadline", "after",
 }
 

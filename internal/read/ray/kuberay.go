@@ -216,16 +216,7 @@ func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 
 // quantity reads a Kubernetes quantity and rounds it up, as Ray does.
 func quantity(s string) (int64, error) {
-	var n float64
-	var err error
-	if thousandths, ok := strings.CutSuffix(s, "m"); ok {
-		n, err = parse.Number(thousandths)
-		n /= 1000
-	} else if n, err = parse.Number(s); err != nil {
-		var size model.Bytes
-		size, err = parse.Bytes(s)
-		n = float64(size)
-	}
+	n, err := parse.Quantity(s)
 	if err != nil || n > float64(mostMemory) {
 		return 0, input.Errorf("%s is not a quantity that a pod can have", parse.Quote(s)).Fix("write one such as 4, 500m or 8Gi")
 	}

@@ -22,7 +22,9 @@ type Options struct {
 	Header      []string
 	SkipBadRows bool
 	// Units is "percent" or "whole" for columns that come both ways, or empty.
-	Units    string
+	Units string
+	// With lists further exports of the same Slurm site.
+	With     []string
 	TimeZone *time.Location // of dates that name none; nil is UTC
 }
 
@@ -100,9 +102,7 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 		for range c.consumes {
 			f.Next()
 		}
-		t := New(f, c.titles, nil, opts)
-		t.separator = c.separator
-		t.survey()
+		t := Separated(f, c.titles, c.separator, opts)
 		return t, t.Expect(layout)
 	}
 	return nil, nil
@@ -232,7 +232,8 @@ func missing(wanted []string, columns map[string]Column) []string {
 }
 
 // Expect tells the table its layout, and checks the user's names for columns
-// and that no column of the layout is there twice.
+// and that no column of the layout is there twice. Programs that have their own
+// Splitter may print a column twice.
 func (t *Table) Expect(layout *Layout) error {
 	t.layout = layout
 	var known []string
@@ -242,7 +243,7 @@ func (t *Table) Expect(layout *Layout) error {
 		c := lookUp(spellings, t.columns)
 		t.known[first] = c
 		for _, other := range t.titles[c.index+1:] {
-			if c.Exists() && strings.EqualFold(other, c.title) {
+			if c.Exists() && t.split == nil && strings.EqualFold(other, c.title) {
 				return input.Errorf("two columns are named %q", other).At(t.file.Name, t.headerLine).Fix("remove or rename one")
 			}
 		}

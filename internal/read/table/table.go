@@ -67,6 +67,14 @@ func New(f *source.File, titles []string, split Splitter, opts Options) *Table {
 	return t
 }
 
+// Separated is New for cells that are separated and quoted as in CSV.
+func Separated(f *source.File, titles []string, separator byte, opts Options) *Table {
+	t := New(f, titles, nil, opts)
+	t.separator = separator
+	t.survey()
+	return t
+}
+
 // Next moves to the next row of data. It passes over blank rows, comments,
 // repeated headers and a last row of totals.
 func (t *Table) Next() bool {

@@ -1,0 +1,20 @@
+package cluster
+
+// Scratch is a private copy of one node, for asking what it would hold after
+// some changes. Unlike a Trial, it disturbs no index.
+type Scratch struct{ Node }
+
+// Load makes s a copy of n.
+func (s *Scratch) Load(n *Node) {
+	shared, named := append(s.Shared[:0], n.Shared...), append(s.Named[:0], n.Named...)
+	s.Node = *n
+	s.Shared, s.Named, s.sizeCount = shared, named, nil
+}
+
+// Release frees a slot that the node holds.
+func (s *Scratch) Release(slot Slot) { s.add(slot.Need, slot.Device, -slot.Count) }
+
+// Take adds one bundle, for which there must be room.
+func (s *Scratch) Take(need *Need) {
+	s.add(need, SlotOn(&s.Node, need, s.Tightest(need.Share), 1).Device, 1)
+}

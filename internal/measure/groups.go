@@ -1,0 +1,213 @@
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Breakdown is the jobs that ran, divided by one trait.
+type Breakdown struct {
+	// By is "queue", "account", "user", "size" or "gpu_model", the model that a job got.
+	By string `json:"by"`
+	// Fairness is Jain's index of the groups' slowdowns: 1 if all are equal,
+	// down to 1/n if one of n has all the delay.
+	Fairness float64 `json:"fairness"`
+	// Groups is in order of size, or else of most jobs.
+	Groups []Group `json:"groups"`
+}
+
+// Group is the jobs that share a trait.
+type Group struct {
+	Name     string  `json:"name"`
+	Jobs     int     `json:"jobs"`
+	GPUHours float64 `json:"gpu_hours"`
+	Wait     Summary `json:"wait_s"`
+	// Slowdown is the group's waits and run times together over its run times.
+	Slowdown float64 `json:"slowdown"`
+	// RecordedWait is nil unless some of the jobs have a recorded start.
+	RecordedWait *Summary `json:"recorded_wait_s,omitempty"`
+
+	order int
+}
+
+// Starved is a job that waited long.
+type Starved struct {
+	ID      string  `json:"id"`
+	User    string  `json:"user"`
+	Queue   string  `json:"queue"`
+	Request string  `json:"request"`
+	Wait    float64 `json:"wait_s"`
+}
+
+// Agreement sets simulated waits beside those of the real cluster, over the
+// jobs that have both.
+type Agreement struct {
+	Jobs      int     `json:"jobs"`
+	Recorded  Summary `json:"wait_s"`
+	Simulated Summary `json:"simulated_wait_s"`
+	// Agrees is set if the means are within 10% or 3 s of each other.
+	Agrees bool `json:"agrees"`
+	// Reasons lists the likely causes if they are not.
+	Reasons []string `json:"reasons,omitempty"`
+}
+
+// counts reports whether a job has a part in the figures for waits.
+func counts(rec *Record, spec *model.Job) bool {
+	return (rec.Fate == engine.Completed || rec.Fate == engine.Running) && !spec.Carried()
+}
+
+func recordedWait(spec *model.Job) model.Time { return max(0, spec.Recorded().Start-spec.Eligible()) }
+
+// cell is the jobs that are alike in every trait. Each job is put in one cell,
+// and a group is a few cells, which is quicker than sorting jobs five ways.
+type cell struct {
+	trait
+	waits, recorded []model.Time
+	ran, gpuSeconds float64
+}
+
+type trait struct {
+	owner *model.Owner
+	size  int32 // see sizeClass
+	kind  int32
+}
+
+// sizeClass is 0 for a share of a GPU, 1 for one, and then counts doublings. Jobs
+// with no GPU are classed by their CPUs, below 0.
+func sizeClass(r *model.Request) int32 {
+	var cpu, gpu model.Amount
+	for i := range r.Bundles {
+		b := &r.Bundles[i]
+		cpu, gpu = cpu+b.CPU*model.Amount(b.Count), gpu+b.GPU*model.Amount(b.Count)
+	}
+	doublings := func(a model.Amount) int32 { return int32(bits.Len64(uint64(max(0, a-1) / model.One))) }
+	switch {
+	case gpu == 0:
+		return cpuClasses + doublings(cpu)
+	case gpu < model.One:
+		return 0
+	}
+	return 1 + doublings(gpu)
+}
+
+const cpuClasses = -100
+
+func sizeName(class int32) string {
+	doublings, unit := class-1, "GPU"
+	switch {
+	case class == 0:
+		return "part of a GPU"
+	case class < 0:
+		doublings, unit = class-cpuClasses, "CPU"
+	}
+	name := fmt.Sprintf("%d-%d %ss", 1<<doublings/2+1, 1<<doublings, unit)
+	if doublings < 2 {
+		name = []string{"1 " + unit, "2 " + unit + "s"}[doublings]
+	}
+	if class < 0 {
+		name += ", no GPU"
+	}
+	return name
+}
+
+func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
+	const mostStarved = 10
+	var cells []*cell
+	var starved []engine.Index
+	var simulated, recorded []model.Time
+	index := map[trait]*cell{}
+	for i := range r.records {
+		rec, spec := &r.records[i], e.Spec(engine.Index(i))
+		if !counts(rec, spec) {
+			continue
+		}
+		key := trait{spec.Owner, sizeClass(spec.Request), rec.kind}
+		c := index[key]
+		if c == nil {
+			c = &cell{trait: key}
+			index[key], cells = c, append(cells, c)
+		}
+		ran := min(spec.Duration, e.Now()-rec.Start).Seconds()
+		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+ran, c.gpuSeconds+float64(ran*spec.Request.GPU().Float())
+		if spec.Recorded() != nil {
+			wait := recordedWait(spec)
+			c.recorded, recorded, simulated = append(c.recorded, wait), append(recorded, wait), append(simulated, rec.Wait)
+		}
+		if n := len(starved); rec.Wait > 0 && (n < mostStarved || rec.Wait > r.records[starved[n-1]].Wait) {
+			for n > 0 && rec.Wait > r.records[starved[n-1]].Wait {
+				n--
+			}
+			starved = slices.Insert(starved[:min(len(starved), mostStarved-1)], n, engine.Index(i))
+		}
+	}
+	res.Starved, res.Breakdowns = []Starved{}, []Breakdown{}
+	for _, i := range starved {
+		spec := e.Spec(i)
+		res.Starved = append(res.Starved, Starved{spec.ID, spec.Owner.User, spec.Owner.Queue, spec.Request.String(), r.records[i].Wait.Seconds()})
+	}
+	if len(recorded) > 0 {
+		a := &Agreement{Jobs: len(recorded), Recorded: Summarize(recorded), Simulated: Summarize(simulated)}
+		a.Agrees, res.Recorded = math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
+	}
+	for _, by := range []struct {
+		name string
+		of   func(*cell) (string, int)
+	}{
+		{"queue", func(c *cell) (string, int) { return c.owner.Queue, 0 }},
+		{"account", func(c *cell) (string, int) { return c.owner.Account, 0 }},
+		{"user", func(c *cell) (string, int) { return c.owner.User, 0 }},
+		{"size", func(c *cell) (string, int) { return sizeName(c.size), int(c.size) }},
+		{"gpu_model", func(c *cell) (string, int) {
+			if c.size < 0 {
+				return "", 0
+			}
+			return e.Cluster.Kinds[c.kind].GPUModel, 0
+		}},
+	} {
+		if b := breakDown(cells, by.of); b != nil && (by.name != "gpu_model" || len(b.Groups) > 2 || b.Groups[0].Name != "" && b.Groups[1].Name != "") {
+			b.By = by.name
+			res.Breakdowns = append(res.Breakdowns, *b)
+		}
+	}
+}
+
+// breakDown returns nil if all jobs are in one group.
+func breakDown(cells []*cell, of func(*cell) (name string, order int)) *Breakdown {
+	b, members := &Breakdown{}, map[string][]*cell{}
+	for _, c := range cells {
+		name, order := of(c)
+		if members[name] == nil {
+			b.Groups = append(b.Groups, Group{Name: name, order: order})
+		}
+		members[name] = append(members[name], c)
+	}
+	if len(b.Groups) < 2 {
+		return nil
+	}
+	var waits, recorded []model.Time
+	var sum, squares float64
+	for i := range b.Groups {
+		g, ran := &b.Groups[i], 0.0
+		waits, recorded = waits[:0], recorded[:0]
+		for _, c := range members[g.Name] {
+			waits, recorded = append(waits, c.waits...), append(recorded, c.recorded...)
+			ran, g.GPUHours = ran+c.ran, g.GPUHours+c.gpuSeconds/secondsPerHour
+		}
+		if g.Jobs, g.Wait = len(waits), Summarize(waits); len(recorded) > 0 {
+			g.RecordedWait = new(Summarize(recorded))
+		}
+		g.Slowdown = 1 + g.Wait.Mean/max(1, ran/float64(g.Jobs))
+		sum, squares = sum+g.Slowdown, squares+float64(g.Slowdown*g.Slowdown)
+	}
+	b.Fairness = sum * sum / (float64(len(b.Groups)) * squares)
+	slices.SortFunc(b.Groups, func(x, y Group) int {
+		return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(y.Jobs, x.Jobs), cmp.Compare(x.Name, y.Name))
+	})
+	return b
+}

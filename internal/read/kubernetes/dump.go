@@ -1,0 +1,97 @@
+package kubernetes
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/collect"
+)
+
+// dump is the objects of one file.
+type dump struct {
+	collect.Jobs
+	skipBad bool
+
+	nodes      collect.Nodes
+	unusable   int
+	pods, jobs []pod
+	overhead   map[string]amounts // by node
+	hasPods    map[string]bool    // by Job
+	// admittedWhole has the queue of each Job that Kueue admits, which makes its pods a gang.
+	admittedWhole map[string]string
+	seen          map[[3]text]bool
+	endless       int
+	made          int // pods that the Jobs would make
+}
+
+func newDump(skipBad bool) *dump {
+	return &dump{skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{}, admittedWhole: map[string]string{}, seen: map[[3]text]bool{}}
+}
+
+func (d *dump) add(o *object) (err error) {
+	kind, m := o.kind(), &o.Metadata
+	key := [3]text{kind, m.Namespace + "/" + m.Name, m.CreationTimestamp}
+	switch {
+	case d.seen[key] && m.Name != "":
+		d.Skip("repeated object", 0)
+	case kind == "Node":
+		err = d.addNode(o)
+	case kind == "Pod":
+		err = d.addPod(o)
+	case kind == "Job":
+		if err = d.addJob(o); d.made > input.MaxJobs {
+			return collect.TooManyJobs()
+		}
+	case len(d.Skipped) < 100:
+		d.Skip("object of the kind "+string(kind), 0)
+	default:
+		d.Skip("object of another kind", 0)
+	}
+	d.seen[key] = true
+	if err != nil && d.skipBad && kind != "Node" {
+		d.Skip("bad value", 0)
+	} else if err != nil {
+		return input.From(err).In(string(kind + " " + m.Name))
+	}
+	return nil
+}
+
+func (d *dump) document(file string) (*model.Document, error) {
+	if err := d.addWork(); err != nil {
+		return nil, input.From(err).At(file, 0)
+	}
+	types := d.nodes.Types()
+	if d.unusable > 0 {
+		d.Note("Nodes that are cordoned or not ready are left out: %d.", d.unusable)
+	}
+	if len(types) == 0 && len(d.Jobs.Jobs) == 0 {
+		_, err := d.Document("", file)
+		if d.unusable > 0 {
+			return nil, input.Errorf("every node is cordoned or not ready").At(file, 0)
+		}
+		return nil, input.From(err).Fix("give the output of `kubectl get nodes,pods,jobs -A -o json`")
+	}
+	doc := &model.Document{Format: "kubernetes"}
+	if len(d.Jobs.Jobs) > 0 {
+		d.Note("A dump lacks the pods that were deleted, so it understates the load.")
+		if d.endless > 0 {
+			d.Note("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)
+		}
+		d.Overhead = map[string]model.Resources{}
+		for _, node := range slices.Sorted(maps.Keys(d.overhead)) {
+			r, _, err := d.overhead[node].resources()
+			if err != nil {
+				return nil, input.From(err).At(file, 0).In("the DaemonSets on " + node)
+			}
+			d.Overhead[node] = r
+		}
+		doc.Workload = new(d.Workload)
+	}
+	if doc.Notes = d.Notes; len(types) > 0 {
+		doc.Cluster = &model.Cluster{Types: types}
+		doc.Settings = []model.Setting{{Key: "policy", Value: "kubernetes", File: file}}
+	}
+	return doc, nil
+}

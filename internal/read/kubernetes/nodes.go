@@ -1,0 +1,120 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/price"
+)
+
+func (m *metadata) label(keys ...string) string {
+	for _, key := range keys {
+		if value := cmp.Or(m.Labels[key], m.Annotations[key]); value != "" {
+			return string(value)
+		}
+	}
+	return ""
+}
+
+func (d *dump) addNode(o *object) error {
+	m := &o.Metadata
+	hasReadiness := slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == "Ready" })
+	if cordoned, _ := parse.Bool(string(o.Spec.Unschedulable)); cordoned || hasReadiness && o.condition("Ready") == "" {
+		d.unusable++
+		return nil
+	}
+	has := o.Status.Allocatable
+	if has == nil {
+		has = o.Status.Capacity
+	}
+	if has == nil {
+		return input.Errorf("the node has no status.allocatable")
+	}
+	all, err := readAmounts(has)
+	if err != nil {
+		return err
+	}
+	d.noteSharing(m, all)
+	t := model.NodeType{Labels: labelsOf(o)}
+	if t.Resources, _, err = all.resources(); err != nil {
+		return err
+	}
+	// Nodes of one type differ by a few KiB, which should not part them.
+	t.Resources.Memory -= t.Resources.Memory % model.MiB
+	instance := m.label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+	t.Spot = strings.EqualFold(m.label("karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority"), "spot") ||
+		m.label("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible") == "true"
+	if t.Resources.GPU > 0 {
+		t.GPUModel = m.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator", "karpenter.k8s.aws/instance-gpu-name", "amd.com/gpu.product-name", "k8s.amazonaws.com/accelerator")
+	}
+	for _, cloud := range []string{"aws", "gcp", "azure"} {
+		if machine, ok := price.Lookup(cloud, instance); ok {
+			if t.Resources.GPU > 0 {
+				t.GPUModel = cmp.Or(t.GPUModel, machine.GPUModel)
+			}
+			if t.Resources.GPU == 0 || machine.GPUs > 0 { // an attached GPU costs extra
+				t.Price = d.priceOf(instance, machine, t.Spot)
+			}
+		}
+	}
+	if t.Price == nil && instance != "" {
+		d.Note("No price is known for the instance type %s; set nodes.NAME.price.", instance)
+	}
+	t.Name = instance
+	return d.nodes.Add(string(m.Name), t)
+}
+
+func (d *dump) priceOf(instance string, machine price.Machine, spot bool) *model.Price {
+	p := machine.Price(spot)
+	if p != nil {
+		d.Note("%s is priced as in %s (%s).", instance, machine.Region, p.Source)
+	}
+	return p
+}
+
+// noteSharing says when what a node offers is not whole GPUs.
+func (d *dump) noteSharing(m *metadata, all amounts) {
+	const gpu = "nvidia.com/gpu"
+	product := m.label(gpu + ".product")
+	if m.label("nvidia.com/mig.strategy") == "mixed" && m.label(gpu+".count") == "0" {
+		delete(all, gpu) // left over from before the GPUs were divided
+	}
+	replicas, _ := parse.Count(m.label(gpu + ".replicas")) // 0 if it is absent
+	if all[gpu] > 0 && (replicas > 1 || strings.HasSuffix(product, "-SHARED")) {
+		d.Note("Some nodes share each GPU by time-slicing or MPS. Each replica that they offer counts as a GPU, as it does for the scheduler, and jobs do not slow one another.")
+	}
+	if all[gpu] > 0 && strings.Contains(product, "-MIG-") {
+		d.Note("Some nodes offer MIG slices as GPUs, so each slice counts as one.")
+	}
+	for name, n := range all {
+		if n > 0 && (strings.HasPrefix(name, "nvidia.com/mig-") || name == gpu+".shared") {
+			d.Note("MIG slices and shared GPUs that have resource names of their own are scheduled, but are not in the figures for GPUs.")
+		}
+	}
+}
+
+// labelsOf returns the labels that nodes can have in common, with the taints as one more.
+func labelsOf(o *object) map[string]string {
+	labels := map[string]string{}
+	for key, value := range o.Metadata.Labels {
+		own := key == model.Hostname || value == o.Metadata.Name ||
+			slices.ContainsFunc([]string{"node-id", "instance-id", "timestamp"}, func(end string) bool { return strings.HasSuffix(key, end) })
+		if !own {
+			labels[key] = string(value)
+		}
+	}
+	var taints []string
+	for _, t := range o.Spec.Taints {
+		if t.Effect != "PreferNoSchedule" {
+			taints = append(taints, string(t.Key+"="+t.Value+":"+t.Effect))
+		}
+	}
+	if slices.Sort(taints); taints != nil {
+		labels[model.Taints] = strings.Join(taints, ",")
+	}
+	return labels
+}

@@ -1,0 +1,284 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+)
+
+// pod is a pod, or one of those that a Job would make. A time of 0 is unknown.
+type pod struct {
+	id                  string
+	gang, job           string // with their namespace, or empty
+	created, start, end model.Time
+	placed              bool // start is when it got its node
+	count               int
+	node                string
+	request             *model.Request
+	owner               model.Owner
+}
+
+var gangKeys = []string{
+	"kueue.x-k8s.io/pod-group-name", "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
+	"scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io", "pod-group-name",
+}
+
+const kueueQueue = "kueue.x-k8s.io/queue-name"
+
+func (m *metadata) qualify(name string) string {
+	if name == "" {
+		return ""
+	}
+	return string(cmp.Or(m.Namespace, "default")) + "/" + name
+}
+
+func (m *metadata) ownerOfKind(kind text) string {
+	for _, o := range m.OwnerReferences {
+		if o.Kind == kind {
+			return string(o.Name)
+		}
+	}
+	return ""
+}
+
+// times reads timestamps and keeps the first error.
+type times struct{ err error }
+
+func (ts *times) of(stamp text) model.Time {
+	if stamp == "" || stamp == "unknown" || stamp == "1970-01-01T00:00:00Z" || stamp == "0001-01-01T00:00:00Z" {
+		return 0
+	}
+	t, err := parse.Calendar{}.Date(string(stamp))
+	ts.err = cmp.Or(ts.err, err)
+	return t
+}
+
+func (d *dump) addPod(o *object) error {
+	m, finished := &o.Metadata, o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed"
+	if m.ownerOfKind("DaemonSet") != "" || m.ownerOfKind("Node") != "" || m.label("kubernetes.io/config.mirror") != "" {
+		d.Skip("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
+		return d.addOverhead(&o.Spec.podSpec, finished)
+	}
+	p, err := d.newPod(m, m, &o.Spec.podSpec)
+	ts := times{err}
+	p.job, p.node = m.qualify(m.ownerOfKind("Job")), string(o.Spec.NodeName)
+	p.start = ts.of(cmp.Or(o.condition("PodScheduled"), o.Status.StartTime))
+	p.placed = p.start > 0
+	if finished {
+		for _, c := range slices.Concat(o.Status.ContainerStatuses, o.Status.InitContainerStatuses) {
+			p.end = max(p.end, ts.of(c.State.Terminated.FinishedAt))
+		}
+	}
+	switch {
+	case ts.err != nil:
+		return ts.err
+	case finished && (p.end == 0 || p.start == 0):
+		d.Skip("pod that is over but has no start or end", 0)
+	default:
+		d.pods = append(d.pods, p)
+	}
+	d.hasPods[p.job] = true
+	return nil
+}
+
+func (d *dump) addOverhead(spec *podSpec, finished bool) error {
+	needs, err := spec.needs()
+	if node := string(spec.NodeName); err == nil && node != "" && !finished {
+		if d.overhead[node] == nil {
+			d.overhead[node] = amounts{}
+		}
+		needs[model.Pods] = 1
+		d.overhead[node].add(needs)
+	}
+	return err
+}
+
+func (d *dump) addJob(o *object) error {
+	if o.Spec.Template == nil {
+		return input.Errorf("the Job has no spec.template").Fix("only batch/v1 Jobs are read; for other kinds, give their pods")
+	}
+	m := &o.Metadata
+	p, err := d.newPod(m, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
+	parallelism, parallelismErr := parse.Count(string(cmp.Or(o.Spec.Parallelism, "1")))
+	completions, completionsErr := parse.Count(string(cmp.Or(o.Spec.Completions, o.Spec.Parallelism, "1")))
+	ts := times{cmp.Or(err, parallelismErr, completionsErr)}
+	p.job, p.count = p.id, min(parallelism, completions)
+	p.start, p.end = ts.of(o.Status.StartTime), ts.of(cmp.Or(o.Status.CompletionTime, o.condition("Complete", "Failed")))
+	if m.label(kueueQueue) != "" {
+		p.gang, d.admittedWhole[p.id] = p.id, p.owner.Queue
+	}
+	if ts.err == nil && p.count == 0 {
+		d.Skip("Job that makes no pods", 0)
+		return nil
+	}
+	if err := cmp.Or(ts.err, collect.CheckBundles(p.count)); err != nil {
+		return err
+	}
+	d.jobs, d.made = append(d.jobs, p), d.made+p.count
+	return nil
+}
+
+// newPod reads what pods and Jobs' templates have in common.
+func (d *dump) newPod(m, template *metadata, spec *podSpec) (pod, error) {
+	ts := times{}
+	p := pod{id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1, created: ts.of(m.CreationTimestamp)}
+	priority, priorityErr := parse.Int(string(cmp.Or(spec.Priority, "0")))
+	if spec.Priority == "" && spec.PriorityClassName != "" {
+		d.Note("A Job names its priority class but not its value, so one whose pods are not in the file has priority 0.")
+	}
+	queueKeys := []string{kueueQueue, "scheduling.volcano.sh/queue-name", "kai.scheduler/queue"}
+	namespace := string(cmp.Or(m.Namespace, "default"))
+	p.owner = model.Owner{
+		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
+		QOS: string(spec.PriorityClassName), Priority: priority, Polite: spec.PreemptionPolicy == "Never",
+	}
+	needs, err := spec.needs()
+	if err = cmp.Or(err, ts.err, priorityErr); err != nil {
+		return p, err
+	}
+	if fraction := template.label("gpu-fraction"); fraction != "" {
+		if needs[gpuResources[0]], err = parse.Number(fraction); err != nil {
+			return p, err
+		}
+	}
+	r, others, err := needs.resources()
+	for _, name := range others {
+		d.Note("Pods ask for %s, which is not modelled.", name)
+	}
+	if len(spec.ResourceClaims) > 0 {
+		d.Note("Some pods get devices through DRA claims, which a dump of pods does not count; they have no GPUs here.")
+	}
+	if len(spec.Affinity.PodAffinity.Required)+len(spec.Affinity.PodAntiAffinity.Required)+len(spec.TopologySpreadConstraints) > 0 {
+		d.Note("Affinity between pods and topology spread are not modelled.")
+	}
+	if len(spec.SchedulingGates) > 0 {
+		d.Note("Gated pods and suspended Jobs are queued from their creation.")
+	}
+	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: d.where(spec)})
+	return p, err
+}
+
+// where joins a pod's selector, required affinity and tolerations.
+func (d *dump) where(spec *podSpec) []model.Selector {
+	tolerates := model.Match{Key: model.Taints, Op: model.Tolerates}
+	for _, t := range spec.Tolerations {
+		if t.Operator == "Exists" {
+			t.Value = "*"
+		}
+		tolerates.Values = append(tolerates.Values, string(cmp.Or(t.Key, "*")+"="+t.Value+":"+cmp.Or(t.Effect, "*")))
+	}
+	slices.Sort(tolerates.Values)
+	always := model.Selector{tolerates}
+	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
+		always = append(always, model.Match{Key: key, Values: []string{string(spec.NodeSelector[key])}})
+	}
+	var where []model.Selector
+	for _, term := range spec.Affinity.NodeAffinity.Required.NodeSelectorTerms {
+		selector := slices.Clone(always)
+		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			match := model.Match{Key: string(e.Key)}
+			if e.Key == "metadata.name" {
+				match.Key = model.Hostname
+			}
+			for _, value := range e.Values {
+				match.Values = append(match.Values, string(value))
+			}
+			match.Op = map[text]model.MatchOp{"NotIn": model.IsNot, "DoesNotExist": model.IsNot, "Gt": model.Above, "Lt": model.Below}[e.Operator]
+			selector = append(selector, match)
+		}
+		where = append(where, selector)
+	}
+	if where == nil {
+		return []model.Selector{always}
+	}
+	return where
+}
+
+// addWork turns pods into jobs. The pods of a gang that exist together become one.
+func (d *dump) addWork() error {
+	for _, j := range d.jobs {
+		if d.hasPods[j.job] {
+			d.Skip("Job whose pods are in the file", 0)
+			continue
+		}
+		d.Note("A Job whose pods are not in the file is as many pods as it runs at once, each for the whole of its time.")
+		d.pods = append(d.pods, j)
+	}
+	earliest := model.Never
+	for _, p := range d.pods {
+		if p.created > 0 {
+			earliest, d.Dated = min(earliest, p.created), true
+		}
+	}
+	var groups [][]pod
+	open := map[string]int{}
+	for i := range d.pods {
+		d.pods[i].created = cmp.Or(d.pods[i].created, earliest%model.Never) // a manifest has no date
+	}
+	slices.SortStableFunc(d.pods, func(a, b pod) int { return cmp.Compare(a.created, b.created) })
+	for _, p := range d.pods {
+		if queue, ok := d.admittedWhole[p.job]; ok {
+			p.gang, p.owner.Queue = cmp.Or(p.gang, p.job), queue
+		}
+		// A pod made after one of the gang has ended belongs to its next run.
+		if i, ok := open[p.gang]; ok && p.gang != "" && (groups[i][0].end == 0 || groups[i][0].end > p.created) {
+			groups[i] = append(groups[i], p)
+		} else {
+			open[p.gang], groups = len(groups), append(groups, []pod{p})
+		}
+	}
+	for _, group := range groups {
+		if err := d.addGroup(group); err != nil {
+			return input.From(err).In(group[0].id)
+		}
+	}
+	return nil
+}
+
+func (d *dump) addGroup(group []pod) error {
+	// The pod with the most GPUs speaks for the gang in where it may run.
+	lead := slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.request.GPU(), b.request.GPU()) })
+	first, last := group[0], group[len(group)-1]
+	job := model.Job{ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: lead.request, Owner: d.Owner(lead.owner)}
+	recorded, placed := model.Recorded{}, true
+	var end model.Time
+	counts := map[*model.Request]int{}
+	var kinds []*model.Request
+	for _, p := range group {
+		recorded.Start, end, placed = max(recorded.Start, p.start, p.created), max(end, cmp.Or(p.end, model.Never)), placed && p.placed
+		if recorded.Nodes = append(recorded.Nodes, p.node); counts[p.request] == 0 {
+			kinds = append(kinds, p.request)
+		}
+		counts[p.request] += p.count
+	}
+	if job.Duration = max(0, end-recorded.Start); end == model.Never {
+		job.Duration = model.Never
+		d.endless++
+	}
+	if job.Extra = (&model.Extra{Hold: last.created - first.created}); placed {
+		job.Extra.Recorded = &recorded
+	}
+	if first.gang != "" {
+		gang := model.Request{Where: lead.request.Where, Group: true}
+		for _, r := range kinds {
+			gang.Bundles = append(gang.Bundles, model.Bundle{Resources: r.Bundles[0].Resources, Count: counts[r]})
+		}
+		job.Request = d.Request(gang)
+		return cmp.Or(collect.CheckBundles(gang.Size()), d.Add(job, 0))
+	}
+	for i := range first.count {
+		if first.count > 1 {
+			job.ID = first.id + "-" + strconv.Itoa(i)
+		}
+		if err := d.Add(job, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,269 @@
+package slurm
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// slurm.conf and scontrol's listings are both Key=Value text, and one parser
+// reads them, so a file may also be several of them joined.
+var (
+	confLine = regexp.MustCompile(`(?im)^[ \t]*(?:NodeName|PartitionName|ReservationName|ClusterName|SchedulerType|SelectType|SlurmctldHost|ControlMachine)[ \t]*=|\ANo reservations in the system`)
+	// A value ends at a space, unless it is quoted. A space after "=" is allowed
+	// only along with one before it, since scontrol writes "Key= Next=" for none.
+	pair    = regexp.MustCompile(`(?:^|\s)([A-Za-z]\w*)(?:\s+=\s*|=)("[^"]*"|\S*)`)
+	comment = regexp.MustCompile(`(^|[^\\])#.*`)
+	include = regexp.MustCompile(`(?i)^\s*include\s+"?([^"]+?)"?\s*$`)
+)
+
+// setting is one value and where it was written.
+type setting struct {
+	key, value, file string
+	line             int
+}
+
+func (s setting) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return input.From(err).At(s.file, s.line).In(s.key)
+}
+
+// fields is the pairs of one node, partition or reservation, by lower-case key.
+type fields map[string]setting
+
+func (f fields) text(key string) string { return f[key].value }
+
+func (f fields) wrap(key string, err error) error { return f[key].wrap(err) }
+
+// over returns the fields on top of defaults.
+func (f fields) over(defaults fields) fields {
+	merged := fields{}
+	maps.Copy(merged, defaults)
+	maps.Copy(merged, f)
+	return merged
+}
+
+type partition struct {
+	name string
+	fields
+}
+
+func (s *site) readConf(f *source.File) error {
+	var open fields // the entry being read
+	var kind string
+	indent := 0
+	for {
+		line, ok := logicalLine(f)
+		text := strings.TrimLeft(line, " \t")
+		pairs := pair.FindAllStringSubmatch(text, -1)
+		first := ""
+		if len(pairs) > 0 {
+			first = strings.ToLower(pairs[0][1])
+		}
+		// scontrol indents the further lines of an entry.
+		continues := open != nil && text != "" && len(line)-len(text) > indent && first != "nodename" && first != "partitionname" &&
+			(first != "reservationname" || kind == "nodename")
+		if !continues && open != nil {
+			if err := s.addEntry(kind, open); err != nil {
+				return err
+			}
+			open = nil
+		}
+		if !ok {
+			s.format = cmp.Or(s.format, "slurm-conf")
+			return f.Err()
+		}
+		if m := include.FindStringSubmatch(text); m != nil {
+			if err := s.include(f, m[1]); err != nil {
+				return err
+			}
+			continue
+		}
+		switch first {
+		case "nodename", "partitionname", "nodeset", "downnodes", "reservationname", "frontendname":
+			if !continues {
+				open, kind, indent = fields{}, first, len(line)-len(text)
+			}
+		}
+		for _, p := range pairs {
+			key, value := strings.ToLower(p[1]), setting{p[1], strings.Trim(p[2], `"`), f.Name, f.Line()}
+			if open == nil {
+				s.config[key] = value
+			} else if _, repeated := open[key]; !repeated || !continues { // later words of a Reason are not keys
+				open[key] = value
+			}
+		}
+	}
+}
+
+// logicalLine returns a line without its comment, joined to those it continues into.
+func logicalLine(f *source.File) (string, bool) {
+	var joined strings.Builder
+	for joined.Len() <= input.MaxLineBytes {
+		line, ok := f.Next()
+		if !ok {
+			break
+		}
+		if !strings.Contains(line, " OS=") { // a kernel's name has a "#"
+			line = comment.ReplaceAllString(line, "$1")
+		}
+		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)
+		if joined.WriteString(line); !continued {
+			return joined.String(), true
+		}
+	}
+	return joined.String(), joined.Len() > 0
+}
+
+// include reads a file from beside the including one, where a user who has
+// copied both will have put it, or else from where the line says.
+func (s *site) include(from *source.File, pattern string) error {
+	const mostIncludes = 200
+	pattern = strings.ReplaceAll(pattern, "%c", s.config["clustername"].value)
+	dir := filepath.Dir(from.Name)
+	places := []string{filepath.Join(dir, pattern), filepath.Join(dir, filepath.Base(pattern))}
+	if filepath.IsAbs(pattern) {
+		places = append(places, pattern)
+	}
+	for _, place := range places {
+		paths, _ := filepath.Glob(place) // a bad pattern matches nothing
+		if _, err := os.Stat(place); err == nil {
+			paths = []string{place}
+		}
+		for _, path := range paths {
+			if s.includes++; s.includes > mostIncludes {
+				return input.Errorf("more than the limit of %d files are included", mostIncludes).At(from.Name, from.Line()).Fix("check for a file that includes itself")
+			}
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+				continue
+			}
+			f, err := source.Open(path, nil)
+			if err != nil {
+				return err
+			}
+			err = s.readConf(f)
+			if f.Close(); err != nil {
+				return err
+			}
+		}
+		if len(paths) > 0 {
+			return nil
+		}
+	}
+	s.missing = append(s.missing, pattern)
+	s.note("%s:%d includes %q, which was not found; put it beside that file.", from.Name, from.Line(), pattern)
+	return nil
+}
+
+func (s *site) missingIncludes() string {
+	if len(s.missing) == 0 {
+		return ""
+	}
+	return ", perhaps because the included " + parse.Quote(strings.Join(s.missing, ", ")) + " was not found"
+}
+
+func (s *site) addEntry(kind string, f fields) error {
+	name := f.text(kind)
+	isDefault := strings.EqualFold(name, "DEFAULT")
+	switch {
+	case kind == "nodename" && isDefault:
+		s.nodeDefaults = f.over(s.nodeDefaults)
+	case kind == "nodename":
+		return s.addNodeEntry(f)
+	case kind == "partitionname" && isDefault:
+		s.partitionDefaults = f.over(s.partitionDefaults)
+	case kind == "partitionname":
+		s.addPartition(name, f.over(s.partitionDefaults))
+	case kind == "nodeset":
+		s.nodeSets[name] = f
+	case kind == "reservationname":
+		s.format = cmp.Or(s.format, "scontrol-reservations")
+		s.reservations = append(s.reservations, reservation{f})
+	case kind == "downnodes":
+		names, err := hostlist(name)
+		s.outages = append(s.outages, model.Closure{To: model.Never, Nodes: append([]string{}, names...)})
+		s.note("The nodes under DownNodes take no jobs.")
+		return f.wrap(kind, err)
+	}
+	return nil
+}
+
+func (s *site) addPartition(name string, f fields) {
+	for _, p := range s.partitions {
+		if p.name == name {
+			p.fields = f.over(p.fields)
+			return
+		}
+	}
+	s.partitions = append(s.partitions, &partition{name, f})
+}
+
+func (s *site) addNodeEntry(f fields) (err error) {
+	_, listed := f["cputot"]
+	if listed && len(s.config) == 0 {
+		s.format = cmp.Or(s.format, "scontrol-nodes")
+	} else if !listed {
+		f = f.over(s.nodeDefaults)
+	}
+	number := func(keys ...string) int {
+		for _, key := range keys {
+			if !isUnset(f.text(key)) {
+				n, numberErr := count(f.text(key))
+				err = cmp.Or(err, f.wrap(key, numberErr))
+				return n
+			}
+		}
+		return 0
+	}
+	threads := max(1, number("threadspercore"))
+	sockets := float64(number("sockets"))
+	if sockets == 0 {
+		sockets = float64(max(1, number("boards"))) * float64(max(1, number("socketsperboard")))
+	}
+	n := &node{
+		cpus:       cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(sockets*float64(max(1, number("corespersocket")))*float64(threads), input.MaxNodes))),
+		memory:     model.Bytes(max(0, number("realmemory")-number("memspeclimit"))) * model.MiB,
+		features:   list(cmp.Or(f.text("availablefeatures"), f.text("features"), f.text("feature"))),
+		partitions: list(f.text("partitions")), state: strings.ToUpper(f.text("state")), listed: listed,
+	}
+	if weight := f.text("weight"); weight != "" {
+		var weightErr error
+		if n.weight, weightErr = parse.Count(weight); !isUnlimited(weight) {
+			err = cmp.Or(err, f.wrap("weight", weightErr))
+		}
+	}
+	if n.memory == model.MiB { // Slurm's default, which means that nobody set it
+		n.memory = 0
+	}
+	if f.text("cpuefctv") == "" {
+		kept, _ := ranges(f.text("cpuspeclist"), n.cpus) // none if there is no list
+		n.cpus = max(0, n.cpus-cmp.Or(len(kept), number("corespeccount")*threads))
+	}
+	if gresErr := s.setGPUs(n, f.text("gres"), f.text("cfgtres")); gresErr != nil {
+		return f.wrap("gres", gresErr)
+	}
+	names, namesErr := hostlist(f.text("nodename"))
+	return cmp.Or(err, f.wrap("nodename", cmp.Or(namesErr, s.addNodes(names, n))))
+}
+
+func (s *site) setGPUs(n *node, gres, configuredTRES string) (err error) {
+	var others []string
+	n.gpus, others, err = parseGRES(gres)
+	for _, name := range others {
+		s.ignore("the GRES " + name)
+	}
+	if t, _ := parseTRES(configuredTRES); t.gpus.total() > 0 && n.gpus.total() == 0 {
+		s.note("Some nodes have GPUs in CfgTRES but none in Gres. Jobs are placed by Gres, so those are not counted.")
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package slurm
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+// longestName is Slurm's own limit on a host name, with room to spare.
+const longestName = 255
+
+// hostlist expands a list such as "a1,gpu[01-04,7]-[1-2]".
+func hostlist(s string) ([]string, error) {
+	var all []string
+	for _, item := range splitOutside(s, '[', ']') {
+		names := []string{""}
+		for rest := strings.TrimSpace(item); rest != ""; {
+			text, inside, opens := strings.Cut(rest, "[")
+			inside, after, closes := strings.Cut(inside, "]")
+			if opens != closes || strings.Contains(text, "]") {
+				return nil, input.Errorf("the brackets in %s do not match", parse.Quote(item))
+			}
+			numbers := []string{""}
+			if opens {
+				var err error
+				if numbers, err = ranges(inside, (input.MaxNodes-len(all))/len(names)); err != nil {
+					return nil, err
+				}
+			}
+			if len(names[0])+len(text) > longestName {
+				return nil, input.Errorf("a name in %s is longer than the limit of %d bytes", parse.Quote(item), longestName)
+			}
+			product := make([]string, 0, len(names)*len(numbers))
+			for _, name := range names {
+				for _, number := range numbers {
+					product = append(product, name+text+number)
+				}
+			}
+			names, rest = product, after
+		}
+		if names[0] != "" {
+			all = append(all, names...)
+		}
+	}
+	return all, nil
+}
+
+// ranges expands "01-04,7,10-20:5" to at most the given count, keeping padding.
+func ranges(s string, most int) ([]string, error) {
+	var numbers []string
+	for item := range strings.SplitSeq(s, ",") {
+		span, stride, strided := strings.Cut(strings.TrimSpace(item), ":")
+		low, high, isRange := strings.Cut(span, "-")
+		if !isRange {
+			high = low
+		}
+		if !strided {
+			stride = "1"
+		}
+		first, firstErr := strconv.ParseUint(low, 10, 50)
+		last, lastErr := strconv.ParseUint(high, 10, 50)
+		step, stepErr := strconv.ParseUint(stride, 10, 50)
+		if firstErr != nil || lastErr != nil || stepErr != nil || last < first || step == 0 || len(low) > 20 {
+			return nil, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write one such as 01-08")
+		}
+		if (last-first)/step >= uint64(max(0, most-len(numbers))) {
+			return nil, input.Errorf("[%.40s] takes the list past the limit of %d names", s, input.MaxNodes)
+		}
+		for n := first; n <= last; n += step {
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(low), n))
+		}
+	}
+	return numbers, nil
+}
+
+// splitOutside splits at the commas that are not inside brackets.
+func splitOutside(s string, opening, closing byte) []string {
+	var items []string
+	depth, start := 0, 0
+	for i := range len(s) {
+		switch {
+		case s[i] == opening:
+			depth++
+		case s[i] == closing:
+			depth--
+		case s[i] == ',' && depth == 0:
+			items, start = append(items, s[start:i]), i+1
+		}
+	}
+	return append(items, s[start:])
+}
+
+// compareNames orders names as Slurm orders its nodes: n2 before n10.
+func compareNames(a, b string) int {
+	const digits = "0123456789"
+	for a != "" && b != "" {
+		x, y := a[:len(a)-len(strings.TrimLeft(a, digits))], b[:len(b)-len(strings.TrimLeft(b, digits))]
+		if x == "" || y == "" {
+			x, y = a[:1], b[:1]
+		} else if len(x) != len(y) && x[0] != '0' && y[0] != '0' {
+			return len(x) - len(y)
+		}
+		if x != y {
+			return strings.Compare(x, y)
+		}
+		a, b = a[len(x):], b[len(y):]
+	}
+	return len(a) - len(b)
+}

@@ -1,0 +1,271 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/collect"
+)
+
+// record is one allocation in the accounting, from text or from JSON. A time of
+// 0 is unset.
+type record struct {
+	id, cluster                  string
+	rawID                        int // 0 if unknown
+	submit, eligible, start, end model.Time
+	elapsed                      model.Time // -1 if unknown
+	limit                        model.Time
+	state, nodeList              string
+	request                      *model.Request
+	owner                        *model.Owner
+	line                         int
+}
+
+// demand is what a record says about the size of its job.
+type demand struct {
+	asked, given tres
+	constraints  string
+	exclusive    bool
+}
+
+// history turns records into jobs.
+type history struct {
+	*collect.Jobs
+	seen      map[recordKey]int // to its index in Jobs
+	nodeLists map[string][]string
+	clusters  []string
+	running   map[int]bool // by index in Jobs; true if its run time so far is unknown
+	latest    model.Time
+	opening   opening
+	joined    map[recordKey][]string // the parts of each heterogeneous job
+	unlimited int
+}
+
+type recordKey struct {
+	id      string
+	cluster int
+	submit  model.Time
+}
+
+func newHistory(jobs *collect.Jobs) *history {
+	jobs.Dated = true
+	return &history{Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, running: map[int]bool{}, joined: map[recordKey][]string{}}
+}
+
+// request spreads a job evenly over its nodes. GPUs and their model are as
+// asked, so that a what-if may choose otherwise. CPUs and memory are as held if
+// that was more, which is how whole cores and whole nodes show.
+func (h *history) request(d demand) (*model.Request, error) {
+	gpus := d.asked.gpus
+	if !d.asked.listed {
+		if gpus = d.given.gpus; gpus.typed > 0 {
+			h.Note("The export has no ReqTRES, so jobs are taken to have asked for the GPU model that they were given.")
+		}
+	}
+	if d.asked.cpus > 0 && d.given.cpus > d.asked.cpus {
+		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); they take as many here.")
+	}
+	for _, name := range d.asked.others {
+		h.Note("Jobs ask for %s, which is not modelled.", name)
+	}
+	nodes := cmp.Or(d.given.nodes, d.asked.nodes, 1)
+	where, loosened, err := constraint(d.constraints)
+	if err = cmp.Or(err, collect.CheckBundles(nodes)); err != nil {
+		return nil, err
+	}
+	if loosened && nodes > 1 {
+		h.Note("Constraints in brackets or with counts are read as alternatives for each node.")
+	}
+	each := model.Resources{
+		CPU:    model.Amount(max(d.asked.cpus, d.given.cpus)) * model.One / model.Amount(nodes),
+		Memory: max(d.asked.memory, d.given.memory) / model.Bytes(nodes),
+		GPU:    model.Amount(gpus.total()/nodes) * model.One,
+	}
+	if each.Memory > 1024*model.TiB {
+		return nil, input.Errorf("%v of memory on each node is too large", each.Memory)
+	}
+	r := model.Request{Where: where, Exclusive: d.exclusive, Bundles: []model.Bundle{{Resources: each, Count: nodes}}}
+	if odd := gpus.total() % nodes; odd > 0 {
+		each.GPU += model.One
+		r.Bundles = []model.Bundle{{Resources: each, Count: odd}, {Resources: r.Bundles[0].Resources, Count: nodes - odd}}
+	}
+	if nodes > 1 {
+		r.Strategy = model.StrictSpread
+	}
+	if gpus.typed >= gpus.total() {
+		r.Models = gpus.models
+	}
+	return h.Request(r), nil
+}
+
+// add takes a record that is not a step.
+func (h *history) add(r record) error {
+	r.submit = cmp.Or(r.submit, r.eligible, r.start)
+	h.latest = max(h.latest, r.submit, r.start, r.end)
+	h.opening.see(r)
+	state, _, _ := strings.Cut(strings.TrimSuffix(r.state, "+"), " ")
+	cancelledInQueue := r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && r.start == r.end && r.elapsed <= 0
+	switch {
+	case state == "PENDING":
+		h.Skip("still pending, so its run time is unknown", r.line)
+		return nil
+	case state == "REVOKED":
+		h.Skip("run by another cluster of the federation", r.line)
+		return nil
+	case r.start == 0 || cancelledInQueue:
+		h.Skip("never started, so its run time is unknown", r.line)
+		return nil
+	}
+	array, tasks, collapsed := strings.Cut(r.id, "_[")
+	if !collapsed || !strings.HasSuffix(tasks, "]") {
+		return h.addRun(r)
+	}
+	tasks, _, _ = strings.Cut(strings.TrimSuffix(tasks, "]"), "%")
+	numbers, err := ranges(tasks, input.MaxNodes)
+	for _, n := range numbers {
+		r.id = array + "_" + n
+		err = cmp.Or(err, h.addRun(r))
+	}
+	return err
+}
+
+func (h *history) addRun(r record) error {
+	job := model.Job{ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit, Request: r.request, Owner: r.owner}
+	if r.elapsed < 0 {
+		job.Duration = max(0, r.end-r.start)
+	}
+	if r.start < max(r.submit, r.eligible) {
+		h.Note("Some jobs start before they are eligible, as happens when the clocks go back; set workload.time_zone, or export with TZ=UTC.")
+	}
+	nodes, err := h.nodes(r.nodeList)
+	if err != nil {
+		return err
+	}
+	start := max(r.start, r.submit)
+	job.Extra = &model.Extra{Hold: max(0, min(r.eligible, start)-r.submit), Recorded: &model.Recorded{Start: start, Nodes: nodes}}
+
+	key := recordKey{r.id, h.cluster(r.cluster), r.submit}
+	if leader, part, ok := strings.Cut(r.id, "+"); ok && part != "" && h.join(recordKey{leader, key.cluster, r.submit}, part, job, r.line) {
+		return nil
+	}
+	i, repeated := h.seen[key]
+	if repeated && h.Jobs.Jobs[i].Extra.Recorded.Start == start {
+		// Of two exports that overlap, the later knows more.
+		old := &h.Jobs.Jobs[i]
+		if old.Duration = max(old.Duration, job.Duration); r.end > 0 {
+			delete(h.running, i)
+		}
+		h.Skip("repeated row", r.line)
+		return nil
+	}
+	i = len(h.Jobs.Jobs)
+	if err := h.Add(job, i); err != nil {
+		return err
+	}
+	if key.id = h.Jobs.Jobs[i].ID; r.id != "" && !strings.HasSuffix(r.id, "+") { // an id cut short proves nothing
+		h.seen[key] = i
+	}
+	if r.end == 0 && (r.elapsed < 0 || r.state == "RUNNING" || r.state == "SUSPENDED") {
+		h.running[i] = r.elapsed < 0
+	}
+	if r.limit == 0 {
+		h.unlimited++
+	}
+	return nil
+}
+
+// join adds a part of a heterogeneous job to the gang of its first part. It
+// reports false if the part must be a job of its own.
+func (h *history) join(key recordKey, part string, job model.Job, line int) bool {
+	if slices.Contains(h.joined[key], part) {
+		h.Skip("repeated row", line)
+		return true
+	}
+	i, ok := h.seen[recordKey{key.id + "+0", key.cluster, key.submit}]
+	if !ok || part == "0" {
+		return false
+	}
+	first := &h.Jobs.Jobs[i]
+	a, b := *first.Request, *job.Request
+	if a.GPU() == 0 {
+		a.Models = b.Models
+	} else if b.GPU() == 0 {
+		b.Models = a.Models
+	}
+	bundles := slices.Concat(a.Bundles, b.Bundles)
+	a.Bundles, a.Strategy, b.Bundles, b.Strategy = bundles, model.StrictSpread, bundles, model.StrictSpread
+	if h.Request(a) != h.Request(b) || first.Owner.Queue != job.Owner.Queue || a.Size() > input.MaxBundles || len(bundles) > 256 {
+		h.Note("The parts of a heterogeneous job that differ in partition, constraint or GPU model are scheduled as separate jobs.")
+		return false
+	}
+	first.Request, first.Duration = h.Request(a), max(first.Duration, job.Duration)
+	first.Extra.Recorded.Nodes = slices.Concat(first.Extra.Recorded.Nodes, job.Extra.Recorded.Nodes)
+	h.joined[key] = append(h.joined[key], part)
+	return true
+}
+
+func (h *history) cluster(name string) int {
+	i := slices.Index(h.clusters, name)
+	if i < 0 {
+		i, h.clusters = len(h.clusters), append(h.clusters, strings.Clone(name))
+	}
+	return i
+}
+
+func (h *history) nodes(list string) (names []string, err error) {
+	if isUnset(list) || strings.HasSuffix(list, "+") {
+		return nil, nil
+	}
+	names, ok := h.nodeLists[list]
+	if !ok {
+		list = strings.Clone(list)
+		if names, err = hostlist(list); err == nil {
+			h.nodeLists[list] = names
+		}
+	}
+	return names, err
+}
+
+func (h *history) finish() {
+	jobs := h.Jobs.Jobs
+	for i, unknown := range h.running {
+		if unknown {
+			jobs[i].Duration = h.latest - jobs[i].Extra.Recorded.Start
+		}
+	}
+	if len(h.running) > 0 {
+		h.Note("Jobs still running at the export (%d) run for as long as they had by then.", len(h.running))
+	}
+	if h.unlimited > 0 {
+		h.Note("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
+	}
+	if len(h.clusters) > 1 {
+		h.Note("The export mixes the jobs of %d clusters; choose one with sacct -M.", len(h.clusters))
+	}
+	h.nameRequeues()
+	if at := h.opening.infer(); at > 0 {
+		carried := 0
+		for i := range jobs {
+			if jobs[i].OpenAt(at); jobs[i].Carried() {
+				carried++
+			}
+		}
+		h.Note("Going by the gaps in its job ids, the export's window opens at %s. The jobs running then (%d) hold their nodes and are left out of the waits.", dateText(at), carried)
+	}
+}
+
+// nameRequeues tells apart the runs of one job: the second is 123#2.
+func (h *history) nameRequeues() {
+	runs := make(map[string]int32, len(h.Jobs.Jobs))
+	for i := range h.Jobs.Jobs {
+		job := &h.Jobs.Jobs[i]
+		if runs[job.ID]++; runs[job.ID] > 1 {
+			job.ID += "#" + strconv.Itoa(int(runs[job.ID]))
+			h.Note("Each run of a requeued job is replayed as a job of its own, such as 123#2.")
+		}
+	}
+}

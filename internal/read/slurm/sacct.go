@@ -1,0 +1,254 @@
+package slurm
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// exportAgain is the remedy for an export that lacks something.
+const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S now-30days -E now " +
+	"-o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End,Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints"
+
+var sacctLayout = &table.Layout{Format: "sacct", Optional: []string{
+	"jobid", "jobidraw", "cluster", "user", "account", "partition", "qos", "reservation", "state",
+	"submit", "eligible", "start", "end", "elapsed", "elapsedraw", "timelimit", "timelimitraw",
+	"reqtres", "alloctres", "reqgres", "allocgres", "nnodes|allocnodes", "reqnodes", "ncpus|alloccpus", "reqcpus", "reqmem",
+	"nodelist", "constraints", "submitline",
+}}
+
+func isSacct(titles []string) bool {
+	return !slices.Contains(titles, "duration") && len(titles) > 1 &&
+		hasAny(titles, "jobid", "jobidraw", "reqtres", "alloctres", "elapsedraw", "ncpus", "alloccpus") &&
+		hasAny(titles, "submit", "start", "state", "elapsed", "elapsedraw", "jobname", "partition", "user", "account")
+}
+
+var bareSacctRow = regexp.MustCompile(`\A\s*(?:.*\|.*\b(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b.*\|.*|\d[\d_]*\|.*\|\d{4}-\d\d-\d\dT.*\|.*)\n`)
+
+// MatchSacct reports whether a file is sacct's text, with or without a header.
+func MatchSacct(head string, opts table.Options) bool {
+	if opts.Header != nil {
+		return isSacct(lowered(opts.Header))
+	}
+	_, found := findHeader(head, isSacct)
+	return opts.Columns["duration"] == "" && (found || bareSacctRow.MatchString(head))
+}
+
+// ReadSacct reads sacct's text in any of its layouts.
+func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
+	h, found := findHeader(f.Head(), isSacct)
+	if !found && opts.Header == nil {
+		return nil, input.Errorf("this looks like sacct's output with no header").At(f.Name, 1).
+			Fix("name its columns in order, as in --set workload.columns=JobID,User,Submit,Start,End,AllocTRES, or %s", exportAgain)
+	} else if !found {
+		h = givenHeader(f.Head(), opts.Header)
+	}
+	t, err := h.open(f, sacctLayout, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &sacctTable{Table: t, history: newHistory(&t.Jobs), fixedWidth: h.spans != nil}
+	if lacks := s.lacks(); len(lacks) > 0 {
+		return nil, input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).Fix("%s", exportAgain)
+	}
+	s.readRows()
+	s.history.finish()
+	return t.Workload()
+}
+
+type sacctTable struct {
+	*table.Table
+	history    *history
+	fixedWidth bool
+}
+
+func (s *sacctTable) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return s.Column(name).Exists() })
+}
+
+func (s *sacctTable) lacks() (lacks []string) {
+	if !s.has("submit", "eligible") {
+		lacks = append(lacks, "Submit column")
+	}
+	if !s.has("start") {
+		lacks = append(lacks, "Start column")
+	}
+	if !s.has("end", "elapsed", "elapsedraw") {
+		lacks = append(lacks, "End or Elapsed column")
+	}
+	if !s.has("reqtres", "alloctres", "reqgres", "allocgres") {
+		if !s.has("ncpus", "reqcpus") {
+			return append(lacks, "ReqTRES or AllocTRES column")
+		}
+		s.Note("The export has no ReqTRES or AllocTRES, so no job has GPUs; %s", exportAgain)
+	}
+	if !s.has("eligible") {
+		s.Note("The export has no Eligible column, so time spent on holds and dependencies counts as waiting.")
+	}
+	return lacks
+}
+
+func (s *sacctTable) columns(names ...string) []table.Column {
+	columns := make([]table.Column, len(names))
+	for i, name := range names {
+		columns[i] = s.Column(name)
+	}
+	return columns
+}
+
+func (s *sacctTable) readRows() {
+	id, rawID, cluster, state, nodeList := s.Column("jobid"), s.Column("jobidraw"), s.Column("cluster"), s.Column("state"), s.Column("nodelist")
+	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
+	elapsed, limit := s.Column("elapsedraw"), s.Column("timelimit")
+	if !elapsed.Exists() {
+		elapsed = s.Column("elapsed")
+	}
+	if !limit.Exists() {
+		limit = s.Column("timelimitraw")
+	}
+	requests := table.NewCache(s.Table, s.request,
+		s.columns("reqtres", "alloctres", "reqgres", "allocgres", "nnodes", "reqnodes", "ncpus", "reqcpus", "reqmem", "constraints", "submitline")...)
+	owners := table.NewCache(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
+	for s.Next() {
+		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList), elapsed: -1, line: s.Line()}
+		if strings.Contains(r.id, ".") || r.id == "" && s.has("user") && s.Raw(s.Column("user")) == "" {
+			s.Skip("step of a job")
+			continue
+		}
+		r.rawID, _ = strconv.Atoi(cmp.Or(s.Raw(rawID), r.id)) // 0 for an array's task
+		r.submit, r.eligible, r.start, r.end = s.time(submit), s.time(eligible), s.time(start), s.time(end)
+		if !isUnset(s.Raw(elapsed)) {
+			r.elapsed = s.duration(elapsed, model.Second)
+		}
+		r.limit, r.request, r.owner = s.duration(limit, model.Minute), requests.Get(), owners.Get()
+		if s.OK() {
+			s.Fail(table.Whole, s.history.add(r))
+		}
+	}
+}
+
+// whole returns a cell, and refuses one that sacct cut to fit its column.
+func (s *sacctTable) whole(c table.Column) string {
+	cell := s.Raw(c)
+	if s.fixedWidth && strings.HasSuffix(cell, "+") {
+		s.Fail(c, input.Errorf("%q was cut short to fit its column", cell).Fix("%s", exportAgain))
+	}
+	return cell
+}
+
+func (s *sacctTable) time(c table.Column) model.Time {
+	if isUnset(s.whole(c)) || !s.OK() {
+		return 0
+	}
+	// A full date, like a count of seconds since 1970, has four digits in a row.
+	run := 0
+	for _, b := range []byte(s.Raw(c)) {
+		if run++; b < '0' || b > '9' {
+			run = 0
+		} else if run == 4 {
+			return s.Instant(c)
+		}
+	}
+	if s.Raw(c) != "0" {
+		s.Fail(c, input.Errorf("%s is not a full date", parse.Quote(s.Raw(c))).Fix("%s", exportAgain))
+	}
+	return 0
+}
+
+func (s *sacctTable) duration(c table.Column, bare model.Time) model.Time {
+	t, err := duration(s.whole(c), bare)
+	s.Fail(c, err)
+	return t
+}
+
+func (s *sacctTable) count(name string) int {
+	c := s.Column(name)
+	if isUnset(s.whole(c)) {
+		return 0
+	}
+	least, _, _ := strings.Cut(s.Raw(c), "-") // a request may be a range
+	n, err := count(least)
+	s.Fail(c, err)
+	return n
+}
+
+// tres reads a list of resources, and fills its gaps from the older columns.
+func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
+	t, err := parseTRES(s.whole(s.Column(list)))
+	s.Fail(s.Column(list), err)
+	t.cpus, t.nodes = cmp.Or(t.cpus, s.count(cpus)), cmp.Or(t.nodes, s.count(nodes))
+	if cell := s.whole(s.Column(gres)); t.gpus.total() == 0 && !isUnset(cell) {
+		t.gpus, _, err = parseGRES(cell)
+		s.Fail(s.Column(gres), err)
+		t.listed = true
+		if gres == "reqgres" { // which counts for each node
+			each := cmp.Or(s.count("nnodes"), t.nodes, 1)
+			t.gpus.plain, t.gpus.typed = t.gpus.plain*each, t.gpus.typed*each
+		}
+	}
+	return t
+}
+
+var exclusiveFlag = regexp.MustCompile(`\s--exclusive(\s|$)`)
+
+func isExclusive(submitLine string) bool {
+	// What follows --wrap is the job's own script, where srun has the same flag.
+	options, _, _ := strings.Cut(submitLine, "--wrap")
+	return exclusiveFlag.MatchString(options)
+}
+
+func (s *sacctTable) request() *model.Request {
+	d := demand{
+		asked: s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"), given: s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
+		constraints: s.whole(s.Column("constraints")), exclusive: isExclusive(s.Raw(s.Column("submitline"))),
+	}
+	if d.asked.memory == 0 && d.given.memory == 0 {
+		d.asked.memory = s.oldMemory(max(d.asked.cpus, d.given.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
+	}
+	if !s.OK() {
+		return nil
+	}
+	r, err := s.history.request(d)
+	s.Fail(table.Whole, err)
+	return r
+}
+
+// oldMemory reads ReqMem, which before 21.08 is for each CPU (4Gc) or node (4Gn).
+func (s *sacctTable) oldMemory(cpus, nodes int) model.Bytes {
+	c := s.Column("reqmem")
+	cell, times := strings.TrimSuffix(s.whole(c), "?"), 1
+	if isUnset(cell) {
+		return 0
+	}
+	if each, ok := strings.CutSuffix(cell, "c"); ok {
+		cell, times = each, cpus
+	} else if each, ok := strings.CutSuffix(cell, "n"); ok {
+		cell, times = each, nodes
+	}
+	size, err := memory(cell)
+	s.Fail(c, err)
+	if perCPUFlag := 1 << 31 * model.MiB; size >= perCPUFlag && size < 2*perCPUFlag { // some releases leak it
+		size, times = size-perCPUFlag, cpus
+	}
+	return model.Bytes(min(float64(size)*float64(times), 1<<61))
+}
+
+func (s *sacctTable) owner() *model.Owner {
+	name := func(column string) string {
+		cell := s.Text(s.Column(column))
+		if s.fixedWidth && strings.HasSuffix(cell, "+") {
+			s.Note("Some names in the %s column were cut short, so different ones may be counted as one.", s.Column(column).Title())
+		}
+		return cell
+	}
+	partition, _, _ := strings.Cut(s.whole(s.Column("partition")), ",")
+	return s.Owner(model.Owner{Queue: partition, User: name("user"), Account: name("account"), QOS: name("qos"), Reservation: name("reservation")})
+}

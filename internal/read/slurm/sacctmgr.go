@@ -1,0 +1,190 @@
+package slurm
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// sacctmgrTable turns the cells of sacctmgr's tables into settings.
+type sacctmgrTable struct {
+	*table.Table
+	site   *site
+	prefix string // of the current row's settings
+}
+
+func (s *site) openSacctmgr(f *source.File, is func([]string) bool, format string, columns ...string) (*sacctmgrTable, error) {
+	s.format = cmp.Or(s.format, format)
+	h, _ := findHeader(f.Head(), is)
+	t, err := h.open(f, &table.Layout{Format: format, Cluster: true, Optional: columns}, s.opts)
+	return &sacctmgrTable{Table: t, site: s}, err
+}
+
+func (t *sacctmgrTable) cell(name string) string {
+	c := t.Column(name)
+	if strings.HasSuffix(t.Raw(c), "+") {
+		t.Fail(c, input.Errorf("%q was cut short to fit its column", t.Raw(c)).Fix("run sacctmgr with -P"))
+	}
+	return t.Text(c)
+}
+
+func (t *sacctmgrTable) set(field, value string) {
+	if value != "" {
+		t.site.settings = append(t.site.settings, model.Setting{Key: t.prefix + field, Value: value, File: t.Name(), Line: t.Line()})
+	}
+}
+
+// limits passes on a column of TRES limits as max_gpus and so on, plus a suffix.
+func (t *sacctmgrTable) limits(column, suffix string) {
+	limit, err := parseTRES(t.cell(column))
+	t.Fail(t.Column(column), err)
+	for item := range strings.SplitSeq(strings.ToLower(t.cell(column)), ",") {
+		switch name, _, _ := strings.Cut(item, "="); {
+		case name == "gres/gpu":
+			t.set("max_gpus"+suffix, strconv.Itoa(limit.gpus.plain))
+		case name == "cpu":
+			t.set("max_cpus"+suffix, strconv.Itoa(limit.cpus))
+		case name == "mem":
+			t.set("max_memory"+suffix, strconv.FormatInt(int64(limit.memory), 10))
+		case name == "node" && suffix == "_per_job":
+			t.set("max_nodes"+suffix, strconv.Itoa(limit.nodes))
+		case name != "":
+			t.site.ignore("limits on " + name + " in " + t.Column(column).Title())
+		}
+	}
+}
+
+func (t *sacctmgrTable) wall() {
+	if limit, err := duration(t.cell("maxwall"), model.Minute); limit > 0 || err != nil {
+		t.Fail(t.Column("maxwall"), err)
+		t.set("max_time", limit.String())
+	}
+}
+
+// ignoreRest reports the other limits that are set.
+func (t *sacctmgrTable) ignoreRest(others []table.Column) {
+	for _, c := range others {
+		if title := strings.ToLower(c.Title()); t.Raw(c) != "" && (strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")) {
+			t.site.ignore(c.Title())
+		}
+	}
+}
+
+func isAssociations(titles []string) bool {
+	return hasAny(titles, "account") && hasAny(titles, "share", "shares", "fairshare", "rawshares")
+}
+
+// readAssociations reads `sacctmgr show assoc` and sshare, whose tree is drawn by indenting.
+func (s *site) readAssociations(f *source.File) error {
+	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", "account", "user", "parentname|par_name", "rawshares|share|shares|fairshare",
+		"rawusage", "grptres", "grpjobs", "maxtres|maxtresperjob", "maxjobs", "maxwall")
+	if err != nil {
+		return err
+	}
+	if !t.Column("parentname").Exists() {
+		s.note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
+	}
+	others := t.Others()
+	for t.Next() {
+		account, user := t.cell("account"), t.cell("user")
+		if t.prefix = "slurm.account." + account + "."; user != "" {
+			t.prefix = "slurm.user." + account + "/" + user + "."
+			t.set("usage", t.cell("rawusage"))
+			t.set("max_jobs", cmp.Or(t.cell("maxjobs"), t.cell("grpjobs")))
+			t.limits("maxtres", "_per_job")
+			t.wall()
+		} else { // an account's Max limits are only defaults for its users, whose rows show them
+			t.set("parent", t.cell("parentname"))
+			t.set("max_jobs", t.cell("grpjobs"))
+		}
+		t.set("shares", t.cell("rawshares"))
+		t.limits("grptres", "")
+		t.ignoreRest(others)
+	}
+	return t.Err()
+}
+
+func isQOS(titles []string) bool {
+	return hasAny(titles, "name") && !hasAny(titles, "submit", "count") &&
+		(hasAny(titles, "preemptmode", "usagefactor", "maxtrespu", "maxtresperuser", "maxtrespa", "grptres", "maxjobspu", "maxwall") || len(titles) == 2 && titles[1] == "priority")
+}
+
+func (s *site) readQOS(f *source.File) error {
+	t, err := s.openSacctmgr(f, isQOS, "sacctmgr-qos", "name", "priority", "preempt", "preemptmode", "usagefactor", "flags", "maxwall",
+		"grptres", "grpjobs", "maxtres|maxtresperjob", "maxtrespu|maxtresperuser", "maxjobspu|maxjobsperuser", "maxtrespa|maxtresperaccount", "maxjobspa|maxjobsperaccount")
+	if err != nil {
+		return err
+	}
+	others := t.Others()
+	for t.Next() {
+		t.prefix = "slurm.qos." + t.cell("name") + "."
+		t.set("priority", cmp.Or(t.cell("priority"), "0"))
+		t.set("preempt", t.cell("preempt"))
+		t.set("preempt_mode", s.preemptMode(t.cell("preemptmode")))
+		t.set("usage_factor", t.cell("usagefactor"))
+		t.set("max_jobs", t.cell("grpjobs"))
+		t.set("max_jobs_per_user", t.cell("maxjobspu"))
+		t.set("max_jobs_per_account", t.cell("maxjobspa"))
+		t.limits("grptres", "")
+		t.limits("maxtres", "_per_job")
+		t.limits("maxtrespu", "_per_user")
+		t.limits("maxtrespa", "_per_account")
+		t.wall()
+		for _, flag := range list(t.Text(t.Column("flags"))) {
+			switch flag {
+			case "OverPartQOS":
+				t.set("over_part_qos", "true")
+			case "PartitionTimeLimit":
+				t.set("partition_time_limit", "true")
+			case "DenyOnLimit": // a job that can never meet a limit is rejected here either way
+			default:
+				s.ignore("the QOS flag " + flag)
+			}
+		}
+		t.ignoreRest(others)
+	}
+	return t.Err()
+}
+
+func isEvents(titles []string) bool {
+	return hasAny(titles, "nodename") && hasAny(titles, "timestart", "start")
+}
+
+// readEvents reads `sacctmgr show event`: the times when nodes were down or drained.
+func (s *site) readEvents(f *source.File) error {
+	t, err := s.openSacctmgr(f, isEvents, "sacctmgr-events", "nodename", "timestart|start", "timeend|end", "state")
+	if err != nil {
+		return err
+	}
+	calendar := parse.Calendar{Zone: s.opts.TimeZone}
+
+	for t.Next() {
+		// Events of the whole cluster name no node, and a powered-down node wakes for a job.
+		state := strings.ToUpper(t.Raw(t.Column("state")))
+		if t.cell("nodename") == "" || strings.HasPrefix(state, "IDLE") && !strings.Contains(state, "DRAIN") {
+			continue
+		}
+		outage := model.Closure{To: model.Never}
+		outage.Nodes, err = hostlist(t.cell("nodename"))
+		t.Fail(t.Column("nodename"), err)
+		outage.From, err = instant(calendar, t.cell("timestart"))
+		t.Fail(t.Column("timestart"), err)
+		if end := t.cell("timeend"); !isUnset(end) {
+			outage.To, err = instant(calendar, end)
+			t.Fail(t.Column("timeend"), err)
+		}
+		if len(outage.Nodes) > 0 {
+			s.outages = append(s.outages, outage)
+		}
+	}
+	if t.Row() < 0 && f.Err() == nil { // a cluster may have had no events
+		return nil
+	}
+	return t.Err()
+}

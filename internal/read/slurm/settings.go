@@ -1,0 +1,253 @@
+package slurm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+// translation collects slurm.* settings and keeps the first error.
+type translation struct {
+	*site
+	out []model.Setting
+	err error
+}
+
+func (t *translation) set(from setting, key, value string) {
+	t.out = append(t.out, model.Setting{Key: "slurm." + key, Value: value, File: from.file, Line: from.line})
+}
+
+// copy passes a value on as it is, if there is one.
+func (t *translation) copy(from setting, key string) {
+	if !isUnlimited(from.value) {
+		t.set(from, key, from.value)
+	}
+}
+
+func (t *translation) minutes(from setting, key string) {
+	if !isUnlimited(from.value) {
+		span, err := duration(from.value, model.Minute)
+		t.err = cmp.Or(t.err, from.wrap(err))
+		t.set(from, key, span.String())
+	}
+}
+
+func (s *site) impliedSettings() ([]model.Setting, error) {
+	t := &translation{site: s}
+	if len(s.config) > 0 {
+		t.scheduler()
+		t.priority()
+		t.selection()
+		t.preemption()
+	} else if len(s.nodes) > 0 {
+		s.note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
+	}
+	for _, p := range s.partitions {
+		t.partition(p)
+	}
+	enforce := strings.ToLower(s.config["accountingstorageenforce"].value)
+	enforced := len(s.config) == 0 || strings.Contains(enforce, "limits") || strings.Contains(enforce, "safe") || enforce == "all"
+	for _, setting := range s.settings {
+		if field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]; enforced || !strings.HasPrefix(field, "max_") {
+			t.out = append(t.out, setting)
+		} else {
+			s.note("AccountingStorageEnforce does not include limits, so those of accounts and QOS are not applied.")
+		}
+	}
+	if strings.Contains(enforce, "limits") && len(s.settings) == 0 {
+		s.note("The site enforces limits that slurm.conf does not hold; add the output of `sacctmgr -P show qos` and `show assoc` with slurm.exports.")
+	}
+	return t.out, t.err
+}
+
+var (
+	modelledParameters = []string{
+		"sched_interval", "batch_sched_delay", "default_queue_depth", "partition_job_depth",
+		"bf_interval", "bf_resolution", "bf_window", "bf_window_linear", "bf_max_job_test", "bf_max_job_user", "bf_max_job_part",
+		"bf_max_job_assoc", "bf_max_job_user_part", "bf_max_job_start", "bf_job_part_count_reserve", "bf_node_space_size",
+		"bf_min_age_reserve", "bf_min_prio_reserve",
+	}
+	// These bound the controller's own effort, and a simulated pass takes no time.
+	harmlessParameters = []string{
+		"bf_continue", "bf_max_time", "bf_yield_interval", "bf_yield_sleep", "bf_yield_rpc_cnt", "max_rpc_cnt", "max_sched_time",
+		"max_script_size", "max_submit_line_size", "max_array_tasks", "build_queue_timeout", "sched_min_interval", "nohold_on_prolog_fail",
+		"kill_invalid_depend", "enable_user_top", "salloc_wait_nodes", "sbatch_wait_nodes",
+	}
+)
+
+func (t *translation) scheduler() {
+	if from := t.config["schedulertype"]; from.value != "" {
+		t.set(from, "scheduler", strings.TrimPrefix(strings.ToLower(from.value), "sched/"))
+	}
+	if from := t.config["epilog"]; !isUnset(from.value) {
+		t.set(from, "epilog", "true")
+		t.ignore("the time that the Epilog takes")
+	}
+	from := t.config["schedulerparameters"]
+	for _, item := range list(strings.TrimLeft(from.value, "=")) {
+		name, value, _ := strings.Cut(strings.ToLower(item), "=")
+		if name == "max_job_bf" { // its name before 14.03
+			name = "bf_max_job_test"
+		}
+		switch {
+		case name == "defer":
+			t.set(from, name, "true")
+		case value == "-1" && (name == "bf_interval" || name == "sched_interval"):
+			t.set(from, name, "never")
+		case slices.Contains(modelledParameters, name):
+			t.set(from, name, value)
+		case !slices.Contains(harmlessParameters, name):
+			t.ignore(item)
+		}
+	}
+	for _, key := range []string{"topologyplugin", "licenses", "jobsubmitplugins", "suspendtime", "completewait", "overtimelimit", "mcsplugin", "priorityusageresetperiod", "prioritysitefactorplugin", "priorityweightassoc"} {
+		from := t.config[key]
+		if value := strings.ToLower(from.value); !isUnlimited(value) && value != "0" && !strings.HasSuffix(value, "/none") && !strings.HasSuffix(value, "/default") && !strings.HasSuffix(value, "/flat") {
+			t.ignore(from.key)
+		}
+	}
+}
+
+func (t *translation) priority() {
+	// Multifactor is the default since 23.11, and with no weights it orders as basic does.
+	if from := t.config["prioritytype"]; from.value != "" {
+		t.set(from, "priority", strings.TrimPrefix(strings.ToLower(from.value), "priority/"))
+	}
+	for _, name := range [][2]string{{"age", "age"}, {"fairshare", "fairshare"}, {"jobsize", "job_size"}, {"partition", "partition"}, {"qos", "qos"}, {"tres", "tres"}} {
+		t.copy(t.config["priorityweight"+name[0]], "weight_"+name[1])
+	}
+	t.copy(t.config["priorityfavorsmall"], "favor_small")
+	t.minutes(t.config["prioritydecayhalflife"], "decay_half_life")
+	t.minutes(t.config["prioritycalcperiod"], "calc_period")
+	t.minutes(t.config["prioritymaxage"], "max_age")
+	from := t.config["priorityflags"]
+	for _, flag := range list(strings.ToLower(from.value)) {
+		switch flag {
+		case "no_normal_all":
+			for _, each := range []string{"no_normal_part", "no_normal_qos", "no_normal_tres"} {
+				t.set(from, each, "true")
+			}
+		case "no_normal_part", "no_normal_qos", "no_normal_tres", "small_relative_to_time", "max_tres":
+			t.set(from, flag, "true")
+		case "fair_tree", "calculate_running":
+		default:
+			t.ignore("PriorityFlags=" + strings.ToUpper(flag))
+		}
+	}
+}
+
+func (t *translation) selection() {
+	if from := t.config["selecttype"]; strings.EqualFold(from.value, "select/linear") {
+		t.set(from, "exclusive", "true")
+	}
+	from := t.config["selecttypeparameters"]
+	for _, flag := range list(strings.ToUpper(from.value)) {
+		switch {
+		case flag == "CR_LLN":
+			t.set(from, "lln", "true")
+		case flag == "CR_PACK_NODES" || flag == "CR_MEMORY" || strings.HasPrefix(flag, "CR_SOCKET"):
+			t.ignore(flag)
+		}
+	}
+}
+
+func (t *translation) preemption() {
+	if from := t.config["preempttype"]; !isUnset(from.value) {
+		t.set(from, "preempt", strings.TrimPrefix(strings.ToLower(from.value), "preempt/"))
+	}
+	if mode := t.preemptMode(t.config["preemptmode"].value); mode != "" {
+		t.set(t.config["preemptmode"], "preempt_mode", mode)
+	}
+	t.minutes(t.config["preemptexempttime"], "preempt_exempt_time")
+	t.copy(t.config["jobrequeue"], "job_requeue")
+}
+
+// preemptMode returns off, requeue, cancel, or nothing for "as the cluster".
+func (s *site) preemptMode(value string) (mode string) {
+	for _, word := range list(strings.ToLower(value)) {
+		switch word {
+		case "off", "requeue", "cancel":
+			mode = word
+		case "cluster":
+		default:
+			s.ignore("PreemptMode=" + strings.ToUpper(word))
+			mode = cmp.Or(mode, "off")
+		}
+	}
+	return mode
+}
+
+func (t *translation) partition(p *partition) {
+	prefix := "partition." + p.name + "."
+	if isDefault, _ := parse.Bool(p.text("default")); isDefault {
+		t.set(p.fields["default"], "default_partition", p.name)
+	}
+	// Every partition is mentioned, so that priorities are scaled over them all.
+	either := func(key, old string) setting {
+		return cmp.Or(p.fields[key], p.fields[old], setting{value: "1", file: p.fields["partitionname"].file, line: p.fields["partitionname"].line})
+	}
+	t.copy(either("prioritytier", "priority"), prefix+"tier")
+	t.copy(either("priorityjobfactor", "priority"), prefix+"job_factor")
+	t.minutes(p.fields["maxtime"], prefix+"max_time")
+	t.minutes(p.fields["defaulttime"], prefix+"default_time")
+	t.copy(p.fields["maxnodes"], prefix+"max_nodes_per_job")
+	t.copy(p.fields["qos"], prefix+"qos")
+	t.copy(p.fields["lln"], prefix+"lln")
+	t.copy(p.fields["tresbillingweights"], prefix+"billing")
+	if mode := t.preemptMode(p.text("preemptmode")); mode != "" {
+		t.set(p.fields["preemptmode"], prefix+"preempt_mode", mode)
+	}
+	switch from := cmp.Or(p.fields["oversubscribe"], p.fields["shared"]); strings.ToUpper(from.value) {
+	case "EXCLUSIVE":
+		t.set(from, prefix+"exclusive", "true")
+	case "", "NO", "FORCE:1":
+	default:
+		t.ignore("OverSubscribe=" + from.value)
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.fields)) {
+		from := p.fields[key]
+		usual := isUnlimited(from.value) || slices.Contains([]string{"0", "1", "NO", "UP"}, strings.ToUpper(from.value))
+		if !usual && slices.Contains([]string{"gracetime", "exclusiveuser", "maxcpuspernode", "minnodes", "state", "reqresv"}, key) {
+			t.ignore("a partition's " + from.key)
+		}
+	}
+}
+
+type reservation struct{ fields }
+
+func (s *site) reservationClosures() ([]model.Closure, error) {
+	calendar := parse.Calendar{Zone: s.opts.TimeZone}
+	var closures []model.Closure
+	for _, r := range s.reservations {
+		from, fromErr := instant(calendar, r.text("starttime"))
+		to, toErr := instant(calendar, r.text("endtime"))
+		nodes, nodesErr := s.members(r.text("nodes"))
+		if err := cmp.Or(r.wrap("reservationname", cmp.Or(fromErr, toErr)), r.wrap("nodes", nodesErr)); err != nil {
+			return nil, err
+		}
+		if flags := r.text("flags"); strings.Contains(flags, "DAILY") || strings.Contains(flags, "WEEK") || strings.Contains(flags, "HOURLY") {
+			s.note("A reservation that repeats is applied only at the times listed.")
+		}
+		if len(nodes) > 0 || r.text("nodes") == "ALL" {
+			closures = append(closures, model.Closure{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})
+		}
+	}
+	return closures, nil
+}
+
+// instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.
+func instant(calendar parse.Calendar, s string) (model.Time, error) {
+	if _, err := strconv.Atoi(s); err == nil {
+		return parse.FiniteSpan(s)
+	}
+	if s == "" {
+		return 0, input.Errorf("a start or end time is missing")
+	}
+	return calendar.Date(s)
+}

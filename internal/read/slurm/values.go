@@ -1,0 +1,207 @@
+// Package slurm reads what a Slurm site can export: sacct's jobs, and the
+// cluster from slurm.conf, scontrol, sinfo and sacctmgr.
+package slurm
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+// isUnset reports whether s is one of Slurm's many words for no value.
+func isUnset(s string) bool {
+	switch s {
+	case "", "Unknown", "None", "NONE", "none", "None assigned", "N/A", "n/a", "(null)", "INVALID":
+		return true
+	}
+	return false
+}
+
+func isUnlimited(s string) bool {
+	return isUnset(s) || s == "-1" || strings.EqualFold(s, "UNLIMITED") || strings.EqualFold(s, "INFINITE") || strings.EqualFold(s, "Partition_Limit")
+}
+
+// duration reads M:S, H:M:S, D-H, D-H:M, D-H:M:S, or a number of the bare unit.
+// No limit is 0.
+func duration(s string, bare model.Time) (model.Time, error) {
+	if isUnlimited(s) {
+		return 0, nil
+	}
+	if minutes, seconds, ok := strings.Cut(s, ":"); ok && !strings.ContainsAny(minutes, "- ") && !strings.Contains(seconds, ":") {
+		s = minutes + "m" + seconds + "s"
+	}
+	t, err := parse.SpanIn(s, bare)
+	return t % model.Never, err
+}
+
+// scaled reads a number whose suffix, K to P, steps by 1024.
+func scaled(s string) (n float64, suffixed bool, err error) {
+	power := 0
+	if s != "" {
+		power = strings.IndexByte("KMGTP", s[len(s)-1]&^('a'-'A')) + 1
+	}
+	if power > 0 {
+		s = s[:len(s)-1]
+	}
+	n, err = parse.Number(s)
+	return n * math.Pow(1024, float64(power)), power > 0, err
+}
+
+func count(s string) (int, error) {
+	n, _, err := scaled(s)
+	if n > 100*input.MaxNodes {
+		return 0, input.Errorf("%s is too large", parse.Quote(s))
+	}
+	return int(math.Round(n)), err
+}
+
+// memory reads a size, in MiB if it has no suffix.
+func memory(s string) (model.Bytes, error) {
+	n, suffixed, err := scaled(s)
+	if !suffixed {
+		n *= float64(model.MiB)
+	}
+	if n > 1<<60 {
+		return 0, input.Errorf("%s is too large", parse.Quote(s))
+	}
+	return model.Bytes(n), err
+}
+
+// tres is the trackable resources of a whole job. Zero means not stated.
+type tres struct {
+	cpus, nodes int
+	memory      model.Bytes
+	gpus        gpus
+	listed      bool // the list was not empty
+	others      []string
+}
+
+// gpus is a count that may be given with types, without, or both ways at once.
+type gpus struct {
+	plain, typed int
+	models       []string
+}
+
+func (g gpus) total() int { return cmp.Or(g.plain, g.typed) }
+
+func (g *gpus) add(gpuModel string, n int) {
+	if gpuModel == "" {
+		g.plain += n
+	} else if g.typed += n; n > 0 && !slices.Contains(g.models, gpuModel) {
+		g.models = append(g.models, strings.Clone(gpuModel))
+	}
+}
+
+// parseTRES reads "cpu=32,gres/gpu:a100=2,gres/gpu=2,mem=128G,node=1".
+func parseTRES(s string) (t tres, err error) {
+	if isUnset(s) {
+		return t, nil
+	}
+	for item := range strings.SplitSeq(s, ",") {
+		name, value, ok := strings.Cut(strings.TrimSpace(item), "=")
+		if !ok {
+			return t, input.Errorf("%s is not a list of resources", parse.Quote(s)).Fix("expected one such as cpu=8,gres/gpu=1")
+		}
+		if err := t.set(strings.ToLower(name), name, value); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (t *tres) set(key, name, value string) (err error) {
+	t.listed = true
+	switch kind, _, _ := strings.Cut(key, ":"); {
+	case key == "cpu":
+		t.cpus, err = count(value)
+	case key == "node":
+		t.nodes, err = count(value)
+	case key == "mem":
+		t.memory, err = memory(value)
+	case kind == "gres/gpu":
+		var n int
+		n, err = count(value)
+		_, gpuModel, _ := strings.Cut(name, ":")
+		t.gpus.add(gpuModel, n)
+	case kind == "gres/gpumem" || kind == "gres/gpuutil": // measurements
+	case strings.HasPrefix(kind, "gres/") || strings.HasPrefix(kind, "license/"):
+		t.others = append(t.others, kind)
+	}
+	return err
+}
+
+// parseGRES reads "gpu:a100:4(S:0-1),nvme:1", and returns the other kinds by name.
+func parseGRES(s string) (g gpus, others []string, err error) {
+	if isUnset(s) {
+		return g, nil, nil
+	}
+	for _, item := range splitOutside(s, '(', ')') {
+		item, _, _ = strings.Cut(strings.TrimSpace(item), "(")
+		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/"), ":")
+		if !strings.EqualFold(parts[0], "gpu") {
+			others = append(others, parts[0])
+			continue
+		}
+		parts = slices.DeleteFunc(parts[1:], func(p string) bool { return p == "no_consume" })
+		n := 1
+		if last := len(parts) - 1; last >= 0 {
+			if number, err := count(parts[last]); err == nil {
+				n, parts = number, parts[:last]
+			} else if last > 0 {
+				return g, nil, err
+			}
+		}
+		g.add(strings.Join(parts, ":"), n)
+	}
+	return g, others, nil
+}
+
+// number is a JSON number in either of Slurm's forms: plain or null before
+// 23.02, and {set, infinite, number} since. Unset, infinite and negative are 0.
+type number int64
+
+func (n *number) UnmarshalJSON(b []byte) error {
+	var wrapped struct {
+		Infinite bool
+		Number   float64
+	}
+	target := any(&wrapped.Number)
+	if b[0] == '{' {
+		target = &wrapped
+	}
+	err := json.Unmarshal(b, target)
+	if *n = number(min(max(0, wrapped.Number), 1<<53)); wrapped.Infinite {
+		*n = 0
+	}
+	return err
+}
+
+// words is a JSON list of strings, or one string with commas.
+type words []string
+
+func (w *words) UnmarshalJSON(b []byte) error {
+	if b[0] == '[' {
+		return json.Unmarshal(b, (*[]string)(w))
+	}
+	var s string
+	if b[0] == '"' {
+		if err := json.Unmarshal(b, &s); err != nil {
+			return err
+		}
+	}
+	*w = list(s)
+	return nil
+}
+
+func list(s string) []string {
+	if isUnset(s) {
+		return nil
+	}
+	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' })
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/measure"
+)
+
+// RecordedFinding says whether the simulated waits match the real ones, or
+// nothing if the workload has no record.
+func RecordedFinding(r *measure.Result) string {
+	a := r.Recorded
+	switch {
+	case a == nil:
+		return ""
+	case a.Agrees:
+		return fmt.Sprintf("That agrees with the recorded mean wait of %s.", Duration(a.Recorded.Mean))
+	}
+	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s. Likely reasons: %s.",
+		Duration(a.Simulated.Mean), Duration(a.Recorded.Mean), strings.Join(a.Reasons, "; "))
+}
+
+// breakdownTable returns the section for one trait. Of many groups it shows
+// those that waited longest.
+func breakdownTable(by, words string) func(*measure.Result) Table {
+	const mostListed = 12
+	return func(r *measure.Result) Table {
+		i := slices.IndexFunc(r.Breakdowns, func(b measure.Breakdown) bool { return b.By == by })
+		if i < 0 || r.Wait.Max == 0 && r.Recorded == nil {
+			return Table{}
+		}
+		groups := r.Breakdowns[i].Groups
+		t := Table{
+			Title:  fmt.Sprintf("By %s (fairness %.2f)", words, r.Breakdowns[i].Fairness),
+			Header: []string{words, "jobs", "GPU-hours", "slowdown", "mean wait", "p95 wait"},
+		}
+		if r.Recorded != nil {
+			t.Header = append(t.Header, "recorded mean", "recorded p95")
+		}
+		if len(groups) > mostListed && by != "size" {
+			t.Title += fmt.Sprintf(": the %d of %s that waited longest", mostListed, Count(len(groups)))
+			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b measure.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:mostListed]
+		}
+		for _, g := range groups {
+			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours), fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
+			if w := g.RecordedWait; w != nil {
+				row = append(row, Duration(w.Mean), Duration(w.P95))
+			} else if r.Recorded != nil {
+				row = append(row, "", "")
+			}
+			t.Add(row...)
+		}
+		return t
+	}
+}
+
+func starvedTable(r *measure.Result) Table {
+	const mostListed = 5
+	t := Table{Title: "Longest waits", Header: []string{"job", "user", "queue", "request", "wait"}, Names: 4}
+	for _, s := range r.Starved[:min(len(r.Starved), mostListed)] {
+		t.Add(s.ID, cmp.Or(s.User, "-"), cmp.Or(s.Queue, "-"), s.Request, Duration(s.Wait))
+	}
+	return t
+}

@@ -1,0 +1,212 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/schedule/slurm"
+	"github.com/rehearse/rehearse/internal/settings"
+)
+
+const slurmPolicy = "slurm"
+
+// SlurmSettings is the slurm.* keys.
+type SlurmSettings struct {
+	Exports settings.Paths `key:"exports" doc:"more files about the cluster, with commas: slurm.conf, scontrol's nodes, partitions or reservations, sacctmgr's assoc, qos or event"`
+	Timings int            `key:"timings" min:"0" max:"1000" doc:"play this many timings of Slurm's loops and keep the median one; 0 is up to 31, and fewer for a larger workload"`
+	Config  slurm.Config   `key:""`
+
+	timing int // which one was chosen, from 1, or 0
+}
+
+// The tables of the keys slurm.partition.NAME.*, slurm.qos.NAME.*,
+// slurm.account.NAME.* and slurm.user.ACCOUNT/USER.*.
+var (
+	PartitionKeys   = sync.OnceValue(settings.NewTable[slurm.Partition])
+	QOSKeys         = sync.OnceValue(settings.NewTable[slurm.QOS])
+	AssociationKeys = sync.OnceValue(settings.NewTable[slurm.Association])
+)
+
+// setNamed applies a setting whose key holds a name, and reports whether it is one.
+func (s *SlurmSettings) setNamed(setting model.Setting) (bool, error) {
+	parts := strings.SplitN(setting.Key, ".", 3)
+	if len(parts) < 3 || parts[0] != "slurm" {
+		return false, nil
+	}
+	switch cfg := &s.Config; parts[1] {
+	case "partition":
+		return true, setEntry(&cfg.Partitions, PartitionKeys(), parts[2], setting)
+	case "qos":
+		return true, setEntry(&cfg.QOS, QOSKeys(), parts[2], setting)
+	case "account":
+		return true, setEntry(&cfg.Accounts, AssociationKeys(), parts[2], setting)
+	case "user":
+		return true, setEntry(&cfg.Users, AssociationKeys(), parts[2], setting)
+	}
+	return false, nil
+}
+
+func setEntry[T any](entries *map[string]T, keys *settings.Table[T], nameAndField string, setting model.Setting) error {
+	dot, whole := strings.LastIndexByte(nameAndField, '.'), setting.Key
+	if dot < 0 {
+		return input.Errorf("this is not a key").At(setting.File, setting.Line).In(whole).Fix("write the name and then a field, as in slurm.partition.gpu.max_time")
+	}
+	if *entries == nil {
+		*entries = map[string]T{}
+	}
+	name := nameAndField[:dot]
+	entry, ok := (*entries)[name]
+	if !ok {
+		entry = keys.Defaults()
+	}
+	setting.Key = nameAndField[dot+1:]
+	if err := keys.Set(&entry, setting); err != nil {
+		return input.From(err).In(whole)
+	}
+	(*entries)[name] = entry
+	return nil
+}
+
+// exports lists the files that are read along with the cluster's.
+func (s *Settings) exports() settings.Paths {
+	return s.Slurm.Exports.With(s.Workload.Shares)
+}
+
+func buildSlurm(w *wiring) (engine.Scheduler, error) {
+	cfg := &w.Slurm.Config
+	if err := w.checkSlurmNames(); err != nil {
+		return nil, err
+	}
+	if cfg.Exclusive || slices.ContainsFunc(slices.Collect(maps.Values(cfg.Partitions)), func(p slurm.Partition) bool { return p.Exclusive }) {
+		w.rewriteRequests(func(r model.Request, queue string) (model.Request, bool) {
+			_, p := cfg.PartitionOf(queue)
+			r.Exclusive = r.Exclusive || cfg.Exclusive || p.Exclusive
+			return r, true
+		})
+	}
+	if cfg.Priority != "basic" && cfg.WeightFairshare > 0 {
+		w.Notef("Fair share starts with no usage from before the workload, unless sshare's output gives it.")
+		if len(cfg.Accounts)+len(cfg.Users) == 0 {
+			w.Notef("No shares were given, so all accounts and users have equal ones; set workload.shares to the output of `sacctmgr -P show assoc format=Account,User,ParentName,Fairshare`.")
+		}
+	}
+	if cfg.Scheduler == "backfill" && slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.TimeLimit == 0 }) {
+		w.Notef("A job with no time limit has its partition's default or maximum, or else a year, which keeps it out of backfill's gaps.")
+	}
+	if cfg.Scheduler == "backfill" && len(w.cluster.Nodes) == 1 {
+		w.Notef("Backfill reserves whole nodes and this cluster is one node; if it stands for many, give a cluster file that lists them.")
+	}
+	var placer *cluster.Placer
+	if w.Placement != "" || w.scenario.plugins.Placement != nil {
+		placer = w.placer
+	} else {
+		w.placementName = slurmPolicy
+	}
+	var reservations []slurm.Reservation
+	for _, c := range w.findClosures(true) {
+		reservations = append(reservations, slurm.Reservation{Closure: c.Closure, Nodes: c.nodes})
+	}
+	return slurm.New(cfg, w.cluster, placer, reservations, w.Seed.Stream("slurm timing "+strconv.Itoa(w.Slurm.timing)))
+}
+
+// withTypicalTiming plays a small workload under several timings of Slurm's
+// loops, and keeps the one with the median mean wait. On a few hundred jobs, one
+// tick that falls before or after one job's end can move that mean by a tenth, in
+// the real Slurm as here, and a single timing would pass such luck off as a result.
+func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
+	const mostTimings, jobsInAll = 31, 20_000
+	if !sameName(s.Policy, slurmPolicy) || s.Slurm.timing > 0 || o.Open {
+		return s, nil
+	}
+	count := cmp.Or(s.Slurm.Timings, min(mostTimings, jobsInAll/len(s.Jobs)))
+	if count < 3 {
+		return s, nil
+	}
+	trials, means := make([]*Setup, count), make([]float64, count)
+	for i := range trials {
+		trials[i] = new(*s)
+		trials[i].Slurm.timing = i + 1
+		run, err := trials[i].Start(Options{})
+		if err != nil {
+			return nil, err
+		}
+		res, err := run.Finish(context.Background())
+		if err != nil {
+			return nil, err
+		}
+		means[i] = res.Wait.Mean
+	}
+	slices.SortStableFunc(trials, func(a, b *Setup) int { return cmp.Compare(means[a.Slurm.timing-1], means[b.Slurm.timing-1]) })
+	median := trials[count/2]
+	median.Notes = slices.Clone(s.Notes)
+	median.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, this is the one with the median mean wait; they range from %.1f s to %.1f s.",
+		count, slices.Min(means), slices.Max(means))
+	return median, nil
+}
+
+// checkSlurmNames refuses a setting of the user's for a partition, QOS, account
+// or user that neither the files nor the jobs have, since it would do nothing.
+func (w *wiring) checkSlurmNames() error {
+	var known map[string][]string
+	for _, given := range w.given {
+		parts := strings.SplitN(given.Key, ".", 3)
+		if len(parts) < 3 || parts[0] != "slurm" {
+			continue
+		}
+		if known == nil {
+			known = w.slurmNames()
+		}
+		if name := parts[2][:strings.LastIndexByte(parts[2], '.')]; !slices.Contains(known[parts[1]], name) {
+			return input.Unknown(parts[1], name, known[parts[1]]).At(given.File, given.Line).In(given.Key)
+		}
+	}
+	return nil
+}
+
+func (w *wiring) slurmNames() map[string][]string {
+	names := map[string][]string{"qos": {"normal"}}
+	add := func(kind, name string) {
+		if name != "" {
+			names[kind] = append(names[kind], name)
+		}
+	}
+	owners := map[*model.Owner]bool{}
+	for i := range w.Jobs {
+		if o := w.Jobs[i].Owner; !owners[o] {
+			owners[o] = true
+			add("partition", o.Queue)
+			add("qos", o.QOS)
+			add("account", o.Account)
+			add("user", cmp.Or(o.Account, "root")+"/"+o.User)
+		}
+	}
+	for _, doc := range w.Documents {
+		for _, s := range doc.Settings {
+			if parts := strings.SplitN(s.Key, ".", 3); len(parts) == 3 && parts[0] == "slurm" {
+				add(parts[1], parts[2][:strings.LastIndexByte(parts[2], '.')])
+			}
+		}
+	}
+	cfg := &w.Slurm.Config
+	add("partition", cfg.DefaultPartition)
+	for _, p := range cfg.Partitions {
+		add("qos", p.QOS)
+	}
+	for _, a := range cfg.Accounts {
+		add("account", a.Parent)
+	}
+	for kind, list := range names {
+		slices.Sort(list)
+		names[kind] = slices.Compact(list)
+	}
+	return names
+}

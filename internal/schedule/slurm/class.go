@@ -1,0 +1,154 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// class is what follows from a job's owner: its partition, QOS and association.
+type class struct {
+	partition   *partition
+	qosName     string
+	qos         QOS
+	share       *share
+	rank        int // orders classes before priority does
+	preemptMode string
+	preemptees  []string
+	quotas      []*quota
+	perJob      []*quota
+	maxTime     model.Time // 0 for none
+	maxTimeOf   string
+	running     []*engine.Job // kept only where jobs may be preempted
+}
+
+type partition struct {
+	Partition
+	name string
+}
+
+// PartitionOf returns the name and settings of the partition that serves a queue.
+func (c *Config) PartitionOf(queue string) (string, Partition) {
+	name := cmp.Or(queue, c.DefaultPartition)
+	if p, ok := c.Partitions[name]; ok {
+		return name, p
+	}
+	return name, Partition{Tier: 1, JobFactor: 1}
+}
+
+func (s *Scheduler) classOf(o *model.Owner) *class {
+	if c := s.classes[o]; c != nil {
+		return c
+	}
+	name, settings := s.cfg.PartitionOf(o.Queue)
+	if s.partitions[name] == nil {
+		s.partitions[name] = &partition{settings, name}
+	}
+	c := &class{partition: s.partitions[name], qosName: cmp.Or(o.QOS, "normal"), share: s.tree.user(o.Account, o.User), qos: QOS{UsageFactor: 1}}
+	if qos, ok := s.cfg.QOS[c.qosName]; ok {
+		c.qos, c.preemptees = qos, preemptees(qos)
+	}
+	c.rank, c.preemptMode = settings.Tier, cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
+	if s.cfg.Preempt == "qos" {
+		const aboveAnyTier = 1 << 20
+		c.rank, c.preemptMode = c.rank+s.qosRanks[c.qosName]*aboveAnyTier, cmp.Or(c.qos.PreemptMode, s.cfg.PreemptMode)
+	}
+	s.addLimits(c, o)
+	s.classes[o] = c
+	return c
+}
+
+// waiter is a job in the queue.
+type waiter struct {
+	*class
+	job         *engine.Job
+	stint       uint64
+	line        *line
+	since       model.Time // when it began to age
+	notBefore   model.Time
+	limit       model.Time // what backfill plans with
+	base        float64    // the part of its priority that never changes
+	priority    int64
+	reservation *reservation
+	index       engine.Index
+}
+
+func (w *waiter) waiting() bool { return w.job.Stint == w.stint }
+
+// before is Slurm's order: reservations, then tiers, then priority, then age.
+func before(a, b *waiter) int {
+	switch {
+	case (a.reservation == nil) != (b.reservation == nil):
+		if a.reservation == nil {
+			return 1
+		}
+		return -1
+	case a.rank != b.rank:
+		return cmp.Compare(b.rank, a.rank)
+	case a.priority != b.priority:
+		return cmp.Compare(b.priority, a.priority)
+	}
+	return cmp.Compare(a.index, b.index)
+}
+
+// limitOf returns how long Slurm expects a job to run.
+func (c *class) limitOf(j *engine.Job) model.Time {
+	const unlimited = 365 * model.Day
+	return cmp.Or(j.TimeLimit, model.Time(c.partition.DefaultTime), c.maxTime, unlimited)
+}
+
+// admit puts the jobs that have begun to wait in the queue, or rejects them.
+func (s *Scheduler) admit(e *engine.Engine) {
+	for _, w := range s.fresh {
+		if !w.waiting() {
+			continue
+		}
+		j := w.job
+		w.class, w.line, w.index, w.since = s.classOf(j.Owner), s.lineOf(j.Line), j.Index, e.Now()
+		if why := w.neverAllowed(); why != "" {
+			e.Reject(j, why)
+			continue
+		}
+		if j.Preemptions > 0 {
+			w.notBefore = e.Now() + s.cfg.RequeueDelay
+			w.since = w.notBefore
+			e.At(w.notBefore, engine.WhileJobsWait, func() { s.disturb(e) })
+		}
+		if name := j.Owner.Reservation; name != "" {
+			if w.reservation = s.reservationOf(name, e.Now()); w.reservation != nil {
+				w.notBefore = max(w.notBefore, w.reservation.From)
+			}
+		}
+		w.limit, w.base = w.limitOf(j), s.basePriority(w)
+		w.priority = s.priorityAt(w, e.Now())
+		i, _ := slices.BinarySearchFunc(s.queue, w, before)
+		s.queue = slices.Insert(s.queue, i, w)
+		if w.notBefore > 0 || len(w.quotas) > 0 {
+			s.testsAll, s.stale = false, true
+		}
+	}
+	s.fresh = s.fresh[:0]
+}
+
+// compact drops the jobs that have left the queue. They are near its head, so
+// the jobs before them move back and the long tail stays where it is.
+func (s *Scheduler) compact() {
+	s.fresh = slices.DeleteFunc(s.fresh, func(w *waiter) bool { return !w.waiting() })
+	gone, end := len(s.queue)+len(s.fresh)-s.engine.Waiting, 0
+	for ; gone > 0 && end < len(s.queue); end++ {
+		if !s.queue[end].waiting() {
+			gone--
+		}
+	}
+	to := end
+	for i := end - 1; i >= 0; i-- {
+		if s.queue[i].waiting() {
+			to--
+			s.queue[to] = s.queue[i]
+		}
+	}
+	clear(s.queue[:to])
+	s.queue = s.queue[to:]
+}
