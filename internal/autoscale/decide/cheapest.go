@@ -85,10 +85,10 @@ func Cheapest(s *Situation) Decision {
 	// Idle nodes are filled last, so that they can go.
 	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *v2Node) bool { return n.removed })
 	idle := func(n *v2Node) model.Time {
-		if n.source < 0 {
-			return 0
+		if n.source < 0 || !s.Nodes[n.source].Running {
+			return -1
 		}
-		return s.Nodes[n.source].Idle
+		return s.Nodes[n.source].disuse()
 	}
 	slices.SortStableFunc(nodes, func(a, b *v2Node) int { return cmp.Compare(idle(a), idle(b)) })
 

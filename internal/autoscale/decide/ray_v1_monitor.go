@@ -46,7 +46,7 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 		if !s.Nodes[i].Running {
 			return model.Never
 		}
-		return s.Nodes[i].Idle
+		return s.Nodes[i].disuse()
 	}
 	slices.SortStableFunc(workers, func(a, b int) int { return cmp.Compare(unused(a), unused(b)) })
 	needed := neededWorkers(s, workers)
