@@ -2,6 +2,7 @@ package read
 
 import (
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/katib"
 	"github.com/rehearse/rehearse/internal/read/kubernetes"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/read/ray"
@@ -48,6 +49,9 @@ var formats = []format{
 
 	{matchText: kubernetes.MatchJSON, readText: kubernetes.ReadJSON},
 
+	{matchYAML: katib.Match, readYAML: func(docs []yamldoc.Value, _ Options) (*model.Document, error) {
+		return nil, katib.NotAWorkload(docs[0].File)
+	}},
 	{matchYAML: native.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
 		return native.ReadYAML(docs, opts.TimeZone)
 	}},

@@ -282,6 +282,9 @@ func (p *Parameter) Format(v float64) string {
 func (p *Parameter) Parse(text string) (v float64, ok bool) {
 	if p.list != nil {
 		i := slices.Index(p.list, text)
+		if i < 0 { // the same number may be spelt another way
+			i = slices.IndexFunc(p.list, func(item string) bool { return ParseScore(item) == ParseScore(text) })
+		}
 		return float64(i), i >= 0
 	}
 	v = ParseScore(text)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	goptuna "github.com/c-bata/goptuna/tpe"
 )
@@ -22,10 +23,13 @@ type tpe struct {
 	prior      float64
 }
 
+// mostBad bounds the cost of the densities. The latest trials carry most of the weight anyway.
+const mostBad = 1000
+
 func newTPE(s *Search, set *settings) algorithm {
 	t := &tpe{
 		Search:  s,
-		startup: set.integer("n_startup_trials", 10, 1, math.MaxInt32),
+		startup: set.integer("n_startup_trials", 10, 1, mostBad),
 		gamma:   set.number("gamma", 0, 0.001, 0.999),
 		prior:   set.number("prior_weight", 1, 1e-9, 1e9),
 	}
@@ -51,28 +55,30 @@ func (t *tpe) propose(rng *rand.Rand) Proposal {
 }
 
 // split divides the finished trials, each part oldest first. Trials with no
-// score count as bad. Only the latest bad ones are kept, which bounds the cost
-// of the densities; they carry most of the weight anyway.
+// score count as bad. Only the latest bad ones are kept.
 func (t *tpe) split() (good, bad []ID) {
-	const mostBad = 1000
-	var ranked []ID
+	finished := make([]ID, 0, t.Len())
 	for id := range ID(t.Len()) {
 		if state := t.trials[id].State; state != Running && state != Abandoned {
-			ranked = append(ranked, id)
+			finished = append(finished, id)
 		}
 	}
-	slices.SortFunc(ranked, func(a, b ID) int { return cmp.Or(cmp.Compare(t.loss(a), t.loss(b)), cmp.Compare(a, b)) })
-	n := goptuna.DefaultGamma(len(ranked))
+	n := goptuna.DefaultGamma(len(finished))
 	if t.gamma > 0 {
-		n = int(math.Ceil(t.gamma * float64(len(ranked))))
+		n = int(math.Ceil(t.gamma * float64(len(finished))))
 	}
-	for n > 0 && !t.trials[ranked[n-1]].Scored() {
-		n--
+	for _, id := range finished { // few are good, so this beats sorting them all
+		if loss := t.loss(id); t.trials[id].Scored() && (len(good) < n || loss < t.loss(good[n-1])) {
+			at := sort.Search(len(good), func(i int) bool { return t.loss(good[i]) > loss })
+			good = slices.Insert(good, at, id)
+			good = good[:min(len(good), n)]
+		}
 	}
-	good, bad = ranked[:n], ranked[n:]
 	slices.Sort(good)
-	slices.Sort(bad)
-	return good, bad[max(len(bad)-mostBad, 0):]
+	return good, slices.DeleteFunc(finished[max(len(finished)-mostBad-n, 0):], func(id ID) bool {
+		_, isGood := slices.BinarySearch(good, id)
+		return isGood
+	})
 }
 
 func (t *tpe) number(i int, good, bad []ID, rng *rand.Rand) float64 {

@@ -5,6 +5,7 @@ package curves
 import (
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ type Set struct {
 // Row is one configuration and its curve, whose Point is not yet set.
 type Row struct {
 	Values []string // by column
+	Line   int      // in Set.File, or 0
 	training.Curve
 }
 
@@ -59,7 +61,7 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 	}
 	columns := make([]int, len(space))
 	for i := range space {
-		if columns[i] = slices.Index(s.Columns, space[i].Name); columns[i] < 0 && i != budget {
+		if columns[i] = s.column(space[i].Name); columns[i] < 0 && i != budget {
 			return nil, nil, input.Unknown("column", space[i].Name, s.Columns).At(s.File, 0).In("the experiment's parameter")
 		}
 	}
@@ -73,15 +75,16 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 			continue
 		}
 		// Curves of different tasks in one table must not be searched as one.
-		if first := slices.Min(slices.Collect(maps.Keys(values))); name == "workload" || name == "task" || name == "dataset" {
+		if first := slices.Min(slices.Collect(maps.Keys(values))); sameTitle(name, "workload") || sameTitle(name, "task") || sameTitle(name, "dataset") {
 			return nil, nil, input.Errorf("the curves are of %d different values of %s", len(values), name).At(s.File, 0).
 				Fix("choose one, as in trial.where=%s=%s", name, first)
 		}
 		ignored = append(ignored, name)
 	}
 	for _, r := range rows {
-		if point, ok := place(space, budget, columns, r.Values); ok {
-			r.Point = point
+		if r.Point, err = s.place(r, space, budget, columns); err != nil {
+			return nil, nil, err
+		} else if r.Point != nil {
 			curves = append(curves, r.Curve)
 		}
 	}
@@ -102,7 +105,7 @@ func (s *Set) choose(where string) ([]Row, error) {
 	rows := s.Rows
 	for condition := range strings.FieldsFuncSeq(where, func(r rune) bool { return r == ',' }) {
 		name, value, _ := strings.Cut(condition, "=")
-		c := slices.Index(s.Columns, strings.TrimSpace(name))
+		c := s.column(name)
 		if c < 0 {
 			return nil, input.Unknown("column", name, s.Columns).In("trial.where")
 		}
@@ -113,15 +116,37 @@ func (s *Set) choose(where string) ([]Row, error) {
 	return rows, nil
 }
 
-func place(space tune.Space, budget int, columns []int, values []string) (point tune.Point, ok bool) {
-	point = make(tune.Point, len(space))
+// place returns a row's point, or nil if it is outside the space.
+func (s *Set) place(r Row, space tune.Space, budget int, columns []int) (tune.Point, error) {
+	point, inside := make(tune.Point, len(space)), true
 	for i := range space {
 		p := &space[i]
 		if i == budget {
 			point[i] = p.Quantile(1)
-		} else if point[i], ok = p.Parse(values[columns[i]]); !ok || !p.Holds(point[i]) {
-			return nil, false
+			continue
 		}
+		text, ok := r.Values[columns[i]], false
+		if (p.Kind == tune.Double || p.Kind == tune.Int) && math.IsNaN(tune.ParseScore(text)) {
+			return nil, input.Errorf("%s is not a number", parse.Quote(text)).At(s.File, r.Line).In(s.Columns[columns[i]])
+		}
+		point[i], ok = p.Parse(text)
+		inside = inside && ok && p.Holds(point[i])
 	}
-	return point, true
+	if !inside {
+		return nil, nil
+	}
+	return point, nil
+}
+
+// column prefers the exact name, since parameters may differ only in case.
+func (s *Set) column(name string) int {
+	if i := slices.Index(s.Columns, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(s.Columns, func(title string) bool { return sameTitle(title, name) })
+}
+
+func sameTitle(a, b string) bool {
+	separators := strings.NewReplacer(" ", "", "_", "", "-", "")
+	return strings.EqualFold(separators.Replace(a), separators.Replace(b))
 }

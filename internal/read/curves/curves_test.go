@@ -65,6 +65,7 @@ func TestFaultsArePlaced(t *testing.T) {
 		"x_curves.csv:7: loss":     {configs, points + "b,2,40,good\n"},
 		"x_curves.csv:7: this":     {configs, points + "b,2,1,1\n"},
 		"x_configs.csv:5: config":  {configs + "a,1,1\n", points},
+		"x_configs.csv:5: LR":      {strings.Replace(configs, "lr", "LR", 1) + "d,n/a,1\n", points + "d,1,1,1\n"},
 		`unknown column "lr"`:      {strings.Replace(configs, "lr", "rate", 1), points},
 		"trial.where=workload=1":   {strings.Replace(configs, "seed", "workload", 1), points},
 		"the columns config, step": {configs, "run,epoch,loss\n1,1,1\n"},

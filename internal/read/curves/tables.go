@@ -40,13 +40,13 @@ type point struct {
 
 func readTables(configsPath, curvesPath, metric string) (*Set, error) {
 	set, rowOf := &Set{File: configsPath}, map[string]int{}
-	err := withTable(configsPath, &table.Layout{Format: "configs", Required: []string{"config"}}, func(t *table.Table) error {
+	err := withTable(configsPath, &table.Layout{Format: "configs", Cluster: true, Required: []string{"config"}}, func(t *table.Table) error {
 		return set.readConfigs(t, rowOf)
 	})
 	if err != nil {
 		return nil, err
 	}
-	layout := &table.Layout{Format: "curves", Required: []string{"config", "step"}, Optional: []string{"wall_seconds", "seconds"}}
+	layout := &table.Layout{Format: "curves", Cluster: true, Required: []string{"config", "step"}, Optional: []string{"wall_seconds", "seconds"}}
 	return set, withTable(curvesPath, layout, func(t *table.Table) error { return set.readCurves(t, rowOf, metric) })
 }
 
@@ -56,11 +56,11 @@ func (s *Set) readConfigs(t *table.Table, rowOf map[string]int) error {
 		s.Columns = append(s.Columns, c.Title())
 	}
 	for t.Next() {
-		if _, twice := rowOf[t.Raw(config)]; twice {
+		if _, twice := rowOf[configID(t.Raw(config))]; twice {
 			t.Fail(config, input.Errorf("%s is listed twice", parse.Quote(t.Raw(config))))
 		}
-		rowOf[t.Text(config)] = len(s.Rows)
-		var row Row
+		rowOf[configID(t.Text(config))] = len(s.Rows)
+		row := Row{Line: t.Line()}
 		for _, c := range others {
 			row.Values = append(row.Values, cellText(t, c))
 		}
@@ -69,6 +69,9 @@ func (s *Set) readConfigs(t *table.Table, rowOf map[string]int) error {
 	}
 	return t.Err()
 }
+
+// configID undoes a spreadsheet's habit of writing 7 as 7.0.
+func configID(text string) string { return strings.TrimSuffix(text, ".0") }
 
 // cellText returns a cell, with a decimal comma made a point.
 func cellText(t *table.Table, c table.Column) string {
@@ -98,7 +101,7 @@ func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) er
 		if clock.Exists() {
 			p.at = t.Span(clock)
 		}
-		switch row, known := rowOf[t.Raw(config)]; {
+		switch row, known := rowOf[configID(t.Raw(config))]; {
 		case !known:
 			t.Fail(config, input.Errorf("%s is not in %s", parse.Quote(t.Raw(config)), s.File))
 		case p.step == 0:
@@ -126,9 +129,12 @@ func readScore(text string) (float64, error) {
 
 func metricColumn(t *table.Table, metric string) (table.Column, error) {
 	others := t.Others()
+	if len(others) == 0 {
+		return table.Whole, input.Errorf("there is no column of scores").At(t.Name(), 0).Fix("add one named %s", metric)
+	}
 	var titles []string
 	for _, c := range others {
-		if titles = append(titles, c.Title()); c.Title() == metric || len(others) == 1 {
+		if titles = append(titles, c.Title()); sameTitle(c.Title(), metric) || len(others) == 1 {
 			return c, nil
 		}
 	}

@@ -26,6 +26,20 @@ type File struct {
 	places map[string]yamldoc.Value // by the column of a package tune error
 }
 
+// Match reports whether one of the documents is an Experiment.
+func Match(docs []yamldoc.Value) bool { return slices.ContainsFunc(docs, isExperiment) }
+
+func isExperiment(doc yamldoc.Value) bool {
+	kind, _ := doc.Get("kind").Text()
+	return kind == "Experiment"
+}
+
+// NotAWorkload directs a user who gave an Experiment where nodes or jobs belong.
+func NotAWorkload(file string) error {
+	return input.Errorf("this is a Katib Experiment, which lists neither nodes nor jobs").At(file, 0).
+		Fix("give it to `rehearse tune`, with --simulate to run nothing, or use --set experiment=FILE")
+}
+
 // Load reads the Experiment in a file, or in stdin if the path is "-". Other
 // Kubernetes objects may stand beside it.
 func Load(path string, stdin io.Reader) (*File, error) {
@@ -55,7 +69,7 @@ func Parse(name, text string) (*File, error) {
 			objects = r.list(doc.Get("items"))
 		}
 		for _, o := range objects {
-			if kind, _ := o.Get("kind").Text(); kind == "Experiment" {
+			if kind, _ := o.Get("kind").Text(); isExperiment(o) {
 				found = append(found, o)
 			} else if kind == "ConfigMap" {
 				r.configMaps = append(r.configMaps, o)
