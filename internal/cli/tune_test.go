@@ -103,7 +103,7 @@ func TestCompareTakesAnExperiment(t *testing.T) {
 // BenchmarkCalibration records the example one trial at a time, and from that
 // predicts a run of two at a time with another seed. It needs two idle cores.
 func BenchmarkCalibration(b *testing.B) {
-	command := trainer(b, "60")
+	command := trainer(b, "30")
 	for b.Loop() {
 		recorded := b.TempDir()
 		tuneJSON(b, append([]string{"--dir", recorded, "--set", "tune.parallel=1"}, command...)...)

@@ -154,14 +154,20 @@ func scheduleTable(r *experiment.Result) Table {
 // progressTable samples the new best values, always with the first and the last.
 func progressTable(r *experiment.Result) Table {
 	const mostRows = 8
-	t := Table{Title: "Best value so far", Header: []string{"after", r.Metric, "GPU-hours"}}
+	t := Table{Title: "Best value so far", Header: []string{"after", r.Metric}}
+	if r.GPUHours.Total > 0 {
+		t.Header = append(t.Header, "GPU-hours")
+	}
 	if r.Cost != nil {
 		t.Header = append(t.Header, "cost")
 	}
 	n := min(len(r.Progress), mostRows)
 	for i := range n {
 		p := r.Progress[i*(len(r.Progress)-1)/max(n-1, 1)]
-		row := []string{Duration(p.Seconds), score(p.Value), Number(p.GPUHours)}
+		row := []string{Duration(p.Seconds), score(p.Value)}
+		if r.GPUHours.Total > 0 {
+			row = append(row, Number(p.GPUHours))
+		}
 		if p.Dollars != nil {
 			row = append(row, Money(*p.Dollars))
 		}
