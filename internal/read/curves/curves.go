@@ -125,12 +125,12 @@ func (s *Set) place(r Row, space tune.Space, budget int, columns []int) (tune.Po
 			point[i] = p.Quantile(1)
 			continue
 		}
-		text, ok := r.Values[columns[i]], false
+		text := r.Values[columns[i]]
 		if (p.Kind == tune.Double || p.Kind == tune.Int) && math.IsNaN(tune.ParseScore(text)) {
 			return nil, input.Errorf("%s is not a number", parse.Quote(text)).At(s.File, r.Line).In(s.Columns[columns[i]])
 		}
-		point[i], ok = p.Parse(text)
-		inside = inside && ok && p.Holds(point[i])
+		v, ok := p.Parse(text)
+		point[i], inside = v, inside && ok && p.Holds(v)
 	}
 	if !inside {
 		return nil, nil
