@@ -217,6 +217,27 @@ func (s *Setup) takeCurves(search *tune.Search) (timed bool, err error) {
 	return placed[0].Times != nil, nil
 }
 
+// everyJob visits the workload's jobs, and then one that stands for the trials.
+func (s *Setup) everyJob(yield func(model.Job) bool) {
+	for _, j := range s.Jobs {
+		if !yield(j) {
+			return
+		}
+	}
+	if s.trials != nil {
+		yield(s.trials.Job("", s.trials.Duration))
+	}
+}
+
+func (s *Setup) anyJob(test func(model.Job) bool) bool {
+	for j := range s.everyJob {
+		if test(j) {
+			return true
+		}
+	}
+	return false
+}
+
 // expectTrials adds the trials to the demand that placements may know in advance.
 func (s *Setup) expectTrials() {
 	if p := s.trials; p != nil {

@@ -78,6 +78,17 @@ func TestTrialsAreOrdinaryJobs(t *testing.T) {
 	}
 }
 
+func TestEveryPolicyRunsTrials(t *testing.T) {
+	jobs := textFile(t, t.TempDir(), "jobs.csv", "submit,duration,gpus\n0,5000,4\n")
+	for _, policy := range slices.DeleteFunc(Policies(), func(name string) bool { return name == "recorded" }) {
+		s := tuning("policy", policy, "nodes.n.count", "1", "nodes.n.gpu", "4", "tune.early_stopping", "asha", "trial.priority", "9", "trial.begin", "1m")
+		alone, behind := simulate(t, s).Experiment, simulate(t, s, "workload", jobs).Experiment
+		if alone.Ending != experiment.AllTrialsRun || behind.Ending != experiment.AllTrialsRun || policy == "kubernetes" && behind.Makespan > 4000 {
+			t.Errorf("%s: alone %q, and behind a job of lower priority %q after %v s", policy, alone.Ending, behind.Ending, behind.Makespan)
+		}
+	}
+}
+
 func TestTimeAndCostToTheGoal(t *testing.T) {
 	e := simulate(t, tuning("trial.model", fourCurves(t, 5, 1, 7, 9), "tune.goal", "6", "tune.parallel", "1", "nodes.slot.price", "9")).Experiment
 	got := fmt.Sprintf("%s %.0f $%.2f %.2f %.2f", e.Ending, *e.TimeToGoal, *e.CostToGoal, *e.GPUHoursToGoal, e.GPUHours.Discarded)

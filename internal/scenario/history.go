@@ -177,6 +177,12 @@ func (w *wiring) rewriteRequests(change func(r model.Request, queue string) (mod
 		request *model.Request
 		queue   string
 	}
+	if w.trials != nil {
+		if r, ok := change(*w.trials.Request, w.trials.Owner.Queue); ok {
+			w.trials = new(*w.trials)
+			w.trials.Request = &r
+		}
+	}
 	var shared model.Requests
 	changed, copied := map[asked]*model.Request{}, false
 	for i, j := range w.config.Jobs {

@@ -33,7 +33,7 @@ func buildKubernetes(w *wiring) (engine.Scheduler, error) {
 			return r, !r.Total
 		})
 	}
-	ranked := w.options.Open || slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Priority != w.Jobs[0].Owner.Priority })
+	ranked := w.options.Open || w.prioritiesDiffer()
 	return kubernetes.New(w.placer, ranked && w.Kubernetes.Preemption), nil
 }
 

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure"
@@ -65,11 +64,15 @@ func wirePolicy(w *wiring) error {
 		return err
 	}
 	w.policyName = preset.Name
-	if !preset.usesPriority && slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Priority != w.Jobs[0].Owner.Priority }) {
+	if !preset.usesPriority && w.prioritiesDiffer() {
 		w.Notef("Jobs have priorities, which policy %s ignores.", preset.Name)
 	}
 	w.config.Scheduler, err = preset.build(w)
 	return err
+}
+
+func (w *wiring) prioritiesDiffer() bool {
+	return w.anyJob(func(j model.Job) bool { return len(w.Jobs) > 0 && j.Owner.Priority != w.Jobs[0].Owner.Priority })
 }
 
 func ordered(rank schedule.Rank, blocking schedule.Blocking) func(*wiring) (engine.Scheduler, error) {
@@ -85,6 +88,9 @@ func buildEasy(w *wiring) (engine.Scheduler, error) {
 	}
 	if unlimited > 0 {
 		w.Notef("Policy easy used true run times for the %d jobs with no time limit; a real scheduler does not know them.", unlimited)
+	}
+	if w.trials != nil && w.trials.TimeLimit == 0 {
+		w.Notef("Policy easy used the trials' true run times; set trial.time_limit to what they would declare.")
 	}
 	return schedule.NewEasy(w.placer), nil
 }

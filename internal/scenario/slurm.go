@@ -99,7 +99,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 			w.Notef("No shares were given, so all accounts and users have equal ones; set workload.shares to the output of `sacctmgr -P show assoc format=Account,User,ParentName,Fairshare`.")
 		}
 	}
-	if cfg.Scheduler == "backfill" && slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.TimeLimit == 0 }) {
+	if cfg.Scheduler == "backfill" && w.anyJob(func(j model.Job) bool { return j.TimeLimit == 0 }) {
 		w.Notef("A job with no time limit has its partition's default or maximum, or else a year, which keeps it out of backfill's gaps.")
 	}
 	if cfg.Scheduler == "backfill" && len(w.cluster.Nodes) == 1 {
@@ -127,7 +127,11 @@ func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
 	if !sameName(s.Policy, slurmPolicy) || s.Slurm.timing > 0 || o.Open {
 		return s, nil
 	}
-	count := cmp.Or(s.Slurm.Timings, min(mostTimings, jobsInAll/len(s.Jobs)))
+	jobs := len(s.Jobs)
+	if s.trials != nil {
+		jobs += s.trials.Spec.MaxTrials
+	}
+	count := cmp.Or(s.Slurm.Timings, min(mostTimings, jobsInAll/max(jobs, 1)))
 	if count < 3 {
 		return s, nil
 	}
@@ -180,8 +184,8 @@ func (w *wiring) slurmNames() map[string][]string {
 		}
 	}
 	owners := map[*model.Owner]bool{}
-	for i := range w.Jobs {
-		if o := w.Jobs[i].Owner; !owners[o] {
+	for j := range w.everyJob {
+		if o := j.Owner; !owners[o] {
 			owners[o] = true
 			add("partition", o.Queue)
 			add("qos", o.QOS)

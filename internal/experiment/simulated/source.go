@@ -23,6 +23,7 @@ type Timing struct {
 	SuggestDelay   model.Time `key:"suggest_delay" default:"0s" max:"365d" doc:"from a free slot until the next trial is submitted"`
 	CheckpointCopy model.Time `key:"checkpoint_copy" default:"0s" max:"365d" doc:"a further delay for a trial that starts from a parent's checkpoint"`
 	Startup        model.Time `key:"startup" default:"0s" max:"365d" doc:"how long a trial holds its resources before it trains"`
+	TimeLimit      model.Time `key:"time_limit" above:"0" max:"365d" doc:"the time limit that trials declare, which backfill plans by"`
 	FailureRate    float64    `key:"failure_rate" default:"0" min:"0" max:"1" doc:"the chance that a trial crashes, at a random point"`
 	Begin          model.Time `key:"begin" default:"0s" max:"3650d" doc:"how long after the workload's first submission the experiment begins"`
 }
@@ -37,6 +38,11 @@ type Plan struct {
 	Request   *model.Request
 	Owner     *model.Owner
 	Seed      random.Seed
+}
+
+// Job returns a trial as the engine sees it.
+func (p *Plan) Job(id string, work model.Time) model.Job {
+	return model.Job{ID: id, Duration: work, TimeLimit: p.TimeLimit, Request: p.Request, Owner: p.Owner}
 }
 
 // Source is one run of a Plan: an engine.Source and engine.Observer.
@@ -146,7 +152,7 @@ func (s *Source) newTrial(id tune.ID) *trial {
 
 func (s *Source) submit(e *engine.Engine, t *trial) {
 	if !s.over {
-		s.byJob[e.Submit(model.Job{ID: s.run.Name(t.id), Duration: t.work, Request: s.plan.Request, Owner: s.plan.Owner})] = t
+		s.byJob[e.Submit(s.plan.Job(s.run.Name(t.id), t.work))] = t
 	}
 }
 
