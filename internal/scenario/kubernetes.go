@@ -24,6 +24,7 @@ func buildKubernetes(w *wiring) (engine.Scheduler, error) {
 			return nil, err
 		}
 	}
+	w.placer.OneByOne = true // each pod of a gang is scored on its own
 	if !slices.ContainsFunc(w.Nodes.Types, func(t model.NodeType) bool { return t.Resources.NamedAmount(model.Pods) == 0 }) {
 		w.rewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
 			r.Bundles = slices.Clone(r.Bundles)

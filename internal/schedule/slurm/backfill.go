@@ -35,7 +35,7 @@ func (s *Scheduler) backfill(e *engine.Engine) {
 		}
 	}
 	for _, q := range e.Queues {
-		for _, l := range q.Lines {
+		for _, l := range q.Lines { // the verdict on a line that fits and is reached will replace this
 			s.lineOf(l).verdict = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
 		}
 	}
@@ -136,7 +136,8 @@ func (s *Scheduler) test(e *engine.Engine, w *waiter) {
 		return
 	}
 	s.all.setBoth(s.rooms.pools[l.Queue.ID], s.rooms.up)
-	later := s.plan.narrow(s.among, s.all, now, now+w.limit)
+	s.sweep.begin(&s.plan, s.all)
+	later := s.sweep.free(s.among, now, now+w.limit)
 	if s.try(e, w, s.among) {
 		s.cycle.started++
 		return
@@ -146,9 +147,10 @@ func (s *Scheduler) test(e *engine.Engine, w *waiter) {
 	if most := s.cfg.BFJobPartCountReserve; !s.mayReserve(w, e.Now()) || most > 0 && s.cycle.counts[reserved] >= most {
 		return
 	}
-	for from := now; ; later = s.plan.narrow(s.among, s.all, from, from+w.limit) {
-		// No forecast is before this, so earlier tries would only lead to later ones.
-		if later > 0 && !s.exhaustive && s.earliest(l, s.among) > later {
+	ready := s.rooms.ahead(l.Shape.Parts[0].Need).readying(s.ready)
+	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
+		// With too few nodes by then, the forecast could only send the job later.
+		if later > 0 && !s.exhaustive && !ready.by(later).shares(s.among, max(1, l.nodes)) {
 			from = later
 			continue
 		}

@@ -111,6 +111,9 @@ func (s *Scheduler) admit(e *engine.Engine) {
 			e.Reject(j, why)
 			continue
 		}
+		if j.Line.First == j {
+			w.line.verdict = engine.Reason{} // no cycle has seen it yet
+		}
 		if j.Preemptions > 0 {
 			w.notBefore = e.Now() + s.cfg.RequeueDelay
 			w.since = w.notBefore

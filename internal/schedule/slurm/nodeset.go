@@ -43,6 +43,15 @@ func (s nodeSet) atLeast(n int) bool {
 	return n <= 0
 }
 
+// shares reports whether s has n members in common with another set.
+func (s nodeSet) shares(other nodeSet, n int) bool {
+	other = other[:len(s)]
+	for i, w := range s {
+		n -= bits.OnesCount64(w & other[i])
+	}
+	return n <= 0
+}
+
 // all yields the members in order.
 func (s nodeSet) all(yield func(cluster.NodeID) bool) {
 	for i, w := range s {

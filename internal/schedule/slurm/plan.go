@@ -91,27 +91,62 @@ func (p *plan) reserve(nodes []cluster.NodeID, why promise, to model.Time) {
 	}
 }
 
-// narrow takes from a set the nodes that are promised at any time from one
-// instant up to and including another. It returns the first instant at which
-// any of them come back, which is when it is worth trying again, or 0.
-func (p *plan) narrow(nodes, all nodeSet, from, to model.Time) (later model.Time) {
-	copy(nodes, all)
-	for i := p.index(from); i < len(p.slices); i++ {
-		s := &p.slices[i]
-		if later == 0 && i+1 < len(p.slices) {
-			for k, next := range p.slices[i+1].free {
-				if next&all[k]&^(nodes[k]&s.free[k]) != 0 {
-					later = s.end
-					break
-				}
+// sweep slides a window forward over a plan, and gives the nodes that are free
+// throughout it. Each slice is read twice however many windows hold it: the
+// window's older part is kept as running intersections from its end backwards,
+// and its newer part as one more.
+type sweep struct {
+	plan           *plan
+	all            nodeSet
+	low, mid, high int       // the older part is slices low to mid, and the newer mid to high
+	older          []nodeSet // by slice
+	newer          nodeSet
+}
+
+func (w *sweep) begin(p *plan, all nodeSet) {
+	if len(w.newer) != len(all) {
+		w.older, w.newer = nil, make(nodeSet, len(all))
+	}
+	for len(w.older) < len(p.slices) {
+		w.older = append(w.older, make(nodeSet, len(all)))
+	}
+	w.plan, w.all, w.low, w.mid, w.high = p, all, 0, 0, 0
+}
+
+// free sets nodes to those that are promised at no time from one instant up to
+// and including another. It returns the first instant near them at which some
+// node comes back, which is when it is worth trying again, or 0.
+func (w *sweep) free(nodes nodeSet, from, to model.Time) (later model.Time) {
+	list := w.plan.slices
+	for w.low < len(list) && list[w.low].end <= from {
+		w.low++
+	}
+	rebuild := w.low >= w.mid
+	for w.high = max(w.high, w.low); w.high < len(list) && (w.high == 0 || list[w.high-1].end <= to); w.high++ {
+		if !rebuild {
+			w.newer.setBoth(w.newer, list[w.high].free)
+		}
+	}
+	if w.low == w.high {
+		copy(nodes, w.all)
+		return 0
+	}
+	if rebuild {
+		w.mid = w.high
+		copy(w.newer, w.all)
+		for i, after := w.mid-1, w.all; i >= w.low; i, after = i-1, w.older[i] {
+			w.older[i].setBoth(after, list[i].free)
+		}
+	}
+	nodes.setBoth(w.older[w.low], w.newer)
+	for i := w.low; i <= w.high && i+1 < len(list); i++ {
+		for k, next := range list[i+1].free {
+			if next&w.all[k]&^list[i].free[k] != 0 {
+				return list[i].end
 			}
 		}
-		if i > 0 && p.slices[i-1].end > to {
-			break
-		}
-		nodes.setBoth(nodes, s.free)
 	}
-	return later
+	return 0
 }
 
 // clashes reports whether any of the nodes is promised between two instants.

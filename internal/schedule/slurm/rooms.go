@@ -218,6 +218,28 @@ func (r *rooms) ahead(need *cluster.Need) *room {
 	return m
 }
 
+// readying is the nodes on which a need fits, as time goes on.
+type readying struct {
+	nodes nodeSet
+	rest  []ending
+}
+
+// readying starts from the present, in the given set.
+func (m *room) readying(set nodeSet) readying {
+	copy(set, m.fits)
+	return readying{set, m.order}
+}
+
+// by returns the nodes at an instant that is not before the last one asked for.
+func (r *readying) by(at model.Time) nodeSet {
+	nodes, rest := r.nodes, r.rest
+	for ; len(rest) > 0 && rest[0].at <= at; rest = rest[1:] {
+		nodes.add(rest[0].node)
+	}
+	r.rest = rest
+	return nodes
+}
+
 func isLater(at model.Time) bool { return at > 0 && at < model.Never }
 
 func (r *rooms) readyAt(m *room, n cluster.NodeID) model.Time {

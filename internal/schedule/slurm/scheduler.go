@@ -48,14 +48,15 @@ type Scheduler struct {
 
 	rooms    rooms
 	plan     plan
+	sweep    sweep
 	cycle    cycle
 	blockers []*model.Job // by pool: the job at which the main loop stopped
 
 	// Working space.
-	all, among, usable, class nodeSet
-	chosen                    []cluster.NodeID
-	slots                     []cluster.Slot
-	left                      []cluster.Part
+	all, among, usable, class, ready nodeSet
+	chosen                           []cluster.NodeID
+	slots                            []cluster.Slot
+	left                             []cluster.Part
 }
 
 // Reservation is a model.Closure that has a name, with its nodes found.
@@ -102,7 +103,9 @@ func (s *Scheduler) prepare(e *engine.Engine) {
 	}
 	changed, grown := s.rooms.sync()
 	if grown {
-		s.all, s.among, s.usable, s.class = s.rooms.newSet(), s.rooms.newSet(), s.rooms.newSet(), s.rooms.newSet()
+		for _, set := range []*nodeSet{&s.all, &s.among, &s.usable, &s.class, &s.ready} {
+			*set = s.rooms.newSet()
+		}
 		for _, r := range s.reservations {
 			r.set = s.rooms.newSet()
 			for _, n := range r.nodes {

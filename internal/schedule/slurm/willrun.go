@@ -85,14 +85,8 @@ func (s *Scheduler) earliest(l *line, among nodeSet) model.Time {
 
 // addReady adds to s.usable the nodes among these that have room for a need by cut.
 func (s *Scheduler) addReady(need *cluster.Need, among nodeSet, cut model.Time) {
-	m := s.rooms.ahead(need)
-	s.usable.addAll(m.fits)
-	for _, e := range m.order {
-		if e.at > cut {
-			break
-		}
-		s.usable.add(e.node)
-	}
+	ready := s.rooms.ahead(need).readying(s.class)
+	s.usable.addAll(ready.by(cut))
 	s.usable.setBoth(s.usable, among)
 }
 
