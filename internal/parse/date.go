@@ -100,7 +100,7 @@ var (
 	yearLast  = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4})`)
 	dayName   = regexp.MustCompile(`^(\d\d?)[- ]([A-Za-z]{3,9})[- ](\d{4})`)
 	nameDay   = regexp.MustCompile(`^([A-Za-z]{3,9}) (\d\d?),? (\d{4})`)
-	dateStart = regexp.MustCompile(`^\d+([-/.]\d+[-/.]\d|[- ][A-Za-z]{3,9}[- ]\d{4})|^[A-Za-z]{3,9} \d`)
+	dateStart = regexp.MustCompile(`^\d+([-/.]\d\d?[-/.]\d|[- ][A-Za-z]{3,9}[- ]\d{4})|^[A-Za-z]{3,9} \d\d?,? \d`)
 	clockForm = regexp.MustCompile(`^(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AP]M)? ?(.*)$`)
 	offset    = regexp.MustCompile(`^(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?(?: UTC)?$`)
 )

@@ -61,6 +61,7 @@ func TestTablesHoweverSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"semicolons and decimal commas": "id;submit;duration;gpus;user\na;0;1.200,5;0,5;Zoë\nb;60;3.600;2;bob\n",
 		"spaces between thousands":      "id;submit;duration;gpus;user\na;0;1\u00a0200,5;0,5;Zoë\nb;60;3\u00a0600;2;bob\n",
+		"only millions show the marks":  "id;submit;duration (ms);gpus;user\na;0;1.200.500;500m;Zoë\nb;60;3.600.000;2;bob\n",
 		"quoted thousands":              "id,submit,duration,gpus,user\n\"a\", \"0\",\"1,200.5\",0.5,Zoe\u0308\nb,60,\"3,600\",2,bob\n",
 		"tabs, case and order":          " User\tGPUs \tDuration\tSubmit\tJob ID\nZoë\t.5\t00:20:00.5\t0\ta\nbob\t2.0\t1h\t1 min\tb",
 		"titles and blanks":             "Exported: today\n\nsep=,\nid,submit,duration,gpus,user,\na,0,1200.5,0.5,Zoë,\n,,,\n \n# a remark\nb,60,3.6e3,２,bob,\n",
@@ -81,6 +82,7 @@ func TestBadRows(t *testing.T) {
 		header + "0,1,1.5\n":                   "stdin:2: gpus: 1.5 GPUs is neither",
 		header + "0,1,1\n0,1":                  "stdin:3: the row has 2 cells",
 		header + "0,\"1,200\",1\n":             "decimals or thousands",
+		"submit;duration\n0;3.600\n":           "decimals or thousands",
 		header + "0,1,\"1\n":                   "stdin:2: a quoted cell is never closed",
 		header + "01/02/2024,1,1\n":            "day or the month first",
 		header + "2024-01-02,1,1\n5,1,1\n":     "stdin:3: submit: \"5\" is not a date",

@@ -105,7 +105,7 @@ b,2000,0,2,1000,,BE,Pending,5,8,
 }
 
 func TestPAI(t *testing.T) {
-	tasks := mustRead(t, `j1,ps,1.0,Terminated,100.0,260.0,600.0,2.0,,
+	tasks := mustRead(t, `j1,ps,1.0,Odd,100.0,260.0,600.0,2.0,,
 j2,worker,1.0,Running,120.0,,100.0,1.0,100.0,T4
 j3,tensorflow,1.0,Failed,130.0,140.0,50.0,0.5,150.0,MISC
 j1,worker,4.0,Terminated,110.0,280.0,400.0,8.0,25.0,T4

@@ -114,7 +114,8 @@ func logicalLine(f *source.File) (string, bool) {
 		if !ok {
 			break
 		}
-		if !strings.Contains(line, " OS=") { // a kernel's name has a "#"
+		line = strings.ReplaceAll(line, "\u00a0", " ") // as a copy from a web page has
+		if !strings.Contains(line, " OS=") {           // a kernel's name has a "#"
 			line = comment.ReplaceAllString(line, "$1")
 		}
 		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)

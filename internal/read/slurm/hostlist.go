@@ -20,6 +20,9 @@ func hostlist(s string) ([]string, error) {
 		for rest := strings.TrimSpace(item); rest != ""; {
 			text, inside, opens := strings.Cut(rest, "[")
 			inside, after, closes := strings.Cut(inside, "]")
+			if strings.ContainsAny(text, " =") {
+				return nil, input.Errorf("%s is not a list of nodes", parse.Quote(item)).Fix("check the quotes on this line")
+			}
 			if opens != closes || strings.Contains(text, "]") {
 				return nil, input.Errorf("the brackets in %s do not match", parse.Quote(item))
 			}

@@ -144,9 +144,14 @@ func (s *sacctTable) whole(c table.Column) string {
 	return cell
 }
 
+var dayNumber = regexp.MustCompile(`^\d{5}[.,]\d+$`)
+
 func (s *sacctTable) time(c table.Column) model.Time {
 	if isUnset(s.whole(c)) || !s.OK() {
 		return 0
+	}
+	if cell := s.Raw(c); len(cell) > 5 && (cell[5] == '.' || cell[5] == ',') && dayNumber.MatchString(cell) {
+		s.Fail(c, input.Errorf("%s is a spreadsheet's day number", parse.Quote(s.Raw(c))).Fix("give the file as sacct wrote it"))
 	}
 	// A full date, like a count of seconds since 1970, has four digits in a row.
 	run := 0

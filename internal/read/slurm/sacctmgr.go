@@ -82,7 +82,7 @@ func isAssociations(titles []string) bool {
 
 // readAssociations reads `sacctmgr show assoc` and sshare, whose tree is drawn by indenting.
 func (s *site) readAssociations(f *source.File) error {
-	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", "account", "user", "parentname|par_name", "rawshares|share|shares|fairshare",
+	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", "account", "user", "parentname|parent_name|par_name", "rawshares|share|shares|fairshare",
 		"rawusage", "grptres", "grpjobs", "maxtres|maxtresperjob", "maxjobs", "maxwall")
 	if err != nil {
 		return err

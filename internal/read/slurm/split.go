@@ -15,6 +15,7 @@ type header struct {
 	lines     int    // before the first row
 	delimiter string // empty if the columns are aligned
 	spans     [][]int
+	quoted    bool
 }
 
 var (
@@ -30,7 +31,7 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 		if len(line) > longest {
 			break
 		}
-		h := header{lines: i + 1}
+		h := header{lines: i + 1, quoted: strings.HasPrefix(line, `"`)}
 		rule, _, _ := strings.Cut(lines[i+1], "\n")
 		if m := delimiter.FindStringSubmatch(line); m != nil && m[1] != "(" && m[1] != ":" {
 			h.delimiter, h.titles = m[1], strings.Split(line, m[1])
@@ -83,11 +84,11 @@ func (h header) open(f *source.File, layout *table.Layout, opts table.Options) (
 		f.Next()
 	}
 	var split table.Splitter
-	switch h.delimiter {
-	case ",", ";", "\t": // probably saved by a spreadsheet, with quotes
+	switch {
+	case len(h.delimiter) == 1 && (h.quoted || strings.Contains(",;\t", h.delimiter)): // probably saved by a spreadsheet
 		t := table.Separated(f, h.titles, h.delimiter[0], opts)
 		return t, t.Expect(layout)
-	case "":
+	case h.delimiter == "":
 		split = h.slice
 	default:
 		split = newUnescaped(f, h).split
@@ -110,12 +111,13 @@ func (h header) slice(line string, cells []string) []string {
 // unescaped splits rows in which free text may hold the delimiter or line ends.
 // It shares out the surplus cells so that the other columns have their form.
 type unescaped struct {
-	file      *source.File
-	delimiter string
-	free      []bool
-	read      []bool
-	forms     []*regexp.Regexp
-	multiline bool
+	file        *source.File
+	delimiter   string
+	free        []bool
+	read        []bool
+	forms       []*regexp.Regexp
+	multiline   bool
+	constraints int // that column, or -1
 
 	cells, row, best []string
 	bestOddness      int
@@ -131,8 +133,8 @@ var (
 			`\d[\w\[\],%:+.-]*`:                          "jobid jobidraw",
 			`\d[\d:/. T+-]*|Unknown|None|`:               "submit eligible start end",
 			`[\d:.-]*|UNLIMITED|Partition_Limit|INVALID`: "elapsed elapsedraw timelimit timelimitraw cputime cputimeraw exitcode derivedexitcode suspended systemcpu usercpu totalcpu reserved planned",
-			`[\d.]*[KM]?`:                                "nnodes ncpus alloccpus reqcpus allocnodes reqnodes uid gid priority",
-			`[A-Z_]*( by \d+)?`:                          "state",
+			`[\d.]*[KM]?`:                                "nnodes ncpus alloccpus reqcpus allocnodes reqnodes uid gid priority ntasks qosraw",
+			`[A-Z_*+~#$]*( by \d+)?`:                     "state",
 			`(\S+=\S+)?`:                                 "reqtres alloctres",
 			`\S*`:                                        "user account partition qos cluster",
 		} {
@@ -153,7 +155,7 @@ func newUnescaped(f *source.File, h header) *unescaped {
 			return slices.Contains(strings.Split(spellings, "|"), title)
 		}))
 	}
-	u.multiline = hasAny(titles, "submitline", "comment")
+	u.multiline, u.constraints = hasAny(titles, "submitline", "comment"), slices.Index(titles, "constraints")
 	return u
 }
 
@@ -208,9 +210,15 @@ func (u *unescaped) assign(row []string, next, oddness int) {
 	default:
 		for extra := 0; extra <= min(spare, 1000) && u.steps <= mostSteps; extra++ {
 			parts, odd := u.cells[next:next+extra+1], oddness
-			if extra > 0 && (parts[0] == "" || parts[extra] == "") {
+			switch {
+			case extra == 0:
+			case column == u.constraints && slices.Contains(parts, ""):
+				return
+			case column == u.constraints: // where a pipe is at home
+				odd -= extra
+			case parts[0] == "" || parts[extra] == "":
 				odd += 2
-			} else if extra > 0 {
+			default:
 				odd++
 			}
 			u.assign(append(row, strings.Join(parts, u.delimiter)), next+extra+1, odd)

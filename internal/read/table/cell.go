@@ -39,19 +39,24 @@ func isBlank(cell string) bool {
 // the file's way of writing numbers.
 func Value[T any](t *Table, c Column, read func(string) (T, error)) T {
 	cell := t.Raw(c)
-	if t.decimal != ',' {
+	if t.pointIsDecimal() {
 		if v, err := read(cell); err == nil {
 			return v
 		}
 	}
 	var v T
-	plain, err := t.plainNumber(cell)
+	plain, err := cell, error(nil)
+	if strings.Trim(cell, "0123456789") != "" {
+		plain, err = t.plainNumber(cell)
+	}
 	if err == nil {
 		v, err = read(plain)
 	}
 	t.Fail(c, err)
 	return v
 }
+
+func (t *Table) pointIsDecimal() bool { return t.decimal == 0 || t.decimal == '.' }
 
 // Optional is Value, but gives fallback for a blank cell.
 func Optional[T any](t *Table, c Column, read func(string) (T, error), fallback T) T {
@@ -90,7 +95,7 @@ func (t *Table) span(c Column, read func(string) (model.Time, error)) model.Time
 // Instant reads a date, or a time from zero. A table must keep to one kind.
 func (t *Table) Instant(c Column) model.Time {
 	at, dated, err := t.calendar.Instant(t.Raw(c))
-	if !dated && (err != nil || c.unit != "" || t.decimal == ',') {
+	if !dated && (err != nil || c.unit != "" || !t.pointIsDecimal()) {
 		at, err = t.Span(c), nil
 	}
 	t.Fail(c, err)

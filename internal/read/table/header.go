@@ -82,7 +82,8 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 	if layout.Cluster {
 		opts = Options{TimeZone: opts.TimeZone}
 	}
-	for _, c := range candidates(f.Head()) {
+	all := candidates(f.Head())
+	for _, c := range all {
 		if opts.Header != nil {
 			if len(c.titles) < len(opts.Header) {
 				continue
@@ -92,7 +93,11 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 			c.consumes--
 		} else if layout.Bare != nil {
 			if titles := layout.Bare(c.titles); titles != nil {
-				c.titles, c.consumes = titles, c.consumes-1
+				// An earlier row of figures is an odd row, and not a title.
+				first := slices.IndexFunc(all, func(o candidate) bool {
+					return o.separator == c.separator && len(o.titles) == len(c.titles) && strings.ContainsAny(strings.Join(o.titles[1:], ""), "0123456789")
+				})
+				c.titles, c.consumes = titles, all[max(0, first)].consumes-1
 			}
 		}
 		columns := name(c.titles, opts.Columns)

@@ -17,6 +17,9 @@ var (
 	grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ ']\d{3})+)$`)
 )
 
+// unsure is the decimal mark of a table in which not even a point can be trusted.
+const unsure = '?'
+
 // survey looks through the first rows for what settles the decimal mark and the
 // order of dates. One cell cannot: 1,234 and 01/02/2024 each have two readings.
 func (t *Table) survey() {
@@ -39,6 +42,8 @@ func (t *Table) survey() {
 	switch {
 	case commas && !points:
 		t.decimal = ','
+	case !points && t.separator == ';': // which those who write 1.234 for a thousand use
+		t.decimal = unsure
 	case points && !commas:
 		t.decimal = '.'
 	}
@@ -47,7 +52,14 @@ func (t *Table) survey() {
 // decimalMark returns the decimal mark that a cell proves, or 0.
 func decimalMark(cell string) byte {
 	m := marked.FindStringSubmatch(norm.NFKC.String(cell))
-	if m == nil || grouped.MatchString(m[1]) {
+	switch {
+	case m == nil:
+		return 0
+	case grouped.MatchString(m[1]) && strings.Count(m[1], ".") > 1:
+		return ','
+	case grouped.MatchString(m[1]) && strings.Count(m[1], ",") > 1:
+		return '.'
+	case grouped.MatchString(m[1]):
 		return 0
 	}
 	i := strings.LastIndexAny(m[1], ",.")
@@ -66,9 +78,9 @@ func (t *Table) plainNumber(cell string) (string, error) {
 	}
 	whole, fraction, mark := m[1], "", decimalMark(cell)
 	if mark == 0 && strings.Count(whole, ",")+strings.Count(whole, ".") == 1 {
-		if mark = t.decimal; mark == 0 && strings.Contains(whole, ",") {
-			return "", input.Errorf("the comma in %s could mark decimals or thousands", parse.Quote(cell)).
-				Fix("write numbers with a decimal point and nothing between thousands")
+		if mark = t.decimal; mark == unsure || mark == 0 && strings.Contains(whole, ",") {
+			return "", input.Errorf("the mark in %s could mark decimals or thousands", parse.Quote(cell)).
+				Fix("save the table with commas between cells, decimal points and nothing between thousands")
 		}
 	}
 	if mark == 0 && t.decimal != ',' && strings.Count(whole, ".") == 1 {

@@ -81,7 +81,7 @@ var PAITasks = &table.Layout{
 		if len(row) < len(paiTaskColumns) || !slices.Contains([]string{"Terminated", "Failed", "Running", "Waiting"}, row[3]) {
 			return nil
 		}
-		if _, err := parse.Count(row[2]); err != nil {
+		if row[2] == "" || strings.Trim(row[2], "0123456789.,") != "" {
 			return nil
 		}
 		return paiTaskColumns

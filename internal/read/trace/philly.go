@@ -16,7 +16,7 @@ import (
 // PhillyMachines is the machine list of Microsoft's Philly cluster.
 var PhillyMachines = &table.Layout{
 	Format: "philly-machines", Cluster: true,
-	Required: []string{"machineid", "number_of_gpus"},
+	Required: []string{"machineid|machine_id", "number_of_gpus"},
 	Optional: []string{"single_gpu_mem"},
 	Read: func(t *table.Table) (*model.Document, error) {
 		gpus, memory := t.Column("number_of_gpus"), t.Column("single_gpu_mem")
