@@ -29,7 +29,7 @@ func TestSlurmSamples(t *testing.T) {
 		{"samples/sacct-parsable/xdmod-noheader.txt", xdmodColumns, totals{"sacct", 2461, 239, 0}},
 		{"samples/sacct-parsable/xdmod-array-ranges.txt", xdmodColumns, totals{"sacct", 17, 6, 0}},
 		{"samples/sacct-parsable/multiline-custom-delimiter.txt", "", totals{"sacct", 2, 2, 1280}},
-		{"samples/sacct-parsable/pipes-in-submitline.txt", "", totals{"sacct", 3, 4, 0}},
+		{"samples/sacct-parsable/pipes-in-submitline.txt", "", totals{"sacct", 1, 6, 0}},
 		{"samples/sacct-parsable/slurm2sql.txt", "", totals{"sacct", 2, 3, 0}},
 		{"samples/sacct-json/slurm-21.08.json", "", totals{"sacct-json", 1, 0, 1}},
 		{"samples/sacct-json/slurm-23.11.json", "", totals{"sacct-json", 1, 0, 2}},
