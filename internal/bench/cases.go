@@ -19,14 +19,17 @@ type benchCase struct {
 }
 
 func cases() []benchCase {
-	large, medium := size{1_000_000, 10_000, 0.9}, size{100_000, 1_000, 0.9}
-	overloaded, moreOverloaded := size{100_000, 1_000, 1.5}, size{1_000_000, 1_000, 1.5}
+	large, medium := size{1_000_000, 10_000, 0.9, 1}, size{100_000, 1_000, 0.9, 1}
+	overloaded, moreOverloaded := size{100_000, 1_000, 1.5, 1}, size{1_000_000, 1_000, 1.5, 1}
 	list := []benchCase{
 		{name: "million fifo", against: "the floor", measure: againstFloor(large, "fifo"), atMost: 4, memory: 600 * model.MiB},
 		{name: "million fgd", against: "the floor", measure: againstFloor(large, "fgd"), atMost: 10},
 		{name: "million easy", against: "the floor", measure: againstFloor(large, "easy"), atMost: 10},
-		{name: "ten times the nodes", against: "million fifo", measure: scaling(size{1_000_000, 100_000, 0.9}, large, "fifo"), atMost: 2},
-		{name: "ten million jobs", against: "million fifo", measure: scaling(size{10_000_000, 10_000, 0.9}, large, "fifo"), atMost: 12, memoryToo: true},
+		// A million jobs fill 1,000 nodes for 8 days, or for a year if each is 47 times as long.
+		{name: "slurm year", against: "the floor", measure: againstFloor(size{1_000_000, 1_000, 0.9, 47}, "slurm"), atMost: 60},
+		{name: "slurm short jobs", against: "the floor", measure: againstFloor(size{1_000_000, 1_000, 0.9, 1}, "slurm"), atMost: 60},
+		{name: "ten times the nodes", against: "million fifo", measure: scaling(size{1_000_000, 100_000, 0.9, 1}, large, "fifo"), atMost: 2},
+		{name: "ten million jobs", against: "million fifo", measure: scaling(size{10_000_000, 10_000, 0.9, 1}, large, "fifo"), atMost: 12, memoryToo: true},
 	}
 	for _, policy := range []string{"fifo", "fgd", "easy"} {
 		list = append(list, benchCase{name: "growing queue " + policy, against: "a tenth of the jobs", measure: scaling(moreOverloaded, overloaded, policy), atMost: 15})

@@ -61,17 +61,18 @@ func (b *bench) pair(ours, base []string) (cost, cost, error) {
 type size struct {
 	jobs, nodes int
 	load        float64
+	stretch     float64 // of the run times
 }
 
 // replay returns the command that runs a policy on a size, and the workload's file.
 func (b *bench) replay(s size, policy string) (command []string, workload string, err error) {
-	workload = filepath.Join(b.dir, fmt.Sprintf("%d-%d-%v.csv", s.jobs, s.nodes, s.load))
+	workload = filepath.Join(b.dir, fmt.Sprintf("%d-%d-%v-%v.csv", s.jobs, s.nodes, s.load, s.stretch))
 	if _, err := os.Stat(workload); err != nil {
 		f, err := os.Create(workload)
 		if err != nil {
 			return nil, "", err
 		}
-		if err := errors.Join(synth.WriteCSV(f, synth.Spec{Jobs: s.jobs, GPUs: 8 * s.nodes, Load: s.load, Seed: 1}), f.Close()); err != nil {
+		if err := errors.Join(synth.WriteCSV(f, synth.Spec{Jobs: s.jobs, GPUs: 8 * s.nodes, Load: s.load, Seed: 1, Stretch: s.stretch}), f.Close()); err != nil {
 			return nil, "", err
 		}
 	}

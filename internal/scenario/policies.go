@@ -1,7 +1,6 @@
 package scenario
 
 import (
-
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"

@@ -5,6 +5,7 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -23,6 +24,8 @@ type Spec struct {
 	GPUs int
 	Load float64
 	Seed random.Seed
+	// Stretch multiplies the run times, and so the gaps between jobs. 0 means 1.
+	Stretch float64
 }
 
 // Check reports a value that is out of range.
@@ -87,11 +90,12 @@ func Jobs(s Spec) iter.Seq[model.Job] {
 	for i := range owners {
 		owners[i].User = fmt.Sprintf("user%02d", i+1)
 	}
-	gap := meanGPU * medianRun.Seconds() * math.Exp(runSigma*runSigma/2) / (s.Load * float64(s.GPUs))
+	stretch := cmp.Or(s.Stretch, 1)
+	gap := stretch * meanGPU * medianRun.Seconds() * math.Exp(runSigma*runSigma/2) / (s.Load * float64(s.GPUs))
 	return func(yield func(model.Job) bool) {
 		rng, clock := s.Seed.Stream("synthetic workload"), 0.0
 		for i := range s.Jobs {
-			run := min(medianRun.Scale(math.Exp(runSigma*rng.NormFloat64())), longestRun).Ceil(model.Second)
+			run := min(medianRun.Scale(math.Exp(runSigma*rng.NormFloat64())), longestRun).Scale(stretch).Ceil(model.Second)
 			job := model.Job{
 				ID:        strconv.Itoa(i + 1),
 				Submit:    model.Seconds(clock).Ceil(model.Millisecond),
