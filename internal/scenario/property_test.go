@@ -19,7 +19,7 @@ import (
 
 // TestMain fixes rapid's seed. Pass -rapid.seed=0 -rapid.checks=N to explore.
 func TestMain(m *testing.M) {
-	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "5s")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

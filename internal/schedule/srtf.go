@@ -11,9 +11,13 @@ type SRTF struct{}
 // Waiting implements Standing.
 func (SRTF) Waiting(j *engine.Job) int64 { return int64(j.Remaining(j.Since)) }
 
-// Running implements Standing.
+// Running implements Standing. A job on slow nodes is ranked as if it ran at
+// speed 1, like a waiting one; otherwise the two would swap places for ever.
 func (SRTF) Running(j *engine.Job, _ model.Time) (int64, model.Time) {
-	return int64(j.End), model.Never
+	if j.Rate >= 1 || j.End >= model.Never {
+		return int64(j.End), model.Never
+	}
+	return int64(j.Resumes() + (j.End - j.Resumes()).Scale(j.Rate)), model.Never
 }
 
 // Drift implements Standing.
