@@ -62,7 +62,7 @@ func (r *Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.full) }
 func (r *Result) Figure(key string) (float64, bool) {
 	figures, err := r.full.Figures()
 	value, ok := figures[key]
-	return value, ok && err == nil
+	return value, ok && err == nil && !math.IsNaN(value)
 }
 
 // Records yields every job in order of submission.

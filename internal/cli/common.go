@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,10 @@ var shortcuts = []shortcut{
 	{key: "placement", usage: "which node it gets", names: scenario.Placements},
 	{key: "autoscaler", usage: "which nodes are bought and released", names: scenario.Autoscalers},
 	{key: "seed", usage: "the `NUMBER` that selects the random numbers (default 42)"},
+}
+
+func isShortcut(key string) bool {
+	return slices.ContainsFunc(shortcuts, func(s shortcut) bool { return s.key == key })
 }
 
 // common is the flags of every command that simulates.

@@ -70,7 +70,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newPack(), newGenerate(), newTrain())
+	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newPack(), newPlan(), newExplain(), newGenerate(), newTrain())
 	root.AddCommand(newAutoscale())
 	root.AddCommand(newTune(), newKatib(), newBackend())
 	return root

@@ -51,7 +51,7 @@ func (c *Causes) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &byKey); err != nil {
 		return err
 	}
-	known := waitCauses(new([model.NumCauses]float64))
+	known := waitCauses(new([model.NumCauses]float64), 1)
 	if _, idle := byKey[idleKinds[noDemand].key]; idle {
 		known = idleCauses(new(idleness))
 	}
@@ -72,10 +72,11 @@ func (c *Causes) UnmarshalJSON(data []byte) error {
 
 const secondsPerHour = 3600
 
-func waitCauses(jobSeconds *[model.NumCauses]float64) Causes {
+// waitCauses counts in units of the given number of seconds.
+func waitCauses(jobSeconds *[model.NumCauses]float64, unit float64) Causes {
 	c := make(Causes, len(jobSeconds))
 	for cause := range model.NumCauses {
-		c[cause] = Share{cause.Key(), cause.String(), jobSeconds[cause] / secondsPerHour}
+		c[cause] = Share{cause.Key(), cause.String(), jobSeconds[cause] / unit}
 	}
 	return c
 }

@@ -2,12 +2,13 @@ package measure
 
 import (
 	"encoding/json"
+	"math"
 	"strconv"
 )
 
 // Figures is a result's numbers by their JSON keys joined with dots, such as
 // "wait_s.p95". An entry of a list goes by its "name", or else its position. A
-// null has no entry.
+// null, such as the cost of an unpriced cluster, is NaN.
 type Figures map[string]float64
 
 // Figures returns every number of the result, so that tables and requirements
@@ -32,6 +33,8 @@ func (r *Result) Figures() (Figures, error) {
 
 func (f Figures) add(key string, value any) {
 	switch v := value.(type) {
+	case nil:
+		f[key] = math.NaN()
 	case float64:
 		f[key] = v
 	case map[string]any:

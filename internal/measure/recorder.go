@@ -155,7 +155,7 @@ func (r *Recorder) Result(e *engine.Engine) *Result {
 			waited[cause] += seconds
 		}
 	}
-	res.WaitByCause = waitCauses(&waited)
+	res.WaitByCause = waitCauses(&waited, secondsPerHour)
 	return res
 }
 

@@ -20,6 +20,7 @@ func RunFiles(r *measure.Result) []outdir.File {
 	return append([]outdir.File{
 		Summary(r),
 		{Name: "jobs.csv", Write: func(w io.Writer) error { return CSV(w, JobRows(r.Detail)) }},
+		{Name: "run.log", Write: func(w io.Writer) error { return Log(w, r) }},
 		{Name: "timeseries.csv", Write: func(w io.Writer) error { return CSV(w, StepRows(&r.Detail.History.Series)) }},
 	}, append(scalingFiles(r), trialFiles(r.Experiment)...)...)
 }

@@ -173,3 +173,17 @@ func skippedRows(skips []model.Skip) []string {
 	}
 	return items
 }
+
+// Command joins words so that a POSIX shell reads them back as they are.
+func Command(words []string) string {
+	safe := func(r rune) bool {
+		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_=./:,+@%", r))
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.TrimFunc(word, safe) != "" {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

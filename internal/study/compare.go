@@ -3,6 +3,7 @@ package study
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -125,7 +126,9 @@ func means(bySeed []measure.Figures) map[string]Estimate {
 	values := map[string][]float64{}
 	for _, figures := range bySeed {
 		for key, value := range figures {
-			values[key] = append(values[key], value)
+			if !math.IsNaN(value) {
+				values[key] = append(values[key], value)
+			}
 		}
 	}
 	estimates := make(map[string]Estimate, len(values))

@@ -1,0 +1,187 @@
+package measure
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Story is what happened to one job. Times are seconds on the workload's axis.
+type Story struct {
+	Schema  int     `json:"schema"`
+	ID      string  `json:"id"`
+	Request string  `json:"request"`
+	Queue   string  `json:"queue"`
+	Policy  string  `json:"policy"`
+	State   string  `json:"state"`
+	Submit  float64 `json:"submit_s"`
+	Dated   bool    `json:"dated"`
+	Wait    float64 `json:"wait_s"`
+	// WaitByCause is in seconds, and adds up to Wait.
+	WaitByCause Causes    `json:"wait_s_by_cause"`
+	Passages    []Passage `json:"timeline"`
+	Notes       []string  `json:"notes"`
+}
+
+// Passage is a stretch of a job's life or, if From equals To, a moment in it.
+type Passage struct {
+	// What is "held", "waiting" or "running" for a stretch, and "preempted",
+	// "failed", "moved", "completed", "unschedulable" or "rejected" for a moment.
+	What string  `json:"what"`
+	From float64 `json:"from_s"`
+	To   float64 `json:"to_s"`
+	// Cause, Ahead and Free describe waiting. Ahead lists the jobs that went
+	// first in turn, and Free is as of the start of the stretch.
+	Cause  string   `json:"cause,omitempty"`
+	Ahead  []string `json:"ahead,omitempty"`
+	Free   *Free    `json:"free,omitempty"`
+	Detail string   `json:"detail,omitempty"`
+	// Nodes and GPUs describe running.
+	Nodes []string `json:"nodes,omitempty"`
+	GPUs  float64  `json:"gpus,omitempty"`
+
+	Why model.Cause `json:"-"`
+}
+
+// Free is what was on offer in a job's pool.
+type Free struct {
+	// GPUs is on the nodes that the job accepts, and OtherGPUs on the rest.
+	GPUs      float64 `json:"gpus"`
+	OtherGPUs float64 `json:"gpus_of_other_models"`
+	// The rest describe the accepted node with the most free GPUs, then CPU.
+	Node        string       `json:"best_node,omitempty"`
+	NodeGPUs    int          `json:"best_node_whole_gpus"`
+	NodeSliver  float64      `json:"best_node_largest_share"`
+	NodeCPU     *float64     `json:"best_node_cpu"` // nil if unlimited
+	NodeMemory  *model.Bytes `json:"best_node_memory"`
+	JobsWaiting int          `json:"jobs_waiting"`
+}
+
+// Tracer is the engine.Observer that follows one job. It reads the same reasons
+// that the totals are made from.
+type Tracer struct {
+	id       string
+	job      *engine.Job // while it waits or runs
+	story    *Story
+	index    engine.Index
+	byCause  [model.NumCauses]float64
+	namesake int // other jobs with the same id
+}
+
+// NewTracer follows the first job to arrive with an id.
+func NewTracer(id string) *Tracer { return &Tracer{id: id} }
+
+// Observe implements engine.Observer.
+func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
+	j := ev.Job
+	if j == nil || j.ID != t.id {
+		return
+	}
+	now := e.Now().Seconds()
+	if t.story == nil {
+		t.index, t.story = j.Index, &Story{Schema: Schema, ID: j.ID, Request: j.Request.String(), Queue: j.Owner.Queue, Submit: j.Submit.Seconds()}
+		if e.Now() > j.Submit {
+			t.add(Passage{What: "held", From: j.Submit.Seconds(), To: now})
+		}
+	}
+	if j.Index != t.index {
+		if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
+			t.namesake++
+		}
+		return
+	}
+	t.job, t.story.State, t.story.Wait = j, j.State.String(), j.Wait(e.Now()).Seconds()
+	moment := func(what string) { t.add(Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
+	switch ev.Kind {
+	case engine.Started:
+		p := Passage{What: "running", From: now, To: now, GPUs: j.Shape.Sum.GPU.Float()}
+		for _, s := range j.Slots {
+			if name := e.Cluster.Nodes[s.Node].Name(); !slices.Contains(p.Nodes, name) {
+				p.Nodes = append(p.Nodes, name)
+			}
+		}
+		t.add(p)
+	case engine.Preempted:
+		moment("preempted")
+	case engine.Failed:
+		moment("failed")
+	case engine.Vacated:
+		moment("moved")
+	case engine.Ended, engine.Dropped:
+		moment(j.State.String())
+		t.job = nil
+	}
+}
+
+func (t *Tracer) add(p Passage) { t.story.Passages = append(t.story.Passages, p) }
+
+// Elapse implements engine.Observer.
+func (t *Tracer) Elapse(e *engine.Engine, to model.Time) {
+	if t.job == nil {
+		return
+	}
+	if t.job.Waiting() {
+		t.wait(e, (to - e.Now()).Seconds())
+	}
+	t.story.Passages[len(t.story.Passages)-1].To = to.Seconds()
+}
+
+func (t *Tracer) wait(e *engine.Engine, seconds float64) {
+	why, passages := t.job.Why(), t.story.Passages
+	t.byCause[why.Cause] += seconds
+	if n := len(passages); n == 0 || passages[n-1].What != "waiting" || passages[n-1].Why != why.Cause || passages[n-1].Detail != why.Detail {
+		t.add(Passage{What: "waiting", From: e.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
+	}
+	p := &t.story.Passages[len(t.story.Passages)-1]
+	if why.Ahead != nil && why.Ahead != t.job.Job && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID) {
+		p.Ahead = append(p.Ahead, why.Ahead.ID)
+	}
+}
+
+func freeFor(j *engine.Job) *Free {
+	f := &Free{JobsWaiting: j.Line.Queue.Waiting}
+	var best *cluster.Node
+	for _, k := range j.Shape.Pool.Kinds {
+		if !j.Shape.Uses(k) {
+			f.OtherGPUs += k.FreeGPU().Float()
+			continue
+		}
+		f.GPUs += k.FreeGPU().Float()
+		for _, n := range k.Nodes {
+			if n.Open() && (best == nil || roomier(n, best, j.Shape.Sum.GPU > 0)) {
+				best = n
+			}
+		}
+	}
+	if best == nil {
+		return f
+	}
+	f.Node, f.NodeGPUs, f.NodeSliver = best.Name(), int(best.Whole), best.Sliver.Float()
+	if best.Kind.LimitsCPU {
+		f.NodeCPU = new(best.CPU.Float())
+	}
+	if best.Kind.LimitsMemory {
+		f.NodeMemory = new(best.Memory)
+	}
+	return f
+}
+
+func roomier(a, b *cluster.Node, byGPU bool) bool {
+	order := 0
+	if byGPU {
+		order = cmp.Or(cmp.Compare(a.Whole, b.Whole), cmp.Compare(a.Sliver, b.Sliver))
+	}
+	return cmp.Or(order, cmp.Compare(a.CPU, b.CPU), cmp.Compare(a.Memory, b.Memory)) > 0
+}
+
+// Story returns the job's story once the run is over, and how many other jobs
+// had its id. The story is nil if no job did.
+func (t *Tracer) Story() (s *Story, namesakes int) {
+	if t.story != nil {
+		t.story.WaitByCause = waitCauses(&t.byCause, 1)
+	}
+	return t.story, t.namesake
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/study"
+)
+
+// Answer prints the winner of a plan, its saving, the frontier and its command.
+func Answer(w io.Writer, a *study.Answer) {
+	fmt.Fprintln(w, Plain(AnswerFinding(a)))
+	fmt.Fprintln(w, searchWords(a))
+	for _, t := range answerTables(a) {
+		t.Write(w)
+	}
+	fmt.Fprintf(w, "\nTo repeat it\n  %s\n", Plain(a.Command))
+	List(w, "Skipped input", skippedRows(a.Winner().Result.Skipped))
+	List(w, "Assumptions", answerNotes(a))
+}
+
+// Figure writes the value of any key of a result in the unit that suits it.
+func Figure(key string, value float64) string {
+	switch last := key[strings.LastIndexByte(key, '.')+1:]; {
+	case study.InSeconds(key):
+		return Duration(value)
+	case strings.HasSuffix(last, "_usd"):
+		return Money(value)
+	case last == "gpu_hours":
+		return Number(value) + " GPU-hours"
+	case last == "node_hours":
+		return Number(value) + " node-hours"
+	case last == "gpu_allocation" || strings.HasPrefix(key, "fragmentation"):
+		return Percent(value)
+	}
+	return Number(value)
+}
+
+// AnswerFinding gives the winner and its saving, or says that there is none.
+func AnswerFinding(a *study.Answer) string {
+	c := a.Winner()
+	choice := fmt.Sprintf("%s, at %s", study.Label(a.Axes, c.Settings), Figure(a.Minimised, c.Objective))
+	if a.Best == nil {
+		return "Nothing that was tried meets the requirements. The nearest is " + choice + "."
+	}
+	s := "The cheapest that meets the requirements is " + choice + "."
+	if a.Saving == nil {
+		return s
+	}
+	share := ""
+	if a.Present.Objective > 0 {
+		share = " (" + Percent(math.Abs(*a.Saving)/a.Present.Objective) + ")"
+	}
+	switch {
+	case *a.Saving > 0:
+		s += fmt.Sprintf(" That saves %s%s against the present settings", Figure(a.Minimised, *a.Saving), share)
+	case *a.Saving < 0:
+		s += fmt.Sprintf(" That is %s%s more than the present settings", Figure(a.Minimised, -*a.Saving), share)
+	default:
+		s += " That is the same as the present settings"
+	}
+	if !a.Present.Qualifies() {
+		s += ", which do not meet them"
+	}
+	return s + "."
+}
+
+func searchWords(a *study.Answer) string {
+	s := fmt.Sprintf("Tried all %s", Counted(a.Tried, "candidate"))
+	if float64(a.Tried) < a.Space {
+		s = fmt.Sprintf("Tried %s of %.0f candidates, so a better one may exist (--budget)", Count(a.Tried), a.Space)
+	}
+	if len(a.Seeds) > 1 {
+		s += fmt.Sprintf("; a requirement counts as met if its whole 95%% interval over %d seeds does", len(a.Seeds))
+	}
+	return s + "."
+}
+
+func answerTables(a *study.Answer) []Table {
+	shown, checks := []*study.Candidate{a.Winner()}, Table{Header: []string{"", "best"}}
+	if a.Best == nil {
+		checks.Header[1] = "nearest"
+	}
+	if a.Present != nil {
+		shown, checks.Header = append(shown, a.Present), append(checks.Header, "present")
+	}
+	row := func(name string, cell func(*study.Candidate) string) {
+		cells := []string{name}
+		for _, c := range shown {
+			cells = append(cells, cell(c))
+		}
+		checks.Add(cells...)
+	}
+	row(a.Minimised, func(c *study.Candidate) string { return Figure(a.Minimised, c.Objective) })
+	for i, r := range a.Requirements {
+		row(r.Text, func(c *study.Candidate) string { return checkWords(r.Key, c.Checks[i]) })
+	}
+	if slices.ContainsFunc(shown, func(c *study.Candidate) bool { return c.Result.Jobs.Unschedulable+c.Result.Jobs.Rejected > 0 }) {
+		row("jobs that do not run", func(c *study.Candidate) string { return Count(c.Result.Jobs.Unschedulable + c.Result.Jobs.Rejected) })
+	}
+	return []Table{checks, frontierTable(a)}
+}
+
+func checkWords(key string, c study.Check) string {
+	if c.Value == nil {
+		return "not in every run: missed"
+	}
+	s := Figure(key, c.Value.Mean)
+	if c.Value.Margin > 0 {
+		s += " ± " + Figure(key, c.Value.Margin)
+	}
+	if c.Met {
+		return s + ": met"
+	}
+	return s + ": missed"
+}
+
+// frontierTable lists the part of the frontier around the first point that qualifies.
+func frontierTable(a *study.Answer) Table {
+	const most = 14
+	t := Table{Title: "Frontier: nothing tried is both cheaper and better", Header: []string{"", a.Minimised, a.FrontierKey, "requirements"}}
+	points := a.Frontier
+	if len(points) > most {
+		centre := slices.IndexFunc(points, func(p study.Point) bool { return p.Qualifies })
+		if centre < 0 {
+			centre = len(points)
+		}
+		first := min(max(0, centre-most/2), len(points)-most)
+		t.Title += fmt.Sprintf(" (%d of its %d points)", most, len(points))
+		points = points[first : first+most]
+	}
+	for _, p := range points {
+		verdict := "missed"
+		if p.Qualifies {
+			verdict = "met"
+		}
+		t.Add(study.Label(a.Axes, p.Settings), Figure(a.Minimised, p.Objective), Figure(a.FrontierKey, p.Figure), verdict)
+	}
+	return t
+}
+
+func answerNotes(a *study.Answer) []string {
+	notes := slices.Clone(a.Notes)
+	switch a.Minimised {
+	case "gpu_hours", "node_hours":
+		notes = append(notes, "Capacity is minimised in place of dollars; for those, give every node type a price (nodes.NAME.price).")
+		fallthrough
+	case "cost_usd":
+		notes = append(notes, "Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
+	}
+	if !slices.ContainsFunc(a.Requirements, study.Requirement.CountsJobs) {
+		notes = append(notes, "A candidate that runs fewer jobs than another does not qualify, unless a requirement on jobs.* allows it.")
+	}
+	return notes
+}

@@ -1,0 +1,245 @@
+package study
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/random"
+)
+
+// Question is what Plan is to find.
+type Question struct {
+	Requirements []Requirement
+	// Minimise is the key of the figure to make least. Empty means the cost, or
+	// the GPU-hours of capacity if some node has no price.
+	Minimise string
+	// Budget is the most candidates to try.
+	Budget int
+}
+
+// Answer is the cheapest settings found that meet the requirements.
+type Answer struct {
+	Schema       int           `json:"schema"`
+	Axes         []Axis        `json:"varied"`
+	Seeds        []random.Seed `json:"seeds"`
+	Requirements []Requirement `json:"requirements"`
+	Minimised    string        `json:"minimised"`
+	// Space is how many candidates there are. If Tried is fewer, Best is the
+	// best found and a better one may exist.
+	Space float64 `json:"space"`
+	Tried int     `json:"tried"`
+	// Best is nil if no candidate qualifies; Nearest then comes closest.
+	Best    *Candidate `json:"best"`
+	Nearest *Candidate `json:"nearest"`
+	// Present is the scenario as it is, or nil if it cannot run without the varied keys.
+	Present *Candidate `json:"present"`
+	// Saving is Present's objective less Best's.
+	Saving *float64 `json:"saving"`
+	// Frontier lists, cheapest first, the candidates that no other beats on both
+	// the objective and FrontierKey.
+	FrontierKey string  `json:"frontier_key"`
+	Frontier    []Point `json:"frontier"`
+	Points      []Point `json:"points"` // every candidate tried
+	// Command repeats the best, or else the nearest. The command line fills it in.
+	Command string   `json:"command"`
+	Notes   []string `json:"notes"`
+}
+
+// Winner returns Best, or else Nearest.
+func (a *Answer) Winner() *Candidate { return cmp.Or(a.Best, a.Nearest) }
+
+// Candidate is one choice of settings, run with every seed.
+type Candidate struct {
+	Settings Choice `json:"settings"`
+	// Result is that of the first seed, and Objective the mean over all.
+	Result    *measure.Result `json:"result"`
+	Objective float64         `json:"objective"`
+	Checks    []Check         `json:"checks"` // by requirement
+	// Unrun is how many more jobs it leaves unschedulable or rejected than the
+	// candidate that leaves fewest. Dropping jobs would shorten waits, so any
+	// disqualifies it, unless a requirement on jobs.* says what is allowed.
+	Unrun float64 `json:"jobs_not_run"`
+
+	position  []int // on each axis
+	figures   map[string]Estimate
+	shortfall float64 // 0 if it qualifies
+}
+
+// Point is a candidate on the chart of cost against waiting.
+type Point struct {
+	Settings  Choice  `json:"settings"`
+	Objective float64 `json:"objective"`
+	Figure    float64 `json:"figure"`
+	Qualifies bool    `json:"qualifies"`
+}
+
+type planner struct {
+	Sweep
+	Question
+	tried []*Candidate
+	known map[string]bool // the keys that some result has, even as null
+}
+
+// Plan searches the sweep's choices. It tries all of them if the budget allows.
+func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
+	switch {
+	case len(s.Axes) == 0:
+		return nil, input.Errorf("there is nothing to choose between").Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
+	case len(q.Requirements) == 0:
+		return nil, input.Errorf("there is no requirement").Fix("give --require, as in --require 'wait_s.p95<=30m'")
+	case q.Budget < 1 || q.Budget > MaxRuns:
+		return nil, input.Errorf("a budget of %d is out of range", q.Budget).Fix("give from 1 to %d candidates", MaxRuns)
+	}
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	p := &planner{Sweep: s, Question: q, known: map[string]bool{}}
+	if err := p.search(ctx); err != nil {
+		return nil, err
+	}
+	a := &Answer{Schema: measure.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements, Space: s.size(), Tried: len(p.tried)}
+	present := []*Candidate{{Settings: Choice{}}}
+	if err := p.run(ctx, present); err == nil {
+		a.Present = present[0]
+	} else if !input.IsBad(err) {
+		return nil, err
+	}
+	return a, p.conclude(a)
+}
+
+// run plays the candidates with every seed.
+func (p *planner) run(ctx context.Context, batch []*Candidate) error {
+	seeds := len(p.Seeds)
+	runs := make([]Run, len(batch)*seeds)
+	for i := range runs {
+		runs[i] = Run{Settings: batch[i/seeds].Settings, Seed: p.Seeds[i%seeds]}
+	}
+	var progress func(done, _ int)
+	if p.Progress != nil {
+		total := int(min(p.size(), float64(p.Budget))) * seeds
+		progress = func(done, _ int) { p.Progress(len(p.tried)*seeds+done, total) }
+	}
+	if err := parallel(ctx, len(runs), progress, func(i int) error { return p.play(ctx, &runs[i]) }); err != nil {
+		return err
+	}
+	for i, c := range batch {
+		figures, err := figuresOf(runs[i*seeds : (i+1)*seeds])
+		if err != nil {
+			return err
+		}
+		for _, f := range figures {
+			for key := range f {
+				p.known[key] = true
+			}
+		}
+		c.Result, c.figures = runs[i*seeds].Result, means(figures)
+	}
+	return nil
+}
+
+// objective returns the key to minimise, given what has been tried.
+func (p *planner) objective() string {
+	all := func(holds func(*Candidate) bool) bool {
+		return !slices.ContainsFunc(p.tried, func(c *Candidate) bool { return !holds(c) })
+	}
+	switch {
+	case p.Minimise != "":
+		return p.Minimise
+	case all(func(c *Candidate) bool {
+		return c.figures["cost_usd"].Seeds == len(p.Seeds) || c.figures["node_hours"].Mean == 0
+	}) &&
+		!all(func(c *Candidate) bool { return c.figures["cost_usd"].Seeds == 0 }):
+		return "cost_usd"
+	case all(func(c *Candidate) bool { return c.figures["gpu_hours"].Mean == 0 }):
+		return "node_hours"
+	}
+	return "gpu_hours"
+}
+
+func notRun(c *Candidate) float64 {
+	return c.figures["jobs.unschedulable"].Mean + c.figures["jobs.rejected"].Mean
+}
+
+// judge scores the candidates against what has been tried so far.
+func (p *planner) judge(candidates []*Candidate) {
+	key, fewest := p.objective(), math.Inf(1)
+	for _, c := range p.tried {
+		fewest = min(fewest, notRun(c))
+	}
+	allowed := slices.ContainsFunc(p.Requirements, Requirement.CountsJobs)
+	for _, c := range candidates {
+		c.Objective, c.Checks, c.shortfall, c.Unrun = c.figures[key].Mean, nil, 0, max(0, notRun(c)-fewest)
+		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" {
+			c.shortfall = 1e9 // there is nothing to minimise
+		}
+		for _, r := range p.Requirements {
+			check := r.check(c.figures, len(p.Seeds))
+			c.Checks, c.shortfall = append(c.Checks, check), c.shortfall+check.shortfall
+		}
+		// A run in which nothing ran has no waits at all, and meets no requirement.
+		if ran := c.figures["jobs.total"].Mean - notRun(c); c.Unrun > 0 && !allowed || ran == 0 {
+			c.shortfall += 1e6 * (1 + c.Unrun)
+		}
+	}
+}
+
+// better orders candidates: those that qualify by cost, and then the rest by
+// how near they come.
+func better(a, b *Candidate) int {
+	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective), slices.Compare(a.position, b.position))
+}
+
+func (p *planner) conclude(a *Answer) error {
+	if p.Minimise != "" && !p.known[p.Minimise] {
+		return input.Unknown("figure", p.Minimise, slices.Sorted(maps.Keys(p.known))).In("--minimise")
+	}
+	p.judge(p.tried)
+	a.Minimised = p.objective()
+	top := slices.MinFunc(p.tried, better)
+	if a.Notes = slices.Clone(top.Result.Notes); top.shortfall == 0 {
+		a.Best = top
+	} else {
+		a.Nearest = top
+	}
+	if a.Present != nil {
+		if p.judge([]*Candidate{a.Present}); a.Best != nil && a.Present.figures[a.Minimised].Seeds > 0 {
+			a.Saving = new(a.Present.Objective - a.Best.Objective)
+		}
+	}
+	p.traceFrontier(a)
+	return nil
+}
+
+// Qualifies reports whether the candidate meets every requirement.
+func (c *Candidate) Qualifies() bool { return c.shortfall == 0 }
+
+// traceFrontier sets the objective against the first required figure.
+func (p *planner) traceFrontier(a *Answer) {
+	first, sign := p.Requirements[0], 1.0
+	if a.FrontierKey = first.Key; first.Key == a.Minimised || first.Op == "=" {
+		a.FrontierKey = "wait_s.mean"
+	} else if first.Op[0] == '>' {
+		sign = -1
+	}
+	sorted := slices.Clone(p.tried)
+	slices.SortFunc(sorted, func(x, y *Candidate) int {
+		return cmp.Or(cmp.Compare(x.Objective, y.Objective),
+			cmp.Compare(sign*x.figures[a.FrontierKey].Mean, sign*y.figures[a.FrontierKey].Mean), slices.Compare(x.position, y.position))
+	})
+	a.Frontier, a.Points = []Point{}, []Point{}
+	for _, c := range sorted {
+		figure := c.figures[a.FrontierKey]
+		if figure.Seeds < len(p.Seeds) || c.Unrun > 0 && !c.Qualifies() {
+			continue
+		}
+		point := Point{c.Settings, c.Objective, figure.Mean, c.Qualifies()}
+		if a.Points = append(a.Points, point); len(a.Frontier) == 0 || sign*point.Figure < sign*a.Frontier[len(a.Frontier)-1].Figure {
+			a.Frontier = append(a.Frontier, point)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/parse"
+)
+
+// searchBatch is fixed, and not the number of cores, so that the answer is the
+// same on every machine.
+const searchBatch = 16
+
+// search fills p.tried. In a space that is larger than the budget it spends a
+// third on an even spread, and the rest near the best so far, at every distance.
+// It never assumes that a figure moves one way along an axis.
+func (p *planner) search(ctx context.Context) error {
+	seen := map[string]bool{}
+	var batch []*Candidate
+	budget := int(min(float64(p.Budget), p.size()))
+	offer := func(position []int) {
+		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
+			seen[key] = true
+			c := &Candidate{Settings: Choice{}, position: slices.Clone(position)}
+			for i, a := range p.Axes {
+				c.Settings[a.Key] = a.Values[position[i]]
+			}
+			batch = append(batch, c)
+		}
+	}
+	rng := p.Seeds[0].Stream("plan")
+	if p.size() <= float64(p.Budget) {
+		p.everyPosition(offer)
+	} else {
+		p.spread(max(2, budget/3), rng, offer)
+	}
+	for len(batch) > 0 {
+		if err := p.try(ctx, batch); err != nil {
+			return err
+		}
+		batch = nil
+		for _, c := range p.leaders() {
+			if len(batch) < searchBatch {
+				p.neighbours(c.position, offer)
+			}
+		}
+		for tries := 0; len(batch) == 0 && len(seen) < budget && tries < 1000; tries++ {
+			p.spread(searchBatch, rng, offer)
+		}
+	}
+	return nil
+}
+
+// try runs a batch. It starts with a few, so that a mistyped requirement does
+// not cost the whole search.
+func (p *planner) try(ctx context.Context, batch []*Candidate) error {
+	if len(p.tried) == 0 && len(batch) > 2 {
+		if err := p.try(ctx, []*Candidate{batch[0], batch[len(batch)-1]}); err != nil {
+			return err
+		}
+		batch = batch[1 : len(batch)-1]
+	}
+	if err := p.run(ctx, batch); err != nil {
+		return err
+	}
+	p.tried = append(p.tried, batch...)
+	for _, r := range p.Requirements {
+		if err := r.checkKnown(p.known); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) everyPosition(visit func([]int)) {
+	position := make([]int, len(p.Axes))
+	for n := range int(p.size()) {
+		for i := len(position) - 1; i >= 0; i-- {
+			position[i], n = n%len(p.Axes[i].Values), n/len(p.Axes[i].Values)
+		}
+		visit(position)
+	}
+}
+
+// spread offers the first and last corners, and a Latin hypercube of the rest.
+func (p *planner) spread(count int, rng *rand.Rand, offer func([]int)) {
+	position := make([]int, len(p.Axes))
+	offer(position)
+	strata := make([][]int, len(p.Axes))
+	for i, a := range p.Axes {
+		strata[i], position[i] = rng.Perm(count), len(a.Values)-1
+	}
+	last := slices.Clone(position)
+	for n := range count - 2 {
+		for i, a := range p.Axes {
+			position[i] = int((float64(strata[i][n]) + rng.Float64()) / float64(count) * float64(len(a.Values)))
+		}
+		offer(position)
+	}
+	offer(last)
+}
+
+// leaders orders the candidates by promise: in turn the best one, and the
+// nearest miss among those that would be cheaper than the best.
+func (p *planner) leaders() []*Candidate {
+	p.judge(p.tried)
+	ranked := slices.SortedFunc(slices.Values(p.tried), better)
+	misses := slices.DeleteFunc(slices.Clone(ranked), func(c *Candidate) bool { return c.Qualifies() || c.Objective >= ranked[0].Objective })
+	var leaders []*Candidate
+	for i, c := range ranked {
+		if leaders = append(leaders, c); i < len(misses) {
+			leaders = append(leaders, misses[i])
+		}
+	}
+	return leaders
+}
+
+// neighbours offers the positions that differ on one axis: by 1, 2, 4 and so on
+// along numbers, and by any amount among names. It also trades a step up one
+// axis of numbers for a step or two down another.
+func (p *planner) neighbours(from []int, offer func([]int)) {
+	moved := func(position []int, axis, by int) []int {
+		if position == nil || position[axis]+by < 0 || position[axis]+by >= len(p.Axes[axis].Values) {
+			return nil
+		}
+		position = slices.Clone(position)
+		position[axis] += by
+		return position
+	}
+	offerAny := func(position []int) {
+		if position != nil {
+			offer(position)
+		}
+	}
+	var numeric []int
+	for axis, a := range p.Axes {
+		_, err := parse.Span(a.Values[0]) // which reads plain numbers too
+		if err == nil {
+			numeric = append(numeric, axis)
+		}
+		for step := 1; step < len(a.Values); step++ {
+			if err != nil || step&(step-1) == 0 {
+				offerAny(moved(from, axis, -step))
+				offerAny(moved(from, axis, step))
+			}
+		}
+	}
+	for _, up := range numeric {
+		for _, down := range numeric {
+			if up != down {
+				offerAny(moved(moved(from, up, 1), down, -1))
+				offerAny(moved(moved(from, up, 1), down, -2))
+			}
+		}
+	}
+}
