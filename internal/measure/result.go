@@ -36,6 +36,8 @@ type Result struct {
 
 	// GPUHours is the capacity present during the makespan.
 	GPUHours float64 `json:"gpu_hours"`
+	// NodeHours counts every node from its launch to its removal or the run's end.
+	NodeHours float64 `json:"node_hours"`
 	// WaitByCause is in job-hours and IdleByCause in GPU-hours.
 	WaitByCause Causes `json:"wait_hours_by_cause"`
 	IdleByCause Causes `json:"idle_gpu_hours_by_cause"`
