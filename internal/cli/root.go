@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/version"
 )
 
 // Exit codes, which scripts rely on.
@@ -65,12 +66,15 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "rehearse",
-		Short:         "Predict what a change would do to a GPU cluster",
+		Use:   "rehearse",
+		Short: "Predict what a change would do to a GPU cluster",
+		Example: `  rehearse demo
+  rehearse compare --cluster slurm.conf --workload sacct.txt --vary nodes.a100.count=8,10,12`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newPack(), newPlan(), newExplain(), newGenerate(), newTrain())
+	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(), newExplain(), newGenerate(), newSettings(), newTrain())
 	root.AddCommand(newAutoscale())
 	root.AddCommand(newTune(), newKatib(), newBackend())
 	return root

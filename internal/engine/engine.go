@@ -148,15 +148,12 @@ func (e *Engine) refuseDecision(what string, j *Job, why error) {
 // Run steps to the end. It calls progress, if not nil, now and then with the
 // number of jobs that have reached their fate.
 func (e *Engine) Run(ctx context.Context, progress func(settled int)) error {
-	const stepsPerCheck = 256
+	const stepsPerReport = 256
 	for steps := 0; e.Step(); steps++ {
-		if steps%stepsPerCheck != 0 {
-			continue
-		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if progress != nil {
+		if progress != nil && steps%stepsPerReport == 0 {
 			progress(e.arrival.settled)
 		}
 	}

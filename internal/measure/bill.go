@@ -173,6 +173,9 @@ func (r *Recorder) Cost(e *engine.Engine) *float64 {
 
 func (b *bill) sum(e *engine.Engine, res *Result) {
 	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(e), b.lives
+	for _, t := range res.CostByType {
+		res.NodeHours += t.NodeHours.Total
+	}
 	priced := slices.ContainsFunc(e.Cluster.Kinds, isPriced)
 	for _, k := range e.Cluster.Kinds {
 		if n := b.kinds[k.ID].launched; n > 0 {

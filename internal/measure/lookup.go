@@ -7,7 +7,7 @@ import (
 )
 
 // Figures is a result's numbers by their JSON keys joined with dots, such as
-// "wait_s.p95". An entry of a list goes by its "name", or else its position. A
+// "wait_s.p95". An entry of a list goes by its "name" or "type", or else its position. A
 // null, such as the cost of an unpriced cluster, is NaN.
 type Figures map[string]float64
 
@@ -45,8 +45,10 @@ func (f Figures) add(key string, value any) {
 		for i, inner := range v {
 			name := strconv.Itoa(i)
 			if entry, ok := inner.(map[string]any); ok {
-				if given, ok := entry["name"].(string); ok {
-					name = given
+				for _, label := range []string{"type", "name"} {
+					if given, ok := entry[label].(string); ok {
+						name = given
+					}
 				}
 			}
 			f.add(key+"."+name, inner)

@@ -60,6 +60,7 @@ var waitingWords = [model.NumCauses]string{
 	model.Reserved:      "waited on a reservation",
 	model.Limit:         "waited on a limit",
 	model.NodeStarting:  "waited for a node that was still starting",
+	model.SoldOut:       "waited: the node type that it needs was sold out",
 	model.AutoscalerMax: "waited: the autoscaler was at its maximum",
 }
 

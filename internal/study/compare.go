@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/random"
 	"github.com/rehearse/rehearse/internal/scenario"
+	"github.com/rehearse/rehearse/internal/version"
 )
 
 // Run is one run of a comparison.
@@ -53,20 +55,78 @@ func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
 	return c, c.sumUp()
 }
 
-// outline returns the comparison with no results yet.
+// Part is the runs of one shard.
+type Part struct {
+	Schema int   `json:"schema"`
+	Shard  Shard `json:"shard"`
+	// Total is the runs of all shards, and Resumed those of this one that had
+	// been saved before.
+	Total   int   `json:"total_runs"`
+	Resumed int   `json:"resumed"`
+	Runs    []Run `json:"runs"`
+}
+
+// CompareInto makes the runs of a shard that are not yet in an --out folder, and
+// saves each as it ends. Merge then gives the comparison.
+func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, error) {
+	c, err := s.outline()
+	if err != nil {
+		return nil, err
+	}
+	fingerprint, err := s.fingerprint(c)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := openStore(ctx, out, header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count})
+	if err != nil {
+		return nil, err
+	}
+	part := &Part{Schema: measure.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
+	var todo []int
+	for i := shard.Index; i < len(c.Runs); i += shard.Count {
+		switch found, err := saved.load(i, &c.Runs[i]); {
+		case err != nil:
+			return nil, err
+		case found:
+			part.Resumed++
+		default:
+			todo = append(todo, i)
+		}
+	}
+	err = parallel(ctx, len(todo), s.Progress, func(n int) error {
+		if err := s.play(ctx, &c.Runs[todo[n]]); err != nil {
+			return err
+		}
+		return saved.save(ctx, todo[n], c.Runs[todo[n]])
+	})
+	for i := shard.Index; i < len(c.Runs); i += shard.Count {
+		part.Runs = append(part.Runs, c.Runs[i])
+	}
+	return part, err
+}
+
+// outline checks the sweep and returns its comparison with no results yet.
 func (s *Sweep) outline() (*Comparison, error) {
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
+	c, err := s.blank()
+	for i := 0; err == nil && i < len(c.Runs); i += len(s.Seeds) {
+		err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
+	}
+	return c, err
+}
+
+func (s *Sweep) blank() (*Comparison, error) {
 	choices, err := s.choices()
+	if err == nil && len(choices) == 0 {
+		err = input.Errorf("a varied key has no values")
+	}
 	if err != nil {
 		return nil, err
 	}
 	c := &Comparison{Schema: measure.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
 	for _, choice := range choices {
-		if err := s.Scenario(choice, s.Seeds[0]).Check(); err != nil { // before any long run
-			return nil, err
-		}
 		for _, seed := range s.Seeds {
 			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed})
 		}

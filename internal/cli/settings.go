@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/scenario"
+)
+
+func newSettings() *cobra.Command {
+	var schema bool
+	cmd := &cobra.Command{
+		Use:   "settings [WORD]",
+		Short: "List the keys that --set, --vary and scenario files take",
+		Example: `  rehearse settings autoscaler
+  rehearse settings --schema > scenario.schema.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if schema {
+				return report.JSON(cmd.OutOrStdout(), scenario.FileSchema())
+			}
+			word, listed := strings.ToLower(strings.Join(args, "")), 0
+			var names []string
+			list := func(name, doc string) {
+				if names = append(names, name); strings.Contains(strings.ToLower(name), word) {
+					listed++
+					fmt.Fprintf(cmd.OutOrStdout(), "%s\n    %s\n", name, doc)
+				}
+			}
+			for _, k := range scenario.Keys().Keys {
+				list(k.ShortName(), scenario.Describe(&k))
+			}
+			list("nodes.NAME.FIELD", "changes a node type, or all with * for NAME; FIELD is "+strings.Join(native.NodeFields, ", "))
+			if listed == 0 {
+				return input.Unknown("setting", word, names)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&schema, "schema", false, "print a JSON Schema of scenario files, for editors")
+	return cmd
+}

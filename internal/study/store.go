@@ -1,0 +1,214 @@
+package study
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/outdir"
+	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/scenario"
+	"github.com/rehearse/rehearse/internal/version"
+)
+
+// A comparison keeps its runs in a folder under --out: one file that says which
+// comparison it is, and one for each finished run. Shards may share the folder.
+const (
+	storeDir     = "runs"
+	headerName   = "sweep.json"
+	storeFormat  = "rehearse-sweep"
+	storeVersion = 1
+)
+
+type header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	// Rehearse is the build that made the runs. Another may give other results.
+	Rehearse    string        `json:"rehearse"`
+	Fingerprint string        `json:"fingerprint"`
+	Axes        []Axis        `json:"varied"`
+	Seeds       []random.Seed `json:"seeds"`
+	Shards      int           `json:"shards"`
+}
+
+// savedRun repeats the fingerprint, since shards that share a folder cannot all
+// check its header before they write.
+type savedRun struct {
+	Fingerprint string `json:"fingerprint"`
+	Run
+}
+
+type store struct {
+	dir string
+	header
+}
+
+func (s *Sweep) fingerprint(c *Comparison) (string, error) {
+	hash := sha256.New()
+	fmt.Fprintln(hash, version.String())
+	if err := json.NewEncoder(hash).Encode(c.Runs); err != nil {
+		return "", err
+	}
+	// Every file is named by the first choice or by one that differs from it in one key.
+	choices := []Choice{c.Runs[0].Settings}
+	for _, a := range s.Axes {
+		for _, value := range a.Values[1:] {
+			if scenario.NamesFile(a.Key) {
+				choices = append(choices, maps.Clone(choices[0]))
+				choices[len(choices)-1][a.Key] = value
+			}
+		}
+	}
+	for _, choice := range choices {
+		sum, err := s.Scenario(choice, s.Seeds[0]).Fingerprint()
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintln(hash, sum)
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// readStore returns the store under an --out folder, or nil if it has none.
+func readStore(out string) (*store, error) {
+	s := &store{dir: filepath.Join(out, storeDir)}
+	path := filepath.Join(s.dir, headerName)
+	data, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, input.Errorf("%v", err).Fix("give another folder")
+	case json.Unmarshal(data, &s.header) != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1:
+		return nil, input.Errorf("this is not a file that Rehearse wrote, or it is damaged").At(path, 0).Fix("use another folder")
+	case s.Version != storeVersion:
+		return nil, input.Errorf("these runs are from a newer version").At(path, 0).Fix("upgrade Rehearse")
+	}
+	return s, nil
+}
+
+// openStore prepares an --out folder for a comparison. It replaces the runs of
+// another only if that was whole and finished, like any other result.
+func openStore(ctx context.Context, out string, h header) (*store, error) {
+	old, err := readStore(out)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil && old.Fingerprint != h.Fingerprint {
+		c, err := gather([]*store{old})
+		if err != nil || old.Shards > 1 || h.Shards > 1 {
+			return nil, input.Errorf("this folder holds shards or unfinished runs of a comparison with %s", old.differences(h)).
+				At(old.dir, 0).Fix("give --out another folder, or delete this one")
+		}
+		for i := range c.Runs {
+			if err := os.Remove(old.path(i)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	s := &store{filepath.Join(out, storeDir), h}
+	if err := os.MkdirAll(s.dir, 0o777); err != nil {
+		return nil, err
+	}
+	return s, outdir.Replace(ctx, filepath.Join(s.dir, headerName), func(w io.Writer) error { return json.NewEncoder(w).Encode(h) })
+}
+
+func (h header) differences(other header) string {
+	if h.Rehearse != other.Rehearse {
+		return fmt.Sprintf("another version of Rehearse (%s, not %s)", h.Rehearse, other.Rehearse)
+	}
+	return "other input files, settings or seeds"
+}
+
+func (s *store) path(run int) string { return filepath.Join(s.dir, fmt.Sprintf("%06d.json", run)) }
+
+// load fills in a run if it was saved, and reports whether it was.
+func (s *store) load(i int, into *Run) (bool, error) {
+	data, err := os.ReadFile(s.path(i))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var saved savedRun
+	if json.Unmarshal(data, &saved) != nil || saved.Result == nil || saved.Fingerprint != s.Fingerprint ||
+		saved.Seed != into.Seed || !maps.Equal(saved.Settings, into.Settings) {
+		return false, input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).Fix("move it away and run its shard again")
+	}
+	*into = saved.Run
+	return true, nil
+}
+
+// save keeps a finished run, even if the command is being interrupted.
+func (s *store) save(ctx context.Context, i int, r Run) error {
+	return outdir.Replace(context.WithoutCancel(ctx), s.path(i), func(w io.Writer) error {
+		return json.NewEncoder(w).Encode(savedRun{s.Fingerprint, r})
+	})
+}
+
+// Merge joins the shards in some --out folders into the comparison that one
+// process would have made.
+func Merge(dirs []string) (*Comparison, error) {
+	var stores []*store
+	for _, dir := range dirs {
+		s, err := readStore(dir)
+		switch {
+		case err != nil:
+			return nil, err
+		case s == nil:
+			return nil, input.Errorf("there are no saved runs here").At(dir, 0).Fix("give the --out folders of `rehearse compare --shard`")
+		case len(stores) > 0 && s.Fingerprint != stores[0].Fingerprint:
+			return nil, input.Errorf("this shard was run with %s than %s", s.differences(stores[0].header), dirs[0]).
+				At(dir, 0).Fix("run every shard with the same command and files")
+		}
+		stores = append(stores, s)
+	}
+	c, err := gather(stores)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.sumUp()
+}
+
+func gather(stores []*store) (*Comparison, error) {
+	first := stores[0]
+	c, err := (&Sweep{Axes: first.Axes, Seeds: first.Seeds}).blank()
+	if err != nil {
+		return nil, err
+	}
+	var shards []int
+	missing := 0
+	for i := range c.Runs {
+		found := false
+		for k := 0; k < len(stores) && !found; k++ {
+			if found, err = stores[k].load(i, &c.Runs[i]); err != nil {
+				return nil, err
+			}
+		}
+		if !found {
+			missing, shards = missing+1, append(shards, i%first.Shards)
+		}
+	}
+	if missing == 0 {
+		return c, nil
+	}
+	slices.Sort(shards)
+	var names []string
+	for _, shard := range slices.Compact(shards) {
+		names = append(names, strconv.Itoa(shard)+"/"+strconv.Itoa(first.Shards))
+	}
+	return nil, input.Errorf("%d of %d runs are missing, from shard %s", missing, len(c.Runs), strings.Join(names, ", ")).
+		Fix("give those shards' folders too, or run them again: they resume where they stopped")
+}
