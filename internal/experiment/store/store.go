@@ -7,12 +7,14 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -63,11 +65,14 @@ func (s *Store) open() error {
 		}
 	}
 	s.lock = flock.New(s.Path(lockName), flock.SetPermissions(0o644))
-	switch held, err := s.lock.TryLock(); {
+	// A child that a killed runner had forked holds the lock until it execs or dies.
+	patience, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	switch _, err := s.lock.TryLockContext(patience, 5*time.Millisecond); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return ErrBusy
 	case err != nil:
 		return err
-	case !held:
-		return ErrBusy
 	}
 	var err error
 	if s.journal, err = s.root.OpenFile(JournalName, os.O_RDWR|os.O_CREATE, 0o644); err != nil {

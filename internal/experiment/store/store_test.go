@@ -88,6 +88,10 @@ func TestOnlyOneHolder(t *testing.T) {
 	if _, err := open(t, s.Path("")); !errors.Is(err, ErrBusy) {
 		t.Errorf("got %v, want ErrBusy", err)
 	}
+	time.AfterFunc(10*time.Millisecond, func() { _ = s.lock.Close() })
+	if _, err := open(t, s.Path("")); err != nil {
+		t.Errorf("a holder that was about to go gave %v", err)
+	}
 }
 
 func TestACopyKeepsTimesAndPointsLinksAtItself(t *testing.T) {
