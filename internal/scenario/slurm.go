@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ const slurmPolicy = "slurm"
 // SlurmSettings is the slurm.* keys.
 type SlurmSettings struct {
 	Exports settings.Paths `key:"exports" doc:"more files about the cluster, with commas: slurm.conf, scontrol's nodes, partitions or reservations, sacctmgr's assoc, qos or event"`
-	Timings int            `key:"timings" min:"0" max:"1000" doc:"play this many timings of Slurm's loops and keep the median one; 0 is up to 31, and fewer for a larger workload"`
+	Timings int            `key:"timings" min:"0" max:"1000" doc:"play this many timings of Slurm's loops and keep the one nearest their average; 0 is up to 31, and fewer for a larger workload"`
 	Config  slurm.Config   `key:""`
 
 	timing int // which one was chosen, from 1, or 0
@@ -119,7 +120,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 }
 
 // withTypicalTiming plays a small workload under several timings of Slurm's
-// loops, and keeps the one with the median mean wait. On a few hundred jobs, one
+// loops, and keeps the one nearest to the average mean wait. On a few hundred jobs, one
 // tick that falls before or after one job's end can move that mean by a tenth, in
 // the real Slurm as here, and a single timing would pass such luck off as a result.
 func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
@@ -135,7 +136,7 @@ func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
 	if count < 3 {
 		return s, nil
 	}
-	trials, means := make([]*Setup, count), make([]float64, count)
+	trials, means, sum := make([]*Setup, count), make([]float64, count), 0.0
 	for i := range trials {
 		trials[i] = new(*s)
 		trials[i].Slurm.timing = i + 1
@@ -147,14 +148,14 @@ func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
 		if err != nil {
 			return nil, err
 		}
-		means[i] = res.Wait.Mean
+		means[i], sum = res.Wait.Mean, sum+res.Wait.Mean
 	}
-	slices.SortStableFunc(trials, func(a, b *Setup) int { return cmp.Compare(means[a.Slurm.timing-1], means[b.Slurm.timing-1]) })
-	median := trials[count/2]
-	median.Notes = slices.Clone(s.Notes)
-	median.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, this is the one with the median mean wait; they range from %.1f s to %.1f s.",
+	off := func(trial *Setup) float64 { return math.Abs(means[trial.Slurm.timing-1] - sum/float64(count)) }
+	typical := slices.MinFunc(trials, func(a, b *Setup) int { return cmp.Compare(off(a), off(b)) })
+	typical.Notes = slices.Clone(s.Notes)
+	typical.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, whose mean waits range from %.1f s to %.1f s, this is the nearest to their average.",
 		count, slices.Min(means), slices.Max(means))
-	return median, nil
+	return typical, nil
 }
 
 // checkSlurmNames refuses a setting of the user's for a partition, QOS, account

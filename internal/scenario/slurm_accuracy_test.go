@@ -67,7 +67,7 @@ func TestSlurmAccuracy(t *testing.T) {
 func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
 	t.Parallel()
 	for _, workload := range []string{"seed-7", "seed-11"} {
-		everyPair(t, filepath.Join("testdata", "slurm", workload), 20, 12)
+		everyPair(t, filepath.Join("testdata", "slurm", workload), 30, 15)
 	}
 }
 
