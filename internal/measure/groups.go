@@ -57,6 +57,14 @@ type Agreement struct {
 	Reasons []string `json:"reasons,omitempty"`
 }
 
+// Timings is the range of mean waits, in seconds, over runs that differ only in
+// when the scheduler's loops tick.
+type Timings struct {
+	Count   int     `json:"count"`
+	Lowest  float64 `json:"lowest_mean_wait_s"`
+	Highest float64 `json:"highest_mean_wait_s"`
+}
+
 // counts reports whether a job has a part in the figures for waits.
 func counts(rec *Record, spec *model.Job) bool {
 	return (rec.Fate == engine.Completed || rec.Fate == engine.Running) && !spec.Carried()

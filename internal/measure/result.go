@@ -63,6 +63,8 @@ type Result struct {
 	Breakdowns []Breakdown `json:"breakdowns"`
 	Starved    []Starved   `json:"longest_waits"`
 	Recorded   *Agreement  `json:"recorded,omitempty"`
+	// Timings is nil unless the run was chosen from several.
+	Timings *Timings `json:"timings,omitempty"`
 
 	// Dropped says why jobs were unschedulable or rejected, commonest first.
 	Dropped []Drop `json:"dropped"`

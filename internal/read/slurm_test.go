@@ -257,6 +257,17 @@ NodeName=later State=FUTURE
 	}
 }
 
+func TestSshareDrawsItsTree(t *testing.T) {
+	var got []string
+	for _, s := range mustRead(t, "Account|User|RawShares|RawUsage\nroot|||5\n a||10|5\n  b||2|5\n   b|ann|1|5\n c||3|0\n", Options{}).Settings {
+		got = append(got, strings.TrimPrefix(s.Key, "slurm.")+"="+s.Value)
+	}
+	if want := "account.a.parent=root account.a.shares=10 account.b.parent=a account.b.shares=2 user.b/ann.usage=5 user.b/ann.shares=1 " +
+		"account.c.parent=root account.c.shares=3"; strings.Join(got, " ") != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSlurmSiteRefusals(t *testing.T) {
 	wantErrors(t, Options{}, map[string]string{
 		"NodeName=n[1-99999999999]":         "stdin:1: NodeName: [1-99999999999] takes the list past the limit",

@@ -89,6 +89,9 @@ func timesTable(r *measure.Result) Table {
 	if r.Jobs.Completed+r.Jobs.Running > 0 {
 		add("Wait", r.Wait)
 	}
+	if over := r.Timings; over != nil && over.Highest > 0 {
+		t.Add("Wait over "+Counted(over.Count, "timing"), Duration(over.Lowest)+" to "+Duration(over.Highest), "", "", "")
+	}
 	if r.Recorded != nil {
 		add("Recorded wait", r.Recorded.Recorded)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/schedule/slurm"
 	"github.com/rehearse/rehearse/internal/settings"
@@ -27,6 +28,7 @@ type SlurmSettings struct {
 	Config  slurm.Config   `key:""`
 
 	timing int // which one was chosen, from 1, or 0
+	tried  *measure.Timings
 }
 
 // The tables of the keys slurm.partition.NAME.*, slurm.qos.NAME.*,
@@ -106,6 +108,10 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	if cfg.Scheduler == "backfill" && len(w.cluster.Nodes) == 1 {
 		w.Notef("Backfill reserves whole nodes and this cluster is one node; if it stands for many, give a cluster file that lists them.")
 	}
+	if tried := w.Slurm.tried; tried != nil {
+		w.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, the one shown has the mean wait nearest to their average (slurm.timings).", tried.Count)
+		w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) { res.Timings = tried })
+	}
 	var placer *cluster.Placer
 	if w.Placement != "" || w.scenario.plugins.Placement != nil {
 		placer = w.placer
@@ -152,9 +158,7 @@ func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
 	}
 	off := func(trial *Setup) float64 { return math.Abs(means[trial.Slurm.timing-1] - sum/float64(count)) }
 	typical := slices.MinFunc(trials, func(a, b *Setup) int { return cmp.Compare(off(a), off(b)) })
-	typical.Notes = slices.Clone(s.Notes)
-	typical.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, whose mean waits range from %.1f s to %.1f s, this is the nearest to their average.",
-		count, slices.Min(means), slices.Max(means))
+	typical.Slurm.tried = &measure.Timings{Count: count, Lowest: slices.Min(means), Highest: slices.Max(means)}
 	return typical, nil
 }
 

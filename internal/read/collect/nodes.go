@@ -2,6 +2,7 @@ package collect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -16,19 +17,12 @@ type Nodes struct {
 	types []model.NodeType
 	index map[string]int
 	seen  map[string]bool
+	last  int
 }
 
 // Add appends a node. Its type's Count and Members are ignored, and its Name is
 // used only if the group's members have no prefix in common.
 func (b *Nodes) Add(name string, t model.NodeType) error {
-	switch {
-	case name == "":
-		return input.Errorf("the node has no name")
-	case b.seen[name]:
-		return input.Errorf("the node %q is listed twice", name).Fix("remove one")
-	case len(b.seen) == input.MaxNodes:
-		return TooManyNodes()
-	}
 	if err := CheckNodeGPU(t.Resources.GPU); err != nil {
 		return err
 	}
@@ -42,19 +36,32 @@ func (b *Nodes) Add(name string, t model.NodeType) error {
 		t.Count, t.Members = 0, nil
 		i, b.index[key], b.types = len(b.types), len(b.types), append(b.types, t)
 	}
-	b.types[i].Count++
-	b.types[i].Members = append(b.types[i].Members, model.Member{Name: name, Rank: len(b.seen)})
+	b.last = i
+	return b.AddLikeLast(name)
+}
+
+// AddLikeLast appends a node of the same type as the last one.
+func (b *Nodes) AddLikeLast(name string) error {
+	switch {
+	case name == "":
+		return input.Errorf("the node has no name")
+	case b.seen[name]:
+		return input.Errorf("the node %q is listed twice", name).Fix("remove one")
+	case len(b.seen) == input.MaxNodes:
+		return TooManyNodes()
+	}
+	t := &b.types[b.last]
+	t.Count++
+	t.Members = append(t.Members, model.Member{Name: name, Rank: len(b.seen)})
 	b.seen[name] = true
 	return nil
 }
-
-// Has reports whether a node of this name was added.
-func (b *Nodes) Has(name string) bool { return b.seen[name] }
 
 // Types returns the groups in order of first appearance. Each is named by its
 // members' common prefix. Groups that would share a name add to it whichever of
 // GPU model, GPUs, CPUs and memory differ among them, and last a number.
 func (b *Nodes) Types() []model.NodeType {
+	b.types = slices.DeleteFunc(b.types, func(t model.NodeType) bool { return t.Count == 0 }) // its only node was refused
 	for i := range b.types {
 		t := &b.types[i]
 		if prefix := commonPrefix(t.Members); prefix != "" {

@@ -57,7 +57,7 @@ func (d *dump) addNode(o *object) error {
 				t.GPUModel = cmp.Or(t.GPUModel, machine.GPUModel)
 			}
 			if t.Resources.GPU == 0 || machine.GPUs > 0 { // an attached GPU costs extra
-				t.Price = d.priceOf(instance, machine, t.Spot)
+				t.Price = machine.Price(t.Spot)
 			}
 		}
 	}
@@ -66,14 +66,6 @@ func (d *dump) addNode(o *object) error {
 	}
 	t.Name = instance
 	return d.nodes.Add(string(m.Name), t)
-}
-
-func (d *dump) priceOf(instance string, machine price.Machine, spot bool) *model.Price {
-	p := machine.Price(spot)
-	if p != nil {
-		d.Note("%s is priced as in %s (%s).", instance, machine.Region, p.Source)
-	}
-	return p
 }
 
 // noteSharing says when what a node offers is not whole GPUs.

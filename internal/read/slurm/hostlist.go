@@ -98,9 +98,15 @@ func splitOutside(s string, opening, closing byte) []string {
 
 // compareNames orders names as Slurm orders its nodes: n2 before n10.
 func compareNames(a, b string) int {
-	const digits = "0123456789"
+	digits := func(s string) string {
+		n := 0
+		for n < len(s) && s[n]-'0' <= 9 {
+			n++
+		}
+		return s[:n]
+	}
 	for a != "" && b != "" {
-		x, y := a[:len(a)-len(strings.TrimLeft(a, digits))], b[:len(b)-len(strings.TrimLeft(b, digits))]
+		x, y := digits(a), digits(b)
 		if x == "" || y == "" {
 			x, y = a[:1], b[:1]
 		} else if len(x) != len(y) && x[0] != '0' && y[0] != '0' {

@@ -87,7 +87,9 @@ func (s *site) readAssociations(f *source.File) error {
 	if err != nil {
 		return err
 	}
-	if !t.Column("parentname").Exists() {
+	drawn := t.Column("rawshares").Title() == "RawShares"
+	var above []string // the account at each depth
+	if !t.Column("parentname").Exists() && !drawn {
 		s.note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
 	}
 	others := t.Others()
@@ -101,6 +103,11 @@ func (s *site) readAssociations(f *source.File) error {
 			t.wall()
 		} else { // an account's Max limits are only defaults for its users, whose rows show them
 			t.set("parent", t.cell("parentname"))
+			if depth := min(t.Indent(), len(above)); drawn {
+				if above = append(above[:depth], account); depth > 0 {
+					t.set("parent", above[depth-1])
+				}
+			}
 			t.set("max_jobs", t.cell("grpjobs"))
 		}
 		t.set("shares", t.cell("rawshares"))

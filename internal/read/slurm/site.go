@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -202,10 +203,11 @@ func (s *site) addNodes(names []string, n *node) error {
 	return nil
 }
 
-// members returns the names that a partition's or a reservation's Nodes= gives.
+// members returns the names that a partition's or a reservation's Nodes= gives, in
+// no order.
 func (s *site) members(list string) ([]string, error) {
 	if strings.EqualFold(list, "ALL") {
-		return slices.Sorted(maps.Keys(s.nodes)), nil
+		return slices.Collect(maps.Keys(s.nodes)), nil
 	}
 	if isUnset(list) {
 		return nil, nil
@@ -271,6 +273,9 @@ func (s *site) queues() (map[string][]string, error) {
 	return queues, nil
 }
 
+// unusableState leaves out POWERED_DOWN and its like, from which a node wakes.
+var unusableState = regexp.MustCompile(`(^|[^_])DOWN|DRAIN|DRNG|FAIL`)
+
 func (s *site) nodeTypes() ([]model.NodeType, error) {
 	queues, err := s.queues()
 	if err != nil {
@@ -280,12 +285,12 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 	limitsMemory := s.limitsMemory()
 	var nodes collect.Nodes
 	var closed []string
+	var previous *node
+	var t model.NodeType
 	future, outside, down := 0, 0, 0
 	for _, name := range slices.SortedFunc(maps.Keys(s.nodes), compareNames) {
 		n := s.nodes[name]
-		unusable := slices.ContainsFunc([]string{"DOWN", "DRAIN", "DRNG", "FAIL"}, func(state string) bool {
-			return strings.Contains(strings.NewReplacer("POWERED_DOWN", "", "POWER_DOWN", "", "POWERING_DOWN", "").Replace(n.state), state)
-		})
+		unusable := n.state != "" && unusableState.MatchString(n.state)
 		switch {
 		case strings.HasPrefix(n.state, "FUT"):
 			future++
@@ -300,9 +305,14 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 		case strings.Contains(n.state, "CLOUD"):
 			s.note("Cloud nodes are counted as always up.")
 		}
-		t := s.nodeType(n, limitsMemory)
-		t.Queues = queues[name]
-		if err := nodes.Add(name, t); err != nil {
+		if n == previous && slices.Equal(queues[name], t.Queues) {
+			err = nodes.AddLikeLast(name)
+		} else {
+			t, previous = s.nodeType(n, limitsMemory), n
+			t.Queues = queues[name]
+			err = nodes.Add(name, t)
+		}
+		if err != nil {
 			return nil, input.From(err).In(name)
 		}
 	}

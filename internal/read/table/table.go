@@ -42,6 +42,7 @@ type Table struct {
 	calendar   parse.Calendar
 	decimal    byte // the mark that the file is seen to use, or 0
 
+	text  string
 	cells []string
 	line  int
 	rows  int
@@ -84,7 +85,7 @@ func (t *Table) Next() bool {
 			t.err = t.file.Err()
 			return false
 		}
-		t.line = t.file.Line()
+		t.line, t.text = t.file.Line(), line
 		t.cut(line)
 		if t.bad != nil || t.isFiller(line) {
 			continue
@@ -150,6 +151,9 @@ func isTotal(cell string) bool {
 
 // Line returns the line on which the current row starts.
 func (t *Table) Line() int { return t.line }
+
+// Indent returns the number of spaces before the current row.
+func (t *Table) Indent() int { return len(t.text) - len(strings.TrimLeft(t.text, " ")) }
 
 // Row returns the number of the current row among those with data, from 0.
 func (t *Table) Row() int { return t.rows - 1 }
