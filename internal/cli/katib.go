@@ -39,7 +39,8 @@ trials and fill the data directory. Outside a cluster, listen on loopback.`,
 
 	cmd := &cobra.Command{
 		Use: "katib", Short: "Serve tuning algorithms to Kubeflow Katib", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: "  rehearse katib serve --data-dir ./data",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(serve)
 	return cmd

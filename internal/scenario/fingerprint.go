@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,10 +17,18 @@ import (
 	"github.com/rehearse/rehearse/internal/settings"
 )
 
-// NamesFile reports whether a key's value is the name of a file or folder.
+// trialModelKey takes a built-in name or a path.
+const trialModelKey = "trial.model"
+
+func exists(path settings.Path) bool {
+	_, err := os.Stat(string(path))
+	return err == nil
+}
+
+// NamesFile reports whether a key's value may be the name of a file or folder.
 func NamesFile(key string) bool {
 	k := Keys().Find(key)
-	return k != nil && (k.Type == reflect.TypeFor[settings.Path]() || k.Type == reflect.TypeFor[settings.Paths]())
+	return key == trialModelKey || k != nil && (k.Type == reflect.TypeFor[settings.Path]() || k.Type == reflect.TypeFor[settings.Paths]())
 }
 
 // Fingerprint identifies the scenario by its settings and the contents of its
@@ -37,7 +46,7 @@ func (s *Scenario) Fingerprint() (string, error) {
 	}
 	for _, setting := range s.given {
 		values[setting.Key] = setting.Value
-		if !NamesFile(setting.Key) {
+		if !NamesFile(setting.Key) || setting.Key == trialModelKey && !exists(settings.Resolve(setting.Value, setting.File)) {
 			continue
 		}
 		paths := []string{setting.Value}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"github.com/rehearse/rehearse/internal/scenario"
+	"github.com/rehearse/rehearse/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"rehearse": func() { os.Exit(Main()) }})
+}
+
+// TestTranscripts plays the files in testdata. Besides testscript's own commands
+// they have `refuse ARGS`, which runs rehearse and wants exit code 2, and $ROOT,
+// the repository.
+func TestTranscripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:   "testdata",
+		Setup: func(env *testscript.Env) error { env.Setenv("ROOT", testenv.Root()); return nil },
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"refuse": func(ts *testscript.TestScript, _ bool, args []string) {
+				if err := ts.Exec("rehearse", args...); err == nil || err.Error() != "exit status "+strconv.Itoa(exitBadInput) {
+					ts.Fatalf("want exit code %d, got: %v", exitBadInput, err)
+				}
+			},
+		},
+	})
+}
+
+func execute(t *testing.T, stdin string, args ...string) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	if code := Execute(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr); code != exitOK {
+		t.Fatalf("%v: exit code %d: %s", args, code, &stderr)
+	}
+	return stdout.String()
+}
+
+func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	jobs := execute(t, "", "generate", "--jobs", "50", "--load", "1.2")
+	policies := strings.Replace(strings.Join(scenario.Policies(), ","), ",recorded", "", 1)
+	var outputs []string
+	for _, cores := range []int{1, 5} {
+		runtime.GOMAXPROCS(cores)
+		outputs = append(outputs, execute(t, jobs, "compare", "--json", "--workload", "-", "--set", "nodes.a.count=4", "--set", "nodes.a.gpu=8",
+			"--set", "nodes.a.cpu=96", "--set", "workload.interarrival=20s", "--policy", policies, "--placement", strings.Join(scenario.Placements(), ",")))
+	}
+	if outputs[0] != outputs[1] {
+		t.Error("the output depends on GOMAXPROCS")
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		if cmd.Example == "" {
+			t.Errorf("%s --help has no example", cmd.CommandPath())
+		}
+		for _, sub := range cmd.Commands() {
+			check(sub)
+		}
+	}
+	check(newRoot())
+}
