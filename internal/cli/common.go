@@ -180,12 +180,12 @@ func (o *output) check() error {
 	if o.dir == "" {
 		return nil
 	}
-	return outdir.Check(o.dir, report.SummaryName)
+	return outdir.Check(o.dir, report.SummaryName, report.PageName)
 }
 
 // deliver prints a document, and writes its files if --out was given. It prints
 // first, so that a full disk does not cost the user the result.
-func deliver[T any](cmd *cobra.Command, o *output, document T, text func(io.Writer, T), files func(T) []outdir.File) error {
+func deliver[T any](cmd *cobra.Command, o *output, document T, text func(io.Writer, T), files func(document T, command string) []outdir.File) error {
 	var b bytes.Buffer
 	if !o.json {
 		text(&b, document)
@@ -195,7 +195,7 @@ func deliver[T any](cmd *cobra.Command, o *output, document T, text func(io.Writ
 	if _, err := b.WriteTo(cmd.OutOrStdout()); err != nil || o.dir == "" {
 		return err
 	}
-	list := files(document)
+	list := files(document, commandLine(cmd.Context()))
 	if err := outdir.Write(cmd.Context(), o.dir, list...); err != nil {
 		return err
 	}

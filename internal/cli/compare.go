@@ -81,7 +81,9 @@ func deliverPart(cmd *cobra.Command, out *output, part *study.Part) error {
 }
 
 func deliverComparison(cmd *cobra.Command, out *output, c *study.Comparison) error {
-	return deliver(cmd, out, c, report.Comparison, summaryOnly)
+	return deliver(cmd, out, c, report.Comparison, report.ComparisonFiles)
 }
 
-func summaryOnly[T any](document T) []outdir.File { return []outdir.File{report.Summary(document)} }
+func summaryOnly[T any](document T, _ string) []outdir.File {
+	return []outdir.File{report.Summary(document)}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rehearse/rehearse/internal/outdir"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -36,7 +37,9 @@ func newDemo() *cobra.Command {
 				fmt.Fprintf(w, "\n\n%s\n\n", study.DemoExperimentIntro)
 				report.Comparison(w, tuning)
 				fmt.Fprintln(w, "\nNext, with your own files: rehearse compare --cluster FILE --workload FILE --policy fifo,easy")
-			}, summaryOnly)
+			}, func(d demos, command string) []outdir.File {
+				return []outdir.File{report.Summary(d), report.DemoPage(c, tuning, command)}
+			})
 		},
 	}
 	out.bind(cmd)

@@ -28,7 +28,7 @@ arrive in a random order, none leaves, and one that does not fit is dropped.`,
 			if progress.clear(); err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, p, report.Packing, summaryOnly)
+			return deliver(cmd, &flags.output, p, report.Packing, report.PackingFiles)
 		},
 	}
 	flags.bind(cmd)

@@ -42,7 +42,7 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 				return err
 			}
 			answer.Command = flags.repeatCommand(args, answer)
-			return deliver(cmd, &flags.output, answer, report.Answer, summaryOnly)
+			return deliver(cmd, &flags.output, answer, report.Answer, report.AnswerFiles)
 		},
 	}
 	flags.bind(cmd)

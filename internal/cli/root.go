@@ -46,7 +46,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(withArgs(ctx, args))
 	switch {
 	case err == nil:
 		return exitOK

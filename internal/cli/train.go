@@ -32,7 +32,7 @@ into --out (default drr); use that with --set drr.weights=FILE.`,
 			if progress.clear(); err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, report.NewTraining(weights.Training), report.Trained, func(report.Training) []outdir.File {
+			return deliver(cmd, &flags.output, report.NewTraining(weights.Training), report.Trained, func(report.Training, string) []outdir.File {
 				return []outdir.File{{Name: weightsName, Write: weights.Write}}
 			})
 		},

@@ -15,7 +15,8 @@ type History struct {
 	// Cluster has every node that the run ever had.
 	Cluster *cluster.Cluster
 
-	holdings []Holding
+	holdings   []Holding
+	seriesOnly bool
 }
 
 // Spell is one uninterrupted stretch of a job's running.
@@ -36,8 +37,6 @@ type Holding struct {
 	Share float32
 }
 
-func newHistory(c *cluster.Cluster) *History { return &History{Cluster: c} }
-
 // Holdings returns where a spell ran, each node once.
 func (h *History) Holdings(s *Spell) []Holding { return h.holdings[s.first:s.last] }
 
@@ -49,6 +48,9 @@ func (h *History) observe(e *engine.Engine, ev engine.Event) {
 }
 
 func (h *History) add(j *engine.Job, to model.Time, ending engine.EventKind) {
+	if h.seriesOnly {
+		return
+	}
 	first := len(h.holdings)
 slots:
 	for _, s := range j.Slots {

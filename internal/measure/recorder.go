@@ -18,6 +18,8 @@ type Options struct {
 	Waste   *demand.Waste
 	// History keeps the time series and every job's nodes, which costs memory.
 	History bool
+	// Series keeps a History with no Spells, which costs little.
+	Series bool
 }
 
 // Recorder is the engine.Observer that every run has.
@@ -51,8 +53,8 @@ func NewRecorder(o Options) *Recorder {
 		dropped:   map[Drop]int{},
 		active:    -model.Never,
 	}
-	if o.History {
-		r.history = newHistory(o.Cluster)
+	if o.History || o.Series {
+		r.history = &History{Cluster: o.Cluster, seriesOnly: !o.History}
 	}
 	return r
 }

@@ -107,6 +107,8 @@ type Detail struct {
 	Records []Record
 	Spec    func(engine.Index) *model.Job
 	Began   model.Time
+	// Dated is set if times count from the Unix epoch.
+	Dated bool
 	// History is nil unless Options.History was set.
 	History *History
 	// Lives is by cluster.NodeID. It gives the nodes and the cost of each type over time.

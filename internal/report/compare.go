@@ -127,8 +127,7 @@ func ComparisonFinding(c *study.Comparison) string {
 		return experimentsFinding(c)
 	}
 	const key = "jct_s.mean"
-	done := func(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
-	most := done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
+	most := mostDone(c)
 	if most == 0 {
 		return "No job completed in any run."
 	}
@@ -160,6 +159,22 @@ func ComparisonFinding(c *study.Comparison) string {
 		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Figures["cost_usd"].Mean))
 	}
 	return s
+}
+
+func done(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
+
+func mostDone(c *study.Comparison) float64 {
+	return done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
+}
+
+// leadingRow returns the row that ComparisonFinding names first, or nil.
+func leadingRow(c *study.Comparison) *study.Row {
+	if c.Runs[0].Result.Experiment != nil {
+		return cmp.Or(lowestWithEverySeed(c, timeToGoalKey), bestScoring(c))
+	}
+	most := mostDone(c)
+	best, _ := bestRow(c, "jct_s.mean", func(r study.Row) bool { return most > 0 && done(r) == most })
+	return best
 }
 
 // bestRow returns the eligible row with the lowest figure, and how many were not eligible.

@@ -48,17 +48,6 @@ func Experiment(w io.Writer, t Tuning) {
 	}
 }
 
-// ExperimentFiles returns what `tune --out` writes.
-func ExperimentFiles(t Tuning) []outdir.File {
-	files := []outdir.File{Summary(t)}
-	if t.Cluster != nil {
-		whole := *t.Cluster
-		whole.Experiment = t.Result
-		return append(files, slices.DeleteFunc(RunFiles(&whole), func(f outdir.File) bool { return f.Name == SummaryName })...)
-	}
-	return append(files, trialFiles(t.Result)...)
-}
-
 func score(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
 
 func experimentFinding(r *experiment.Result) string {
@@ -227,10 +216,6 @@ var experimentColumns = []column{
 // with every seed, since a mean over the lucky seeds flatters.
 func experimentsFinding(c *study.Comparison) string {
 	e := c.Runs[0].Result.Experiment
-	always := func(key string) *study.Row {
-		row, _ := bestRow(c, key, func(r study.Row) bool { return r.Figures[key].Seeds == len(c.Seeds) })
-		return row
-	}
 	doubt := func(row *study.Row, key string) string {
 		if change := row.Change[key]; row.Label != c.Rows[0].Label && change.Margin > 0 && math.Abs(change.Mean) <= change.Margin {
 			return ", though the seeds do not tell it apart from " + c.Rows[0].Label
@@ -238,9 +223,9 @@ func experimentsFinding(c *study.Comparison) string {
 		return ""
 	}
 	s := "On " + e.Model + " scores, "
-	if soonest := always(timeToGoalKey); soonest != nil {
+	if soonest := lowestWithEverySeed(c, timeToGoalKey); soonest != nil {
 		s += fmt.Sprintf("%s reached the goal soonest, in %s%s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean), doubt(soonest, timeToGoalKey))
-		if cheapest := always(costToGoalKey); cheapest != nil {
+		if cheapest := lowestWithEverySeed(c, costToGoalKey); cheapest != nil {
 			s += fmt.Sprintf(" %s reached it most cheaply, for %s%s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean), doubt(cheapest, costToGoalKey))
 		}
 		if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
@@ -248,16 +233,29 @@ func experimentsFinding(c *study.Comparison) string {
 		}
 		return s
 	}
-	scored := slices.DeleteFunc(slices.Clone(c.Rows), func(r study.Row) bool { return r.Figures[bestKey].Seeds < len(c.Seeds) })
-	if len(scored) == 0 {
+	best := bestScoring(c)
+	if best == nil {
 		return "No row had a score with every seed."
 	}
-	best := slices.MinFunc(scored, func(a, b study.Row) int {
-		return cmp.Compare(e.Direction.Loss(a.Figures[bestKey].Mean), e.Direction.Loss(b.Figures[bestKey].Mean))
-	})
-	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubt(&best, bestKey))
+	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubt(best, bestKey))
 	if e.Goal != nil {
 		s += " No row reached the goal with every seed."
 	}
 	return s
+}
+
+func lowestWithEverySeed(c *study.Comparison, key string) *study.Row {
+	row, _ := bestRow(c, key, func(r study.Row) bool { return r.Figures[key].Seeds == len(c.Seeds) })
+	return row
+}
+
+// bestScoring returns nil unless some row had a score with every seed.
+func bestScoring(c *study.Comparison) (best *study.Row) {
+	direction := c.Runs[0].Result.Experiment.Direction
+	for i, r := range c.Rows {
+		if e := r.Figures[bestKey]; e.Seeds == len(c.Seeds) && (best == nil || direction.Better(e.Mean, best.Figures[bestKey].Mean)) {
+			best = &c.Rows[i]
+		}
+	}
+	return best
 }

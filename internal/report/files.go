@@ -2,9 +2,13 @@ package report
 
 import (
 	"io"
+	"iter"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/outdir"
+	"github.com/rehearse/rehearse/internal/report/page"
+	"github.com/rehearse/rehearse/internal/study"
 )
 
 // SummaryName is the file under --out that holds what --json prints.
@@ -16,11 +20,56 @@ func Summary[T any](document T) outdir.File {
 }
 
 // RunFiles returns what `run --out` writes. The result must have its History.
-func RunFiles(r *measure.Result) []outdir.File {
-	return append([]outdir.File{
-		Summary(r),
-		{Name: "jobs.csv", Write: func(w io.Writer) error { return CSV(w, JobRows(r.Detail)) }},
-		{Name: "run.log", Write: func(w io.Writer) error { return Log(w, r) }},
-		{Name: "timeseries.csv", Write: func(w io.Writer) error { return CSV(w, StepRows(&r.Detail.History.Series)) }},
-	}, append(scalingFiles(r), trialFiles(r.Experiment)...)...)
+// Here and below, command is the command line that the page ends with.
+func RunFiles(r *measure.Result, command string) []outdir.File {
+	return append([]outdir.File{Summary(r)}, detailFiles(r, command)...)
+}
+
+func detailFiles(r *measure.Result, command string) []outdir.File {
+	return slices.Concat(
+		[]outdir.File{pageFile(command, func() *page.Page { return runPage(r) })},
+		tableFiles("jobs", JobRows(r.Detail)),
+		tableFiles("timeseries", StepRows(&r.Detail.History.Series)),
+		[]outdir.File{
+			{Name: "trace.json", Write: func(w io.Writer) error { return Trace(w, r.Detail) }},
+			{Name: "run.log", Write: func(w io.Writer) error { return Log(w, r) }},
+		},
+		scalingFiles(r), trialFiles(r.Experiment))
+}
+
+func tableFiles[Row any](name string, rows iter.Seq[Row]) []outdir.File {
+	return []outdir.File{
+		{Name: name + ".csv", Write: func(w io.Writer) error { return CSV(w, rows) }},
+		{Name: name + ".parquet", Write: func(w io.Writer) error { return Parquet(w, rows) }},
+	}
+}
+
+// ExperimentFiles returns what `tune --out` writes.
+func ExperimentFiles(t Tuning, command string) []outdir.File {
+	if t.Cluster == nil {
+		return append([]outdir.File{Summary(t), pageFile(command, func() *page.Page { return experimentPage(t.Result) })}, trialFiles(t.Result)...)
+	}
+	whole := *t.Cluster
+	whole.Experiment = t.Result
+	return append([]outdir.File{Summary(t)}, detailFiles(&whole, command)...)
+}
+
+// ComparisonFiles returns what `compare --out` and `merge --out` write.
+func ComparisonFiles(c *study.Comparison, command string) []outdir.File {
+	return []outdir.File{Summary(c), pageFile(command, func() *page.Page { return comparisonPage(c) })}
+}
+
+// PackingFiles returns what `pack --out` writes.
+func PackingFiles(p *study.Packing, command string) []outdir.File {
+	return []outdir.File{Summary(p), pageFile(command, func() *page.Page { return packingPage(p) })}
+}
+
+// AnswerFiles returns what `plan --out` writes.
+func AnswerFiles(a *study.Answer, command string) []outdir.File {
+	return []outdir.File{Summary(a), pageFile(command, func() *page.Page { return answerPage(a) })}
+}
+
+// DemoPage returns the page of `demo --out`.
+func DemoPage(policies, plans *study.Comparison, command string) outdir.File {
+	return pageFile(command, func() *page.Page { return demoPage(policies, plans) })
 }

@@ -3,14 +3,15 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure"
 )
 
-// runSections make the tables of a run, in order, for the terminal and the page
-// alike. A table with no rows is left out.
-var runSections = []func(*measure.Result) Table{
+// runSections make the tables of a run, in order. A table with no rows is left
+// out. One that is added here also needs a place in runPage.
+var runSections = slices.Concat([]func(*measure.Result) Table{
 	ofExperiment(experimentTable),
 	ofExperiment(progressTable),
 	timesTable,
@@ -19,13 +20,16 @@ var runSections = []func(*measure.Result) Table{
 	faultsTable,
 	waitCausesTable,
 	idleCausesTable,
+}, groupSections, []func(*measure.Result) Table{launchesTable})
+
+// groupSections say who waited.
+var groupSections = []func(*measure.Result) Table{
 	breakdownTable("size", "job size"),
 	breakdownTable("queue", "queue"),
 	breakdownTable("account", "account"),
 	breakdownTable("user", "user"),
 	breakdownTable("gpu_model", "GPU model"),
 	starvedTable,
-	launchesTable,
 }
 
 // Run prints one result.

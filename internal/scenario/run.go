@@ -17,7 +17,9 @@ import (
 // Options are the choices about a run that do not change its outcome.
 type Options struct {
 	// History keeps what tables and charts need; see measure.Options.
-	History   bool
+	History bool
+	// Series keeps only the time series of a History.
+	Series    bool
 	Observers []engine.Observer
 	// Open lets a run start with no workload, for a caller that will submit jobs.
 	Open bool
@@ -86,7 +88,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 		return nil, err
 	}
 	w := s.newWiring(cluster.New(s.Nodes.Types))
-	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History})
+	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series})
 	w.options, w.recorder = o, recorder
 	w.config = engine.Config{
 		Cluster: w.cluster, Resizes: s.Nodes.Resizes, Jobs: s.Jobs, MaxWorkers: -1,
@@ -119,7 +121,7 @@ func (r *Run) Finish(ctx context.Context) (*measure.Result, error) {
 // Result sums up the run. Call it once, when the run is over.
 func (r *Run) Result() *measure.Result {
 	w, res := r.wiring, r.recorder.Result(r.Engine)
-	res.Policy, res.Placement = w.policyName, w.placementName
+	res.Policy, res.Placement, res.Detail.Dated = w.policyName, w.placementName, w.Dated
 	for _, finish := range w.finish {
 		finish(r.Engine, res)
 	}

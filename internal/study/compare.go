@@ -19,7 +19,15 @@ type Run struct {
 	Settings Choice          `json:"settings"`
 	Seed     random.Seed     `json:"seed"`
 	Result   *measure.Result `json:"result"`
+	// Sketch is for charts. Only each choice's first seed has one, and only in a
+	// comparison of up to MostSketched choices.
+	Sketch *measure.Sketch `json:"sketch,omitempty"`
+
+	sketched bool
 }
+
+// MostSketched is as many curves as one chart can tell apart.
+const MostSketched = 8
 
 // Comparison is every choice of a sweep with every seed.
 type Comparison struct {
@@ -128,14 +136,17 @@ func (s *Sweep) blank() (*Comparison, error) {
 	c := &Comparison{Schema: measure.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
 	for _, choice := range choices {
 		for _, seed := range s.Seeds {
-			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed})
+			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: seed == s.Seeds[0] && len(choices) <= MostSketched})
 		}
 	}
 	return c, nil
 }
 
 func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
-	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{}); err == nil {
+	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched}); err == nil {
+		if r.sketched && r.Result.Experiment == nil {
+			r.Sketch = r.Result.Detail.Sketch()
+		}
 		r.Result.Detail = nil // it grows with the jobs, and keeps the whole engine alive
 		if e := r.Result.Experiment; e != nil {
 			e.History = nil // likewise

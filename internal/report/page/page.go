@@ -1,0 +1,159 @@
+// Package page lays out text, tables and charts as one HTML file that needs no
+// network. It knows nothing of what they mean. Text and tables are plain HTML;
+// charts are data that page.js draws.
+package page
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/third_party/uplot"
+)
+
+// Page is a whole report.
+type Page struct {
+	// Subject says what was run, and Finding what came of it.
+	Subject, Finding string
+	Remarks          []string
+	Warning          string
+	Figures          []Figure
+	Sections         []Section
+}
+
+// Figure is a headline number.
+type Figure struct{ Label, Value, Note string }
+
+// Section is blocks under a heading.
+type Section struct {
+	Title, Intro string
+	Blocks       []Block
+}
+
+// Block is one card. It has one of Table, Bars, Chart, Items and Code; a block
+// with none is left out.
+type Block struct {
+	Title, Note string
+	Wide        bool
+
+	Table *Table
+	Bars  []Bar
+	Chart *Chart
+	Items []string
+	Code  string
+}
+
+// Table is cells of text. The first Names columns are aligned left.
+type Table struct {
+	Header []string
+	Rows   [][]string
+	Names  int
+}
+
+// Bar is a labelled amount, which must not be negative. Margin is half the width
+// of its interval.
+type Bar struct {
+	Label, Text   string
+	Value, Margin float64
+	Colour        Colour
+}
+
+// Colour is a place in the palette.
+type Colour int
+
+// The palette is that of Okabe and Ito, which colour-blind readers can tell apart.
+const (
+	Blue Colour = iota
+	Orange
+	Green
+	Pink
+	Sky
+	Red
+	Yellow
+	Ink
+	// Grey is for what is in the background. The colours before it are for data.
+	Grey
+)
+
+// Add appends a section, unless all of its blocks are empty.
+func (p *Page) Add(title, intro string, blocks ...Block) {
+	blocks = slices.DeleteFunc(blocks, func(b Block) bool {
+		return b.Table == nil && b.Chart == nil && len(b.Bars)+len(b.Items)+len(b.Code) == 0
+	})
+	if len(blocks) > 0 {
+		p.Sections = append(p.Sections, Section{title, intro, blocks})
+	}
+}
+
+// Linked reports whether the section has charts that zoom together.
+func (s Section) Linked() bool {
+	return slices.ContainsFunc(s.Blocks, func(b Block) bool { return b.Chart != nil && b.Chart.Linked })
+}
+
+// scaledBar is a bar with its lengths in percent of the longest.
+type scaledBar struct {
+	Bar
+	Length, Low, Span string
+}
+
+func scale(bars []Bar) []scaledBar {
+	longest := 0.0
+	for _, b := range bars {
+		longest = max(longest, b.Value+b.Margin)
+	}
+	percent := func(x float64) string {
+		if longest == 0 {
+			return "0"
+		}
+		return fmt.Sprintf("%.2f", 100*x/longest)
+	}
+	scaled := make([]scaledBar, len(bars))
+	for i, b := range bars {
+		low := max(0, b.Value-b.Margin)
+		scaled[i] = scaledBar{b, percent(b.Value), percent(low), percent(b.Value + b.Margin - low)}
+	}
+	return scaled
+}
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+)
+
+// Write writes the page. Every piece of text goes through clean, and is then
+// escaped. The page's security policy lets only its own script run.
+func (p *Page) Write(w io.Writer, clean func(string) string) error {
+	library, err1 := uplot.Files.ReadFile("uPlot.iife.min.js")
+	libraryStyle, err2 := uplot.Files.ReadFile("uPlot.min.css")
+	licence, err3 := uplot.Files.ReadFile("LICENSE")
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"text": clean, "scale": scale,
+		"data": func(c *Chart) (template.JS, error) {
+			data, err := json.Marshal(c.cleaned(clean)) // it escapes <, > and &
+			return template.JS(data), err
+		},
+	}).Parse(layout)
+	if err := errors.Join(err1, err2, err3, err); err != nil {
+		return err
+	}
+	code := fmt.Sprintf("/* uPlot\n%s*/\n%s\n%s", licence, library, script)
+	code = strings.ReplaceAll(code, "\r\n", "\n") // as a browser does before it takes the hash
+	sum := sha256.Sum256([]byte(code))
+	return t.Execute(w, struct {
+		*Page
+		Style  template.CSS
+		Script template.JS
+		Hash   string
+	}{p, template.CSS(string(libraryStyle) + style), template.JS(code), base64.StdEncoding.EncodeToString(sum[:])})
+}

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/experiment"
+	"github.com/rehearse/rehearse/internal/report/page"
+	"github.com/rehearse/rehearse/internal/tune"
+)
+
+// experimentPage is for a real run. A simulated one is part of runPage.
+func experimentPage(r *experiment.Result) *page.Page {
+	p := &page.Page{Subject: "Tuning run " + r.Name, Finding: experimentFinding(r), Figures: experimentFigures(r)}
+	addExperiment(p, r)
+	return p
+}
+
+func experimentFigures(r *experiment.Result) (figures []page.Figure) {
+	if r.Best != nil {
+		figures = append(figures, page.Figure{Label: "Best " + r.Metric, Value: score(r.Best.Value), Note: r.Best.Trial})
+	}
+	figures = append(figures,
+		page.Figure{Label: "Trials", Value: Count(r.Trials.Total), Note: Count(r.Trials.Failed) + " failed"},
+		page.Figure{Label: "Time", Value: Duration(r.Makespan)})
+	if hours := r.GPUHours; hours.Total > 0 {
+		figures = append(figures, page.Figure{Label: "GPU-hours", Value: Number(hours.Total), Note: Percent(hours.Discarded/hours.Total) + " on discarded trials"})
+	}
+	if r.Cost != nil {
+		figures = append(figures, page.Figure{Label: "Cost", Value: Money(*r.Cost)})
+	}
+	return figures
+}
+
+func addExperiment(p *page.Page, r *experiment.Result) {
+	var trials []experiment.Trial
+	if r.History != nil {
+		trials = slices.DeleteFunc(slices.Collect(r.History), func(t experiment.Trial) bool { return t.Value == nil })
+	}
+	every, note := stride(len(trials), "trial")
+	all := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
+	for i := 0; i < len(trials); i += every {
+		all.Mark(trials[i].Ended, *trials[i].Value, trialLabel(r, trials[i]))
+	}
+	blocks := []page.Block{progressChart("Scores over time", "Each trial is drawn where it ended."+note, byTime, r, all, byTime.line("best so far", page.Blue, r))}
+	if s := spendingOf(r); s != nil {
+		blocks = append(blocks, progressChart("Best value against "+s.name, "", *s, r, s.line("best so far", page.Blue, r)))
+	}
+	counts := experimentTable(r)
+	counts.Title = "The search"
+	p.Add("The experiment", "", append(blocks, familyTree(r, trials), tableBlock(bestTable(r)), tableBlock(counts), wide(tableBlock(scheduleTable(r))))...)
+}
+
+func trialLabel(r *experiment.Result, t experiment.Trial) string {
+	const mostListed = 6
+	words := []string{t.Name}
+	for _, name := range r.Parameters[:min(len(r.Parameters), mostListed)] {
+		words = append(words, fmt.Sprintf("%s=%.24s", name, t.Parameters[name]))
+	}
+	return strings.Join(words, " ")
+}
+
+// spending is something that an experiment uses up as it goes.
+type spending struct {
+	name  string
+	axis  page.Axis
+	sofar func(experiment.Improvement) float64
+	total func(*experiment.Result) float64
+}
+
+var byTime = spending{"time", page.Axis{Label: "Time since the experiment began", Unit: page.Seconds},
+	func(i experiment.Improvement) float64 { return i.Seconds }, func(r *experiment.Result) float64 { return r.Makespan }}
+
+// spendingOf returns dollars if every result has them, or else GPU-hours, or else nil.
+func spendingOf(results ...*experiment.Result) *spending {
+	priced, usedGPUs := true, true
+	for _, r := range results {
+		priced = priced && r.Cost != nil && !slices.ContainsFunc(r.Progress, func(i experiment.Improvement) bool { return i.Dollars == nil })
+		usedGPUs = usedGPUs && r.GPUHours.Total > 0
+	}
+	switch {
+	case priced:
+		return &spending{"cost", page.Axis{Label: "Cost so far", Unit: page.Dollars},
+			func(i experiment.Improvement) float64 { return *i.Dollars }, func(r *experiment.Result) float64 { return *r.Cost }}
+	case usedGPUs:
+		return &spending{"GPU-hours", page.Axis{Label: "GPU-hours so far", Unit: page.Number},
+			func(i experiment.Improvement) float64 { return i.GPUHours }, func(r *experiment.Result) float64 { return r.GPUHours.Total }}
+	}
+	return nil
+}
+
+// line follows the best value to the end of the experiment.
+func (s spending) line(name string, colour page.Colour, r *experiment.Result) page.Series {
+	line := page.Series{Name: name, Style: page.Steps, Colour: colour}
+	every, _ := stride(len(r.Progress), "")
+	for i, step := range r.Progress {
+		if last := i == len(r.Progress)-1; last {
+			line.Add(s.sofar(step), step.Value)
+			line.Add(max(s.sofar(step), s.total(r)), step.Value)
+		} else if i%every == 0 {
+			line.Add(s.sofar(step), step.Value)
+		}
+	}
+	return line
+}
+
+// progressChart draws scores against spending, with the goal of r.
+func progressChart(title, note string, s spending, r *experiment.Result, series ...page.Series) page.Block {
+	end := 0.0
+	for _, line := range series {
+		if len(line.X) > 0 {
+			end = max(end, slices.Max(line.X))
+		}
+	}
+	if r.Goal != nil && end > 0 {
+		series = append(series, page.Series{Name: "goal", Style: page.Dashed, Colour: page.Grey, X: page.Values{0, end}, Y: page.Values{*r.Goal, *r.Goal}})
+	}
+	return chartBlock(title, note, page.Chart{X: s.axis, Y: scoreAxis(r, series), Series: series})
+}
+
+// scoreAxis is logarithmic if the scores span orders of magnitude, as losses do.
+func scoreAxis(r *experiment.Result, series []page.Series) page.Axis {
+	low, high := math.Inf(1), 0.0
+	for _, s := range series {
+		for _, y := range s.Y {
+			low, high = min(low, y), max(high, y)
+		}
+	}
+	return page.Axis{Label: r.Metric, Unit: page.Number, Fit: true, Log: r.Direction == tune.Minimize && low > 0 && high > 100*low}
+}
+
+// familyTree joins each of the scored trials to its parent. It is empty if none has one.
+func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
+	byName := make(map[string]*experiment.Trial, len(trials))
+	for i := range trials {
+		byName[trials[i].Name] = &trials[i]
+	}
+	dots := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
+	same := page.Series{Name: "went on with the same values", Style: page.Links, Colour: page.Grey}
+	copied := page.Series{Name: "took a winner's checkpoint and changed its values", Style: page.Links, Colour: page.Orange}
+	best := page.Series{Name: "the best trial's line", Style: page.Trail, Colour: page.Blue}
+	every, note := stride(len(trials), "trial")
+	for i := 0; i < len(trials); i += every {
+		t := trials[i]
+		dots.Mark(float64(t.Generation), *t.Value, trialLabel(r, t))
+		if parent := byName[t.Parent]; parent != nil {
+			links := &copied
+			if maps.Equal(t.Parameters, parent.Parameters) || t.Move == tune.Promote || t.Move == tune.Continue {
+				links = &same
+			}
+			links.Add(float64(parent.Generation), *parent.Value)
+			links.Add(float64(t.Generation), *t.Value)
+		}
+	}
+	if r.Best == nil || len(same.X)+len(copied.X) == 0 {
+		return page.Block{}
+	}
+	line := r.Best.Schedule
+	every, _ = stride(len(line), "")
+	for i, t := range line {
+		if t.Value != nil && (len(line)-1-i)%every == 0 {
+			best.Mark(float64(t.Generation), *t.Value, trialLabel(r, t))
+		}
+	}
+	series := []page.Series{same, copied, dots, best}
+	return wide(chartBlock("Family tree", "Each trial with a score is joined to its parent. Drag across the chart to zoom."+note,
+		page.Chart{X: page.Axis{Label: "Generation", Unit: page.Count, Fit: true}, Y: scoreAxis(r, series), Series: series}))
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/heap"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// spellEndings is the category of a slice.
+var spellEndings = map[engine.EventKind]string{
+	engine.Ended: "completed", engine.Preempted: "preempted", engine.Failed: "failed", engine.Vacated: "moved", engine.Started: "running",
+}
+
+// Trace writes a run, which must have its History, in the Trace Event format that
+// Perfetto opens. A node is a process, whose threads are lanes of jobs that do
+// not overlap. Times are microseconds from the first submission.
+func Trace(w io.Writer, d *measure.Detail) error {
+	const clusterPID, firstNodePID = 1, 2
+	h := d.History
+	out := bufio.NewWriterSize(w, 1<<16) // it keeps its first error for Flush
+	fmt.Fprintf(out, `{"displayTimeUnit":"ms","traceEvents":[`+"\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"cluster"}}`, clusterPID)
+	for row := range StepRows(&h.Series) {
+		at := int64((row.Time-d.Began.Seconds())*1e6 + 0.5)
+		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"GPUs","pid":%d,"ts":%d,"args":{"present":%.6g,"allocated":%.6g}}`, clusterPID, at, row.GPUs, row.Allocated)
+		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"jobs","pid":%d,"ts":%d,"args":{"waiting":%.6g,"running":%.6g}}`, clusterPID, at, row.Waiting, row.Running)
+	}
+	for i, name := range nodeNames(h) {
+		fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":%s}}`, firstNodePID+i, appendQuoted(nil, name))
+	}
+	// Spells are in order of their ends, so going backwards a lane is free if its
+	// earliest start is late enough. Each heap has the latest such start on top.
+	lanes := make([]heap.Heap[int], len(h.Cluster.Nodes))
+	nextLane := firstNodePID + len(lanes) // a thread must not have a process's number
+	var line []byte
+	for i := range slices.Backward(h.Spells) {
+		s := &h.Spells[i]
+		job := d.Spec(s.Job)
+		for _, on := range h.Holdings(s) {
+			pid, free, lane := firstNodePID+int(on.Node), &lanes[on.Node], nextLane
+			if len(*free) > 0 && model.Time(-(*free)[0].Key) >= s.To {
+				lane = free.Pop().Value
+			} else {
+				fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"lane"}}`, pid, lane)
+				nextLane++
+			}
+			free.Push(-int64(s.From), uint64(lane), lane)
+			line = appendQuoted(append(line[:0], ",\n"+`{"ph":"X","name":`...), job.ID)
+			line = append(append(line, `,"cat":"`...), spellEndings[s.Ending]...)
+			line = strconv.AppendInt(append(line, `","pid":`...), int64(pid), 10)
+			line = strconv.AppendInt(append(line, `,"tid":`...), int64(lane), 10)
+			line = strconv.AppendInt(append(line, `,"ts":`...), int64(s.From-d.Began), 10)
+			line = strconv.AppendInt(append(line, `,"dur":`...), int64(s.To-s.From), 10)
+			line = strconv.AppendFloat(append(line, `,"args":{"gpus":`...), job.Request.GPU().Float(), 'f', -1, 64)
+			line = strconv.AppendFloat(append(line, `,"wait_s":`...), d.Records[s.Job].Wait.Seconds(), 'f', -1, 64)
+			line = append(line, "}}"...)
+			if _, err := out.Write(line); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Fprint(out, "\n]}\n")
+	return out.Flush()
+}
+
+// appendQuoted appends text as a JSON string.
+func appendQuoted(b []byte, text string) []byte {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(append(b, '"'), text...), '"')
+	}
+	quoted, _ := json.Marshal(text) // a string cannot fail
+	return append(b, quoted...)
+}
