@@ -128,8 +128,9 @@ func (s *Scheduler) admit(e *engine.Engine) {
 		w.priority = s.priorityAt(w, e.Now())
 		i, _ := slices.BinarySearchFunc(s.queue, w, before)
 		s.queue = slices.Insert(s.queue, i, w)
-		if w.notBefore > 0 || len(w.quotas) > 0 {
-			s.testsAll, s.stale = false, true
+		s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas) == 0
+		if reason, ok := w.obstacle(e.Now()); ok {
+			j.RefuseOnly(reason)
 		}
 	}
 	s.fresh = s.fresh[:0]

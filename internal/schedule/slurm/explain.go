@@ -10,11 +10,12 @@ import (
 
 // explain gives every waiting job its reason, and reports whether any fits.
 func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
-	// A line that still does not fit keeps its diagnosis for this long.
-	const diagnosisLife = 30 * model.Second
+	// A line that still does not fit keeps its diagnosis for this long, and so do
+	// the jobs of a long queue that were over a limit.
+	const diagnosisLife, longQueue = 30 * model.Second, 256
 	now := e.Now()
-	if s.stale {
-		s.stale = false
+	if s.stale && (len(s.queue) < longQueue || now >= s.reviewed+diagnosisLife) {
+		s.stale, s.reviewed = false, now
 		for _, q := range e.Queues {
 			q.Review()
 		}

@@ -42,6 +42,7 @@ type Scheduler struct {
 	jobsWaited  bool       // since the last instant
 	freed       bool       // a job has ended or a node has opened
 	stale       bool       // the reasons of single jobs may have changed
+	reviewed    model.Time // when they were last given
 	lookAgainAt model.Time // when a job becomes preemptable
 	// The timers last set, so as not to set them twice.
 	exemptWake, calcWake model.Time
