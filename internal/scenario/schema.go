@@ -1,13 +1,16 @@
 package scenario
 
 import (
+	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/settings"
+	"github.com/rehearse/rehearse/internal/tune"
 )
 
 // Schema is the part of JSON Schema that scenario files need.
@@ -26,43 +29,84 @@ type Schema struct {
 // FileSchema describes scenario files. A key may be written whole, or nested at
 // any of its dots.
 func FileSchema() *Schema {
-	root := &Schema{Dialect: "http://json-schema.org/draft-07/schema#", Title: "Rehearse scenario", Type: []string{"object"}}
-	for _, k := range Keys().Keys {
-		root.add(k.Name, &k)
-		if k.Alias != "" {
-			root.add(k.Alias, &k)
-		}
-	}
+	root := objectOf(Keys().Keys)
+	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "Rehearse scenario"
 	node := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{"name": {}}, Additional: new(false)}
 	for _, field := range native.NodeFields {
 		node.Properties[field] = &Schema{}
 	}
-	oneField := `\.(` + strings.Join(native.NodeFields, "|") + `)$`
 	root.Properties["version"] = &Schema{Description: "the version of the file format, which is 1", Type: []string{"integer"}}
 	root.Properties["nodes"] = &Schema{
 		Description: "a list of node types in place of a cluster file, or changes to the cluster's types by name",
 		Type:        []string{"array", "object"}, Items: node,
 	}
-	root.Patterns = map[string]*Schema{`^nodes\..+` + oneField: {}, `^nodes\.[^.]+$`: node}
+	root.under("nodes", named(node))
+	root.under("slurm.partition", named(objectOf(PartitionKeys().Keys)))
+	root.under("slurm.qos", named(objectOf(QOSKeys().Keys)))
+	root.under("slurm.account", named(objectOf(AssociationKeys().Keys)))
+	root.under("slurm.user", named(objectOf(AssociationKeys().Keys)))
+	root.under("tune", map[string]*Schema{"(" + strings.Join(append(tune.Algorithms(), tune.Stoppers()...), "|") + `)(\..+)?$`: {}})
 	return root
 }
 
-func (s *Schema) add(name string, k *settings.Key) {
+func objectOf(keys []settings.Key) *Schema {
+	s := &Schema{Type: []string{"object"}}
+	for _, k := range keys {
+		s.add(k.Name, &k)
+		if k.Alias != "" {
+			s.add(k.Alias, &k)
+		}
+	}
+	return s
+}
+
+// named returns the patterns for NAME.FIELD and for NAME with its fields nested.
+// A name may hold dots.
+func named(entry *Schema) map[string]*Schema {
+	endsInField := `.+\.(` + strings.Join(slices.Sorted(maps.Keys(entry.Properties)), "|") + `)$`
+	return map[string]*Schema{endsInField: {}, "(?!" + endsInField + ").+$": entry}
+}
+
+// under allows keys that match the patterns after a prefix, which may be nested
+// at any of its dots.
+func (s *Schema) under(prefix string, patterns map[string]*Schema) {
+	if s.Patterns == nil {
+		s.Patterns, s.Additional = map[string]*Schema{}, new(false)
+	}
+	start := "^"
+	if prefix != "" {
+		start += regexp.QuoteMeta(prefix + ".")
+		s.object(prefix).under("", patterns)
+	}
+	if first, rest, nested := strings.Cut(prefix, "."); nested {
+		s.object(first).under(rest, patterns)
+	}
+	for pattern, value := range patterns {
+		s.Patterns[start+pattern] = value
+	}
+}
+
+func (s *Schema) property(key string) *Schema {
 	if s.Properties == nil {
 		s.Properties, s.Additional = map[string]*Schema{}, new(false)
 	}
-	property := func(key string) *Schema {
-		if s.Properties[key] == nil {
-			s.Properties[key] = &Schema{}
-		}
-		return s.Properties[key]
+	if s.Properties[key] == nil {
+		s.Properties[key] = &Schema{}
 	}
-	leaf := property(name)
+	return s.Properties[key]
+}
+
+func (s *Schema) object(key string) *Schema {
+	s.property(key).allow("object")
+	return s.property(key)
+}
+
+func (s *Schema) add(name string, k *settings.Key) {
+	leaf := s.property(name)
 	leaf.Description, leaf.Examples = Describe(k), Choices(k)
 	leaf.allow(typesOf(k)...)
 	if first, rest, nested := strings.Cut(name, "."); nested {
-		property(first).allow("object")
-		property(first).add(rest, k)
+		s.object(first).add(rest, k)
 	}
 }
 
