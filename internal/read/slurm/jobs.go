@@ -8,6 +8,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
@@ -37,6 +38,8 @@ type history struct {
 	*collect.Jobs
 	seen      map[recordKey]int // to its index in Jobs
 	nodeLists map[string][]string
+	nodeNames map[string]bool
+	collapsed int // jobs made from rows such as 7_[1-9]
 	clusters  []string
 	running   map[int]bool // by index in Jobs; true if its run time so far is unknown
 	latest    model.Time
@@ -53,7 +56,10 @@ type recordKey struct {
 
 func newHistory(jobs *collect.Jobs) *history {
 	jobs.Dated = true
-	return &history{Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, running: map[int]bool{}, joined: map[recordKey][]string{}}
+	return &history{
+		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]bool{},
+		running: map[int]bool{}, joined: map[recordKey][]string{},
+	}
 }
 
 // request spreads a job evenly over its nodes. GPUs and their model are as
@@ -102,6 +108,10 @@ func (h *history) request(d demand) (*model.Request, error) {
 	return h.Request(r), nil
 }
 
+// mostCollapsed bounds the jobs that a small file can declare. Slurm itself gives
+// a row of its own to every task of an array that has started.
+const mostCollapsed = 1_000_000
+
 // add takes a record that is not a step.
 func (h *history) add(r record) error {
 	r.submit = cmp.Or(r.submit, r.eligible, r.start)
@@ -126,6 +136,10 @@ func (h *history) add(r record) error {
 	}
 	tasks, _, _ = strings.Cut(strings.TrimSuffix(tasks, "]"), "%")
 	numbers, err := ranges(tasks, input.MaxNodes)
+	if h.collapsed += len(numbers); h.collapsed > mostCollapsed {
+		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), mostCollapsed).
+			Fix("export with sacct --array, which gives each task a row")
+	}
 	for _, n := range numbers {
 		r.id = array + "_" + n
 		err = cmp.Or(err, h.addRun(r))
@@ -221,13 +235,21 @@ func (h *history) nodes(list string) (names []string, err error) {
 		return nil, nil
 	}
 	names, ok := h.nodeLists[list]
-	if !ok {
-		list = strings.Clone(list)
-		if names, err = hostlist(list); err == nil {
-			h.nodeLists[list] = names
-		}
+	if ok {
+		return names, nil
 	}
-	return names, err
+	list = strings.Clone(list)
+	if names, err = hostlist(list); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !h.nodeNames[name] && len(h.nodeNames) == input.MaxNodes {
+			return nil, collect.TooManyNodes()
+		}
+		h.nodeNames[name] = true
+	}
+	h.nodeLists[list] = names
+	return names, nil
 }
 
 func (h *history) finish() {

@@ -256,6 +256,9 @@ func (s *site) queues() (map[string][]string, error) {
 				queues[name] = append(queues[name], p.name)
 			}
 		}
+		if unknown > input.MaxNodes {
+			return nil, p.wrap("nodes", input.Errorf("partitions name more undefined nodes than the limit of %d", input.MaxNodes))
+		}
 		if isDefault, _ := parse.Bool(p.text("default")); isDefault {
 			fallback = p.name
 		}
