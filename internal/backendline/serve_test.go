@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 func converse(t *testing.T, text string) []string {
@@ -97,6 +98,7 @@ func TestEachReplyIsSentBeforeTheNextLineIsRead(t *testing.T) {
 }
 
 func FuzzServe(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(opening + `{"op":"new_trial","trial":[1,6,0,1,2],"status":"RUNNING"}` + "\n" + `{"op":"advance"}` + "\n" + `{"op":"from_state"}` + "\n" + `{"op":"reset"}` + "\n" + `{"op":"state"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		replies := converse(t, text+"\n")

@@ -5,10 +5,13 @@ import (
 
 	api "github.com/kubeflow/katib/pkg/apis/manager/v1beta1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 // FuzzRequest holds the lazy decoder to the generated one.
 func FuzzRequest(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	seed, err := proto.Marshal(&api.GetSuggestionsRequest{
 		Experiment: pbt(5), CurrentRequestNumber: 1, TotalRequestNumber: 4,
 		Trials: []*api.Trial{{Name: "a", Status: &api.TrialStatus{Condition: api.TrialStatus_FAILED}}, {}, {Name: "c"}},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 // check compares good values, and looks for a phrase in the error for bad ones.
@@ -67,6 +68,7 @@ func TestDate(t *testing.T) {
 }
 
 func FuzzValues(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	for _, s := range []string{"1h30m", "2-01:30:00", "1.5Gi", "500m", "2024-03-14T21:05:00+01:00", "PT1H", "1 Mar 2024"} {
 		f.Add(s)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/random"
 	"github.com/rehearse/rehearse/internal/scenario"
 	"github.com/rehearse/rehearse/internal/synth"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 func sweepOf(t *testing.T, jobs int, seed random.Seed, axes ...string) Sweep {
@@ -113,6 +114,7 @@ func TestEstimateUsesStudentsT(t *testing.T) {
 }
 
 func FuzzArguments(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	for _, seed := range []string{"k=1..4:0.5,a", "1-10,12", "wait_s.p95<=30m", "3/8"} {
 		f.Add(seed)
 	}

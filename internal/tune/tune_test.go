@@ -11,6 +11,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 var (
@@ -218,6 +219,7 @@ func TestAContinuousValueCanLeaveZero(t *testing.T) {
 }
 
 func FuzzParameter(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(true, "1", "9", "3", uint8(1), 0.5)
 	f.Add(false, "-1e300", "1e300", "", uint8(2), 1.0)
 	f.Add(false, "0.1", "0.7", "0.2", uint8(3), 0.0)

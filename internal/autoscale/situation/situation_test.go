@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 type recording struct {
@@ -93,6 +94,7 @@ func TestRefusesBadSituations(t *testing.T) {
 }
 
 func FuzzAnswer(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	for _, r := range recordings(f, "v2")[:20] {
 		f.Add([]byte(r.Input))
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/testenv"
 )
 
 func check(t testing.TB, err error) {
@@ -111,6 +112,7 @@ func TestACopyKeepsTimesAndPointsLinksAtItself(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(fixture(f))
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := NewReader("f", strings.NewReader(text))

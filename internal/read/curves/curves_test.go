@@ -88,6 +88,7 @@ func TestAlgoPerfHasItsOwnTimes(t *testing.T) {
 }
 
 func FuzzTables(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(configs, points)
 	f.Fuzz(func(t *testing.T, configs, points string) {
 		if _, _, err := load(t, configs, points); err != nil && !input.IsBad(err) {

@@ -153,6 +153,7 @@ func TestSettingsReplaceTheAlgorithm(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(minimal + job)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := prepare(text); err != nil && !input.IsBad(err) {

@@ -230,6 +230,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
+	testenv.MinimiseBriefly(f)
 	f.Add(aws)
 	f.Add(rayJob)
 	f.Fuzz(func(t *testing.T, text string) {
