@@ -30,7 +30,7 @@ func floor(path string) (err error) {
 	sum := 0.0
 	for {
 		row, err := r.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err

@@ -51,7 +51,7 @@ func (b *bench) againstSimon() (cost, cost, error) {
 		kept := lines[:1]
 		for i := 1; i < len(lines) && err == nil; i += 10 {
 			cells := strings.Split(lines[i], ",")
-			kept, err = append(kept, lines[i]), write(filepath.Join("objects", cells[0]+".yaml"), "---\n"+object(cells))
+			kept, err = append(kept, lines[i]), write(filepath.Join("objects", cells[0]+".yaml"), "# YAML, not JSON\n"+object(cells))
 		}
 		return errors.Join(err, write(to, strings.Join(kept, "\n")))
 	}

@@ -1,0 +1,39 @@
+package measure
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/random"
+)
+
+func TestPercentilesMatchSorting(t *testing.T) {
+	rng := random.Seed(1).Stream("percentiles")
+	for range 200 {
+		spans, distinct := make([]model.Time, 1+rng.IntN(2000)), 1+rng.IntN(3000)
+		for i := range spans {
+			spans[i] = model.Time(rng.IntN(distinct)) * model.Second
+		}
+		sorted := slices.Sorted(slices.Values(spans))
+		at := func(p float64) float64 {
+			whole, part := math.Modf(p * float64(len(sorted)-1))
+			return (1-part)*sorted[int(whole)].Seconds() + part*sorted[min(int(whole)+1, len(sorted)-1)].Seconds()
+		}
+		if got := Summarize(spans); math.Abs(got.P50-at(0.5))+math.Abs(got.P95-at(0.95))+math.Abs(got.Max-at(1)) > 1e-6 {
+			t.Fatalf("of %d spans: got %+v, want %v, %v and %v", len(spans), got, at(0.5), at(0.95), at(1))
+		}
+	}
+}
+
+func TestALongSeriesKeepsItsPeakAndItsArea(t *testing.T) {
+	var s Series
+	s.add(0, model.Hour, Sample{JobsWaiting: 1})
+	s.add(model.Hour, model.Hour+model.Second, Sample{JobsWaiting: 500})
+	s.add(model.Hour+model.Second, 365*model.Day, Sample{})
+	_, mean, peak := s.At(0)
+	if area := mean[JobsWaiting] * s.Step.Seconds(); s.Len() > maxSteps || peak[JobsWaiting] != 500 || math.Abs(area-4100) > 1e-6 {
+		t.Errorf("%d steps; the first has peak %v and area %v, want 500 and 4100", s.Len(), peak[JobsWaiting], area)
+	}
+}
