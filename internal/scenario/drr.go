@@ -91,11 +91,22 @@ func (s *Scenario) Train(ctx context.Context, progress func(done, total int)) (*
 	return drr.Train(ctx, env, setup.DRR, setup.Seed, progress)
 }
 
-// generateEpisode makes 32 to 64 nodes, at 70% to 110% load.
+// generateEpisode makes the GPUs of 32 to 64 large nodes, at 70% to 110% load. In
+// half the episodes some of them are in smaller nodes, with more or less CPU.
 func (s *Setup) generateEpisode(seed random.Seed) {
 	rng := seed.Stream("episode")
 	nodes := 32 + rng.IntN(33)
 	s.Nodes.Types = []model.NodeType{synth.Node(nodes)}
+	if rng.IntN(2) == 0 {
+		for i, gpus := range []int{2, 4} {
+			replaced := 1 + rng.IntN(nodes/4)
+			small := synth.Node(replaced * 8 / gpus)
+			small.Name = []string{"small", "medium"}[i]
+			small.Resources.GPU, small.Resources.CPU = model.Amount(gpus)*model.One, model.Amount(gpus*(8+8*rng.IntN(5)))*model.One
+			s.Nodes.Types[0].Count -= replaced
+			s.Nodes.Types = append(s.Nodes.Types, small)
+		}
+	}
 	s.Jobs = slices.Collect(synth.Jobs(synth.Spec{Jobs: episodeJobs, GPUs: 8 * nodes, Load: 0.7 + 0.4*rng.Float64(), Seed: seed}))
 }
 
