@@ -13,7 +13,7 @@ import (
 // ReschedulerSettings is the rescheduler.* keys.
 type ReschedulerSettings struct {
 	On       *bool      `key:"enabled" main:"true" doc:"move running jobs off lightly used nodes; on by default only under policy drr"`
-	Interval model.Time `key:"interval" default:"5m" above:"0" max:"365d" doc:"time between its cycles"`
+	Interval model.Time `key:"interval" default:"5m" min:"1s" max:"365d" doc:"time between its cycles"`
 	Moves    int        `key:"moves" default:"16" min:"1" doc:"the most jobs that one cycle moves"`
 	Pause    model.Time `key:"pause" default:"8s" max:"1d" doc:"how long a move stops the whole job"`
 	JobMoves int        `key:"moves_per_job" default:"3" min:"1" doc:"the most times that one job is moved"`

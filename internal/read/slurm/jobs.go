@@ -138,7 +138,7 @@ func (h *history) add(r record) error {
 	numbers, err := ranges(tasks, input.MaxNodes)
 	if h.collapsed += len(numbers); h.collapsed > mostCollapsed {
 		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), mostCollapsed).
-			Fix("export with sacct --array, which gives each task a row")
+			Fix("give each task of an array a row of its own")
 	}
 	for _, n := range numbers {
 		r.id = array + "_" + n
