@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/measure"
@@ -50,11 +52,10 @@ func tableBlock(t Table) page.Block {
 	return b
 }
 
-func tableBlocks(tables ...Table) (blocks []page.Block) {
-	for _, t := range tables {
-		blocks = append(blocks, tableBlock(t))
-	}
-	return blocks
+// titled shows a table that the terminal prints with no title.
+func titled(title string, t Table) page.Block {
+	t.Title = cmp.Or(t.Title, title)
+	return tableBlock(t)
 }
 
 func wide(b page.Block) page.Block {
@@ -89,6 +90,9 @@ func timeChart(title, note string, y page.Axis, series ...page.Series) page.Bloc
 func stepped(name string, style page.Style, colour page.Colour, step, end float64, values []float64) page.Series {
 	s := page.Series{Name: name, Style: style, Colour: colour}
 	for i, v := range values {
+		if i > 0 && math.IsNaN(v) { // the step before a gap needs an end of its own
+			s.Add((float64(i)-0.01)*step, values[i-1])
+		}
 		s.Add(float64(i)*step, v)
 	}
 	if len(values) > 0 {

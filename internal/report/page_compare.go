@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +68,10 @@ func comparisonFigures(c *study.Comparison) (figures []page.Figure) {
 func chartedColumns(c *study.Comparison) []column {
 	keys := []string{"jct_s.mean", "wait_s.p95", "gpu_allocation", "cost_usd", "deadlines_met", "wait_s.mean", "makespan_s",
 		bestKey, "experiment.makespan_s", "experiment.cost_usd", reachedKey, "experiment.gpu_hours.total", "experiment.trials.total"}
+	if !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
+		// Every search stopped at the goal, so only what that took differs.
+		keys = []string{"experiment.makespan_s", "experiment.cost_usd", "experiment.gpu_hours.total", "experiment.trials.total"}
+	}
 	var chosen []column
 	all := columnsOf(c)
 	for _, key := range keys {
@@ -99,7 +105,7 @@ func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
 	}
 	var tables []page.Block
 	for _, t := range comparisonTables(c) {
-		tables = append(tables, wide(tableBlock(t)))
+		tables = append(tables, wide(titled("Results", t)))
 	}
 	if c.Runs[0].Result.Experiment != nil {
 		p.Add(title, intro, slices.Concat(blocks, searchBlocks(c), tables)...)
@@ -120,15 +126,15 @@ func oneSeed(c *study.Comparison) string {
 }
 
 // figureBlock shows one figure of every row: as bars if they are few, and
-// otherwise against the one varied number, or against the rows' order.
+// otherwise against a varied number, or else against the rows' order.
 func figureBlock(c *study.Comparison, col column) page.Block {
 	if len(c.Rows) < 2 {
 		return page.Block{}
 	}
 	b := page.Block{Title: capital(col.title)}
 	negative := slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[col.key].Mean < 0 })
-	x, xs := numericAxis(c)
-	if len(c.Rows) <= study.MostSketched || len(c.Rows) <= mostBars && xs == nil {
+	along := numericAxis(c)
+	if len(c.Rows) <= study.MostSketched || len(c.Rows) <= mostBars && along < 0 {
 		for i, row := range c.Rows {
 			e := row.Figures[col.key]
 			bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, i)}
@@ -139,43 +145,57 @@ func figureBlock(c *study.Comparison, col column) page.Block {
 		}
 		return b
 	}
+	x, others := page.Axis{Label: "Row of the table", Unit: page.Count, Fit: true}, []study.Axis(nil)
+	if along >= 0 {
+		x.Label, others = c.Axes[along].Key, slices.Delete(slices.Clone(c.Axes), along, along+1)
+	}
+	series := []page.Series{{Name: "95% interval", Style: page.Links, Colour: page.Grey}}
+	var ys []float64
 	every, note := stride(len(c.Rows), "row")
-	means := page.Series{Name: "mean", Style: page.Dots, Colour: page.Blue}
-	intervals := page.Series{Name: "95% interval", Style: page.Links, Colour: page.Blue}
 	for i := 0; i < len(c.Rows); i += every {
-		e, at := c.Rows[i].Figures[col.key], float64(i+1)
-		if xs != nil {
-			at = xs[i]
+		row := &c.Rows[i]
+		e, at, name := row.Figures[col.key], float64(i+1), cmp.Or(study.Label(others, row.Settings), "mean")
+		if along >= 0 {
+			at, _ = strconv.ParseFloat(row.Settings[x.Label], 64) // numericAxis has checked it
+		}
+		if at != math.Trunc(at) {
+			x.Unit = page.Number
+		}
+		line := slices.IndexFunc(series, func(s page.Series) bool { return s.Name == name })
+		if line < 0 {
+			line, series = len(series), append(series, page.Series{Name: name, Style: page.Dots, Colour: page.Colour(len(series) - 1)})
 		}
 		if e.Seeds > 0 {
-			means.Mark(at, e.Mean, c.Rows[i].Label)
+			series[line].Mark(at, e.Mean, row.Label)
+			ys = append(ys, e.Mean-e.Margin, e.Mean+e.Margin)
 		}
 		if e.Margin > 0 {
-			intervals.Add(at, e.Mean-e.Margin)
-			intervals.Add(at, e.Mean+e.Margin)
+			series[0].Add(at, e.Mean-e.Margin)
+			series[0].Add(at, e.Mean+e.Margin)
 		}
 	}
-	return chartBlock(b.Title, note, page.Chart{X: x, Y: figureAxis(b.Title, col.key, means.Y), Series: []page.Series{means, intervals}})
+	for i := 1; along >= 0 && i < len(series); i++ {
+		if slices.IsSorted(series[i].X) {
+			series[i].Style = page.Trail
+		}
+	}
+	return chartBlock(b.Title, note, page.Chart{X: x, Y: figureAxis(b.Title, col.key, ys), Series: series})
 }
 
-// numericAxis returns each row's value if one key was varied and it is a number.
-func numericAxis(c *study.Comparison) (page.Axis, []float64) {
-	order := page.Axis{Label: "Row of the table", Unit: page.Count, Fit: true}
-	if len(c.Axes) != 1 {
-		return order, nil
-	}
-	axis := page.Axis{Label: c.Axes[0].Key, Unit: page.Count, Fit: true}
-	var xs []float64
-	for _, row := range c.Rows {
-		x, err := strconv.ParseFloat(row.Settings[axis.Label], 64)
-		if err != nil {
-			return order, nil
-		}
-		if xs = append(xs, x); x != float64(int64(x)) {
-			axis.Unit = page.Number
+// numericAxis returns the varied key that has the most values, all numbers, if
+// the other keys then make few enough lines. Otherwise it returns -1.
+func numericAxis(c *study.Comparison) int {
+	best := -1
+	for i, a := range c.Axes {
+		words := slices.ContainsFunc(a.Values, func(v string) bool {
+			x, err := strconv.ParseFloat(v, 64)
+			return err != nil || math.IsInf(x, 0) || math.IsNaN(x)
+		})
+		if !words && len(c.Rows) <= study.MostSketched*len(a.Values) && (best < 0 || len(a.Values) > len(c.Axes[best].Values)) {
+			best = i
 		}
 	}
-	return axis, xs
+	return best
 }
 
 // figureAxis suits the unit of any key of a result. Times that span orders of

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -49,9 +50,7 @@ func addExperiment(p *page.Page, r *experiment.Result) {
 	if s := spendingOf(r); s != nil {
 		blocks = append(blocks, progressChart("Best value against "+s.name, "", *s, r, s.line("best so far", page.Blue, r)))
 	}
-	counts := experimentTable(r)
-	counts.Title = "The search"
-	p.Add("The experiment", "", append(blocks, familyTree(r, trials), tableBlock(bestTable(r)), tableBlock(counts), wide(tableBlock(scheduleTable(r))))...)
+	p.Add("The experiment", "", append(blocks, familyTree(r, trials), tableBlock(bestTable(r)), titled("The search", experimentTable(r)), wide(tableBlock(scheduleTable(r))))...)
 }
 
 func trialLabel(r *experiment.Result, t experiment.Trial) string {
@@ -97,10 +96,10 @@ func (s spending) line(name string, colour page.Colour, r *experiment.Result) pa
 	line := page.Series{Name: name, Style: page.Steps, Colour: colour}
 	every, _ := stride(len(r.Progress), "")
 	for i, step := range r.Progress {
-		if last := i == len(r.Progress)-1; last {
+		if i == len(r.Progress)-1 {
 			line.Add(s.sofar(step), step.Value)
 			line.Add(max(s.sofar(step), s.total(r)), step.Value)
-		} else if i%every == 0 {
+		} else if i%every == 0 && s.sofar(step) < s.sofar(r.Progress[i+1]) {
 			line.Add(s.sofar(step), step.Value)
 		}
 	}
@@ -109,14 +108,18 @@ func (s spending) line(name string, colour page.Colour, r *experiment.Result) pa
 
 // progressChart draws scores against spending, with the goal of r.
 func progressChart(title, note string, s spending, r *experiment.Result, series ...page.Series) page.Block {
-	end := 0.0
+	start, end := math.Inf(1), 0.0
 	for _, line := range series {
-		if len(line.X) > 0 {
-			end = max(end, slices.Max(line.X))
+		for _, x := range line.X {
+			start, end = min(start, x), max(end, x)
 		}
 	}
+	// One slow search would press the quick ones against the axis.
+	if s.axis.Log = len(series) > 2 && start > 0 && end > 10*start; !s.axis.Log {
+		start = 0
+	}
 	if r.Goal != nil && end > 0 {
-		series = append(series, page.Series{Name: "goal", Style: page.Dashed, Colour: page.Grey, X: page.Values{0, end}, Y: page.Values{*r.Goal, *r.Goal}})
+		series = append(series, page.Series{Name: "goal", Style: page.Dashed, Colour: page.Grey, X: page.Values{start, end}, Y: page.Values{*r.Goal, *r.Goal}})
 	}
 	return chartBlock(title, note, page.Chart{X: s.axis, Y: scoreAxis(r, series), Series: series})
 }
@@ -129,30 +132,47 @@ func scoreAxis(r *experiment.Result, series []page.Series) page.Axis {
 			low, high = min(low, y), max(high, y)
 		}
 	}
-	return page.Axis{Label: r.Metric, Unit: page.Number, Fit: true, Log: r.Direction == tune.Minimize && low > 0 && high > 100*low}
+	return page.Axis{Label: r.Metric, Unit: page.Number, Fit: true, Log: r.Direction == tune.Minimize && low > 0 && high > 20*low}
 }
 
-// familyTree joins each of the scored trials to its parent. It is empty if none has one.
+// familyTree joins each of the scored trials to its parent. It is empty if none
+// has one. Trials are placed by rank, since their scores soon crowd together.
 func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
+	trials = slices.Clone(trials)
+	slices.SortStableFunc(trials, func(a, b experiment.Trial) int {
+		return cmp.Or(cmp.Compare(a.Generation, b.Generation), cmp.Compare(r.Direction.Loss(*a.Value), r.Direction.Loss(*b.Value)))
+	})
+	type place struct{ generation, rank float64 }
+	places, rank := make(map[string]place, len(trials)), 0.0
+	for i, t := range trials {
+		if rank++; i > 0 && t.Generation != trials[i-1].Generation {
+			rank = 1
+		}
+		places[t.Name] = place{float64(t.Generation), rank}
+	}
+	mark := func(s *page.Series, t experiment.Trial) {
+		s.Mark(places[t.Name].generation, places[t.Name].rank, fmt.Sprintf("%s, %s %s", trialLabel(r, t), r.Metric, score(*t.Value)))
+	}
+	dots := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
+	same := page.Series{Name: "went on with the same values", Style: page.Links, Colour: page.Grey}
+	copied := page.Series{Name: "copied a winner and changed its values", Style: page.Links, Colour: page.Red}
+	best := page.Series{Name: "the best trial's line", Style: page.Trail, Colour: page.Blue}
+	every, note := stride(len(trials), "trial")
 	byName := make(map[string]*experiment.Trial, len(trials))
 	for i := range trials {
 		byName[trials[i].Name] = &trials[i]
 	}
-	dots := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
-	same := page.Series{Name: "went on with the same values", Style: page.Links, Colour: page.Grey}
-	copied := page.Series{Name: "took a winner's checkpoint and changed its values", Style: page.Links, Colour: page.Orange}
-	best := page.Series{Name: "the best trial's line", Style: page.Trail, Colour: page.Blue}
-	every, note := stride(len(trials), "trial")
 	for i := 0; i < len(trials); i += every {
 		t := trials[i]
-		dots.Mark(float64(t.Generation), *t.Value, trialLabel(r, t))
-		if parent := byName[t.Parent]; parent != nil {
-			links := &copied
-			if maps.Equal(t.Parameters, parent.Parameters) || t.Move == tune.Promote || t.Move == tune.Continue {
-				links = &same
-			}
-			links.Add(float64(parent.Generation), *parent.Value)
-			links.Add(float64(t.Generation), *t.Value)
+		if mark(&dots, t); byName[t.Parent] == nil {
+			continue
+		}
+		links := &copied
+		if t.Move == tune.Promote || t.Move == tune.Continue || maps.Equal(t.Parameters, byName[t.Parent].Parameters) {
+			links = &same
+		}
+		for _, end := range []place{places[t.Parent], places[t.Name]} {
+			links.Add(end.generation, end.rank)
 		}
 	}
 	if r.Best == nil || len(same.X)+len(copied.X) == 0 {
@@ -162,10 +182,12 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 	every, _ = stride(len(line), "")
 	for i, t := range line {
 		if t.Value != nil && (len(line)-1-i)%every == 0 {
-			best.Mark(float64(t.Generation), *t.Value, trialLabel(r, t))
+			mark(&best, t)
 		}
 	}
-	series := []page.Series{same, copied, dots, best}
-	return wide(chartBlock("Family tree", "Each trial with a score is joined to its parent. Drag across the chart to zoom."+note,
-		page.Chart{X: page.Axis{Label: "Generation", Unit: page.Count, Fit: true}, Y: scoreAxis(r, series), Series: series}))
+	return wide(chartBlock("Family tree", "Each trial with a score is joined to its parent. Point at one to see its values."+note, page.Chart{
+		X:      page.Axis{Label: "Generation", Unit: page.Count, Fit: true},
+		Y:      page.Axis{Label: "Rank in its generation", Unit: page.Count, Fit: true, Down: true},
+		Series: []page.Series{same, copied, dots, best},
+	}))
 }

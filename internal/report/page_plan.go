@@ -25,9 +25,13 @@ func answerPage(a *study.Answer) *page.Page {
 		}
 		p.Figures = append(p.Figures, f)
 	}
-	p.Add("The trade-off", "", append([]page.Block{wide(frontierChart(a, name))}, tableBlocks(answerTables(a)...)...)...)
-	p.Add("With the "+name+" settings", "The run that this command makes.", slices.Concat(
-		[]page.Block{{Code: a.Command, Wide: true}}, runCauses(c.Result), tableBlocks(timesTable(c.Result), runTotals(c.Result), billTable(c.Result)))...)
+	blocks := []page.Block{wide(frontierChart(a, name))}
+	for _, t := range answerTables(a) {
+		blocks = append(blocks, titled("Against the requirements", t))
+	}
+	p.Add("The trade-off", "", blocks...)
+	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", slices.Concat(
+		[]page.Block{{Code: a.Command, Wide: true}}, runCauses(c.Result), runTotals(c.Result), []page.Block{wide(tableBlock(billTable(c.Result)))})...)
 	addCaveats(p, droppedJobs(c.Result), c.Result.Skipped, answerNotes(a))
 	return p
 }

@@ -25,7 +25,7 @@ func runPage(r *measure.Result) *page.Page {
 	waits, jcts := r.Detail.Spreads()
 	spreads := spreadChart("Wait and completion time", "Time",
 		spreadLine("wait", page.Line, page.Orange, waits.Shares()), spreadLine("completion time (JCT)", page.Line, page.Blue, jcts.Shares()))
-	p.Add("Waiting and idle GPUs", "", append(runCauses(r), spreads, tableBlock(runTotals(r)), wide(tableBlock(timesTable(r))))...)
+	p.Add("Where the time went", "", slices.Concat(runCauses(r), []page.Block{wide(spreads)}, runTotals(r))...)
 	addRecorded(p, r)
 	var groups []page.Block
 	for _, section := range groupSections {
@@ -41,10 +41,8 @@ func runPage(r *measure.Result) *page.Page {
 	return p
 }
 
-func runTotals(r *measure.Result) Table {
-	t := clusterTable(r)
-	t.Title = "The whole run"
-	return t
+func runTotals(r *measure.Result) []page.Block {
+	return []page.Block{titled("Per job", timesTable(r)), titled("The whole run", clusterTable(r))}
 }
 
 func runCauses(r *measure.Result) []page.Block {

@@ -24,6 +24,8 @@ type Axis struct {
 	Log bool `json:"log,omitempty"`
 	// Fit lets the axis start away from zero.
 	Fit bool `json:"fit,omitempty"`
+	// Down puts the least at the top.
+	Down bool `json:"down,omitempty"`
 }
 
 // Unit selects how ticks are placed and values written.

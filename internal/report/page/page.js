@@ -40,7 +40,7 @@
         return number(x / length, digits) + " " + name;
       }
       case "share": return number(100 * x, digits) + "%";
-      case "dollars": return "$" + number(x, digits);
+      case "dollars": return "$" + number(x, digits).replace(/\.\d$/, "$&0");
       default: return number(x, digits);
     }
   }
@@ -63,12 +63,18 @@
     return ticks.filter((_, i) => i % stride === 0);
   }
 
+  // Long ticks are shortened, as in $250k, to fit beside the axis's label.
+  function tick(axis, x, largest) {
+    const [size, letter] = [[1e9, "B"], [1e6, "M"], [1e3, "k"]].find(([size]) => largest >= 10 * size) ?? [1, ""];
+    return x === 0 || axis.unit === "share" ? write(axis, x) : write(axis, x / size, 6).replace(/(\.\d)0$/, letter ? "$1" : "$&") + letter;
+  }
+
   function axisOptions(axis, vertical) {
     const space = vertical ? 32 : 64;
     const options = {
       label: axis.label + (axis.log ? " (log scale)" : ""), labelFont: FONT, labelSize: 18, font: FONT, stroke: css("--soft"),
       grid: { stroke: css("--rule"), width: 1 }, ticks: { show: false }, size: vertical ? 62 : 26, space,
-      values: (_, ticks) => ticks.map(t => axis.log ? write(axis, t, 3, t) : write(axis, t, 6, ticks.at(-1) / 2.5)),
+      values: (_, ticks) => ticks.map(t => (axis.log ? write(axis, t, 3, t) : tick(axis, t, ticks.at(-1)))),
     };
     if (axis.log) {
       options.splits = (u, _, min, max) => logTicks(axis, min, max, (vertical ? u.height - 44 : u.width - 90) / (0.7 * space));
@@ -132,7 +138,7 @@
     const { ctx } = u, px = devicePixelRatio, crowded = s.x.length > 300;
     const points = s.x.map((x, i) => [u.valToPos(x, "x", true), u.valToPos(s.y[i], "y", true)]);
     ctx.strokeStyle = ctx.fillStyle = colourOf(s);
-    ctx.globalAlpha = crowded || s.style === "links" ? 0.55 : 1;
+    ctx.globalAlpha = crowded ? 0.6 : 1;
     ctx.lineWidth = (s.style === "trail" ? 2.5 : 1.2) * px;
     ctx.setLineDash([]);
     if (s.style === "links" || s.style === "trail") {
@@ -141,7 +147,7 @@
       ctx.stroke();
     }
     if (s.style === "links") return;
-    const radius = (s.x.length === 1 ? 6 : s.x.length > 60 ? 2.2 : 3.5) * px;
+    const radius = (s.x.length === 1 ? 6 : s.x.length > 150 ? 2.2 : 3.5) * px;
     for (const p of points) {
       ctx.beginPath();
       ctx.arc(...p, radius, 0, 2 * Math.PI);
@@ -166,7 +172,13 @@
 
   function drawMap(u, map, image) {
     const left = u.valToPos(0, "x", true), right = u.valToPos(map.step * map.columns, "x", true);
-    u.ctx.imageSmoothingEnabled = right - left < map.columns; // averages where cells share a pixel
+    if (right - left < map.columns) {
+      // Cells that share a pixel are averaged first, so that rows stay sharp.
+      const narrow = Object.assign(document.createElement("canvas"), { width: Math.max(1, right - left), height: image.height });
+      Object.assign(narrow.getContext("2d"), { imageSmoothingQuality: "high" }).drawImage(image, 0, 0, narrow.width, narrow.height);
+      image = narrow;
+    }
+    u.ctx.imageSmoothingEnabled = false;
     u.ctx.drawImage(image, left, u.bbox.top, right - left, u.bbox.height);
   }
 
@@ -248,7 +260,7 @@
         width, height, padding: [10, 18, 0, 0], legend: { show: false },
         scales: {
           x: { time: false, distr: this.x.log ? 3 : 1, range: () => group.view },
-          y: { distr: this.y.log ? 3 : 1, dir: map ? -1 : 1, range: () => this.rangeY() },
+          y: { distr: this.y.log ? 3 : 1, dir: map || this.y.down ? -1 : 1, range: () => this.rangeY() },
         },
         axes: [axisOptions(this.x, false), map ? rowAxis(this.y, map.rows, height - 54) : axisOptions(this.y, true)],
         series: [{}, ...this.lines.map(lineOptions), {}],
