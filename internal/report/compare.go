@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -71,14 +72,28 @@ func comparisonTables(c *study.Comparison) []Table {
 	for i, row := range c.Rows {
 		cells, differences := []string{row.Label}, []string{row.Label}
 		for _, col := range columnsOf(c) {
-			cells = append(cells, col.value(row.Figures[col.key], len(c.Seeds)))
-			differences = append(differences, col.change(row.Change[col.key], c.Rows[0].Figures[col.key].Mean))
+			value, change := row.Figures[col.key], row.Change[col.key]
+			if col.overNoJobs(row) {
+				value = study.Estimate{}
+			}
+			if col.overNoJobs(row) || col.overNoJobs(c.Rows[0]) {
+				change = study.Estimate{}
+			}
+			cells = append(cells, col.value(value, len(c.Seeds)))
+			differences = append(differences, col.change(change, c.Rows[0].Figures[col.key].Mean))
 		}
 		if values.Add(cells...); i > 0 {
 			changes.Add(differences...)
 		}
 	}
 	return []Table{values, changes}
+}
+
+// overNoJobs reports whether the row has no job to take this figure from, so
+// that its 0 would read as the best of times.
+func (col column) overNoJobs(r study.Row) bool {
+	return done(r) == 0 && (strings.HasPrefix(col.key, "jct_s.") ||
+		strings.HasPrefix(col.key, "wait_s.") && r.Figures["jobs.running"].Mean == 0)
 }
 
 func (col column) value(e study.Estimate, seeds int) string {
@@ -134,10 +149,14 @@ func ComparisonFinding(c *study.Comparison) string {
 	best, left := bestRow(c, key, func(r study.Row) bool { return done(r) == most })
 	first := &c.Rows[0]
 	s := fmt.Sprintf("%s did best, with a mean completion time of %s", best.Label, Duration(best.Figures[key].Mean))
+	if n := equals(c, best, key); n > 0 {
+		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s",
+			best.Label, Counted(n, "other row"), Duration(best.Figures[key].Mean))
+	}
 	switch change := best.Change[key]; {
 	case !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change[key].Mean != 0 }):
 		s = "Every row has the same mean completion time, " + Duration(best.Figures[key].Mean)
-	case best == first || change.Mean >= 0:
+	case best == first || change.Mean >= 0 || done(*first) < most:
 	case -change.Mean <= change.Margin:
 		s += ", though the seeds do not tell it apart from " + first.Label
 	default:
@@ -159,6 +178,16 @@ func ComparisonFinding(c *study.Comparison) string {
 		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Figures["cost_usd"].Mean))
 	}
 	return s
+}
+
+// equals counts the other rows that tie with best on key and on jobs completed.
+func equals(c *study.Comparison, best *study.Row, key string) (n int) {
+	for i := range c.Rows {
+		if r := &c.Rows[i]; r != best && done(*r) == done(*best) && r.Figures[key].Mean == best.Figures[key].Mean {
+			n++
+		}
+	}
+	return n
 }
 
 func done(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
