@@ -21,7 +21,8 @@ requirement bounds any number that 'run --json' prints, named by its keys joined
 with dots. Without prices, GPU-hours of capacity are minimised.`,
 		Example: `  rehearse plan scenario.yaml --vary nodes.a100.count=4..64 --require 'wait_s.p95<=30m'
   rehearse plan scenario.yaml --policy fifo,easy --vary nodes.a100.count=4..64:2 --seeds 1-5 \
-      --require 'wait_s.mean<=10m' --require 'gpu_allocation>=60%'`,
+      --require 'wait_s.mean<=10m' --require 'gpu_allocation>=60%'
+  rehearse plan scenario.yaml --vary nodes.a100.count=4..64 --require 'breakdowns.queue.groups.urgent.wait_s.p95<=5m'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sweep, err := flags.sweep(cmd, args)

@@ -7,8 +7,8 @@ import (
 )
 
 // Figures is a result's numbers by their JSON keys joined with dots, such as
-// "wait_s.p95". An entry of a list goes by its "name" or "type", or else its position. A
-// null, such as the cost of an unpriced cluster, is NaN.
+// "wait_s.p95". An entry of a list goes by its "name", "type" or "by", or else
+// its position. A null, such as the cost of an unpriced cluster, is NaN.
 type Figures map[string]float64
 
 // Figures returns every number of the result, so that tables and requirements
@@ -45,7 +45,7 @@ func (f Figures) add(key string, value any) {
 		for i, inner := range v {
 			name := strconv.Itoa(i)
 			if entry, ok := inner.(map[string]any); ok {
-				for _, label := range []string{"type", "name"} {
+				for _, label := range []string{"by", "type", "name"} {
 					if given, ok := entry[label].(string); ok {
 						name = given
 					}

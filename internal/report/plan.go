@@ -43,6 +43,9 @@ func Figure(key string, value float64) string {
 func AnswerFinding(a *study.Answer) string {
 	c := a.Winner()
 	choice := fmt.Sprintf("%s, at %s", study.Label(a.Axes, c.Settings), Figure(a.Minimised, c.Objective))
+	if jobs := c.Result.Jobs; jobs.Unschedulable+jobs.Rejected > 0 {
+		choice += fmt.Sprintf(", with %s of %s not run", Count(jobs.Unschedulable+jobs.Rejected), Counted(jobs.Total, "job"))
+	}
 	if a.Best == nil {
 		return "Nothing that was tried meets the requirements. The nearest is " + choice + "."
 	}
@@ -152,7 +155,7 @@ func answerNotes(a *study.Answer) []string {
 		notes = append(notes, "Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
 	}
 	if !slices.ContainsFunc(a.Requirements, study.Requirement.CountsJobs) {
-		notes = append(notes, "A candidate that runs fewer jobs than another does not qualify, unless a requirement on jobs.* allows it.")
+		notes = append(notes, "A candidate that runs fewer jobs than another, or than the present settings, does not qualify, unless a requirement on jobs.* allows it.")
 	}
 	return notes
 }

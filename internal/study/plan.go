@@ -61,8 +61,9 @@ type Candidate struct {
 	Objective float64         `json:"objective"`
 	Checks    []Check         `json:"checks"` // by requirement
 	// Unrun is how many more jobs it leaves unschedulable or rejected than the
-	// candidate that leaves fewest. Dropping jobs would shorten waits, so any
-	// disqualifies it, unless a requirement on jobs.* says what is allowed.
+	// present settings or the candidate that leaves fewest. Dropping jobs would
+	// shorten waits, so any disqualifies it, unless a requirement on jobs.* says
+	// what is allowed.
 	Unrun float64 `json:"jobs_not_run"`
 
 	position  []int // on each axis
@@ -81,8 +82,9 @@ type Point struct {
 type planner struct {
 	Sweep
 	Question
-	tried []*Candidate
-	known map[string]bool // the keys that some result has, even as null
+	present *Candidate // nil if the scenario cannot run without the varied keys
+	tried   []*Candidate
+	known   map[string]bool // the keys that some result has, even as null
 }
 
 // Plan searches the sweep's choices. It tries all of them if the budget allows.
@@ -99,15 +101,18 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 		return nil, err
 	}
 	p := &planner{Sweep: s, Question: q, known: map[string]bool{}}
+	present := []*Candidate{{Settings: Choice{}}}
+	if err := p.run(ctx, present); err == nil {
+		p.present = present[0]
+	} else if !input.IsBad(err) {
+		return nil, err
+	}
 	if err := p.search(ctx); err != nil {
 		return nil, err
 	}
-	a := &Answer{Schema: measure.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements, Space: s.size(), Tried: len(p.tried)}
-	present := []*Candidate{{Settings: Choice{}}}
-	if err := p.run(ctx, present); err == nil {
-		a.Present = present[0]
-	} else if !input.IsBad(err) {
-		return nil, err
+	a := &Answer{
+		Schema: measure.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
+		Space: s.size(), Tried: len(p.tried), Present: p.present,
 	}
 	return a, p.conclude(a)
 }
@@ -168,6 +173,9 @@ func notRun(c *Candidate) float64 {
 // judge scores the candidates against what has been tried so far.
 func (p *planner) judge(candidates []*Candidate) {
 	key, fewest := p.objective(), math.Inf(1)
+	if p.present != nil {
+		fewest = notRun(p.present)
+	}
 	for _, c := range p.tried {
 		fewest = min(fewest, notRun(c))
 	}
