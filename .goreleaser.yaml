@@ -40,3 +40,6 @@ nfpms:
       - {src: build/completions/rehearse.bash, dst: /usr/share/bash-completion/completions/rehearse}
       - {src: build/completions/rehearse.zsh, dst: /usr/share/zsh/vendor-completions/_rehearse}
       - {src: build/completions/rehearse.fish, dst: /usr/share/fish/vendor_completions.d/rehearse.fish}
+
+release:
+  disable: true # the project has no forge to publish to
