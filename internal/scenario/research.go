@@ -85,6 +85,13 @@ func (w *wiring) noteElasticity(method elastic.Method, sizer *elastic.Sizer) {
 		w.Notef("ElasticFlow's admission counts GPUs only: not CPU, memory, GPU models, speed factors or overheads.")
 	}
 	w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) {
+		if w.controller != nil && method == elastic.ElasticFlow && res.Jobs.Rejected > 0 {
+			w.Notef("ElasticFlow admits by the nodes that are running, and a job that it rejects makes the autoscaler launch nothing; " +
+				"raise nodes.NAME.count and min, or use policy edf, which rejects nothing.")
+		}
+		if w.controller != nil && resizable > 0 {
+			w.Notef("The autoscaler launches nodes for an elastic job's smallest size only.")
+		}
 		if s := w.ElasticFlow; res.Migrations+res.Preemptions > 0 && s.MoveCost == nil && !s.Overheads {
 			w.Notef("Moves, resizes and stops are free for jobs with a deadline and cost others %v (elasticflow.move_cost).", elastic.DefaultMoveCost)
 		}

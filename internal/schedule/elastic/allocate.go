@@ -46,7 +46,7 @@ func (s *Scheduler) admit(e *engine.Engine, q *engine.Queue, capacity model.Amou
 		}
 		for _, t := range batch {
 			t.admitted = false
-			e.Reject(t.job, "admitting it would have left some job unable to meet its deadline")
+			e.Reject(t.job, "admitting it would have left some job unable to meet its deadline on the GPUs there at the time")
 		}
 	}
 	if !planned {
