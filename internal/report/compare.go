@@ -159,6 +159,8 @@ func ComparisonFinding(c *study.Comparison) string {
 	case best == first || change.Mean >= 0 || done(*first) < most:
 	case -change.Mean <= change.Margin:
 		s += ", though the seeds do not tell it apart from " + first.Label
+	case -change.Mean < 0.001*first.Figures[key].Mean:
+		s += ", within 0.1% of " + first.Label
 	default:
 		s += fmt.Sprintf(", %s less than %s", Percent(-change.Mean/first.Figures[key].Mean), first.Label)
 	}

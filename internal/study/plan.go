@@ -199,7 +199,26 @@ func (p *planner) judge(candidates []*Candidate) {
 // better orders candidates: those that qualify by cost, and then the rest by
 // how near they come.
 func better(a, b *Candidate) int {
-	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective), slices.Compare(a.position, b.position))
+	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
+		cmp.Compare(a.standingSize(), b.standingSize()), slices.Compare(a.position, b.position))
+}
+
+// standingSize ranks runs that are over at their first instant, as when no job
+// ends, and so all cost nothing. It is the dollars an hour, or without prices
+// the number of nodes. It is 0 for a run that took time.
+func (c *Candidate) standingSize() float64 {
+	if c.Result.NodeHours > 0 {
+		return 0
+	}
+	var size float64
+	for _, t := range c.Result.CostByType {
+		if c.Result.CostUSD != nil {
+			size += float64(float64(t.Peak) * *t.PriceUSD)
+		} else {
+			size += float64(t.Peak)
+		}
+	}
+	return size
 }
 
 func (p *planner) conclude(a *Answer) error {
@@ -213,6 +232,9 @@ func (p *planner) conclude(a *Answer) error {
 		a.Best = top
 	} else {
 		a.Nearest = top
+	}
+	if top.standingSize() > 0 {
+		a.Notes = append(a.Notes, "No time passes in this run, so nothing is billed; the least price an hour wins, or without prices the fewest nodes.")
 	}
 	if a.Present != nil {
 		if p.judge([]*Candidate{a.Present}); a.Best != nil && a.Present.figures[a.Minimised].Seeds > 0 {

@@ -70,6 +70,9 @@ type Check struct {
 
 func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 	e := figures[r.Key]
+	if strings.HasPrefix(r.Key, "jct_s.") && figures["jobs.completed"].Mean == 0 {
+		e = Estimate{} // its 0 is over no jobs
+	}
 	if e.Seeds < seeds {
 		const missing = 1e9 // further off than any figure that exists
 		return Check{shortfall: missing * float64(seeds-e.Seeds)}
