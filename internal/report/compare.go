@@ -144,7 +144,7 @@ func ComparisonFinding(c *study.Comparison) string {
 	const key = "jct_s.mean"
 	most := mostDone(c)
 	if most == 0 {
-		return "No job completed in any run."
+		return standingFinding(c)
 	}
 	best, left := bestRow(c, key, func(r study.Row) bool { return done(r) == most })
 	first := &c.Rows[0]
@@ -180,6 +180,21 @@ func ComparisonFinding(c *study.Comparison) string {
 		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Figures["cost_usd"].Mean))
 	}
 	return s
+}
+
+// standingFinding is for runs in which no job ends, as from a dump of running
+// pods, where the question is how many fit.
+func standingFinding(c *study.Comparison) string {
+	running := func(r study.Row) float64 { return r.Figures["jobs.running"].Mean }
+	top := slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(running(a), running(b)) })
+	placed := Number(running(top)) + " of " + Number(top.Figures["jobs.total"].Mean)
+	switch {
+	case running(top) == 0:
+		return "No job completed in any run."
+	case slices.ContainsFunc(c.Rows, func(r study.Row) bool { return running(r) < running(top) }):
+		return fmt.Sprintf("No job ends. No row places more jobs than %s, with %s.", top.Label, placed)
+	}
+	return fmt.Sprintf("No job ends. Every row places as many jobs, %s.", placed)
 }
 
 // equals counts the other rows that tie with best on key and on jobs completed.
