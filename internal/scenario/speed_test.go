@@ -11,17 +11,24 @@ import (
 // BenchmarkPolicies is for profiling: a run without the reading. The speed
 // targets are measured by internal/bench.
 func BenchmarkPolicies(b *testing.B) {
-	const nodes = 10_000
-	doc := &model.Document{
-		Cluster:  &model.Cluster{Types: []model.NodeType{synth.Node(nodes)}},
-		Workload: &model.Workload{Jobs: slices.Collect(synth.Jobs(synth.Spec{Jobs: 100 * nodes, GPUs: 8 * nodes, Load: 0.9}))},
-	}
-	for _, name := range Policies() {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if _, err := with(New(nil).WithDocument(doc), "policy", name).Simulate(b.Context(), Options{}); err != nil {
-					b.Skip(err)
-				}
+	for _, size := range []struct {
+		name  string
+		nodes int
+		load  float64
+	}{{"large", 10_000, 0.9}, {"overloaded", 500, 1.5}} {
+		b.Run(size.name, func(b *testing.B) {
+			doc := &model.Document{
+				Cluster:  &model.Cluster{Types: []model.NodeType{synth.Node(size.nodes)}},
+				Workload: &model.Workload{Jobs: slices.Collect(synth.Jobs(synth.Spec{Jobs: 100 * size.nodes, GPUs: 8 * size.nodes, Load: size.load}))},
+			}
+			for _, name := range Policies() {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						if _, err := with(New(nil).WithDocument(doc), "policy", name).Simulate(b.Context(), Options{}); err != nil {
+							b.Skip(err)
+						}
+					}
+				})
 			}
 		})
 	}
