@@ -60,7 +60,7 @@ func siteFormats() []siteFormat {
 	return []siteFormat{
 		{func(head string) bool { return isJSONWith(head, "nodes", "real_memory") }, (*site).readNodesJSON},
 		{func(head string) bool { return isJSONWith(head, "sinfo") }, (*site).refuseSinfoJSON},
-		{confLine.MatchString, (*site).readConf},
+		{isConf, (*site).readConf},
 		{titled(isSinfo), (*site).readSinfo},
 		{titled(isAssociations), (*site).readAssociations},
 		{titled(isQOS), (*site).readQOS},
@@ -363,4 +363,15 @@ func (s *site) limitsMemory() bool {
 		return false
 	}
 	return true
+}
+
+// isConf tries the pattern only on lines that could match, since a pass of it over
+// the head of every file would take as long as a small run.
+func isConf(head string) bool {
+	for line := range strings.Lines(head) {
+		if strings.ContainsAny(line, "= \t") && confLine.MatchString(line) {
+			return true
+		}
+	}
+	return false
 }
