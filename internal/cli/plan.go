@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study"
@@ -51,6 +53,9 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 	flags.bindSeeds(cmd)
 	cmd.Flags().StringArrayVar(&required, "require", nil, "a bound on the result, as `KEY<=VALUE`; also <, >=, > and =")
 	cmd.Flags().StringVar(&question.Minimise, "minimise", "", "the `KEY` of the result to make least (default the cost)")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.Replace(name, "minimize", "minimise", 1))
+	})
 	cmd.Flags().IntVar(&question.Budget, "budget", 300, "try at most this many candidates; a smaller space is tried in full")
 	return cmd
 }
