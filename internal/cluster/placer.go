@@ -178,7 +178,13 @@ func (p *Placer) spread(t Trial, strict bool) bool {
 				t.Hide(n.ID)
 				continue
 			}
-			if strict || lap == len(p.slots) {
+			if !strict && part.Need.Exclusive { // the gang has closed its own nodes to the Chooser
+				if n = p.leastUsed(part.Need); n != nil {
+					p.put(t, n, part, n.Tightest(part.Need.Share), 1)
+					continue
+				}
+			}
+			if strict || lap == len(p.slots) || part.Need.Exclusive {
 				return false
 			}
 			for _, s := range p.slots[lap:] {
@@ -188,6 +194,16 @@ func (p *Placer) spread(t Trial, strict bool) bool {
 		}
 	}
 	return true
+}
+
+// leastUsed returns the gang's node that has room and the fewest bundles, or nil.
+func (p *Placer) leastUsed(need *Need) (least *Node) {
+	for _, s := range p.slots {
+		if n := p.c.Nodes[s.Node]; need.Kinds[n.Kind.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
+			least = n
+		}
+	}
+	return least
 }
 
 // mayHold rules out most gangs that do not fit, from the totals alone.
