@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/heap"
@@ -31,6 +33,9 @@ type reservation struct {
 	at    model.Time               // Never if no running job's end would make room
 	slots []cluster.Slot           // one way in which it could start then
 	ended []heap.Item[*engine.Job] // the running jobs expected to end by then
+	// tight is set if no node will have room for a bundle beyond those of slots,
+	// so that the job cannot make way by starting elsewhere.
+	tight bool
 }
 
 // NewEasy returns the policy.
@@ -112,7 +117,7 @@ func (p *Easy) reserve(e *engine.Engine, j *engine.Job) {
 	for top := p.running.first(); top != nil && top.Key < int64(model.Never); top = p.running.first() {
 		at := max(e.Now(), model.Time(top.Key)) // one that overran may end at any moment
 		if at > r.at {
-			return
+			break
 		}
 		r.ended = append(r.ended, p.running.Pop())
 		slots := r.ended[len(r.ended)-1].Value.Slots
@@ -122,6 +127,11 @@ func (p *Easy) reserve(e *engine.Engine, j *engine.Job) {
 				r.at, r.slots = at, append(r.slots, found...)
 			}
 		}
+	}
+	if need := j.Shape.Parts[0].Need; r.at < model.Never && len(j.Shape.Parts) == 1 && !need.Exclusive {
+		t.Take(r.slots...)
+		spare, _ := c.FirstFit().Choose(need)
+		r.tight = spare == nil
 	}
 }
 
@@ -170,24 +180,49 @@ func (p *Easy) besideReservation(c *cluster.Cluster, j *engine.Job, preferred []
 	if !shareNode(preferred, r.slots) {
 		return preferred
 	}
-	preferred = append([]cluster.Slot(nil), preferred...)
-	t := c.Try()
-	t.Take(preferred...)
-	for _, item := range r.ended {
-		t.Release(item.Value.Slots...)
-	}
-	moved := c.FirstFit().Place(r.job.Shape)
-	t.Undo()
-	if moved != nil {
-		r.slots = append(r.slots[:0], moved...)
+	if preferred = slices.Clone(preferred); r.survives(c, preferred) {
 		return preferred
 	}
-	t = c.Try()
+	t := c.Try()
 	defer t.Undo()
 	for _, s := range r.slots {
 		t.Hide(s.Node)
 	}
 	return p.placer.Place(j.Shape)
+}
+
+// survives reports whether the reserved job could still start on time if slots
+// were held until then, and moves the reservation if it has to.
+func (r *reservation) survives(c *cluster.Cluster, slots []cluster.Slot) bool {
+	t := c.Try()
+	defer t.Undo()
+	t.Take(slots...)
+	for _, item := range r.ended {
+		for i, s := range item.Value.Slots {
+			if !r.tight || shareNode(item.Value.Slots[i:i+1], slots) {
+				t.Release(s)
+			}
+		}
+	}
+	if !r.tight {
+		moved := c.FirstFit().Place(r.job.Shape)
+		if moved != nil {
+			r.slots = append(r.slots[:0], moved...)
+		}
+		return moved != nil
+	}
+	for _, s := range slots {
+		n, reserved := c.Nodes[s.Node], 0
+		for _, held := range r.slots {
+			if held.Node == s.Node {
+				reserved += int(held.Count)
+			}
+		}
+		if need := r.job.Shape.Parts[0].Need; reserved > 0 && (!n.Admits(need) || n.Copies(need) < reserved) {
+			return false
+		}
+	}
+	return true
 }
 
 func shareNode(a, b []cluster.Slot) bool {
