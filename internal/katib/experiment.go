@@ -166,7 +166,7 @@ func (e *experiment) add(name string, p tune.Proposal, position int) {
 }
 
 func (e *experiment) end(id tune.ID, state tune.State, score float64) {
-	saved := e.hasDirs() && e.store.HasCheckpoint(e.name(id))
+	saved := e.hasDirs() && e.store.HasFiles(e.name(id))
 	e.record(store.Entry{Ended: &store.Ended{ID: id, State: state, Score: store.Score(score), Checkpoint: saved}})
 }
 

@@ -109,22 +109,24 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, killAfter
 	cmd.Env = append(append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...), env...)
 	isolate(cmd)
-	a.err = cmd.Start()
+	if a.err = cmd.Start(); a.err == nil {
+		r.warden.add(cmd)
+	}
 	r.attempts[id] = a
 	go func() {
 		if a.err == nil {
-			a.follow(cmd)
+			a.follow(cmd, r.warden)
 		}
 		r.events <- event{attempt: a, ended: true}
 	}()
 	return nil
 }
 
-func (a *attempt) follow(cmd *exec.Cmd) {
+func (a *attempt) follow(cmd *exec.Cmd, w *warden) {
 	exited := make(chan error)
 	go func() {
 		err := cmd.Wait()
-		killLeftovers(cmd)
+		w.finish(cmd)
 		exited <- err
 	}()
 	ticker := time.NewTicker(pollEvery)

@@ -3,24 +3,16 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/experiment/store"
-	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/tune"
 )
 
@@ -52,8 +44,12 @@ type runner struct {
 
 	attempts    map[tune.ID]*attempt
 	events      chan event
+	warden      *warden
 	interrupted []tune.ID // by an earlier run, and not yet started again
-	finished    []finished
+	// cutShort holds the trials that were running when an earlier run ended the
+	// experiment. They count as interrupted if its limits have since been raised.
+	cutShort map[tune.ID]*store.Ended
+	finished []finished
 
 	// The experiment's clock stands still between runs.
 	began    time.Time
@@ -72,7 +68,7 @@ type finished struct {
 // Run runs the experiment to its end. If ctx ends first, it stops the trials and
 // returns ctx's error; they are run again when the experiment is resumed.
 func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Result, error) {
-	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event)}
+	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event), cutShort: map[tune.ID]*store.Ended{}}
 	if err := r.prepare(&spec); err != nil {
 		return nil, err
 	}
@@ -83,157 +79,37 @@ func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Resu
 	if err := r.load(); err != nil {
 		return nil, err
 	}
-	err := r.loop(ctx)
+	var err error
+	if r.warden, err = startWarden(); err != nil {
+		r.sayf("warning: trials will outlive this process if it is killed: %v", err)
+	}
+	defer r.warden.close()
+	err = r.loop(ctx)
 	stopped := r.stopAll()
 	if err != nil {
 		r.Say("The finished trials are saved. The same command resumes.")
 		return nil, err
 	}
-	for id := range tune.ID(r.run.Search.Len()) {
-		if r.run.Search.Trial(id).State != tune.Running {
-			continue
-		}
-		e := &store.Ended{ID: id, State: tune.Abandoned, Score: store.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
-		if a := stopped[id]; a != nil {
-			e.Dir, e.Took, e.GPUs = a.dir, span(a.took), len(a.devices)
-		}
-		r.record(e)
-	}
+	r.abandon(stopped)
 	return r.result(), r.store.Commit()
 }
 
-// prepare finds what can be known to be wrong before anything is written.
-func (r *runner) prepare(spec *experiment.Spec) (err error) {
-	if spec.Collector.Fault != nil {
-		return spec.Collector.Fault
-	}
-	if r.run, err = experiment.New(spec); err != nil {
-		return err
-	}
-	if r.command, err = newCommand(spec, r.Command); err != nil {
-		return err
-	}
-	if program := r.command.words[0]; !strings.Contains(program, experiment.PlaceholderPrefix) {
-		if _, err := exec.LookPath(program); err != nil {
-			return input.Errorf("the trials' program %s cannot be run here", parse.Quote(program)).At(spec.File, 0).
-				Fix("install it, give another command after --, or add --simulate")
-		}
-	}
-	if r.devices, err = newDevices(r.GPUs, spec.Template.GPUs); err != nil {
-		return err
-	}
-	r.advise(spec)
-	if d := r.devices; d.each > 0 && len(d.free)/d.each < spec.Parallel {
-		spec.Parallel = len(d.free) / d.each
-		r.sayf("note: There are GPUs for only %d trials at a time.", spec.Parallel)
-	}
-	return nil
-}
-
-func (r *runner) advise(spec *experiment.Spec) {
-	for _, note := range slices.Concat(spec.Notes, spec.Template.Notes) {
-		r.Say("note: " + note)
-	}
-	if spec.Template.GPUs > 0 && r.devices.each == 0 {
-		r.Say("note: Trials ask for GPUs, but none was found, so none is dealt out. List them with --gpus.")
-	}
-	if p := spec.Collector.Path; p != "" && !r.command.mentions(p) {
-		r.sayf("note: The command does not mention %s. Trials must write their metrics to $REHEARSE_METRICS_FILE.", parse.Quote(p))
-	}
-	if dir := r.command.trialDir; r.run.Search.Inherits() && (dir == "" || !r.command.mentions(dir)) {
-		r.Say("note: The command does not mention suggestion_trial_dir. Trials must keep their checkpoints in $REHEARSE_CHECKPOINT_DIR.")
-	}
-	if r.run.Search.Inherits() && spec.Objective.Strategy != experiment.Latest {
-		r.sayf("note: Trials are ranked by their %s report. For PBT, the strategy latest is the score of the saved weights.", spec.Objective.Strategy)
-	}
-	if spec.MaxTrials == 0 && r.run.Search.Size() == math.MaxInt {
-		r.Say("note: There is no maxTrialCount, so the experiment may run until it is interrupted.")
-	}
-}
-
-func (r *runner) open() error {
-	dir, err := filepath.Abs(r.Dir)
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(dir, trialsDir), 0o777)
-	}
-	var root *os.Root
-	if err == nil {
-		root, err = os.OpenRoot(dir)
-	}
-	if err != nil {
-		return input.Errorf("cannot use the directory: %v", err).Fix("give another with --dir")
-	}
-	if r.store, err = store.Open(root); errors.Is(err, store.ErrBusy) {
-		return input.Errorf("another run is using this directory").At(r.Dir, 0).Fix("wait for it, or give another with --dir")
-	} else if err != nil {
-		return err
-	}
-	r.store.Warn = func(text string) { r.Say("warning: " + text) }
-	return nil
-}
-
-func (r *runner) load() error {
-	spec := r.run.Spec
-	header := store.Header{Name: spec.Name, Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy), Search: spec.Search, Prefix: spec.Name + "-"}
-	found, err := r.store.Load(func(old *store.Header) error {
-		if what := old.Differs(&header); what != "" {
-			return input.Errorf("this directory holds an experiment with another %s", what).At(r.Dir, 0).
-				Fix("restore that to resume it, or give another --dir")
-		}
-		return nil
-	}, r.replay)
-	r.began = time.Now()
-	if err != nil {
-		return err
-	}
-	if !found {
-		return r.store.Begin(header)
-	}
+// abandon closes the books of the trials that the experiment's end left unfinished.
+func (r *runner) abandon(stopped map[tune.ID]*attempt) {
 	for id := range tune.ID(r.run.Search.Len()) {
-		if r.run.Search.Trial(id).State == tune.Running {
-			r.interrupted = append(r.interrupted, id)
+		switch a := stopped[id]; {
+		case r.run.Search.Trial(id).State != tune.Running:
+		case a == nil && r.cutShort[id] != nil:
+			r.finish(r.cutShort[id])
+		default:
+			e := &store.Ended{ID: id, State: tune.Abandoned, Score: store.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
+			if a != nil {
+				e.Dir, e.Took, e.GPUs = a.dir, span(a.took), len(a.devices)
+			}
+			r.record(e)
 		}
 	}
-	r.sayf("Resuming: %d trials have finished and %d were interrupted.", r.run.Search.Len()-len(r.interrupted), len(r.interrupted))
-	return nil
 }
-
-func (r *runner) replay(e store.Entry) {
-	switch {
-	case e.Added != nil:
-		r.add(e.Added)
-		r.before = max(r.before, e.Added.At)
-	case e.LostCheckpoint != nil:
-		r.run.Search.LoseCheckpoint(*e.LostCheckpoint)
-	case r.run.Search.Trial(e.Ended.ID).State == tune.Running:
-		for _, report := range e.Ended.Reports {
-			r.run.Report(e.Ended.ID, float64(report.Score))
-		}
-		r.finish(e.Ended)
-		r.before = max(r.before, e.Ended.At)
-	}
-}
-
-func (r *runner) add(a *store.Added) {
-	r.finished = append(r.finished, finished{})
-	r.run.Add(a.Proposal(), a.At)
-}
-
-func (r *runner) finish(e *store.Ended) {
-	hours := e.Took.Hours() * float64(e.GPUs)
-	r.gpuHours, r.lastEnd = r.gpuHours+hours, e.At
-	r.finished[e.ID] = finished{dir: e.Dir, metrics: e.Metrics}
-	r.run.Finish(e.ID, e.Outcome(), hours, experiment.Spent{Time: e.At, GPUHours: r.gpuHours})
-}
-
-func (r *runner) record(e *store.Ended) {
-	r.store.Append(store.Entry{Ended: e})
-	r.finish(e)
-}
-
-func (r *runner) now() model.Time { return r.before + span(time.Since(r.began)) }
-
-func (r *runner) checkpoint(id tune.ID) string { return path.Join(r.finished[id].dir, checkpointDir) }
 
 func (r *runner) loop(ctx context.Context) error {
 	const heartbeat = 30 * time.Second
@@ -314,10 +190,15 @@ func (r *runner) takeReport(e event) {
 
 func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 	r.release(a)
-	if a.err != nil && ctx.Err() != nil {
-		return ctx.Err() // a shutdown that signals every process is not the trial's failure
+	// A shutdown signals every process, and a trial may answer with any exit code.
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	saved := r.store.HasCheckpoint(path.Join(a.dir, checkpointDir))
+	// On a full disk a trial may have lost its last reports or half its checkpoint.
+	if err := r.store.CheckRoom(); err != nil {
+		return fmt.Errorf("the result of %s cannot be trusted, so it will be run again: %w", r.run.Name(a.id), err)
+	}
+	saved := r.store.HasFiles(path.Join(a.dir, checkpointDir))
 	o := r.run.Judge(a.id, a.err == nil && a.metrics.fault == nil, saved)
 	e := &store.Ended{
 		ID: a.id, State: o.State, Score: store.Score(o.Score), Checkpoint: o.Checkpoint,
@@ -375,7 +256,7 @@ func (r *runner) result() *experiment.Result {
 	if best == tune.None {
 		return res
 	}
-	if r.store.HasCheckpoint(r.checkpoint(best)) {
+	if r.store.HasFiles(r.checkpoint(best)) {
 		res.Best.Checkpoint = r.store.Path(r.checkpoint(best))
 	}
 	res.Best.Metrics = map[string]float64{}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 	if dir == "" {
 		os.Exit(m.Run())
 	}
-	_, err := Run(context.Background(), climb(0), Options{Dir: dir, Prune: true, Say: func(line string) { fmt.Println(line) }})
+	_, err := Run(context.Background(), climb(0), Options{Dir: dir, Command: os.Args[1:], Prune: true, Say: func(line string) { fmt.Println(line) }})
 	fmt.Fprintln(os.Stderr, err)
 	os.Exit(1)
 }
@@ -60,7 +61,7 @@ func script(n int, text string) experiment.Spec {
 }
 
 // climb adds x to its checkpoint in two steps, so that a checkpoint from an
-// interrupted trial is wrong. The subshell outlives a killed runner.
+// interrupted trial is wrong.
 func climb(trials int) experiment.Spec {
 	s := script(50, `(h=0; [ -f /ckpt/h ] && read h </ckpt/h; echo $((h+1000)) >/ckpt/h; sleep 0.003
 		read h </ckpt/h; echo $((h-1000+<x>)) >/ckpt/h; echo score=$((h-1000+<x>))) 2>/dev/null; true`)
@@ -261,6 +262,80 @@ func TestKillsLoseNothingAndLeaveNoHalfCopy(t *testing.T) {
 	want, _ := run(t, climb(trials), Options{})
 	if t.Logf("%d trials finished between the kills", len(announced)); story(got) != story(want) || got.Trials.Succeeded != trials {
 		t.Errorf("got  %s\nwant %s", story(got), story(want))
+	}
+}
+
+func TestAKilledRunnerLeavesNoGrandchild(t *testing.T) {
+	dir := testenv.Scratch(t)
+	fifo := filepath.Join(dir, "alive")
+	check(t, syscall.Mkfifo(fifo, 0o600))
+	cmd := exec.Command(os.Args[0], "sh", "-c", `trap '' TERM; sleep 0.3; sleep 60 >"$0" & wait`, fifo)
+	cmd.Env = append(os.Environ(), childVariable+"="+dir)
+	check(t, cmd.Start())
+	alive, err := os.Open(fifo) // returns once the grandchild has the other end
+	check(t, err)
+	check(t, cmd.Process.Kill())
+	_ = cmd.Wait() // it was killed
+	gone := make(chan error, 1)
+	go func() {
+		_, err := io.Copy(io.Discard, alive)
+		gone <- errors.Join(err, alive.Close())
+	}()
+	select {
+	case err := <-gone:
+		check(t, err)
+	case <-time.After(30 * time.Second):
+		t.Error("the grandchild is still running")
+	}
+}
+
+// A limit on the size of files stands in for a full disk.
+func TestATrialThatEndsOnAFullDiskIsRunAgain(t *testing.T) {
+	dir := testenv.Scratch(t)
+	cmd := exec.Command("sh", "-c", `ulimit -f 8; exec "$0" sh -c 'echo score=-1'`, os.Args[0])
+	cmd.Env = append(os.Environ(), childVariable+"="+dir)
+	if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "e-0 cannot be trusted") {
+		t.Fatalf("the runner said\n%s", out)
+	}
+	got, _ := run(t, climb(3), Options{Dir: dir})
+	if want, _ := run(t, climb(3), Options{}); story(got) != story(want) {
+		t.Errorf("got %s, want %s", story(got), story(want))
+	}
+}
+
+func TestTrialsCutShortByTheEndRunWhenTheExperimentGoesOn(t *testing.T) {
+	o := Options{Dir: testenv.Scratch(t)}
+	spec := script(3, `[ <x> = 2 ] || sleep 100; echo score=<x>`)
+	spec.Goal, spec.Parallel = new(2.0), 2
+	first, _ := run(t, spec, o)
+	again, said := run(t, spec, o)
+	if story(again) != "1:abandoned 2:2" || again.Makespan != first.Makespan || !strings.Contains(said, "already ended") {
+		t.Errorf("the same command gave %s after %v s, not %v\n%s", story(again), again.Makespan, first.Makespan, said)
+	}
+	for range 2 {
+		if res, said := run(t, script(3, `echo score=<x>`), o); story(res) != "1:1 2:2 3:3" {
+			t.Errorf("with no goal got %s\n%s", story(res), said)
+		}
+	}
+}
+
+func TestVersion1StateIsResumed(t *testing.T) {
+	dir := testenv.Scratch(t)
+	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	res, said := run(t, climb(6), Options{Dir: dir})
+	// The sixth trial was interrupted. It must start again from its parent's 32.
+	if want := "7:7 29:29 28:28 32:32 25:25 38:70"; story(res) != want {
+		t.Errorf("got %s, want %s\n%s", story(res), want, said)
+	}
+}
+
+func TestTrialsWithNoJournalAreLeftAlone(t *testing.T) {
+	dir := testenv.Scratch(t)
+	res, _ := run(t, climb(1), Options{Dir: dir})
+	check(t, os.Remove(filepath.Join(dir, "rehearse.jsonl")))
+	_, err := Run(t.Context(), climb(1), Options{Dir: dir, Say: func(string) {}})
+	if _, gone := os.Stat(filepath.Join(res.Best.Checkpoint, "h")); !input.IsBad(err) || gone != nil {
+		t.Errorf("got %v, and for the checkpoint %v", err, gone)
 	}
 }
 

@@ -24,16 +24,16 @@ func (s *Store) Breed(search *tune.Search, dirOf func(tune.ID) string, dest stri
 		p := search.Ask()
 		donor := p.Donor()
 		if donor == tune.None {
-			return p, s.Fill(dest, "")
+			return p, s.fill(dest, "")
 		}
 		if !search.Trial(donor).Checkpoint {
 			if !s.warned {
 				s.warned = true
 				s.Warn("no trial in the population has a checkpoint, so new trials inherit values but train from scratch; check that the training code saves into " + tune.SettingTrialDir)
 			}
-			return p, s.Fill(dest, "")
+			return p, s.fill(dest, "")
 		}
-		err := s.Fill(dest, dirOf(donor))
+		err := s.fill(dest, dirOf(donor))
 		if !errors.Is(err, errUnreadable) {
 			return p, err
 		}
@@ -47,17 +47,17 @@ func (s *Store) Breed(search *tune.Search, dirOf func(tune.ID) string, dest stri
 // late for another donor, so a checkpoint that has gone leaves it empty.
 func (s *Store) Refill(search *tune.Search, id tune.ID, dirOf func(tune.ID) string, dest string) error {
 	if donor := search.Trial(id).Donor(); donor != tune.None && search.Trial(donor).Checkpoint {
-		err := s.Fill(dest, dirOf(donor))
+		err := s.fill(dest, dirOf(donor))
 		if !errors.Is(err, errUnreadable) {
 			return err
 		}
 		s.Warn(fmt.Sprintf("%v; %s starts from scratch", err, dest))
 	}
-	return s.Fill(dest, "")
+	return s.fill(dest, "")
 }
 
-// HasCheckpoint reports whether name is a real directory with something in it.
-func (s *Store) HasCheckpoint(name string) bool {
+// HasFiles reports whether name is a real directory with something in it.
+func (s *Store) HasFiles(name string) bool {
 	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
 		return false
 	}
@@ -70,11 +70,11 @@ func (s *Store) HasCheckpoint(name string) bool {
 	return len(names) > 0
 }
 
-// Fill replaces dest with a copy of the directory from, or with an empty one if
+// fill replaces dest with a copy of the directory from, or with an empty one if
 // from is "". The copy appears whole or not at all. Links are copied as links,
 // and times are kept because training code often loads the newest file.
-func (s *Store) Fill(dest, from string) error {
-	if from != "" && !s.HasCheckpoint(from) {
+func (s *Store) fill(dest, from string) error {
+	if from != "" && !s.HasFiles(from) {
 		return fmt.Errorf("%w: %s is missing or empty", errUnreadable, s.Path(from))
 	}
 	if err := s.clear(incoming); err != nil {

@@ -99,6 +99,12 @@ func (s *Store) Root() *os.Root { return s.root }
 // Path returns where a name is, for messages and for trials.
 func (s *Store) Path(name string) string { return filepath.Join(s.root.Name(), name) }
 
+// CheckRoom returns the error, if any, of writing a small file.
+func (s *Store) CheckRoom() error {
+	const size = 64 << 10
+	return errors.Join(s.root.WriteFile(incoming, make([]byte, size), 0o644), s.clear(incoming))
+}
+
 // Remove deletes a directory, if it is there, without leaving part of it behind
 // under its own name.
 func (s *Store) Remove(name string) error {

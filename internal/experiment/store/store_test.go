@@ -72,6 +72,8 @@ func TestATornLastLineIsDropped(t *testing.T) {
 func TestDamageIsRefusedWithItsLine(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"version":1`, `"version":2`, ":1: this state has format version 2"},
+		{`"version":1,"name":"e"`, `"name":{},"version":2`, ":1: this state has format version 2"},
+		{`"version":1,`, ``, ":1: this is not the journal"},
 		{`["0.5"]`, `["half"]`, ":2:"},
 		{`"id":0`, `"id":7`, ":3:"},
 		{`"parent":0`, `"parent":1`, ":4:"},
@@ -102,7 +104,7 @@ func TestACopyKeepsTimesAndPointsLinksAtItself(t *testing.T) {
 	check(t, os.Chtimes(s.Path("a/step/w"), then, then))
 	check(t, os.Symlink(s.Path("a/step"), s.Path("a/latest")))
 	check(t, os.MkdirAll(s.Path("b/stale"), 0o755))
-	check(t, s.Fill("b", "a"))
+	check(t, s.fill("b", "a"))
 	check(t, s.Remove("a"))
 	info, err := os.Stat(s.Path("b/latest/w"))
 	check(t, err)
