@@ -33,8 +33,8 @@ trials and fill the data directory. Outside a cluster, listen on loopback.`,
 			return katib.Serve(cmd.Context(), listener, o)
 		},
 	}
-	serve.Flags().StringVar(&address, "listen", katib.DefaultAddress, "`address` to listen on")
-	serve.Flags().StringVar(&o.DataDir, "data-dir", katib.DefaultDataDir, "`directory` of state and checkpoints")
+	serve.Flags().StringVar(&address, "listen", katib.DefaultAddress, "listen on this `ADDR`")
+	serve.Flags().StringVar(&o.DataDir, "data-dir", katib.DefaultDataDir, "keep state and checkpoints in this `DIR`")
 	serve.Flags().BoolVar(&o.Prune, "prune", false, "delete checkpoints that no trial can need any more")
 
 	cmd := &cobra.Command{

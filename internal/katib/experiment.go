@@ -1,22 +1,17 @@
 package katib
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	api "github.com/kubeflow/katib/pkg/apis/manager/v1beta1"
 
 	"github.com/rehearse/rehearse/internal/experiment/store"
-	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/tune"
 )
 
@@ -55,91 +50,6 @@ func stored(req *request) (n int, known bool) {
 	return max(n, 0), n >= 0
 }
 
-func openExperiment(dataDir string, h *store.Header, req *request, log *slog.Logger) (*experiment, error) {
-	search, err := tune.New(h.Search)
-	if err != nil {
-		return nil, invalid(err)
-	}
-	root, err := openDir(dataDir, h.Name)
-	if err != nil {
-		return nil, err
-	}
-	e := &experiment{header: *h, search: search, log: log, byName: map[string]tune.ID{}, byPosition: map[int]tune.ID{}}
-	if e.store, err = store.Open(root); err != nil {
-		return nil, err
-	}
-	e.store.Shared, e.store.Warn = true, func(text string) { log.Warn(text) }
-	if err := e.load(req); err != nil {
-		e.store.Close()
-		return nil, err
-	}
-	return e, nil
-}
-
-// openDir refuses a link in place of the experiment's directory, even one that
-// stays inside the data directory.
-func openDir(dataDir, name string) (*os.Root, error) {
-	data, err := os.OpenRoot(dataDir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = data.Close() }()
-	if err := data.Mkdir(name, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	if info, err := data.Lstat(name); err == nil && !info.IsDir() {
-		return nil, input.Errorf("%s in the data directory is not a directory", name).Fix("remove it")
-	}
-	return data.OpenRoot(name)
-}
-
-func (e *experiment) load(req *request) error {
-	held, _ := stored(req)
-	replaced := errors.New("a new experiment has an old one's name")
-	found, err := e.store.Load(func(old *store.Header) error {
-		switch what := old.Differs(&e.header); {
-		case what == "":
-			e.header = *old
-			return nil
-		case held == 0 && len(req.trials) == 0:
-			return replaced
-		default:
-			return invalid(input.Errorf("the experiment was begun with another %s", what).Fix("restore it, or use a new name"))
-		}
-	}, e.apply)
-	if !errors.Is(err, replaced) && (found || err != nil) {
-		return err
-	}
-	// The random part tells our trials from those of a namesake in another
-	// namespace, which Katib sends too. Ten characters are left for the number.
-	const tagLength = 6
-	stem := strings.TrimRight(e.header.Name[:min(len(e.header.Name), maxName-tagLength-12)], "-")
-	e.header.Prefix = stem + "-" + strings.ToLower(rand.Text()[:tagLength]) + "-"
-	if err := e.store.Begin(e.header); err != nil {
-		return err
-	}
-	return e.adopt(req.trials, held)
-}
-
-// adopt takes in the trials of an experiment that is under way but has no state
-// here: it ran under another image, or its pod has no volume and was restarted.
-func (e *experiment) adopt(trials []wireTrial, held int) error {
-	for _, wire := range trials {
-		t, err := wire.decode()
-		if err != nil {
-			return err
-		}
-		_, known := e.byName[t.GetName()]
-		if point, ok := pointOf(t, e.search.Space); ok && !known && legalName(t.GetName()) && len(e.trials) < held {
-			e.add(t.GetName(), tune.Fresh(point), len(e.trials))
-		}
-	}
-	if held > 0 {
-		e.log.Warn("the experiment is under way but has no state here; adopting its trials", "assigned", held, "adopted", len(e.trials))
-	}
-	return nil
-}
-
 // apply is the only way in which the state changes, live or from the journal.
 func (e *experiment) apply(entry store.Entry) {
 	switch {
@@ -166,7 +76,8 @@ func (e *experiment) add(name string, p tune.Proposal, position int) {
 }
 
 func (e *experiment) end(id tune.ID, state tune.State, score float64) {
-	saved := e.hasDirs() && e.store.HasFiles(e.name(id))
+	// As in a local run, a trial that was stopped may have been cut off while saving.
+	saved := state == tune.Succeeded && e.hasDirs() && e.store.HasFiles(e.name(id))
 	e.record(store.Entry{Ended: &store.Ended{ID: id, State: state, Score: store.Score(score), Checkpoint: saved}})
 }
 
@@ -256,6 +167,9 @@ func (e *experiment) abandonMissing(held, freeSlots int) {
 // assign returns the trial for a position, making one if need be.
 func (e *experiment) assign(position, held int) (tune.ID, error) {
 	if id, ok := e.byPosition[position]; ok && !e.shifted(id, held) {
+		if e.search.Trial(id).Ran() && !e.trials[id].listed {
+			e.log.Warn("repeating a trial that has already run; if the experiment was created again, remove its old directory first", "trial", e.name(id))
+		}
 		// An existing directory is left alone: the trial may be running in it.
 		if _, err := e.store.Root().Lstat(e.name(id)); err == nil || !e.hasDirs() || e.trials[id].pruned {
 			return id, nil

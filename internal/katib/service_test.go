@@ -165,8 +165,8 @@ func TestAStoppedTrialKeepsItsPlaceUntilItReports(t *testing.T) {
 	first[0].hidden = false
 	first[0].report("1000")
 	first[0].Status.Condition = api.TrialStatus_EARLYSTOPPED
-	if next := c.ask(1)[0]; c.parent(next) != first[0] {
-		t.Errorf("got labels %v, want the stopped trial to continue", next.labels)
+	if next := c.ask(1)[0]; c.parent(next) == nil || c.parent(next) == first[0] {
+		t.Errorf("got labels %v, want a donor that ran to its end", next.labels)
 	}
 }
 
@@ -213,6 +213,28 @@ func TestAChangedExperimentIsRefusedUnlessItIsNew(t *testing.T) {
 	c.trials = nil
 	if first := c.ask(1)[0]; first.Name == old[0].Name || c.weights(first) != "" {
 		t.Errorf("the new experiment began with %s and weights %q", first.Name, c.weights(first))
+	}
+	kept, err := os.ReadFile(filepath.Join(c.dir, "exp", strings.TrimSuffix(old[0].Name, "0")+"rehearse.jsonl"))
+	if err != nil || !strings.Contains(string(kept), old[4].Name) {
+		t.Errorf("the old journal is now %q, %v", kept, err)
+	}
+}
+
+func TestVersion1StateIsServedAndALaterOneRefused(t *testing.T) {
+	journal, err := os.ReadFile("testdata/v1.jsonl")
+	check(t, err)
+	holding := func(journal string) *controller {
+		c := start(t, pbt(5))
+		check(t, os.Mkdir(filepath.Join(c.dir, "exp"), 0o755))
+		check(t, os.WriteFile(filepath.Join(c.dir, "exp", "rehearse.jsonl"), []byte(journal), 0o644))
+		return c
+	}
+	if got := holding(string(journal)).ask(2)[1]; got.Name != "exp-abcdef-1" || got.text() != "250" {
+		t.Errorf("the second trial is %s with x=%s", got.Name, got.text())
+	}
+	c := holding(strings.Replace(string(journal), `"version":1`, `"version":2`, 1))
+	if _, err := c.send(c.request(1)); status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "version 2") {
+		t.Errorf("a later version gave %v", err)
 	}
 }
 
