@@ -178,6 +178,9 @@ func (s *Setup) takeTrialModel(search *tune.Search) (err error) {
 		plan.ModelName, unread = "recorded", unread[:3]
 		timed, err = s.takeCurves(search)
 	}
+	if s.Gave("trial.time_limit") {
+		s.Notef("trial.time_limit is what the scheduler plans by; a trial that runs longer is not ended.")
+	}
 	if timed {
 		unread = append(unread, "trial.duration")
 	} else if !s.Gave("trial.duration") {
@@ -192,14 +195,20 @@ func (s *Setup) takeTrialModel(search *tune.Search) (err error) {
 }
 
 func (s *Setup) takeCurves(search *tune.Search) (timed bool, err error) {
-	type curvesAt struct{ path, metric string }
-	key := curvesAt{metric: s.trials.Spec.Objective.Name}
+	var numeric []string
+	for _, p := range search.Space {
+		if p.Kind == tune.Double || p.Kind == tune.Int {
+			numeric = append(numeric, p.Name)
+		}
+	}
+	type curvesAt struct{ path, metric, numeric string }
+	key := curvesAt{metric: s.trials.Spec.Objective.Name, numeric: fmt.Sprintf("%q", numeric)}
 	for _, g := range s.given {
 		if g.Key == "trial.model" {
 			key.path = string(settings.Resolve(s.Trial.Model, g.File))
 		}
 	}
-	set, err := remember(s.scenario.files, key, func() (*curves.Set, error) { return curves.Read(key.path, key.metric) })
+	set, err := remember(s.scenario.files, key, func() (*curves.Set, error) { return curves.Read(key.path, key.metric, numeric) })
 	if err != nil {
 		return false, err
 	}

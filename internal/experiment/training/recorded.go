@@ -15,6 +15,9 @@ type Curve struct {
 	// ID and Generation are those of a real run's trial. ID is None in a table.
 	ID         tune.ID
 	Generation int
+	// Length is the share of a full trial that was recorded, which is less than 1
+	// in a run of Hyperband.
+	Length float64
 }
 
 // recorded answers with the curve of the nearest recorded configuration. It
@@ -22,6 +25,12 @@ type Curve struct {
 type recorded struct {
 	space  tune.Space
 	budget int
+	rungs  []rung // shortest first
+}
+
+// rung is the curves of one length.
+type rung struct {
+	length float64
 	curves []Curve
 	units  [][]float64
 }
@@ -29,11 +38,21 @@ type recorded struct {
 // Recorded needs at least one curve. The parameter numbered budget, if any, cuts
 // a curve short and plays no part in finding it.
 func Recorded(space tune.Space, budget int, curves []Curve) Model {
-	m := &recorded{space: space, budget: budget, curves: curves}
-	for i := range curves {
-		m.units = append(m.units, space.Unit(curves[i].Point))
+	m := &recorded{space: space, budget: budget}
+	for _, c := range curves {
+		i, found := m.search(c.Length)
+		if !found {
+			m.rungs = slices.Insert(m.rungs, i, rung{length: c.Length})
+		}
+		r := &m.rungs[i]
+		r.curves, r.units = append(r.curves, c), append(r.units, space.Unit(c.Point))
 	}
 	return m
+}
+
+// search finds the first rung that is at least this long.
+func (m *recorded) search(length float64) (i int, exact bool) {
+	return slices.BinarySearchFunc(m.rungs, length, func(r rung, length float64) int { return cmp.Compare(r.length, length) })
 }
 
 // distance is taken in the unit cube, so a log-uniform parameter is compared by ratio.
@@ -63,10 +82,11 @@ func (m *recorded) Train(t Trial, rng *rand.Rand) Leg {
 		}
 		return 2
 	}
-	unit := m.space.Unit(t.Point)
-	nearest, least, ties := &m.curves[0], m.distance(unit, m.units[0]), 1
-	for i := 1; i < len(m.curves); i++ {
-		c, d := &m.curves[i], m.distance(unit, m.units[i])
+	at, _ := m.search(t.Length)
+	r, unit := &m.rungs[min(at, len(m.rungs)-1)], m.space.Unit(t.Point)
+	nearest, least, ties := &r.curves[0], m.distance(unit, r.units[0]), 1
+	for i := 1; i < len(r.curves); i++ {
+		c, d := &r.curves[i], m.distance(unit, r.units[i])
 		if d > least {
 			continue
 		}
@@ -80,7 +100,7 @@ func (m *recorded) Train(t Trial, rng *rand.Rand) Leg {
 		}
 	}
 	leg := nearest.Leg
-	if n := steps(len(leg.Scores), t.Length); n < len(leg.Scores) {
+	if n := steps(len(leg.Scores), min(t.Length/r.length, 1)); n < len(leg.Scores) {
 		leg.Scores, leg.Fails = slices.Clip(leg.Scores[:n]), false
 		if leg.Times != nil {
 			leg.Times, leg.Duration = leg.Times[:n], leg.Times[n-1]

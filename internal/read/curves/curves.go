@@ -3,6 +3,7 @@
 package curves
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -33,19 +34,20 @@ type Row struct {
 }
 
 // Read reads a run's directory, or NAME_curves.csv and NAME_configs.csv given
-// either or NAME. Of several metrics in a table it takes the one named.
-func Read(path, metric string) (*Set, error) {
+// either or NAME. Of several metrics in a table it takes the one named. The
+// columns named in numeric must hold numbers, in the table's own way of writing them.
+func Read(path, metric string, numeric []string) (*Set, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return readRun(path)
 	}
 	for _, part := range []string{"curves", "configs"} {
 		if i := strings.LastIndex(path, part+"."); i >= 0 && !strings.ContainsAny(path[i:], `/\`) {
 			before, after := path[:i], path[i+len(part):]
-			return readTables(before+"configs"+after, before+"curves"+after, metric)
+			return readTables(before+"configs"+after, before+"curves"+after, metric, numeric)
 		}
 	}
 	if _, err := os.Stat(path + "_curves.csv"); err == nil {
-		return readTables(path+"_configs.csv", path+"_curves.csv", metric)
+		return readTables(path+"_configs.csv", path+"_curves.csv", metric, numeric)
 	}
 	return nil, input.Errorf("this is neither a model's name, a run's directory nor a file named NAME_curves.csv").At(path, 0).
 		Fix("the models are synthetic and simple-pbt")
@@ -95,7 +97,10 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 	if left := len(rows) - len(curves); left > 0 {
 		notes = append(notes, fmt.Sprintf("%d of the %d recorded configurations are outside the search space and are left out.", left, len(rows)))
 	}
-	if ignored != nil {
+	if longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) }).Length; longest < 1 {
+		notes = append(notes, fmt.Sprintf("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.", longest))
+	}
+	if slices.Sort(ignored); ignored != nil {
 		notes = append(notes, fmt.Sprintf("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", ")))
 	}
 	return curves, notes, nil
@@ -109,7 +114,7 @@ func (s *Set) choose(where string) ([]Row, error) {
 		if c < 0 {
 			return nil, input.Unknown("column", name, s.Columns).In("trial.where")
 		}
-		if rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.Values[c] != strings.TrimSpace(value) }); len(rows) == 0 {
+		if rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !sameValue(r.Values[c], strings.TrimSpace(value)) }); len(rows) == 0 {
 			return nil, input.Errorf("no configuration has %s", parse.Quote(condition)).In("trial.where")
 		}
 	}
@@ -130,6 +135,9 @@ func (s *Set) place(r Row, space tune.Space, budget int, columns []int) (tune.Po
 			return nil, input.Errorf("%s is not a number", parse.Quote(text)).At(s.File, r.Line).In(s.Columns[columns[i]])
 		}
 		v, ok := p.Parse(text)
+		if !ok {
+			v, ok = p.Parse(dotted(text))
+		}
 		point[i], inside = v, inside && ok && p.Holds(v)
 	}
 	if !inside {
@@ -144,6 +152,14 @@ func (s *Set) column(name string) int {
 		return i
 	}
 	return slices.IndexFunc(s.Columns, func(title string) bool { return sameTitle(title, name) })
+}
+
+// dotted is the second reading of a cell in a column that need not be numeric,
+// where "64,32" may be a name and "0,5" a number.
+func dotted(text string) string { return strings.Replace(text, ",", ".", 1) }
+
+func sameValue(cell, value string) bool {
+	return cell == value || tune.ParseScore(dotted(cell)) == tune.ParseScore(value)
 }
 
 func sameTitle(a, b string) bool {

@@ -18,14 +18,18 @@ const (
 	points  = "config,step,seconds,loss\na,0,0,9\na,2,20,nan\na,1,10,0.5\nb,1,30,7e16\nc,1,5,0.1\n"
 )
 
-func load(t *testing.T, configs, points string) ([]training.Curve, []string, error) {
+func write(t *testing.T, configs, points string) (name string) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"x_configs.csv": configs, "x_curves.csv": points} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	set, err := Read(filepath.Join(dir, "x"), "loss")
+	return filepath.Join(dir, "x")
+}
+
+func load(t *testing.T, configs, points string) ([]training.Curve, []string, error) {
+	set, err := Read(write(t, configs, points), "loss", []string{"lr"})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,8 +80,58 @@ func TestFaultsArePlaced(t *testing.T) {
 	}
 }
 
+func TestThousandsAreNotTakenForDecimals(t *testing.T) {
+	set, err := Read(write(t, "config,lr,batch\na,0.5,\"1,024\"\nb,0.25,512\nc,0.5,8\n", points), "loss", []string{"batch"})
+	if err != nil || set.Rows[0].Values[1] != "1024" {
+		t.Errorf("got %+v, %v", set, err)
+	}
+}
+
+func TestACategoryMayHoldAComma(t *testing.T) {
+	layers, err := tune.NewSpace([]tune.ParameterSpec{{Name: "layers", Kind: tune.Categorical, List: []string{"64,32", "0.5"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := Read(write(t, "config;layers\na;64,32\nb;0,5\nc;8\n", points), "loss", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if curves, _, err := set.In(layers, -1, ""); err != nil || len(curves) != 2 || curves[0].Point[0] != 0 || curves[1].Point[0] != 1 {
+		t.Errorf("got %v, %v", curves, err)
+	}
+}
+
+// Trial 0 had a third of the budget, and trial 1 all of it.
+func TestAHyperbandRunIsReplayedAtTheLengthAskedFor(t *testing.T) {
+	dir := t.TempDir()
+	journal := `{"version":1,"metric":"loss","search":{"parameters":[{"name":"lr","type":"double","min":"0","max":"1"},{"name":"n","type":"int","min":"1","max":"9"}],` +
+		`"direction":"minimize","algorithm":{"name":"hyperband","settings":{"resource_name":"n","r_l":"9"}}}}
+{"add":{"values":["0.1","3"],"parent":-1}}
+{"add":{"values":["0.9","9"],"parent":-1}}
+{"end":{"id":0,"state":"succeeded","took_us":3000000,"reports":[{"us":1000000,"score":3},{"us":2000000,"score":2},{"us":3000000,"score":1}]}}
+{"end":{"id":1,"state":"succeeded","took_us":9000000,"reports":[{"us":9000000,"score":7}]}}
+`
+	if err := os.WriteFile(filepath.Join(dir, "rehearse.jsonl"), []byte(journal), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	set, err := Read(dir, "loss", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	curves, _, err := set.In(space(t, "lr"), -1, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for length, want := range map[float64]string{1.0 / 9: "[3] 1s", 3.0 / 9: "[3 2 1] 3s", 1: "[7] 9s"} {
+		leg := training.Recorded(space(t, "lr"), -1, curves).Train(training.Trial{Point: tune.Point{0.1}, Length: length}, nil)
+		if got := fmt.Sprint(leg.Scores, " ", leg.Duration); got != want {
+			t.Errorf("a length of %.2f gave %s, want %s", length, got, want)
+		}
+	}
+}
+
 func TestAlgoPerfHasItsOwnTimes(t *testing.T) {
-	set, err := Read(testenv.Data(t, "curves", "algoperf_curves.csv"), "accuracy")
+	set, err := Read(testenv.Data(t, "curves", "algoperf_curves.csv"), "accuracy", []string{"learning_rate"})
 	if err != nil {
 		t.Fatal(err)
 	}

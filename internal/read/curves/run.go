@@ -27,22 +27,31 @@ func readRun(dir string) (*Set, error) {
 	if r.Header == nil {
 		return nil, input.Errorf("the run has no trials").At(path, 0)
 	}
+	search, err := tune.New(r.Header.Search)
+	if err != nil {
+		return nil, input.From(err).At(path, 1)
+	}
+	budget, full := search.Budget()
 	set := &Set{File: path, Metric: r.Header.Metric}
 	for _, p := range r.Header.Search.Parameters {
 		set.Columns = append(set.Columns, p.Name)
 	}
 	var added []*store.Added
-	cutShort := 0
+	cutShort := map[tune.ID]bool{}
 	err = r.Each(func(e store.Entry) {
 		switch end := e.Ended; {
 		case e.Added != nil:
 			added = append(added, e.Added)
 		case end == nil:
 		case end.State != tune.Succeeded && end.State != tune.Failed || end.Took == 0:
-			cutShort++
+			cutShort[end.ID] = true
 		default:
+			delete(cutShort, end.ID)
 			row := Row{Values: added[end.ID].Values}
 			row.ID, row.Generation = end.ID, added[end.ID].Generation
+			if row.Length = 1; budget >= 0 {
+				row.Length = added[end.ID].Point[budget] / full
+			}
 			row.Times, row.Duration, row.Fails = []model.Time{}, end.Took, end.State == tune.Failed
 			for _, report := range end.Reports {
 				row.Scores, row.Times = append(row.Scores, float64(report.Score)), append(row.Times, min(max(report.After, 0), end.Took))
@@ -53,8 +62,8 @@ func readRun(dir string) (*Set, error) {
 	if err == nil && !slices.ContainsFunc(set.Rows, func(r Row) bool { return !r.Fails }) {
 		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
 	}
-	if cutShort > 0 {
-		set.Notes = append(set.Notes, fmt.Sprintf("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", cutShort))
+	if len(cutShort) > 0 {
+		set.Notes = append(set.Notes, fmt.Sprintf("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", len(cutShort)))
 	}
 	return set, err
 }

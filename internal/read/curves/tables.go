@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -38,10 +39,10 @@ type point struct {
 	line        int
 }
 
-func readTables(configsPath, curvesPath, metric string) (*Set, error) {
+func readTables(configsPath, curvesPath, metric string, numeric []string) (*Set, error) {
 	set, rowOf := &Set{File: configsPath}, map[string]int{}
 	err := withTable(configsPath, &table.Layout{Format: "configs", Cluster: true, Required: []string{"config"}}, func(t *table.Table) error {
-		return set.readConfigs(t, rowOf)
+		return set.readConfigs(t, rowOf, numeric)
 	})
 	if err != nil {
 		return nil, err
@@ -50,21 +51,29 @@ func readTables(configsPath, curvesPath, metric string) (*Set, error) {
 	return set, withTable(curvesPath, layout, func(t *table.Table) error { return set.readCurves(t, rowOf, metric) })
 }
 
-func (s *Set) readConfigs(t *table.Table, rowOf map[string]int) error {
+func (s *Set) readConfigs(t *table.Table, rowOf map[string]int, numeric []string) error {
 	config, others := t.Column("config"), t.Others()
 	for _, c := range others {
 		s.Columns = append(s.Columns, c.Title())
 	}
+	isNumeric := map[int]bool{}
+	for _, name := range numeric {
+		isNumeric[s.column(name)] = true
+	}
 	for t.Next() {
-		if _, twice := rowOf[configID(t.Raw(config))]; twice {
+		if _, twice := rowOf[configID(t.Text(config))]; twice {
 			t.Fail(config, input.Errorf("%s is listed twice", parse.Quote(t.Raw(config))))
 		}
 		rowOf[configID(t.Text(config))] = len(s.Rows)
 		row := Row{Line: t.Line()}
-		for _, c := range others {
-			row.Values = append(row.Values, cellText(t, c))
+		for i, c := range others {
+			text := t.Text(c)
+			if isNumeric[i] && !t.Blank(c) {
+				text = strconv.FormatFloat(table.Value(t, c, readScore), 'g', -1, 64)
+			}
+			row.Values = append(row.Values, text)
 		}
-		row.ID = tune.None
+		row.ID, row.Length = tune.None, 1
 		s.Rows = append(s.Rows, row)
 	}
 	return t.Err()
@@ -72,15 +81,6 @@ func (s *Set) readConfigs(t *table.Table, rowOf map[string]int) error {
 
 // configID undoes a spreadsheet's habit of writing 7 as 7.0.
 func configID(text string) string { return strings.TrimSuffix(text, ".0") }
-
-// cellText returns a cell, with a decimal comma made a point.
-func cellText(t *table.Table, c table.Column) string {
-	text := t.Text(c)
-	if dotted := strings.Replace(text, ",", ".", 1); !math.IsNaN(tune.ParseScore(dotted)) {
-		return dotted
-	}
-	return text
-}
 
 func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) error {
 	config, step, clock := t.Column("config"), t.Column("step"), t.Column("wall_seconds")
@@ -101,7 +101,7 @@ func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) er
 		if clock.Exists() {
 			p.at = t.Span(clock)
 		}
-		switch row, known := rowOf[configID(t.Raw(config))]; {
+		switch row, known := rowOf[configID(t.Text(config))]; {
 		case !known:
 			t.Fail(config, input.Errorf("%s is not in %s", parse.Quote(t.Raw(config)), s.File))
 		case p.step == 0:
