@@ -25,7 +25,7 @@ type (
 var operations = map[string]operation{
 	"new":        (*session).construct,
 	"new_trial":  (*session).insert,
-	"restore":    func(s *session, r *request) action { return s.restore(required[backend.State](r, "snapshot")) },
+	"restore":    func(s *session, r *request) action { return s.restore(r.snapshot("snapshot")) },
 	"from_state": func(s *session, _ *request) action { return s.restore(s.State()) },
 	"run_trial": func(s *session, r *request) action {
 		index, runtime := required[int](r, "index"), required[float64](r, "runtime")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/rehearse/rehearse/backend"
@@ -24,7 +25,10 @@ type request struct {
 
 func parseRequest(line []byte) (*request, error) {
 	r := &request{asked: []string{"result", "state"}}
-	if err := json.Unmarshal(line, &r.fields); err != nil || r.fields == nil {
+	err := json.Unmarshal(line, &r.fields)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("the line is not one JSON object: %w at byte %d", err, syntax.Offset)
+	} else if err != nil || r.fields == nil {
 		return nil, errors.New(`the line is not one JSON object, such as {"op":"update"}`)
 	}
 	return r, nil
@@ -41,7 +45,7 @@ func (r *request) optional(name string, into any) bool {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%.40s does not fit", wrong.Value)
+		err = fmt.Errorf("%.40s does not fit; write %s", wrong.Value, spelling(wrong.Type.Kind()))
 		if wrong.Field != "" {
 			name += "." + wrong.Field
 		}
@@ -50,6 +54,34 @@ func (r *request) optional(name string, into any) bool {
 		r.err = fmt.Errorf("%s: %w", name, err)
 	}
 	return true
+}
+
+// spelling says how JSON gives a Go value of this kind.
+func spelling(kind reflect.Kind) string {
+	switch kind {
+	case reflect.Int, reflect.Uint64:
+		return "an integer, with no point or quotes"
+	case reflect.Float64:
+		return "a number, with no quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.String:
+		return "a string"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
+}
+
+// snapshot reads a state. Its version goes first, since a later one may hold anything.
+func (r *request) snapshot(name string) backend.State {
+	var head struct{ Version int }
+	if json.Unmarshal(r.fields[name], &head) == nil && head.Version > backend.StateVersion {
+		r.asked = append(r.asked, name)
+		return backend.State{Version: head.Version} // for Restore to refuse
+	}
+	return required[backend.State](r, name)
 }
 
 func required[T any](r *request, name string) (value T) {

@@ -74,7 +74,7 @@ func TestABadLineGetsAnErrorAndChangesNothing(t *testing.T) {
 		`{"op":"new","queued":[[1,1,0,null,null],[1,1,0,null,null]]}`:    "already a trial 1",
 		`{"op":"set_options","options":{"internal_clock":9}}`:            "only to new",
 		`{"op":"new_trial","trial":[1,1,0,0,1],"status":"COMPLETED"}`:    "can be inserted",
-		`{"op":"restore","snapshot":{"version":2}}`:                      "version 2",
+		`{"op":"restore","snapshot":{"version":2,"trials":{},"more":1}}`: "version 2",
 		`{"op":"update"` + strings.Repeat(" ", input.MaxLineBytes) + `}`: "longer than",
 	} {
 		replies := converse(t, opening+snapshot+line+"\n"+snapshot)
