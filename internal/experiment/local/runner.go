@@ -154,6 +154,9 @@ func (r *runner) fillSlots(ctx context.Context) error {
 			err = r.breed(id, dir)
 		}
 		if err == nil {
+			err = r.store.CheckRoom() // better now than after hours of training
+		}
+		if err == nil {
 			err = r.launch(id, dir)
 		}
 		if err != nil {

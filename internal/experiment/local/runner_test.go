@@ -289,13 +289,19 @@ func TestAKilledRunnerLeavesNoGrandchild(t *testing.T) {
 	}
 }
 
-// A limit on the size of files stands in for a full disk.
-func TestATrialThatEndsOnAFullDiskIsRunAgain(t *testing.T) {
+// A limit on the size of files stands in for a disk that is full from the start,
+// and a directory in the probe's way for one that fills during a trial.
+func TestAFullDiskFailsNoTrial(t *testing.T) {
 	dir := testenv.Scratch(t)
-	cmd := exec.Command("sh", "-c", `ulimit -f 8; exec "$0" sh -c 'echo score=-1'`, os.Args[0])
+	cmd := exec.Command("sh", "-c", `ulimit -f 8; exec "$0"`, os.Args[0])
 	cmd.Env = append(os.Environ(), childVariable+"="+dir)
-	if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "e-0 cannot be trusted") {
-		t.Fatalf("the runner said\n%s", out)
+	out, _ := cmd.CombinedOutput()
+	if _, err := os.Stat(filepath.Join(dir, "trials", "e-0", logFile)); err == nil || !strings.Contains(string(out), "file too large") {
+		t.Fatalf("the log gave %v, and the runner said\n%s", err, out)
+	}
+	fills := []string{"sh", "-c", `mkdir "$0"; echo score=-1`, filepath.Join(dir, "rehearse.incoming")}
+	if _, err := Run(t.Context(), climb(3), Options{Dir: dir, Command: fills, Say: func(string) {}}); err == nil || !strings.Contains(err.Error(), "e-0 cannot be trusted") {
+		t.Fatalf("got %v", err)
 	}
 	got, _ := run(t, climb(3), Options{Dir: dir})
 	if want, _ := run(t, climb(3), Options{}); story(got) != story(want) {
