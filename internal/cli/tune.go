@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -64,9 +63,10 @@ scores come from trial.model.`,
 			case err != nil:
 				return err
 			case t.Ending == experiment.NoRoom:
-				return input.Errorf("the cluster can never hold a trial").Fix("change the cluster, or trial.gpus, trial.cpus or trial.memory")
+				return input.Errorf("the cluster can never start a trial").Fix("change the cluster or its other jobs, or trial.gpus, trial.cpus or trial.memory")
 			case t.Ending == experiment.TooManyFailures && !f.simulate:
-				return errors.New("too many trials failed; mend the cause, then resume with a higher tune.max_failed")
+				return fmt.Errorf("too many trials failed; mend the cause, then give another --dir to start afresh, or go on with --set tune.max_failed=%d",
+					2*t.Trials.Failed)
 			}
 			return nil
 		},

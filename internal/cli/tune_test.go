@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/testenv"
 )
 
@@ -79,6 +81,27 @@ func TestSimulatedTuning(t *testing.T) {
 	}
 	if text, _ := tuneExample(t, 0, "--simulate"); !strings.Contains(text, "on synthetic scores") {
 		t.Errorf("the scores are not labelled:\n%s", text)
+	}
+}
+
+// Stored sweeps hold this result too, so every key must come back as it went.
+func TestTheResultOfSchema1IsReadAndWrittenUnchanged(t *testing.T) {
+	stored, err := os.ReadFile("testdata/tune_v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var result report.Tuning
+	var written strings.Builder
+	if err := errors.Join(json.Unmarshal(stored, &result), report.JSON(&written, result)); err != nil || written.String() != string(stored) {
+		t.Errorf("got %v and\n%s", err, &written)
+	}
+}
+
+func TestTheFailureLimitMeansWhatItDoesInTheFile(t *testing.T) {
+	for limit, want := range map[string]int{"0": 1, "5": 5, "none": 64} {
+		if r := tuneJSON(t, "--simulate", "--set", "trial.failure_rate=1", "--set", "tune.max_failed="+limit); r.Trials.Failed != want {
+			t.Errorf("with %s, %d trials failed, want %d", limit, r.Trials.Failed, want)
+		}
 	}
 }
 

@@ -15,21 +15,21 @@ import (
 // Overrides are the tune.* settings, which change an experiment without editing
 // its file. The zero value changes nothing. Package settings explains the tags.
 type Overrides struct {
-	Algorithm  string `key:"algorithm" oneof:"asha,cmaes,grid,hyperband,pbt,random,sobol,tpe" doc:"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings"`
-	Stopping   string `key:"early_stopping" oneof:"none,asha,medianstop" doc:"replaces the experiment's early-stopping rule"`
-	Parallel   *int   `key:"parallel" min:"1" max:"100000" doc:"replaces parallelTrialCount"`
-	MaxTrials  *int   `key:"max_trials" min:"1" max:"10000000" doc:"replaces maxTrialCount"`
-	MaxFailed  *int   `key:"max_failed" min:"0" doc:"replaces maxFailedTrialCount; 0 means no limit"`
-	Population *int   `key:"population" min:"5" max:"100000" doc:"replaces PBT's n_population"`
-	Goal       *Goal  `key:"goal" doc:"replaces the objective's goal; none removes it"`
-	Strategy   string `key:"strategy" oneof:"min,max,latest" doc:"which of a trial's reports is its score"`
+	Algorithm  string        `key:"algorithm" oneof:"asha,cmaes,grid,hyperband,pbt,random,sobol,tpe" doc:"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings"`
+	Stopping   string        `key:"early_stopping" oneof:"none,asha,medianstop" doc:"replaces the experiment's early-stopping rule"`
+	Parallel   *int          `key:"parallel" min:"1" max:"100000" doc:"replaces parallelTrialCount"`
+	MaxTrials  *int          `key:"max_trials" min:"1" max:"10000000" doc:"replaces maxTrialCount"`
+	MaxFailed  *FailureLimit `key:"max_failed" doc:"replaces maxFailedTrialCount; none removes it"`
+	Population *int          `key:"population" min:"5" max:"100000" doc:"replaces PBT's n_population"`
+	Goal       *Goal         `key:"goal" doc:"replaces the objective's goal; none removes it"`
+	Strategy   string        `key:"strategy" oneof:"min,max,latest" doc:"which of a trial's reports is its score"`
 
 	// settings is keyed by "ALGORITHM.SETTING", so that one list can serve a
 	// comparison of algorithms.
 	settings map[string]string
 }
 
-// none switches off a goal or a stopping rule that the file has.
+// none switches off a goal, a failure limit or a stopping rule that the file has.
 const none = "none"
 
 // Goal is a score to reach, or none.
@@ -42,6 +42,21 @@ func (g *Goal) UnmarshalText(text []byte) error {
 	}
 	score, err := parse.Signed(string(text))
 	g.score = &score
+	return err
+}
+
+// FailureLimit is a value for Spec.MaxFailed.
+type FailureLimit int
+
+// UnmarshalText implements encoding.TextUnmarshaler. As in Katib, 0 ends the
+// experiment at its first failure, just as 1 does.
+func (l *FailureLimit) UnmarshalText(text []byte) error {
+	if string(text) == none {
+		*l = 0
+		return nil
+	}
+	n, err := parse.Count(string(text))
+	*l = FailureLimit(max(n, 1))
 	return err
 }
 
@@ -65,7 +80,7 @@ func (o *Overrides) Gives(name string) bool {
 // Apply returns a changed copy of an experiment.
 func (o *Overrides) Apply(s Spec) Spec {
 	s.Notes = slices.Clone(s.Notes)
-	for _, c := range []struct{ from, to *int }{{o.Parallel, &s.Parallel}, {o.MaxTrials, &s.MaxTrials}, {o.MaxFailed, &s.MaxFailed}} {
+	for _, c := range []struct{ from, to *int }{{o.Parallel, &s.Parallel}, {o.MaxTrials, &s.MaxTrials}, {(*int)(o.MaxFailed), &s.MaxFailed}} {
 		if c.from != nil {
 			*c.to = *c.from
 		}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 type Result struct {
 	Name      string         `json:"name"`
 	Algorithm string         `json:"algorithm"`
+	Stopping  string         `json:"early_stopping"` // "none" if there is no rule
 	Metric    string         `json:"metric"`
 	Direction tune.Direction `json:"direction"`
 	Ending    Ending         `json:"ending"`
@@ -37,11 +39,14 @@ type Result struct {
 	Model string `json:"trial_model,omitempty"`
 
 	// Parameters names the search's parameters, in the order declared.
-	Parameters []string `json:"parameters"`
+	Parameters []string `json:"parameter_names"`
 	// History returns every trial, and so the whole family tree. It is nil in a
 	// result that was read back from JSON.
 	History iter.Seq[Trial] `json:"-"`
 }
+
+// Method names the search and its stopping rule, as in "random with asha".
+func (r *Result) Method() string { return method(r.Algorithm, r.Stopping) }
 
 // Counts sorts trials by fate. Stopped includes those that were still running
 // when the experiment ended.
@@ -80,8 +85,8 @@ type Trial struct {
 	State      tune.State        `json:"state"`
 	Value      *float64          `json:"value"`
 	Parameters map[string]string `json:"parameters"`
-	Issued     float64           `json:"issued_s"`
-	Ended      float64           `json:"ended_s"`
+	Issued     float64           `json:"suggest_s"`
+	Ended      float64           `json:"end_s"`
 	GPUHours   float64           `json:"gpu_hours"`
 }
 
@@ -97,7 +102,8 @@ type Improvement struct {
 // Result sums up the run, given its length and its bill, which may be nil.
 func (r *Run) Result(length model.Time, dollars *float64) *Result {
 	res := &Result{
-		Name: r.Spec.Name, Algorithm: r.Spec.Method(), Metric: r.Spec.Objective.Name, Direction: r.Search.Direction,
+		Name: r.Spec.Name, Algorithm: r.Spec.Search.Algorithm.Name, Stopping: cmp.Or(r.Spec.Stopping.Name, none),
+		Metric: r.Spec.Objective.Name, Direction: r.Search.Direction,
 		Ending: r.Ending(), Trials: r.counts, Makespan: length.Seconds(), Cost: dollars, Goal: r.Spec.Goal,
 		Progress: append([]Improvement{}, r.progress...), Parameters: r.Search.Space.Names(),
 		History: r.history,

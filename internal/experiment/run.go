@@ -16,15 +16,15 @@ import (
 // Ending says why an experiment ended.
 type Ending string
 
-// The endings, in the order in which they are tested.
+// The endings, in the order in which they are tested. These spellings are in results.
 const (
-	NotEnded        Ending = ""
-	GoalReached     Ending = "goal reached"
-	TooManyFailures Ending = "too many failures"
-	AllTrialsRun    Ending = "all trials run"
-	GridUsedUp      Ending = "grid used up"
-	// NoRoom is a simulated cluster's verdict that it can never hold a trial.
-	NoRoom Ending = "no room for a trial"
+	NotEnded        Ending = "unfinished"
+	GoalReached     Ending = "goal_reached"
+	TooManyFailures Ending = "too_many_failures"
+	AllTrialsRun    Ending = "all_trials_run"
+	GridUsedUp      Ending = "grid_used_up"
+	// NoRoom is a simulated cluster's verdict that it can never start a trial.
+	NoRoom Ending = "no_room"
 )
 
 // Run is one experiment in progress. While Wants is true a host asks Search for

@@ -105,11 +105,13 @@ type Collector struct {
 func (s *Spec) TrialDir() string { return s.Search.Algorithm.Settings[tune.SettingTrialDir] }
 
 // Method names the search and its stopping rule, as in "random with asha".
-func (s *Spec) Method() string {
-	if s.Stopping.Name == "" {
-		return s.Search.Algorithm.Name
+func (s *Spec) Method() string { return method(s.Search.Algorithm.Name, s.Stopping.Name) }
+
+func method(algorithm, stopping string) string {
+	if stopping == "" || stopping == none {
+		return algorithm
 	}
-	return s.Search.Algorithm.Name + " with " + s.Stopping.Name
+	return algorithm + " with " + stopping
 }
 
 // PlaceholderPrefix begins a placeholder, and the next "}" ends it.

@@ -1,19 +1,18 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/outdir"
-	"github.com/rehearse/rehearse/internal/study"
+	"github.com/rehearse/rehearse/internal/tune"
 )
 
 // Tuning is the document of `rehearse tune`.
@@ -51,11 +50,11 @@ func Experiment(w io.Writer, t Tuning) {
 func score(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
 
 func experimentFinding(r *experiment.Result) string {
-	s := fmt.Sprintf("Experiment %s (%s)", r.Name, r.Algorithm)
+	s := fmt.Sprintf("Experiment %s (%s)", r.Name, r.Method())
 	if r.Model != "" {
-		s = fmt.Sprintf("Simulated experiment %s (%s, on %s scores)", r.Name, r.Algorithm, r.Model)
+		s = fmt.Sprintf("Simulated experiment %s (%s, on %s scores)", r.Name, r.Method(), r.Model)
 	}
-	s += fmt.Sprintf(": %s after %s", cmp.Or(r.Ending, "unfinished"), Duration(r.Makespan))
+	s += fmt.Sprintf(": %s after %s", strings.ReplaceAll(string(r.Ending), "_", " "), Duration(r.Makespan))
 	if r.Cost != nil {
 		s += " and " + Money(*r.Cost)
 	}
@@ -115,6 +114,9 @@ func scheduleTable(r *experiment.Result) Table {
 	}
 	legs := r.Best.Schedule
 	t := Table{Title: "The schedule that was learned", Header: slices.Concat([]string{"generation", "trial"}, r.Parameters, []string{r.Metric}), Names: 2}
+	if legs[len(legs)-1].Move == tune.Promote {
+		t.Title = "The best trial's promotions, each trained from scratch"
+	}
 	first := 0
 	for i, leg := range legs {
 		if len(legs) > mostRows && i+1 < len(legs) && maps.Equal(leg.Parameters, legs[i+1].Parameters) {
@@ -150,9 +152,15 @@ func progressTable(r *experiment.Result) Table {
 	if r.Cost != nil {
 		t.Header = append(t.Header, "cost")
 	}
-	n := min(len(r.Progress), mostRows)
+	var steps []experiment.Improvement // the last of each instant
+	for i, p := range r.Progress {
+		if i+1 == len(r.Progress) || p.Seconds < r.Progress[i+1].Seconds {
+			steps = append(steps, p)
+		}
+	}
+	n := min(len(steps), mostRows)
 	for i := range n {
-		p := r.Progress[i*(len(r.Progress)-1)/max(n-1, 1)]
+		p := steps[i*(len(steps)-1)/max(n-1, 1)]
 		row := []string{Duration(p.Seconds), score(p.Value)}
 		if r.GPUHours.Total > 0 {
 			row = append(row, Number(p.GPUHours))
@@ -165,16 +173,16 @@ func progressTable(r *experiment.Result) Table {
 	return t
 }
 
-// TrialRow is one line of trials.csv, which holds the whole family tree.
-type TrialRow struct {
+// trialRow is one line of trials.csv, which holds the whole family tree.
+type trialRow struct {
 	Trial      string   `parquet:"trial"`
 	Parent     string   `parquet:"parent"`
 	Generation int      `parquet:"generation"`
 	Move       string   `parquet:"move"`
 	State      string   `parquet:"state"`
 	Value      *float64 `parquet:"value"`
-	Issued     float64  `parquet:"issued_s"`
-	Ended      float64  `parquet:"ended_s"`
+	Issued     float64  `parquet:"suggest_s"`
+	Ended      float64  `parquet:"end_s"`
 	GPUHours   float64  `parquet:"gpu_hours"`
 	Parameters string   `parquet:"parameters"` // a JSON object
 }
@@ -183,79 +191,13 @@ func trialFiles(r *experiment.Result) []outdir.File {
 	if r == nil || r.History == nil {
 		return nil
 	}
-	rows := func(yield func(TrialRow) bool) {
+	rows := func(yield func(trialRow) bool) {
 		for t := range r.History {
 			values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
-			if !yield(TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
+			if !yield(trialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
 				return
 			}
 		}
 	}
 	return []outdir.File{{Name: "trials.csv", Write: func(w io.Writer) error { return CSV(w, rows) }}}
-}
-
-// The figures by which experiments are compared.
-const (
-	bestKey       = "experiment.best.value"
-	reachedKey    = "experiment.goal_reached"
-	timeToGoalKey = "experiment.time_to_goal_s"
-	costToGoalKey = "experiment.cost_to_goal_usd"
-)
-
-var experimentColumns = []column{
-	{key: bestKey, title: "best", format: func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) }},
-	{key: reachedKey, title: "reached goal", format: func(v float64) string { return fmt.Sprintf("%.0f%%", 100*v) }, optional: true, points: true},
-	{key: "experiment.trials.total", title: "trials", format: Number},
-	{key: "experiment.makespan_s", title: "time", format: Duration},
-	{key: "experiment.gpu_hours.total", title: "GPU-hours", format: Number, optional: true},
-	{key: "experiment.cost_usd", title: "cost", format: Money, optional: true},
-	{key: "preemptions", title: "preemptions", format: Number, optional: true},
-}
-
-// experimentsFinding ranks by time and cost only the rows that reached the goal
-// with every seed, since a mean over the lucky seeds flatters.
-func experimentsFinding(c *study.Comparison) string {
-	e := c.Runs[0].Result.Experiment
-	doubt := func(row *study.Row, key string) string {
-		if change := row.Change[key]; row.Label != c.Rows[0].Label && change.Margin > 0 && math.Abs(change.Mean) <= change.Margin {
-			return ", though the seeds do not tell it apart from " + c.Rows[0].Label
-		}
-		return ""
-	}
-	s := "On " + e.Model + " scores, "
-	if soonest := lowestWithEverySeed(c, timeToGoalKey); soonest != nil {
-		s += fmt.Sprintf("%s reached the goal soonest, in %s%s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean), doubt(soonest, timeToGoalKey))
-		if cheapest := lowestWithEverySeed(c, costToGoalKey); cheapest != nil {
-			s += fmt.Sprintf(" %s reached it most cheaply, for %s%s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean), doubt(cheapest, costToGoalKey))
-		}
-		if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
-			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
-		}
-		return s
-	}
-	best := bestScoring(c)
-	if best == nil {
-		return "No row had a score with every seed."
-	}
-	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubt(best, bestKey))
-	if e.Goal != nil {
-		s += " No row reached the goal with every seed."
-	}
-	return s
-}
-
-func lowestWithEverySeed(c *study.Comparison, key string) *study.Row {
-	row, _ := bestRow(c, key, func(r study.Row) bool { return r.Figures[key].Seeds == len(c.Seeds) })
-	return row
-}
-
-// bestScoring returns nil unless some row had a score with every seed.
-func bestScoring(c *study.Comparison) (best *study.Row) {
-	direction := c.Runs[0].Result.Experiment.Direction
-	for i, r := range c.Rows {
-		if e := r.Figures[bestKey]; e.Seeds == len(c.Seeds) && (best == nil || direction.Better(e.Mean, best.Figures[bestKey].Mean)) {
-			best = &c.Rows[i]
-		}
-	}
-	return best
 }

@@ -25,7 +25,7 @@ func experimentFigures(r *experiment.Result) (figures []page.Figure) {
 		figures = append(figures, page.Figure{Label: "Best " + r.Metric, Value: score(r.Best.Value), Note: r.Best.Trial})
 	}
 	figures = append(figures,
-		page.Figure{Label: "Trials", Value: Count(r.Trials.Total), Note: Count(r.Trials.Failed) + " failed"},
+		page.Figure{Label: "Trials", Value: Count(r.Trials.Total), Note: Count(r.Trials.Failed) + " failed, " + Count(r.Trials.Stopped) + " stopped"},
 		page.Figure{Label: "Time", Value: Duration(r.Makespan)})
 	if hours := r.GPUHours; hours.Total > 0 {
 		figures = append(figures, page.Figure{Label: "GPU-hours", Value: Number(hours.Total), Note: Percent(hours.Discarded/hours.Total) + " on discarded trials"})
@@ -50,7 +50,18 @@ func addExperiment(p *page.Page, r *experiment.Result) {
 	if s := spendingOf(r); s != nil {
 		blocks = append(blocks, progressChart("Best value against "+s.name, "", *s, r, s.line("best so far", page.Blue, r)))
 	}
-	p.Add("The experiment", "", append(blocks, familyTree(r, trials), tableBlock(bestTable(r)), titled("The search", experimentTable(r)), wide(tableBlock(scheduleTable(r))))...)
+	p.Add("The experiment", "", append(blocks, familyTree(r, trials), tableBlock(bestTable(r)), titled("The search", searchTable(r)), wide(tableBlock(scheduleTable(r))))...)
+}
+
+// searchTable adds to experimentTable what a reader of the page cannot look up in the file.
+func searchTable(r *experiment.Result) Table {
+	t := experimentTable(r)
+	t.Add("Algorithm", r.Method())
+	t.Add("Objective", string(r.Direction)+" "+r.Metric)
+	if r.Goal != nil {
+		t.Add("Goal", score(*r.Goal))
+	}
+	return t
 }
 
 func trialLabel(r *experiment.Result, t experiment.Trial) string {
@@ -154,7 +165,7 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 		s.Mark(places[t.Name].generation, places[t.Name].rank, fmt.Sprintf("%s, %s %s", trialLabel(r, t), r.Metric, score(*t.Value)))
 	}
 	dots := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
-	same := page.Series{Name: "went on with the same values", Style: page.Links, Colour: page.Grey}
+	same := page.Series{Name: "carried on", Style: page.Links, Colour: page.Grey}
 	copied := page.Series{Name: "copied a winner and changed its values", Style: page.Links, Colour: page.Red}
 	best := page.Series{Name: "the best trial's line", Style: page.Trail, Colour: page.Blue}
 	every, note := stride(len(trials), "trial")

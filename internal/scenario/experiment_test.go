@@ -95,7 +95,7 @@ func TestTimeAndCostToTheGoal(t *testing.T) {
 	for _, p := range e.Progress {
 		got += fmt.Sprintf(" %v@%v/$%.2f", p.Value, p.Seconds, *p.Dollars)
 	}
-	if want := "goal reached 1200 $3.00 0.67 0.44 5@400/$1.00 7@1200/$3.00"; got != want {
+	if want := "goal_reached 1200 $3.00 0.67 0.44 5@400/$1.00 7@1200/$3.00"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if e := simulate(t, tuning("tune.goal", "2")).Experiment; e.TimeToGoal != nil || e.Reached != 0 || e.Cost != nil {

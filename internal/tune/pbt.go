@@ -60,8 +60,8 @@ func newPBT(s *Search, set *settings) algorithm {
 
 func (p *pbt) propose(rng *rand.Rand) Proposal {
 	i := p.nextMember()
-	if i == NoGroup {
-		return p.offspring(Spare, NoGroup, p.field(math.MaxInt), rng)
+	if i == noGroup {
+		return p.offspring(Spare, noGroup, p.field(math.MaxInt), rng)
 	}
 	m := &p.members[i]
 	if m.failures > 0 {
@@ -88,13 +88,13 @@ func (p *pbt) propose(rng *rand.Rand) Proposal {
 	return next
 }
 
-// nextMember returns the idle member with the fewest rounds, or NoGroup.
+// nextMember returns the idle member with the fewest rounds, or noGroup.
 func (p *pbt) nextMember() int {
-	next := NoGroup
+	next := noGroup
 	for i := range p.members {
 		m := &p.members[i]
 		idle := m.latest == None || p.trials[m.latest].State != Running
-		if idle && (next == NoGroup || m.rounds < p.members[next].rounds) {
+		if idle && (next == noGroup || m.rounds < p.members[next].rounds) {
 			next = i
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/random"
@@ -68,7 +69,11 @@ type Search struct {
 // the setting or parameter at fault.
 func New(c Config) (*Search, error) {
 	build, ok := algorithms[c.Algorithm.Name]
-	if !ok {
+	switch name := c.Algorithm.Name; {
+	case slices.Contains([]string{"bayesianoptimization", "multivariate-tpe", "enas", "darts"}, name):
+		return nil, input.Errorf("Katib's algorithm %q is not implemented", name).In("algorithmName").
+			Fix("use one of %s", strings.Join(Algorithms(), ", "))
+	case !ok:
 		return nil, input.Unknown("algorithm", c.Algorithm.Name, Algorithms()).In("algorithmName")
 	}
 	if c.Direction != Minimize && c.Direction != Maximize {

@@ -67,16 +67,16 @@ type Proposal struct {
 	// Generation is one more than the parent's, or 0.
 	Generation int
 	// Group is the PBT member, Hyperband bracket or CMA-ES generation that the
-	// trial belongs to, or NoGroup.
+	// trial belongs to, or noGroup.
 	Group int
 }
 
-// NoGroup is the Group of a trial that belongs to none.
-const NoGroup = -1
+// noGroup is the Group of a trial that belongs to none.
+const noGroup = -1
 
 // Fresh proposes a point with no history.
 func Fresh(point Point) Proposal {
-	return Proposal{Point: point, Move: Start, Parent: None, Group: NoGroup}
+	return Proposal{Point: point, Move: Start, Parent: None, Group: noGroup}
 }
 
 // Donor returns the trial whose checkpoint this one starts from, or None.

@@ -177,7 +177,7 @@ func TestSparesFeedThePopulation(t *testing.T) {
 	for id := range ID(8) {
 		s.Tell(id, scored(float64(id)))
 	}
-	if p := s.Ask(); p.Move != Exploit || p.Parent != 7 || s.Trial(7).Group != NoGroup {
+	if p := s.Ask(); p.Move != Exploit || p.Parent != 7 || s.Trial(7).Group != noGroup {
 		t.Errorf("got %+v, want the worst member to take after the best spare", p)
 	}
 }

@@ -63,18 +63,27 @@ func Parse(name, text string) (*File, error) {
 	}
 	r := &reader{File: File{places: map[string]yamldoc.Value{}}}
 	var found []yamldoc.Value
+	var kinds []string
 	for _, doc := range docs {
 		objects := []yamldoc.Value{doc}
 		if doc.Get("items").IsList() { // as kubectl get prints them
 			objects = r.list(doc.Get("items"))
 		}
 		for _, o := range objects {
-			if kind, _ := o.Get("kind").Text(); isExperiment(o) {
+			kind, _ := o.Get("kind").Text()
+			if kind != "" {
+				kinds = append(kinds, kind)
+			}
+			if isExperiment(o) {
 				found = append(found, o)
 			} else if kind == "ConfigMap" {
 				r.configMaps = append(r.configMaps, o)
 			}
 		}
+	}
+	if len(found) == 0 && len(kinds) > 0 {
+		return nil, input.Errorf("the file holds a %s, but no object of kind Experiment", parse.Quote(input.Nearest("Experiment", kinds))).
+			At(name, 0).Fix("give a Katib Experiment")
 	}
 	if len(found) != 1 {
 		return nil, input.Errorf("the file holds %d objects of kind Experiment", len(found)).At(name, 0).Fix("give one Katib Experiment")
@@ -93,6 +102,9 @@ func (f *File) Prepare(o experiment.Overrides, seed random.Seed) (*experiment.Sp
 		fault := input.From(err)
 		if place, ok := f.places[fault.Column]; ok && !o.Gives(fault.Column) {
 			fault.Line = place.Line()
+		}
+		if fault.Column == "algorithmName" {
+			fault.Remedy += "; --set tune.algorithm=NAME replaces the file's"
 		}
 		return nil, fault
 	}

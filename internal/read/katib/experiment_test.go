@@ -67,8 +67,8 @@ func prepare(text string, pairs ...string) (*experiment.Spec, error) {
 
 func TestKatibsExamplesParseOrSayWhatIsUnsupported(t *testing.T) {
 	unsupported := map[string]string{
-		"bayesian-optimization.yaml":    `unknown algorithm "bayesianoptimization"`,
-		"multivariate-tpe.yaml":         `unknown algorithm "multivariate-tpe"`,
+		"bayesian-optimization.yaml":    `"bayesianoptimization" is not implemented`,
+		"multivariate-tpe.yaml":         `"multivariate-tpe" is not implemented`,
 		"custom-metrics-collector.yaml": "Custom collector is not supported",
 	}
 	files, _ := filepath.Glob(testenv.Data(t, "samples", "katib", "*", "*.yaml"))
@@ -127,7 +127,7 @@ func TestFaultsArePlaced(t *testing.T) {
 		{"trialParameters.rate", "trialParameters.lr", `unknown trial parameter "lr"`},
 		{"primaryContainerName: main", "primaryContainerName: mian", `did you mean "main"`},
 		{"name: e}", "name: ../e}", "not a legal name"},
-		{"kind: Experiment", "kind: Pod", "0 objects of kind Experiment"},
+		{"kind: Experiment", "kind: Pod", "no object of kind Experiment"},
 	} {
 		if _, err := prepare(strings.Replace(minimal+job, c[0], c[1], 1)); !input.IsBad(err) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s got %v, want %s", c[1], err, c[2])
