@@ -34,17 +34,23 @@ func SimulatedTuning(r *measure.Result) Tuning {
 // Experiment prints what a tuning run found, and the schedule that it learned.
 func Experiment(w io.Writer, t Tuning) {
 	fmt.Fprintln(w, Plain(experimentFinding(t.Result)))
-	tables := []Table{experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result)}
-	if r := t.Cluster; r != nil {
-		tables = append(tables, progressTable(t.Result), billTable(r), faultsTable(r), waitCausesTable(r))
+	write := func(tables ...Table) {
+		for _, table := range tables {
+			table.Write(w)
+		}
 	}
-	for _, table := range tables {
-		table.Write(w)
+	write(experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result))
+	r := t.Cluster
+	if r == nil {
+		return
 	}
-	if t.Cluster != nil {
-		List(w, "Skipped input", skippedRows(t.Cluster.Skipped))
-		List(w, "Assumptions", t.Cluster.Notes)
+	write(progressTable(t.Result))
+	if r.Jobs.Total > t.Trials.Total {
+		fmt.Fprintf(w, "\nThe cluster's whole run, with its other jobs, took %s.\n", Duration(r.Makespan))
 	}
+	write(billTable(r), faultsTable(r), waitCausesTable(r))
+	List(w, "Skipped input", skippedRows(r.Skipped))
+	List(w, "Assumptions", r.Notes)
 }
 
 func score(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
