@@ -24,7 +24,7 @@ func (e *Engine) potential() cluster.Potential {
 	kinds := e.Cluster.Kinds
 	p := cluster.Potential{Fixed: make([]int, len(kinds)), Launchable: make([]int, len(kinds))}
 	for _, k := range kinds {
-		p.Fixed[k.ID] = max(len(e.staying(k)), e.nodes.promised[k.ID])
+		p.Fixed[k.ID] = len(e.staying(k))
 		if e.cfg.Autoscaler == nil || k.Max == 0 {
 			continue
 		}
@@ -44,16 +44,6 @@ func (e *Engine) potential() cluster.Potential {
 	}
 	e.nodes.potential, e.nodes.potentialAt = p, e.nodes.epoch
 	return p
-}
-
-// Promise tells the engine that a kind will be brought back to count nodes, so
-// that jobs are not given up while some are missing.
-func (e *Engine) Promise(k *cluster.Kind, count int) {
-	if e.nodes.promised == nil {
-		e.nodes.promised = map[int]int{}
-	}
-	e.nodes.promised[k.ID] = count
-	e.nodes.epoch++
 }
 
 // DropImpossible gives up the waiting jobs that can no longer ever run. Call it

@@ -18,7 +18,6 @@ type nodes struct {
 	resized   int // how many of Config.Resizes have happened
 	epoch     int // rises when the cluster's potential may have changed
 
-	promised    map[int]int // by Kind.ID
 	potential   cluster.Potential
 	potentialAt int // epoch
 }

@@ -22,6 +22,26 @@ type Reason struct {
 // that the cluster's present state gives.
 func (e *Engine) NoRoom(l *Line) { l.Refuse(Reason{Cause: e.Cluster.Diagnose(l.Shape)}) }
 
+// RefuseUnlessRoom calls NoRoom if the line's jobs fit nowhere now, and reports
+// whether they do fit.
+func (e *Engine) RefuseUnlessRoom(l *Line) (fits bool) {
+	if fits = e.Cluster.FirstFit().Place(l.Shape) != nil; !fits {
+		e.NoRoom(l)
+	}
+	return fits
+}
+
+// RefuseAll replaces a queue's reasons: lines that fit nowhere lack room, and
+// the others wait for the given reason.
+func (e *Engine) RefuseAll(q *Queue, despiteRoom Reason) {
+	q.Review()
+	for _, l := range q.Lines {
+		if e.RefuseUnlessRoom(l) {
+			l.Refuse(despiteRoom)
+		}
+	}
+}
+
 // Refuse gives the reason for all the jobs of a line.
 func (l *Line) Refuse(r Reason) {
 	if l.Waiting == 0 {

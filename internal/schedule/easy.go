@@ -85,11 +85,7 @@ func (p *Easy) Schedule(e *engine.Engine) {
 
 func (p *Easy) backfill(e *engine.Engine, q *engine.Queue, first *engine.Job) {
 	for _, l := range q.Lines {
-		switch {
-		case l == first.Line:
-		case e.Cluster.FirstFit().Place(l.Shape) == nil:
-			e.NoRoom(l)
-		default:
+		if l != first.Line && e.RefuseUnlessRoom(l) {
 			p.candidates.Push(0, l.First.Stint, candidate{job: l.First})
 		}
 	}

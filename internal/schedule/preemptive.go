@@ -209,11 +209,7 @@ func (p *Preemptive) apply(e *engine.Engine) {
 		}
 	}
 	for _, l := range p.refused {
-		switch {
-		case l.Waiting == 0:
-		case e.Cluster.FirstFit().Place(l.Shape) == nil:
-			e.NoRoom(l)
-		default: // there is room, but a job that could not be placed has the budget
+		if l.Waiting > 0 && e.RefuseUnlessRoom(l) { // a job that could not be placed has the budget
 			l.Refuse(engine.Reason{Cause: model.Behind, Ahead: ahead})
 		}
 	}

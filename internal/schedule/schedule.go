@@ -34,12 +34,7 @@ func ByPriority(j *engine.Job) int64 { return -int64(j.Owner.Priority) }
 func AwaitRound(e *engine.Engine, round model.Time) {
 	e.Wake(round)
 	for _, q := range e.Queues {
-		q.Review()
-		for _, l := range q.Lines {
-			if e.Cluster.FirstFit().Place(l.Shape) == nil {
-				e.NoRoom(l)
-			}
-		}
+		e.RefuseAll(q, engine.Reason{Cause: model.NextRound})
 	}
 }
 

@@ -90,7 +90,7 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 		return nil, err
 	}
 	part := &Part{Schema: measure.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
-	var todo []int
+	var pending []int
 	for i := shard.Index; i < len(c.Runs); i += shard.Count {
 		switch found, err := saved.load(i, &c.Runs[i]); {
 		case err != nil:
@@ -98,14 +98,14 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 		case found:
 			part.Resumed++
 		default:
-			todo = append(todo, i)
+			pending = append(pending, i)
 		}
 	}
-	err = parallel(ctx, len(todo), s.Progress, func(n int) error {
-		if err := s.play(ctx, &c.Runs[todo[n]]); err != nil {
+	err = parallel(ctx, len(pending), s.Progress, func(n int) error {
+		if err := s.play(ctx, &c.Runs[pending[n]]); err != nil {
 			return err
 		}
-		return saved.save(ctx, todo[n], c.Runs[todo[n]])
+		return saved.save(ctx, pending[n], c.Runs[pending[n]])
 	})
 	for i := shard.Index; i < len(c.Runs); i += shard.Count {
 		part.Runs = append(part.Runs, c.Runs[i])

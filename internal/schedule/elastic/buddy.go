@@ -34,14 +34,14 @@ const mostDisplaced = 64
 // place puts a lifted job in the draft on the given terms, or changes nothing.
 func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 	mark, displaced := b.Mark(), 0
-	for todo := []homeless{{j, terms}}; len(todo) > 0; {
-		next := todo[0]
+	for pending := []homeless{{j, terms}}; len(pending) > 0; {
+		next := pending[0]
 		if next.grant.Slots = b.placer.Place(next.grant.Shape); next.grant.Slots != nil {
 			b.Put(next.job, next.grant)
-			todo = todo[1:]
+			pending = pending[1:]
 			continue
 		}
-		victims := b.victims(next.grant.Shape, todo[1:])
+		victims := b.victims(next.grant.Shape, pending[1:])
 		if displaced += len(victims); victims == nil || displaced > mostDisplaced*terms.Shape.Size {
 			b.Rewind(mark)
 			return false
@@ -52,9 +52,9 @@ func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 				grant.Rate = v.GrantedRate()
 			}
 			b.Lift(v)
-			todo = append(todo, homeless{v, grant})
+			pending = append(pending, homeless{v, grant})
 		}
-		slices.SortStableFunc(todo[1:], func(x, y homeless) int { return cmp.Compare(bundleGPU(y.grant.Shape), bundleGPU(x.grant.Shape)) })
+		slices.SortStableFunc(pending[1:], func(x, y homeless) int { return cmp.Compare(bundleGPU(y.grant.Shape), bundleGPU(x.grant.Shape)) })
 	}
 	return true
 }

@@ -131,7 +131,7 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 		}
 	}
 	for _, q := range e.Queues {
-		s.explain(e, q)
+		e.RefuseAll(q, engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
 	}
 	if s.Overheads && s.method == ElasticFlow {
 		s.overheads.charge(e)
@@ -230,15 +230,4 @@ func (s *Scheduler) cost(j *engine.Job) model.Time {
 		return 0
 	}
 	return DefaultMoveCost
-}
-
-func (s *Scheduler) explain(e *engine.Engine, q *engine.Queue) {
-	q.Review()
-	for _, l := range q.Lines {
-		if e.Cluster.FirstFit().Place(l.Shape) == nil {
-			e.NoRoom(l)
-		} else {
-			l.Refuse(engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
-		}
-	}
 }

@@ -69,7 +69,7 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 		}
 	}
 	for _, q := range e.Queues {
-		explain(e, q)
+		e.RefuseAll(q, engine.Reason{Cause: model.Behind, Detail: "it is outside the service window, or the room is in a layout that Hops does not offer it"})
 	}
 	if s.roundAt == model.Never && (!full || changed > 0 || s.timeMatters(e)) && (e.Waiting > 0 || s.speed.On()) {
 		s.roundAt = e.Began() + (e.Now() - e.Began() + 1).Ceil(s.Round)
@@ -191,16 +191,5 @@ func (s *Scheduler) weigh(window []*entry) {
 	}
 	for _, en := range window {
 		en.weight = math.Pow(en.weight+shift, s.Lambda)
-	}
-}
-
-func explain(e *engine.Engine, q *engine.Queue) {
-	q.Review()
-	for _, l := range q.Lines {
-		if e.Cluster.FirstFit().Place(l.Shape) == nil {
-			e.NoRoom(l)
-		} else {
-			l.Refuse(engine.Reason{Cause: model.Behind, Detail: "it is outside the service window, or the room is in a layout that Hops does not offer it"})
-		}
 	}
 }

@@ -108,13 +108,7 @@ func (h *History) Schedule(e *engine.Engine) {
 		return true
 	})
 	for _, q := range e.Queues {
-		for _, l := range q.Lines {
-			if e.Cluster.FirstFit().Place(l.Shape) == nil {
-				e.NoRoom(l)
-			} else {
-				l.Refuse(engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
-			}
-		}
+		e.RefuseAll(q, engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
 	}
 }
 
