@@ -1,6 +1,10 @@
 package cluster
 
-import "github.com/rehearse/rehearse/internal/model"
+import (
+	"cmp"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
 
 // Diagnose says why a shape that found no room found none, by dropping one of
 // its demands at a time and trying again.
@@ -20,8 +24,27 @@ func (c *Cluster) Diagnose(s *Shape) model.Cause {
 		return model.Fragmented
 	case s.Sum.GPU == 0 && cpu && !memory:
 		return model.Stranded
+	case s.lacksOnlyDownNodes():
+		return model.NodesDown
 	}
 	return model.Full
+}
+
+// lacksOnlyDownNodes reports whether the GPUs that the shape wants, or if it wants
+// none the CPUs, would be free in total with those of closed nodes.
+func (s *Shape) lacksOnlyDownNodes() bool {
+	var free, down model.Amount
+	for _, k := range s.Pool.Kinds {
+		switch {
+		case !s.Uses(k):
+		case s.Sum.GPU > 0:
+			free, down = free+k.FreeGPU(), down+k.down.gpu
+		default:
+			free, down = free+k.FreeCPU, down+k.down.cpu
+		}
+	}
+	wanted := cmp.Or(s.Sum.GPU, s.Sum.CPU)
+	return down > 0 && (free < wanted || free == 0) && free+down >= wanted
 }
 
 func (c *Cluster) relax(s *Shape) {

@@ -34,8 +34,10 @@ type Kind struct {
 	Alive, Starting int
 
 	byWhole []int32 // open nodes by their number of free GPUs
-	idle    bitset  // open idle nodes, by position in Nodes
-	blank   Node    // an idle node that belongs to no cluster
+	// down is what is free on Draining nodes.
+	down  struct{ gpu, cpu model.Amount }
+	idle  bitset // open idle nodes, by position in Nodes
+	blank Node   // an idle node that belongs to no cluster
 }
 
 func newKind(t *model.NodeType, id int) *Kind {
@@ -71,6 +73,9 @@ func (k *Kind) namedIndex(name string) int {
 	return -1
 }
 
+// mostCounted stands for unlimited CPU in a sum over nodes.
+const mostCounted = model.Unlimited >> 21
+
 // count adds the node to its kind's totals and to all, or removes it if sign
 // is -1. Every change to a node is bracketed by the two.
 func (k *Kind) count(n *Node, sign int, all *Totals) {
@@ -84,6 +89,9 @@ func (k *Kind) count(n *Node, sign int, all *Totals) {
 	k.GPU, all.GPU = k.GPU+size, all.GPU+size
 	k.Allocated, all.Allocated = k.Allocated+held, all.Allocated+held
 	if !n.Open() {
+		if n.State == Draining {
+			k.down.gpu, k.down.cpu = k.down.gpu+n.GPU*s, k.down.cpu+min(n.CPU, mostCounted)*s
+		}
 		return
 	}
 	k.byWhole[n.Whole] += int32(sign)

@@ -47,8 +47,12 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 
 func noNodeFor(need *Need, s *Shape, p Potential) string {
 	var inPool, allowed []*Kind
+	var empty []string
 	for _, k := range s.Pool.Kinds {
 		if p.of(k) == 0 {
+			if k.blank.Fits(need) {
+				empty = append(empty, k.Name)
+			}
 			continue
 		}
 		inPool = append(inPool, k)
@@ -60,8 +64,12 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 		}
 	}
 	switch {
-	case len(inPool) == 0:
+	case len(empty) > 0:
+		return "only nodes of type " + strings.Join(empty, " or ") + " could hold it, and the cluster has none and may launch none"
+	case len(s.Pool.Kinds) == 0:
 		return "no node serves its queue"
+	case len(inPool) == 0:
+		return "the cluster has no nodes for it and may launch none"
 	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(k *Kind) bool { return s.Request.AcceptsLabels(k.Labels) }):
 		return "no node has the labels or features that it asks for, or it does not tolerate their taints"
 	case len(allowed) == 0:

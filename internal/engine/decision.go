@@ -177,6 +177,9 @@ func (e *Engine) run(j *Job, g Grant) {
 	j.position = len(e.Running)
 	e.Running = append(e.Running, j)
 	e.nodes.moveIn(j)
+	if e.Waiting > 0 {
+		e.took(j)
+	}
 	e.emit(Event{Kind: Started, Job: j})
 }
 

@@ -72,6 +72,7 @@ func (e *Engine) giveUp() bool {
 	}
 	var refused, all []*Job
 	for _, q := range e.Queues {
+		e.diagnose(q)
 		for _, l := range q.Lines {
 			for j := l.First; j != nil; j = j.next {
 				if all = append(all, j); j.Why().Cause != model.Behind {

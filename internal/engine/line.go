@@ -18,6 +18,7 @@ type Queue struct {
 	// Waited is the job-seconds spent waiting so far, by cause.
 	Waited [model.NumCauses]float64
 
+	taken     uint64 // rises when the pool loses room to a job
 	fallback  Reason
 	refused   []*Line // those with a reason
 	singles   []*Job  // those with a reason of their own
@@ -43,6 +44,8 @@ type Line struct {
 	position   int // in Queue.Lines
 	reason     Reason
 	refused    bool
+	lack       model.Cause // why it last had no room
+	diagnosed  uint64      // the version of its queue for which lack holds
 	singles    int
 	impossible string
 	judged     int // the nodes.epoch at which impossible was worked out
@@ -82,7 +85,7 @@ func (e *Engine) lineFor(spec *model.Job) *Line {
 	}
 	l := e.lines.byShape[key]
 	if l == nil {
-		l = &Line{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.lines.byShape), judged: -1}
+		l = &Line{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.lines.byShape), judged: -1, lack: model.Full}
 		e.lines.byShape[key] = l
 	}
 	return l
@@ -94,6 +97,15 @@ func (e *Engine) freed(n *cluster.Node) {
 		q.Freed++
 	}
 	e.changed = true
+}
+
+// took notes that a job has taken room.
+func (e *Engine) took(j *Job) {
+	for _, s := range j.Slots {
+		for _, q := range e.lines.byKind[e.Cluster.Nodes[s.Node].Kind.ID] {
+			q.taken++
+		}
+	}
 }
 
 // join makes a job wait, at the back of its line.
@@ -138,7 +150,7 @@ func (e *Engine) leave(j *Job) {
 	moved := q.Lines[len(q.Lines)-1]
 	q.Lines[l.position], moved.position = moved, l.position
 	q.Lines = q.Lines[:len(q.Lines)-1]
-	l.Scaling, l.ScalingDetail = 0, ""
+	l.Scaling, l.ScalingDetail, l.diagnosed = 0, "", 0
 	q.forgetLine(l)
 	if q.Waiting == 0 {
 		q.fallback = Reason{}

@@ -18,9 +18,20 @@ type Reason struct {
 	Detail string
 }
 
-// NoRoom refuses the jobs of a line that was found not to fit, with the cause
-// that the cluster's present state gives.
-func (e *Engine) NoRoom(l *Line) { l.Refuse(Reason{Cause: e.Cluster.Diagnose(l.Shape)}) }
+// NoRoom refuses the jobs of a line that was found not to fit. Which lack is to
+// blame changes as other jobs start, so the engine works that out as time passes.
+func (e *Engine) NoRoom(l *Line) { l.Refuse(Reason{Cause: l.lack}) }
+
+// diagnose brings the causes of the queue's lines that have no room up to date.
+func (e *Engine) diagnose(q *Queue) {
+	version := q.Freed + q.taken + uint64(e.Cluster.StateChanges)
+	for _, l := range q.refused {
+		if l.reason.Cause.NoRoom() && l.diagnosed != version {
+			l.lack, l.diagnosed = e.Cluster.Diagnose(l.Shape), version
+			l.reason.Cause = l.lack
+		}
+	}
+}
 
 // RefuseUnlessRoom calls NoRoom if the line's jobs fit nowhere now, and reports
 // whether they do fit.
@@ -104,7 +115,8 @@ func (q *Queue) forgetSingle(j *Job) {
 	}
 }
 
-// Why returns the reason that a waiting job has now.
+// Why returns the reason that a waiting job has now. Only in Observer.Elapse is it
+// settled which of the causes that mean no room applies.
 func (j *Job) Why() Reason {
 	switch {
 	case j.reason != nil:
@@ -145,6 +157,7 @@ func (e *Engine) runWaitClocks(span model.Time) {
 		if q.Waiting == 0 {
 			continue
 		}
+		e.diagnose(q)
 		rest, oldest := q.Waiting-len(q.singles), ^uint64(0)
 		q.idleCause, q.wantsGPUs = q.fallback.Cause, false
 		charge := func(first *Job, jobs int, cause model.Cause) {

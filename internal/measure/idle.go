@@ -49,7 +49,7 @@ func blame(cause model.Cause) idleKind {
 		return scattered
 	case model.WrongModel:
 		return wrongModel
-	case model.Full, model.NodeStarting, model.AutoscalerMax:
+	case model.Full, model.NodesDown, model.NodeStarting, model.AutoscalerMax:
 		return tooFew
 	default:
 		return heldBack

@@ -9,6 +9,7 @@ const (
 	Full                       // too little is free in total
 	Fragmented                 // enough is free, but not in pieces that the job can use
 	WrongModel                 // it would fit on nodes whose GPU model or labels it refuses
+	NodesDown                  // enough is free only if nodes that are out of use are counted
 	Stranded                   // its GPUs are free, but not the CPU or memory beside them
 	Behind                     // another job goes first
 	Reserved                   // what it needs is being kept for another job or purpose
@@ -24,6 +25,7 @@ var causes = [NumCauses]struct{ key, words string }{
 	Full:          {"cluster_full", "cluster full"},
 	Fragmented:    {"fragmentation", "fragmentation"},
 	WrongModel:    {"wrong_model", "wrong GPU model or label"},
+	NodesDown:     {"nodes_down", "nodes out of use"},
 	Stranded:      {"cpu_or_memory", "CPU or memory"},
 	Behind:        {"behind_job", "behind another job"},
 	Reserved:      {"reservation", "a reservation"},

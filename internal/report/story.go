@@ -56,6 +56,7 @@ var waitingWords = [model.NumCauses]string{
 	model.Fragmented:    "waited on fragmentation: enough was free, but in pieces too small",
 	model.WrongModel:    "waited: the room was on nodes of the wrong GPU model or label",
 	model.Stranded:      "waited on CPU or memory: too little was free where it could otherwise run",
+	model.NodesDown:     "waited: nodes that it needs were out of use",
 	model.Behind:        "waited behind",
 	model.Reserved:      "waited on a reservation",
 	model.Limit:         "waited on a limit",

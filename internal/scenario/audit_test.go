@@ -119,6 +119,9 @@ func (a *auditor) Elapse(e *engine.Engine, to model.Time) {
 		if why.Cause.NoRoom() && len(j.Shape.Parts) == 1 && e.Cluster.FirstFit().Place(j.Shape) != nil {
 			a.failf("at %v job %s fits, but is said to wait for: %v", e.Now(), j.ID, why.Cause)
 		}
+		if why.Cause.NoRoom() && why.Cause != e.Cluster.Diagnose(j.Shape) {
+			a.failf("at %v job %s waits for %v, which is out of date", e.Now(), j.ID, why.Cause)
+		}
 	}
 	var held model.Amount
 	for _, j := range e.Running {

@@ -19,8 +19,7 @@ type line struct {
 	fits   bool
 	judged int
 
-	verdict   engine.Reason // why the last backfill cycle did not start it
-	diagnosed model.Time
+	verdict engine.Reason // why the last backfill cycle did not start it
 }
 
 func (s *Scheduler) lineOf(l *engine.Line) *line {

@@ -10,11 +10,10 @@ import (
 
 // explain gives every waiting job its reason, and reports whether any fits.
 func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
-	// A line that still does not fit keeps its diagnosis for this long, and so do
-	// the jobs of a long queue that were over a limit.
-	const diagnosisLife, longQueue = 30 * model.Second, 256
+	// The jobs of a long queue that were over a limit keep that reason for this long.
+	const reasonLife, longQueue = 30 * model.Second, 256
 	now := e.Now()
-	if s.stale && (len(s.queue) < longQueue || now >= s.reviewed+diagnosisLife) {
+	if s.stale && (len(s.queue) < longQueue || now >= s.reviewed+reasonLife) {
 		s.stale, s.reviewed = false, now
 		for _, q := range e.Queues {
 			q.Review()
@@ -31,8 +30,8 @@ func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
 			if s.fitsNow(l) {
 				anyFits = true
 				l.Refuse(s.whyNot(l))
-			} else if l.verdict = (engine.Reason{}); !l.First.Why().Cause.NoRoom() || now >= l.diagnosed+diagnosisLife {
-				l.diagnosed = now
+			} else {
+				l.verdict = engine.Reason{}
 				e.NoRoom(engineLine)
 			}
 		}
