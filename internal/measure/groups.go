@@ -26,7 +26,7 @@ type Breakdown struct {
 type Group struct {
 	Name     string  `json:"name"`
 	Jobs     int     `json:"jobs"`
-	GPUHours float64 `json:"gpu_hours"`
+	GPUHours float64 `json:"gpu_hours"` // held
 	Wait     Summary `json:"wait_s"`
 	// Slowdown is the group's waits and run times together over its run times.
 	Slowdown float64 `json:"slowdown"`
@@ -141,8 +141,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 			c = &cell{trait: key}
 			index[key], cells = c, append(cells, c)
 		}
-		ran := min(spec.Duration, e.Now()-rec.Start).Seconds()
-		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+ran, c.gpuSeconds+float64(ran*spec.Request.GPU().Float())
+		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+rec.ran.Seconds(), c.gpuSeconds+rec.gpuSeconds
 		if spec.Recorded() != nil {
 			wait := recordedWait(spec)
 			c.recorded, recorded, simulated = append(c.recorded, wait), append(recorded, wait), append(simulated, rec.Wait)

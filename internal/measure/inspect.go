@@ -59,12 +59,12 @@ type TypeInfo struct {
 	Min       int                `json:"min"`
 	Max       int                `json:"max"`
 	CPU       *float64           `json:"cpu"`
-	Memory    *model.Bytes       `json:"memory"`
+	Memory    *model.Bytes       `json:"memory_bytes"`
 	GPU       float64            `json:"gpu"`
 	GPUModel  string             `json:"gpu_model"`
 	Resources map[string]float64 `json:"resources"`
 	Queues    []string           `json:"queues"`
-	Price     *model.Dollars     `json:"price"`
+	Price     *model.Dollars     `json:"price_usd"`
 }
 
 // Inspect sums up a document.

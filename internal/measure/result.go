@@ -35,7 +35,7 @@ type Result struct {
 	IdleOnBusyNodes      float64        `json:"idle_on_busy_nodes"`
 
 	// GPUHours is the capacity present during the makespan.
-	GPUHours float64 `json:"gpu_hours"`
+	GPUHours float64 `json:"capacity_gpu_hours"`
 	// NodeHours counts every node from its launch to its removal or the run's end.
 	NodeHours float64 `json:"node_hours"`
 	// WaitByCause is in job-hours and IdleByCause in GPU-hours.
@@ -125,4 +125,7 @@ type Record struct {
 	Fate               engine.State
 
 	kind int32 // of the first node on which it last ran
+	// ran and gpuSeconds sum its spells of running, at their real speeds and sizes.
+	ran        model.Time
+	gpuSeconds float64
 }

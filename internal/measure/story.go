@@ -56,7 +56,7 @@ type Free struct {
 	NodeGPUs    int          `json:"best_node_whole_gpus"`
 	NodeSliver  float64      `json:"best_node_largest_share"`
 	NodeCPU     *float64     `json:"best_node_cpu"` // nil if unlimited
-	NodeMemory  *model.Bytes `json:"best_node_memory"`
+	NodeMemory  *model.Bytes `json:"best_node_memory_bytes"`
 	JobsWaiting int          `json:"jobs_waiting"`
 }
 

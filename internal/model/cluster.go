@@ -1,5 +1,7 @@
 package model
 
+import "fmt"
+
 // Dollars is money in US dollars.
 type Dollars float64
 
@@ -10,6 +12,29 @@ type Price struct {
 	// for a price that the user gave.
 	Source    string
 	Estimated bool
+	// OtherMarket is the built-in spot price of an on-demand node, or the reverse.
+	// It is nil if unknown.
+	OtherMarket *Price
+}
+
+// String lets equal prices print alike, whatever their addresses.
+func (p *Price) String() string {
+	if p == nil {
+		return "no price"
+	}
+	return fmt.Sprintf("$%v an hour %s", p.PerHour, p.Source)
+}
+
+// Add adds the price of count parts, such as attached GPUs, in both markets. The
+// sum is nil if either price is.
+func (p *Price) Add(part *Price, count int) *Price {
+	if p == nil || part == nil {
+		return nil
+	}
+	sum := *p
+	sum.PerHour += Dollars(float64(part.PerHour) * float64(count))
+	sum.OtherMarket = p.OtherMarket.Add(part.OtherMarket, count)
+	return &sum
 }
 
 // NodeType is a group of identical nodes.

@@ -29,14 +29,16 @@ type Machine struct {
 
 // Price returns the machine's on-demand or spot price, or nil if it is unknown.
 func (m Machine) Price(spot bool) *model.Price {
-	p := m.onDemand
+	p, other := m.onDemand, m.spot
 	if spot {
-		p = m.spot
+		p, other = other, p
 	}
 	if p == nil {
 		return nil
 	}
-	return new(*p)
+	both := *p
+	both.OtherMarket = other
+	return &both
 }
 
 // Lookup finds a machine by its cloud (aws, gcp or azure) and its name there,

@@ -11,8 +11,8 @@ func TestLookup(t *testing.T) {
 	if !ok || m.CPUs != 4 || m.Memory != 16*model.GiB || m.GPUs != 1 || m.GPUModel != "T4" {
 		t.Fatalf("got %+v", m)
 	}
-	if got, want := *m.Price(false), (model.Price{PerHour: 0.526, Source: "aws us-east-1 on-demand, 2026-07-20"}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+	if p := m.Price(false); p.PerHour != 0.526 || p.Source != "aws us-east-1 on-demand, 2026-07-20" || p.Estimated || p.OtherMarket.PerHour != m.Price(true).PerHour {
+		t.Errorf("got %v, and %v on the spot market", p, p.OtherMarket)
 	}
 	if !m.Price(true).Estimated {
 		t.Error("an AWS spot price must be marked as estimated")

@@ -1,13 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
 )
 
@@ -52,9 +51,8 @@ func Comparison(w io.Writer, c *study.Comparison) {
 	for _, t := range comparisonTables(c) {
 		t.Write(w)
 	}
-	first := c.Runs[0].Result
 	List(w, "Jobs that did not run", comparisonDrops(c))
-	List(w, "Skipped input", skippedRows(first.Skipped))
+	List(w, "Skipped input", skippedRows(comparisonSkips(c)))
 	List(w, "Assumptions", comparisonNotes(c))
 }
 
@@ -73,12 +71,6 @@ func comparisonTables(c *study.Comparison) []Table {
 		cells, differences := []string{row.Label}, []string{row.Label}
 		for _, col := range columnsOf(c) {
 			value, change := row.Figures[col.key], row.Change[col.key]
-			if col.overNoJobs(row) {
-				value = study.Estimate{}
-			}
-			if col.overNoJobs(row) || col.overNoJobs(c.Rows[0]) {
-				change = study.Estimate{}
-			}
 			cells = append(cells, col.value(value, len(c.Seeds)))
 			differences = append(differences, col.change(change, c.Rows[0].Figures[col.key].Mean))
 		}
@@ -87,13 +79,6 @@ func comparisonTables(c *study.Comparison) []Table {
 		}
 	}
 	return []Table{values, changes}
-}
-
-// overNoJobs reports whether the row has no job to take this figure from, so
-// that its 0 would read as the best of times.
-func (col column) overNoJobs(r study.Row) bool {
-	return done(r) == 0 && (strings.HasPrefix(col.key, "jct_s.") ||
-		strings.HasPrefix(col.key, "wait_s.") && r.Figures["jobs.running"].Mean == 0)
 }
 
 func (col column) value(e study.Estimate, seeds int) string {
@@ -132,109 +117,6 @@ func (col column) change(e study.Estimate, base float64) string {
 	return s
 }
 
-// ComparisonFinding says which row did best. Rows that ran fewer jobs than
-// another are not in the contest, since dropping jobs flatters a mean.
-func ComparisonFinding(c *study.Comparison) string {
-	if len(c.Rows) == 1 {
-		return RunFinding(c.Runs[0].Result)
-	}
-	if c.Runs[0].Result.Experiment != nil {
-		return experimentsFinding(c)
-	}
-	const key = "jct_s.mean"
-	most := mostDone(c)
-	if most == 0 {
-		return standingFinding(c)
-	}
-	best, left := bestRow(c, key, func(r study.Row) bool { return done(r) == most })
-	first := &c.Rows[0]
-	s := fmt.Sprintf("%s did best, with a mean completion time of %s", best.Label, Duration(best.Figures[key].Mean))
-	if n := equals(c, best, key); n > 0 {
-		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s",
-			best.Label, Counted(n, "other row"), Duration(best.Figures[key].Mean))
-	}
-	switch change := best.Change[key]; {
-	case !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change[key].Mean != 0 }):
-		s = "Every row has the same mean completion time, " + Duration(best.Figures[key].Mean)
-	case best == first || change.Mean >= 0 || done(*first) < most:
-	case -change.Mean <= change.Margin:
-		s += ", though the seeds do not tell it apart from " + first.Label
-	case -change.Mean < 0.001*first.Figures[key].Mean:
-		s += ", within 0.1% of " + first.Label
-	default:
-		s += fmt.Sprintf(", %s less than %s", Percent(-change.Mean/first.Figures[key].Mean), first.Label)
-	}
-	if left > 0 {
-		s += fmt.Sprintf(" (leaving aside %s that completed fewer jobs)", Counted(left, "row"))
-	}
-	s += "."
-	if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change["deadlines_met"].Mean != 0 }) {
-		top := slices.MaxFunc(c.Rows, func(a, b study.Row) int {
-			return cmp.Compare(a.Figures["deadlines_met"].Mean, b.Figures["deadlines_met"].Mean)
-		})
-		s += fmt.Sprintf(" %s met the most deadlines, %s.", top.Label, Number(top.Figures["deadlines_met"].Mean))
-	}
-	priced := func(r study.Row) bool { return done(r) == most && r.Figures["cost_usd"].Seeds == len(c.Seeds) }
-	if cheapest, _ := bestRow(c, "cost_usd", priced); cheapest != nil &&
-		slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change["cost_usd"].Mean != 0 }) {
-		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Figures["cost_usd"].Mean))
-	}
-	return s
-}
-
-// standingFinding is for runs in which no job ends, as from a dump of running
-// pods, where the question is how many fit.
-func standingFinding(c *study.Comparison) string {
-	running := func(r study.Row) float64 { return r.Figures["jobs.running"].Mean }
-	top := slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(running(a), running(b)) })
-	placed := Number(running(top)) + " of " + Number(top.Figures["jobs.total"].Mean)
-	switch {
-	case running(top) == 0:
-		return "No job completed in any run."
-	case slices.ContainsFunc(c.Rows, func(r study.Row) bool { return running(r) < running(top) }):
-		return fmt.Sprintf("No job ends. No row places more jobs than %s, with %s.", top.Label, placed)
-	}
-	return fmt.Sprintf("No job ends. Every row places as many jobs, %s.", placed)
-}
-
-// equals counts the other rows that tie with best on key and on jobs completed.
-func equals(c *study.Comparison, best *study.Row, key string) (n int) {
-	for i := range c.Rows {
-		if r := &c.Rows[i]; r != best && done(*r) == done(*best) && r.Figures[key].Mean == best.Figures[key].Mean {
-			n++
-		}
-	}
-	return n
-}
-
-func done(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
-
-func mostDone(c *study.Comparison) float64 {
-	return done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
-}
-
-// leadingRow returns the row that ComparisonFinding names first, or nil.
-func leadingRow(c *study.Comparison) *study.Row {
-	if c.Runs[0].Result.Experiment != nil {
-		return cmp.Or(lowestWithEverySeed(c, timeToGoalKey), bestScoring(c))
-	}
-	most := mostDone(c)
-	best, _ := bestRow(c, "jct_s.mean", func(r study.Row) bool { return most > 0 && done(r) == most })
-	return best
-}
-
-// bestRow returns the eligible row with the lowest figure, and how many were not eligible.
-func bestRow(c *study.Comparison, key string, eligible func(study.Row) bool) (best *study.Row, left int) {
-	for i, r := range c.Rows {
-		if !eligible(r) {
-			left++
-		} else if best == nil || r.Figures[key].Mean < best.Figures[key].Mean {
-			best = &c.Rows[i]
-		}
-	}
-	return best, left
-}
-
 func comparisonDrops(c *study.Comparison) []string {
 	var items []string
 	for _, row := range c.Rows {
@@ -245,21 +127,44 @@ func comparisonDrops(c *study.Comparison) []string {
 	return items
 }
 
+// comparisonSkips lists what any row skipped, since rows may read different files.
+func comparisonSkips(c *study.Comparison) (skips []model.Skip) {
+	for _, row := range c.Rows {
+		for _, s := range row.Runs[0].Result.Skipped {
+			if !slices.Contains(skips, s) {
+				skips = append(skips, s)
+			}
+		}
+	}
+	return skips
+}
+
+// comparisonNotes lists each row's notes once, and names the rows of a note that
+// does not hold for all.
 func comparisonNotes(c *study.Comparison) []string {
 	var notes []string
-	varies := false
+	rowsOf, varies := map[string][]string{}, false
 	for _, row := range c.Rows {
 		for _, note := range row.Runs[0].Result.Notes {
-			if !slices.Contains(notes, note) {
+			if rowsOf[note] == nil {
 				notes = append(notes, note)
 			}
+			rowsOf[note] = append(rowsOf[note], row.Label)
 		}
 		for _, e := range row.Figures {
 			varies = varies || e.Margin > 0
 		}
 	}
+	for i, note := range notes {
+		if rows := rowsOf[note]; len(rows) < len(c.Rows) {
+			notes[i] = "[" + someOf(rows, "; ") + "] " + note
+		}
+	}
 	if len(c.Seeds) > 1 && !varies {
 		notes = append(notes, "Nothing in this scenario is random, so every seed gave the same result; workload.interarrival draws new arrivals for each.")
+	}
+	if a := c.Runs[0].Result.Recorded; a != nil && !slices.ContainsFunc(c.Runs, func(r study.Run) bool { return r.Result.Recorded == nil || r.Result.Recorded.Agrees }) {
+		notes = append(notes, fmt.Sprintf("No row matches the recorded mean wait of %s. Check with `rehearse run` that the present settings do.", Duration(a.Recorded.Mean)))
 	}
 	return notes
 }

@@ -24,7 +24,7 @@ func comparisonPage(c *study.Comparison) *page.Page {
 	}
 	p := &page.Page{Subject: subject, Finding: ComparisonFinding(c), Figures: comparisonFigures(c)}
 	addComparison(p, c, "Side by side", "")
-	addCaveats(p, comparisonDrops(c), c.Runs[0].Result.Skipped, comparisonNotes(c))
+	addCaveats(p, comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))
 	return p
 }
 
@@ -203,11 +203,11 @@ func numericAxis(c *study.Comparison) int {
 func figureAxis(label, key string, values []float64) page.Axis {
 	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == bestKey}
 	switch {
-	case study.InSeconds(key):
+	case measure.InSeconds(key):
 		axis.Unit, axis.Log = page.Seconds, len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 100*slices.Min(values)
-	case strings.HasSuffix(key, "_usd"):
+	case measure.InDollars(key):
 		axis.Unit = page.Dollars
-	case key == reachedKey || strings.HasSuffix(Figure(key, 0), "%"):
+	case measure.IsShare(key):
 		axis.Unit = page.Share
 	}
 	return axis

@@ -39,7 +39,7 @@ func answerPage(a *study.Answer) *page.Page {
 // figureName puts a key of a result in words, if it is a common one.
 func figureName(key string) string {
 	for _, col := range slices.Concat(columns, []column{
-		{key: "gpu_hours", title: "GPU-hours of capacity"}, {key: "node_hours", title: "node-hours of capacity"},
+		{key: "capacity_gpu_hours", title: "GPU-hours of capacity"}, {key: "node_hours", title: "node-hours of capacity"},
 		{key: timeToGoalKey, title: "time to goal"}, {key: costToGoalKey, title: "cost to goal"},
 	}) {
 		if col.key == key {
@@ -79,6 +79,7 @@ func frontierChart(a *study.Answer, winnerName string) page.Block {
 			present.Add(a.Present.Objective, a.Present.Checks[i].Value.Mean)
 		}
 		r := a.Requirements[i]
+		r.Bound = a.Winner().Checks[i].Bound
 		xs, ys = append(xs, present.X...), append(append(ys, r.Bound), present.Y...)
 		series = append(series, present, page.Series{
 			Name: r.Text, Style: page.Dashed, Colour: page.Ink, X: page.Values{slices.Min(xs), slices.Max(xs)}, Y: page.Values{r.Bound, r.Bound},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/study"
 )
 
@@ -25,15 +26,15 @@ func Answer(w io.Writer, a *study.Answer) {
 // Figure writes the value of any key of a result in the unit that suits it.
 func Figure(key string, value float64) string {
 	switch last := key[strings.LastIndexByte(key, '.')+1:]; {
-	case study.InSeconds(key):
+	case measure.InSeconds(key):
 		return Duration(value)
-	case strings.HasSuffix(last, "_usd"):
+	case measure.InDollars(key):
 		return Money(value)
-	case last == "gpu_hours":
+	case strings.HasSuffix(last, "gpu_hours"):
 		return Number(value) + " GPU-hours"
 	case last == "node_hours":
 		return Number(value) + " node-hours"
-	case last == "gpu_allocation" || strings.HasPrefix(key, "fragmentation"):
+	case measure.IsShare(key):
 		return Percent(value)
 	}
 	return Number(value)
@@ -148,7 +149,7 @@ func frontierTable(a *study.Answer) Table {
 func answerNotes(a *study.Answer) []string {
 	notes := slices.Clone(a.Notes)
 	switch a.Minimised {
-	case "gpu_hours", "node_hours":
+	case "capacity_gpu_hours", "node_hours":
 		notes = append(notes, "Capacity is minimised in place of dollars; for those, give every node type a price (nodes.NAME.price).")
 		fallthrough
 	case "cost_usd":

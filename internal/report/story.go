@@ -71,7 +71,7 @@ func passageWords(p *measure.Passage) string {
 	case "held":
 		s = "was not yet eligible, which does not count as waiting"
 	case "running":
-		s = "ran on " + someOf(p.Nodes)
+		s = "ran on " + someOf(p.Nodes, ", ")
 		if p.GPUs > 0 {
 			s += " with " + Number(p.GPUs) + " GPU"
 		}
@@ -88,9 +88,9 @@ func passageWords(p *measure.Passage) string {
 		case p.Why == model.Behind && len(p.Ahead) == 0:
 			s += " other jobs"
 		case p.Why == model.Behind:
-			s += " job " + someOf(p.Ahead)
+			s += " job " + someOf(p.Ahead, ", ")
 		case len(p.Ahead) > 0:
-			s += " for job " + someOf(p.Ahead)
+			s += " for job " + someOf(p.Ahead, ", ")
 		}
 	}
 	if p.Detail != "" {
@@ -99,12 +99,12 @@ func passageWords(p *measure.Passage) string {
 	return s
 }
 
-func someOf(names []string) string {
+func someOf(names []string, separator string) string {
 	const most = 3
 	if len(names) <= most+1 {
-		return strings.Join(names, ", ")
+		return strings.Join(names, separator)
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
 }
 
 func freeWords(f *measure.Free) string {

@@ -41,12 +41,10 @@ func drrPlacer(w *wiring) (*cluster.Placer, error) {
 	return placer, nil
 }
 
+func (w *wiring) reschedules() bool { return *cmp.Or(w.Rescheduler.On, new(w.policyName == "drr")) }
+
 func wireRescheduler(w *wiring) error {
-	on := w.policyName == "drr"
-	if w.Rescheduler.On != nil {
-		on = *w.Rescheduler.On
-	}
-	if on {
+	if w.reschedules() {
 		w.Notef("The rescheduler moves running jobs off lightly used nodes every %v; a move pauses a job for %v.", w.Rescheduler.Interval, w.Rescheduler.Pause)
 		w.config.Sources = append(w.config.Sources, schedule.NewRescheduler(w.Rescheduler, w.cluster))
 	}

@@ -22,11 +22,10 @@ func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*measure.
 	}
 	tracer := measure.NewTracer(id)
 	o.Observers = append(o.Observers, tracer)
-	run, err := setup.Start(o)
-	if err != nil {
+	if setup, err = setup.withTypicalTiming(ctx); err != nil {
 		return nil, err
 	}
-	res, err := run.Finish(ctx)
+	res, err := setup.play(ctx, o)
 	if err != nil {
 		return nil, err
 	}

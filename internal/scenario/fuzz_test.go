@@ -61,7 +61,7 @@ func FuzzScenarioFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := New(strings.NewReader(text)).WithFile("-")
 		if err == nil {
-			err = s.Check()
+			_, err = s.Check()
 		}
 		if err != nil && !input.IsBad(err) {
 			t.Fatal(err)

@@ -21,6 +21,9 @@ func buildRecorded(w *wiring) (engine.Scheduler, error) {
 		return nil, input.Errorf("policy recorded needs a workload with real start times, such as sacct's, and with its own submit times").
 			At(string(w.Workload.File), 0).Fix("choose another policy")
 	}
+	if slices.ContainsFunc(w.given, func(s model.Setting) bool { return strings.HasPrefix(s.Key, nodesPrefix) }) {
+		w.Notef("Policy recorded starts no job before its real time, so more nodes shorten no wait; for a what-if, choose another policy.")
+	}
 	history := recorded.NewHistory(recorded.NewPlacer(w.cluster, w.placer))
 	w.finish = append(w.finish, func(*engine.Engine, *measure.Result) {
 		if history.Late > 0 {

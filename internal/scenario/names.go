@@ -47,7 +47,7 @@ func checkNames(s *Settings) error {
 	if _, err := s.Autoscaler.preset(); err != nil {
 		return err
 	}
-	if s.Placement == "" {
+	if s.Placement == "" || sameName(s.Placement, slurmPolicy) {
 		return nil
 	}
 	_, err := find("placement", s.Placement, placements)

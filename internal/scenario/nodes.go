@@ -88,8 +88,12 @@ func (s *Setup) setNodeField(setting model.Setting) error {
 			continue
 		}
 		found = true
+		wasSpot := t.Spot
 		if err := native.SetNodeField(t, field, strings.TrimSpace(setting.Value)); err != nil {
 			return err
+		}
+		if t.Spot != wasSpot {
+			s.changeMarket(t)
 		}
 		if field == "count" {
 			s.fixSize(t.Name)
@@ -99,6 +103,23 @@ func (s *Setup) setNodeField(setting model.Setting) error {
 		return input.Unknown("node type", name, names)
 	}
 	return nil
+}
+
+// changeMarket gives a type that has become spot, or ceased to be, the built-in
+// price for that. A price that the user gave stays.
+func (s *Setup) changeMarket(t *model.NodeType) {
+	switch was := t.Price; {
+	case was == nil:
+	case was.Source == "":
+		if !slices.ContainsFunc(s.given, func(g model.Setting) bool { return g.Key == nodesPrefix+t.Name+".price" }) {
+			s.Notef("Changing spot leaves the price of %s as its file has it; set nodes.%[1]s.price too.", t.Name)
+		}
+	case was.OtherMarket == nil:
+		t.Price = nil
+	default:
+		t.Price = new(*was.OtherMarket)
+		t.Price.OtherMarket = was
+	}
 }
 
 // fixSize drops a type's resizes, which would undo a count that the user set.

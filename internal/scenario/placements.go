@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/place"
 )
 
@@ -52,7 +53,13 @@ func (w *wiring) wirePlacement(fallback string) error {
 		w.placer = cluster.NewPlacer(w.cluster, cluster.Scan{Cluster: w.cluster, Rule: pluginRule{plugin}})
 		return nil
 	}
-	preset, err := find("placement", cmp.Or(w.Placement, fallback), placements)
+	name := cmp.Or(w.Placement, fallback)
+	if sameName(name, slurmPolicy) { // the policy chooses the nodes itself
+		if name = fallback; w.policyName != slurmPolicy {
+			return input.Errorf("Slurm's choice of nodes is part of a replay under policy slurm").In("placement").Fix("give another placement, such as first-fit")
+		}
+	}
+	preset, err := find("placement", name, placements)
 	if err != nil {
 		return err
 	}

@@ -59,10 +59,10 @@ func wirePolicy(w *wiring) error {
 	if order := w.scenario.plugins.Order; order != nil {
 		preset = pluginPolicy(order)
 	}
+	w.policyName = preset.Name
 	if err := w.wirePlacement(w.packFor(preset.placement)); err != nil {
 		return err
 	}
-	w.policyName = preset.Name
 	if !preset.usesPriority && w.prioritiesDiffer() {
 		w.Notef("Jobs have priorities, which policy %s ignores.", preset.Name)
 	}

@@ -64,6 +64,7 @@ var parts = []func(*wiring) error{
 	wireAutoscaler,
 	wireFaults,
 	wireExperiment,
+	noteIdleSettings,
 }
 
 func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
@@ -82,10 +83,6 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	if s.untimed {
 		return nil, input.Errorf("the workload lists requests but no times, so it cannot be replayed").
 			At(string(s.Workload.File), 0).Fix("use `rehearse pack`")
-	}
-	s, err := s.withTypicalTiming(o)
-	if err != nil {
-		return nil, err
 	}
 	w := s.newWiring(cluster.New(s.Nodes.Types))
 	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series})
@@ -139,7 +136,14 @@ func (s *Scenario) Simulate(ctx context.Context, o Options) (*measure.Result, er
 	if err != nil {
 		return nil, err
 	}
-	run, err := setup.Start(o)
+	if setup, err = setup.withTypicalTiming(ctx); err != nil {
+		return nil, err
+	}
+	return setup.play(ctx, o)
+}
+
+func (s *Setup) play(ctx context.Context, o Options) (*measure.Result, error) {
+	run, err := s.Start(o)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +155,7 @@ type Packing struct {
 	Cluster   *cluster.Cluster
 	Placer    *cluster.Placer
 	Placement string
+	Notes     []string
 }
 
 // StartPacking wires the setup's placement to a cluster whose nodes are in a
@@ -167,5 +172,6 @@ func (s *Setup) StartPacking() (*Packing, error) {
 	if err := w.wirePlacement(cmp.Or(policy.placement, defaultPlacement)); err != nil {
 		return nil, err
 	}
-	return &Packing{w.cluster, w.placer, w.placementName}, nil
+	w.noteIdleInPacking()
+	return &Packing{w.cluster, w.placer, w.placementName, w.Notes}, nil
 }

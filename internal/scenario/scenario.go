@@ -83,13 +83,13 @@ func (s *Setup) Gave(key string) bool {
 // Peek returns the settings as the user gave them, without reading any file.
 func (s *Scenario) Peek() (Settings, error) { return decide(s.given) }
 
-// Check reports a wrong key, value or name, without reading any file.
-func (s *Scenario) Check() error {
+// Check is Peek, but also reports a name of a policy or the like that is wrong.
+func (s *Scenario) Check() (Settings, error) {
 	asked, err := s.Peek()
 	if err != nil {
-		return err
+		return asked, err
 	}
-	return checkNames(&asked)
+	return asked, checkNames(&asked)
 }
 
 func decide(list []model.Setting) (Settings, error) {
@@ -112,8 +112,8 @@ func decide(list []model.Setting) (Settings, error) {
 // Resolve reads the files, once however often it is called, and decides every
 // setting.
 func (s *Scenario) Resolve() (*Setup, error) {
-	asked, err := s.Peek()
-	if err = cmp.Or(err, s.Check()); err != nil { // before a long read
+	asked, err := s.Check() // before a long read
+	if err != nil {
 		return nil, err
 	}
 	setup := &Setup{given: s.given, scenario: s}
@@ -165,6 +165,8 @@ func (s *Scenario) readBoth(setup *Setup, asked *Settings) (nodes *model.Cluster
 	}
 	if s.nodes != nil && clusterDoc == nil {
 		clusterDoc = &model.Document{Cluster: &model.Cluster{Types: s.nodes}}
+	} else if s.nodes != nil {
+		setup.Notef("The cluster file is used in place of the scenario's list of nodes; to add a type to it, set nodes.NAME.count and nodes.NAME.gpu.")
 	}
 	if asked.Cluster == "" && asked.exports() != "" {
 		return nil, nil, input.Errorf("slurm.exports and workload.shares are read along with a cluster file").Fix("give one with --cluster FILE")

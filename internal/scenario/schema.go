@@ -41,10 +41,9 @@ func FileSchema() *Schema {
 		Type:        []string{"array", "object"}, Items: node,
 	}
 	root.under("nodes", named(node))
-	root.under("slurm.partition", named(objectOf(PartitionKeys().Keys)))
-	root.under("slurm.qos", named(objectOf(QOSKeys().Keys)))
-	root.under("slurm.account", named(objectOf(AssociationKeys().Keys)))
-	root.under("slurm.user", named(objectOf(AssociationKeys().Keys)))
+	for _, family := range KeyFamilies() {
+		root.under(family.Prefix, named(objectOf(family.Keys)))
+	}
 	root.under("tune", map[string]*Schema{"(" + strings.Join(append(tune.Algorithms(), tune.Stoppers()...), "|") + `)(\..+)?$`: {}})
 	return root
 }

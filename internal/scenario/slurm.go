@@ -34,10 +34,24 @@ type SlurmSettings struct {
 // The tables of the keys slurm.partition.NAME.*, slurm.qos.NAME.*,
 // slurm.account.NAME.* and slurm.user.ACCOUNT/USER.*.
 var (
-	PartitionKeys   = sync.OnceValue(settings.NewTable[slurm.Partition])
-	QOSKeys         = sync.OnceValue(settings.NewTable[slurm.QOS])
-	AssociationKeys = sync.OnceValue(settings.NewTable[slurm.Association])
+	partitionKeys   = sync.OnceValue(settings.NewTable[slurm.Partition])
+	qosKeys         = sync.OnceValue(settings.NewTable[slurm.QOS])
+	associationKeys = sync.OnceValue(settings.NewTable[slurm.Association])
 )
+
+// KeyFamily is the keys Prefix.Name.FIELD, where Name stands for one that the user chooses.
+type KeyFamily struct {
+	Prefix, Name string
+	Keys         []settings.Key
+}
+
+// KeyFamilies lists the keys of Slurm's partitions, QOS, accounts and users.
+func KeyFamilies() []KeyFamily {
+	return []KeyFamily{
+		{"slurm.partition", "NAME", partitionKeys().Keys}, {"slurm.qos", "NAME", qosKeys().Keys},
+		{"slurm.account", "NAME", associationKeys().Keys}, {"slurm.user", "ACCOUNT/USER", associationKeys().Keys},
+	}
+}
 
 // setNamed applies a setting whose key holds a name, and reports whether it is one.
 func (s *SlurmSettings) setNamed(setting model.Setting) (bool, error) {
@@ -47,13 +61,13 @@ func (s *SlurmSettings) setNamed(setting model.Setting) (bool, error) {
 	}
 	switch cfg := &s.Config; parts[1] {
 	case "partition":
-		return true, setEntry(&cfg.Partitions, PartitionKeys(), parts[2], setting)
+		return true, setEntry(&cfg.Partitions, partitionKeys(), parts[2], setting)
 	case "qos":
-		return true, setEntry(&cfg.QOS, QOSKeys(), parts[2], setting)
+		return true, setEntry(&cfg.QOS, qosKeys(), parts[2], setting)
 	case "account":
-		return true, setEntry(&cfg.Accounts, AssociationKeys(), parts[2], setting)
+		return true, setEntry(&cfg.Accounts, associationKeys(), parts[2], setting)
 	case "user":
-		return true, setEntry(&cfg.Users, AssociationKeys(), parts[2], setting)
+		return true, setEntry(&cfg.Users, associationKeys(), parts[2], setting)
 	}
 	return false, nil
 }
@@ -113,7 +127,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 		w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) { res.Timings = tried })
 	}
 	var placer *cluster.Placer
-	if w.Placement != "" || w.scenario.plugins.Placement != nil {
+	if w.Placement != "" && !sameName(w.Placement, slurmPolicy) || w.scenario.plugins.Placement != nil {
 		placer = w.placer
 	} else {
 		w.placementName = slurmPolicy
@@ -129,9 +143,9 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 // loops, and keeps the one nearest to the average mean wait. On a few hundred jobs, one
 // tick that falls before or after one job's end can move that mean by a tenth, in
 // the real Slurm as here, and a single timing would pass such luck off as a result.
-func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
+func (s *Setup) withTypicalTiming(ctx context.Context) (*Setup, error) {
 	const mostTimings, jobsInAll = 31, 20_000
-	if !sameName(s.Policy, slurmPolicy) || s.Slurm.timing > 0 || o.Open {
+	if !sameName(s.Policy, slurmPolicy) {
 		return s, nil
 	}
 	jobs := len(s.Jobs)
@@ -146,11 +160,7 @@ func (s *Setup) withTypicalTiming(o Options) (*Setup, error) {
 	for i := range trials {
 		trials[i] = new(*s)
 		trials[i].Slurm.timing = i + 1
-		run, err := trials[i].Start(Options{})
-		if err != nil {
-			return nil, err
-		}
-		res, err := run.Finish(context.Background())
+		res, err := trials[i].play(ctx, Options{})
 		if err != nil {
 			return nil, err
 		}

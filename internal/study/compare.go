@@ -120,7 +120,7 @@ func (s *Sweep) outline() (*Comparison, error) {
 	}
 	c, err := s.blank()
 	for i := 0; err == nil && i < len(c.Runs); i += len(s.Seeds) {
-		err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
+		_, err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
 	}
 	return c, err
 }
@@ -204,6 +204,9 @@ func means(bySeed []measure.Figures) map[string]Estimate {
 	}
 	estimates := make(map[string]Estimate, len(values))
 	for key := range maps.Keys(values) {
+		if measure.ZeroIfAbsent(key) {
+			values[key] = append(values[key], make([]float64, len(bySeed)-len(values[key]))...)
+		}
 		estimates[key] = estimate(values[key])
 	}
 	return estimates

@@ -55,17 +55,22 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Packing{Schema: measure.Schema, Load: load, Seeds: s.Seeds}
-	curves, names := make([][]float64, len(c.Runs)), make([]string, len(c.Runs))
+	p := &Packing{Schema: measure.Schema, Load: load, Seeds: s.Seeds, Notes: []string{}}
+	curves, names, notes := make([][]float64, len(c.Runs)), make([]string, len(c.Runs)), make([][]string, len(c.Runs))
 	err = parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
 		setup, err := s.Scenario(c.Runs[i].Settings, c.Runs[i].Seed).Resolve()
 		if err != nil {
 			return err
 		}
-		if i == 0 {
-			p.Skipped, p.Notes = append([]model.Skip{}, setup.Skipped...), append([]string{}, setup.Notes...)
+		packing, err := setup.StartPacking()
+		if err != nil {
+			return err
 		}
-		names[i], curves[i], err = packOnce(ctx, setup, load)
+		if i == 0 {
+			p.Skipped = append([]model.Skip{}, setup.Skipped...)
+		}
+		names[i], notes[i] = packing.Placement, packing.Notes
+		curves[i], err = packOnce(ctx, setup, packing, load)
 		return err
 	})
 	if err != nil {
@@ -73,6 +78,11 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	}
 	for i := 0; i < len(curves); i += len(s.Seeds) {
 		p.Results = append(p.Results, p.sumUp(names[i], curves[i:i+len(s.Seeds)]))
+		for _, note := range notes[i] {
+			if !slices.Contains(p.Notes, note) {
+				p.Notes = append(p.Notes, note)
+			}
+		}
 	}
 	return p, nil
 }
@@ -96,27 +106,23 @@ func (p *Packing) sumUp(placement string, curves [][]float64) Packed {
 
 // packOnce returns, for each whole percentage of load, the mean allocation over
 // the arrivals whose load rounds to it.
-func packOnce(ctx context.Context, setup *scenario.Setup, load float64) (placement string, curve []float64, err error) {
-	p, err := setup.StartPacking()
-	if err != nil {
-		return "", nil, err
-	}
+func packOnce(ctx context.Context, setup *scenario.Setup, p *scenario.Packing, load float64) ([]float64, error) {
 	c := p.Cluster
 	jobs, err := arrivals(setup, model.Amount(load*float64(c.GPU)))
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	curve = make([]float64, int(math.Round(load*100))+1)
+	curve := make([]float64, int(math.Round(load*100))+1)
 	counts, percent := make([]int, len(curve)), 100/float64(c.GPU)
 	var asked model.Amount
 	for i, j := range jobs {
 		if i%4096 == 0 && ctx.Err() != nil {
-			return "", nil, ctx.Err()
+			return nil, ctx.Err()
 		}
 		shape := c.Shape(j.Request, c.Pool(j.Owner.Queue))
 		if slots := p.Placer.Place(shape); slots != nil {
 			if err := c.Commit(shape, slots); err != nil {
-				return "", nil, err
+				return nil, err
 			}
 		}
 		asked += shape.Sum.GPU
@@ -132,7 +138,7 @@ func packOnce(ctx context.Context, setup *scenario.Setup, load float64) (placeme
 			curve[at] = curve[at-1]
 		}
 	}
-	return p.Placement, curve, nil
+	return curve, nil
 }
 
 // arrivals shuffles the workload, then cuts it short or draws more from it at

@@ -142,7 +142,25 @@ func (p *planner) run(ctx context.Context, batch []*Candidate) error {
 				p.known[key] = true
 			}
 		}
+		if err := p.learnNodeTypes(runs[i*seeds]); err != nil {
+			return err
+		}
 		c.Result, c.figures = runs[i*seeds].Result, means(figures)
+	}
+	return nil
+}
+
+// learnNodeTypes makes known the figures of types that a run never launched.
+func (p *planner) learnNodeTypes(r Run) error {
+	if r.Result.Scaling == nil {
+		return nil
+	}
+	setup, err := p.Scenario(r.Settings, r.Seed).Resolve()
+	if err != nil {
+		return err
+	}
+	for _, t := range setup.Nodes.Types {
+		p.known["nodes_launched."+t.Name] = true
 	}
 	return nil
 }
@@ -160,10 +178,10 @@ func (p *planner) objective() string {
 	}) &&
 		!all(func(c *Candidate) bool { return c.figures["cost_usd"].Seeds == 0 }):
 		return "cost_usd"
-	case all(func(c *Candidate) bool { return c.figures["gpu_hours"].Mean == 0 }):
+	case all(func(c *Candidate) bool { return c.figures["capacity_gpu_hours"].Mean == 0 }):
 		return "node_hours"
 	}
-	return "gpu_hours"
+	return "capacity_gpu_hours"
 }
 
 func notRun(c *Candidate) float64 {
@@ -182,7 +200,7 @@ func (p *planner) judge(candidates []*Candidate) {
 	allowed := slices.ContainsFunc(p.Requirements, Requirement.CountsJobs)
 	for _, c := range candidates {
 		c.Objective, c.Checks, c.shortfall, c.Unrun = c.figures[key].Mean, nil, 0, max(0, notRun(c)-fewest)
-		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" {
+		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !measure.ZeroIfAbsent(key) {
 			c.shortfall = 1e9 // there is nothing to minimise
 		}
 		for _, r := range p.Requirements {

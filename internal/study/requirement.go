@@ -8,15 +8,18 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/parse"
 )
 
 // Requirement is a bound on one figure of a result.
 type Requirement struct {
-	Text  string  `json:"text"`
-	Key   string  `json:"key"`
-	Op    string  `json:"op"` // <=, <, >=, > or =
+	Text string `json:"text"`
+	Key  string `json:"key"`
+	Op   string `json:"op"` // <=, <, >=, > or =
+	// Bound is in the figure's own unit or, if Of is set, a share of that figure.
 	Bound float64 `json:"bound"`
+	Of    string  `json:"of,omitempty"`
 }
 
 var requirementPattern = regexp.MustCompile(`^\s*([^<>=]+?)\s*(<=|>=|==?|<|>)\s*(\S.*?)\s*$`)
@@ -30,23 +33,51 @@ func ParseRequirement(text string) (Requirement, error) {
 			Fix("write a key of the result, a comparison and a value, in quotes for the shell: 'wait_s.p95<=30m'")
 	}
 	r := Requirement{Text: m[1] + m[2] + m[3], Key: m[1], Op: strings.Replace(m[2], "==", "=", 1)}
-	value, isPercent := strings.CutSuffix(strings.TrimPrefix(m[3], "$"), "%")
-	var err error
-	if r.Bound, err = parse.Signed(value); err == nil {
-		if isPercent {
-			r.Bound /= 100
-		}
-		return r, nil
+	if err := r.parseBound(m[3]); err != nil {
+		return r, input.From(err).In(r.Key)
 	}
-	span, err := parse.FiniteSpan(m[3])
-	switch {
-	case err != nil:
-		return r, input.Errorf("%s is not a number, a time or a percentage", parse.Quote(m[3])).In(r.Key)
-	case !InSeconds(r.Key):
-		return r, input.Errorf("%s is a time, but this figure is not in seconds", parse.Quote(m[3])).In(r.Key).Fix("write a plain number")
-	}
-	r.Bound = span.Seconds()
 	return r, nil
+}
+
+func (r *Requirement) parseBound(text string) error {
+	value, isPercent := strings.CutSuffix(text, "%")
+	value, isDollars := strings.CutPrefix(value, "$")
+	number, err := parse.Signed(value)
+	wrongUnit := func(unit string) error {
+		return input.Errorf("%s is %s, but this figure is not", parse.Quote(text), unit).Fix("write a plain number in the figure's own unit")
+	}
+	switch r.Bound = number; {
+	case err != nil:
+		span, err := parse.FiniteSpan(text)
+		if err != nil {
+			return input.Errorf("%s is not a number, a time or a percentage", parse.Quote(text))
+		}
+		if r.Bound = span.Seconds(); !measure.InSeconds(r.Key) {
+			return wrongUnit("a time")
+		}
+	case isDollars && !measure.InDollars(r.Key):
+		return wrongUnit("money")
+	case isPercent:
+		if r.Bound, r.Of = number/100, wholeOf(r.Key); r.Of == "" && !measure.IsShare(r.Key) {
+			return wrongUnit("a share")
+		}
+	case measure.IsShare(r.Key) && number > 1:
+		return input.Errorf("this figure is a share from 0 to 1").Fix("write %s%%", value)
+	}
+	return nil
+}
+
+// wholeOf returns the figure that a count is a part of, or "".
+func wholeOf(key string) string {
+	switch {
+	case key == "deadlines_met":
+		return "deadlines"
+	case strings.HasPrefix(key, "jobs."):
+		return "jobs.total"
+	case strings.HasPrefix(key, "experiment.trials."):
+		return "experiment.trials.total"
+	}
+	return ""
 }
 
 // CountsJobs reports whether the requirement says how many jobs must run.
@@ -54,14 +85,13 @@ func (r Requirement) CountsJobs() bool {
 	return slices.Contains([]string{"jobs.completed", "jobs.rejected", "jobs.unschedulable", "deadlines_met"}, r.Key)
 }
 
-// InSeconds reports whether the figure with this key is a time in seconds.
-func InSeconds(key string) bool { return strings.Contains(key+".", "_s.") }
-
 // Check is how one candidate stands against one requirement.
 type Check struct {
 	// Value is nil if some seed's result has no such figure, as when a goal was
 	// not reached.
 	Value *Estimate `json:"value"`
+	// Bound is the requirement's, in the figure's own unit.
+	Bound float64 `json:"bound"`
 	// Met is set if the whole 95% interval of the mean is within the bound.
 	Met bool `json:"met"`
 	// shortfall is how far from met it is, relative to the bound.
@@ -70,12 +100,15 @@ type Check struct {
 
 func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 	e := figures[r.Key]
-	if strings.HasPrefix(r.Key, "jct_s.") && figures["jobs.completed"].Mean == 0 {
-		e = Estimate{} // its 0 is over no jobs
+	if e.Seeds == 0 && measure.ZeroIfAbsent(r.Key) {
+		e.Seeds = seeds
+	}
+	if r.Of != "" {
+		r.Bound = math.Round(r.Bound*figures[r.Of].Mean*1e6) / 1e6 // so that 7% of 100 is 7
 	}
 	if e.Seeds < seeds {
 		const missing = 1e9 // further off than any figure that exists
-		return Check{shortfall: missing * float64(seeds-e.Seeds)}
+		return Check{Bound: r.Bound, shortfall: missing * float64(seeds-e.Seeds)}
 	}
 	var excess float64
 	switch r.Op[0] {
@@ -87,9 +120,9 @@ func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 		excess = math.Abs(e.Mean-r.Bound) + e.Margin
 	}
 	if excess < 0 || excess == 0 && strings.HasSuffix(r.Op, "=") {
-		return Check{Value: &e, Met: true}
+		return Check{Value: &e, Bound: r.Bound, Met: true}
 	}
-	return Check{Value: &e, shortfall: max(excess, 1e-9) / max(math.Abs(r.Bound), 1e-3)}
+	return Check{Value: &e, Bound: r.Bound, shortfall: max(excess, 1e-9) / max(math.Abs(r.Bound), 1e-3)}
 }
 
 // checkKnown reports a key that no run has, which is most likely mistyped.

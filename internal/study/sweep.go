@@ -30,7 +30,7 @@ type Axis struct {
 }
 
 // ParseAxis reads KEY=V1,V2. A value may be a range of numbers: 4..64, or with
-// a step, 4..64:4.
+// a step, 4..64:4. A range of times needs its step: 1m..9m:2m.
 func ParseAxis(text string) (Axis, error) {
 	s, err := settings.Split(text)
 	if err != nil {
@@ -54,18 +54,26 @@ func expand(item string) ([]string, error) {
 		return nil, input.Errorf("a value is empty").Fix("write KEY=V1,V2")
 	}
 	from, rest, isRange := strings.Cut(item, "..")
-	first, err := parse.Number(from)
+	to, by, stepped := strings.Cut(rest, ":")
+	number, written := parse.Number, func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+	if _, err := number(to); stepped && err != nil { // with no step, 1m..5m is a period
+		written = func(x float64) string { return model.Seconds(x).String() }
+		number = func(text string) (float64, error) {
+			span, err := parse.FiniteSpan(text)
+			return span.Seconds(), err
+		}
+	}
+	first, err := number(from)
 	if !isRange || err != nil { // a path such as ../a.csv is no range
 		return []string{item}, nil
 	}
-	to, by, stepped := strings.Cut(rest, ":")
-	last, lastErr := parse.Number(to)
-	step, stepErr := parse.Number(by)
+	last, lastErr := number(to)
+	step, stepErr := number(by)
 	if !stepped {
 		step, stepErr = 1, nil
 	}
 	if lastErr != nil || stepErr != nil || step == 0 || last < first {
-		return nil, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write LOW..HIGH or LOW..HIGH:STEP")
+		return nil, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write LOW..HIGH or LOW..HIGH:STEP; times need the step")
 	}
 	steps := math.Floor((last-first)/step + 1e-9)
 	if steps >= MaxRuns {
@@ -74,7 +82,7 @@ func expand(item string) ([]string, error) {
 	values := make([]string, int(steps)+1)
 	for i := range values {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(first+float64(i)*step, 'g', 12, 64), 64) // its own output
-		values[i] = strconv.FormatFloat(rounded, 'f', -1, 64)
+		values[i] = written(rounded)
 	}
 	return values, nil
 }

@@ -77,11 +77,7 @@ func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
 		count := min(get(r.reader, a.Get("acceleratorCount"), parse.Count, 1), mostGPUs+1)
 		card, _ := price.Lookup(r.cloud, name)
 		m.GPUs, m.GPUModel, m.name = m.GPUs+count, card.GPUModel, m.name+" with "+name
-		if each := card.Price(m.spot); each == nil {
-			m.price = nil
-		} else if m.price != nil {
-			m.price.PerHour += each.PerHour * model.Dollars(count)
-		}
+		m.price = m.price.Add(card.Price(m.spot), count)
 	}
 }
 
