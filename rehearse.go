@@ -17,12 +17,20 @@ import (
 
 // Scenario is a cluster, a workload and settings. Its methods return changed
 // copies, which share the files once read, so it is safe for concurrent use.
+// The zero value has no settings.
 type Scenario struct {
 	s *scenario.Scenario
 }
 
 // New returns a scenario with no settings.
-func New() *Scenario { return &Scenario{scenario.New(nil)} }
+func New() *Scenario { return &Scenario{} }
+
+func (s *Scenario) inner() *scenario.Scenario {
+	if s.s == nil {
+		return scenario.New(nil)
+	}
+	return s.s
+}
 
 // Load reads a scenario file.
 func Load(path string) (*Scenario, error) {
@@ -35,9 +43,17 @@ func Load(path string) (*Scenario, error) {
 
 // Set returns the scenario with one setting changed, as --set KEY=VALUE would.
 // The keys "cluster" and "workload" name the input files. A wrong key or value
-// is reported when the scenario is run.
+// is reported when the scenario is run. Setting "policy" undoes WithOrder, and
+// "placement" WithPlacement.
 func (s *Scenario) Set(key, value string) *Scenario {
-	return &Scenario{s.s.With(model.Setting{Key: key, Value: value})}
+	plugins := s.inner().Plugins()
+	switch key {
+	case "policy":
+		plugins.Order = nil
+	case "placement":
+		plugins.Placement = nil
+	}
+	return &Scenario{s.inner().WithPlugins(plugins).With(model.Setting{Key: key, Value: value})}
 }
 
 // WithOrder returns the scenario with a queue order in place of its policy. A
@@ -50,23 +66,23 @@ func (s *Scenario) WithSkippingOrder(o policy.Order) *Scenario {
 }
 
 func (s *Scenario) withOrder(o policy.Order, blocking schedule.Blocking) *Scenario {
-	plugins := s.s.Plugins()
+	plugins := s.inner().Plugins()
 	plugins.Order = &scenario.Order{Order: o, Blocking: blocking}
-	return &Scenario{s.s.WithPlugins(plugins)}
+	return &Scenario{s.inner().WithPlugins(plugins)}
 }
 
 // WithPlacement returns the scenario with a placement in place of the named one.
 // It is asked of every node for every bundle, so it is slower on a large cluster
 // than the built-in ones.
 func (s *Scenario) WithPlacement(p policy.Placement) *Scenario {
-	plugins := s.s.Plugins()
+	plugins := s.inner().Plugins()
 	plugins.Placement = p
-	return &Scenario{s.s.WithPlugins(plugins)}
+	return &Scenario{s.inner().WithPlugins(plugins)}
 }
 
 // Run simulates the scenario.
 func (s *Scenario) Run(ctx context.Context) (*Result, error) {
-	r, err := s.s.Simulate(ctx, scenario.Options{})
+	r, err := s.inner().Simulate(ctx, scenario.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +106,11 @@ type Outcome struct {
 // cores. With no seeds it uses the scenario's own. The outcomes are in order of
 // combination, the last key changing fastest, and then of seed.
 func (s *Scenario) Compare(ctx context.Context, vary []Vary, seeds ...uint64) ([]Outcome, error) {
-	sweep := study.Sweep{Base: s.s}
+	sweep := study.Sweep{Base: s.inner()}
 	for _, v := range vary {
+		if p := sweep.Base.Plugins(); v.Key == "policy" && p.Order != nil || v.Key == "placement" && p.Placement != nil {
+			return nil, input.Errorf("%s cannot be varied while a rule of your own replaces it", v.Key).Fix("run that scenario apart")
+		}
 		sweep.Axes = append(sweep.Axes, study.Axis(v))
 	}
 	for _, seed := range seeds {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/report"
 )
@@ -12,7 +13,9 @@ import (
 // Result is the outcome of a run. Times are in seconds. Its JSON form is what
 // `rehearse run --json` prints, and Figure reads any number in that.
 type Result struct {
-	Jobs      Fates
+	Jobs Fates
+	// Wait is over the jobs that started and JCT over those that completed. Over
+	// no jobs they are zero, and Figure says that there is none.
 	Wait, JCT Summary
 	Makespan  float64
 	// GPUAllocation and Fragmentation are shares, from 0 to 1, of the GPUs present.
@@ -54,12 +57,29 @@ func newResult(r *measure.Result) *Result {
 	}
 }
 
-// MarshalJSON writes the whole result.
-func (r *Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.full) }
+// MarshalJSON writes the whole result, as it was when it was made or read.
+func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.full) }
+
+// UnmarshalJSON reads what MarshalJSON or `rehearse run --json` wrote, in this or
+// an earlier release. That has no job-by-job records.
+func (r *Result) UnmarshalJSON(data []byte) error {
+	var full *measure.Result
+	switch err := json.Unmarshal(data, &full); {
+	case err != nil || full == nil:
+		return err
+	case full.Schema < 1 || full.Schema > measure.Schema || full.Policy == "":
+		return input.Errorf("this is not the result of one run, with a schema from 1 to %d", measure.Schema).Fix("give what `rehearse run --json` prints")
+	}
+	*r = *newResult(full)
+	return nil
+}
 
 // Figure returns a number by its JSON keys joined with dots, such as
 // "fragmentation_by_cause.slivers", and whether there is one.
 func (r *Result) Figure(key string) (float64, bool) {
+	if r.full == nil {
+		return 0, false
+	}
 	figures, err := r.full.Figures()
 	value, ok := figures[key]
 	return value, ok && err == nil && !math.IsNaN(value)
@@ -74,7 +94,7 @@ func (r *Result) Records() iter.Seq[JobRecord] {
 		return *t
 	}
 	return func(yield func(JobRecord) bool) {
-		if r.full.Detail == nil {
+		if r.full == nil || r.full.Detail == nil {
 			return
 		}
 		for row := range report.JobRows(r.full.Detail) {

@@ -28,7 +28,7 @@ type Simulation struct {
 
 // Start readies a run without playing it. The scenario needs no workload.
 func (s *Scenario) Start() (*Simulation, error) {
-	setup, err := s.s.Resolve()
+	setup, err := s.inner().Resolve()
 	if err != nil {
 		return nil, err
 	}

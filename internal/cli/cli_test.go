@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -21,10 +23,16 @@ func TestMain(m *testing.M) {
 
 // TestTranscripts plays the files in testdata. Besides testscript's own commands
 // they have `refuse ARGS`, which runs rehearse and wants exit code 2, and $ROOT,
-// the repository.
+// the repository. Those in autoscale/ named report_* are things that users of Ray's
+// autoscaler have reported, and check that the output names the cause.
 func TestTranscripts(t *testing.T) {
+	top, topErr := filepath.Glob("testdata/*.txtar")
+	nested, nestedErr := filepath.Glob("testdata/*/*.txtar")
+	if err := errors.Join(topErr, nestedErr); err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:   "testdata",
+		Files: append(top, nested...),
 		Setup: func(env *testscript.Env) error { env.Setenv("ROOT", testenv.Root()); return nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"refuse": func(ts *testscript.TestScript, _ bool, args []string) {
@@ -70,5 +78,7 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 			check(sub)
 		}
 	}
-	check(newRoot())
+	root := newRoot()
+	addBuiltIns(root)
+	check(root)
 }

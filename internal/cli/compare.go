@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/outdir"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -82,8 +81,4 @@ func deliverPart(cmd *cobra.Command, out *output, part *study.Part) error {
 
 func deliverComparison(cmd *cobra.Command, out *output, c *study.Comparison) error {
 	return deliver(cmd, out, c, report.Comparison, report.ComparisonFiles)
-}
-
-func summaryOnly[T any](document T, _ string) []outdir.File {
-	return []outdir.File{report.Summary(document)}
 }

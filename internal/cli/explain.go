@@ -8,7 +8,7 @@ import (
 )
 
 func newExplain() *cobra.Command {
-	var flags common
+	flags := common{output: output{apart: report.StoryName}}
 	cmd := &cobra.Command{
 		Use:     "explain JOB [SCENARIO.yaml]",
 		Short:   "Tell one job's story: why it waited, and where it ran",
@@ -24,7 +24,7 @@ func newExplain() *cobra.Command {
 			if progress.clear(); err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, story, report.Story, summaryOnly)
+			return deliver(cmd, &flags.output, story, report.Story, report.StoryFiles)
 		},
 	}
 	flags.bind(cmd)

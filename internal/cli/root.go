@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addBuiltIns(root)
 	// Cobra's own errors (unknown flag, missing argument) are untyped, but they
 	// all come before this hook.
 	parsed := false
@@ -74,8 +76,26 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(), newExplain(), newGenerate(), newSettings(), newTrain())
-	root.AddCommand(newAutoscale())
-	root.AddCommand(newTune(), newKatib(), newBackend())
+	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(), newExplain(), newGenerate(), newSettings(),
+		newTrain(), newAutoscale(), newTune(), newKatib(), newBackend())
 	return root
+}
+
+// addBuiltIns adds cobra's own commands, with examples. They keep the output
+// that root has now.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for path, example := range map[string]string{
+		"help":                  "rehearse help plan",
+		"completion":            "source <(rehearse completion bash)",
+		"completion bash":       "source <(rehearse completion bash)",
+		"completion zsh":        "source <(rehearse completion zsh)",
+		"completion fish":       "rehearse completion fish | source",
+		"completion powershell": "rehearse completion powershell | Out-String | Invoke-Expression",
+	} {
+		if cmd, _, err := root.Find(strings.Fields(path)); err == nil {
+			cmd.Example = "  " + example
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 
 func newTrain() *cobra.Command {
 	const weightsName = "drr-weights.json"
-	var flags common
+	flags := common{output: output{apart: weightsName}}
 	cmd := &cobra.Command{
 		Use:   "train [SCENARIO.yaml]",
 		Short: "Train the DRR placement agent",
@@ -24,7 +24,7 @@ into --out (default drr); use that with --set drr.weights=FILE.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			flags.dir = cmp.Or(flags.dir, "drr")
 			s, err := flags.scenario(cmd, args)
-			if err = cmp.Or(err, outdir.Check(flags.dir, weightsName)); err != nil {
+			if err != nil {
 				return err
 			}
 			progress := newBar(cmd.ErrOrStderr(), "steps")

@@ -5,6 +5,7 @@ package outdir
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -29,6 +30,8 @@ type manifest struct {
 	// Files maps a name to the SHA-256 of each content that Rehearse may have
 	// left under it. There are two while a file is being replaced.
 	Files map[string][]string `json:"files"`
+	// Lasting names the files that Add wrote, which no later result removes.
+	Lasting []string `json:"lasting,omitempty"`
 }
 
 // File is one file to write.
@@ -102,6 +105,14 @@ func Sum(path string) (string, error) {
 // name. Files that an earlier call wrote and this one does not are removed, so
 // that the folder never mixes two results.
 func Write(ctx context.Context, dir string, files ...File) error {
+	return write(ctx, dir, files, false)
+}
+
+// Add is Write for files that stand apart from a result, such as trained weights.
+// It removes nothing, and no Write removes them.
+func Add(ctx context.Context, dir string, files ...File) error { return write(ctx, dir, files, true) }
+
+func write(ctx context.Context, dir string, files []File, lasting bool) error {
 	m, err := readManifest(dir)
 	if err != nil {
 		return err
@@ -129,6 +140,9 @@ func Write(ctx context.Context, dir string, files ...File) error {
 	for name, sum := range sums {
 		m.Files[name] = append(m.Files[name], sum...)
 	}
+	if lasting {
+		m.Lasting = slices.Compact(slices.Sorted(slices.Values(append(m.Lasting, names...))))
+	}
 	if err := m.save(ctx, dir); err != nil {
 		return err
 	}
@@ -141,7 +155,9 @@ func Write(ctx context.Context, dir string, files ...File) error {
 		if sums[name] != nil || !filepath.IsLocal(name) {
 			continue
 		}
-		if ours, _ := m.owns(dir, name); ours { // any other is the user's now
+		if lasting || slices.Contains(m.Lasting, name) {
+			sums[name] = m.Files[name]
+		} else if ours, _ := m.owns(dir, name); ours { // any other is the user's now
 			if err := os.Remove(filepath.Join(dir, name)); err != nil {
 				return err
 			}
@@ -170,14 +186,15 @@ func Replace(ctx context.Context, path string, write func(io.Writer) error) erro
 
 // stage writes a file under a temporary name and flushes it to the disk.
 func stage(ctx context.Context, dir string, f File) (temp, sum string, err error) {
-	file, err := os.CreateTemp(dir, "."+f.Name+".*.tmp")
+	// Unlike os.CreateTemp, this leaves the permissions to the user's umask.
+	file, err := os.OpenFile(filepath.Join(dir, "."+f.Name+"."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", "", err
 	}
 	hash := sha256.New()
 	out := bufio.NewWriterSize(interruptible{ctx, io.MultiWriter(file, hash)}, 1<<16)
 	err = f.Write(out)
-	for _, step := range []func() error{out.Flush, func() error { return file.Chmod(0o644) }, file.Sync} {
+	for _, step := range []func() error{out.Flush, file.Sync} {
 		if err == nil {
 			err = step()
 		}

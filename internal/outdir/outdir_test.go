@@ -67,6 +67,18 @@ func TestOnlyOurOwnFilesAreReplacedOrRemoved(t *testing.T) {
 	want(t, dir, map[string]string{"a": "3", "edited": "mine", "notes": "mine"})
 }
 
+func TestAddedFilesAndResultsLeaveEachOtherAlone(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	if err := errors.Join(Write(ctx, dir, text("a", "1")), Add(ctx, dir, text("weights", "1")), Add(ctx, dir, text("weights", "2"))); err != nil {
+		t.Fatal(err)
+	}
+	want(t, dir, map[string]string{"a": "1", "weights": "2"})
+	if err := errors.Join(Write(ctx, dir, text("b", "1")), Check(dir, "weights")); err != nil {
+		t.Fatal(err)
+	}
+	want(t, dir, map[string]string{"b": "1", "weights": "2"})
+}
+
 func TestAManifestOfVersion1IsHonoured(t *testing.T) {
 	const v1 = `{"version":1,"files":{"a":["6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b"]}}`
 	dir := t.TempDir()

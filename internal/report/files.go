@@ -69,6 +69,14 @@ func AnswerFiles(a *study.Answer, command string) []outdir.File {
 	return []outdir.File{Summary(a), pageFile(command, func() *page.Page { return answerPage(a) })}
 }
 
+// StoryName is the file under --out that holds what `explain --json` prints.
+const StoryName = "explain.json"
+
+// StoryFiles returns what `explain --out` writes.
+func StoryFiles(s *measure.Story, _ string) []outdir.File {
+	return []outdir.File{{Name: StoryName, Write: Summary(s).Write}}
+}
+
 // DemoPage returns the page of `demo --out`.
 func DemoPage(policies, plans *study.Comparison, command string) outdir.File {
 	return pageFile(command, func() *page.Page { return demoPage(policies, plans) })

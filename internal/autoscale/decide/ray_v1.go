@@ -55,13 +55,10 @@ func RayV1(s *Situation) Decision {
 		wanted = append(wanted, picks...)
 	}
 
-	var loose []Shape
+	loose := looseBundles(s.Groups)
 	for i := range s.Groups {
 		g := &s.Groups[i]
 		if g.Strategy != model.StrictSpread {
-			for _, u := range g.Units() {
-				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
-			}
 			continue
 		}
 		bundles := sorted(g.Bundles, bigFirst)
@@ -109,6 +106,19 @@ func RayV1(s *Situation) Decision {
 		}
 	}
 	return d
+}
+
+// looseBundles returns the bundles of the groups that v1 treats as plain demand:
+// all but STRICT_SPREAD.
+func looseBundles(groups []Group) (loose []Shape) {
+	for i := range groups {
+		if g := &groups[i]; g.Strategy != model.StrictSpread {
+			for _, u := range g.Units() {
+				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
+			}
+		}
+	}
+	return loose
 }
 
 func newV1(s *Situation) *v1 {

@@ -106,13 +106,10 @@ func neededWorkers(s *Situation, workers []int) []Purpose {
 		add(&s.Nodes[i])
 	}
 	touched := make([]bool, len(slots))
-	var loose []Shape
+	loose := looseBundles(s.Groups)
 	for i := range s.Groups {
 		g := &s.Groups[i]
 		if g.Strategy != model.StrictSpread {
-			for _, u := range g.Units() {
-				loose = append(loose, Shape{u.Bundle, u.Count * g.Count})
-			}
 			continue
 		}
 		bundles := sorted(g.Bundles, bigFirst)

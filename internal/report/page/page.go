@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/third_party/uplot"
+	"github.com/rehearse/rehearse/internal/third_party/uplot"
 )
 
 // Page is a whole report.
