@@ -2,21 +2,10 @@
 package kubernetes
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/read/jsondoc"
-	"github.com/rehearse/rehearse/internal/read/source"
-	"github.com/rehearse/rehearse/internal/read/table"
-	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
 // text is any scalar, since YAML does not say whether 4 is a string.
@@ -126,116 +115,4 @@ func (o *object) condition(types ...text) text {
 		}
 	}
 	return ""
-}
-
-// MatchJSON reports whether a file starts like Kubernetes objects in JSON.
-func MatchJSON(head string, _ table.Options) bool {
-	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
-	start := strings.TrimSpace(head)
-	return strings.IndexAny(start, "[{") == 0 && has("metadata") && (has("apiVersion") || has("allocatable") || has("containers"))
-}
-
-// ReadJSON reads objects, lists of them and arrays of them, an object at a time.
-func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
-	d, stream := newDump(opts.SkipBadRows), jsondoc.New(f)
-	items := func() error {
-		return stream.Array(func() error {
-			var o object
-			if err := stream.Decode(&o); err != nil {
-				return err
-			}
-			return d.add(&o)
-		})
-	}
-	top := func() error {
-		var o object
-		err := stream.Object(func(key string) error {
-			if into := map[string]any{"kind": &o.Kind, "metadata": &o.Metadata, "spec": &o.Spec, "status": &o.Status}[key]; into != nil {
-				return stream.Decode(into)
-			}
-			if key == "items" {
-				return items()
-			}
-			return stream.Skip()
-		})
-		if err != nil || o.Metadata.Name == "" { // a list has no name
-			return err
-		}
-		return d.add(&o)
-	}
-	if strings.HasPrefix(strings.TrimSpace(f.Head()), "[") {
-		top = items
-	}
-	if err := stream.All(top); err != nil {
-		return nil, err
-	}
-	return d.document(f.Name)
-}
-
-// objectsIn returns the objects of a document: itself, or its items.
-func objectsIn(doc yamldoc.Value) ([]yamldoc.Value, error) {
-	if doc.IsList() {
-		return doc.List()
-	}
-	if items := doc.Get("items"); items.Node != nil {
-		return items.List()
-	}
-	return []yamldoc.Value{doc}, nil
-}
-
-// MatchYAML reports whether the documents are Kubernetes objects.
-func MatchYAML(docs []yamldoc.Value) bool {
-	objects, _ := objectsIn(docs[0]) // none if it is malformed
-	return docs[0].Get("apiVersion").Exists() || len(objects) > 0 && objects[0].Get("metadata").IsMapping()
-}
-
-// ReadYAML reads the same as ReadJSON from YAML documents.
-func ReadYAML(docs []yamldoc.Value, skipBadRows bool) (*model.Document, error) {
-	d := newDump(skipBadRows)
-	var buffer bytes.Buffer
-	for _, doc := range docs {
-		objects, err := objectsIn(doc)
-		if err != nil {
-			return nil, err
-		}
-		for _, v := range objects {
-			var o object
-			buffer.Reset()
-			writeJSON(&buffer, v.Node)
-			err := json.Unmarshal(buffer.Bytes(), &o)
-			if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				err = input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
-			} else if err == nil {
-				err = d.add(&o)
-			}
-			if err != nil {
-				return nil, input.From(err).At(v.File, v.Line())
-			}
-		}
-	}
-	return d.document(docs[0].File)
-}
-
-// writeJSON writes a tree with every scalar as a string.
-func writeJSON(b *bytes.Buffer, n *yaml.Node) {
-	if n.Kind == yaml.ScalarNode {
-		quoted, _ := json.Marshal(n.Value) // a string always can be
-		if n.Tag == "!!null" {
-			quoted = []byte("null")
-		}
-		b.Write(quoted)
-		return
-	}
-	brackets, separators := "[]", ",,"
-	if n.Kind == yaml.MappingNode {
-		brackets, separators = "{}", ",:"
-	}
-	b.WriteByte(brackets[0])
-	for i, child := range n.Content {
-		if i > 0 {
-			b.WriteByte(separators[i%2])
-		}
-		writeJSON(b, child)
-	}
-	b.WriteByte(brackets[1])
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -259,29 +258,4 @@ func readBundles(f *fields) []model.Bundle {
 
 func sameResources(a, b model.Resources) bool {
 	return a.CPU == b.CPU && a.GPU == b.GPU && a.Memory == b.Memory && slices.Equal(a.Named, b.Named)
-}
-
-func strategy(s string) (model.Strategy, error) {
-	i := slices.Index(model.StrategyNames, strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(s)))
-	if i < 0 {
-		return 0, input.Unknown("strategy", s, model.StrategyNames)
-	}
-	return model.Strategy(i), nil
-}
-
-func gpus(s string) (model.Amount, error) {
-	n, err := parse.Amount(s)
-	return n, cmp.Or(err, collect.CheckGPU(n))
-}
-
-func instanceCount(s string) (int, error) {
-	n, err := parse.Count(s)
-	return n, cmp.Or(err, collect.CheckBundles(n))
-}
-
-func checkDeadline(job *model.Job) error {
-	if job.Deadline() < job.Submit {
-		return input.Errorf("the deadline is before the submission").Fix("write it as an instant on the same axis as submit, not as a length of time")
-	}
-	return nil
 }

@@ -257,14 +257,13 @@ func (s *site) addNodeEntry(f fields) (err error) {
 	return cmp.Or(err, f.wrap("nodename", cmp.Or(namesErr, s.addNodes(names, n))))
 }
 
-func (s *site) setGPUs(n *node, gres, configuredTRES string) (err error) {
-	var others []string
-	n.gpus, others, err = parseGRES(gres)
-	for _, name := range others {
-		s.ignore("the GRES " + name)
+// isConf tries the pattern only on lines that could match, since a pass of it over
+// the head of every file would take as long as a small run.
+func isConf(head string) bool {
+	for line := range strings.Lines(head) {
+		if strings.ContainsAny(line, "= \t") && confLine.MatchString(line) {
+			return true
+		}
 	}
-	if t, _ := parseTRES(configuredTRES); t.gpus.total() > 0 && n.gpus.total() == 0 {
-		s.note("Some nodes have GPUs in CfgTRES but none in Gres. Jobs are placed by Gres, so those are not counted.")
-	}
-	return err
+	return false
 }

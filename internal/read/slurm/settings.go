@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 )
@@ -217,37 +215,4 @@ func (t *translation) partition(p *partition) {
 			t.ignore("a partition's " + from.key)
 		}
 	}
-}
-
-type reservation struct{ fields }
-
-func (s *site) reservationClosures() ([]model.Closure, error) {
-	calendar := parse.Calendar{Zone: s.opts.TimeZone}
-	var closures []model.Closure
-	for _, r := range s.reservations {
-		from, fromErr := instant(calendar, r.text("starttime"))
-		to, toErr := instant(calendar, r.text("endtime"))
-		nodes, nodesErr := s.members(r.text("nodes"))
-		if err := cmp.Or(r.wrap("reservationname", cmp.Or(fromErr, toErr)), r.wrap("nodes", nodesErr)); err != nil {
-			return nil, err
-		}
-		if flags := r.text("flags"); strings.Contains(flags, "DAILY") || strings.Contains(flags, "WEEK") || strings.Contains(flags, "HOURLY") {
-			s.note("A reservation that repeats is applied only at the times listed.")
-		}
-		if slices.Sort(nodes); len(nodes) > 0 || r.text("nodes") == "ALL" {
-			closures = append(closures, model.Closure{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})
-		}
-	}
-	return closures, nil
-}
-
-// instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.
-func instant(calendar parse.Calendar, s string) (model.Time, error) {
-	if _, err := strconv.Atoi(s); err == nil {
-		return parse.FiniteSpan(s)
-	}
-	if s == "" {
-		return 0, input.Errorf("a start or end time is missing")
-	}
-	return calendar.Date(s)
 }

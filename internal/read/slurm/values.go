@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -204,4 +205,15 @@ func list(s string) []string {
 		return nil
 	}
 	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.
+func instant(calendar parse.Calendar, s string) (model.Time, error) {
+	if _, err := strconv.Atoi(s); err == nil {
+		return parse.FiniteSpan(s)
+	}
+	if s == "" {
+		return 0, input.Errorf("a start or end time is missing")
+	}
+	return calendar.Date(s)
 }

@@ -1,0 +1,54 @@
+package kubernetes
+
+import (
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/jsondoc"
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// MatchJSON reports whether a file starts like Kubernetes objects in JSON.
+func MatchJSON(head string, _ table.Options) bool {
+	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
+	start := strings.TrimSpace(head)
+	return strings.IndexAny(start, "[{") == 0 && has("metadata") && (has("apiVersion") || has("allocatable") || has("containers"))
+}
+
+// ReadJSON reads objects, lists of them and arrays of them, an object at a time.
+func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
+	d, stream := newDump(opts.SkipBadRows), jsondoc.New(f)
+	items := func() error {
+		return stream.Array(func() error {
+			var o object
+			if err := stream.Decode(&o); err != nil {
+				return err
+			}
+			return d.add(&o)
+		})
+	}
+	top := func() error {
+		var o object
+		err := stream.Object(func(key string) error {
+			if into := map[string]any{"kind": &o.Kind, "metadata": &o.Metadata, "spec": &o.Spec, "status": &o.Status}[key]; into != nil {
+				return stream.Decode(into)
+			}
+			if key == "items" {
+				return items()
+			}
+			return stream.Skip()
+		})
+		if err != nil || o.Metadata.Name == "" { // a list has no name
+			return err
+		}
+		return d.add(&o)
+	}
+	if strings.HasPrefix(strings.TrimSpace(f.Head()), "[") {
+		top = items
+	}
+	if err := stream.All(top); err != nil {
+		return nil, err
+	}
+	return d.document(f.Name)
+}

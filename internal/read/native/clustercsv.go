@@ -1,0 +1,37 @@
+package native
+
+import (
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// ClusterTable is the list of node types as a table, a field to a column.
+var ClusterTable = &table.Layout{
+	Format: "rehearse-cluster-csv", Cluster: true,
+	Required: []string{"name", "count"},
+	Optional: append([]string{"cpu|cpus", "memory", "gpu|gpus"}, NodeFields[4:]...),
+	Foreign:  []string{"submit", "duration"},
+	Read: func(t *table.Table) (*model.Document, error) {
+		var c model.Cluster
+		names := map[string]bool{}
+		for t.Next() {
+			node := newType(t.Text(t.Column("name")))
+			for _, field := range NodeFields {
+				switch column := t.Column(field); {
+				case t.Blank(column):
+				case field == "memory":
+					node.Resources.Memory = t.Bytes(column, 1)
+				case field == "cpu" || field == "price":
+					table.Value(t, column, func(s string) (bool, error) { return true, SetNodeField(&node, field, s) })
+				default:
+					t.Fail(column, SetNodeField(&node, field, t.Text(column)))
+				}
+			}
+			t.Fail(t.Column("name"), checkType(&node, names))
+			c.Types = append(c.Types, node)
+		}
+		noteIgnored(t, NodeFields)
+		t.Notes = append(t.Notes, tinyNodes(c.Types)...)
+		return t.Cluster(&c)
+	},
+}

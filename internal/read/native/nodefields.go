@@ -1,0 +1,143 @@
+package native
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+)
+
+// NodeFields lists what SetNodeField can set.
+var NodeFields = []string{
+	"count", "cpu", "memory", "gpu", "gpu_model", "price", "queues", "labels", "resources",
+	"min", "max", "spot", "startup_delay", "idle_timeout", "speed", "sold_out", "reported_memory", "weight",
+}
+
+// SetNodeField sets one field from text. Lists are written a,b or a|b, and
+// labels and resources as k=v,k=v. It replaces t's maps and slices and never
+// changes them, so t may be a shallow copy.
+func SetNodeField(t *model.NodeType, field, value string) (err error) {
+	switch field {
+	case "count":
+		t.Count, err = nodeCount(value)
+	case "min":
+		t.Min, err = nodeCount(value)
+	case "max":
+		t.Max, err = nodeCount(value)
+	case "cpu":
+		t.Resources.CPU, err = orUnlimited(value, parse.Amount)
+	case "memory":
+		t.Resources.Memory, err = orUnlimited(value, parse.Bytes)
+	case "gpu":
+		if t.Resources.GPU, err = parse.Amount(value); err == nil {
+			err = collect.CheckNodeGPU(t.Resources.GPU)
+		}
+	case "gpu_model":
+		t.GPUModel = value
+	case "price":
+		var dollars float64
+		dollars, err = parse.Number(strings.TrimPrefix(value, "$"))
+		if t.Price = (&model.Price{PerHour: model.Dollars(dollars)}); dollars > 1e9 {
+			err = input.Errorf("%s is too large", parse.Quote(value)).Fix("write dollars for one node and hour")
+		}
+	case "queues":
+		t.Queues = splitList(value)
+	case "labels":
+		t.Labels = map[string]string{}
+		for _, pair := range splitList(value) {
+			key, text, _ := strings.Cut(pair, "=")
+			t.Labels[key] = text
+		}
+	case "resources":
+		t.Resources.Named = nil
+		for _, pair := range splitList(value) {
+			name, amount, _ := strings.Cut(pair, "=")
+			err = cmp.Or(err, setResource(&t.Resources, name, amount))
+		}
+		err = cmp.Or(err, collect.CheckNodeGPU(t.Resources.GPU))
+	case "weight":
+		t.Weight, err = parse.Count(value)
+	case "spot":
+		t.Spot, err = parse.Bool(value)
+	case "startup_delay":
+		t.StartupDelay = new(model.Time)
+		*t.StartupDelay, err = parse.FiniteSpan(value)
+	case "idle_timeout":
+		t.IdleTimeout = new(model.Time)
+		*t.IdleTimeout, err = parse.Span(value)
+	case "speed":
+		t.Speed, err = speedFactor(value)
+	case "sold_out":
+		t.SoldOut, err = periods(value)
+	case "reported_memory":
+		if t.Declared == nil {
+			t.Declared = new(t.Resources)
+		}
+		t.Resources.Memory, err = parse.Bytes(value)
+	default:
+		return input.Unknown("node field", field, NodeFields)
+	}
+	declare(t, field)
+	return err
+}
+
+func nodeCount(s string) (int, error) {
+	n, err := parse.Count(s)
+	if n > input.MaxNodes {
+		return 0, collect.TooManyNodes()
+	}
+	return n, err
+}
+
+func orUnlimited[T ~int64](s string, read func(string) (T, error)) (T, error) {
+	if strings.EqualFold(s, "unlimited") {
+		return model.Unlimited, nil
+	}
+	return read(s)
+}
+
+// declare passes a resource that the user has set on to the autoscaler's idea
+// of the type, where that is kept apart.
+func declare(t *model.NodeType, field string) {
+	if t.Declared == nil {
+		return
+	}
+	d := *t.Declared
+	switch field {
+	case "cpu":
+		d.CPU = t.Resources.CPU
+	case "gpu":
+		d.GPU = t.Resources.GPU
+	case "memory":
+		d.Memory = t.Resources.Memory
+	case "resources":
+		d.Named = t.Resources.Named
+	}
+	t.Declared = &d
+}
+
+func speedFactor(s string) (float64, error) {
+	const slowest, fastest = 0.001, 1000
+	speed, err := parse.Number(s)
+	if err == nil && (speed < slowest || speed > fastest) {
+		err = input.Errorf("%s is out of range", parse.Quote(s)).Fix("write a factor from %g to %d, where 2 halves a job's duration", slowest, fastest)
+	}
+	return speed, err
+}
+
+// periods reads a list such as "10m..2h,1d..never".
+func periods(s string) (list []model.Period, err error) {
+	for _, item := range splitList(s) {
+		first, last, _ := strings.Cut(item, "..")
+		from, fromErr := parse.FiniteSpan(first)
+		to, toErr := parse.Span(last)
+		if fromErr != nil || toErr != nil || to <= from {
+			return nil, input.Errorf("%s is not a period", parse.Quote(item)).Fix("write FROM..TO, counted from the first submission, as in 10m..2h or 0..never")
+		}
+		list = append(list, model.Period{From: from, To: to})
+	}
+	return list, nil
+}

@@ -1,0 +1,111 @@
+package native
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+)
+
+func splitList(s string) []string {
+	var items []string
+	for item := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ',' || r == '|' || r == ';' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// setResource takes CPU, GPU and memory in any case. Other names are named resources.
+func setResource(r *model.Resources, name, value string) (err error) {
+	switch strings.ToLower(name) {
+	case "cpu", "cpus":
+		r.CPU, err = parse.Amount(value)
+	case "memory":
+		r.Memory, err = parse.Bytes(value)
+	case "gpu", "gpus":
+		if r.GPU, err = parse.Amount(value); err == nil {
+			err = collect.CheckGPU(r.GPU)
+		}
+	default:
+		var amount model.Amount
+		amount, err = parse.Amount(value)
+		*r = r.WithNamed(name, amount)
+	}
+	return err
+}
+
+// eachPair calls set with every key of a mapping and its scalar value.
+func eachPair(v yamldoc.Value, set func(key, value string) error) error {
+	const mostPairs = 1000
+	fields, err := v.Fields()
+	if len(fields) > mostPairs {
+		return v.Errorf("more entries than the limit of %d", mostPairs)
+	}
+	for _, f := range fields {
+		text, err := f.Text()
+		if err = cmp.Or(err, f.Wrap(set(f.Key, text))); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+const bareMemoryNote = "Some memory is below 1 MiB: a number with no unit is bytes, so write 64Gi for gibibytes."
+
+func isTiny(memory model.Bytes) bool { return memory > 0 && memory < model.MiB }
+
+func strategy(s string) (model.Strategy, error) {
+	i := slices.Index(model.StrategyNames, strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(s)))
+	if i < 0 {
+		return 0, input.Unknown("strategy", s, model.StrategyNames)
+	}
+	return model.Strategy(i), nil
+}
+
+func gpus(s string) (model.Amount, error) {
+	n, err := parse.Amount(s)
+	return n, cmp.Or(err, collect.CheckGPU(n))
+}
+
+func instanceCount(s string) (int, error) {
+	n, err := parse.Count(s)
+	return n, cmp.Or(err, collect.CheckBundles(n))
+}
+
+func checkDeadline(job *model.Job) error {
+	if job.Deadline() < job.Submit {
+		return input.Errorf("the deadline is before the submission").Fix("write it as an instant on the same axis as submit, not as a length of time")
+	}
+	return nil
+}
+
+// Bundles checks and converts resource maps that a program gives, joining equal
+// neighbours.
+func Bundles[R ~map[string]float64](list []R) (bundles []model.Bundle, err error) {
+	if len(list) > input.MaxBundles {
+		return nil, collect.CheckBundles(len(list))
+	}
+	for i, amounts := range list {
+		if i > 0 && maps.Equal(amounts, list[i-1]) {
+			bundles[len(bundles)-1].Count++
+			continue
+		}
+		b := model.Bundle{Count: 1}
+		for _, name := range slices.Sorted(maps.Keys(amounts)) {
+			if err := setResource(&b.Resources, name, strconv.FormatFloat(amounts[name], 'f', -1, 64)); err != nil {
+				return nil, input.From(err).In(name)
+			}
+		}
+		bundles = append(bundles, b)
+	}
+	return bundles, nil
+}

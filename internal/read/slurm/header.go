@@ -1,0 +1,109 @@
+package slurm
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
+)
+
+// header is how a table from sacct, sacctmgr or sinfo is laid out.
+type header struct {
+	titles    []string
+	lines     int    // before the first row
+	delimiter string // empty if the columns are aligned
+	spans     [][]int
+	quoted    bool
+}
+
+var (
+	dashes    = regexp.MustCompile(`-+`)
+	delimiter = regexp.MustCompile(`^[\s"]*\w+[ "]*([^\w\s"]+|\t)`)
+)
+
+// findHeader returns the first of the top lines whose lower-case titles satisfy is.
+func findHeader(head string, is func(titles []string) bool) (header, bool) {
+	const mostTitleRows, longest = 20, 64 << 10
+	lines := strings.SplitN(head, "\n", mostTitleRows+1)
+	for i, line := range lines[:len(lines)-1] {
+		if len(line) > longest {
+			break
+		}
+		h := header{lines: i + 1, quoted: strings.HasPrefix(line, `"`)}
+		rule, _, _ := strings.Cut(lines[i+1], "\n")
+		if m := delimiter.FindStringSubmatch(line); m != nil && m[1] != "(" && m[1] != ":" {
+			h.delimiter, h.titles = m[1], strings.Split(line, m[1])
+		} else if strings.Contains(rule, "-") && strings.Trim(rule, "- ") == "" {
+			h.spans, h.lines = dashes.FindAllStringIndex(rule, -1), i+2
+			h.titles = h.slice(line, nil)
+		} else {
+			h.titles = strings.Fields(line)
+		}
+		for i, title := range h.titles {
+			h.titles[i] = strings.Trim(title, "\" \t")
+		}
+		if is(lowered(h.titles)) {
+			return h, true
+		}
+	}
+	return header{}, false
+}
+
+func lowered(titles []string) []string {
+	lower := make([]string, len(titles))
+	for i, title := range titles {
+		lower[i] = strings.ToLower(title)
+	}
+	return lower
+}
+
+func hasAny(titles []string, wanted ...string) bool {
+	return slices.ContainsFunc(wanted, func(w string) bool { return slices.Contains(titles, w) })
+}
+
+// givenHeader lays out a file that has no header by its first row.
+func givenHeader(head string, titles []string) header {
+	row, _, _ := strings.Cut(strings.TrimLeft(head, "\n"), "\n")
+	h := header{titles: titles, delimiter: "|"}
+	for _, d := range []string{"^|^", "|#", "|", "\t", ";", "^", "@", "~", ","} {
+		if cells := strings.Split(row, d); len(cells) >= len(titles) {
+			if h.delimiter = d; len(cells) == len(titles)+1 && cells[len(titles)] == "" {
+				h.titles = append(slices.Clone(titles), "") // as -p writes
+			}
+			break
+		}
+	}
+	return h
+}
+
+// open returns the rows under the header.
+func (h header) open(f *source.File, layout *table.Layout, opts table.Options) (*table.Table, error) {
+	for range h.lines {
+		f.Next()
+	}
+	var split table.Splitter
+	switch {
+	case len(h.delimiter) == 1 && (h.quoted || strings.Contains(",;\t", h.delimiter)): // probably saved by a spreadsheet
+		t := table.Separated(f, h.titles, h.delimiter[0], opts)
+		return t, t.Expect(layout)
+	case h.delimiter == "":
+		split = h.slice
+	default:
+		split = newUnescaped(f, h).split
+	}
+	t := table.New(f, h.titles, split, opts)
+	return t, t.Expect(layout)
+}
+
+// slice cuts a line by the spans of the dashes, or at spaces if there were none.
+func (h header) slice(line string, cells []string) []string {
+	if h.spans == nil {
+		return slices.AppendSeq(cells, strings.FieldsSeq(line))
+	}
+	for _, span := range h.spans {
+		cells = append(cells, strings.TrimSpace(line[min(span[0], len(line)):min(span[1], len(line))]))
+	}
+	return cells
+}

@@ -1,0 +1,45 @@
+package slurm
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/jsondoc"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// readNodesJSON reads `scontrol --json show nodes`, slurmrestd's nodes, and
+// `sinfo --json` before 23.02.
+func (s *site) readNodesJSON(f *source.File) error {
+	s.format = cmp.Or(s.format, "slurm-nodes-json")
+	stream := jsondoc.New(f)
+	readNode := func() error {
+		var j struct {
+			Name, GRES, TRES            string
+			CPUs, Weight                number
+			Effective                   number `json:"effective_cpus"`
+			Memory                      number `json:"real_memory"`
+			Kept                        number `json:"specialized_memory"`
+			Features, Partitions, State words
+			Flags                       words `json:"state_flags"`
+		}
+		if err := stream.Decode(&j); err != nil {
+			return err
+		}
+		if j.CPUs > input.MaxNodes || j.Effective > input.MaxNodes || j.Memory > 1<<30 {
+			return input.Errorf("the size of node %q is too large", j.Name)
+		}
+		n := &node{
+			cpus: int(cmp.Or(j.Effective, j.CPUs)), weight: int(j.Weight), memory: model.Bytes(max(0, j.Memory-j.Kept)) * model.MiB,
+			features: j.Features, partitions: j.Partitions, state: strings.ToUpper(strings.Join(append(j.State, j.Flags...), "+")), listed: true,
+		}
+		return cmp.Or(s.setGPUs(n, j.GRES, j.TRES), s.addNodes([]string{j.Name}, n))
+	}
+	return stream.All(func() error { return stream.Field("nodes", func() error { return stream.Array(readNode) }) })
+}
+
+func (s *site) refuseSinfoJSON(f *source.File) error {
+	return input.Errorf("since 23.02 `sinfo --json` groups nodes and gives only ranges of sizes").At(f.Name, 0).Fix("%s", listAgain)
+}
