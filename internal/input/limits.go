@@ -3,10 +3,12 @@ package input
 // Limits on input, set above real use. Past one, a reader refuses as soon as it
 // can know, so that a damaged file cannot exhaust memory or time.
 const (
-	MaxNodes     = 1_000_000
-	MaxJobs      = 100_000_000
-	MaxBundles   = 1_000_000 // in one job
-	MaxLineBytes = 16 << 20
-	MaxNesting   = 100       // levels of YAML or JSON
-	MaxAliased   = 1_000_000 // YAML nodes reached through aliases
+	MaxNodes       = 1_000_000
+	MaxGPUsPerNode = 1024 // slices included
+	MaxJobs        = 100_000_000
+	MaxBundles     = 1_000_000 // in one job
+	MaxLineBytes   = 16 << 20
+	MaxWholeBytes  = 16 << 20  // of text that is parsed in one piece, as YAML is
+	MaxNesting     = 100       // levels of YAML or JSON
+	MaxAliased     = 1_000_000 // YAML nodes reached through aliases
 )

@@ -7,7 +7,6 @@ import (
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/read/ray"
 	"github.com/rehearse/rehearse/internal/read/slurm"
-	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/trace"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
@@ -38,24 +37,13 @@ var formats = []format{
 	{table: native.WorkloadTable},
 	{table: native.ClusterTable},
 
-	{
-		matchText: func(head string, _ table.Options) bool { return ray.IsKubeRay(head) },
-		readText:  func(f *source.File, _ table.Options) (*model.Document, error) { return ray.ReadKubeRay(f) },
-	},
-	{
-		matchText: func(head string, _ table.Options) bool { return ray.IsCluster(head) },
-		readText:  func(f *source.File, _ table.Options) (*model.Document, error) { return ray.ReadCluster(f) },
-	},
-
+	{matchText: ray.MatchKubeRay, readText: ray.ReadKubeRay},
+	{matchText: ray.MatchCluster, readText: ray.ReadCluster},
 	{matchText: kubernetes.MatchJSON, readText: kubernetes.ReadJSON},
 
-	{matchYAML: katib.Match, readYAML: func(docs []yamldoc.Value, _ Options) (*model.Document, error) {
+	{matchYAML: katib.Match, readYAML: func(docs []yamldoc.Value, _ *yamldoc.Pieces, _ table.Options) (*model.Document, error) {
 		return nil, katib.NotAWorkload(docs[0].File)
 	}},
-	{matchYAML: native.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
-		return native.ReadYAML(docs, opts.TimeZone)
-	}},
-	{matchYAML: kubernetes.MatchYAML, readYAML: func(docs []yamldoc.Value, opts Options) (*model.Document, error) {
-		return kubernetes.ReadYAML(docs, opts.SkipBadRows)
-	}},
+	{matchYAML: native.MatchYAML, readYAML: native.ReadYAML},
+	{matchYAML: kubernetes.MatchYAML, readYAML: kubernetes.ReadYAML},
 }

@@ -44,9 +44,9 @@ type format struct {
 	matchText func(head string, opts table.Options) bool
 	readText  func(*source.File, table.Options) (*model.Document, error)
 
-	// matchYAML and readYAML see all documents, of which there is at least one.
+	// matchYAML and readYAML see the first piece's documents, at least one.
 	matchYAML func(docs []yamldoc.Value) bool
-	readYAML  func(docs []yamldoc.Value, opts Options) (*model.Document, error)
+	readYAML  func(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*model.Document, error)
 }
 
 // File reads a path, or stdin if the path is "-".
@@ -92,17 +92,14 @@ func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Do
 	if !yamlStart.MatchString(f.Head()) {
 		return nil, cmp.Or(table.Explain(f, layouts, tableOpts), unknownFormat(f.Name))
 	}
-	text, err := f.Text()
-	if err != nil {
-		return nil, err
-	}
-	docs, err := yamldoc.ParseAll(f.Name, text)
+	pieces := yamldoc.InPieces(f)
+	docs, err := pieces.Next()
 	if err != nil {
 		return nil, err
 	}
 	for _, format := range formats {
 		if format.matchYAML != nil && len(docs) > 0 && format.matchYAML(docs) {
-			return format.readYAML(docs, opts)
+			return format.readYAML(docs, pieces, tableOpts)
 		}
 	}
 	return nil, unknownFormat(f.Name)

@@ -15,7 +15,7 @@ import (
 // Jobs builds a workload. The zero value is ready to use.
 type Jobs struct {
 	model.Workload
-	Notes []string
+	Notes
 	// Expected is roughly how many jobs there will be, or 0.
 	Expected int
 
@@ -93,13 +93,6 @@ func (b *Jobs) Skip(reason string, line int) {
 		i, b.Skipped = len(b.Skipped), append(b.Skipped, model.Skip{Reason: reason, Line: line})
 	}
 	b.Skipped[i].Rows++
-}
-
-// Note tells the user something, once however often it is called.
-func (b *Jobs) Note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, note) {
-		b.Notes = append(b.Notes, note)
-	}
 }
 
 // Document returns the workload, or an error if it has no jobs.

@@ -9,9 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// MaxGPUsPerNode bounds the devices, slices included, that are tracked on a node.
-const MaxGPUsPerNode = 1024
-
 // Nodes groups the nodes of an imported cluster. The zero value is ready to use.
 type Nodes struct {
 	types []model.NodeType
@@ -141,8 +138,8 @@ func TooManyNodes() *input.Error {
 
 // CheckNodeGPU refuses a number of GPUs that a node cannot have.
 func CheckNodeGPU(gpu model.Amount) error {
-	if gpu%model.One != 0 || gpu > MaxGPUsPerNode*model.One {
-		return input.Errorf("a node cannot have %s GPUs", gpu).Fix("write a whole number up to the limit of %d", MaxGPUsPerNode)
+	if gpu%model.One != 0 || gpu > input.MaxGPUsPerNode*model.One {
+		return input.Errorf("a node cannot have %s GPUs", gpu).Fix("write a whole number up to the limit of %d", input.MaxGPUsPerNode)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -29,31 +30,53 @@ func MatchYAML(docs []yamldoc.Value) bool {
 	return docs[0].Get("apiVersion").Exists() || len(objects) > 0 && objects[0].Get("metadata").IsMapping()
 }
 
-// ReadYAML reads the same as ReadJSON from YAML documents.
-func ReadYAML(docs []yamldoc.Value, skipBadRows bool) (*model.Document, error) {
-	d := newDump(skipBadRows)
-	var buffer bytes.Buffer
-	for _, doc := range docs {
-		objects, err := objectsIn(doc)
-		if err != nil {
+// ReadYAML reads the same as ReadJSON from YAML documents, a piece at a time.
+func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_ *model.Document, err error) {
+	d, file := newDump(opts.SkipBadRows), docs[0].File
+	var unfinished error // kubectl prints a list's kind after its items
+	for len(docs) > 0 {
+		for _, doc := range docs {
+			starts := doc.Get("apiVersion").Exists()
+			switch items := doc.Get("items"); {
+			case starts && unfinished != nil:
+				return nil, unfinished
+			case doc.Get("kind").Exists():
+				unfinished = nil
+			case starts && items.Node != nil:
+				unfinished = items.Errorf("the list has no `kind` after it, so it was cut short").Fix("copy or export it again")
+			}
+			if err := d.addYAML(doc); err != nil {
+				return nil, err
+			}
+		}
+		if docs, err = rest.Next(); err != nil {
 			return nil, err
 		}
-		for _, v := range objects {
-			var o object
-			buffer.Reset()
-			writeJSON(&buffer, v.Node)
-			err := json.Unmarshal(buffer.Bytes(), &o)
-			if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				err = input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
-			} else if err == nil {
-				err = d.add(&o)
-			}
-			if err != nil {
-				return nil, input.From(err).At(v.File, v.Line())
-			}
+	}
+	if unfinished != nil {
+		return nil, unfinished
+	}
+	return d.document(file)
+}
+
+func (d *dump) addYAML(doc yamldoc.Value) error {
+	objects, err := objectsIn(doc)
+	var buffer bytes.Buffer
+	for _, v := range objects {
+		var o object
+		buffer.Reset()
+		writeJSON(&buffer, v.Node)
+		err := json.Unmarshal(buffer.Bytes(), &o)
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
+		} else if err == nil {
+			err = d.add(&o)
+		}
+		if err != nil {
+			return input.From(err).At(v.File, v.Line())
 		}
 	}
-	return d.document(docs[0].File)
+	return err
 }
 
 // writeJSON writes a tree with every scalar as a string.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -21,13 +21,16 @@ func MatchYAML(docs []yamldoc.Value) bool {
 	return docs[0].Get("nodes").Node != nil || docs[0].Get("jobs").Node != nil
 }
 
-// ReadYAML reads a cluster, a workload, or both from one document. zone is that
-// of dates that name none.
-func ReadYAML(docs []yamldoc.Value, zone *time.Location) (*model.Document, error) {
-	if len(docs) > 1 {
+// ReadYAML reads a cluster, a workload, or both from one document.
+func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*model.Document, error) {
+	more, err := rest.Next()
+	if err != nil {
+		return nil, err
+	}
+	if docs = append(docs, more...); len(docs) > 1 {
 		return nil, docs[1].Errorf("a second YAML document starts here").Fix("keep one document to a file")
 	}
-	root, calendar := docs[0], parse.Calendar{Zone: zone}
+	root, calendar := docs[0], parse.Calendar{Zone: opts.TimeZone}
 	v, err := yamldoc.As(root.Get("version"), parse.Count, version)
 	if v > version {
 		err = root.Get("version").Errorf("the file is of version %d, and this Rehearse reads up to %d", v, version).Fix("upgrade Rehearse")

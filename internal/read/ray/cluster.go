@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -31,11 +32,11 @@ var (
 	startFlag   = regexp.MustCompile(`--(num-cpus|num-gpus|memory|resources|labels)\b`)
 )
 
-// IsCluster reports whether text starts like a cluster file for `ray up`.
-func IsCluster(head string) bool { return clusterKey.MatchString(head) }
+// MatchCluster reports whether text starts like a cluster file for `ray up`.
+func MatchCluster(head string, _ table.Options) bool { return clusterKey.MatchString(head) }
 
 // ReadCluster reads a cluster file for `ray up`.
-func ReadCluster(f *source.File) (*model.Document, error) {
+func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 	text, err := f.Text()
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func (r *clusterReader) readTypes() {
 		return
 	default:
 		types = defaults
-		r.notef("The file lists no node types, so Ray's defaults for %s apply: a head and spot workers of 2 CPUs each.", r.cloud)
+		r.Note("The file lists no node types, so Ray's defaults for %s apply: a head and spot workers of 2 CPUs each.", r.cloud)
 	}
 
 	head := r.text(r.top.Get("head_node_type"))
@@ -124,7 +125,7 @@ func (r *clusterReader) readTypes() {
 		r.fail(at.Errorf("the head's type is not given").Fix("name one of available_node_types"))
 	}
 	if r.top.Get("min_workers").Exists() {
-		r.notef("Ray ignores a top-level min_workers; set it on a node type.")
+		r.Note("Ray ignores a top-level min_workers; set it on a node type.")
 	}
 }
 
@@ -174,21 +175,21 @@ func (r *clusterReader) warn() {
 	case least > r.maxWorkers:
 		r.fail(at.Errorf("the limit of %d is below the %d that min_workers add up to", r.maxWorkers, least).Fix("set max_workers to %d or more", least))
 	case most > r.maxWorkers && !at.Exists():
-		r.notef("The node types allow %d workers, but the file has no top-level max_workers, so Ray stops at %d. Add one, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
+		r.Note("The node types allow %d workers, but the file has no top-level max_workers, so Ray stops at %d. Add one, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	case most > r.maxWorkers && r.maxWorkers == defaultMaxWorkers:
-		r.notef("The node types allow %d workers, but the top-level max_workers stops Ray at %d. Raise it, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
+		r.Note("The node types allow %d workers, but the top-level max_workers stops Ray at %d. Raise it, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	}
 	if least > 0 {
-		r.notef("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. Set nodes.NAME.count to start with workers running.")
+		r.Note("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. Set nodes.NAME.count to start with workers running.")
 	}
 	if old := slices.DeleteFunc(slices.Clone(oldKeys), func(key string) bool { return !r.top.Get(key).Exists() }); len(old) > 0 {
-		r.notef("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
+		r.Note("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
 	}
 	for _, key := range []string{"head_start_ray_commands", "worker_start_ray_commands"} {
 		commands, err := r.top.Get(key).Texts()
 		r.fail(err)
 		if flag := startFlag.FindString(strings.Join(commands, "\n")); flag != "" {
-			r.notef("%s passes %s, which is not read: only a node type's resources and labels count.", key, flag)
+			r.Note("%s passes %s, which is not read: only a node type's resources and labels count.", key, flag)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
@@ -20,13 +21,13 @@ var kubeRayKind = regexp.MustCompile(`(?m)(^[ -]*|")kind"?\s*:\s*["']?Ray(Cluste
 // clusterKeys says where each kind of object keeps its cluster, under spec.
 var clusterKeys = map[string][]string{"RayCluster": nil, "RayJob": {"rayClusterSpec"}, "RayService": {"rayClusterConfig"}}
 
-// IsKubeRay reports whether text holds a RayCluster, RayJob or RayService.
-func IsKubeRay(head string) bool {
+// MatchKubeRay reports whether text holds a RayCluster, RayJob or RayService.
+func MatchKubeRay(head string, _ table.Options) bool {
 	return kubeRayKind.MatchString(head) && (strings.Contains(head, "headGroupSpec") || strings.Contains(head, "clusterSelector"))
 }
 
 // ReadKubeRay reads the one Ray cluster among a file's Kubernetes objects.
-func ReadKubeRay(f *source.File) (*model.Document, error) {
+func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 	text, err := f.Text()
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func ReadKubeRay(f *source.File) (*model.Document, error) {
 		r.fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
 	default:
 		if len(objects) > 1 {
-			r.notef("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
+			r.Note("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
 		}
 		r.readSpec(clusters[0])
 	}
@@ -83,13 +84,13 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 		}
 		if get(r, g.Get("suspend"), parse.Bool, false) {
 			t.Count, t.Min, t.Max = 0, 0, 0
-			r.notef("%s is suspended, so it has no pods and gets none.", t.Name)
+			r.Note("%s is suspended, so it has no pods and gets none.", t.Name)
 		}
 		if hosts > 1 {
-			r.notef("%s has %d hosts to a replica. Its limits count hosts, which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
+			r.Note("%s has %d hosts to a replica. Its limits count hosts, which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
 		}
 		if g.Get("priority").Exists() {
-			r.notef("Group priorities are not modelled: Ray 2.54 does not read them.")
+			r.Note("Group priorities are not modelled: Ray 2.54 does not read them.")
 		}
 		r.readGroup(g, t)
 		maxWorkers = min(maxWorkers+t.Max, math.MaxInt32)
@@ -107,12 +108,12 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 	r.set(spec, "autoscaler.max_workers", maxWorkers)
 	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
 	r.set(options.Get("idleTimeoutSeconds"), "autoscaler.idle_timeout", get(r, options.Get("idleTimeoutSeconds"), parse.FiniteSpan, model.Minute))
-	r.notef("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
+	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
 }
 
 func (r *reader) autoscaler(spec yamldoc.Value) string {
 	if !get(r, spec.Get("enableInTreeAutoscaling"), parse.Bool, false) {
-		r.notef("enableInTreeAutoscaling is off, so the cluster keeps its initial size. Try --autoscaler ray-v2.")
+		r.Note("enableInTreeAutoscaling is off, so the cluster keeps its initial size. Try --autoscaler ray-v2.")
 		return "none"
 	}
 	options := spec.Get("autoscalerOptions")
@@ -168,7 +169,7 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		r.fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).Fix("set a cpu limit, or num-cpus in rayStartParams"))
 	}
 	if a[gpu] == 0 && devices(func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }).Exists() {
-		r.notef("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.", t.Name)
+		r.Note("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.", t.Name)
 	}
 	r.addCustom(a, own, params.Get("resources"))
 	selector := g.Get("template", "spec", "nodeSelector")
@@ -177,7 +178,7 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		a[tpuHead(generation, r.chips(topology))] = 1
 	}
 	if params.Get("labels").Exists() {
-		r.notef("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. Move them to the group's labels.", t.Name)
+		r.Note("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. Move them to the group's labels.", t.Name)
 	}
 
 	t.Resources, t.Labels, t.IdleTimeout = r.resources(g, a), r.labels(g.Get("labels")), r.seconds(g.Get("idleTimeoutSeconds"))

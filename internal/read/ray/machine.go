@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 	"github.com/rehearse/rehearse/internal/price"
@@ -74,7 +75,7 @@ func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
 	}
 	for _, a := range r.list(accelerators) {
 		name := path.Base(r.text(a.Get("acceleratorType")))
-		count := min(get(r.reader, a.Get("acceleratorCount"), parse.Count, 1), mostGPUs+1)
+		count := min(get(r.reader, a.Get("acceleratorCount"), parse.Count, 1), input.MaxGPUsPerNode+1)
 		card, _ := price.Lookup(r.cloud, name)
 		m.GPUs, m.GPUModel, m.name = m.GPUs+count, card.GPUModel, m.name+" with "+name
 		m.price = m.price.Add(card.Price(m.spot), count)
@@ -105,13 +106,13 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 		written[f.Key] = get(r.reader, f.Value, wholeNumber, 0)
 		for _, name := range []string{cpu, gpu, memory} {
 			if f.Key != name && strings.EqualFold(f.Key, name) {
-				r.notef("Ray takes %s of %s for a custom resource; its own is spelt %s.", f.Key, t.Name, name)
+				r.Note("Ray takes %s of %s for a custom resource; its own is spelt %s.", f.Key, t.Name, name)
 			}
 		}
 	}
 	if m.tpuHead != "" {
 		written[m.tpuHead] = 1
-		r.notef("%s is a TPU slice, modelled as one node with the resources that it declares.", t.Name)
+		r.Note("%s is a TPU slice, modelled as one node with the resources that it declares.", t.Name)
 	}
 	live, declared := m.detected(), amounts{}
 	if r.cloud == "aws" {
@@ -147,20 +148,20 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 
 func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts) {
 	if t.Max > 0 && t.Declared != nil && t.Declared.String() == "nothing" {
-		r.notef("%s declares no resources and Ray fills in none on %s, so no demand ever launches it; only min_workers does.", t.Name, r.cloud)
+		r.Note("%s declares no resources and Ray fills in none on %s, so no demand ever launches it; only min_workers does.", t.Name, r.cloud)
 	} else if t.Max > 0 && t.Declared != nil && t.Declared.GPU == 0 && t.Resources.GPU > 0 {
-		r.notef("%s has GPUs but does not declare them, so GPU work never launches it.", t.Name)
+		r.Note("%s has GPUs but does not declare them, so GPU work never launches it.", t.Name)
 	}
 	if m.listed && (written[cpu] > int64(m.CPUs) || written[gpu] > int64(m.GPUs)) {
-		r.notef("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.", t.Name, m.CPUs, m.GPUs, m.name)
+		r.Note("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.", t.Name, m.CPUs, m.GPUs, m.name)
 	}
 	region := cmp.Or(r.text(r.top.Get("provider", "region")), r.text(r.top.Get("provider", "location")))
 	switch {
 	case providerDefaults[r.cloud] == "":
-		r.notef("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.", parse.Quote(r.cloud))
+		r.Note("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.", parse.Quote(r.cloud))
 	case t.Price == nil:
-		r.notef("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.", t.Name, cmp.Or(m.name, "no machine type"), t.Name)
+		r.Note("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.", t.Name, cmp.Or(m.name, "no machine type"), t.Name)
 	case region != "" && region != m.Region:
-		r.notef("Built-in prices are those of %s, not %s. Set nodes.NAME.price to use your own.", m.Region, region)
+		r.Note("Built-in prices are those of %s, not %s. Set nodes.NAME.price to use your own.", m.Region, region)
 	}
 }

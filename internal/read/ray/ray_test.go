@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/source"
+	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/testenv"
 )
 
@@ -21,10 +22,10 @@ func read(text string) (*model.Document, error) {
 		return nil, err
 	}
 	defer f.Close()
-	if IsKubeRay(f.Head()) {
-		return ReadKubeRay(f)
+	if MatchKubeRay(f.Head(), table.Options{}) {
+		return ReadKubeRay(f, table.Options{})
 	}
-	return ReadCluster(f)
+	return ReadCluster(f, table.Options{})
 }
 
 func mustRead(t *testing.T, text string) *model.Document {
@@ -86,7 +87,7 @@ func TestRealFiles(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if kube := strings.HasPrefix(name, "kuberay"); IsKubeRay(string(text)) != kube || IsCluster(string(text)) == kube {
+			if kube := strings.HasPrefix(name, "kuberay"); MatchKubeRay(string(text), table.Options{}) != kube || MatchCluster(string(text), table.Options{}) == kube {
 				t.Error("the format is not recognised")
 			}
 			doc, err := read(string(text))

@@ -13,12 +13,14 @@ import (
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
 // reader builds a Document and keeps the first fault, so that a run of lookups
 // needs one check at its end.
 type reader struct {
+	collect.Notes
 	doc model.Document
 	err error
 }
@@ -31,18 +33,13 @@ func (r *reader) result() (*model.Document, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
+	r.doc.Notes = r.Notes
 	return &r.doc, nil
 }
 
 func (r *reader) fail(err error) {
 	if r.err == nil {
 		r.err = err
-	}
-}
-
-func (r *reader) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(r.doc.Notes, note) {
-		r.doc.Notes = append(r.doc.Notes, note)
 	}
 }
 
@@ -102,7 +99,6 @@ type amounts map[string]int64
 
 // Bounds on one node, which keep sums over a cluster from overflowing.
 const (
-	mostGPUs   = 1024
 	mostUnits  = 1_000_000_000_000
 	mostMemory = 1024 * int64(model.TiB)
 )
@@ -115,7 +111,7 @@ func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 		case cpu:
 			res.CPU = model.Amount(n) * model.One
 		case gpu:
-			res.GPU, most = model.Amount(n)*model.One, mostGPUs
+			res.GPU, most = model.Amount(n)*model.One, input.MaxGPUsPerNode
 		case memory:
 			res.Memory, most = model.Bytes(n), mostMemory
 		default:

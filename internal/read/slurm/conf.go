@@ -162,7 +162,7 @@ func (s *site) include(from *source.File, pattern string) error {
 		}
 	}
 	s.missing = append(s.missing, pattern)
-	s.note("%s:%d includes %q, which was not found; put it beside that file.", from.Name, from.Line(), pattern)
+	s.Note("%s:%d includes %q, which was not found; put it beside that file.", from.Name, from.Line(), pattern)
 	return nil
 }
 
@@ -193,7 +193,7 @@ func (s *site) addEntry(kind string, f fields) error {
 	case kind == "downnodes":
 		names, err := hostlist(name)
 		s.outages = append(s.outages, model.Closure{To: model.Never, Nodes: append([]string{}, names...)})
-		s.note("The nodes under DownNodes take no jobs.")
+		s.Note("The nodes under DownNodes take no jobs.")
 		return f.wrap(kind, err)
 	}
 	return nil

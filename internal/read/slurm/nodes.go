@@ -114,7 +114,7 @@ func (s *site) queues() (map[string][]string, error) {
 		}
 	}
 	if unknown > 0 {
-		s.note("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.", unknown, s.missingIncludes())
+		s.Note("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.", unknown, s.missingIncludes())
 	}
 	for name, list := range queues {
 		if len(list) > 0 && (fallback == "" || slices.Contains(list, fallback)) {
@@ -156,7 +156,7 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 		case unusable:
 			closed = append(closed, name)
 		case strings.Contains(n.state, "CLOUD"):
-			s.note("Cloud nodes are counted as always up.")
+			s.Note("Cloud nodes are counted as always up.")
 		}
 		if n == previous && slices.Equal(queues[name], t.Queues) {
 			err = nodes.AddLikeLast(name)
@@ -170,17 +170,17 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 		}
 	}
 	if future > 0 {
-		s.note("Nodes in the state FUTURE are left out: %d.", future)
+		s.Note("Nodes in the state FUTURE are left out: %d.", future)
 	}
 	if down > 0 {
-		s.note("Nodes that were down or drained when listed (%d) are counted as up; give `sacctmgr show event` in slurm.exports for the real outages.", down)
+		s.Note("Nodes that were down or drained when listed (%d) are counted as up; give `sacctmgr show event` in slurm.exports for the real outages.", down)
 	}
 	if len(closed) > 0 {
 		s.outages = append(s.outages, model.Closure{To: model.Never, Nodes: closed})
-		s.note("Nodes that slurm.conf declares down or drained take no jobs: %d.", len(closed))
+		s.Note("Nodes that slurm.conf declares down or drained take no jobs: %d.", len(closed))
 	}
 	if outside > 0 {
-		s.note("Nodes that are in no partition take no jobs: %d.", outside)
+		s.Note("Nodes that are in no partition take no jobs: %d.", outside)
 	}
 	return nodes.Types(), nil
 }
@@ -191,7 +191,7 @@ func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 		Resources: model.Resources{CPU: model.Amount(n.cpus) * model.One, Memory: n.memory, GPU: model.Amount(n.gpus.plain+n.gpus.typed) * model.One},
 	}
 	if len(n.gpus.models) > 1 {
-		s.note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.", strings.Join(n.gpus.models, ", "))
+		s.Note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.", strings.Join(n.gpus.models, ", "))
 	}
 	if !limitsMemory || n.memory == 0 {
 		t.Resources.Memory = model.Unlimited
@@ -209,7 +209,7 @@ func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 func (s *site) limitsMemory() bool {
 	given := strings.ToLower(s.config["selecttypeparameters"].value)
 	if given != "" && !strings.Contains(given, "memory") {
-		s.note("SelectTypeParameters does not count memory, so memory does not limit where jobs go.")
+		s.Note("SelectTypeParameters does not count memory, so memory does not limit where jobs go.")
 		return false
 	}
 	return true
@@ -222,7 +222,7 @@ func (s *site) setGPUs(n *node, gres, configuredTRES string) (err error) {
 		s.ignore("the GRES " + name)
 	}
 	if t, _ := parseTRES(configuredTRES); t.gpus.total() > 0 && n.gpus.total() == 0 {
-		s.note("Some nodes have GPUs in CfgTRES but none in Gres. Jobs are placed by Gres, so those are not counted.")
+		s.Note("Some nodes have GPUs in CfgTRES but none in Gres. Jobs are placed by Gres, so those are not counted.")
 	}
 	return err
 }

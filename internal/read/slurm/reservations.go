@@ -22,7 +22,7 @@ func (s *site) reservationClosures() ([]model.Closure, error) {
 			return nil, err
 		}
 		if flags := r.text("flags"); strings.Contains(flags, "DAILY") || strings.Contains(flags, "WEEK") || strings.Contains(flags, "HOURLY") {
-			s.note("A reservation that repeats is applied only at the times listed.")
+			s.Note("A reservation that repeats is applied only at the times listed.")
 		}
 		if slices.Sort(nodes); len(nodes) > 0 || r.text("nodes") == "ALL" {
 			closures = append(closures, model.Closure{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})

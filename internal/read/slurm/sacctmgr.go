@@ -90,7 +90,7 @@ func (s *site) readAssociations(f *source.File) error {
 	drawn := t.Column("rawshares").Title() == "RawShares"
 	var above []string // the account at each depth
 	if !t.Column("parentname").Exists() && !drawn {
-		s.note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
+		s.Note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
 	}
 	others := t.Others()
 	for t.Next() {

@@ -44,7 +44,7 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 		t.selection()
 		t.preemption()
 	} else if len(s.nodes) > 0 {
-		s.note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
+		s.Note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
 	}
 	for _, p := range s.partitions {
 		t.partition(p)
@@ -55,11 +55,11 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 		if field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]; enforced || !strings.HasPrefix(field, "max_") {
 			t.out = append(t.out, setting)
 		} else {
-			s.note("AccountingStorageEnforce does not include limits, so those of accounts and QOS are not applied.")
+			s.Note("AccountingStorageEnforce does not include limits, so those of accounts and QOS are not applied.")
 		}
 	}
 	if strings.Contains(enforce, "limits") && len(s.settings) == 0 {
-		s.note("The site enforces limits that slurm.conf does not hold; add the output of `sacctmgr -P show qos` and `show assoc` with slurm.exports.")
+		s.Note("The site enforces limits that slurm.conf does not hold; add the output of `sacctmgr -P show qos` and `show assoc` with slurm.exports.")
 	}
 	return t.out, t.err
 }

@@ -32,7 +32,7 @@ func (s *site) readSinfo(f *source.File) error {
 		return input.Errorf("this listing from sinfo gives no sizes of nodes").At(f.Name, h.lines).Fix("%s", listAgain)
 	}
 	if !t.Column("gres").Exists() {
-		s.note("The listing has no GRES column, so it shows no GPUs; %s.", listAgain)
+		s.Note("The listing has no GRES column, so it shows no GPUs; %s.", listAgain)
 	}
 	number := func(name string) int {
 		c := t.Column(name)

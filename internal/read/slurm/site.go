@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 // site is what several exports say about one cluster.
 type site struct {
+	collect.Notes
 	opts   table.Options
 	format string // of the first file
 
@@ -27,8 +27,7 @@ type site struct {
 	reservations                    []reservation
 	outages                         []model.Closure
 	settings                        []model.Setting // from sacctmgr
-	notes                           []string
-	ignored                         []string // what bears on scheduling but is not modelled
+	ignored                         []string        // what bears on scheduling but is not modelled
 	includes                        int
 	missing                         []string // included files that were not found
 }
@@ -78,7 +77,7 @@ func ReadSite(f *source.File, opts table.Options) (*model.Document, error) {
 		return nil, input.Errorf("the file defines no nodes%s", s.missingIncludes()).At(f.Name, 0).
 			Fix("add a listing: scontrol show nodes > nodes.txt, then --set slurm.exports=nodes.txt")
 	} else {
-		s.note("The file lists no nodes. Give it beside the cluster with --set slurm.exports=%s.", f.Name)
+		s.Note("The file lists no nodes. Give it beside the cluster with --set slurm.exports=%s.", f.Name)
 	}
 	return doc, s.addTo(doc)
 }
@@ -90,7 +89,7 @@ func AddExports(doc *model.Document, opts table.Options) error {
 		return err
 	}
 	if len(s.nodes) > 0 {
-		s.note("The nodes in slurm.exports are not used, because the cluster file is not Slurm's.")
+		s.Note("The nodes in slurm.exports are not used, because the cluster file is not Slurm's.")
 	}
 	return s.addTo(doc)
 }
@@ -126,13 +125,6 @@ func (s *site) readOthers() error {
 	return nil
 }
 
-func (s *site) note(format string, args ...any) {
-	const most = 100
-	if note := fmt.Sprintf(format, args...); len(s.notes) < most && !slices.Contains(s.notes, note) {
-		s.notes = append(s.notes, note)
-	}
-}
-
 func (s *site) ignore(what string) {
 	const most = 100
 	if len(s.ignored) < most && !slices.Contains(s.ignored, what) {
@@ -154,8 +146,8 @@ func (s *site) addTo(doc *model.Document) error {
 		doc.Cluster.Closures = slices.Concat(s.outages, closures)
 	}
 	if len(s.ignored) > 0 {
-		s.note("These affect Slurm's scheduling but are not modelled: %s.", strings.Join(s.ignored, ", "))
+		s.Note("These affect Slurm's scheduling but are not modelled: %s.", strings.Join(s.ignored, ", "))
 	}
-	doc.Notes = append(doc.Notes, s.notes...)
+	doc.Notes = append(doc.Notes, s.Notes...)
 	return nil
 }

@@ -13,11 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/input"
 )
 
-const (
-	chunkSize = 256 << 10
-	// maxWhole bounds a file that has to be held in memory to be parsed.
-	maxWhole = 256 << 20
-)
+const chunkSize = 256 << 10
 
 // File is an open text file. Its methods share one position.
 type File struct {
@@ -126,15 +122,15 @@ func (f *File) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Text returns all that is left of the file.
+// Text returns all that is left of the file, up to input.MaxWholeBytes.
 func (f *File) Text() (string, error) {
 	var text strings.Builder
-	if _, err := io.Copy(&text, io.LimitReader(f, maxWhole+1)); err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(f, input.MaxWholeBytes+1)); err != nil {
 		return "", err
 	}
-	if text.Len() > maxWhole {
-		return "", input.Errorf("the file is larger than the limit of %d MiB for its format", maxWhole>>20).
-			At(f.Name, 0).Fix("use CSV or JSON, which are read a piece at a time")
+	if text.Len() > input.MaxWholeBytes {
+		return "", input.Errorf("the file is larger than the limit of %d MiB for its format", input.MaxWholeBytes>>20).
+			At(f.Name, 0).Fix("check that this is the right file")
 	}
 	return text.String(), nil
 }

@@ -22,11 +22,6 @@ func Load(path string, stdin io.Reader) (Value, error) {
 		return Value{}, err
 	}
 	defer f.Close()
-	return Read(f)
-}
-
-// Read reads the one document in an open file.
-func Read(f *source.File) (Value, error) {
 	text, err := f.Text()
 	if err != nil {
 		return Value{}, err
@@ -51,16 +46,19 @@ func Parse(file, text string) (Value, error) {
 // ParseAll reads every document that is not empty. In the trees it returns,
 // aliases and merge keys are resolved, no key occurs twice in a mapping, and
 // the limits on nesting and aliases hold, so they are safe to walk or Decode.
-func ParseAll(file, text string) ([]Value, error) {
+func ParseAll(file, text string) ([]Value, error) { return parseAfter(file, text, 0) }
+
+// parseAfter is ParseAll for text that comes after some lines of its file.
+func parseAfter(file, text string, lines int) ([]Value, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	r := resolver{file: file, done: map[*yaml.Node]extent{}}
+	r := resolver{file: file, before: lines, done: map[*yaml.Node]extent{}}
 	var docs []Value
 	for {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, syntaxError(file, text, err)
+			return nil, syntaxError(file, text, lines, err)
 		}
 		if _, err := r.resolve(&doc, 0); err != nil {
 			return nil, err
@@ -73,17 +71,22 @@ func ParseAll(file, text string) ([]Value, error) {
 
 var errorLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
 
-func syntaxError(file, text string, err error) error {
+func syntaxError(file, text string, before int, err error) error {
 	line, cause := 0, err.Error()
 	if m := errorLine.FindStringSubmatch(cause); m != nil {
 		line, _ = strconv.Atoi(m[1]) // 0 if there is none
 		cause = m[2]
 	}
 	remedy := "check the indentation, brackets and quotes on this line and the next"
-	if strings.Contains(text, "\n\t") {
+	switch {
+	case before > 0 && strings.HasPrefix(cause, "unknown anchor"):
+		remedy = "a file this long is read in pieces, so write its aliases out"
+	case strings.Contains(text, "\n\t"):
 		remedy = "indent with spaces, not tabs"
+	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
+		remedy = "replace its no-break spaces, which a copy from a web page brings, with plain ones"
 	}
-	return input.Errorf("not valid YAML: %s", cause).At(file, line).Fix("%s", remedy)
+	return input.Errorf("not valid YAML: %s", cause).At(file, before+line).Fix("%s", remedy)
 }
 
 // extent is the size of a tree with its aliases written out.
@@ -91,6 +94,7 @@ type extent struct{ nodes, height int }
 
 type resolver struct {
 	file    string
+	before  int                   // lines of the file before the text
 	done    map[*yaml.Node]extent // anchored nodes that are resolved
 	aliased int
 }
@@ -105,6 +109,7 @@ func (r *resolver) resolve(n *yaml.Node, depth int) (extent, error) {
 	for i, child := range n.Content {
 		var part extent
 		var err error
+		child.Line += r.before
 		switch {
 		case child.Kind == yaml.AliasNode:
 			part, err = r.follow(child)

@@ -154,7 +154,7 @@ func (v Value) Decode(into any) error {
 		return nil
 	}
 	if err := v.Node.Decode(into); err != nil {
-		return syntaxError(v.File, "", err)
+		return syntaxError(v.File, "", 0, err)
 	}
 	return nil
 }
