@@ -98,3 +98,24 @@ items:
 		"apiVersion: v1\nkind: Node\nmetadata: {name: n}\nspec: {unschedulable: true}":                               "cordoned",
 	})
 }
+
+func TestOfJoinedDumpsTheOneWhereAPodEndedCounts(t *testing.T) {
+	dump := func(phase, state string) string {
+		return `apiVersion: v1
+items:
+- metadata: {name: n, creationTimestamp: "` + phase + `"}
+  status: {allocatable: {cpu: 4}}
+- metadata: {name: p, creationTimestamp: 1970-01-02T00:00:00Z}
+  spec: {containers: [{resources: {requests: {cpu: 1}}}]}
+  status: {phase: ` + phase + `, startTime: 1970-01-02T00:00:00Z, containerStatuses: [{state: {` + state + `}}]}
+kind: List
+`
+	}
+	running, ended := dump("Running", ""), dump("Succeeded", "terminated: {finishedAt: 1970-01-02T01:00:00Z}")
+	for _, text := range []string{running + ended, ended + running, running + running + ended + ended} {
+		doc := mustRead(t, text, Options{})
+		if wantJobs(t, doc, "default/p 1d 1h: 1 CPU"); doc.Cluster.Types[0].Count != 1 {
+			t.Errorf("got %+v", doc.Cluster.Types)
+		}
+	}
+}

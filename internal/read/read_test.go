@@ -177,3 +177,34 @@ resizes:
 		"nodes: [{name: a100}]\nresizes: [{at: 1, name: a, count: 1}]": `did you mean "a100"`,
 	})
 }
+
+func TestNumbersAreNotMisread(t *testing.T) {
+	// A list of ids is no evidence of a decimal comma.
+	wantJobs(t, mustRead(t, "id,submit,duration,after\n1,0,1.500,\n2,0,1,\n3,0,1,\"1,2\"\n", Options{}), "1 0s 1.5s: nothing", "2 0s 1s: nothing", "3 0s 1s: nothing")
+	if j := mustRead(t, "submit;duration;priority\n0;1;\u22122\n", Options{}).Workload.Jobs[0]; j.Owner.Priority != -2 {
+		t.Errorf("got %+v", j.Owner)
+	}
+	nt := mustRead(t, "name;count;memory;price;startup_delay (min);idle_timeout (h)\na;1.000;unlimited;0,5;2;1,5\n", Options{}).Cluster.Types[0]
+	if nt.Count != 1000 || nt.Resources.Memory != model.Unlimited || *nt.StartupDelay != 2*model.Minute || *nt.IdleTimeout != 90*model.Minute {
+		t.Errorf("got %+v", nt)
+	}
+	doc := mustRead(t, "submit (UTC),duration (min),cpus (milli)\n2024-03-01,1,500\n", Options{})
+	if len(doc.Notes) != 1 || !hasNote(doc, `"milli" in the title "cpus (milli)" was not applied`) {
+		t.Errorf("got %q", doc.Notes)
+	}
+	if doc := mustRead(t, "vc,gpu_num,submit_time,duration\na,1,45352.416667,5\n", Options{}); !hasNote(doc, "day numbers") {
+		t.Errorf("got %q", doc.Notes)
+	}
+	wantErrors(t, Options{}, map[string]string{
+		"submit;duration;gpus;version\n0;3.600;0,5;1.5\n": "decimals or thousands",
+		"date,vcA,total\n43922,8,8\n":                     "is not a date",
+		"jobs: [{gpus: 8, resources: {GPU: 1}}]":          `jobs[0].resources.GPU: this is also given as "gpus"`,
+		"nodes: [{name: a, cpu: 8, resources: {CPU: 1}}]": `also given as "cpu"`,
+	})
+}
+
+func TestOurTableMayHaveSlurmsColumnsToo(t *testing.T) {
+	for _, header := range []string{"jobid,submit,duration (s),cpus,user", "id,submit,duration,cpus,nodelist"} {
+		wantJobs(t, mustRead(t, header+"\na,0,60,4,x\n", Options{}), "a 0s 1m: 4 CPU")
+	}
+}

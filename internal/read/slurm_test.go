@@ -272,6 +272,11 @@ func TestSlurmSiteRefusals(t *testing.T) {
 	wantErrors(t, Options{}, map[string]string{
 		"NodeName=n[1-99999999999]":         "stdin:1: NodeName: [1-99999999999] takes the list past the limit",
 		"NodeName=n[1-2000]x[1-2000]":       "past the limit",
+		"\nNodeName=n Gres=gpu:2000":        "stdin:2: Gres: a node cannot have 2000 GPUs",
+		"NODELIST CPUS GRES\nn 1 gpu:2000":  "stdin:2: GRES: a node cannot have 2000 GPUs",
+		"NodeName=n Gres=gpu:-4":            "negative",
+		"NodeName=n Gres=gpu:1.5":           "not a whole number",
+		"Account|Share\n|1":                 "stdin:2: Account: the name is missing",
 		"NodeName=n[3-1]":                   "not a range",
 		"NodeName=n[1-2":                    "brackets",
 		"\nNodeName=n CPUs=many":            "stdin:2: CPUs:",
@@ -282,5 +287,55 @@ func TestSlurmSiteRefusals(t *testing.T) {
 	dir := writeFiles(t, map[string]string{"slurm.conf": "ClusterName=x\nInclude slurm.conf\n"})
 	if _, err := File(filepath.Join(dir, "slurm.conf"), Options{}); err == nil || !strings.Contains(err.Error(), "includes itself") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFixedWidthSacct(t *testing.T) {
+	const header = "JobID      User Submit  Start    End NCPUS\n--------- ----- ------ ------ ------ -----\n"
+	// The second row is the step 123456_10.batch.
+	wantJobs(t, mustRead(t, header+"123456_10   ann  10000  10000  10001    16\n123456_1+        10000  10000  10001    16\n", Options{}), "123456_10 2h46m40s 1s: 16 CPU")
+	wantErrors(t, Options{}, map[string]string{
+		header + "1           ann  10000  10000  10001     16\n":                                       "stdin:3: the row has 5 cells",
+		"JobID Submit Start End   NCPUS\n----- ------ ----- ----- -----\n1234+ 10000  10000 10001 1\n": `JobID: "1234+" was cut short`,
+	})
+}
+
+func TestJobsThatNeverRanAreCounted(t *testing.T) {
+	doc := mustRead(t, `JobID|State|Submit|Start|End|NCPUS
+1|PENDING|10000|Unknown|Unknown|1
+2_[1-100:2,200%4]|PENDING|10000|90000|Unknown|1
+3|CANCELLED by 1|10000|None|10010|1
+1|RUNNING|10000|10000|Unknown|1
+`, Options{})
+	wantJobs(t, doc, "1 2h46m40s 10s: 1 CPU")
+	want := []model.Skip{{Reason: "still pending, so its run time is unknown", Rows: 2, Line: 2}, {Reason: "never started, so its run time is unknown", Rows: 1, Line: 4}}
+	if !reflect.DeepEqual(doc.Workload.Skipped, want) || !hasNote(doc, "never started (52, beside 1 that ran)") {
+		t.Errorf("got %+v and %q", doc.Workload.Skipped, doc.Notes)
+	}
+}
+
+func TestSlurmTablesSavedByASpreadsheet(t *testing.T) {
+	wantJobs(t, mustRead(t, "JobID;Submit;Start;ElapsedRaw;NCPUS;Load\n1;10000;10000;3.600;1.024;0,5\n", Options{}), "1 2h46m40s 1h: 1024 CPU")
+	for name, text := range map[string]string{
+		"quoted":     "\"ACCOUNT\",\"RAWSHARES\",\"USER\"\n\" a\",\"1,000.0\",\"\"\n\"  b\",\"2\",\"\"\n\" c\",\"3\",\"\"\n",
+		"reordered":  "RawShares;Account;Usage\n1.000; a;0,5\n2;  b;0,5\n3; c;0,5\n",
+		"sshare -A ": "Account|RawShares\n a|1000\n  b|2\n c|3\n",
+	} {
+		var got []string
+		for _, s := range mustRead(t, text, Options{}).Settings {
+			got = append(got, strings.TrimPrefix(s.Key, "slurm.account.")+"="+s.Value)
+		}
+		if want := "a.shares=1000 b.parent=a b.shares=2 c.shares=3"; strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"Account|RawShares\nroot|\na|1\n":                "lost the indents",
+		"Account|User|Share\na|ann|1\na|ann|2\n":         "several rows",
+		"NodeName=n[1-4] CPUs=4\nNodeName=n[3-4] CPUs=8": "declared again (2)",
+	} {
+		if doc := mustRead(t, text, Options{}); !hasNote(doc, want) {
+			t.Errorf("no %q in %q", want, doc.Notes)
+		}
 	}
 }

@@ -21,21 +21,37 @@ type dump struct {
 	hasPods    map[string]bool    // by Job
 	// admittedWhole has the queue of each Job that Kueue admits, which makes its pods a gang.
 	admittedWhole map[string]string
-	seen          map[[3]text]bool
+	seen          map[identity]bool // true once it has been seen to have ended
 	endless       int
 	made          int // pods that the Jobs would make
 }
 
+// identity is what an object keeps from one dump to the next.
+type identity struct{ kind, namespace, name, created text }
+
+func (o *object) identity() identity {
+	m := &o.Metadata
+	if o.kind() == "Node" { // which may be made again under its name
+		return identity{kind: "Node", name: m.Name}
+	}
+	return identity{o.kind(), m.Namespace, m.Name, m.CreationTimestamp}
+}
+
 func newDump(skipBad bool) *dump {
-	return &dump{skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{}, admittedWhole: map[string]string{}, seen: map[[3]text]bool{}}
+	return &dump{skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{}, admittedWhole: map[string]string{}, seen: map[identity]bool{}}
 }
 
 func (d *dump) add(o *object) (err error) {
 	kind, m := o.kind(), &o.Metadata
-	key := [3]text{kind, m.Namespace + "/" + m.Name, m.CreationTimestamp}
+	key := o.identity()
+	ended, repeated := d.seen[key]
+	if repeated && m.Name != "" {
+		// Of two dumps, the one in which it has ended knows more. See outdated.
+		if d.Skip("repeated object", 0); ended || !o.ended() {
+			return nil
+		}
+	}
 	switch {
-	case d.seen[key] && m.Name != "":
-		d.Skip("repeated object", 0)
 	case kind == "Node":
 		err = d.addNode(o)
 	case kind == "Pod":
@@ -49,7 +65,7 @@ func (d *dump) add(o *object) (err error) {
 	default:
 		d.Skip("object of another kind", 0)
 	}
-	d.seen[key] = true
+	d.seen[key] = o.ended()
 	if err != nil && d.skipBad && kind != "Node" {
 		d.Skip("bad value", 0)
 	} else if err != nil {
@@ -57,6 +73,9 @@ func (d *dump) add(o *object) (err error) {
 	}
 	return nil
 }
+
+// outdated reports whether a later dump has the pod or Job as ended.
+func (d *dump) outdated(p pod) bool { return !p.ended && p.of.name != "" && d.seen[p.of] }
 
 func (d *dump) document(file string) (*model.Document, error) {
 	if err := d.addWork(); err != nil {

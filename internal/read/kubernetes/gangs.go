@@ -12,7 +12,8 @@ import (
 
 // addWork turns pods into jobs. The pods of a gang that exist together become one.
 func (d *dump) addWork() error {
-	for _, j := range d.jobs {
+	d.pods = slices.DeleteFunc(d.pods, d.outdated)
+	for _, j := range slices.DeleteFunc(d.jobs, d.outdated) {
 		if d.hasPods[j.job] {
 			d.Skip("Job whose pods are in the file", 0)
 			continue

@@ -107,6 +107,11 @@ func (o *object) kind() text {
 	return "unknown"
 }
 
+// ended reports whether a pod or a Job is over.
+func (o *object) ended() bool {
+	return o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed" || o.Status.CompletionTime != "" || o.condition("Complete", "Failed") != ""
+}
+
 // condition returns when a condition became true, or "" if it is not.
 func (o *object) condition(types ...text) text {
 	for _, c := range o.Status.Conditions {

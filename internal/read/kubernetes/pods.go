@@ -14,6 +14,8 @@ import (
 // pod is a pod, or one of those that a Job would make. A time of 0 is unknown.
 type pod struct {
 	id                  string
+	of                  identity // of the pod or the Job
+	ended               bool
 	gang, job           string // with their namespace, or empty
 	created, start, end model.Time
 	placed              bool // start is when it got its node
@@ -59,12 +61,12 @@ func (ts *times) of(stamp text) model.Time {
 }
 
 func (d *dump) addPod(o *object) error {
-	m, finished := &o.Metadata, o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed"
+	m, finished := &o.Metadata, o.ended()
 	if m.ownerOfKind("DaemonSet") != "" || m.ownerOfKind("Node") != "" || m.label("kubernetes.io/config.mirror") != "" {
 		d.Skip("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
 		return d.addOverhead(&o.Spec.podSpec, finished)
 	}
-	p, err := d.newPod(m, m, &o.Spec.podSpec)
+	p, err := d.newPod(o, m, &o.Spec.podSpec)
 	ts := times{err}
 	p.job, p.node = m.qualify(m.ownerOfKind("Job")), string(o.Spec.NodeName)
 	p.start = ts.of(cmp.Or(o.condition("PodScheduled"), o.Status.StartTime))
@@ -103,7 +105,7 @@ func (d *dump) addJob(o *object) error {
 		return input.Errorf("the Job has no spec.template").Fix("only batch/v1 Jobs are read; for other kinds, give their pods")
 	}
 	m := &o.Metadata
-	p, err := d.newPod(m, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
+	p, err := d.newPod(o, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
 	parallelism, parallelismErr := parse.Count(string(cmp.Or(o.Spec.Parallelism, "1")))
 	completions, completionsErr := parse.Count(string(cmp.Or(o.Spec.Completions, o.Spec.Parallelism, "1")))
 	ts := times{cmp.Or(err, parallelismErr, completionsErr)}
@@ -124,9 +126,10 @@ func (d *dump) addJob(o *object) error {
 }
 
 // newPod reads what pods and Jobs' templates have in common.
-func (d *dump) newPod(m, template *metadata, spec *podSpec) (pod, error) {
-	ts := times{}
+func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error) {
+	m, ts := &o.Metadata, times{}
 	p := pod{id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1, created: ts.of(m.CreationTimestamp)}
+	p.of, p.ended = o.identity(), o.ended()
 	priority, priorityErr := parse.Int(string(cmp.Or(spec.Priority, "0")))
 	if spec.Priority == "" && spec.PriorityClassName != "" {
 		d.Note("A Job names its priority class but not its value, so one whose pods are not in the file has priority 0.")

@@ -53,7 +53,7 @@ func nodeType(v yamldoc.Value) (model.NodeType, error) {
 			t.Labels = map[string]string{}
 			err = eachPair(f, func(key, value string) error { t.Labels[key] = value; return nil })
 		case field == "resources" && f.IsMapping():
-			err = eachPair(f, func(name, amount string) error { return setResource(&t.Resources, name, amount) })
+			err = addResources(&t.Resources, v, "cpu", "gpu", "memory")
 		default:
 			_, err = yamldoc.As(f, func(s string) (bool, error) { return true, SetNodeField(&t, field, s) }, false)
 		}

@@ -1,6 +1,10 @@
 package native
 
 import (
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
@@ -10,6 +14,7 @@ var ClusterTable = &table.Layout{
 	Format: "rehearse-cluster-csv", Cluster: true,
 	Required: []string{"name", "count"},
 	Optional: append([]string{"cpu|cpus", "memory", "gpu|gpus"}, NodeFields[4:]...),
+	Lists:    []string{"queues"},
 	Foreign:  []string{"submit", "duration"},
 	Read: func(t *table.Table) (*model.Document, error) {
 		var c model.Cluster
@@ -19,9 +24,15 @@ var ClusterTable = &table.Layout{
 			for _, field := range NodeFields {
 				switch column := t.Column(field); {
 				case t.Blank(column):
-				case field == "memory":
+				case field == "memory" && !strings.EqualFold(t.Raw(column), "unlimited"):
 					node.Resources.Memory = t.Bytes(column, 1)
-				case field == "cpu" || field == "price":
+				case field == "reported_memory":
+					t.Fail(column, SetNodeField(&node, field, strconv.FormatInt(int64(t.Bytes(column, 1)), 10)))
+				case field == "startup_delay":
+					node.StartupDelay = new(t.Span(column))
+				case field == "idle_timeout":
+					node.IdleTimeout = new(t.Duration(column))
+				case slices.Contains([]string{"count", "min", "max", "cpu", "gpu", "price", "speed", "weight"}, field):
 					table.Value(t, column, func(s string) (bool, error) { return true, SetNodeField(&node, field, s) })
 				default:
 					t.Fail(column, SetNodeField(&node, field, t.Text(column)))

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -15,6 +14,7 @@ var WorkloadTable = &table.Layout{
 	Format:   "rehearse-csv",
 	Required: []string{"submit|submit_s|submit_time", "duration|duration_s"},
 	Optional: workloadColumns,
+	Lists:    []string{"after"},
 	Read:     readWorkloadTable,
 }
 
@@ -56,9 +56,6 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 	}
 	if c := t.Column("instances"); c.Exists() && !strings.EqualFold(c.Title(), "instances") {
 		t.Note("GPUs, CPUs and memory are taken to be for each of a job's %q.", c.Title())
-	}
-	if looksLikeSerialDates(t.Jobs.Jobs) {
-		t.Note("The submit times look like a spreadsheet's day numbers but are read as seconds; if they are dates, format the column as dates and save again.")
 	}
 	return t.Workload()
 }
@@ -106,11 +103,4 @@ func noteIgnored(t *table.Table, known []string) {
 	if len(ignored) > 0 {
 		t.Note("Ignored columns: %s. Columns that would be read: %s.", strings.Join(ignored, ", "), strings.Join(unused, ", "))
 	}
-}
-
-// looksLikeSerialDates reports whether all submit times are between the day
-// numbers of 2009 and 2036 and some have a long fraction, as times of day do.
-func looksLikeSerialDates(jobs []model.Job) bool {
-	return !slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit < 40_000*model.Second || j.Submit > 50_000*model.Second }) &&
-		slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit%model.Millisecond != 0 })
 }

@@ -43,6 +43,19 @@ func setResource(r *model.Resources, name, value string) (err error) {
 	return err
 }
 
+// addResources reads the mapping under an entry's key "resources", which must not
+// repeat what the entry gives under a key of its own.
+func addResources(r *model.Resources, entry yamldoc.Value, ownKeys ...string) error {
+	return eachPair(entry.Get("resources"), func(name, value string) error {
+		for _, key := range ownKeys {
+			if entry.Get(key).Exists() && strings.TrimSuffix(key, "s") == strings.TrimSuffix(strings.ToLower(name), "s") {
+				return input.Errorf("this is also given as %q", key).Fix("keep one of them")
+			}
+		}
+		return setResource(r, name, value)
+	})
+}
+
 // eachPair calls set with every key of a mapping and its scalar value.
 func eachPair(v yamldoc.Value, set func(key, value string) error) error {
 	const mostPairs = 1000

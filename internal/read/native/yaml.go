@@ -179,6 +179,12 @@ func (f *fields) texts(key string) []string {
 
 func readEntry(v yamldoc.Value, jobs *collect.Jobs, clock *clock) (entry, error) {
 	f := &fields{Value: v, err: v.Only(jobKeys...)}
+	// Either would otherwise be a job that never ends.
+	if duration := v.Get("duration"); !v.Exists() {
+		f.err = v.Errorf("the entry is empty").Fix("remove it, or check for a file cut short")
+	} else if duration.Node != nil && !duration.Exists() {
+		f.err = duration.Errorf("the value is empty").Fix("write a time such as 90s or 1h30m, or never")
+	}
 	e := entry{at: v, count: field(f, "count", parse.Count, 1), job: model.Job{
 		ID:        f.text("id"),
 		Submit:    field(f, "submit", clock.instant, 0),
@@ -223,7 +229,7 @@ func readRequest(f *fields) model.Request {
 	one := model.Resources{
 		GPU: field(f, "gpus", gpus, 0), CPU: field(f, "cpus", parse.Amount, 0), Memory: field(f, "memory", parse.Bytes, 0),
 	}
-	f.err = cmp.Or(f.err, eachPair(f.Get("resources"), func(name, value string) error { return setResource(&one, name, value) }))
+	f.err = cmp.Or(f.err, addResources(&one, f.Value, "cpus", "gpus", "memory"))
 	r.Bundles = []model.Bundle{{Resources: one, Count: instances}}
 	return r
 }

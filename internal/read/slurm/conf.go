@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
@@ -61,6 +62,7 @@ type partition struct {
 func (s *site) readConf(f *source.File) error {
 	var open fields // the entry being read
 	var kind string
+	var last, previous entry
 	indent := 0
 	for {
 		line, ok := logicalLine(f)
@@ -71,17 +73,20 @@ func (s *site) readConf(f *source.File) error {
 			first = strings.ToLower(pairs[0][1])
 		}
 		// scontrol indents the further lines of an entry.
-		continues := open != nil && text != "" && len(line)-len(text) > indent && first != "nodename" && first != "partitionname" &&
+		continues := open != nil && text != "" && len(line)-len(text) > indent && !slices.Contains([]string{"nodename", "partitionname", "downnodes"}, first) &&
 			(first != "reservationname" || kind == "nodename")
 		if !continues && open != nil {
 			if err := s.addEntry(kind, open); err != nil {
 				return err
 			}
-			open = nil
+			previous, last, open = last, entry{kind, open}, nil
 		}
 		if !ok {
 			s.format = cmp.Or(s.format, "slurm-conf")
-			return f.Err()
+			if last.isPrinted() {
+				noteUnended(&s.Notes, f)
+			}
+			return cmp.Or(f.Err(), last.checkWhole(previous))
 		}
 		if m := include.FindStringSubmatch(text); m != nil {
 			if err := s.include(f, m[1]); err != nil {
@@ -99,7 +104,7 @@ func (s *site) readConf(f *source.File) error {
 			key, value := strings.ToLower(p[1]), setting{p[1], strings.Trim(p[2], `"`), f.Name, f.Line()}
 			if open == nil {
 				s.config[key] = value
-			} else if _, repeated := open[key]; !repeated || !continues { // later words of a Reason are not keys
+			} else if _, repeated := open[key]; !repeated || !(entry{kind, open}).isPrinted() && !continues { // later words of a Reason are not keys
 				open[key] = value
 			}
 		}
@@ -177,6 +182,8 @@ func (s *site) addEntry(kind string, f fields) error {
 	name := f.text(kind)
 	isDefault := strings.EqualFold(name, "DEFAULT")
 	switch {
+	case name == "" && (kind == "nodename" || kind == "partitionname"):
+		return f.wrap(kind, input.Errorf("the name is missing").Fix("add it, or check for a file cut short"))
 	case kind == "nodename" && isDefault:
 		s.nodeDefaults = f.over(s.nodeDefaults)
 	case kind == "nodename":

@@ -16,6 +16,7 @@ type header struct {
 	delimiter string // empty if the columns are aligned
 	spans     [][]int
 	quoted    bool
+	padded    bool // the rule ends in a space, so no editor has trimmed the lines
 }
 
 var (
@@ -38,13 +39,15 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 		} else if strings.Contains(rule, "-") && strings.Trim(rule, "- ") == "" {
 			h.spans, h.lines = dashes.FindAllStringIndex(rule, -1), i+2
 			h.titles = h.slice(line, nil)
+			h.padded = strings.HasSuffix(rule, " ")
 		} else {
 			h.titles = strings.Fields(line)
 		}
 		for i, title := range h.titles {
 			h.titles[i] = strings.Trim(title, "\" \t")
 		}
-		if is(lowered(h.titles)) {
+		// Our own table may have any further columns, and so look like any of these.
+		if titles := lowered(h.titles); is(titles) && !(hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration")) {
 			return h, true
 		}
 	}
@@ -61,6 +64,10 @@ func lowered(titles []string) []string {
 
 func hasAny(titles []string, wanted ...string) bool {
 	return slices.ContainsFunc(wanted, func(w string) bool { return slices.Contains(titles, w) })
+}
+
+func hasPrefixed(titles []string, prefix string) bool {
+	return slices.ContainsFunc(titles, func(title string) bool { return strings.HasPrefix(title, prefix) })
 }
 
 // givenHeader lays out a file that has no header by its first row.
@@ -89,12 +96,27 @@ func (h header) open(f *source.File, layout *table.Layout, opts table.Options) (
 		t := table.Separated(f, h.titles, h.delimiter[0], opts)
 		return t, t.Expect(layout)
 	case h.delimiter == "":
-		split = h.slice
+		split = h.row
 	default:
 		split = newUnescaped(f, h).split
 	}
 	t := table.New(f, h.titles, split, opts)
 	return t, t.Expect(layout)
+}
+
+// row is slice for a row of data. One that is too short or out of line with the
+// dashes loses the cells from there on, so that the table refuses it.
+func (h header) row(line string, cells []string) []string {
+	cells = h.slice(line, cells)
+	for i, span := range h.spans {
+		short := h.padded && len(line) < span[1]
+		overflows := span[1] < len(line) && line[span[1]] != ' '
+		if short || overflows {
+			cells[0] = strings.TrimSpace(line) // so that only a blank line is a blank row
+			return cells[:max(1, i)]
+		}
+	}
+	return cells
 }
 
 // slice cuts a line by the spans of the dashes, or at spaces if there were none.

@@ -51,32 +51,58 @@ func hostlist(s string) ([]string, error) {
 	return all, nil
 }
 
+// numberRange is one item of a list such as "01-04,7,10-20:5".
+type numberRange struct {
+	first, last, step uint64
+	width             int
+}
+
+func (n numberRange) count() uint64 { return (n.last-n.first)/n.step + 1 }
+
+func parseRange(item string) (numberRange, error) {
+	span, stride, strided := strings.Cut(strings.TrimSpace(item), ":")
+	low, high, isRange := strings.Cut(span, "-")
+	if !isRange {
+		high = low
+	}
+	if !strided {
+		stride = "1"
+	}
+	first, firstErr := strconv.ParseUint(low, 10, 50)
+	last, lastErr := strconv.ParseUint(high, 10, 50)
+	step, stepErr := strconv.ParseUint(stride, 10, 50)
+	if firstErr != nil || lastErr != nil || stepErr != nil || last < first || step == 0 || len(low) > 20 {
+		return numberRange{}, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write one such as 01-08")
+	}
+	return numberRange{first, last, step, len(low)}, nil
+}
+
 // ranges expands "01-04,7,10-20:5" to at most the given count, keeping padding.
 func ranges(s string, most int) ([]string, error) {
-	var numbers []string
+	var all []string
 	for item := range strings.SplitSeq(s, ",") {
-		span, stride, strided := strings.Cut(strings.TrimSpace(item), ":")
-		low, high, isRange := strings.Cut(span, "-")
-		if !isRange {
-			high = low
+		r, err := parseRange(item)
+		if err != nil {
+			return nil, err
 		}
-		if !strided {
-			stride = "1"
-		}
-		first, firstErr := strconv.ParseUint(low, 10, 50)
-		last, lastErr := strconv.ParseUint(high, 10, 50)
-		step, stepErr := strconv.ParseUint(stride, 10, 50)
-		if firstErr != nil || lastErr != nil || stepErr != nil || last < first || step == 0 || len(low) > 20 {
-			return nil, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write one such as 01-08")
-		}
-		if (last-first)/step >= uint64(max(0, most-len(numbers))) {
+		if r.count() > uint64(max(0, most-len(all))) {
 			return nil, input.Errorf("[%.40s] takes the list past the limit of %d names", s, input.MaxNodes)
 		}
-		for n := first; n <= last; n += step {
-			numbers = append(numbers, fmt.Sprintf("%0*d", len(low), n))
+		for n := r.first; n <= r.last; n += r.step {
+			all = append(all, fmt.Sprintf("%0*d", r.width, n))
 		}
 	}
-	return numbers, nil
+	return all, nil
+}
+
+// countRanges counts what ranges would give, passing over items that are no range.
+func countRanges(s string) (n int) {
+	for item := range strings.SplitSeq(s, ",") {
+		if r, err := parseRange(item); err == nil {
+			n = int(min(uint64(n)+r.count(), input.MaxJobs))
+		}
+	}
+	return n
 }
 
 // splitOutside splits at the commas that are not inside brackets.

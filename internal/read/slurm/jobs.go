@@ -38,8 +38,10 @@ type history struct {
 	*collect.Jobs
 	seen      map[recordKey]int // to its index in Jobs
 	nodeLists map[string][]string
-	nodeNames map[string]bool
-	collapsed int // jobs made from rows such as 7_[1-9]
+	nodeNames map[string]string // so that all lists share one copy of each
+	listed    int               // names in nodeLists
+	unstarted map[recordKey]int // to the jobs that the row stands for
+	collapsed int               // jobs made from rows such as 7_[1-9]
 	clusters  []string
 	running   map[int]bool // by index in Jobs; true if its run time so far is unknown
 	latest    model.Time
@@ -57,8 +59,9 @@ type recordKey struct {
 func newHistory(jobs *collect.Jobs) *history {
 	jobs.Dated = true
 	return &history{
-		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]bool{},
-		running: map[int]bool{}, joined: map[recordKey][]string{},
+		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]string{},
+		unstarted: map[recordKey]int{},
+		running:   map[int]bool{}, joined: map[recordKey][]string{},
 	}
 }
 
@@ -115,26 +118,31 @@ const mostCollapsed = 1_000_000
 // add takes a record that is not a step.
 func (h *history) add(r record) error {
 	r.submit = cmp.Or(r.submit, r.eligible, r.start)
+	state, _, _ := strings.Cut(strings.TrimSuffix(r.state, "+"), " ")
+	if state == "PENDING" {
+		r.start, r.end = 0, 0 // at most a forecast
+	}
 	h.latest = max(h.latest, r.submit, r.start, r.end)
 	h.opening.see(r)
-	state, _, _ := strings.Cut(strings.TrimSuffix(r.state, "+"), " ")
 	cancelledInQueue := r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && r.start == r.end && r.elapsed <= 0
 	switch {
 	case state == "PENDING":
-		h.Skip("still pending, so its run time is unknown", r.line)
+		h.skipUnstarted("still pending", r)
 		return nil
 	case state == "REVOKED":
 		h.Skip("run by another cluster of the federation", r.line)
 		return nil
+	case r.start == 0 && r.end == 0 && state == "":
+		h.skipUnstarted("not started by the export", r)
+		return nil
 	case r.start == 0 || cancelledInQueue:
-		h.Skip("never started, so its run time is unknown", r.line)
+		h.skipUnstarted("never started", r)
 		return nil
 	}
-	array, tasks, collapsed := strings.Cut(r.id, "_[")
-	if !collapsed || !strings.HasSuffix(tasks, "]") {
+	array, tasks, collapsed := splitArray(r.id)
+	if !collapsed {
 		return h.addRun(r)
 	}
-	tasks, _, _ = strings.Cut(strings.TrimSuffix(tasks, "]"), "%")
 	numbers, err := ranges(tasks, input.MaxNodes)
 	if h.collapsed += len(numbers); h.collapsed > mostCollapsed {
 		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), mostCollapsed).
@@ -145,6 +153,27 @@ func (h *history) add(r record) error {
 		err = cmp.Or(err, h.addRun(r))
 	}
 	return err
+}
+
+// splitArray parts an id such as 7_[1-9%4] into 7 and 1-9.
+func splitArray(id string) (array, tasks string, collapsed bool) {
+	array, tasks, opens := strings.Cut(id, "_[")
+	tasks, closes := strings.CutSuffix(tasks, "]")
+	tasks, _, _ = strings.Cut(tasks, "%")
+	return array, tasks, opens && closes
+}
+
+func (h *history) skipUnstarted(why string, r record) {
+	h.Skip(why+", so its run time is unknown", r.line)
+	jobs := 1
+	if _, tasks, collapsed := splitArray(r.id); collapsed {
+		jobs = max(1, countRanges(tasks))
+	}
+	key := recordKey{strings.Clone(r.id), h.cluster(r.cluster), r.submit}
+	if r.id == "" || strings.HasSuffix(r.id, "+") { // which may be that of other jobs too
+		jobs += h.unstarted[key]
+	}
+	h.unstarted[key] = jobs
 }
 
 func (h *history) addRun(r record) error {
@@ -230,6 +259,9 @@ func (h *history) cluster(name string) int {
 	return i
 }
 
+// mostListed bounds the memory that short rows with long ranges of nodes can take.
+const mostListed = 50_000_000
+
 func (h *history) nodes(list string) (names []string, err error) {
 	if isUnset(list) || strings.HasSuffix(list, "+") {
 		return nil, nil
@@ -242,11 +274,16 @@ func (h *history) nodes(list string) (names []string, err error) {
 	if names, err = hostlist(list); err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if !h.nodeNames[name] && len(h.nodeNames) == input.MaxNodes {
+	if h.listed += len(names); h.listed > mostListed {
+		return nil, input.Errorf("the different lists of nodes add up to more names than the limit of %d", mostListed).
+			Fix("export a shorter time, or leave out NodeList")
+	}
+	for i, name := range names {
+		if shared, ok := h.nodeNames[name]; ok {
+			names[i] = shared
+		} else if h.nodeNames[name] = name; len(h.nodeNames) > input.MaxNodes {
 			return nil, collect.TooManyNodes()
 		}
-		h.nodeNames[name] = true
 	}
 	h.nodeLists[list] = names
 	return names, nil
@@ -261,6 +298,15 @@ func (h *history) finish() {
 	}
 	if len(h.running) > 0 {
 		h.Note("Jobs still running at the export (%d) run for as long as they had by then.", len(h.running))
+	}
+	unstarted := 0
+	for key, n := range h.unstarted {
+		if _, ranLater := h.seen[key]; !ranLater {
+			unstarted += n
+		}
+	}
+	if unstarted > 0 {
+		h.Note("Jobs that were pending or never started (%d, beside %d that ran) are left out, so the real queue was longer than this one.", unstarted, len(jobs))
 	}
 	if h.unlimited > 0 {
 		h.Note("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
@@ -286,8 +332,10 @@ func (h *history) nameRequeues() {
 	for i := range h.Jobs.Jobs {
 		job := &h.Jobs.Jobs[i]
 		if runs[job.ID]++; runs[job.ID] > 1 {
+			if !strings.HasSuffix(job.ID, "+") { // ids that were cut short are alike by chance
+				h.Note("Each run of a requeued job is replayed as a job of its own, such as 123#2.")
+			}
 			job.ID += "#" + strconv.Itoa(int(runs[job.ID]))
-			h.Note("Each run of a requeued job is replayed as a job of its own, such as 123#2.")
 		}
 	}
 }

@@ -29,6 +29,8 @@ type node struct {
 func (s *site) addNodes(names []string, n *node) error {
 	for _, name := range names {
 		switch old := s.nodes[name]; {
+		case name == "":
+			return input.Errorf("the node has no name")
 		case old == nil && len(s.nodes) == input.MaxNodes:
 			return collect.TooManyNodes()
 		case old == nil:
@@ -48,6 +50,8 @@ func (s *site) addNodes(names []string, n *node) error {
 			}
 			merged.weight, merged.memory = cmp.Or(first.weight, second.weight), cmp.Or(first.memory, second.memory)
 			s.nodes[name] = &merged
+		case old != n:
+			s.repeated++
 		}
 	}
 	return nil
@@ -169,6 +173,9 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 			return nil, input.From(err).In(name)
 		}
 	}
+	if s.repeated > 0 {
+		s.Note("Nodes that are declared again (%d) keep their first NodeName line.", s.repeated)
+	}
 	if future > 0 {
 		s.Note("Nodes in the state FUTURE are left out: %d.", future)
 	}
@@ -188,7 +195,7 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 	t := model.NodeType{
 		GPUModel: strings.Join(n.gpus.models, "|"), Weight: cmp.Or(n.weight, 1),
-		Resources: model.Resources{CPU: model.Amount(n.cpus) * model.One, Memory: n.memory, GPU: model.Amount(n.gpus.plain+n.gpus.typed) * model.One},
+		Resources: model.Resources{CPU: model.Amount(n.cpus) * model.One, Memory: n.memory, GPU: n.gpus.onNode()},
 	}
 	if len(n.gpus.models) > 1 {
 		s.Note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.", strings.Join(n.gpus.models, ", "))
@@ -224,5 +231,5 @@ func (s *site) setGPUs(n *node, gres, configuredTRES string) (err error) {
 	if t, _ := parseTRES(configuredTRES); t.gpus.total() > 0 && n.gpus.total() == 0 {
 		s.Note("Some nodes have GPUs in CfgTRES but none in Gres. Jobs are placed by Gres, so those are not counted.")
 	}
-	return err
+	return cmp.Or(err, collect.CheckNodeGPU(n.gpus.onNode()))
 }

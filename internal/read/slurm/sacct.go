@@ -61,6 +61,7 @@ func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
 	}
 	s.readRows()
 	s.history.finish()
+	noteUnended(&t.Notes, f)
 	return t.Workload()
 }
 
@@ -119,7 +120,7 @@ func (s *sacctTable) readRows() {
 	owners := table.NewCache(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
 		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList), elapsed: -1, line: s.Line()}
-		if strings.Contains(r.id, ".") || r.id == "" && s.has("user") && s.Raw(s.Column("user")) == "" {
+		if s.isStep(id, r.id) {
 			s.Skip("step of a job")
 			continue
 		}
@@ -133,6 +134,21 @@ func (s *sacctTable) readRows() {
 			s.Fail(table.Whole, s.history.add(r))
 		}
 	}
+}
+
+// isStep goes by the dot in an id. Where the id is missing or was cut to fit its
+// column, as 12345678_100.batch is, it goes by a column that only jobs fill.
+func (s *sacctTable) isStep(c table.Column, id string) bool {
+	if dotted := strings.Contains(id, "."); dotted || id != "" && !strings.HasSuffix(id, "+") {
+		return dotted
+	}
+	for _, name := range []string{"user", "partition", "timelimit", "timelimitraw", "reqtres"} {
+		if s.has(name) {
+			return s.Raw(s.Column(name)) == ""
+		}
+	}
+	s.whole(c)
+	return false
 }
 
 // whole returns a cell, and refuses one that sacct cut to fit its column.
@@ -169,9 +185,8 @@ func (s *sacctTable) time(c table.Column) model.Time {
 }
 
 func (s *sacctTable) duration(c table.Column, bare model.Time) model.Time {
-	t, err := duration(s.whole(c), bare)
-	s.Fail(c, err)
-	return t
+	s.whole(c)
+	return table.Value(s.Table, c, func(cell string) (model.Time, error) { return duration(cell, bare) })
 }
 
 func (s *sacctTable) count(name string) int {
@@ -179,10 +194,10 @@ func (s *sacctTable) count(name string) int {
 	if isUnset(s.whole(c)) {
 		return 0
 	}
-	least, _, _ := strings.Cut(s.Raw(c), "-") // a request may be a range
-	n, err := count(least)
-	s.Fail(c, err)
-	return n
+	return table.Value(s.Table, c, func(cell string) (int, error) {
+		least, _, _ := strings.Cut(cell, "-") // a request may be a range
+		return count(least)
+	})
 }
 
 // tres reads a list of resources, and fills its gaps from the older columns.

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +33,23 @@ func (t *sacctmgrTable) cell(name string) string {
 		t.Fail(c, input.Errorf("%q was cut short to fit its column", t.Raw(c)).Fix("run sacctmgr with -P"))
 	}
 	return t.Text(c)
+}
+
+// name returns the cell that says what the row is about.
+func (t *sacctmgrTable) name(column string) string {
+	if t.cell(column) == "" {
+		t.Fail(t.Column(column), input.Errorf("the name is missing"))
+	}
+	return t.cell(column)
+}
+
+// number returns a cell with none of a spreadsheet's marks. Words, such as
+// "parent" for shares, are left for the settings to judge.
+func (t *sacctmgrTable) number(column string) string {
+	if cell := t.cell(column); !strings.ContainsAny(cell, "0123456789") {
+		return cell
+	}
+	return strconv.FormatFloat(table.Value(t.Table, t.Column(column), parse.Number), 'f', -1, 64)
 }
 
 func (t *sacctmgrTable) set(field, value string) {
@@ -87,30 +105,44 @@ func (s *site) readAssociations(f *source.File) error {
 	if err != nil {
 		return err
 	}
-	drawn := t.Column("rawshares").Title() == "RawShares"
-	var above []string // the account at each depth
+	drawn := strings.EqualFold(t.Column("rawshares").Title(), "RawShares")
+	type branch struct {
+		account string
+		indent  int
+	}
+	var above []branch
+	seen := map[string]bool{}
 	if !t.Column("parentname").Exists() && !drawn {
 		s.Note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
 	}
 	others := t.Others()
 	for t.Next() {
-		account, user := t.cell("account"), t.cell("user")
+		account, user := t.name("account"), t.cell("user")
 		if t.prefix = "slurm.account." + account + "."; user != "" {
 			t.prefix = "slurm.user." + account + "/" + user + "."
-			t.set("usage", t.cell("rawusage"))
-			t.set("max_jobs", cmp.Or(t.cell("maxjobs"), t.cell("grpjobs")))
+			t.set("usage", t.number("rawusage"))
+			t.set("max_jobs", cmp.Or(t.number("maxjobs"), t.number("grpjobs")))
 			t.limits("maxtres", "_per_job")
 			t.wall()
 		} else { // an account's Max limits are only defaults for its users, whose rows show them
 			t.set("parent", t.cell("parentname"))
-			if depth := min(t.Indent(), len(above)); drawn {
-				if above = append(above[:depth], account); depth > 0 {
-					t.set("parent", above[depth-1])
+			if drawn {
+				indent := t.Indent(t.Column("account"))
+				above = slices.DeleteFunc(above, func(b branch) bool { return b.indent >= indent })
+				if len(above) > 0 {
+					t.set("parent", above[len(above)-1].account)
+				} else if seen["slurm.account.root."] && account != "root" {
+					s.Note("%s has lost the indents that draw its tree, so all accounts are taken to be directly under root.", f.Name)
 				}
+				above = append(above, branch{account, indent})
 			}
-			t.set("max_jobs", t.cell("grpjobs"))
+			t.set("max_jobs", t.number("grpjobs"))
 		}
-		t.set("shares", t.cell("rawshares"))
+		if seen[t.prefix] {
+			s.Note("%s has several rows for one account or user, as for partitions or clusters; the last value given counts.", f.Name)
+		}
+		seen[t.prefix] = true
+		t.set("shares", t.number("rawshares"))
 		t.limits("grptres", "")
 		t.ignoreRest(others)
 	}
@@ -130,14 +162,14 @@ func (s *site) readQOS(f *source.File) error {
 	}
 	others := t.Others()
 	for t.Next() {
-		t.prefix = "slurm.qos." + t.cell("name") + "."
-		t.set("priority", cmp.Or(t.cell("priority"), "0"))
+		t.prefix = "slurm.qos." + t.name("name") + "."
+		t.set("priority", cmp.Or(t.number("priority"), "0"))
 		t.set("preempt", t.cell("preempt"))
 		t.set("preempt_mode", s.preemptMode(t.cell("preemptmode")))
-		t.set("usage_factor", t.cell("usagefactor"))
-		t.set("max_jobs", t.cell("grpjobs"))
-		t.set("max_jobs_per_user", t.cell("maxjobspu"))
-		t.set("max_jobs_per_account", t.cell("maxjobspa"))
+		t.set("usage_factor", t.number("usagefactor"))
+		t.set("max_jobs", t.number("grpjobs"))
+		t.set("max_jobs_per_user", t.number("maxjobspu"))
+		t.set("max_jobs_per_account", t.number("maxjobspa"))
 		t.limits("grptres", "")
 		t.limits("maxtres", "_per_job")
 		t.limits("maxtrespu", "_per_user")
@@ -170,7 +202,6 @@ func (s *site) readEvents(f *source.File) error {
 		return err
 	}
 	calendar := parse.Calendar{Zone: s.opts.TimeZone}
-
 	for t.Next() {
 		// Events of the whole cluster name no node, and a powered-down node wakes for a job.
 		state := strings.ToUpper(t.Raw(t.Column("state")))

@@ -29,6 +29,7 @@ type site struct {
 	settings                        []model.Setting // from sacctmgr
 	ignored                         []string        // what bears on scheduling but is not modelled
 	includes                        int
+	repeated                        int      // declarations of a node after its first
 	missing                         []string // included files that were not found
 }
 
@@ -36,6 +37,7 @@ type site struct {
 type siteFormat struct {
 	match func(head string) bool
 	read  func(*site, *source.File) error
+	lines bool // Slurm writes it, and ends every line
 }
 
 func siteFormats() []siteFormat {
@@ -43,13 +45,13 @@ func siteFormats() []siteFormat {
 		return func(head string) bool { _, ok := findHeader(head, is); return ok }
 	}
 	return []siteFormat{
-		{func(head string) bool { return isJSONWith(head, "nodes", "real_memory") }, (*site).readNodesJSON},
-		{func(head string) bool { return isJSONWith(head, "sinfo") }, (*site).refuseSinfoJSON},
-		{isConf, (*site).readConf},
-		{titled(isSinfo), (*site).readSinfo},
-		{titled(isAssociations), (*site).readAssociations},
-		{titled(isQOS), (*site).readQOS},
-		{titled(isEvents), (*site).readEvents},
+		{func(head string) bool { return isJSONWith(head, "nodes", "real_memory") }, (*site).readNodesJSON, false},
+		{func(head string) bool { return isJSONWith(head, "sinfo") }, (*site).refuseSinfoJSON, false},
+		{isConf, (*site).readConf, false},
+		{titled(isSinfo), (*site).readSinfo, true},
+		{titled(isAssociations), (*site).readAssociations, true},
+		{titled(isQOS), (*site).readQOS, true},
+		{titled(isEvents), (*site).readEvents, true},
 	}
 }
 
@@ -104,7 +106,11 @@ func newSite(opts table.Options) *site {
 func (s *site) read(f *source.File) error {
 	for _, format := range siteFormats() {
 		if format.match(f.Head()) {
-			return format.read(s, f)
+			err := format.read(s, f)
+			if format.lines {
+				noteUnended(&s.Notes, f)
+			}
+			return err
 		}
 	}
 	return input.Errorf("not an export of a Slurm cluster").At(f.Name, 0).

@@ -17,7 +17,8 @@ type unescaped struct {
 	read        []bool
 	forms       []*regexp.Regexp
 	multiline   bool
-	constraints int // that column, or -1
+	closed      bool // every row ends with the delimiter, as with -p
+	constraints int  // that column, or -1
 
 	cells, row, best []string
 	bestOddness      int
@@ -55,6 +56,7 @@ func newUnescaped(f *source.File, h header) *unescaped {
 			return slices.Contains(strings.Split(spellings, "|"), title)
 		}))
 	}
+	u.closed = titles[len(titles)-1] == ""
 	u.multiline, u.constraints = hasAny(titles, "submitline", "comment"), slices.Index(titles, "constraints")
 	return u
 }
@@ -75,6 +77,9 @@ func (u *unescaped) split(line string, cells []string) []string {
 		more := strings.Split(next, u.delimiter)
 		cells[len(cells)-1] += "\n" + more[0]
 		cells = append(cells, more[1:]...)
+	}
+	if u.closed && len(cells) == width-1 && len(cells) > 1 {
+		cells = cells[:len(cells)-1] // its last cell is not whole, so the table must refuse it
 	}
 	if len(cells) > width {
 		u.cells, u.best, u.tied, u.steps = cells, nil, false, 0

@@ -55,9 +55,12 @@ func scaled(s string) (n float64, suffixed bool, err error) {
 }
 
 func count(s string) (int, error) {
-	n, _, err := scaled(s)
-	if n > 100*input.MaxNodes {
+	n, suffixed, err := scaled(s)
+	switch {
+	case n > 100*input.MaxNodes:
 		return 0, input.Errorf("%s is too large", parse.Quote(s))
+	case !suffixed && n != math.Trunc(n):
+		return 0, input.Errorf("%s is not a whole number", parse.Quote(s))
 	}
 	return int(math.Round(n)), err
 }
@@ -90,6 +93,9 @@ type gpus struct {
 }
 
 func (g gpus) total() int { return cmp.Or(g.plain, g.typed) }
+
+// onNode is the total in a node's Gres, where each GPU is given one way only.
+func (g gpus) onNode() model.Amount { return model.Amount(min(g.plain+g.typed, 1<<40)) * model.One }
 
 func (g *gpus) add(gpuModel string, n int) {
 	if gpuModel == "" {
@@ -154,7 +160,7 @@ func parseGRES(s string) (g gpus, others []string, err error) {
 		if last := len(parts) - 1; last >= 0 {
 			if number, err := count(parts[last]); err == nil {
 				n, parts = number, parts[:last]
-			} else if last > 0 {
+			} else if _, notNumber := parse.Signed(parts[last]); last > 0 || notNumber == nil {
 				return g, nil, err
 			}
 		}

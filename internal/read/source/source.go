@@ -29,6 +29,7 @@ type File struct {
 	rest    string // whole lines not yet handed out
 	line    int    // lines handed out
 	fenced  bool   // the text began with a Markdown code fence
+	unended bool   // the last line had no end
 	err     error  // why no more can be read; io.EOF at the end
 }
 
@@ -111,6 +112,10 @@ func (f *File) Next() (string, bool) {
 // Line returns the number, from 1, of the last line that was read.
 func (f *File) Line() int { return f.line }
 
+// Unended reports, once all is read, whether the last line lacked its end. The
+// file may then have been cut short, or only saved by a program that adds none.
+func (f *File) Unended() bool { return f.unended }
+
 // Read implements io.Reader.
 func (f *File) Read(p []byte) (int, error) {
 	if f.rest == "" && !f.fill() {
@@ -153,6 +158,7 @@ func (f *File) fill() bool {
 			return false
 		}
 		if errors.Is(f.err, io.EOF) && len(f.buffer) > 0 && f.buffer[len(f.buffer)-1] != '\n' {
+			f.unended = f.buffer[len(f.buffer)-1] != '\r' && !f.fenced
 			f.buffer = append(f.buffer, '\n')
 		}
 		// A CR at the very end may be half of a CRLF, so it waits.

@@ -1,7 +1,11 @@
 package table
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -80,6 +84,7 @@ func (t *Table) span(c Column, read func(string) (model.Time, error)) model.Time
 	if c.unit == "" {
 		return Value(t, c, read)
 	}
+	c.applied = true
 	return Value(t, c, func(s string) (model.Time, error) {
 		if _, err := parse.Signed(s); err != nil {
 			return read(s)
@@ -117,12 +122,23 @@ func (t *Table) Instant(c Column) model.Time {
 // the column's title, or else the given one.
 func (t *Table) Bytes(c Column, bare model.Bytes) model.Bytes {
 	if c.unit != "" {
+		c.applied = true
 		var err error
 		if bare, err = parse.Bytes("1" + strings.TrimSuffix(c.unit, "ytes")); err != nil {
 			t.Fail(c, input.Errorf("%q is not a unit of memory", c.unit).Fix("write MiB or GiB in the column's name"))
 		}
 	}
 	return Optional(t, c, func(s string) (model.Bytes, error) { return parse.BytesIn(s, bare) }, 0)
+}
+
+// noteUnits names the titles whose brackets, as in "cpus (milli)", had no effect.
+func (t *Table) noteUnits() {
+	for _, name := range slices.Sorted(maps.Keys(t.known)) {
+		c := t.known[name]
+		if c.unit != "" && !c.applied && c.unit != cmp.Or(t.calendar.Zone, time.UTC).String() {
+			t.Note("The %s in the title %s was not applied to the values under it.", parse.Quote(c.unit), parse.Quote(c.title))
+		}
+	}
 }
 
 // Cache remembers what was made of some columns, so that the rows of a long

@@ -34,6 +34,8 @@ type Layout struct {
 	// Required and Optional name the columns in lower case with underscores.
 	// Other spellings follow the name, as in "gpus|num_gpu".
 	Required, Optional []string
+	// Lists names the columns in which a comma parts items, and is no decimal mark.
+	Lists []string
 	// Foreign lists columns that show a table to be of another format.
 	Foreign []string
 	// Bare returns the header of a file that has none, given its first row, or
@@ -54,6 +56,8 @@ type Column struct {
 type heading struct {
 	title string // as the file has it
 	unit  string // of bare numbers, from a title such as "duration (min)"
+	// applied says that the unit has been used.
+	applied bool
 }
 
 // Whole is the column to blame for a fault in a row as a whole. It is absent.
@@ -195,7 +199,7 @@ func name(titles []string, renamed map[string]string) map[string]Column {
 	columns := map[string]Column{}
 	for i, title := range slices.Backward(titles) {
 		if k, unit := key(title); k != "" {
-			columns[k] = Column{i, &heading{title, unit}}
+			columns[k] = Column{i, &heading{title: title, unit: unit}}
 		}
 	}
 	original := maps.Clone(columns)
@@ -207,7 +211,7 @@ func name(titles []string, renamed map[string]string) map[string]Column {
 		k, unit := key(theirs)
 		if c, ok := original[k]; ok {
 			if unit != "" {
-				c.heading = &heading{c.title, unit}
+				c.heading = &heading{title: c.title, unit: unit}
 			}
 			k, _ = key(ours)
 			columns[k] = c
@@ -263,6 +267,9 @@ func (t *Table) Expect(layout *Layout) error {
 			return input.Unknown("column", t.Options.Columns[ours], t.titles).At(t.file.Name, t.headerLine).In("workload.columns")
 		}
 	}
+	if t.separator != 0 {
+		t.survey()
+	}
 	return nil
 }
 
@@ -284,7 +291,7 @@ func (t *Table) Others() []Column {
 	var others []Column
 	for i, title := range t.titles {
 		if k, unit := key(title); k != "" && !used[i] {
-			others = append(others, Column{i, &heading{title, unit}})
+			others = append(others, Column{i, &heading{title: title, unit: unit}})
 		}
 	}
 	return others

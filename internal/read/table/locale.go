@@ -2,11 +2,13 @@ package table
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 )
 
@@ -27,13 +29,17 @@ func (t *Table) survey() {
 	mayHaveCommas := t.separator != ',' || strings.Contains(head, `"`)
 	var commas, points bool
 	var cells []string
+	var lists []int
+	for _, name := range t.layout.Lists {
+		lists = append(lists, t.Column(name).index)
+	}
 	for line := range strings.Lines(head) {
 		cells, _ = splitQuoted(line, t.separator, cells[:0])
-		for _, cell := range cells {
+		for i, cell := range cells {
 			if len(cell) >= len("1/1/2024") && t.calendar.Order == parse.EitherOrder && strings.ContainsAny(cell[1:3], "/-.") && strings.ContainsAny(cell[3:6], "/-.") {
 				t.calendar.Order = parse.OrderOf(cell)
 			}
-			if mayHaveCommas && strings.ContainsAny(cell, ",.") {
+			if mayHaveCommas && strings.ContainsAny(cell, ",.") && !slices.Contains(lists, i) {
 				mark := decimalMark(cell)
 				commas, points = commas || mark == ',', points || mark == '.'
 			}
@@ -42,7 +48,7 @@ func (t *Table) survey() {
 	switch {
 	case commas && !points:
 		t.decimal = ','
-	case !points && t.separator == ';': // which those who write 1.234 for a thousand use
+	case commas == points && t.separator == ';': // which those who write 1.234 for a thousand use
 		t.decimal = unsure
 	case points && !commas:
 		t.decimal = '.'
@@ -72,6 +78,7 @@ func decimalMark(cell string) byte {
 // plainNumber rewrites a number as package parse takes it: no marks between
 // thousands, a decimal point, and ASCII digits. Other text comes back as it is.
 func (t *Table) plainNumber(cell string) (string, error) {
+	cell = strings.Replace(cell, "\u2212", "-", 1) // the minus sign of Nordic spreadsheets
 	m := marked.FindStringSubmatch(norm.NFKC.String(cell))
 	if m == nil {
 		return norm.NFKC.String(cell), nil
@@ -95,4 +102,11 @@ func (t *Table) plainNumber(cell string) (string, error) {
 		return cell, nil
 	}
 	return whole + fraction + m[2], nil
+}
+
+// looksLikeSerialDates reports whether all submit times are between the day
+// numbers of 2009 and 2036 and some have a long fraction, as times of day do.
+func looksLikeSerialDates(jobs []model.Job) bool {
+	return !slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit < 40_000*model.Second || j.Submit > 50_000*model.Second }) &&
+		slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit%model.Millisecond != 0 })
 }

@@ -72,7 +72,6 @@ func New(f *source.File, titles []string, split Splitter, opts Options) *Table {
 func Separated(f *source.File, titles []string, separator byte, opts Options) *Table {
 	t := New(f, titles, nil, opts)
 	t.separator = separator
-	t.survey()
 	return t
 }
 
@@ -152,8 +151,18 @@ func isTotal(cell string) bool {
 // Line returns the line on which the current row starts.
 func (t *Table) Line() int { return t.line }
 
-// Indent returns the number of spaces before the current row.
-func (t *Table) Indent() int { return len(t.text) - len(strings.TrimLeft(t.text, " ")) }
+// Indent returns the number of spaces before a cell that holds a name, or before
+// the first cell of the row with the same text.
+func (t *Table) Indent(c Column) int {
+	name := t.Raw(c)
+	isEdge := func(i int) bool { return i < 0 || i == len(t.text) || strings.IndexByte(" \t\",;|", t.text[i]) >= 0 }
+	for at := 0; at+len(name) <= len(t.text); at++ {
+		if strings.HasPrefix(t.text[at:], name) && isEdge(at-1) && isEdge(at+len(name)) {
+			return at - len(strings.TrimRight(t.text[:at], " "))
+		}
+	}
+	return 0
+}
 
 // Row returns the number of the current row among those with data, from 0.
 func (t *Table) Row() int { return t.rows - 1 }
@@ -198,6 +207,10 @@ func (t *Table) Workload() (*model.Document, error) {
 		return nil, err
 	}
 	t.Dated = t.Dated || t.dated > 0
+	t.noteUnits()
+	if !t.Dated && looksLikeSerialDates(t.Jobs.Jobs) {
+		t.Note("The submit times look like a spreadsheet's day numbers but are read as seconds; if they are dates, format the column as dates and save again.")
+	}
 	return t.Document(t.layout.Format, t.file.Name)
 }
 
@@ -212,6 +225,7 @@ func (t *Table) Cluster(c *model.Cluster) (*model.Document, error) {
 	for _, s := range t.Skipped {
 		t.Note("Left out %d of the rows, first on line %d: %s.", s.Rows, s.Line, s.Reason)
 	}
+	t.noteUnits()
 	c.Dated = t.dated > 0
 	return &model.Document{Format: t.layout.Format, Cluster: c, Notes: t.Notes}, nil
 }

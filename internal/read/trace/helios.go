@@ -117,6 +117,9 @@ func readDatedVCs(t *table.Table) (*model.Document, error) {
 	var days []day
 	for t.Next() {
 		d, total := day{at: t.Instant(date)}, 0
+		if _, err := parse.Number(t.Raw(date)); err == nil {
+			t.Fail(date, input.Errorf("%s is not a date", parse.Quote(t.Raw(date))).Fix("if a spreadsheet saved this, format the column as dates"))
+		}
 		for _, vc := range vcs {
 			gpus := table.Optional(t, vc, parse.Count, 0)
 			if gpus%gpusPerVCNode != 0 {
