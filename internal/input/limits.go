@@ -9,6 +9,7 @@ const (
 	MaxBundles     = 1_000_000 // in one job
 	MaxLineBytes   = 16 << 20
 	MaxWholeBytes  = 16 << 20  // of text that is parsed in one piece, as YAML is
+	MaxYAMLMarks   = 4_000_000 // of punctuation in such a piece
 	MaxNesting     = 100       // levels of YAML or JSON
 	MaxAliased     = 1_000_000 // YAML nodes reached through aliases
 )

@@ -47,7 +47,8 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 			h.titles[i] = strings.Trim(title, "\" \t")
 		}
 		// Our own table may have any further columns, and so look like any of these.
-		if titles := lowered(h.titles); is(titles) && !(hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration")) {
+		titles := lowered(h.titles)
+		if ours := hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration"); is(titles) && !ours {
 			return h, true
 		}
 	}

@@ -50,6 +50,15 @@ func ParseAll(file, text string) ([]Value, error) { return parseAfter(file, text
 
 // parseAfter is ParseAll for text that comes after some lines of its file.
 func parseAfter(file, text string, lines int) ([]Value, error) {
+	// Each mark brings at most two values, so this bounds memory before any is taken.
+	marks := 0
+	for _, mark := range ",:-?[{" {
+		marks += strings.Count(text, string(mark))
+	}
+	if marks > input.MaxYAMLMarks {
+		return nil, input.Errorf("the document has more than the limit of %d commas, colons, dashes and brackets", input.MaxYAMLMarks).
+			At(file, lines+1).Fix(inAnotherFormat)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	r := resolver{file: file, before: lines, done: map[*yaml.Node]extent{}}
 	var docs []Value
@@ -68,6 +77,9 @@ func parseAfter(file, text string, lines int) ([]Value, error) {
 		}
 	}
 }
+
+// inAnotherFormat is the remedy for a document that is too large.
+const inAnotherFormat = "give jobs or nodes as CSV, or Kubernetes objects as `kubectl get -o json` prints them"
 
 var errorLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
 

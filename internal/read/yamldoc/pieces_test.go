@@ -64,9 +64,10 @@ func TestRefusalsOfPieces(t *testing.T) {
 	item := "- " + strings.Repeat("x", pieceBytes) + "\n"
 	for want, text := range map[string]string{
 		"f:1: the document is larger than the limit": "jobs:\n" + strings.Repeat(item, input.MaxWholeBytes/pieceBytes),
-		"f:4: not valid YAML":                        "items:\n" + item + "- a\n- b: c: d\n",
-		"write its aliases out":                      "- &a b\n" + item + "- *a\n",
-		"no-break spaces":                            "a:\u00a01\nb: 2\n",
+		"commas, colons":        "[" + strings.Repeat("a,", input.MaxYAMLMarks) + "]",
+		"f:4: not valid YAML":   "items:\n" + item + "- a\n- b: c: d\n",
+		"write its aliases out": "- &a b\n" + item + "- *a\n",
+		"no-break spaces":       "a:\u00a01\nb: 2\n",
 	} {
 		if _, _, err := readPieces(text); !input.IsBad(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want an error with %q", err, want)
