@@ -159,7 +159,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 		res.Starved = append(res.Starved, Starved{spec.ID, spec.Owner.User, spec.Owner.Queue, spec.Request.String(), r.records[i].Wait.Seconds()})
 	}
 	if len(recorded) > 0 {
-		a := &Agreement{Jobs: len(recorded), Recorded: Summarize(recorded), Simulated: Summarize(simulated)}
+		a := &Agreement{Jobs: len(recorded), Recorded: summarize(recorded), Simulated: summarize(simulated)}
 		a.Agrees, res.Recorded = math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
 	}
 	for _, by := range []struct {
@@ -206,8 +206,8 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *Breakdow
 			waits, recorded = append(waits, c.waits...), append(recorded, c.recorded...)
 			ran, g.GPUHours = ran+c.ran, g.GPUHours+c.gpuSeconds/secondsPerHour
 		}
-		if g.Jobs, g.Wait = len(waits), Summarize(waits); len(recorded) > 0 {
-			g.RecordedWait = new(Summarize(recorded))
+		if g.Jobs, g.Wait = len(waits), summarize(waits); len(recorded) > 0 {
+			g.RecordedWait = new(summarize(recorded))
 		}
 		g.Slowdown = 1 + g.Wait.Mean/max(1, ran/float64(g.Jobs))
 		sum, squares = sum+g.Slowdown, squares+float64(g.Slowdown*g.Slowdown)

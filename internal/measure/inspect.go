@@ -126,7 +126,7 @@ func (in *Inspection) addJobs(w *model.Workload) {
 		t.GPUSeconds += j.Request.GPU().Float() * j.Duration.Seconds()
 		durations = append(durations, j.Duration)
 	}
-	in.GPUs, t.Duration, t.Requests = gpus.Float(), Summarize(durations), len(counts)
+	in.GPUs, t.Duration, t.Requests = gpus.Float(), summarize(durations), len(counts)
 	t.FirstSubmit, t.LastSubmit = min(first, last).Seconds(), last.Seconds()
 	for r, n := range counts {
 		t.Commonest = append(t.Commonest, RequestCount{r.String(), n})

@@ -198,7 +198,7 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
 			spans = append(spans, rec.Wait)
 		}
 	}
-	res.Wait = Summarize(spans)
+	res.Wait = summarize(spans)
 	spans = spans[:0]
 	for i := range r.records {
 		rec, spec := &r.records[i], e.Spec(engine.Index(i))
@@ -212,7 +212,7 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
 			}
 		}
 	}
-	res.JCT = Summarize(spans)
+	res.JCT = summarize(spans)
 }
 
 func (r *Recorder) sumUsage(e *engine.Engine, res *Result) {

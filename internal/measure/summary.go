@@ -15,8 +15,8 @@ type Summary struct {
 	Max  float64 `json:"max"`
 }
 
-// Summarize reorders spans and describes them.
-func Summarize(spans []model.Time) Summary {
+// summarize reorders spans and describes them.
+func summarize(spans []model.Time) Summary {
 	if len(spans) == 0 {
 		return Summary{}
 	}

@@ -47,7 +47,7 @@ func columnsOf(c *study.Comparison) []column {
 
 // Comparison prints the rows, their differences from the first, and the finding.
 func Comparison(w io.Writer, c *study.Comparison) {
-	fmt.Fprintln(w, Plain(ComparisonFinding(c)))
+	fmt.Fprintln(w, Plain(comparisonFinding(c)))
 	for _, t := range comparisonTables(c) {
 		t.Write(w)
 	}

@@ -8,11 +8,11 @@ import (
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-// ComparisonFinding says which row did best. Rows that ran fewer jobs than
+// comparisonFinding says which row did best. Rows that ran fewer jobs than
 // another are not in the contest, since dropping jobs flatters a mean.
-func ComparisonFinding(c *study.Comparison) string {
+func comparisonFinding(c *study.Comparison) string {
 	if len(c.Runs) == 1 {
-		return RunFinding(c.Runs[0].Result)
+		return runFinding(c.Runs[0].Result)
 	}
 	if c.Runs[0].Result.Experiment != nil {
 		return experimentsFinding(c)
@@ -101,7 +101,7 @@ func mostDone(c *study.Comparison) float64 {
 	return done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
 }
 
-// leadingRow returns the row that ComparisonFinding names first, or nil.
+// leadingRow returns the row that comparisonFinding names first, or nil.
 func leadingRow(c *study.Comparison) *study.Row {
 	if c.Runs[0].Result.Experiment != nil {
 		return cmp.Or(lowestWithEverySeed(c, timeToGoalKey), bestScoring(c))

@@ -48,12 +48,12 @@ func cell(v reflect.Value) string {
 	case v.Kind() == reflect.Bool:
 		return strconv.FormatBool(v.Bool())
 	}
-	return Inert(v.String())
+	return inert(v.String())
 }
 
-// Inert keeps a spreadsheet from taking a user's text as a formula, by putting
+// inert keeps a spreadsheet from taking a user's text as a formula, by putting
 // an apostrophe before it if it starts like one.
-func Inert(text string) string {
+func inert(text string) string {
 	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsRune("=+-@\t\r", rune(start[0])) {
 		return "'" + text
 	}

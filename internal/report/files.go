@@ -29,7 +29,7 @@ func detailFiles(r *measure.Result, command string) []outdir.File {
 	return slices.Concat(
 		[]outdir.File{pageFile(command, func() *page.Page { return runPage(r) })},
 		tableFiles("jobs", JobRows(r.Detail)),
-		tableFiles("timeseries", StepRows(&r.Detail.History.Series)),
+		tableFiles("timeseries", stepRows(&r.Detail.History.Series)),
 		[]outdir.File{
 			{Name: "trace.json", Write: func(w io.Writer) error { return Trace(w, r.Detail) }},
 			{Name: "run.log", Write: func(w io.Writer) error { return Log(w, r) }},

@@ -9,9 +9,9 @@ import (
 	"github.com/rehearse/rehearse/internal/measure"
 )
 
-// RecordedFinding says whether the simulated waits match the real ones, or
+// recordedFinding says whether the simulated waits match the real ones, or
 // nothing if the workload has no record.
-func RecordedFinding(r *measure.Result) string {
+func recordedFinding(r *measure.Result) string {
 	a := r.Recorded
 	switch {
 	case a == nil:

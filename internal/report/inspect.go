@@ -29,8 +29,8 @@ func Inspection(w io.Writer, in *measure.Inspection) {
 	List(w, "Assumed or not modelled", in.Notes)
 }
 
-// Instant writes a time on the workload's axis.
-func Instant(seconds float64, dated bool) string {
+// instant writes a time on the workload's axis.
+func instant(seconds float64, dated bool) string {
 	if dated {
 		return time.Unix(int64(seconds), 0).UTC().Format("2006-01-02 15:04:05 UTC")
 	}
@@ -43,7 +43,7 @@ func inspectJobs(w io.Writer, in *measure.Inspection) {
 	t.Add("GPUs asked for", Number(in.GPUs))
 	if !in.Untimed {
 		span := in.LastSubmit - in.FirstSubmit
-		t.Add("Submitted", fmt.Sprintf("%s to %s (%s)", Instant(in.FirstSubmit, in.Dated), Instant(in.LastSubmit, in.Dated), Duration(span)))
+		t.Add("Submitted", fmt.Sprintf("%s to %s (%s)", instant(in.FirstSubmit, in.Dated), instant(in.LastSubmit, in.Dated), Duration(span)))
 		t.Add("Run time", fmt.Sprintf("median %s, mean %s, longest %s", Duration(in.Duration.P50), Duration(in.Duration.Mean), Duration(in.Duration.Max)))
 		t.Add("GPU-hours", Number(in.GPUSeconds/3600))
 		if span > 0 && in.GPUSeconds > 0 {

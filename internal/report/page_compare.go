@@ -22,16 +22,16 @@ func comparisonPage(c *study.Comparison) *page.Page {
 	if len(c.Seeds) > 1 {
 		subject += fmt.Sprintf(", over %d seeds", len(c.Seeds))
 	}
-	p := &page.Page{Subject: subject, Finding: ComparisonFinding(c), Figures: comparisonFigures(c)}
+	p := &page.Page{Subject: subject, Finding: comparisonFinding(c), Figures: comparisonFigures(c)}
 	addComparison(p, c, "Side by side", "")
 	addCaveats(p, comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))
 	return p
 }
 
 func demoPage(policies, plans *study.Comparison) *page.Page {
-	p := &page.Page{Subject: "Demo", Finding: ComparisonFinding(policies), Remarks: []string{study.DemoIntro}, Figures: comparisonFigures(policies)}
+	p := &page.Page{Subject: "Demo", Finding: comparisonFinding(policies), Remarks: []string{study.DemoIntro}, Figures: comparisonFigures(policies)}
 	addComparison(p, policies, "Policies side by side", "")
-	addComparison(p, plans, "Tuning plans side by side", study.DemoExperimentIntro+" "+ComparisonFinding(plans))
+	addComparison(p, plans, "Tuning plans side by side", study.DemoExperimentIntro+" "+comparisonFinding(plans))
 	addCaveats(p, comparisonDrops(policies), nil, append(comparisonNotes(policies), comparisonNotes(plans)...))
 	return p
 }

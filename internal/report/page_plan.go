@@ -12,7 +12,7 @@ func answerPage(a *study.Answer) *page.Page {
 	if a.Best == nil {
 		name = "nearest"
 	}
-	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: AnswerFinding(a), Remarks: []string{searchWords(a)}}
+	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a), Remarks: []string{searchWords(a)}}
 	objective := page.Figure{Label: figureName(a.Minimised), Value: Figure(a.Minimised, c.Objective)}
 	if a.Present != nil {
 		objective.Note = "at present " + Figure(a.Minimised, a.Present.Objective)

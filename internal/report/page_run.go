@@ -11,11 +11,11 @@ import (
 
 // runPage needs the result's History.
 func runPage(r *measure.Result) *page.Page {
-	p := &page.Page{Subject: runTitle(r), Finding: RunFinding(r), Figures: runFigures(r)}
+	p := &page.Page{Subject: runTitle(r), Finding: runFinding(r), Figures: runFigures(r)}
 	if a := r.Recorded; a != nil && a.Agrees {
-		p.Remarks = []string{RecordedFinding(r)}
+		p.Remarks = []string{recordedFinding(r)}
 	} else {
-		p.Warning = RecordedFinding(r)
+		p.Warning = recordedFinding(r)
 	}
 	if r.Experiment != nil {
 		p.Figures = experimentFigures(r.Experiment)
@@ -33,7 +33,7 @@ func runPage(r *measure.Result) *page.Page {
 	}
 	p.Add("Who waited", "", groups...)
 	nodes := []page.Block{wide(tableBlock(billTable(r))), wide(tableBlock(launchesTable(r))), tableBlock(faultsTable(r))}
-	for _, f := range ScalingFindings(r) {
+	for _, f := range scalingFindings(r) {
 		nodes = append(nodes, page.Block{Title: f.Title, Items: f.Items})
 	}
 	p.Add("Nodes and cost", "", nodes...)
@@ -104,7 +104,7 @@ func addTimeline(p *page.Page, r *measure.Result) {
 	}
 	intro := fmt.Sprintf("Means and peaks over steps of %s.", Duration(s.Step.Seconds()))
 	if r.Detail.Dated {
-		intro += " Time 0 is " + Instant(s.Start.Seconds(), true) + "."
+		intro += " Time 0 is " + instant(s.Start.Seconds(), true) + "."
 	}
 	p.Add("The cluster over time", intro, blocks...)
 }

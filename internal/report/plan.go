@@ -13,7 +13,7 @@ import (
 
 // Answer prints the winner of a plan, its saving, the frontier and its command.
 func Answer(w io.Writer, a *study.Answer) {
-	fmt.Fprintln(w, Plain(AnswerFinding(a)))
+	fmt.Fprintln(w, Plain(answerFinding(a)))
 	fmt.Fprintln(w, searchWords(a))
 	for _, t := range answerTables(a) {
 		t.Write(w)
@@ -40,8 +40,8 @@ func Figure(key string, value float64) string {
 	return Number(value)
 }
 
-// AnswerFinding gives the winner and its saving, or says that there is none.
-func AnswerFinding(a *study.Answer) string {
+// answerFinding gives the winner and its saving, or says that there is none.
+func answerFinding(a *study.Answer) string {
 	c := a.Winner()
 	choice := fmt.Sprintf("%s, at %s", study.Label(a.Axes, c.Settings), Figure(a.Minimised, c.Objective))
 	if jobs := c.Result.Jobs; jobs.Unschedulable+jobs.Rejected > 0 {

@@ -35,15 +35,15 @@ var groupSections = []func(*measure.Result) Table{
 // Run prints one result.
 func Run(w io.Writer, r *measure.Result) {
 	fmt.Fprintln(w, Plain(runTitle(r)))
-	fmt.Fprintln(w, Plain(RunFinding(r)))
-	if finding := RecordedFinding(r); finding != "" {
+	fmt.Fprintln(w, Plain(runFinding(r)))
+	if finding := recordedFinding(r); finding != "" {
 		fmt.Fprintln(w, Plain(finding))
 	}
 	for _, section := range runSections {
 		t := section(r)
 		t.Write(w)
 	}
-	for _, f := range ScalingFindings(r) {
+	for _, f := range scalingFindings(r) {
 		List(w, f.Title, f.Items)
 	}
 	List(w, "Jobs that did not run", droppedJobs(r))
@@ -59,8 +59,8 @@ func runTitle(r *measure.Result) string {
 	return title
 }
 
-// RunFinding says in a sentence or two how a run went, and why.
-func RunFinding(r *measure.Result) string {
+// runFinding says in a sentence or two how a run went, and why.
+func runFinding(r *measure.Result) string {
 	if r.Experiment != nil {
 		return experimentFinding(r.Experiment)
 	}

@@ -95,9 +95,9 @@ type Findings struct {
 	Items []string
 }
 
-// ScalingFindings says what stopped an autoscaler, why nodes went or stayed, and
+// scalingFindings says what stopped an autoscaler, why nodes went or stayed, and
 // what was wasted.
-func ScalingFindings(r *measure.Result) []Findings {
+func scalingFindings(r *measure.Result) []Findings {
 	s := r.Scaling
 	if s == nil {
 		return nil
@@ -150,8 +150,8 @@ type ScalingRow struct {
 	Limit  string  `parquet:"limit,dict"`
 }
 
-// ScalingRows yields an autoscaler's steps in time order. d must have a ScalingLog.
-func ScalingRows(d *measure.Detail) iter.Seq[ScalingRow] {
+// scalingRows yields an autoscaler's steps in time order. d must have a ScalingLog.
+func scalingRows(d *measure.Detail) iter.Seq[ScalingRow] {
 	return func(yield func(ScalingRow) bool) {
 		for ev := range d.ScalingLog {
 			if !yield(ScalingRow{ev.Time.Seconds(), ev.Action, ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit}) {
@@ -165,5 +165,5 @@ func scalingFiles(r *measure.Result) []outdir.File {
 	if r.Detail.ScalingLog == nil {
 		return nil
 	}
-	return []outdir.File{{Name: "autoscaler.csv", Write: func(w io.Writer) error { return CSV(w, ScalingRows(r.Detail)) }}}
+	return []outdir.File{{Name: "autoscaler.csv", Write: func(w io.Writer) error { return CSV(w, scalingRows(r.Detail)) }}}
 }

@@ -15,7 +15,7 @@ func Story(w io.Writer, s *measure.Story) {
 	if s.Queue != "" {
 		queue = " in queue " + s.Queue
 	}
-	fmt.Fprintln(w, Plain(fmt.Sprintf("Job %s asked for %s%s at %s, under policy %s.", s.ID, s.Request, queue, Instant(s.Submit, s.Dated), s.Policy)))
+	fmt.Fprintln(w, Plain(fmt.Sprintf("Job %s asked for %s%s at %s, under policy %s.", s.ID, s.Request, queue, instant(s.Submit, s.Dated), s.Policy)))
 	causes := s.WaitByCause.Largest()
 	if len(causes) > 0 {
 		fmt.Fprintf(w, "It waited %s; the largest cause, at %.0f%%: %s.\n", Duration(s.Wait), 100*causes[0].Amount/causes.Total(), causes[0].Words)

@@ -104,8 +104,8 @@ type StepRow struct {
 	Nodes         float64 `parquet:"nodes"`
 }
 
-// StepRows yields the time series.
-func StepRows(s *measure.Series) iter.Seq[StepRow] {
+// stepRows yields the time series.
+func stepRows(s *measure.Series) iter.Seq[StepRow] {
 	return func(yield func(StepRow) bool) {
 		for i := range s.Len() {
 			from, mean, peak := s.At(i)

@@ -9,9 +9,9 @@ import (
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
-// FileVersion is the newest version of the scenario file. A file without a
+// fileVersion is the newest version of the scenario file. A file without a
 // version is version 1.
-const FileVersion = 1
+const fileVersion = 1
 
 // WithFile returns the scenario with the settings of a scenario file. Keys may
 // be nested or joined by dots. A `nodes:` list stands in for a cluster file.
@@ -28,12 +28,12 @@ func (s *Scenario) WithFile(path string) (*Scenario, error) {
 		return nil, doc.Errorf("this is not a scenario file, which holds settings such as `policy: fifo`").
 			Fix("give a workload as --workload FILE and a cluster as --cluster FILE")
 	}
-	version, err := yamldoc.As(doc.Get("version"), parse.Count, FileVersion)
+	version, err := yamldoc.As(doc.Get("version"), parse.Count, fileVersion)
 	if err != nil {
 		return nil, err
 	}
-	if version < 1 || version > FileVersion {
-		return nil, doc.Get("version").Errorf("this Rehearse reads scenario files of version %d, not %d", FileVersion, version).Fix("upgrade Rehearse")
+	if version < 1 || version > fileVersion {
+		return nil, doc.Get("version").Errorf("this Rehearse reads scenario files of version %d, not %d", fileVersion, version).Fix("upgrade Rehearse")
 	}
 	next := s.With()
 	if err := next.flatten(doc, ""); err != nil {

@@ -48,9 +48,6 @@ func (s *Scenario) WithDocument(doc *model.Document) *Scenario {
 	return &next
 }
 
-// Given returns the settings that the user gave, in order.
-func (s *Scenario) Given() []model.Setting { return s.given }
-
 // Setup is a scenario with its files read and every setting decided.
 type Setup struct {
 	Settings

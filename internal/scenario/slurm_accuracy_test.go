@@ -58,6 +58,7 @@ func everyPair(t *testing.T, root string, worst, typical float64) {
 }
 
 func TestSlurmAccuracy(t *testing.T) {
+	testenv.SkipUnderRace(t)
 	t.Parallel()
 	everyPair(t, testenv.Data(t, "recorded", "slurm"), 10, 6)
 }
@@ -65,6 +66,7 @@ func TestSlurmAccuracy(t *testing.T) {
 // These are of Slurm 22.05.8 too, with other workloads. The bounds are looser
 // because they guard against a change for the worse, and are no target.
 func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
+	testenv.SkipUnderRace(t)
 	t.Parallel()
 	for _, workload := range []string{"seed-7", "seed-11"} {
 		everyPair(t, filepath.Join("testdata", "slurm", workload), 30, 15)
@@ -72,6 +74,7 @@ func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
 }
 
 func TestSlurmAccuracyOnOthersRecords(t *testing.T) {
+	testenv.SkipUnderRace(t)
 	t.Parallel()
 	report := func(name string, res *measure.Result) float64 {
 		a := res.Recorded

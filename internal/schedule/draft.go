@@ -24,7 +24,7 @@ type edit struct {
 	was engine.Grant
 }
 
-// NewDraft opens a draft. Close it before asking the engine for anything else.
+// NewDraft opens a draft. Commit it before asking the engine for anything else.
 func NewDraft(e *engine.Engine) *Draft {
 	return &Draft{e: e, trial: e.Cluster.Try(), layout: map[*engine.Job]engine.Grant{}, visited: map[cluster.NodeID][]*engine.Job{}}
 }
@@ -94,9 +94,6 @@ func (d *Draft) On(n *cluster.Node) []*engine.Job {
 	}
 	return jobs
 }
-
-// Discard closes the draft and changes nothing.
-func (d *Draft) Discard() { d.trial.Undo() }
 
 // Commit closes the draft and proposes it to the engine. cost is asked of each
 // running job that is stopped, moved or resized. Commit returns how many jobs

@@ -13,8 +13,8 @@ import (
 	"github.com/rehearse/rehearse/internal/scenario"
 )
 
-// MaxPackLoad bounds Pack's load, far past the point where a cluster is full.
-const MaxPackLoad = 10
+// maxPackLoad bounds Pack's load, far past the point where a cluster is full.
+const maxPackLoad = 10
 
 // Packing is the experiment of Weng et al. (USENIX ATC 2023). It has no clock:
 // the workload's requests arrive in a random order until they add up to Load
@@ -48,8 +48,8 @@ func (p *Packing) Marks() []int {
 
 // Pack runs the experiment for each choice and seed of the sweep.
 func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
-	if !(load >= 0.01 && load <= MaxPackLoad) {
-		return nil, input.Errorf("a load of %v is out of range", load).Fix("give a multiple of the cluster's GPUs from 0.01 to %d, such as 1.3", MaxPackLoad)
+	if !(load >= 0.01 && load <= maxPackLoad) {
+		return nil, input.Errorf("a load of %v is out of range", load).Fix("give a multiple of the cluster's GPUs from 0.01 to %d, such as 1.3", maxPackLoad)
 	}
 	c, err := s.outline()
 	if err != nil {

@@ -56,6 +56,7 @@ func publishedByTrace(t testing.TB) (traces []string, rows map[string][]publishe
 }
 
 func TestPackMatchesThePublishedResults(t *testing.T) {
+	testenv.SkipUnderRace(t)
 	traces, rows := publishedByTrace(t)
 	compared, sum, worst := 0, 0.0, 0.0
 	for _, trace := range traces {
@@ -84,6 +85,7 @@ func TestPackMatchesThePublishedResults(t *testing.T) {
 
 // The constants of lookahead were chosen on seeds 1 to 3, which this does not use.
 func TestLookaheadBeatsFGD(t *testing.T) {
+	testenv.SkipUnderRace(t)
 	traces, _ := publishedByTrace(t)
 	gain := 0.0
 	for _, trace := range traces {

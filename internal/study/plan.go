@@ -94,8 +94,8 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 		return nil, input.Errorf("there is nothing to choose between").Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
 	case len(q.Requirements) == 0:
 		return nil, input.Errorf("there is no requirement").Fix("give --require, as in --require 'wait_s.p95<=30m'")
-	case q.Budget < 1 || q.Budget > MaxRuns:
-		return nil, input.Errorf("a budget of %d is out of range", q.Budget).Fix("give from 1 to %d candidates", MaxRuns)
+	case q.Budget < 1 || q.Budget > maxRuns:
+		return nil, input.Errorf("a budget of %d is out of range", q.Budget).Fix("give from 1 to %d candidates", maxRuns)
 	}
 	if err := s.prepare(); err != nil {
 		return nil, err

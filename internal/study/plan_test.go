@@ -122,7 +122,7 @@ func FuzzArguments(f *testing.F) {
 		if a, err := ParseAxis(text); err == nil && len(a.Values) == 0 {
 			t.Error("an axis has no values")
 		}
-		if seeds, err := ParseSeeds(text); err == nil && (len(seeds) == 0 || len(seeds) > MaxRuns) {
+		if seeds, err := ParseSeeds(text); err == nil && (len(seeds) == 0 || len(seeds) > maxRuns) {
 			t.Errorf("%d seeds", len(seeds))
 		}
 		if r, err := ParseRequirement(text); err == nil && r.Op == "" {

@@ -20,8 +20,8 @@ import (
 	"github.com/rehearse/rehearse/internal/settings"
 )
 
-// MaxRuns bounds a study, and the values of one key.
-const MaxRuns = 1_000_000
+// maxRuns bounds a study, and the values of one key.
+const maxRuns = 1_000_000
 
 // Axis is the values to try for one key.
 type Axis struct {
@@ -76,8 +76,8 @@ func expand(item string) ([]string, error) {
 		return nil, input.Errorf("%s is not a range", parse.Quote(item)).Fix("write LOW..HIGH or LOW..HIGH:STEP; times need the step")
 	}
 	steps := math.Floor((last-first)/step + 1e-9)
-	if steps >= MaxRuns {
-		return nil, input.Errorf("the range has more values than the limit of %d", MaxRuns)
+	if steps >= maxRuns {
+		return nil, input.Errorf("the range has more values than the limit of %d", maxRuns)
 	}
 	values := make([]string, int(steps)+1)
 	for i := range values {
@@ -100,8 +100,8 @@ func ParseSeeds(text string) ([]random.Seed, error) {
 		if firstErr != nil || lastErr != nil || last < first {
 			return nil, input.Errorf("%s is not a list of seeds", parse.Quote(text)).Fix("write a range such as 1-10, or 1,5,9")
 		}
-		if last-first >= MaxRuns-len(seeds) {
-			return nil, input.Errorf("there are more seeds than the limit of %d", MaxRuns)
+		if last-first >= maxRuns-len(seeds) {
+			return nil, input.Errorf("there are more seeds than the limit of %d", maxRuns)
 		}
 		for seed := first; seed <= last; seed++ {
 			seeds = append(seeds, random.Seed(seed))
@@ -154,8 +154,8 @@ func (s *Sweep) size() float64 {
 
 // choices lists every combination, with the last axis changing fastest.
 func (s *Sweep) choices() ([]Choice, error) {
-	if runs := s.size() * float64(len(s.Seeds)); runs > MaxRuns {
-		return nil, input.Errorf("the study has %.0f runs, more than the limit of %d", runs, MaxRuns).Fix("vary fewer values, or use `rehearse plan`")
+	if runs := s.size() * float64(len(s.Seeds)); runs > maxRuns {
+		return nil, input.Errorf("the study has %.0f runs, more than the limit of %d", runs, maxRuns).Fix("vary fewer values, or use `rehearse plan`")
 	}
 	choices := make([]Choice, int(s.size()))
 	for i := range choices {
