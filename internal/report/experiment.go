@@ -179,8 +179,8 @@ func progressTable(r *experiment.Result) Table {
 	return t
 }
 
-// trialRow is one line of trials.csv, which holds the whole family tree.
-type trialRow struct {
+// TrialRow is one line of trials.csv, which holds the whole family tree.
+type TrialRow struct {
 	Trial      string   `parquet:"trial"`
 	Parent     string   `parquet:"parent"`
 	Generation int      `parquet:"generation"`
@@ -197,10 +197,10 @@ func trialFiles(r *experiment.Result) []outdir.File {
 	if r == nil || r.History == nil {
 		return nil
 	}
-	rows := func(yield func(trialRow) bool) {
+	rows := func(yield func(TrialRow) bool) {
 		for t := range r.History {
 			values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
-			if !yield(trialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
+			if !yield(TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
 				return
 			}
 		}

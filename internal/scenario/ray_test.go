@@ -140,7 +140,7 @@ func TestAnIdleMonthTakesAsManyStepsAsAnIdleHour(t *testing.T) {
 func benchmarkRuns(b *testing.B, name string, s *Scenario) {
 	b.Run(name, func(b *testing.B) {
 		for b.Loop() {
-			observed(b, New(nil).With(s.Given()...)) // reads the files each time
+			observed(b, New(nil).With(s.given...)) // reads the files each time
 		}
 	})
 }
