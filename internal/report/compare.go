@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
@@ -156,7 +157,7 @@ func comparisonNotes(c *study.Comparison) []string {
 		}
 	}
 	for i, note := range notes {
-		if rows := rowsOf[note]; len(rows) < len(c.Rows) {
+		if rows := rowsOf[note]; len(rows) < len(c.Rows) && !strings.HasPrefix(note, "Policy "+rows[0]+" ") {
 			notes[i] = "[" + someOf(rows, "; ") + "] " + note
 		}
 	}

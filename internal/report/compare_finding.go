@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/study"
@@ -36,11 +37,14 @@ func comparisonFinding(c *study.Comparison) string {
 	switch change := best.Change[key]; {
 	case !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change[key].Mean != 0 }):
 		s = "Every row has the same mean completion time, " + Duration(best.Figures[key].Mean)
-	case best == first || change.Mean >= 0 || done(*first) < most:
-	case -change.Mean <= change.Margin:
-		s += ", though the seeds do not tell it apart from " + first.Label
-	case len(c.Seeds) == 1 && timingsOverlap(best, first):
-		s += ", though the luck of Slurm's timing could put " + first.Label + " ahead"
+	case best == first:
+		next, _ := bestRow(c, key, func(r study.Row) bool { return done(r) == most && r.Figures[key].Mean > best.Figures[key].Mean })
+		if next != nil {
+			s += doubt(best, next, next.Change[key])
+		}
+	case change.Mean >= 0 || done(*first) < most:
+	case doubt(best, first, change) != "":
+		s += doubt(best, first, change)
 	case -change.Mean < 0.001*first.Figures[key].Mean:
 		s += ", within 0.1% of " + first.Label
 	default:
@@ -64,10 +68,18 @@ func comparisonFinding(c *study.Comparison) string {
 	return s
 }
 
-// timingsOverlap reports whether two rows' ranges of mean waits over Slurm's timings meet.
-func timingsOverlap(a, b *study.Row) bool {
-	x, y := a.Runs[0].Result.Timings, b.Runs[0].Result.Timings
-	return x != nil && y != nil && x.Lowest <= y.Highest && y.Lowest <= x.Highest
+// doubt qualifies a row's lead over a rival if luck could explain it, and is
+// otherwise empty. With one seed, luck is the range over Slurm's timings.
+func doubt(best, rival *study.Row, lead study.Estimate) string {
+	x, y := best.Runs[0].Result.Timings, rival.Runs[0].Result.Timings
+	switch {
+	case best == rival:
+	case lead.Margin > 0 && math.Abs(lead.Mean) <= lead.Margin:
+		return ", though the seeds do not tell it apart from " + rival.Label
+	case len(best.Runs) == 1 && x != nil && y != nil && x.Lowest < y.Highest && y.Lowest < x.Highest:
+		return ", though the luck of Slurm's timing could put " + rival.Label + " ahead"
+	}
+	return ""
 }
 
 // standingFinding is for runs in which no job ends, as from a dump of running

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,12 +32,7 @@ var experimentColumns = []column{
 // with every seed, since a mean over the lucky seeds flatters.
 func experimentsFinding(c *study.Comparison) string {
 	e := c.Runs[0].Result.Experiment
-	doubt := func(row *study.Row, key string) string {
-		if change := row.Change[key]; row.Label != c.Rows[0].Label && change.Margin > 0 && math.Abs(change.Mean) <= change.Margin {
-			return ", though the seeds do not tell it apart from " + c.Rows[0].Label
-		}
-		return ""
-	}
+	doubtOf := func(row *study.Row, key string) string { return doubt(row, &c.Rows[0], row.Change[key]) }
 	models := map[string]bool{}
 	for _, run := range c.Runs {
 		other := run.Result.Experiment
@@ -49,9 +43,9 @@ func experimentsFinding(c *study.Comparison) string {
 	}
 	s := "On " + strings.Join(slices.Sorted(maps.Keys(models)), " and ") + " scores, "
 	if soonest := lowestWithEverySeed(c, timeToGoalKey); soonest != nil {
-		s += fmt.Sprintf("%s reached the goal soonest, in %s%s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean), doubt(soonest, timeToGoalKey))
+		s += fmt.Sprintf("%s reached the goal soonest, in %s%s.", soonest.Label, Duration(soonest.Figures[timeToGoalKey].Mean), doubtOf(soonest, timeToGoalKey))
 		if cheapest := lowestWithEverySeed(c, costToGoalKey); cheapest != nil {
-			s += fmt.Sprintf(" %s reached it most cheaply, for %s%s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean), doubt(cheapest, costToGoalKey))
+			s += fmt.Sprintf(" %s reached it most cheaply, for %s%s.", cheapest.Label, Money(cheapest.Figures[costToGoalKey].Mean), doubtOf(cheapest, costToGoalKey))
 		}
 		if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
 			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
@@ -62,7 +56,7 @@ func experimentsFinding(c *study.Comparison) string {
 	if best == nil {
 		return "No row had a score with every seed."
 	}
-	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubt(best, bestKey))
+	s += fmt.Sprintf("%s found the best %s, %s%s.", best.Label, e.Metric, score(best.Figures[bestKey].Mean), doubtOf(best, bestKey))
 	if e.Goal != nil {
 		s += " No row reached the goal with every seed."
 	}

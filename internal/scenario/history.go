@@ -146,7 +146,7 @@ func (w *wiring) whyWaitsDiffer(res *measure.Result) []string {
 	add(isSlurm && cfg.WeightFairshare > 0 && len(cfg.Accounts)+len(cfg.Users) == 0, "fair share counts, but no shares were given (workload.shares)")
 	add(isSlurm && len(cfg.QOS) == 0, "no QOS limits or priorities were given (slurm.exports)")
 	add(len(w.Nodes.Closures) == 0, "no outages or reservations were given")
-	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return s.Reason != "step of a job" }), "jobs that were skipped also queued, and took turns or room")
+	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return s.Reason != "step of a job" && s.Reason != "repeated row" }), "jobs that were skipped also queued, and took turns or room")
 	return append(reasons, "the record may lack some users' jobs, or what jobs asked for (named nodes, features, licences, holds)")
 }
 

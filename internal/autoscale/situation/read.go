@@ -71,7 +71,6 @@ var knownKeys = strings.Fields(`node_types head_type max_workers upscaling_speed
 const (
 	mostTypes     = 10_000
 	mostResources = 1000
-	mostGPUs      = 1024 // on one node
 	largestAmount = 1e15
 	leastAmount   = 1e-4 // Ray refuses smaller requests
 )
@@ -151,7 +150,7 @@ func (b *builder) vector(key string, r resources) decide.Vector {
 	for _, name := range slices.Sorted(maps.Keys(r)) {
 		b.within(key+"."+name, r[name], largestAmount)
 	}
-	b.within(key+"."+decide.GPU, r[decide.GPU], mostGPUs)
+	b.within(key+"."+decide.GPU, r[decide.GPU], input.MaxGPUsPerNode)
 	return b.Space.Vector(r)
 }
 

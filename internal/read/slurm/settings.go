@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/parse"
 )
@@ -43,6 +44,7 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 		t.priority()
 		t.selection()
 		t.preemption()
+		t.noteMisspelt()
 	} else if len(s.nodes) > 0 {
 		s.Note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
 	}
@@ -78,6 +80,26 @@ var (
 		"kill_invalid_depend", "enable_user_top", "salloc_wait_nodes", "sbatch_wait_nodes",
 	}
 )
+
+// schedulingKeys is every key of slurm.conf that begins as those of the scheduler do.
+var schedulingKeys = strings.Fields(`
+	PreemptExemptTime PreemptMode PreemptParameters PreemptType PrEpParameters PrEpPlugins
+	PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityParameters
+	PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType PriorityUsageResetPeriod PriorityWeightAge PriorityWeightAssoc
+	PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData
+	SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter SchedulerTimeSlice SchedulerType SelectType SelectTypeParameters`)
+
+// noteMisspelt is for a slurm.conf that was edited for a what-if. Slurm would not
+// start with such a key.
+func (t *translation) noteMisspelt() {
+	for _, key := range slices.Sorted(maps.Keys(t.config)) {
+		alike := func(known string) bool { return strings.HasPrefix(key, strings.ToLower(known[:3])) }
+		same := func(known string) bool { return strings.EqualFold(known, key) }
+		if from := t.config[key]; slices.ContainsFunc(schedulingKeys, alike) && !slices.ContainsFunc(schedulingKeys, same) {
+			t.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; did you mean %s?", from.key, from.line, input.Nearest(from.key, schedulingKeys))
+		}
+	}
+}
 
 func (t *translation) scheduler() {
 	if from := t.config["schedulertype"]; from.value != "" {
