@@ -185,12 +185,12 @@ func (e *Engine) run(j *Job, g Grant) {
 
 // stop frees what a running job holds and cancels its end.
 func (e *Engine) stop(j *Job, ev Event) {
+	j.Ran, j.gpuSeconds = j.Use(e.now)
 	if ev.Kind == Ended {
 		j.work, j.State = 0, Completed
 	} else {
 		j.work, j.State = j.Remaining(e.now), Unborn
 	}
-	j.Ran += e.now - j.Since
 	j.Stint = e.nextSequence()
 	if j.End < model.Never {
 		e.mortal--

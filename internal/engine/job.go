@@ -52,6 +52,7 @@ type Job struct {
 	Waited, Ran model.Time
 	Rate        float64 // work done per unit of time
 
+	gpuSeconds float64    // of its earlier spells
 	granted    float64    // Grant.Rate
 	work       model.Time // left at resume, measured in time at rate 1
 	resume     model.Time // when a running job's pause ends
@@ -84,6 +85,16 @@ func (j *Job) Wait(now model.Time) model.Time {
 		return j.Waited + now - j.Since
 	}
 	return j.Waited
+}
+
+// Use returns all the time that the job has run up to now, and the GPU time that
+// it has held.
+func (j *Job) Use(now model.Time) (ran model.Time, gpuSeconds float64) {
+	if j.State != Running {
+		return j.Ran, j.gpuSeconds
+	}
+	spell := now - j.Since
+	return j.Ran + spell, j.gpuSeconds + float64(spell.Seconds()*j.Shape.Sum.GPU.Float())
 }
 
 // Estimate returns how long the job is expected to run: its time limit, or for

@@ -75,10 +75,7 @@ func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
 		r.record(e, ev.Job)
 		r.drop(ev)
 		return
-	case engine.Preempted, engine.Failed, engine.Vacated:
-		r.addSpell(e, ev.Job)
 	case engine.Ended:
-		r.addSpell(e, ev.Job)
 		r.record(e, ev.Job)
 		r.active = e.Now()
 	case engine.Started:
@@ -90,21 +87,10 @@ func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
 	}
 }
 
-func (r *Recorder) recordOf(j *engine.Job) *Record {
+func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	for int(j.Index) >= len(r.records) {
 		r.records = append(r.records, Record{})
 	}
-	return &r.records[j.Index]
-}
-
-// addSpell counts the job's running since it last started.
-func (r *Recorder) addSpell(e *engine.Engine, j *engine.Job) {
-	rec, span := r.recordOf(j), e.Now()-j.Since
-	rec.ran += span
-	rec.gpuSeconds += float64(span.Seconds() * j.Shape.Sum.GPU.Float())
-}
-
-func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	end, kind := model.Never, int32(0)
 	if len(j.Slots) > 0 {
 		kind = int32(e.Cluster.Nodes[j.Slots[0].Node].Kind.ID)
@@ -112,8 +98,8 @@ func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	if j.State == engine.Completed {
 		end = e.Now()
 	}
-	rec := r.recordOf(j)
-	*rec = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State, kind, rec.ran, rec.gpuSeconds}
+	ran, gpuSeconds := j.Use(e.Now())
+	r.records[j.Index] = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State, kind, ran, gpuSeconds}
 }
 
 func (r *Recorder) drop(ev engine.Event) {
@@ -153,7 +139,6 @@ func (r *Recorder) Elapse(e *engine.Engine, to model.Time) {
 // Result sums up the run. Call it once, when the run is over.
 func (r *Recorder) Result(e *engine.Engine) *Result {
 	for _, j := range e.Running {
-		r.addSpell(e, j)
 		r.record(e, j)
 	}
 	r.records = append(r.records, make([]Record, e.Jobs()-len(r.records))...)
