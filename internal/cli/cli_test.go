@@ -44,7 +44,7 @@ func TestTranscripts(t *testing.T) {
 	})
 }
 
-func execute(t *testing.T, stdin string, args ...string) string {
+func execute(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	if code := Execute(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr); code != exitOK {
