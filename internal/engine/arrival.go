@@ -85,6 +85,7 @@ func (e *Engine) admitArrivals() {
 }
 
 func (e *Engine) arrive(i Index) {
+	e.quiet = 0
 	j := e.newJob(i)
 	j.Line = e.lineFor(j.Job)
 	j.Shape = j.Line.Shape
@@ -145,6 +146,7 @@ func (e *Engine) release(i Index) {
 func (e *Engine) settle(j *Job) {
 	a := &e.arrival
 	a.settled++
+	e.quiet = 0
 	if a.dependents == nil {
 		return
 	}

@@ -88,6 +88,7 @@ type Engine struct {
 	changed    bool // the scheduler has something new to look at
 	err        error
 	sequence   uint64
+	quiet      int // instants since a job last arrived or met its fate
 
 	ends    heap.Heap[*Job]
 	mortal  int // running jobs that will end
@@ -220,6 +221,11 @@ func (e *Engine) advance(to model.Time) bool {
 	if to > e.began+model.MaxTime {
 		e.Abort(input.Errorf("the run would pass the limit of %v of simulated time", model.MaxTime).
 			Fix("check the units of the workload's times"))
+		return false
+	}
+	if e.quiet++; e.quiet > input.MaxQuietInstants {
+		e.Abort(input.Errorf("the run would pass the limit of %d rounds and other steps in a row with no job arriving or ending", input.MaxQuietInstants).
+			Fix("check the units of the workload's times, or lengthen the rounds of the policy or the autoscaler"))
 		return false
 	}
 	if to > e.now {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -44,5 +45,22 @@ func TestImpossibleDecisionsAreRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error that says %q, got %v", want, err)
 		}
+	}
+}
+
+// restless asks for another round for ever, and starts nothing.
+type restless struct{}
+
+func (restless) Enqueue(*Engine, *Job) {}
+func (restless) Schedule(e *Engine)    { e.Wake(e.Now() + model.Second) }
+
+func TestEndlessRoundsAreRefused(t *testing.T) {
+	job := model.Job{Owner: model.Nobody, Request: &model.Request{Bundles: []model.Bundle{{Count: 1}}}}
+	e, err := New(Config{Cluster: cluster.New([]model.NodeType{{Name: "n", Count: 1}}), Jobs: []model.Job{job}, Scheduler: restless{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := e.Run(t.Context(), nil); !input.IsBad(err) || e.Now() != input.MaxQuietInstants*model.Second {
+		t.Errorf("got %v at %v, want a refusal at the limit", err, e.Now())
 	}
 }

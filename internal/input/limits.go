@@ -13,3 +13,7 @@ const (
 	MaxNesting     = 100       // levels of YAML or JSON
 	MaxAliased     = 1_000_000 // YAML nodes reached through aliases
 )
+
+// MaxQuietInstants bounds the instants in a row at which no job arrives or meets
+// its fate. Rounds that go on while absurdly long jobs run would look like a hang.
+const MaxQuietInstants = 3_000_000

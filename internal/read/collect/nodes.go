@@ -151,7 +151,7 @@ func CheckSize(types []model.NodeType, file string) error {
 	}
 	total := 0
 	for i := range types {
-		if total += types[i].Count; total > input.MaxNodes {
+		if total += max(types[i].Count, types[i].Min); total > input.MaxNodes {
 			return TooManyNodes().At(file, 0)
 		}
 	}
