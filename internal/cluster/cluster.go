@@ -101,6 +101,9 @@ func (n *Node) Name() string {
 	if int(n.member) < len(n.Kind.Members) {
 		return n.Kind.Members[n.member].Name
 	}
+	if named := len(n.Kind.Members); named > 0 { // a plain number could be a real node's
+		return fmt.Sprintf("%s-new-%d", n.Kind.Name, int(n.member)-named+1)
+	}
 	return fmt.Sprintf("%s-%d", n.Kind.Name, n.member)
 }
 

@@ -51,7 +51,9 @@ type Agreement struct {
 	Jobs      int     `json:"jobs"`
 	Recorded  Summary `json:"wait_s"`
 	Simulated Summary `json:"simulated_wait_s"`
-	// Agrees is set if the means are within 10% or 3 s of each other.
+	// NotRun counts the jobs that really ran but did not run here.
+	NotRun int `json:"jobs_not_run"`
+	// Agrees is set if there is none, and the means are within 10% or 3 s of each other.
 	Agrees bool `json:"agrees"`
 	// Reasons lists the likely causes if they are not.
 	Reasons []string `json:"reasons,omitempty"`
@@ -129,10 +131,13 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 	var cells []*cell
 	var starved []engine.Index
 	var simulated, recorded []model.Time
-	index := map[trait]*cell{}
+	index, notRun := map[trait]*cell{}, 0
 	for i := range r.records {
 		rec, spec := &r.records[i], e.Spec(engine.Index(i))
 		if !counts(rec, spec) {
+			if spec.Recorded() != nil && rec.Start == model.Never {
+				notRun++
+			}
 			continue
 		}
 		key := trait{spec.Owner, sizeClass(spec.Request), rec.kind}
@@ -159,8 +164,8 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 		res.Starved = append(res.Starved, Starved{spec.ID, spec.Owner.User, spec.Owner.Queue, spec.Request.String(), r.records[i].Wait.Seconds()})
 	}
 	if len(recorded) > 0 {
-		a := &Agreement{Jobs: len(recorded), Recorded: summarize(recorded), Simulated: summarize(simulated)}
-		a.Agrees, res.Recorded = math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
+		a := &Agreement{Jobs: len(recorded), NotRun: notRun, Recorded: summarize(recorded), Simulated: summarize(simulated)}
+		a.Agrees, res.Recorded = notRun == 0 && math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
 	}
 	for _, by := range []struct {
 		name string

@@ -60,6 +60,8 @@ type Recorded struct {
 	// Submit is that instant and its Duration what was left. It starts at once,
 	// and has no part in the figures for waits.
 	Carried bool
+	// Done is how long a Carried job had already run.
+	Done Time
 }
 
 // Recorded returns what really happened to the job, or nil.
@@ -86,7 +88,7 @@ func (j *Job) OpenAt(at Time) bool {
 	extra := *j.Extra
 	j.Submit, extra.Hold, j.Extra = at, max(0, j.Eligible()-at), &extra
 	if ran := at - r.Start; ran > 0 {
-		extra.Hold, extra.Recorded = 0, &Recorded{Start: at, Nodes: r.Nodes, Carried: true}
+		extra.Hold, extra.Recorded = 0, &Recorded{Start: at, Nodes: r.Nodes, Carried: true, Done: r.Done + ran}
 		if j.Duration < Never {
 			j.Duration -= ran
 		}

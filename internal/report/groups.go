@@ -13,14 +13,22 @@ import (
 // nothing if the workload has no record.
 func recordedFinding(r *measure.Result) string {
 	a := r.Recorded
-	switch {
-	case a == nil:
+	if a == nil {
 		return ""
-	case a.Agrees:
-		return fmt.Sprintf("That agrees with the recorded mean wait of %s.", Duration(a.Recorded.Mean))
 	}
-	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s. Likely reasons: %s.",
-		Duration(a.Simulated.Mean), Duration(a.Recorded.Mean), strings.Join(a.Reasons, "; "))
+	over := ""
+	if a.Jobs < r.Jobs.Completed+r.Jobs.Running {
+		over = fmt.Sprintf(", over the %s with a recorded wait", Counted(a.Jobs, "job"))
+	}
+	simulated, recorded, reasons := Duration(a.Simulated.Mean), Duration(a.Recorded.Mean), strings.Join(a.Reasons, "; ")
+	switch {
+	case a.Agrees:
+		return fmt.Sprintf("That agrees with the recorded mean wait of %s%s.", recorded, over)
+	case a.NotRun > 0:
+		return fmt.Sprintf("Warning: %s that really ran did not run here. The others' simulated mean wait is %s, and the recorded %s. Likely reasons: %s.",
+			Counted(a.NotRun, "job"), simulated, recorded, reasons)
+	}
+	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s%s. Likely reasons: %s.", simulated, recorded, over, reasons)
 }
 
 // breakdownTable returns the section for one trait. Of many groups it shows

@@ -14,10 +14,10 @@ import (
 
 const recordedPolicy = "recorded"
 
-func hasRecord(j model.Job) bool { return j.Recorded() != nil }
+func hasRecord(j model.Job) bool { return j.Recorded() != nil && !j.Carried() }
 
 func buildRecorded(w *wiring) (engine.Scheduler, error) {
-	if !slices.ContainsFunc(w.Jobs, hasRecord) {
+	if !slices.ContainsFunc(w.Jobs, hasRecord) && slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return !j.Carried() }) {
 		return nil, input.Errorf("policy recorded needs a workload with real start times, such as sacct's, and with its own submit times").
 			At(string(w.Workload.File), 0).Fix("choose another policy")
 	}
@@ -142,7 +142,7 @@ func (w *wiring) whyWaitsDiffer(res *measure.Result) []string {
 	fromSacct := slices.ContainsFunc(w.Documents, func(d *model.Document) bool { return d.Format == "sacct" || d.Format == "sacct-json" })
 	add(slices.ContainsFunc(w.given, changesTheCluster), "this run changes the policy, the cluster or its settings, and the record is of the cluster as it was")
 	add(fromSacct && !isSlurm, "the jobs ran under Slurm, and this run used policy "+w.policyName)
-	add(res.Jobs.Unschedulable+res.Jobs.Rejected > 0, "some jobs that really ran did not run here, so the cluster file does not match the cluster")
+	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
 	add(isSlurm && cfg.WeightFairshare > 0 && len(cfg.Accounts)+len(cfg.Users) == 0, "fair share counts, but no shares were given (workload.shares)")
 	add(isSlurm && len(cfg.QOS) == 0, "no QOS limits or priorities were given (slurm.exports)")
 	add(len(w.Nodes.Closures) == 0, "no outages or reservations were given")

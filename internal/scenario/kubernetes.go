@@ -40,8 +40,15 @@ func buildKubernetes(w *wiring) (engine.Scheduler, error) {
 
 // deductOverhead takes from each type of node the most that DaemonSets use on
 // any of its members, so that nodes added to the type have the same.
-func (s *Setup) deductOverhead(w *model.Workload) {
-	if w == nil || len(w.Overhead) == 0 {
+// They are those of the workload's file, or else of the cluster's.
+func (s *Setup) deductOverhead() {
+	var w *model.Workload
+	for _, doc := range s.Documents {
+		if doc.Workload != nil && len(doc.Workload.Overhead) > 0 {
+			w = doc.Workload
+		}
+	}
+	if w == nil {
 		return
 	}
 	deducted := false
@@ -67,7 +74,7 @@ func (s *Setup) deductOverhead(w *model.Workload) {
 	if deducted {
 		s.Notef("What DaemonSets ask for is taken off each node.")
 	} else {
-		s.Notef("The workload's DaemonSets ran on none of this cluster's nodes, so nothing is set aside for them.")
+		s.Notef("The DaemonSets ran on none of this cluster's nodes, so nothing is set aside for them.")
 	}
 }
 

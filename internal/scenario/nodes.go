@@ -97,6 +97,9 @@ func (s *Setup) setNodeField(setting model.Setting) error {
 		}
 		if field == "count" {
 			s.fixSize(t.Name)
+			if name != "*" {
+				s.noteKin(t)
+			}
 		}
 	}
 	if !found {
@@ -119,6 +122,17 @@ func (s *Setup) changeMarket(t *model.NodeType) {
 	default:
 		t.Price = new(*was.OtherMarket)
 		t.Price.OtherMarket = was
+	}
+}
+
+// noteKin says so if a type's count leaves out nodes that are named like its own.
+func (s *Setup) noteKin(t *model.NodeType) {
+	kin := s.typesWhere(func(other *model.NodeType) bool {
+		return len(t.Members) > 0 && len(other.Members) > 0 && strings.HasPrefix(other.Name, t.Name+"-")
+	})
+	if kin != nil {
+		s.Notef("The file has %d nodes of type %s. Those of %s, whose partitions, labels or sizes differ, are not in its count.",
+			len(t.Members), t.Name, strings.Join(kin, ", "))
 	}
 }
 

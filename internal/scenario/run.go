@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/speed"
 )
 
@@ -121,6 +122,9 @@ func (r *Run) Result() *measure.Result {
 	res.Policy, res.Placement, res.Detail.Dated = w.policyName, w.placementName, w.Dated
 	for _, finish := range w.finish {
 		finish(r.Engine, res)
+	}
+	if late := r.Now() - r.Began() - model.Seconds(res.Makespan); late > 0 && w.Until == "done" && res.CostUSD != nil && len(res.Dropped) > 0 {
+		w.Notef("Nodes are billed for %v beyond the makespan, until the last job was given up.", late)
 	}
 	res.Skipped = append(res.Skipped, w.Skipped...)
 	res.Notes = append(slices.Clone(w.Notes), res.Notes...)

@@ -138,7 +138,7 @@ func (s *Scenario) Resolve() (*Setup, error) {
 		return nil, err
 	}
 	setup.drawDeadlines()
-	setup.deductOverhead(jobs)
+	setup.deductOverhead()
 	setup.singleOutNamedNodes()
 	setup.alignResizes()
 	setup.startAtMinimums()

@@ -149,7 +149,8 @@ func (sel selection) position(jobs []model.Job, text, key string, unset int) (in
 }
 
 // retime applies workload.interarrival and workload.load. Deadlines move with
-// their jobs, and recorded starts no longer mean anything.
+// their jobs, and recorded starts no longer mean anything, except that jobs which
+// were already running still are.
 func (s *Setup) retime() error {
 	w := &s.Workload
 	if w.Interarrival == 0 && w.Load == 1 {
@@ -163,7 +164,9 @@ func (s *Setup) retime() error {
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
 		offset := j.Submit - first
-		if w.Interarrival > 0 {
+		if j.Carried() {
+			offset = 0
+		} else if w.Interarrival > 0 {
 			offset = next()
 		}
 		submit := first + offset.Scale(1/w.Load)
@@ -172,7 +175,11 @@ func (s *Setup) retime() error {
 		}
 		if j.Extra != nil {
 			extra := *j.Extra
-			if extra.Recorded = nil; extra.Deadline != 0 {
+			if extra.Recorded = nil; j.Carried() {
+				extra.Recorded = new(*j.Recorded())
+				extra.Recorded.Start = submit
+			}
+			if extra.Deadline != 0 {
 				extra.Deadline += submit - j.Submit
 			}
 			j.Extra = &extra

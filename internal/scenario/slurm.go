@@ -136,7 +136,24 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	for _, c := range w.findClosures(true) {
 		reservations = append(reservations, slurm.Reservation{Closure: c.Closure, Nodes: c.nodes})
 	}
+	if len(reservations) > 0 && w.typesWhere(func(t *model.NodeType) bool { return t.Max > 0 }) != nil {
+		w.Notef("An autoscaler takes idle reserved nodes for room, and so launches too few during a reservation.")
+	}
+	if cfg.Preempt != "none" && !hasPreemptMode(cfg) {
+		w.Notef("No job is preempted, because slurm.preempt_mode is off, and so is that of every partition and QOS.")
+	}
 	return slurm.New(cfg, w.cluster, placer, reservations, w.Seed.Stream("slurm timing "+strconv.Itoa(w.Slurm.timing)))
+}
+
+func hasPreemptMode(cfg *slurm.Config) bool {
+	modes := []string{cfg.PreemptMode}
+	for _, p := range cfg.Partitions {
+		modes = append(modes, p.PreemptMode)
+	}
+	for _, q := range cfg.QOS {
+		modes = append(modes, q.PreemptMode)
+	}
+	return slices.Contains(modes, "requeue") || slices.Contains(modes, "cancel")
 }
 
 // withTypicalTiming plays a small workload under several timings of Slurm's

@@ -41,4 +41,10 @@ func Victims(c *cluster.Cluster, s *cluster.Shape, placer Placer, candidates []*
 }
 
 // Restart preempts a job so that it loses all its progress.
-func Restart(e *engine.Engine, j *engine.Job) { e.Preempt(j, max(0, j.Duration-j.Remaining(e.Now()))) }
+func Restart(e *engine.Engine, j *engine.Job) {
+	whole := j.Duration
+	if j.Carried() {
+		whole += j.Recorded().Done
+	}
+	e.Preempt(j, max(0, whole-j.Remaining(e.Now())))
+}

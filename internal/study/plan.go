@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/input"
 	"github.com/rehearse/rehearse/internal/measure"
@@ -173,6 +174,8 @@ func (p *planner) objective() string {
 	switch {
 	case p.Minimise != "":
 		return p.Minimise
+	case !slices.ContainsFunc(p.Axes, changesMoreThanTrials) && all(func(c *Candidate) bool { return c.figures["experiment.cost_usd"].Seeds == len(p.Seeds) }):
+		return "experiment.cost_usd" // a workload beside it may outlast every plan, and cost the same under each
 	case all(func(c *Candidate) bool {
 		return c.figures["cost_usd"].Seeds == len(p.Seeds) || c.figures["node_hours"].Mean == 0
 	}) &&
@@ -182,6 +185,10 @@ func (p *planner) objective() string {
 		return "node_hours"
 	}
 	return "capacity_gpu_hours"
+}
+
+func changesMoreThanTrials(a Axis) bool {
+	return !strings.HasPrefix(a.Key, "tune.") && !strings.HasPrefix(a.Key, "trial.")
 }
 
 func notRun(c *Candidate) float64 {
@@ -215,10 +222,10 @@ func (p *planner) judge(candidates []*Candidate) {
 }
 
 // better orders candidates: those that qualify by cost, and then the rest by
-// how near they come.
+// how near they come. Of equals, the one further within the first requirement wins.
 func better(a, b *Candidate) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
-		cmp.Compare(a.standingSize(), b.standingSize()), slices.Compare(a.position, b.position))
+		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.Checks[0].excess, b.Checks[0].excess), slices.Compare(a.position, b.position))
 }
 
 // standingSize ranks runs that are over at their first instant, as when no job

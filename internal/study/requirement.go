@@ -96,6 +96,7 @@ type Check struct {
 	Met bool `json:"met"`
 	// shortfall is how far from met it is, relative to the bound.
 	shortfall float64
+	excess    float64 // beyond the bound; negative within it
 }
 
 func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
@@ -120,7 +121,7 @@ func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 		excess = math.Abs(e.Mean-r.Bound) + e.Margin
 	}
 	if excess < 0 || excess == 0 && strings.HasSuffix(r.Op, "=") {
-		return Check{Value: &e, Bound: r.Bound, Met: true}
+		return Check{Value: &e, Bound: r.Bound, Met: true, excess: excess}
 	}
 	return Check{Value: &e, Bound: r.Bound, shortfall: max(excess, 1e-9) / max(math.Abs(r.Bound), 1e-3)}
 }

@@ -56,7 +56,7 @@ func (b *Nodes) AddLikeLast(name string) error {
 
 // Types returns the groups in order of first appearance. Each is named by its
 // members' common prefix. Groups that would share a name add to it whichever of
-// GPU model, GPUs, CPUs and memory differ among them, and last a number.
+// GPU model, GPUs, CPUs and memory differ among them, and last all but the largest a number.
 func (b *Nodes) Types() []model.NodeType {
 	b.types = slices.DeleteFunc(b.types, func(t model.NodeType) bool { return t.Count == 0 }) // its only node was refused
 	for i := range b.types {
@@ -89,8 +89,12 @@ func (b *Nodes) Types() []model.NodeType {
 		}
 	}
 	uses := map[string]int{}
+	var largestFirst []*model.NodeType
 	for i := range b.types {
-		t := &b.types[i]
+		largestFirst = append(largestFirst, &b.types[i])
+	}
+	slices.SortStableFunc(largestFirst, func(x, y *model.NodeType) int { return y.Count - x.Count })
+	for _, t := range largestFirst {
 		for base := t.Name; uses[t.Name] > 0; t.Name = fmt.Sprintf("%s-%d", base, uses[base]) {
 			uses[base]++
 		}

@@ -57,7 +57,7 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 		if field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]; enforced || !strings.HasPrefix(field, "max_") {
 			t.out = append(t.out, setting)
 		} else {
-			s.Note("AccountingStorageEnforce does not include limits, so those of accounts and QOS are not applied.")
+			s.Note("AccountingStorageEnforce does not include limits, so those in the exports of accounts and QOS are not applied.")
 		}
 	}
 	if strings.Contains(enforce, "limits") && len(s.settings) == 0 {
