@@ -2,6 +2,8 @@ package cli
 
 import (
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +30,9 @@ trials and fill the data directory. Outside a cluster, listen on loopback.`,
 			listener, err := net.Listen("tcp", address)
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" { // a pod's memory is scarcer than the CPU that this costs
+				debug.SetGCPercent(50)
 			}
 			o.Log = cmd.ErrOrStderr()
 			return katib.Serve(cmd.Context(), listener, o)

@@ -126,14 +126,14 @@ func TestCompareTakesAnExperiment(t *testing.T) {
 // BenchmarkCalibration records the example one trial at a time, and from that
 // predicts a run of two at a time with another seed. It needs two idle cores.
 func BenchmarkCalibration(b *testing.B) {
-	command := trainer(b, "30")
+	command, predictedSum, realSum := trainer(b, "30"), 0.0, 0.0
 	for b.Loop() {
 		recorded := b.TempDir()
 		tuneJSON(b, append([]string{"--dir", recorded, "--set", "tune.parallel=1"}, command...)...)
 		predicted := tuneJSON(b, "--simulate", "--seed", "7", "--set", "trial.model="+recorded).Makespan
 		real := tuneJSON(b, append([]string{"--dir", b.TempDir(), "--seed", "7"}, command...)...).Makespan
-		b.ReportMetric(predicted, "predicted-s")
-		b.ReportMetric(real, "real-s")
-		b.ReportMetric(100*(predicted/real-1), "error-%")
+		b.Logf("predicted %.2f s, real %.2f s: %+.1f%%", predicted, real, 100*(predicted/real-1))
+		predictedSum, realSum = predictedSum+predicted, realSum+real
 	}
+	b.ReportMetric(100*(predictedSum/realSum-1), "error-%")
 }
