@@ -10,7 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/input"
 )
 
-type session struct {
+type dialogue struct {
 	*backend.Backend
 	logger *slog.Logger
 }
@@ -18,40 +18,40 @@ type session struct {
 // An operation reads its arguments and returns the action, which is run only if
 // they were all sound.
 type (
-	operation func(*session, *request) action
+	operation func(*dialogue, *request) action
 	action    func() (result any, err error)
 )
 
 var operations = map[string]operation{
-	"new":        (*session).construct,
-	"new_trial":  (*session).insert,
-	"restore":    func(s *session, r *request) action { return s.restore(r.snapshot("snapshot")) },
-	"from_state": func(s *session, _ *request) action { return s.restore(s.State()) },
-	"run_trial": func(s *session, r *request) action {
+	"new":        (*dialogue).construct,
+	"new_trial":  (*dialogue).insert,
+	"restore":    func(s *dialogue, r *request) action { return s.restore(r.snapshot("snapshot")) },
+	"from_state": func(s *dialogue, _ *request) action { return s.restore(s.State()) },
+	"run_trial": func(s *dialogue, r *request) action {
 		index, runtime := required[int](r, "index"), required[float64](r, "runtime")
 		return func() (any, error) { return nil, s.Run(index, runtime) }
 	},
-	"stop_trial": byIndex(func(s *session, t backend.Trial) any { s.Stop(t.Index); return nil }),
-	"lookup":     byIndex(func(_ *session, t backend.Trial) any { return t.Status }),
-	"get":        byIndex(func(_ *session, t backend.Trial) any { return row(t) }),
-	"update":     plain(func(s *session) any { s.Update(); return nil }),
-	"reset":      plain(func(s *session) any { s.Reset(); return nil }),
-	"advance":    func(s *session, _ *request) action { return s.advance },
-	"time":       plain(func(s *session) any { return s.Now() }),
-	"status":     plain(func(s *session) any { return s.Status() }),
-	"counts":     plain(func(s *session) any { return s.Counts() }),
-	"snapshot":   plain(func(s *session) any { return s.State() }),
-	"state":      plain((*session).view),
-	"all_trials": plain((*session).rows),
-	"set_failure_rate": func(s *session, r *request) action {
+	"stop_trial": byIndex(func(s *dialogue, t backend.Trial) any { s.Stop(t.Index); return nil }),
+	"lookup":     byIndex(func(_ *dialogue, t backend.Trial) any { return t.Status }),
+	"get":        byIndex(func(_ *dialogue, t backend.Trial) any { return row(t) }),
+	"update":     plain(func(s *dialogue) any { s.Update(); return nil }),
+	"reset":      plain(func(s *dialogue) any { s.Reset(); return nil }),
+	"advance":    func(s *dialogue, _ *request) action { return s.advance },
+	"time":       plain(func(s *dialogue) any { return s.Now() }),
+	"status":     plain(func(s *dialogue) any { return s.Status() }),
+	"counts":     plain(func(s *dialogue) any { return s.Counts() }),
+	"snapshot":   plain(func(s *dialogue) any { return s.State() }),
+	"state":      plain((*dialogue).view),
+	"all_trials": plain((*dialogue).rows),
+	"set_failure_rate": func(s *dialogue, r *request) action {
 		o := s.Options()
 		o.FailureRate = required[float64](r, "rate")
 		return func() (any, error) { return nil, s.SetOptions(o) }
 	},
-	"set_options": (*session).configure,
+	"set_options": (*dialogue).configure,
 }
 
-func (s *session) answer(line []byte) (any, error) {
+func (s *dialogue) answer(line []byte) (any, error) {
 	r, err := parseRequest(line)
 	if err != nil {
 		return nil, err
@@ -71,13 +71,13 @@ func (s *session) answer(line []byte) (any, error) {
 }
 
 // plain makes an operation with no arguments that cannot fail.
-func plain(do func(*session) any) operation {
-	return func(s *session, _ *request) action { return func() (any, error) { return do(s), nil } }
+func plain(do func(*dialogue) any) operation {
+	return func(s *dialogue, _ *request) action { return func() (any, error) { return do(s), nil } }
 }
 
 // byIndex makes an operation on one trial, whose result is null if there is none.
-func byIndex(do func(*session, backend.Trial) any) operation {
-	return func(s *session, r *request) action {
+func byIndex(do func(*dialogue, backend.Trial) any) operation {
+	return func(s *dialogue, r *request) action {
 		t, found := s.Get(required[int](r, "index"))
 		return func() (any, error) {
 			if !found {
@@ -91,7 +91,7 @@ func byIndex(do func(*session, backend.Trial) any) operation {
 // errZero keeps a 0 that was written from being taken as Go's "use the default".
 var errZero = errors.New("max_concurrency and time_scaling must be above 0")
 
-func (s *session) construct(r *request) action {
+func (s *dialogue) construct(r *request) action {
 	state := backend.State{Version: backend.StateVersion, Options: backend.Options{MaxConcurrency: 1, TimeScaling: 1}}
 	r.optional("options", &state.Options)
 	for _, list := range []struct {
@@ -107,7 +107,7 @@ func (s *session) construct(r *request) action {
 	return s.restore(state)
 }
 
-func (s *session) restore(state backend.State) action {
+func (s *dialogue) restore(state backend.State) action {
 	return func() (any, error) {
 		state.Options.Logger = s.logger
 		b, err := backend.Restore(state)
@@ -122,7 +122,7 @@ func (s *session) restore(state backend.State) action {
 	}
 }
 
-func (s *session) configure(r *request) action {
+func (s *dialogue) configure(r *request) action {
 	o := s.Options()
 	o.InternalClock, o.Seed = nil, 0
 	given := r.optional("options", &o)
@@ -139,20 +139,20 @@ func (s *session) configure(r *request) action {
 	}
 }
 
-func (s *session) insert(r *request) action {
+func (s *dialogue) insert(r *request) action {
 	t := required[row](r, "trial").as(required[backend.Status](r, "status"))
 	r.optional("fails_after", &t.FailsAfter)
 	return func() (any, error) { return nil, s.Insert(t) }
 }
 
-func (s *session) advance() (any, error) {
+func (s *dialogue) advance() (any, error) {
 	if moved, err := s.Advance(); !moved {
 		return nil, err
 	}
 	return s.Now(), nil
 }
 
-func (s *session) rows() any {
+func (s *dialogue) rows() any {
 	rows := []row{}
 	for _, t := range s.Trials() {
 		rows = append(rows, row(t))
@@ -160,7 +160,7 @@ func (s *session) rows() any {
 	return rows
 }
 
-func (s *session) view() any {
+func (s *dialogue) view() any {
 	lists := map[backend.Status][]row{backend.Staged: {}, backend.Running: {}, backend.Failed: {}, backend.Completed: {}}
 	for _, t := range s.Trials() {
 		lists[t.Status] = append(lists[t.Status], row(t))

@@ -22,7 +22,7 @@ func Serve(in io.Reader, out io.Writer, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s, lines, replies := &session{first, logger}, bufio.NewReaderSize(in, 64<<10), bufio.NewWriter(out)
+	s, lines, replies := &dialogue{first, logger}, bufio.NewReaderSize(in, 64<<10), bufio.NewWriter(out)
 	encoder := json.NewEncoder(replies)
 	for {
 		// A client that waits for its reply has sent no further whole line.
