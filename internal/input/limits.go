@@ -14,6 +14,9 @@ const (
 	MaxAliased     = 1_000_000 // YAML nodes reached through aliases
 )
 
+// The range of a node's speed, as a factor on the pace of its jobs.
+const MinSpeed, MaxSpeed = 0.001, 1000
+
 // MaxQuietInstants bounds the instants in a row at which no job arrives or meets
 // its fate. Rounds that go on while absurdly long jobs run would look like a hang.
 const MaxQuietInstants = 3_000_000

@@ -32,8 +32,8 @@ func (r *Result) Figures() (Figures, error) {
 		}
 	}
 	for key, jobs := range map[string]int{"wait_s": r.Jobs.Completed + r.Jobs.Running, "jct_s": r.Jobs.Completed} {
-		for name := range tree[key].(map[string]any) {
-			if jobs == 0 { // its 0 would read as the best of times
+		if jobs == 0 { // its 0 would read as the best of times
+			for name := range tree[key].(map[string]any) {
 				f[key+"."+name] = math.NaN()
 			}
 		}

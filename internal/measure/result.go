@@ -113,6 +113,8 @@ type Detail struct {
 	History *History
 	// Lives is by cluster.NodeID. It gives the nodes and the cost of each type over time.
 	Lives []NodeLife
+	// Types is the types of node on offer, launched or not.
+	Types []model.NodeType
 	// ScalingLog is in time order. It is nil without an autoscaler.
 	ScalingLog iter.Seq[ScalingEvent]
 }

@@ -34,7 +34,8 @@ func comparisonFinding(c *study.Comparison) string {
 		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s",
 			best.Label, Counted(n, "other row"), Duration(best.Figures[key].Mean))
 	}
-	switch change := best.Change[key]; {
+	change := best.Change[key]
+	switch caveat := doubt(best, first, change); {
 	case !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change[key].Mean != 0 }):
 		s = "Every row has the same mean completion time, " + Duration(best.Figures[key].Mean)
 	case best == first:
@@ -43,8 +44,8 @@ func comparisonFinding(c *study.Comparison) string {
 			s += doubt(best, next, next.Change[key])
 		}
 	case change.Mean >= 0 || done(*first) < most:
-	case doubt(best, first, change) != "":
-		s += doubt(best, first, change)
+	case caveat != "":
+		s += caveat
 	case -change.Mean < 0.001*first.Figures[key].Mean:
 		s += ", within 0.1% of " + first.Label
 	default:

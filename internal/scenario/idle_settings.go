@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/schedule/slurm"
 )
 
@@ -86,10 +85,11 @@ func hasLimits(cfg *slurm.Config) bool {
 // noteIdleInPacking notes the settings that need a clock or a queue.
 func (w *wiring) noteIdleInPacking() {
 	read := readBy{prefixes: "cluster workload seed placement nodes. drr.weights kubernetes.gpu_weight"}
-	for _, g := range slices.DeleteFunc(slices.Clone(w.given), func(g model.Setting) bool { return read.covers(g.Key) || g.Key == "slurm.exports" }) {
-		if g.Key == "policy" {
+	for _, g := range w.given {
+		switch {
+		case g.Key == "policy":
 			w.Notef("Packing has no queue, so the policy only chooses the placement.")
-		} else {
+		case !read.covers(g.Key) && g.Key != "slurm.exports":
 			w.Notef("%s has no effect on packing, which has no clock.", g.Key)
 		}
 	}

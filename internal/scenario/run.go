@@ -119,7 +119,8 @@ func (r *Run) Finish(ctx context.Context) (*measure.Result, error) {
 // Result sums up the run. Call it once, when the run is over.
 func (r *Run) Result() *measure.Result {
 	w, res := r.wiring, r.recorder.Result(r.Engine)
-	res.Policy, res.Placement, res.Detail.Dated = w.policyName, w.placementName, w.Dated
+	res.Policy, res.Placement = w.policyName, w.placementName
+	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
 	for _, finish := range w.finish {
 		finish(r.Engine, res)
 	}

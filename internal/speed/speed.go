@@ -36,8 +36,8 @@ func (f *Factors) UnmarshalText(text []byte) error {
 	for pair := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == ',' || r == ';' }) {
 		name, value, _ := strings.Cut(pair, "=")
 		speed, err := parse.Number(strings.TrimSpace(value))
-		if err != nil || speed < 0.001 || speed > 1000 {
-			return input.Errorf("%s is not a speed", parse.Quote(pair)).Fix("write MODEL=FACTOR, with a factor from 0.001 to 1000")
+		if err != nil || speed < input.MinSpeed || speed > input.MaxSpeed {
+			return input.Errorf("%s is not a speed", parse.Quote(pair)).Fix("write MODEL=FACTOR, with a factor from %g to %d", input.MinSpeed, input.MaxSpeed)
 		}
 		*f = append(*f, Factor{strings.TrimSpace(name), speed})
 	}

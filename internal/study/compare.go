@@ -23,7 +23,8 @@ type Run struct {
 	// comparison of up to MostSketched choices.
 	Sketch *measure.Sketch `json:"sketch,omitempty"`
 
-	sketched bool
+	sketched   bool
+	launchable []string // the node types that its autoscaler could launch
 }
 
 // MostSketched is as many curves as one chart can tell apart.
@@ -146,6 +147,11 @@ func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
 	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched}); err == nil {
 		if r.sketched && r.Result.Experiment == nil {
 			r.Sketch = r.Result.Detail.Sketch()
+		}
+		if r.Result.Scaling != nil {
+			for _, t := range r.Result.Detail.Types {
+				r.launchable = append(r.launchable, t.Name)
+			}
 		}
 		r.Result.Detail = nil // it grows with the jobs, and keeps the whole engine alive
 		if e := r.Result.Experiment; e != nil {

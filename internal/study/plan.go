@@ -143,25 +143,10 @@ func (p *planner) run(ctx context.Context, batch []*Candidate) error {
 				p.known[key] = true
 			}
 		}
-		if err := p.learnNodeTypes(runs[i*seeds]); err != nil {
-			return err
+		for _, name := range runs[i*seeds].launchable { // a result omits those never launched
+			p.known["nodes_launched."+name] = true
 		}
 		c.Result, c.figures = runs[i*seeds].Result, means(figures)
-	}
-	return nil
-}
-
-// learnNodeTypes makes known the figures of types that a run never launched.
-func (p *planner) learnNodeTypes(r Run) error {
-	if r.Result.Scaling == nil {
-		return nil
-	}
-	setup, err := p.Scenario(r.Settings, r.Seed).Resolve()
-	if err != nil {
-		return err
-	}
-	for _, t := range setup.Nodes.Types {
-		p.known["nodes_launched."+t.Name] = true
 	}
 	return nil
 }

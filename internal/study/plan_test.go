@@ -133,3 +133,15 @@ func FuzzArguments(f *testing.F) {
 		}
 	})
 }
+
+func TestPlanKnowsANodeTypeThatIsNeverLaunched(t *testing.T) {
+	s := sweepOf(t, 20, 1, "autoscaler=ray", "nodes.a100.max=16,32", "nodes.half.max=0")
+	a := plan(t, s, "nodes_launched.half<=0", 10)
+	if a.Best == nil {
+		t.Fatalf("no candidate qualifies; the nearest is %+v", a.Nearest)
+	}
+	figures, err := a.Best.Result.Figures()
+	if _, listed := figures["nodes_launched.half"]; err != nil || listed {
+		t.Errorf("the result lists the type (%v) or has no figures (%v), so this case shows nothing", listed, err)
+	}
+}

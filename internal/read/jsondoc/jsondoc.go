@@ -29,9 +29,6 @@ func (s *Stream) Line() int {
 	return s.file.Line() + 1 - bytes.Count(ahead, []byte("\n"))
 }
 
-// More reports whether another value follows at this level.
-func (s *Stream) More() bool { return s.decoder.More() }
-
 // Decode reads the next value, ignoring the keys that into lacks.
 func (s *Stream) Decode(into any) error { return s.Wrap(s.decoder.Decode(into)) }
 

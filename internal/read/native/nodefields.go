@@ -120,10 +120,9 @@ func declare(t *model.NodeType, field string) {
 }
 
 func speedFactor(s string) (float64, error) {
-	const slowest, fastest = 0.001, 1000
 	speed, err := parse.Number(s)
-	if err == nil && (speed < slowest || speed > fastest) {
-		err = input.Errorf("%s is out of range", parse.Quote(s)).Fix("write a factor from %g to %d, where 2 halves a job's duration", slowest, fastest)
+	if err == nil && (speed < input.MinSpeed || speed > input.MaxSpeed) {
+		err = input.Errorf("%s is out of range", parse.Quote(s)).Fix("write a factor from %g to %d, where 2 halves a job's duration", input.MinSpeed, input.MaxSpeed)
 	}
 	return speed, err
 }

@@ -32,9 +32,7 @@ func setResource(r *model.Resources, name, value string) (err error) {
 	case "memory":
 		r.Memory, err = parse.Bytes(value)
 	case "gpu", "gpus":
-		if r.GPU, err = parse.Amount(value); err == nil {
-			err = collect.CheckGPU(r.GPU)
-		}
+		r.GPU, err = gpus(value)
 	default:
 		var amount model.Amount
 		amount, err = parse.Amount(value)
