@@ -1,0 +1,2 @@
+cluster: nodes.yaml
+workload: jobs.csv
