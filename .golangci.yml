@@ -11,38 +11,38 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/internal/model/*.go", "**/internal/input/*.go", "**/policy/*.go", "!$test"]
+          files: ["**/internal/model/*.go", "**/internal/base/input/*.go", "**/policy/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
         cluster:
-          files: ["**/internal/cluster/*.go", "!$test"]
+          files: ["**/internal/engine/cluster/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/rehearse/rehearse/internal/model, github.com/rehearse/rehearse/internal/heap]
+          allow: [$gostd, github.com/rehearse/rehearse/internal/model, github.com/rehearse/rehearse/internal/base/heap]
         engine:
           files: ["**/internal/engine/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/rehearse/rehearse/internal/model
-            - github.com/rehearse/rehearse/internal/input
-            - github.com/rehearse/rehearse/internal/heap
-            - github.com/rehearse/rehearse/internal/cluster
+            - github.com/rehearse/rehearse/internal/base/input
+            - github.com/rehearse/rehearse/internal/base/heap
+            - github.com/rehearse/rehearse/internal/engine/cluster
         policies:
-          files: ["**/internal/place/**", "**/internal/schedule/**", "**/internal/autoscale/**", "**/internal/measure/**", "!$test"]
+          files: ["**/internal/control/place/**", "**/internal/control/schedule/**", "**/internal/control/scale/**", "**/internal/measure/**", "!$test"]
           deny:
             - {pkg: github.com/rehearse/rehearse/internal/read, desc: no policy knows which file a job came from}
-            - {pkg: github.com/rehearse/rehearse/internal/scenario, desc: imports point down}
+            - {pkg: github.com/rehearse/rehearse/internal/study/scenario, desc: imports point down}
             - {pkg: github.com/rehearse/rehearse/internal/study, desc: imports point down}
             - {pkg: github.com/rehearse/rehearse/internal/report, desc: imports point down}
         readers:
-          files: ["**/internal/read/**", "**/internal/tune/**", "!$test"]
+          files: ["**/internal/read/**", "**/internal/tuning/tune/**", "!$test"]
           deny:
             - {pkg: github.com/rehearse/rehearse/internal/engine, desc: readers and tuners know no clock}
-            - {pkg: github.com/rehearse/rehearse/internal/cluster, desc: readers and tuners know no books}
-            - {pkg: github.com/rehearse/rehearse/internal/scenario, desc: imports point down}
+            - {pkg: github.com/rehearse/rehearse/internal/engine/cluster, desc: readers and tuners know no books}
+            - {pkg: github.com/rehearse/rehearse/internal/study/scenario, desc: imports point down}
             - {pkg: github.com/rehearse/rehearse/internal/report, desc: imports point down}
         wiring:
-          files: ["**/internal/scenario/**", "!$test"]
+          files: ["**/internal/study/scenario/**", "!$test"]
           deny:
             - {pkg: github.com/rehearse/rehearse/internal/study, desc: imports point down}
             - {pkg: github.com/rehearse/rehearse/internal/report, desc: imports point down}

@@ -6,12 +6,12 @@ package rehearse
 import (
 	"context"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/schedule"
+	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/study"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 	"github.com/rehearse/rehearse/policy"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rehearse/rehearse/internal/heap"
+	"github.com/rehearse/rehearse/internal/base/heap"
 )
 
 // Backend is safe for concurrent use. A call that returns an error has changed

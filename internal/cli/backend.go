@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/backendline"
+	"github.com/rehearse/rehearse/internal/tuning/backendline"
 )
 
 func newBackend() *cobra.Command {

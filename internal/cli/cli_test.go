@@ -13,8 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -33,7 +33,7 @@ func TestTranscripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: append(top, nested...),
-		Setup: func(env *testscript.Env) error { env.Setenv("ROOT", testenv.Root()); return nil },
+		Setup: func(env *testscript.Env) error { env.Setenv("ROOT", testkit.Root()); return nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"refuse": func(ts *testscript.TestScript, _ bool, args []string) {
 				if err := ts.Exec("rehearse", args...); err == nil || err.Error() != "exit status "+strconv.Itoa(exitBadInput) {

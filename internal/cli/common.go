@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/settings"
 	"github.com/rehearse/rehearse/internal/study"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // shortcut is a flag that stands for --set with the same key.
@@ -56,7 +56,7 @@ func (f settingFlag) Type() string   { return "string" }
 func (f settingFlag) Set(value string) (err error) {
 	s := model.Setting{Key: f.key, Value: value}
 	if f.key == "" {
-		s, err = settings.Split(value)
+		s, err = config.Split(value)
 	}
 	f.c.given = append(f.c.given, flagged{s, f.names != nil})
 	return err

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // Every command that the README or an example gives for examples/cluster must work.
 func TestDocumentedCommandsRun(t *testing.T) {
-	t.Chdir(testenv.Root())
+	t.Chdir(testkit.Root())
 	files, err := filepath.Glob("examples/cluster/*.yaml")
 	if err != nil {
 		t.Fatal(err)

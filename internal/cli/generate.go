@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/synth"
+	"github.com/rehearse/rehearse/internal/assemble/synth"
 )
 
 func newGenerate() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "record the golden outputs again")
@@ -143,7 +143,7 @@ func TestGoldenFingerprints(t *testing.T) {
 func argsOf(command string) []string {
 	args := strings.Fields(command)
 	for i, arg := range args {
-		args[i] = strings.ReplaceAll(arg, "$EXAMPLES", filepath.Join(testenv.Root(), "examples"))
+		args[i] = strings.ReplaceAll(arg, "$EXAMPLES", filepath.Join(testkit.Root(), "examples"))
 	}
 	return args
 }
@@ -154,7 +154,7 @@ func transcribe(t *testing.T, command string) (output string, code int) {
 	if code != exitOK {
 		fmt.Fprintf(&out, "exit code %d\n", code)
 	}
-	return strings.ReplaceAll(out.String(), filepath.Join(testenv.Root(), "examples"), "$EXAMPLES"), code
+	return strings.ReplaceAll(out.String(), filepath.Join(testkit.Root(), "examples"), "$EXAMPLES"), code
 }
 
 var innerBreak = regexp.MustCompile(`\n( {4,}| {2}([\]}]))`)

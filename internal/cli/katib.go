@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/katib"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/tuning/katib"
 )
 
 func newKatib() *cobra.Command {

@@ -16,14 +16,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rehearse/rehearse/internal/autoscale/situation"
+	"github.com/rehearse/rehearse/internal/control/scale/situation"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/report"
-	"github.com/rehearse/rehearse/internal/scenario"
 	"github.com/rehearse/rehearse/internal/study"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 var promise = flag.Bool("promise", false, "add new names to testdata/promised.txt")
@@ -133,7 +133,7 @@ func (n *names) addKeys(prefix, tag string, t reflect.Type) {
 
 // addPackage lists what a public package exports, with its types.
 func (n *names) addPackage(t *testing.T, dir string) {
-	paths, err := filepath.Glob(filepath.Join(testenv.Root(), dir, "*.go"))
+	paths, err := filepath.Glob(filepath.Join(testkit.Root(), dir, "*.go"))
 	if err != nil {
 		t.Fatal(err)
 	}

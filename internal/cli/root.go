@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/version"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/version"
 )
 
 // Exit codes, which scripts rely on.

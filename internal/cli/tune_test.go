@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/report"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 const exampleExperiment = "../../examples/pbt/experiment.yaml"
@@ -57,7 +57,7 @@ func trainer(t testing.TB, epochs string) []string {
 }
 
 func TestTheExampleLearnsMoreUnderPBT(t *testing.T) {
-	command, dir := trainer(t, "2"), testenv.Scratch(t)
+	command, dir := trainer(t, "2"), testkit.Scratch(t)
 	settings := []string{"--set", "tune.parallel=1", "--set", "tune.max_trials=40", "--dir"}
 	random := tuneJSON(t, append(append(settings, filepath.Join(dir, "random"), "--set", "tune.algorithm=random"), command...)...)
 	args := append(append(settings, filepath.Join(dir, "pbt")), command...)

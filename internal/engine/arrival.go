@@ -3,8 +3,8 @@ package engine
 import (
 	"fmt"
 
-	"github.com/rehearse/rehearse/internal/heap"
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/heap"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

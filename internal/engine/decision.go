@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/rehearse/rehearse/internal/heap"
+	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

@@ -1,8 +1,8 @@
 package measure
 
 import (
-	"github.com/rehearse/rehearse/internal/cluster"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

@@ -5,8 +5,8 @@ import (
 	"iter"
 
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
 // Schema is the version of every JSON document that the commands print. Keys

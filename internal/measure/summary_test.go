@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/model/random"
 )
 
 func TestPercentilesMatchSorting(t *testing.T) {

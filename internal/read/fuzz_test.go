@@ -4,15 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // FuzzFile checks that any text gives an error that the user can act on, or a
 // document that the engine can trust.
 func FuzzFile(f *testing.F) {
-	testenv.MinimiseBriefly(f)
+	testkit.MinimiseBriefly(f)
 	for _, seed := range []string{
 		"title\n\nid;submit;duration (min);gpus;memory;after\na;13/01/2024;1.200,5;0,5;4Gi;\n\"b\";14/01/2024;2;2;1;a\n",
 		"nodes: [{name: a, count: 2, gpu: 8, labels: {a: b}}]\nresizes: [{at: 1d, name: a, count: 1}]\njobs: [{id: a, count: 2, bundles: [{CPU: 1, count: 2}]}, {after: a}]",

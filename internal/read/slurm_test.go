@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 const (
@@ -55,7 +55,7 @@ func TestSlurmSamples(t *testing.T) {
 		"sacct-parsable/all-columns-2020.txt":     "68 skipped: step of a job",
 		"slurm-nodes/scontrol-show-partition.txt": "defines no nodes",
 	} {
-		if _, err := File(testenv.Data(t, "samples", path), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := File(testkit.Data(t, "samples", path), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}

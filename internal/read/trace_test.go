@@ -7,12 +7,12 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func readData(t *testing.T, path string, opts Options) *model.Document {
 	t.Helper()
-	doc, err := File(testenv.Data(t, filepath.FromSlash(path)), opts)
+	doc, err := File(testkit.Data(t, filepath.FromSlash(path)), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -175,7 +175,7 @@ func TestElasticFlowJobsHaveTheirSpeeds(t *testing.T) {
 		"recorded/elasticflow/elasticVpollux_e.csv": "recorded/elasticflow/throughputs_T4",
 		"traces/elasticflow/generated/195job.csv":   "traces/elasticflow/throughputs_A100",
 	} {
-		speeds, err := Throughputs(testenv.Data(t, dir))
+		speeds, err := Throughputs(testkit.Data(t, dir))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure"
-	"github.com/rehearse/rehearse/internal/outdir"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/study"
 )

@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/outdir"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
 

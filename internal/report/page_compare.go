@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/study"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
 func comparisonPage(c *study.Comparison) *page.Page {

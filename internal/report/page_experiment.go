@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/experiment"
 	"github.com/rehearse/rehearse/internal/report/page"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // experimentPage is for a real run. A simulated one is part of runPage.

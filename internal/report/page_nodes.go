@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/cluster"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"

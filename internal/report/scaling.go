@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure"
-	"github.com/rehearse/rehearse/internal/outdir"
 )
 
 // billTable splits the cost, or for want of prices the node-hours, by type.

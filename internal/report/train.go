@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/rehearse/rehearse/internal/drr"
+	"github.com/rehearse/rehearse/internal/control/place/drr"
 	"github.com/rehearse/rehearse/internal/measure"
 )
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/version"
 	"github.com/rehearse/rehearse/internal/measure"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/version"
+	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // Run is one run of a comparison.

@@ -3,9 +3,9 @@ package study
 import (
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/assemble/synth"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/synth"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // DemoIntro says what Demo simulates.

@@ -3,11 +3,11 @@ package study
 import (
 	_ "embed"
 
+	"github.com/rehearse/rehearse/internal/assemble/synth"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/read/katib"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/synth"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // DemoExperimentIntro says what DemoExperiment simulates.

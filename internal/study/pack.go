@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
+	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // maxPackLoad bounds Pack's load, far past the point where a cluster is full.

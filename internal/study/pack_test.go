@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func openb(t testing.TB, trace, seeds string, placements ...string) Sweep {
 	t.Helper()
-	path := func(name string) string { return testenv.Data(t, "traces", "alibaba-openb-2023", name+".csv") }
+	path := func(name string) string { return testkit.Data(t, "traces", "alibaba-openb-2023", name+".csv") }
 	list, err := ParseSeeds(seeds)
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ type published struct {
 
 func publishedByTrace(t testing.TB) (traces []string, rows map[string][]published) {
 	t.Helper()
-	f, err := os.Open(testenv.Data(t, "recorded", "fgd", "fgd_expected.csv"))
+	f, err := os.Open(testkit.Data(t, "recorded", "fgd", "fgd_expected.csv"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func publishedByTrace(t testing.TB) (traces []string, rows map[string][]publishe
 }
 
 func TestPackMatchesThePublishedResults(t *testing.T) {
-	testenv.SkipUnderRace(t)
+	testkit.SkipUnderRace(t)
 	traces, rows := publishedByTrace(t)
 	compared, sum, worst := 0, 0.0, 0.0
 	for _, trace := range traces {
@@ -85,7 +85,7 @@ func TestPackMatchesThePublishedResults(t *testing.T) {
 
 // The constants of lookahead were chosen on seeds 1 to 3, which this does not use.
 func TestLookaheadBeatsFGD(t *testing.T) {
-	testenv.SkipUnderRace(t)
+	testkit.SkipUnderRace(t)
 	traces, _ := publishedByTrace(t)
 	gain := 0.0
 	for _, trace := range traces {

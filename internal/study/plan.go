@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure"
-	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/model/random"
 )
 
 // Question is what Plan is to find.

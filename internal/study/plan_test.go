@@ -5,11 +5,11 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/rehearse/rehearse/internal/assemble/synth"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/synth"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func sweepOf(t *testing.T, jobs int, seed random.Seed, axes ...string) Sweep {
@@ -114,7 +114,7 @@ func TestEstimateUsesStudentsT(t *testing.T) {
 }
 
 func FuzzArguments(f *testing.F) {
-	testenv.MinimiseBriefly(f)
+	testkit.MinimiseBriefly(f)
 	for _, seed := range []string{"k=1..4:0.5,a", "1-10,12", "wait_s.p95<=30m", "3/8"} {
 		f.Add(seed)
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
 // Requirement is a bound on one figure of a result.

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
 // searchBatch is fixed, and not the number of cores, so that the answer is the

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
 // Shard is every Count-th run of a comparison, starting with run Index.

@@ -16,11 +16,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/outdir"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/version"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/outdir"
+	"github.com/rehearse/rehearse/internal/base/version"
+	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // A comparison keeps its runs in a folder under --out: one file that says which

@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
-	"github.com/rehearse/rehearse/internal/random"
-	"github.com/rehearse/rehearse/internal/scenario"
-	"github.com/rehearse/rehearse/internal/settings"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // maxRuns bounds a study, and the values of one key.
@@ -32,7 +32,7 @@ type Axis struct {
 // ParseAxis reads KEY=V1,V2. A value may be a range of numbers: 4..64, or with
 // a step, 4..64:4. A range of times needs its step: 1m..9m:2m.
 func ParseAxis(text string) (Axis, error) {
-	s, err := settings.Split(text)
+	s, err := config.Split(text)
 	if err != nil {
 		return Axis{}, err
 	}

@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 
-	"github.com/rehearse/rehearse/internal/katib"
+	"github.com/rehearse/rehearse/internal/tuning/katib"
 )
 
 func check(t *testing.T, err error) {

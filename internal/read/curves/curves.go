@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/experiment/training"
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/parse"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/tuning/training"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // Set is the curves of one source. It is only read.

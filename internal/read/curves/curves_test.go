@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/experiment/training"
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/testenv"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/testkit"
+	"github.com/rehearse/rehearse/internal/tuning/training"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 const (
@@ -131,7 +131,7 @@ func TestAHyperbandRunIsReplayedAtTheLengthAskedFor(t *testing.T) {
 }
 
 func TestAlgoPerfHasItsOwnTimes(t *testing.T) {
-	set, err := Read(testenv.Data(t, "curves", "algoperf_curves.csv"), "accuracy", []string{"learning_rate"})
+	set, err := Read(testkit.Data(t, "curves", "algoperf_curves.csv"), "accuracy", []string{"learning_rate"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +142,7 @@ func TestAlgoPerfHasItsOwnTimes(t *testing.T) {
 }
 
 func FuzzTables(f *testing.F) {
-	testenv.MinimiseBriefly(f)
+	testkit.MinimiseBriefly(f)
 	f.Add(configs, points)
 	f.Fuzz(func(t *testing.T, configs, points string) {
 		if _, _, err := load(t, configs, points); err != nil && !input.IsBad(err) {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/experiment/store"
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // readRun takes the trials of a real run that ran to their own end.

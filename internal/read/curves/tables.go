@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 func withTable(path string, layout *table.Layout, read func(*table.Table) error) error {

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
 

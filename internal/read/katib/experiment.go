@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/experiment"
-	"github.com/rehearse/rehearse/internal/input"
-	"github.com/rehearse/rehearse/internal/parse"
-	"github.com/rehearse/rehearse/internal/random"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // File is an experiment and the places in which its parts were written.

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/experiment"
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/settings"
-	"github.com/rehearse/rehearse/internal/testenv"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/testkit"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 const minimal = `kind: Experiment
@@ -54,7 +54,7 @@ func prepare(text string, pairs ...string) (*experiment.Spec, error) {
 		if o.Claim(model.Setting{Key: key, Value: value}) {
 			continue
 		}
-		if err := settings.NewTable[experiment.Overrides]().Set(&o, model.Setting{Key: strings.TrimPrefix(key, "tune."), Value: value}); err != nil {
+		if err := config.NewTable[experiment.Overrides]().Set(&o, model.Setting{Key: strings.TrimPrefix(key, "tune."), Value: value}); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func TestKatibsExamplesParseOrSayWhatIsUnsupported(t *testing.T) {
 		"multivariate-tpe.yaml":         `"multivariate-tpe" is not implemented`,
 		"custom-metrics-collector.yaml": "Custom collector is not supported",
 	}
-	files, _ := filepath.Glob(testenv.Data(t, "samples", "katib", "*", "*.yaml"))
+	files, _ := filepath.Glob(testkit.Data(t, "samples", "katib", "*", "*.yaml"))
 	if len(files) < 17 {
 		t.Fatalf("found only %v", files)
 	}
@@ -153,7 +153,7 @@ func TestSettingsReplaceTheAlgorithm(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	testenv.MinimiseBriefly(f)
+	testkit.MinimiseBriefly(f)
 	f.Add(minimal + job)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := prepare(text); err != nil && !input.IsBad(err) {
@@ -163,7 +163,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestEveryAlgorithmCanBeSet(t *testing.T) {
-	keys := settings.NewTable[experiment.Overrides]()
+	keys := config.NewTable[experiment.Overrides]()
 	for key, names := range map[string][]string{"algorithm": tune.Algorithms(), "early_stopping": tune.Stoppers()} {
 		for _, name := range names {
 			if !slices.Contains(keys.Find(key).OneOf, name) {

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/experiment"
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
-	"github.com/rehearse/rehearse/internal/tune"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // pod is the containers that run together, and how many times over.

@@ -3,7 +3,7 @@ package native
 import (
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

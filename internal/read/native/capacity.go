@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )

@@ -6,10 +6,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
-	"github.com/rehearse/rehearse/internal/price"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 

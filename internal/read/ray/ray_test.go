@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
-	"github.com/rehearse/rehearse/internal/testenv"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func read(text string) (*model.Document, error) {
@@ -62,7 +62,7 @@ func declared(t model.NodeType) map[string]float64 {
 
 // TestRealFiles compares with what Ray's own code derives before auto-fill.
 func TestRealFiles(t *testing.T) {
-	dir := testenv.Data(t, "samples", "ray")
+	dir := testkit.Data(t, "samples", "ray")
 	var expected map[string]struct {
 		Error      string
 		Head       string  `json:"head_node_type"`
@@ -231,7 +231,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	testenv.MinimiseBriefly(f)
+	testkit.MinimiseBriefly(f)
 	f.Add(aws)
 	f.Add(rayJob)
 	f.Fuzz(func(t *testing.T, text string) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/parse"
+	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
 type reservation struct{ fields }

@@ -10,7 +10,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 )
 
 const chunkSize = 256 << 10

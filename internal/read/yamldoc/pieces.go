@@ -3,7 +3,7 @@ package yamldoc
 import (
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/input"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
 

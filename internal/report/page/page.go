@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/third_party/uplot"
+	"github.com/rehearse/rehearse/internal/report/page/uplot"
 )
 
 // Page is a whole report.

@@ -1,0 +1,13 @@
+package place
+
+import "github.com/rehearse/rehearse/internal/engine/cluster"
+
+// BestFit prefers the node with the least CPU and GPU left afterwards.
+func BestFit(c *cluster.Cluster) cluster.Rule { return bestFit{scaleOf(c)} }
+
+type bestFit struct{ scale }
+
+func (r bestFit) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+	left := (float64(cpuAfter(n, need))/r.cpu + float64(n.GPU-need.GPU)/r.gpu) / 2
+	return int64(100 * (1 - left)), n.Tightest(need.Share)
+}

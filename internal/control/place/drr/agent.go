@@ -1,0 +1,235 @@
+// Package drr is a learned placement, after the outline of DRR (Wu, Chen and
+// Wang, SoCC 2025): an agent that imitates best fit and then improves by policy
+// gradient. That outline gives no features, network or reward, so all of those
+// are this package's own.
+package drr
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/place"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// A choice is described by features of the job, then of the cluster, and then
+// of the node. The critic sees only the first two.
+const (
+	contextFeatures = 9
+	numFeatures     = 20
+	hidden          = 32
+)
+
+var scorerSizes = []int{numFeatures, hidden, hidden, 1}
+
+type features [numFeatures]float64
+
+// The shortlist of choices for one bundle.
+const (
+	tightestChoices = 12
+	spacedChoices   = 3
+	mostChoices     = tightestChoices + 1 + spacedChoices
+)
+
+// Agent is a cluster.Chooser. As an engine.Source and Observer it also learns
+// of waits and ages; without an engine it takes them to be 0.
+type Agent struct {
+	c      *cluster.Cluster
+	placer *cluster.Placer
+	scorer *network
+	tape   *tape
+	engine *engine.Engine
+	ages   []residents // by node
+	// pick, if set, chooses among the scored choices in place of the highest.
+	pick func(choices []choice, scores []float64) int
+
+	fitting  []choice
+	choices  []choice
+	scores   []float64
+	largest  model.Resources
+	overview overview
+}
+
+// residents sums the start times of a node's jobs, to give their mean age.
+type residents struct {
+	count   int
+	started float64
+}
+
+// overview is the cluster as a whole, taken while scanning it for choices.
+type overview struct{ looseness, empty float64 }
+
+// choice is one node and GPU. The first of a shortlist is the teacher's.
+type choice struct {
+	node      *cluster.Node
+	device    cluster.Device
+	tightness int64
+	features  *features
+	change    float64 // in the node's looseness, in GPUs
+}
+
+// NewAgent returns an agent and the placer that asks it, one bundle at a time.
+func NewAgent(c *cluster.Cluster, w *Weights) (*Agent, *cluster.Placer) {
+	a := &Agent{c: c, scorer: w.Scorer, tape: w.Scorer.newTape(), largest: model.Resources{CPU: 1, GPU: model.One}}
+	for _, k := range c.Kinds {
+		a.largest.CPU, a.largest.GPU = max(a.largest.CPU, k.Blank().SpareCPU()), max(a.largest.GPU, k.Resources.GPU)
+	}
+	a.placer = cluster.NewPlacer(c, a)
+	a.placer.OneByOne = true
+	return a, a.placer
+}
+
+// Begin implements engine.Source.
+func (a *Agent) Begin(e *engine.Engine) { a.engine = e }
+
+// Elapse implements engine.Observer.
+func (*Agent) Elapse(*engine.Engine, model.Time) {}
+
+// Observe keeps the ages of each node's jobs.
+func (a *Agent) Observe(e *engine.Engine, ev engine.Event) {
+	sign := -1
+	switch ev.Kind {
+	case engine.Started:
+		sign = 1
+	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
+	default:
+		return
+	}
+	for _, s := range ev.Job.Slots {
+		for int(s.Node) >= len(a.ages) {
+			a.ages = append(a.ages, residents{})
+		}
+		a.ages[s.Node].count += sign
+		a.ages[s.Node].started += float64(sign) * (ev.Job.Since - e.Began()).Seconds()
+	}
+}
+
+// DeviceOn implements cluster.Chooser.
+func (*Agent) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
+	return n.Tightest(need.Share)
+}
+
+// Choose implements cluster.Chooser.
+func (a *Agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
+	if n, _ := a.c.FirstFit().Choose(need); n == nil {
+		return nil, cluster.Fresh
+	}
+	choices := a.shortlist(need)
+	if len(choices) == 1 {
+		return choices[0].node, choices[0].device
+	}
+	context, best := a.context(need), 0
+	var all [mostChoices]features
+	a.scores = a.scores[:0]
+	for i := range choices {
+		all[i], choices[i].features = context, &all[i]
+		a.describe(&choices[i], need)
+		a.scores = append(a.scores, a.scorer.forward(a.tape, all[i][:])[0])
+		if s := a.scores; s[i] > s[best] || s[i] == s[best] && choices[i].node.ID < choices[best].node.ID {
+			best = i
+		}
+	}
+	if a.pick != nil {
+		best = a.pick(choices, a.scores)
+	}
+	return choices[best].node, choices[best].device
+}
+
+// shortlist returns the tightest choices, the tightest empty node, and a few at
+// even ranks among the rest. Choices that leave the same room count once.
+func (a *Agent) shortlist(need *cluster.Need) []choice {
+	a.fitting, a.overview = a.fitting[:0], overview{}
+	var lastIdle *cluster.Kind
+	for _, n := range a.c.Nodes {
+		if !n.Present() {
+			continue
+		}
+		if n.Idle() {
+			if a.overview.empty++; n.Kind == lastIdle {
+				continue
+			}
+		}
+		if a.overview.looseness += place.Looseness(n).Float(); !n.Fits(need) {
+			continue
+		}
+		if n.Idle() {
+			lastIdle = n.Kind
+		}
+		tightness, device := place.Tightest{}.Score(n, need)
+		a.fitting = append(a.fitting, choice{node: n, device: device, tightness: tightness})
+	}
+	slices.SortFunc(a.fitting, func(x, y choice) int { return cmp.Or(cmp.Compare(y.tightness, x.tightness), int(x.node.ID-y.node.ID)) })
+	ranked := slices.CompactFunc(a.fitting, func(x, y choice) bool { return x.tightness == y.tightness && x.node.Kind == y.node.Kind })
+	a.choices = append(a.choices[:0], ranked[:min(len(ranked), tightestChoices)]...)
+	rest := ranked[len(a.choices):]
+	idle := func(c choice) bool { return c.node.Idle() }
+	if i := slices.IndexFunc(rest, idle); i >= 0 && !slices.ContainsFunc(a.choices, idle) {
+		a.choices = append(a.choices, rest[i])
+		rest = slices.Delete(rest, i, i+1)
+	}
+	for i, spaced := 0, min(len(rest), spacedChoices); i < spaced; i++ {
+		a.choices = append(a.choices, rest[(2*i+1)*len(rest)/(2*spaced)])
+	}
+	return a.choices
+}
+
+// squash brings a count or a time in seconds to about 0 to 1.
+func squash(x, large float64) float64 { return math.Log1p(max(0, x)) / math.Log1p(large) }
+
+func indicator(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+const day = 86400
+
+func (a *Agent) context(need *cluster.Need) features {
+	gang, left := a.placer.Progress()
+	var wait, queued float64
+	if a.engine != nil {
+		queued = float64(a.engine.Waiting)
+		if gang != nil {
+			if l := a.engine.LineOf(gang); l != nil && l.First != nil {
+				wait = l.First.Wait(a.engine.Now()).Seconds()
+			}
+		}
+	}
+	gpus := max(a.c.GPU.Float(), 1)
+	return features{
+		float64(need.GPU) / float64(a.largest.GPU), indicator(need.Share > 0), min(1, float64(need.CPU)/float64(a.largest.CPU)),
+		squash(float64(left-1), 64), squash(wait, day),
+		a.c.Allocated.Float() / gpus, 4 * a.overview.looseness / gpus, a.overview.empty / float64(a.c.Present), squash(queued, 1000),
+	}
+}
+
+// describe fills in the features of the node.
+func (a *Agent) describe(c *choice, need *cluster.Need) {
+	n := c.node
+	size, gpuAfter, wholeAfter := max(n.Kind.Resources.GPU, model.One).Float(), n.GPU-need.GPU, n.Whole-need.Whole
+	var onDevice model.Amount
+	if need.Share > 0 {
+		if onDevice = n.FreeOn(c.device) - need.Share; c.device == cluster.Fresh {
+			wholeAfter--
+		}
+	}
+	cpuShare := 1.0
+	if n.Kind.LimitsCPU && n.Kind.Resources.CPU > 0 {
+		cpuShare = float64(n.CPU-need.CPU) / float64(n.Kind.Resources.CPU)
+	}
+	before := place.Looseness(n).Float()
+	c.change = gpuAfter.Float() - float64(wholeAfter)/2 - before
+	age := 0.0
+	if a.engine != nil && int(n.ID) < len(a.ages) && a.ages[n.ID].count > 0 {
+		age = (a.engine.Now() - a.engine.Began()).Seconds() - a.ages[n.ID].started/float64(a.ages[n.ID].count)
+	}
+	copy(c.features[contextFeatures:], []float64{
+		n.GPU.Float() / size, gpuAfter.Float() / size, cpuShare, float64(wholeAfter) / size, onDevice.Float(),
+		indicator(n.Idle()), indicator(gpuAfter == 0), before / size, c.change / size,
+		squash(float64(n.Bundles), 32), squash(age, day),
+	})
+}

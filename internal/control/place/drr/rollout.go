@@ -1,0 +1,167 @@
+package drr
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/rehearse/rehearse/internal/control/place"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// The two scales on which the agent is rewarded.
+const (
+	nodeScale    = iota // minus the change in the chosen node's looseness
+	clusterScale        // minus the cluster's looseness and backlog until the next decision
+	numScales
+)
+
+var discounts = [numScales]float64{nodeScale: 0.9, clusterScale: 0.995}
+
+// decision is one choice that the agent made, and what came of it.
+type decision struct {
+	choices []features // the teacher's first
+	chosen  int
+	logProb float64 // of the chosen one, at the time
+
+	reward, advantage, target [numScales]float64
+}
+
+// rollout watches one episode. It keeps the decisions of gangs that started,
+// since those of a gang that was undone had no effect.
+type rollout struct {
+	pending, decisions []decision
+	// cost sums the cluster-scale cost over seconds, in all and since the last decision.
+	cost, seconds, recentCost, recentSeconds float64
+}
+
+// actor says how an episode's choices are made.
+type actor func(scores []float64) int
+
+func teacher([]float64) int { return 0 }
+
+func sampler(rng *rand.Rand) actor {
+	return func(scores []float64) int {
+		var p [mostChoices]float64
+		softmax(scores, p[:])
+		left := rng.Float64()
+		for i := range scores {
+			if left -= p[i]; left < 0 {
+				return i
+			}
+		}
+		return len(scores) - 1
+	}
+}
+
+func softmax(scores, p []float64) {
+	top, sum := scores[0], 0.0
+	for _, s := range scores {
+		top = max(top, s)
+	}
+	for i, s := range scores {
+		p[i] = math.Exp(s - top)
+		sum += p[i]
+	}
+	for i := range scores {
+		p[i] = max(p[i]/sum, 1e-300) // its logarithm is taken
+	}
+}
+
+// play runs an episode until its last arrival, since an emptying cluster teaches
+// nothing. With a nil actor the agent takes its best score and nothing is recorded.
+func play(ctx context.Context, env Environment, ep Episode, w *Weights, act actor) (*rollout, error) {
+	e, agent, err := env(ep, w)
+	if err != nil {
+		return nil, err
+	}
+	r := &rollout{}
+	e.Watch(r)
+	if act != nil {
+		agent.placer.Begin = func() { r.pending = r.pending[:0] }
+		agent.pick = func(choices []choice, scores []float64) int {
+			var p [mostChoices]float64
+			softmax(scores, p[:])
+			d := decision{chosen: act(scores), choices: make([]features, len(choices))}
+			for i, c := range choices {
+				d.choices[i] = *c.features
+			}
+			d.logProb, d.reward[nodeScale] = math.Log(p[d.chosen]), -choices[d.chosen].change
+			r.pending = append(r.pending, d)
+			return d.chosen
+		}
+	}
+	for e.MoreToCome() && e.Step() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	r.rewardLast(e)
+	return r, e.Err()
+}
+
+func (r *rollout) Observe(e *engine.Engine, ev engine.Event) {
+	if ev.Kind != engine.Started {
+		return
+	}
+	for _, d := range r.pending {
+		r.rewardLast(e)
+		r.decisions = append(r.decisions, d)
+	}
+	r.pending = r.pending[:0]
+}
+
+func (r *rollout) rewardLast(e *engine.Engine) {
+	if len(r.decisions) > 0 {
+		mean := clusterCost(e)
+		if r.recentSeconds > 0 {
+			mean = r.recentCost / r.recentSeconds
+		}
+		r.decisions[len(r.decisions)-1].reward[clusterScale] = -mean
+	}
+	r.recentCost, r.recentSeconds = 0, 0
+}
+
+func (r *rollout) Elapse(e *engine.Engine, to model.Time) {
+	seconds := (to - e.Now()).Seconds()
+	cost := clusterCost(e) * seconds
+	r.cost, r.seconds, r.recentCost, r.recentSeconds = r.cost+cost, r.seconds+seconds, r.recentCost+cost, r.recentSeconds+seconds
+}
+
+// clusterCost is the share of GPUs that are loose, plus a tenth of the share
+// that waiting jobs ask for.
+func clusterCost(e *engine.Engine) float64 {
+	var loose, queued model.Amount
+	for _, n := range e.Cluster.Nodes {
+		loose += place.Looseness(n)
+	}
+	for _, q := range e.Queues {
+		for _, l := range q.Lines {
+			queued += l.Shape.Sum.GPU * model.Amount(l.Waiting)
+		}
+	}
+	gpus := max(e.Cluster.GPU.Float(), 1)
+	return loose.Float()/gpus + 0.1*min(1, queued.Float()/gpus)
+}
+
+// estimateAdvantages fills in generalised advantage estimates and the critic's
+// targets. The critic predicts a return times one minus its discount, so that
+// both scales are of the size of a reward.
+func (r *rollout) estimateAdvantages(critic *network) {
+	const lambda = 0.95
+	t := critic.newTape()
+	var next, running [numScales]float64
+	for i := len(r.decisions) - 1; i >= 0; i-- {
+		d := &r.decisions[i]
+		predicted := critic.forward(t, d.choices[0][:contextFeatures])
+		for s, discount := range discounts {
+			value := predicted[s] / (1 - discount)
+			if i == len(r.decisions)-1 { // the episode was cut short, not ended
+				next[s] = value
+			}
+			running[s] = d.reward[s] + discount*next[s] - value + discount*lambda*running[s]
+			d.advantage[s], d.target[s], next[s] = running[s], (value+running[s])*(1-discount), value
+		}
+	}
+}

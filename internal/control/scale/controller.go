@@ -1,0 +1,274 @@
+// Package scale runs an autoscaler on the engine's clock. Package decide
+// holds the rules of one round; this one says when rounds happen, shows the
+// rules the cluster, carries out their decisions and records why.
+//
+// Rounds fall on a grid of Options.Interval from the run's first instant, but a
+// round that could change nothing is never played.
+package scale
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/scale/decide"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Rules selects an autoscaler.
+type Rules uint8
+
+// The autoscalers.
+const (
+	RayV2 Rules = iota
+	RayV1
+	Cheapest
+)
+
+// Options are an autoscaler's settings. A node type may override the two spans.
+type Options struct {
+	Rules    Rules
+	Interval model.Time // between rounds; positive
+	// MaxWorkers bounds the nodes of all autoscaled types together, the head
+	// aside. Negative means no limit.
+	MaxWorkers                int
+	UpscalingSpeed            float64
+	StartupDelay, IdleTimeout model.Time
+	Capacity                  []model.CapacityRequest // in time order
+	// UntilIdle keeps the run going until no further node would come or go.
+	UntilIdle bool
+}
+
+// Controller is an engine.Autoscaler and an engine.Observer.
+type Controller struct {
+	opts Options
+	view
+	journal
+
+	queue   backlog
+	outages []outage // by kind
+	failed  int      // how many launches have failed first in their outage
+
+	begun     bool
+	jobsMoved bool       // since the last round
+	nodesCame bool       // likewise: launched or joined
+	unsettled bool       // the next round must be played in full, even if no job waits
+	holding   bool       // an idle node is being kept for a reason that jobs may end
+	due       model.Time // when the first idle node times out
+	lastRound model.Time
+	wake      model.Time // the earliest timer set and not yet reached
+
+	// futile counts the times that a node launched since cycle began has come
+	// and gone with no job starting, ending or still to do so.
+	futile int
+	cycle  model.Time
+}
+
+// mostFutile is when the autoscaler is taken to be going round in circles, as
+// Ray does when its nodes are of no use to the job at the head of the queue.
+const mostFutile = 3
+
+// New returns an autoscaler for the kinds of c that have a maximum.
+func New(c *cluster.Cluster, opts Options) *Controller {
+	return &Controller{
+		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Kinds)), queue: backlog{byType: make([]int, len(c.Kinds))},
+		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
+	}
+}
+
+// Request replaces the standing request_resources. No bundles cancel it.
+func (c *Controller) Request(bundles []model.Bundle) {
+	c.setRequested(bundles)
+	c.unsettled = true
+}
+
+// Observe implements engine.Observer.
+func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
+	switch ev.Kind {
+	case engine.NodeLaunched, engine.NodeJoined:
+		c.admit(ev.Node, e.Now())
+		if c.nodesCame = true; ev.Kind == engine.NodeJoined {
+			c.due = min(c.due, c.expiry(ev.Node))
+		}
+		return
+	case engine.NodeLeft:
+		if !c.members[ev.Node.ID].removed {
+			if c.unsettled = true; ev.Node.Kind.Max > 0 {
+				c.noteLoss(e.Now(), ev.Node, ev.Detail)
+			}
+		}
+		return
+	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
+		for _, s := range ev.Job.Slots {
+			if n := e.Cluster.Nodes[s.Node]; n.Idle() {
+				m := &c.members[n.ID]
+				m.idleSince, m.keptFor = e.Now(), ""
+				c.due = min(c.due, c.expiry(n))
+			}
+		}
+	}
+	c.jobsMoved, c.futile, c.cycle = true, 0, e.Now()
+}
+
+// Elapse implements engine.Observer.
+func (*Controller) Elapse(*engine.Engine, model.Time) {}
+
+// expiry returns the first instant at which an idle node has timed out.
+func (c *Controller) expiry(n *cluster.Node) model.Time {
+	if n.Kind.Max == 0 || n == c.head {
+		return model.Never
+	}
+	at := c.members[n.ID].idleSince + c.Types[n.Kind.ID].IdleTimeout
+	if c.opts.Rules != RayV1 {
+		at++
+	}
+	return min(at, model.Never)
+}
+
+// Scale implements engine.Autoscaler.
+func (c *Controller) Scale(e *engine.Engine) {
+	if !c.begun {
+		c.begin(e)
+	}
+	now := e.Now()
+	if now >= c.wake {
+		c.wake = model.Never
+	}
+	next := c.nextRound(e)
+	if next == now {
+		c.round(e)
+		next = c.nextRound(e)
+	}
+	if next < c.wake {
+		c.wake = next
+		e.At(next, c.patience(), nil)
+	}
+}
+
+func (c *Controller) begin(e *engine.Engine) {
+	c.begun = true
+	for _, r := range c.opts.Capacity {
+		if r.At <= e.Now() {
+			c.Request(r.Bundles)
+		} else {
+			e.At(r.At, c.patience(), func() { c.Request(r.Bundles) })
+		}
+	}
+}
+
+func (c *Controller) patience() engine.Patience {
+	if c.opts.UntilIdle {
+		return engine.Always
+	}
+	return engine.WhileJobsWait
+}
+
+// nextRound returns when the next round that could matter falls, or Never.
+func (c *Controller) nextRound(e *engine.Engine) model.Time {
+	at := c.due
+	if c.unsettled || c.nodesCame || c.jobsMoved && (e.Waiting > 0 || c.holding || len(c.binding) > 0) {
+		at = e.Now()
+	}
+	if at >= model.Never || c.futile >= mostFutile {
+		return model.Never
+	}
+	return e.Began() + (max(at, e.Now(), c.lastRound+1) - e.Began()).Ceil(c.opts.Interval)
+}
+
+func (c *Controller) round(e *engine.Engine) {
+	now := e.Now()
+	quiet, grew := !c.unsettled && !c.holding && c.due > now, c.nodesCame
+	c.lastRound, c.jobsMoved, c.nodesCame = now, false, false
+	c.showWork(e)
+	for _, k := range c.cluster.Kinds {
+		c.Types[k.ID].SoldOut = soldOutUntil(e, k) > now
+	}
+	switch {
+	case quiet && !grew && c.saturated():
+		c.explainWaits(e, c.refusal())
+		return
+	case quiet && c.opts.Rules == RayV2 && c.covered():
+		c.explainWaits(e, c.releaseV2(e, decide.Decision{}))
+		return
+	}
+	c.showNodes(now, c.queue.picks)
+
+	c.unsettled = false // until something that the round does calls for another
+	var out outcome
+	switch c.opts.Rules {
+	case RayV1:
+		out = c.roundV1(e)
+	case RayV2:
+		out = c.roundV2(e)
+	case Cheapest:
+		out = c.roundCheapest(e)
+	}
+	c.explainWaits(e, out)
+	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
+
+	c.due = model.Never
+	for _, n := range c.nodes {
+		if at := c.expiry(n); n.State == cluster.Up && n.Idle() && at > now {
+			c.due = min(c.due, at)
+		}
+	}
+}
+
+// remove carries out removals and notes the idle nodes that stay.
+func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []decide.Hold) {
+	c.holding = false
+	for _, h := range kept {
+		n := c.shown[h.Node]
+		c.holding = c.holding || !c.lasting(h.Purpose, n.Kind)
+		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Kind.Max > 0 {
+			m.keptFor = h.Purpose
+			c.noteHold(e.Now(), n, h.Purpose)
+		}
+	}
+	var cancelled []int
+	for _, r := range removals {
+		if r.Node >= len(c.shown) {
+			cancelled = append(cancelled, r.Node-len(c.shown))
+			continue
+		}
+		n, why := c.shown[r.Node], r.Why(&c.Situation)
+		if n.Kind.Max == 0 {
+			continue
+		}
+		m := &c.members[n.ID]
+		if m.removed = true; m.launched > c.cycle && e.Waiting > 0 && !e.Working() && !c.awaitsStock(e) {
+			c.futile, c.cycle = c.futile+1, e.Now()
+		}
+		c.noteRemoval(e.Now(), n, r.Cause, why)
+		e.Remove(n, why)
+		c.unsettled = c.unsettled || e.Waiting > 0 || r.Cause != decide.Idle
+	}
+	slices.Sort(cancelled)
+	for _, at := range slices.Backward(cancelled) {
+		c.queue.cancel(at)
+	}
+}
+
+// lasting reports whether a reason to keep an idle node holds whatever jobs do.
+// All but v2 choose the nodes to keep by how recently they were used.
+func (c *Controller) lasting(purpose decide.Purpose, k *cluster.Kind) bool {
+	if purpose == decide.ForMinimum {
+		return c.opts.Rules != RayV1 || k.Alive <= k.Min
+	}
+	return purpose == decide.ForRequest && c.opts.Rules == RayV2
+}
+
+func (c *Controller) launch(e *engine.Engine, p decide.Pick) {
+	if e.Err() != nil {
+		return
+	}
+	k := c.cluster.Kinds[p.Type]
+	delay := *cmp.Or(k.StartupDelay, &c.opts.StartupDelay)
+	n := e.Launch(k, delay)
+	c.members[n.ID].launched = e.Now() + 1
+	if c.opts.UntilIdle {
+		e.At(e.Now()+delay, engine.Always, nil)
+	}
+	c.noteLaunch(e.Now(), n, p)
+}

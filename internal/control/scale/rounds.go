@@ -1,0 +1,91 @@
+package scale
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/scale/decide"
+	"github.com/rehearse/rehearse/internal/engine"
+)
+
+// outcome is what became of a round's decision.
+type outcome struct {
+	decide.Decision
+	// delayed is the nodes that the launch rate holds back, and refused those
+	// that the cloud could not give.
+	delayed, refused []decide.Pick
+	// unseen is set if v1's cap hid some of the demand.
+	unseen bool
+}
+
+// roundV1 removes nodes first, and launches at once all that its rate allows.
+func (c *Controller) roundV1(e *engine.Engine) (out outcome) {
+	removals, kept := decide.RayV1Removals(&c.Situation)
+	if c.remove(e, removals, kept); len(removals) > 0 {
+		c.showNodes(e.Now(), nil)
+	}
+	c.Demands, out.unseen = decide.RayV1Demand(&c.Situation)
+	out.Decision = decide.RayV1(&c.Situation)
+	var picks []decide.Pick
+	picks, out.refused = c.inStock(e, out.Launch)
+	out.delayed, _ = c.inStock(e, out.Deferred)
+	// Ray asks for a round's nodes type by type, which orders them for first fit.
+	slices.SortStableFunc(picks, func(a, b decide.Pick) int { return a.Type - b.Type })
+	for _, p := range picks {
+		c.launch(e, p)
+	}
+	return out
+}
+
+// roundV2 queues every node that it decides on, and never takes one back
+// because the demand for it has gone.
+func (c *Controller) roundV2(e *engine.Engine) outcome {
+	d := decide.RayV2(&c.Situation)
+	c.remove(e, d.Remove, d.Kept)
+	c.queue.add(d.Launch)
+	return c.releaseV2(e, d)
+}
+
+// roundCheapest launches in the order of the plan, so that no node joins early
+// and is taken by other work. What the launch rate holds back is planned afresh,
+// and so bought only if it is still wanted.
+func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
+	out.Decision = decide.Cheapest(&c.Situation)
+	c.remove(e, out.Remove, out.Kept)
+	out.delayed, out.refused = c.inStock(e, out.Launch)
+	now := int(min(max(mostAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
+	for _, p := range out.delayed[:now] {
+		c.launch(e, p)
+	}
+	out.delayed = out.delayed[now:]
+	for _, k := range c.cluster.Kinds {
+		if c.Types[k.ID].SoldOut && k.Max > 0 {
+			c.awaitStock(e, k)
+		}
+	}
+	return out
+}
+
+// mostAtOnce is how many requests v2 has open with the cloud at a time. The
+// cloud is taken to answer them before the next round.
+const mostAtOnce = 10
+
+// releaseV2 launches what v2's rate allows of its queue, oldest first.
+func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
+	out := outcome{Decision: d}
+	allowed := make([]int, len(c.Types))
+	for _, k := range c.cluster.Kinds {
+		if c.Types[k.ID].SoldOut {
+			allowed[k.ID] = math.MaxInt
+		}
+	}
+	_, out.refused = c.inStock(e, c.queue.take(allowed, math.MaxInt))
+	for _, k := range c.cluster.Kinds {
+		allowed[k.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(k.Present, 1)))), mostAtOnce))
+	}
+	for _, p := range c.queue.take(allowed, mostAtOnce) {
+		c.launch(e, p)
+	}
+	out.delayed = c.queue.picks
+	return out
+}

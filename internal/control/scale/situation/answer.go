@@ -1,0 +1,79 @@
+package situation
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/scale/decide"
+)
+
+// Autoscalers lists the names that Answer accepts.
+var Autoscalers = []string{"ray-v2", "ray-v1", "cheapest"}
+
+// Answer is a decision as JSON. Keys that an autoscaler does not have are left out.
+type Answer struct {
+	Launch            map[string]int          `json:"launch"`
+	Terminate         map[string]decide.Cause `json:"terminate,omitzero"`
+	Unfulfilled       []shape                 `json:"unfulfilled"`
+	Infeasible        []shape                 `json:"infeasible,omitzero"`
+	UnfulfilledGroups []int                   `json:"unfulfilled_groups,omitzero"`
+	RequestUnmet      *bool                   `json:"request_resources_unfulfilled,omitempty"`
+	Why               []string                `json:"why,omitzero"`
+}
+
+// Answer puts the case to one of the Autoscalers. With why, it adds the reasons.
+func (c *Case) Answer(autoscaler string, why bool) (*Answer, error) {
+	a := &Answer{Launch: map[string]int{}}
+	var d decide.Decision
+	switch autoscaler {
+	case "ray-v1":
+		d = decide.RayV1(&c.Situation)
+		a.Infeasible = merged(slices.DeleteFunc(slices.Clone(d.Unfulfilled), func(s decide.Shape) bool { return c.Feasible(s.Bundle) }))
+	case "ray-v2":
+		d = decide.RayV2(&c.Situation)
+	case "cheapest":
+		if !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.Price != nil }) {
+			return nil, input.Errorf("no type has a price").In("node_types").Fix("give each a `price` per hour")
+		}
+		d = decide.Cheapest(&c.Situation)
+	default:
+		return nil, input.Unknown("autoscaler", autoscaler, Autoscalers)
+	}
+	if len(d.Launch)+len(d.Deferred)+len(c.Nodes) >= input.MaxNodes {
+		return nil, input.Errorf("the answer needs %d nodes or more", input.MaxNodes).Fix("lower max_workers or the demand")
+	}
+
+	for _, p := range d.Launch {
+		a.Launch[c.Types[p.Type].Name]++
+	}
+	a.Unfulfilled = merged(d.Unfulfilled)
+	if autoscaler != "ray-v1" {
+		a.Terminate, a.UnfulfilledGroups, a.RequestUnmet = map[string]decide.Cause{}, []int{}, &d.RequestUnmet
+		for _, r := range d.Remove {
+			a.Terminate[c.IDs[r.Node]] = r.Cause
+		}
+		for i, n := range d.Stuck {
+			if n > 0 {
+				a.UnfulfilledGroups = append(a.UnfulfilledGroups, i)
+			}
+		}
+	}
+	if why {
+		a.Why = c.reasons(&d)
+	}
+	return a, nil
+}
+
+// merged sorts shapes and joins the equal ones.
+func merged(list []decide.Shape) []shape {
+	list = slices.Clone(list)
+	slices.SortFunc(list, func(a, b decide.Shape) int { return decide.Compare(a.Bundle, b.Bundle) })
+	shapes := []shape{}
+	for i, s := range list {
+		if i == 0 || decide.Compare(s.Bundle, list[i-1].Bundle) != 0 {
+			shapes = append(shapes, shape{s.Resources(), new(int)})
+		}
+		*shapes[len(shapes)-1].Count += s.Count
+	}
+	return shapes
+}

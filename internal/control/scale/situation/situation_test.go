@@ -1,0 +1,112 @@
+package situation
+
+import (
+	"bufio"
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/testkit"
+)
+
+type recording struct {
+	ID, Scheduler string
+	Flags         []string
+	Input         json.RawMessage
+	Output        map[string]any
+}
+
+// recordings returns decisions of Ray 2.54.0's own schedulers.
+func recordings(t testing.TB, version string) (all []recording) {
+	f, err := os.Open("testdata/ray_2.54_" + version + ".jsonl.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = f.Close() }()
+	text, err := gzip.NewReader(f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for decoder := json.NewDecoder(bufio.NewReader(text)); ; {
+		var r recording
+		if err := decoder.Decode(&r); err == io.EOF {
+			return all
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, r)
+	}
+}
+
+func TestEqualsRay(t *testing.T) {
+	for version, want := range map[string]int{"v1": 600, "v2": 596} {
+		compared := 0
+		for _, r := range recordings(t, version) {
+			if slices.Contains(r.Flags, "unstable") || slices.Contains(r.Flags, "shared_min_workers") {
+				continue
+			}
+			c, err := Parse(r.Input)
+			if err != nil {
+				t.Fatalf("%s: %v", r.ID, err)
+			}
+			answer, err := c.Answer("ray-"+version, false)
+			if err != nil {
+				t.Fatalf("%s: %v", r.ID, err)
+			}
+			text, _ := json.Marshal(answer)
+			var got map[string]any
+			if err := json.Unmarshal(text, &got); err != nil || !reflect.DeepEqual(got, r.Output) {
+				t.Errorf("%s:\n got %v\nwant %v", r.ID, got, r.Output)
+			}
+			compared++
+		}
+		if compared != want {
+			t.Errorf("compared %d %s decisions, want %d", compared, version, want)
+		}
+	}
+}
+
+func TestRefusesBadSituations(t *testing.T) {
+	const types = `"node_types":[{"name":"cpu","resources":{"CPU":2}}]`
+	for line, want := range map[string]string{
+		`[1]`:                                "not a JSON object",
+		`{}`:                                 "node_types: there are none",
+		`{"node_type":[]}`:                   `did you mean "node_types"`,
+		`{"max_workers":"many"}`:             "max_workers: cannot use this string",
+		`{` + types + `,"head_type":"cpus"}`: `head_type: unknown node type "cpus"`,
+		`{` + types + `,"demands":[{"resources":{"CPU":-1}}]}`:                                      "demands[0].resources.CPU: -1 is out of range",
+		`{` + types + `,"demands":[{"resources":{"CPU":1e-9}}]}`:                                    "too small",
+		`{` + types + `,"launching":[{"type":"cpu","count":1000000000000}]}`:                        "launching[0].count",
+		`{` + types + `,"nodes":[{"id":"a","type":"cpu","state":"up"}]}`:                            `unknown state "up"`,
+		`{` + types + `,"placement_groups":[{"strategy":"PACK"}]}`:                                  "no bundles",
+		`{` + types + `,"nodes":[{"id":"a","type":"cpu","state":"running","available":{"CPU":3}}]}`: "nodes[0].available.CPU",
+	} {
+		if _, err := Parse([]byte(line)); !input.IsBad(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func FuzzAnswer(f *testing.F) {
+	testkit.MinimiseBriefly(f)
+	for _, r := range recordings(f, "v2")[:20] {
+		f.Add([]byte(r.Input))
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		c, err := Parse(line)
+		if err != nil || c.MaxWorkers > 1000 {
+			return
+		}
+		for _, name := range Autoscalers {
+			if _, err := c.Answer(name, true); err != nil && !input.IsBad(err) {
+				t.Fatal(err)
+			}
+		}
+	})
+}

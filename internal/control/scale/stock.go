@@ -1,0 +1,58 @@
+package scale
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/scale/decide"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// outage is the latest period in which the autoscaler found a type sold out.
+type outage struct {
+	known bool
+	until model.Time
+}
+
+// soldOutUntil returns when a kind can next be launched, which may be now or Never.
+func soldOutUntil(e *engine.Engine, k *cluster.Kind) model.Time {
+	at := e.Now() - e.Began()
+	for {
+		i := slices.IndexFunc(k.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To })
+		if i < 0 {
+			return min(e.Began()+at, model.Never)
+		}
+		at = k.SoldOut[i].To
+	}
+}
+
+// inStock splits picks, whose memory it reuses, by whether the cloud has them.
+func (c *Controller) inStock(e *engine.Engine, picks []decide.Pick) (available, refused []decide.Pick) {
+	available = slices.DeleteFunc(picks, func(p decide.Pick) bool {
+		if !c.Types[p.Type].SoldOut {
+			return false
+		}
+		refused = append(refused, p)
+		c.awaitStock(e, c.cluster.Kinds[p.Type])
+		return true
+	})
+	return available, refused
+}
+
+// awaitStock sleeps until a sold-out kind is back. Ray asks again every round,
+// but only the first refusal tells it anything, so only that brings on a round.
+func (c *Controller) awaitStock(e *engine.Engine, k *cluster.Kind) {
+	now := outage{true, soldOutUntil(e, k)}
+	if c.outages[k.ID] == now {
+		return
+	}
+	c.failed++
+	c.outages[k.ID], c.Types[k.ID].Failure, c.unsettled = now, c.failed, true
+	e.At(now.until, engine.WhileJobsWait, func() { c.unsettled = true })
+}
+
+// awaitsStock reports whether a type that was wanted is still to come back.
+func (c *Controller) awaitsStock(e *engine.Engine) bool {
+	return slices.ContainsFunc(c.outages, func(o outage) bool { return o.known && o.until > e.Now() && o.until < model.Never })
+}

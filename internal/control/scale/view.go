@@ -1,0 +1,286 @@
+package scale
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/scale/decide"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// wholeNode is a made-up resource that only idle nodes have. It stands for the
+// exclusive use of a node, which Ray does not know. Nodes have it only from the
+// first exclusive job on, so that it sways no other run's scores.
+const wholeNode = "whole node"
+
+// mostGroups is how many waiting placement groups Ray reports to its autoscaler.
+const mostGroups = 1000
+
+// view shows the engine's state to the rules. Types are in the order of kinds.
+type view struct {
+	decide.Situation
+	cluster *cluster.Cluster
+	rules   Rules
+	head    *cluster.Node // nil if there is none
+
+	actual    []decide.Vector // by kind: what a running node has
+	named     [][]int         // by kind: where each of its named resources is in a Vector
+	exclusive bool
+
+	members []member        // by NodeID
+	nodes   []*cluster.Node // those not known to have gone, by id
+	shown   []*cluster.Node // by position in the Situation, before any queued nodes
+	vectors decide.Vector   // backs the Situation's nodes
+
+	wants    []*want // by Line.ID
+	waiting  []*want // the lines shown in this round, oldest first
+	groups   []*want // by position in the Situation's Groups
+	byBundle map[*decide.Bundle]*want
+}
+
+// member is what the autoscaler remembers of a node.
+type member struct {
+	known, removed bool
+	launched       model.Time // just after its launch, or 0 if it was there
+	idleSince      model.Time
+	keptFor        decide.Purpose
+}
+
+// want is a line of waiting jobs, in the rules' terms.
+type want struct {
+	line    *engine.Line
+	group   decide.Group
+	isGroup bool
+	unit    int    // bundles to a job, as the rules count them
+	fits    []bool // by kind: it holds at least one of the bundles
+
+	// These are of the present round.
+	seen            bool
+	unmet           int   // bundles left without room
+	soldOut         []int // types that were chosen for it and could not be had
+	obstacle        decide.Obstacle
+	obstacleInWords string
+}
+
+func newView(c *cluster.Cluster, o *Options) view {
+	v := view{cluster: c, rules: o.Rules, byBundle: map[*decide.Bundle]*want{}}
+	if v.MaxWorkers = o.MaxWorkers; o.MaxWorkers < 0 || o.MaxWorkers > input.MaxNodes {
+		v.MaxWorkers = input.MaxNodes
+	}
+	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
+	for _, k := range c.Kinds {
+		all = append(all, amounts(k.Resources), amounts(*cmp.Or(k.Declared, &k.Resources)))
+	}
+	v.Space, v.HeadType, v.UpscalingSpeed = decide.NewSpace(all...), decide.NoHead, o.UpscalingSpeed
+	if o.Rules == RayV1 {
+		v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, 1)
+	}
+	for _, k := range c.Kinds {
+		t := decide.Type{Name: k.Name, Min: k.Min, Max: k.Max, IdleTimeout: o.IdleTimeout, Speed: k.Speed}
+		believed := k.Resources
+		if k.Declared != nil && o.Rules != Cheapest {
+			believed = *k.Declared
+		}
+		t.Resources = v.Space.Vector(amounts(believed))
+		if k.IdleTimeout != nil && o.Rules != RayV1 {
+			t.IdleTimeout = *k.IdleTimeout
+		}
+		if k.Price != nil {
+			t.Price = &k.Price.PerHour
+		}
+		if k.Head && len(k.Nodes) > 0 && v.head == nil {
+			v.head, v.HeadType = k.Nodes[0], k.ID
+			if o.Rules == Cheapest { // v2's rules, which it shares, count the head towards the minimum
+				t.Min++
+			}
+		}
+		var named []int
+		for _, n := range k.Resources.Named {
+			named = append(named, v.Space.Index(n.Name))
+		}
+		v.Types, v.actual, v.named = append(v.Types, t), append(v.actual, v.Space.Vector(amounts(k.Resources))), append(v.named, named)
+	}
+	return v
+}
+
+// amounts returns resources as Ray counts them.
+func amounts(r model.Resources) map[string]float64 {
+	a := map[string]float64{}
+	set := func(name string, raw int64, value float64) {
+		if raw == model.Unlimited {
+			value = math.Inf(1)
+		}
+		if raw > 0 {
+			a[name] = value
+		}
+	}
+	set(decide.CPU, int64(r.CPU), r.CPU.Float())
+	set(decide.GPU, int64(r.GPU), r.GPU.Float())
+	set(decide.Memory, int64(r.Memory), float64(r.Memory))
+	for _, n := range r.Named {
+		set(n.Name, int64(n.Amount), n.Amount.Float())
+	}
+	return a
+}
+
+func (v *view) admit(n *cluster.Node, now model.Time) {
+	if int(n.ID) >= len(v.members) {
+		v.members = append(v.members, make([]member, int(n.ID)+1-len(v.members))...)
+	}
+	m := &v.members[n.ID]
+	if !m.known {
+		v.nodes = append(v.nodes, n)
+	}
+	m.known, m.idleSince = true, now
+}
+
+func (v *view) setRequested(bundles []model.Bundle) {
+	v.Requested = nil
+	for _, b := range bundles {
+		v.Requested = append(v.Requested, decide.Shape{Bundle: v.Space.Bundle(amounts(b.Resources)), Count: b.Count})
+	}
+}
+
+// showNodes puts the nodes in the Situation, and queued ones after them. A kind
+// without a maximum is not the autoscaler's: its limits are pinned to its size.
+func (v *view) showNodes(now model.Time, queued []decide.Pick) {
+	v.nodes = slices.DeleteFunc(v.nodes, func(n *cluster.Node) bool { return n.State == cluster.Gone })
+	v.Nodes, v.shown = v.Nodes[:0], v.shown[:0]
+	v.vectors = slices.Grow(v.vectors[:0], len(v.nodes)*len(v.Space))
+	cpu, gpu, memory, whole := v.Space.Index(decide.CPU), v.Space.Index(decide.GPU), v.Space.Index(decide.Memory), v.Space.Index(wholeNode)
+	for _, n := range v.nodes {
+		if n.State == cluster.Draining {
+			continue
+		}
+		shown := decide.Node{Type: n.Kind.ID, Head: n == v.head, Running: n.State == cluster.Up}
+		if shown.Running {
+			shown.Total, shown.Busy = v.actual[n.Kind.ID], !n.Idle() || n.Kind.Max == 0
+			shown.Available = shown.Total
+			if !shown.Busy {
+				shown.Idle = now - v.members[n.ID].idleSince
+			}
+		}
+		if !n.Idle() {
+			v.vectors = append(v.vectors, shown.Total...)
+			free := v.vectors[len(v.vectors)-len(v.Space):]
+			set := func(at int, amount float64) {
+				if amount <= 0 || !n.Open() {
+					free[at] = decide.Absent
+				} else if !math.IsInf(free[at], 1) {
+					free[at] = amount
+				}
+			}
+			set(cpu, n.CPU.Float())
+			set(gpu, n.GPU.Float())
+			set(memory, float64(n.Memory))
+			set(whole, 0)
+			for i, at := range v.named[n.Kind.ID] {
+				set(at, n.Named[i].Float())
+			}
+			if shown.Available = free; v.rules == Cheapest && len(n.Shared) > 0 {
+				shown.Devices = slices.DeleteFunc(slices.Clone(n.Shared), func(share model.Amount) bool { return share == model.One })
+				shown.Devices = append(shown.Devices, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
+			}
+		}
+		v.Nodes, v.shown = append(v.Nodes, shown), append(v.shown, n)
+	}
+	for _, p := range queued {
+		v.Nodes = append(v.Nodes, decide.Node{Type: p.Type})
+	}
+
+	v.Fixed = 0
+	for _, k := range v.cluster.Kinds {
+		if t := &v.Types[k.ID]; k.Max == 0 {
+			if t.Max = k.Alive; k.ID == v.HeadType && v.head.State == cluster.Up {
+				t.Max--
+			}
+			t.Min = t.Max
+			v.Fixed += t.Max
+		}
+	}
+}
+
+// showWork puts the waiting jobs in the Situation, but for those that a quota
+// holds back, whom no node would help.
+func (v *view) showWork(e *engine.Engine) {
+	v.waiting, v.groups, v.Demands, v.Groups = v.waiting[:0], v.groups[:0], v.Demands[:0], v.Groups[:0]
+	for _, q := range e.Queues {
+		for _, l := range q.Lines {
+			if l.First.Why().Cause != model.Limit {
+				v.waiting = append(v.waiting, v.wantOf(l))
+			}
+		}
+	}
+	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.line.First.Stint, b.line.First.Stint) })
+	room := mostGroups
+	if v.rules == Cheapest {
+		room = math.MaxInt
+	}
+	for _, w := range v.waiting {
+		w.seen, w.unmet, w.soldOut = false, 0, w.soldOut[:0]
+		if !w.isGroup {
+			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.line.Waiting})
+		} else if w.group.Count = min(w.line.Waiting, room); room > 0 {
+			room -= w.group.Count
+			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
+		}
+	}
+}
+
+func (v *view) wantOf(l *engine.Line) *want {
+	if l.ID >= len(v.wants) {
+		v.wants = append(v.wants, make([]*want, l.ID+1-len(v.wants))...)
+	}
+	if v.wants[l.ID] != nil {
+		return v.wants[l.ID]
+	}
+	var bundles []decide.Shape
+	for _, part := range l.Shape.Parts {
+		bundles = append(bundles, decide.Shape{Bundle: v.bundle(l.Shape, part.Need), Count: part.Count})
+	}
+	w := &want{line: l, group: v.Space.Group(l.Shape.Request.Strategy, bundles), isGroup: l.Shape.Request.Group || l.Shape.Size > 1}
+	w.fits = make([]bool, len(v.Types))
+	for _, s := range slices.Concat(bundles, w.group.Units()) {
+		v.byBundle[s.Bundle] = w
+	}
+	for _, s := range w.group.Units() {
+		w.unit += s.Count
+		for typ := range v.Types {
+			w.fits[typ] = w.fits[typ] || s.Fits(typ, v.Types[typ].Resources) || s.Fits(typ, v.actual[typ])
+		}
+	}
+	v.wants[l.ID] = w
+	return w
+}
+
+func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
+	resources := amounts(need.Resources)
+	if need.Exclusive {
+		// The bundles of one gang may share their nodes with each other.
+		if resources[wholeNode] = 1; s.Size > 1 && s.Request.Strategy != model.StrictSpread {
+			resources[wholeNode] = model.Amount(1).Float()
+		}
+		for typ := 0; typ < len(v.Types) && !v.exclusive; typ++ {
+			v.Types[typ].Resources[v.Space.Index(wholeNode)], v.actual[typ][v.Space.Index(wholeNode)] = 1, 1
+		}
+		v.exclusive = true
+	}
+	b := v.Space.Bundle(resources)
+	if slices.Contains(need.Kinds, false) {
+		for _, allowed := range need.Kinds {
+			b.Barred = append(b.Barred, !allowed)
+		}
+	}
+	if where := s.Request.Where; len(where) > 0 {
+		b.Conditions = len(where[0])
+		for _, k := range v.cluster.Kinds {
+			first := slices.IndexFunc(where, func(s model.Selector) bool { return s.Matches(k.Labels) })
+			b.Preference = append(b.Preference, (len(where)-first)%(len(where)+1))
+		}
+	}
+	return b
+}

@@ -1,0 +1,49 @@
+package schedule
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
+)
+
+// RestartCost is the work that a preemption adds to a job, by the job's size.
+type RestartCost struct {
+	OneGPU, OneNode, ManyNodes model.Time
+}
+
+// Of returns the cost of preempting a running job.
+func (c RestartCost) Of(j *engine.Job) model.Time {
+	switch {
+	case cluster.CountNodes(j.Slots) > 1:
+		return c.ManyNodes
+	case j.Shape.Sum.GPU > model.One:
+		return c.OneNode
+	}
+	return c.OneGPU
+}
+
+// UnmarshalText reads one span for all sizes, or three joined by slashes.
+func (c *RestartCost) UnmarshalText(text []byte) error {
+	parts := strings.Split(string(text), "/")
+	if len(parts) != 1 && len(parts) != 3 {
+		return fmt.Errorf("%q is neither one time nor three, as in 7s/30s/60s", text)
+	}
+	for i, field := range []*model.Time{&c.OneGPU, &c.OneNode, &c.ManyNodes} {
+		var err error
+		if *field, err = parse.Span(parts[i%len(parts)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c RestartCost) String() string {
+	if c.OneGPU == c.OneNode && c.OneNode == c.ManyNodes {
+		return c.OneGPU.String()
+	}
+	return fmt.Sprintf("%v for one GPU, %v within a node and %v across nodes", c.OneGPU, c.OneNode, c.ManyNodes)
+}

@@ -1,0 +1,233 @@
+// Package elastic holds the policies that choose each job's size: ElasticFlow
+// (Gu et al., ASPLOS 2023) and its baseline, earliest deadline first.
+//
+// Jobs with a deadline or several sizes are planned, afresh at every decision.
+// The others are fillers: they take what is left in order of arrival, and give
+// way only to a planned job's promised share.
+package elastic
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Settings is the elasticflow.* keys. edf shares all but admission and overheads.
+type Settings struct {
+	Slot           model.Time  `key:"slot" default:"0" max:"1d" doc:"the least time between decisions, and the unit in which GPUs are promised; the artifact has 60s"`
+	JointAdmission bool        `key:"joint_admission" default:"false" doc:"admit or reject the arrivals of one decision together, as the artifact does"`
+	Overheads      bool        `key:"overheads" default:"false" doc:"charge running jobs the artifact's overheads at every decision"`
+	MoveCost       *model.Time `key:"move_cost" max:"1h" doc:"what a move, resize or stop costs a job; by default 8s, but 0 for a job with a deadline"`
+	Scaling        float64     `key:"scaling" default:"0" min:"0" max:"1" doc:"make jobs with no speed table elastic: k times the instances run k to this power times as fast, such as 0.8"`
+}
+
+// DefaultMoveCost is what a move costs a job without a deadline.
+const DefaultMoveCost = 8 * model.Second
+
+// Method is how sizes are chosen.
+type Method int
+
+// The methods.
+const (
+	ElasticFlow Method = iota
+	EDF
+)
+
+// Scheduler is either policy.
+type Scheduler struct {
+	Settings
+	method Method
+	sizer  *Sizer
+	placer schedule.Placer
+
+	planned   [][]*task // by queue, in order of deadline
+	tasks     map[engine.Index]*task
+	fillers   map[*engine.Line][]*engine.Job // waiting, in order of arrival
+	stale     bool                           // something has happened since the last decision
+	decidedAt model.Time
+	resizeAt  model.Time // the next change in any plan
+	overheads overheads
+}
+
+// task is a planned job.
+type task struct {
+	job      *engine.Job
+	index    engine.Index
+	sizes    []size
+	admitted bool
+	plan     plan
+	target   *size // what it is to hold after this decision
+}
+
+func (t *task) over() bool { return t.job.Index != t.index || t.job.State >= engine.Completed }
+
+// New returns a policy. The engine must be given sizer.Smallest.
+func New(method Method, s Settings, sizer *Sizer, placer schedule.Placer) *Scheduler {
+	return &Scheduler{Settings: s, method: method, sizer: sizer, placer: placer,
+		tasks: map[engine.Index]*task{}, fillers: map[*engine.Line][]*engine.Job{}, decidedAt: -model.Never, resizeAt: model.Never}
+}
+
+// Enqueue implements engine.Scheduler.
+func (s *Scheduler) Enqueue(e *engine.Engine, j *engine.Job) {
+	if s.planned == nil {
+		s.planned = make([][]*task, len(e.Queues))
+	}
+	if s.tasks[j.Index] != nil {
+		return
+	}
+	sizes := s.sizer.sizes(j.Job)
+	if sizes == nil && (j.Deadline() == model.Never || j.Duration >= model.Never) {
+		list := s.fillers[j.Line]
+		at, _ := slices.BinarySearchFunc(list, j, func(a, b *engine.Job) int { return int(a.Index - b.Index) })
+		s.fillers[j.Line] = slices.Insert(list, at, j)
+		return
+	}
+	if sizes == nil {
+		sizes = []size{{j.Request, j.Shape.Sum.GPU, 1}}
+	} else if s.method == ElasticFlow {
+		sizes = worthwhile(sizes)
+	}
+	t, list := &task{job: j, index: j.Index, sizes: sizes}, s.planned[j.Line.Queue.ID]
+	at := len(list)
+	for at > 0 && (list[at-1].over() || list[at-1].job.Deadline() > j.Deadline()) {
+		at--
+	}
+	s.tasks[j.Index], s.planned[j.Line.Queue.ID] = t, slices.Insert(list, at, t)
+}
+
+// Observe notes that a decision is due.
+func (s *Scheduler) Observe(_ *engine.Engine, ev engine.Event) {
+	if s.stale = true; ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
+		delete(s.tasks, ev.Job.Index)
+	}
+}
+
+// Elapse implements engine.Observer.
+func (*Scheduler) Elapse(*engine.Engine, model.Time) {}
+
+// Schedule implements engine.Scheduler.
+func (s *Scheduler) Schedule(e *engine.Engine) {
+	// A planned resize is never put off, so slots alone make no admitted job late.
+	if e.Now() < s.resizeAt && s.Slot > 0 {
+		if !s.stale {
+			return
+		}
+		if next := s.decidedAt + s.Slot; e.Now() < next {
+			schedule.AwaitRound(e, next)
+			return
+		}
+	}
+	s.decidedAt, s.resizeAt = e.Now(), model.Never
+	for range len(e.Queues) { // a queue may free nodes that an earlier one shares
+		changed := 0
+		for _, q := range e.Queues {
+			changed += s.decide(e, q)
+		}
+		if changed == 0 {
+			break
+		}
+	}
+	for _, q := range e.Queues {
+		e.RefuseAll(q, engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
+	}
+	if s.Overheads && s.method == ElasticFlow {
+		s.overheads.charge(e)
+	}
+	s.stale = false
+	e.Wake(s.resizeAt)
+}
+
+func (s *Scheduler) decide(e *engine.Engine, q *engine.Queue) (changed int) {
+	if s.planned == nil {
+		return 0
+	}
+	s.planned[q.ID] = slices.DeleteFunc(s.planned[q.ID], (*task).over)
+	if len(s.planned[q.ID]) == 0 && q.Waiting == 0 {
+		return 0
+	}
+	var fillers []*engine.Job
+	var capacity, spare model.Amount
+	if len(s.planned[q.ID]) > 0 {
+		capacity, fillers = s.holdings(e, q)
+		if s.method == EDF {
+			spare = byDeadline(s.planned[q.ID], capacity)
+		} else {
+			s.admit(e, q, capacity)
+			spare = s.promised(e, s.planned[q.ID], capacity)
+		}
+	}
+	tasks := s.planned[q.ID]
+	b := &buddy{Draft: schedule.NewDraft(e), c: e.Cluster, placer: s.placer, queue: q}
+	for _, j := range fillers { // oldest first
+		if gpus := j.Shape.Sum.GPU; gpus <= spare {
+			spare -= gpus
+		} else {
+			b.Lift(j)
+		}
+	}
+	if s.method == ElasticFlow && len(tasks) > 0 {
+		upgrade(tasks, s.lessFillers(q, spare), e.Now())
+	}
+	s.arrange(b, tasks)
+	s.fill(b)
+	return b.Commit(s.cost)
+}
+
+// holdings returns the GPUs that the queue may hand out, and its running fillers.
+func (s *Scheduler) holdings(e *engine.Engine, q *engine.Queue) (capacity model.Amount, fillers []*engine.Job) {
+	totals := q.Totals()
+	capacity = totals.FreeGPU()
+	for _, j := range e.Running {
+		if j.Line.Queue != q {
+			continue
+		}
+		if capacity += j.Shape.Sum.GPU; s.tasks[j.Index] == nil {
+			fillers = append(fillers, j)
+		}
+	}
+	slices.SortFunc(fillers, func(a, b *engine.Job) int { return int(a.Index - b.Index) })
+	return capacity, fillers
+}
+
+// arrange gives each task its target, largest first. One that cannot be placed
+// takes the largest smaller size that can.
+func (s *Scheduler) arrange(b *buddy, tasks []*task) {
+	var changing []*task
+	for _, t := range tasks {
+		if j := t.job; t.target == nil || j.State != engine.Running || j.Shape.Request != t.target.request {
+			if b.Lift(j); t.target != nil {
+				changing = append(changing, t)
+			}
+		}
+	}
+	slices.SortStableFunc(changing, func(x, y *task) int { return cmp.Compare(y.target.gpus, x.target.gpus) })
+	for _, t := range changing {
+		for _, sz := range slices.Backward(t.sizes) {
+			if sz.gpus > t.target.gpus {
+				continue
+			}
+			terms := engine.Grant{Shape: b.c.Shape(sz.request, b.queue.Pool), Rate: sz.rate}
+			if j := t.job; j.State == engine.Running && j.Shape == terms.Shape && b.c.CanTake(j.Slots) {
+				terms.Slots = j.Slots
+				b.Put(j, terms)
+				break
+			}
+			if b.place(t.job, terms) {
+				break
+			}
+		}
+	}
+}
+
+func (s *Scheduler) cost(j *engine.Job) model.Time {
+	switch {
+	case s.MoveCost != nil:
+		return *s.MoveCost
+	case s.Overheads && s.method == ElasticFlow, j.Deadline() < model.Never:
+		return 0
+	}
+	return DefaultMoveCost
+}

@@ -1,0 +1,119 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// RPSettings is the rp.* keys.
+type RPSettings struct {
+	Tiers   string     `key:"tiers" doc:"GPU models from best to weakest, as in a100,v100,t4; the default is a built-in order"`
+	Timeout model.Time `key:"timeout" default:"0" max:"365d" doc:"how long a job waits for each tier before the next opens to it; 0 opens all at once"`
+}
+
+// knownModels is the default order, best first. A model matches the first entry
+// that its name contains. The empty entry is where unknown models go.
+var knownModels = []string{"b200", "h200", "h100", "h800", "a100", "a800", "l40", "v100m32", "v100", "", "a10", "l4", "p100", "t4", "k80", "misc"}
+
+// Reserving is the reserving half of reserving-and-packing (Weng et al., NSDI
+// 2022). Demanding jobs go through the GPU tiers from the best down, and others
+// from the weakest up; each timeout that a job has waited opens one more. It is
+// a Gate, and a Chooser that packs within a tier by another.
+type Reserving struct {
+	cluster.Chooser
+	// Tiers lists the GPU models, best first, and then "" for nodes without GPUs.
+	Tiers []string
+
+	c       *cluster.Cluster
+	timeout model.Time
+	byNeed  [][]*cluster.Need // a need limited to each tier that could hold it, best first
+
+	demanding bool // of the job being placed
+	open      int
+}
+
+// NewReserving ranks the cluster's GPU models.
+func NewReserving(s RPSettings, c *cluster.Cluster, packing cluster.Chooser) (*Reserving, error) {
+	r := &Reserving{Chooser: packing, c: c, timeout: s.Timeout}
+	kinds := slices.DeleteFunc(slices.Clone(c.Kinds), func(k *cluster.Kind) bool { return k.GPUs == 0 })
+	slices.SortStableFunc(kinds, func(a, b *cluster.Kind) int {
+		return cmp.Or(knownRank(a.GPUModel)-knownRank(b.GPUModel), int(b.GPUs-a.GPUs), cmp.Compare(b.GPUModel, a.GPUModel))
+	})
+	var models []string
+	for _, k := range kinds {
+		if !slices.Contains(models, tierOf(k)) {
+			models = append(models, tierOf(k))
+		}
+	}
+	for name := range strings.FieldsFuncSeq(strings.ToLower(s.Tiers), func(r rune) bool { return strings.ContainsRune(",;| ", r) }) {
+		if !slices.Contains(models, name) {
+			return nil, input.Unknown("GPU model", name, models).In("rp.tiers")
+		}
+		r.Tiers = append(r.Tiers, name)
+	}
+	for _, name := range models {
+		if !slices.Contains(r.Tiers, name) {
+			r.Tiers = append(r.Tiers, name)
+		}
+	}
+	r.Tiers = append(r.Tiers, "")
+	return r, nil
+}
+
+func tierOf(k *cluster.Kind) string {
+	if k.GPUs == 0 {
+		return ""
+	}
+	return cmp.Or(strings.ToLower(k.GPUModel), "unnamed")
+}
+
+func knownRank(name string) int {
+	name = strings.ToLower(name)
+	if i := slices.IndexFunc(knownModels, func(known string) bool { return known != "" && strings.Contains(name, known) }); i >= 0 {
+		return i
+	}
+	return slices.Index(knownModels, "")
+}
+
+// Open implements Gate.
+func (r *Reserving) Open(j *engine.Job, now model.Time) model.Time {
+	s := j.Shape
+	namesBest := s.Sum.GPU > 0 && len(s.Request.Models) > 0 && s.Request.AcceptsModel(r.Tiers[0])
+	r.demanding = namesBest || s.Parts[0].Need.Whole > 0 && s.Sum.GPU >= 2*model.One
+	if r.open = len(r.Tiers); r.timeout == 0 {
+		return model.Never
+	}
+	timeouts := (now - j.Eligible()) / r.timeout
+	if r.open = int(min(timeouts+1, model.Time(r.open))); r.open == len(r.Tiers) {
+		return model.Never
+	}
+	return j.Eligible() + (timeouts+1)*r.timeout
+}
+
+// Choose implements cluster.Chooser, among the tiers that are open.
+func (r *Reserving) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
+	tiers := grow(&r.byNeed, need.ID)
+	if *tiers == nil {
+		for _, tier := range r.Tiers {
+			in := func(k *cluster.Kind) bool { return tierOf(k) == tier && k.Blank().Fits(need) }
+			if slices.ContainsFunc(r.c.Kinds, in) {
+				*tiers = append(*tiers, r.c.Within(need, in))
+			}
+		}
+	}
+	for i := range min(r.open, len(*tiers)) {
+		if !r.demanding {
+			i = len(*tiers) - 1 - i
+		}
+		if n, device := r.Chooser.Choose((*tiers)[i]); n != nil {
+			return n, device
+		}
+	}
+	return nil, cluster.Fresh
+}

@@ -1,0 +1,89 @@
+package slurm
+
+import (
+	"math/bits"
+
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
+
+// nodeSet has a bit for each node. All the sets in use have the same length.
+type nodeSet []uint64
+
+func (s nodeSet) has(n cluster.NodeID) bool { return s[n>>6]>>(n&63)&1 != 0 }
+func (s nodeSet) add(n cluster.NodeID)      { s[n>>6] |= 1 << (n & 63) }
+func (s nodeSet) remove(n cluster.NodeID)   { s[n>>6] &^= 1 << (n & 63) }
+
+// setBoth makes s the nodes that are in both a and b.
+func (s nodeSet) setBoth(a, b nodeSet) {
+	a, b = a[:len(s)], b[:len(s)]
+	for i := range s {
+		s[i] = a[i] & b[i]
+	}
+}
+
+func (s nodeSet) addAll(other nodeSet) {
+	for i, w := range other {
+		s[i] |= w
+	}
+}
+
+func (s nodeSet) removeAll(other nodeSet) {
+	for i, w := range other {
+		s[i] &^= w
+	}
+}
+
+// atLeast reports whether s has n members.
+func (s nodeSet) atLeast(n int) bool {
+	for _, w := range s {
+		if n -= bits.OnesCount64(w); n <= 0 {
+			return true
+		}
+	}
+	return n <= 0
+}
+
+// shares reports whether s has n members in common with another set.
+func (s nodeSet) shares(other nodeSet, n int) bool {
+	other = other[:len(s)]
+	for i, w := range s {
+		n -= bits.OnesCount64(w & other[i])
+	}
+	return n <= 0
+}
+
+// all yields the members in order.
+func (s nodeSet) all(yield func(cluster.NodeID) bool) {
+	for i, w := range s {
+		for ; w != 0; w &= w - 1 {
+			if !yield(cluster.NodeID(i<<6 + bits.TrailingZeros64(w))) {
+				return
+			}
+		}
+	}
+}
+
+// run is consecutive nodes.
+type run struct {
+	first  cluster.NodeID
+	length int
+}
+
+// runs yields the longest runs of members, in order.
+func (s nodeSet) runs(yield func(run) bool) {
+	var inside uint64 // 1 while a run is open
+	first := 0
+	for i, w := range s {
+		for edges := w ^ (w<<1 | inside); edges != 0; edges &= edges - 1 {
+			at := i<<6 + bits.TrailingZeros64(edges)
+			if inside ^= 1; inside == 1 {
+				first = at
+			} else if !yield(run{cluster.NodeID(first), at - first}) {
+				return
+			}
+		}
+	}
+	if inside == 1 {
+		yield(run{cluster.NodeID(first), len(s)<<6 - first})
+	}
+}

@@ -1,0 +1,160 @@
+package slurm
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// plan is backfill's map of which whole nodes are promised when.
+type plan struct {
+	begin  model.Time
+	slices []slice // in order, up to the end of the window
+	spare  []nodeSet
+	// first has each node's earliest reservation, and promised the nodes that have one.
+	first    []promise
+	promised nodeSet
+}
+
+// slice is a stretch of time, up to end, and the nodes that are not promised in it.
+type slice struct {
+	end  model.Time
+	free nodeSet
+}
+
+// promise is a reservation: for a waiting job, or else one that has a name.
+type promise struct {
+	from model.Time
+	job  *model.Job
+	name string
+}
+
+func (p *plan) reset(begin, end model.Time, up nodeSet, nodes int) {
+	for _, s := range p.slices {
+		p.spare = append(p.spare, s.free)
+	}
+	if len(p.first) != nodes {
+		*p = plan{first: make([]promise, nodes), promised: make(nodeSet, len(up))}
+	}
+	clear(p.promised)
+	p.begin, p.slices = begin, append(p.slices[:0], slice{max(end, begin+1), p.copyOf(up)})
+}
+
+func (p *plan) copyOf(set nodeSet) nodeSet {
+	if len(p.spare) == 0 {
+		return slices.Clone(set)
+	}
+	s := p.spare[len(p.spare)-1]
+	p.spare = p.spare[:len(p.spare)-1]
+	copy(s, set)
+	return s
+}
+
+// index returns the slice that holds an instant, or the number of slices.
+func (p *plan) index(at model.Time) int {
+	low, high := 0, len(p.slices)
+	for low < high {
+		if mid := (low + high) / 2; p.slices[mid].end <= at {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low
+}
+
+// split makes a slice begin at an instant, and returns it.
+func (p *plan) split(at model.Time) int {
+	i := p.index(at)
+	if i == len(p.slices) || at <= p.begin || i > 0 && p.slices[i-1].end == at {
+		return i
+	}
+	p.slices = slices.Insert(p.slices, i, slice{at, p.copyOf(p.slices[i].free)})
+	return i + 1
+}
+
+func (p *plan) reserve(nodes []cluster.NodeID, why promise, to model.Time) {
+	first := p.split(why.from)
+	last := p.split(to)
+	if first == last {
+		return
+	}
+	for _, n := range nodes {
+		for _, s := range p.slices[first:last] {
+			s.free.remove(n)
+		}
+		if !p.promised.has(n) || why.from < p.first[n].from {
+			p.promised.add(n)
+			p.first[n] = why
+		}
+	}
+}
+
+// sweep slides a window forward over a plan, and gives the nodes that are free
+// throughout it. Each slice is read twice however many windows hold it: the
+// window's older part is kept as running intersections from its end backwards,
+// and its newer part as one more.
+type sweep struct {
+	plan           *plan
+	all            nodeSet
+	low, mid, high int       // the older part is slices low to mid, and the newer mid to high
+	older          []nodeSet // by slice
+	newer          nodeSet
+}
+
+func (w *sweep) begin(p *plan, all nodeSet) {
+	if len(w.newer) != len(all) {
+		w.older, w.newer = nil, make(nodeSet, len(all))
+	}
+	for len(w.older) < len(p.slices) {
+		w.older = append(w.older, make(nodeSet, len(all)))
+	}
+	w.plan, w.all, w.low, w.mid, w.high = p, all, 0, 0, 0
+}
+
+// free sets nodes to those that are promised at no time from one instant up to
+// and including another. It returns the first instant near them at which some
+// node comes back, which is when it is worth trying again, or 0.
+func (w *sweep) free(nodes nodeSet, from, to model.Time) (later model.Time) {
+	list := w.plan.slices
+	for w.low < len(list) && list[w.low].end <= from {
+		w.low++
+	}
+	rebuild := w.low >= w.mid
+	for w.high = max(w.high, w.low); w.high < len(list) && (w.high == 0 || list[w.high-1].end <= to); w.high++ {
+		if !rebuild {
+			w.newer.setBoth(w.newer, list[w.high].free)
+		}
+	}
+	if w.low == w.high {
+		copy(nodes, w.all)
+		return 0
+	}
+	if rebuild {
+		w.mid = w.high
+		copy(w.newer, w.all)
+		for i, after := w.mid-1, w.all; i >= w.low; i, after = i-1, w.older[i] {
+			w.older[i].setBoth(after, list[i].free)
+		}
+	}
+	nodes.setBoth(w.older[w.low], w.newer)
+	for i := w.low; i <= w.high && i+1 < len(list); i++ {
+		for k, next := range list[i+1].free {
+			if next&w.all[k]&^list[i].free[k] != 0 {
+				return list[i].end
+			}
+		}
+	}
+	return 0
+}
+
+// clashes reports whether any of the nodes is promised between two instants.
+func (p *plan) clashes(nodes []cluster.NodeID, from, to model.Time) bool {
+	for i := p.index(from); i < len(p.slices) && (i == 0 || p.slices[i-1].end < to); i++ {
+		if slices.ContainsFunc(nodes, func(n cluster.NodeID) bool { return !p.slices[i].free.has(n) }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package slurm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+func preemptees(q QOS) []string {
+	return strings.FieldsFunc(q.Preempt, func(r rune) bool { return r == ',' || r == '|' || r == ' ' })
+}
+
+// qosRanks puts each QOS above all that it may preempt. Slurm allows no loop.
+func qosRanks(all map[string]QOS) (map[string]int, error) {
+	ranks, names := map[string]int{}, slices.Sorted(maps.Keys(all))
+	for raised := true; raised; {
+		raised = false
+		for _, name := range names {
+			for _, victim := range preemptees(all[name]) {
+				if ranks[name] <= ranks[victim] {
+					ranks[name], raised = ranks[victim]+1, true
+				}
+			}
+			if ranks[name] > len(all) {
+				return nil, input.Errorf("preemption among the QOS goes round in a circle").In("slurm.qos." + name + ".preempt")
+			}
+		}
+	}
+	return ranks, nil
+}
+
+func (s *Scheduler) mayPreempt(by, victim *class) bool {
+	switch {
+	case victim.preemptMode == "off":
+		return false
+	case s.cfg.Preempt == "qos":
+		return slices.Contains(by.preemptees, victim.qosName)
+	}
+	return by.partition.Tier > victim.partition.Tier
+}
+
+// preemptFor stops as few of the least important jobs as will make room on the
+// given nodes, and returns the slots, or nil if that cannot be done.
+func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []cluster.Slot {
+	var candidates []*engine.Job
+	exempt := model.Time(s.cfg.PreemptExemptTime)
+	for _, c := range s.busy {
+		if len(c.running) == 0 || !s.mayPreempt(w.class, c) {
+			continue
+		}
+		for _, j := range c.running {
+			if !slices.ContainsFunc(j.Slots, func(slot cluster.Slot) bool { return among.has(slot.Node) }) {
+				continue
+			}
+			if j.Since+exempt <= e.Now() {
+				candidates = append(candidates, j)
+			} else {
+				s.lookAgainAt = min(s.lookAgainAt, j.Since+exempt)
+			}
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	importance := func(j *engine.Job) int {
+		if s.cfg.Preempt == "qos" {
+			return s.classes[j.Owner].qos.Priority
+		}
+		return s.classes[j.Owner].partition.Tier
+	}
+	slices.SortFunc(candidates, func(a, b *engine.Job) int {
+		return cmp.Or(cmp.Compare(importance(a), importance(b)), cmp.Compare(len(a.Slots), len(b.Slots)), cmp.Compare(a.Index, b.Index))
+	})
+	t := e.Cluster.Try()
+	for n := range s.rooms.pools[w.line.Queue.ID].all {
+		if !among.has(n) {
+			t.Hide(n)
+		}
+	}
+	victims, slots := schedule.Victims(e.Cluster, w.line.Shape, s.gangPlacer(), candidates)
+	t.Undo()
+	for _, j := range victims {
+		if s.classes[j.Owner].preemptMode == "requeue" && s.cfg.JobRequeue {
+			schedule.Restart(e, j)
+		} else {
+			e.Reject(j, "it was preempted and cancelled")
+		}
+	}
+	return slots
+}

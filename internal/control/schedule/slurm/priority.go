@@ -1,0 +1,138 @@
+package slurm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// size is the trackable resources of a job or of some nodes; memory is in MiB.
+type size struct{ cpu, memory, gpu, nodes float64 }
+
+func sizeOfKinds(kinds []*cluster.Kind) (s size) {
+	for _, k := range kinds {
+		n := float64(k.Present)
+		s.nodes, s.gpu = s.nodes+n, s.gpu+n*k.Resources.GPU.Float()
+		if k.LimitsCPU {
+			s.cpu += n * k.Resources.CPU.Float()
+		}
+		if k.LimitsMemory {
+			s.memory += n * float64(k.Resources.Memory/model.MiB)
+		}
+	}
+	return s
+}
+
+func sizeOf(l *line) size {
+	sum := l.Shape.Sum
+	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(max(1, l.nodes))}
+}
+
+func ratio(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}
+
+// basePriority adds up the factors that are fixed at submission.
+func (s *Scheduler) basePriority(w *waiter) float64 {
+	cfg := s.cfg
+	partition, qos := float64(w.partition.JobFactor), float64(w.qos.Priority)
+	if !cfg.NoNormalPart {
+		partition = ratio(partition, s.topJobFactor)
+	}
+	if !cfg.NoNormalQOS {
+		qos = ratio(qos, s.topQOSPriority)
+	}
+	sum := float64(float64(cfg.WeightPartition)*partition) + float64(float64(cfg.WeightQOS)*qos)
+	job := sizeOf(w.line)
+	if cfg.WeightJobSize > 0 {
+		sum += float64(float64(cfg.WeightJobSize) * s.sizeFactor(job, w.limitOf(w.job)))
+	}
+	if weights := cfg.WeightTRES; weights.given {
+		if all := sizeOfKinds(w.line.Queue.Kinds); !cfg.NoNormalTRES {
+			job = size{ratio(job.cpu, all.cpu), ratio(job.memory, all.memory), ratio(job.gpu, all.gpu), ratio(job.nodes, all.nodes)}
+		}
+		sum += weights.value(job, strings.Join(w.job.Request.Models, "|"), false)
+	}
+	return sum
+}
+
+func (s *Scheduler) sizeFactor(job size, limit model.Time) float64 {
+	all := sizeOfKinds(s.rooms.cluster.Kinds)
+	factor := ratio(job.nodes, all.nodes)
+	switch {
+	case s.cfg.SmallRelativeToTime:
+		factor = max(factor, ratio(job.cpu, all.cpu)) / float64(max(1, limit/model.Minute))
+	case job.cpu > 0 && all.cpu > 0:
+		factor = (factor + job.cpu/all.cpu) / 2
+	}
+	if s.cfg.FavorSmall {
+		factor = 1 - factor
+	}
+	return min(1, max(0, factor))
+}
+
+// value weighs a size: the sum of its parts, or the largest.
+func (w *Weights) value(s size, gpuModel string, largest bool) float64 {
+	// The conversions keep a compiler from fusing these with the sum, which would
+	// round differently on some processors.
+	cpu, memory, gpu, nodes := float64(w.cpu*s.cpu), float64(w.memory*s.memory), float64(w.gpu*s.gpu), float64(w.node*s.nodes)
+	typed := float64(w.byModel[strings.ToLower(gpuModel)] * s.gpu)
+	if largest {
+		return max(cpu, memory, gpu, typed, nodes)
+	}
+	return cpu + memory + gpu + typed + nodes
+}
+
+// billing returns what each second of a job's running adds to its owner's usage.
+func (s *Scheduler) billing(c *class, j *engine.Job) float64 {
+	job := sizeOf(s.lineOf(j.Line))
+	job.nodes = float64(cluster.CountNodes(j.Slots))
+	first := s.rooms.cluster.Nodes[j.Slots[0].Node].Kind
+	if j.Request.Exclusive && first.LimitsCPU {
+		job.cpu, job.gpu = job.nodes*first.Resources.CPU.Float(), job.nodes*first.Resources.GPU.Float()
+	}
+	rate := max(1, job.cpu) // every Slurm job has a CPU
+	if c.partition.Billing.given {
+		rate = c.partition.Billing.value(job, first.GPUModel, s.cfg.MaxTRES)
+	}
+	return rate * c.qos.UsageFactor
+}
+
+func (s *Scheduler) priorityAt(w *waiter, at model.Time) int64 {
+	if s.cfg.Priority == "basic" {
+		return 0
+	}
+	age := min(1, float64(max(0, at-w.since))/float64(max(1, s.cfg.MaxAge)))
+	sum := w.base + float64(float64(s.cfg.WeightAge)*age) + float64(float64(s.cfg.WeightFairshare)*w.share.factor)
+	return int64(min(max(1, sum), 1<<32-1))
+}
+
+// drifts reports whether priorities change as time passes.
+func (c *Config) drifts() bool { return c.Priority != "basic" && c.WeightAge+c.WeightFairshare > 0 }
+
+func (c *Config) period() model.Time { return max(model.Second, model.Time(c.CalcPeriod)) }
+
+// reprioritise does the last calculation that was due, if it has not been done.
+// It must be called before usage changes.
+func (s *Scheduler) reprioritise(e *engine.Engine) {
+	if !s.cfg.drifts() || e.Now() < s.calculated+s.cfg.period() {
+		return
+	}
+	s.calculated += (e.Now() - s.calculated) / s.cfg.period() * s.cfg.period()
+	if s.cfg.WeightFairshare > 0 {
+		s.tree.rank(s.calculated)
+	}
+	for _, w := range s.queue {
+		w.priority = s.priorityAt(w, s.calculated)
+	}
+	if !slices.IsSortedFunc(s.queue, before) {
+		slices.SortFunc(s.queue, before)
+		s.clock.changed()
+	}
+}

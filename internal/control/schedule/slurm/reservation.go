@@ -1,0 +1,41 @@
+package slurm
+
+import (
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// reservation is nodes that an administrator keeps for some jobs, or for none.
+type reservation struct {
+	model.Closure
+	nodes []cluster.NodeID
+	set   nodeSet
+}
+
+// inReservation reports whether the job must run in its reservation. Once that
+// is over, the job takes its chances with the rest.
+func (w *waiter) inReservation(now model.Time) bool {
+	return w.reservation != nil && now < w.reservation.To
+}
+
+// avoidReservations takes from a set the nodes that are reserved at some time
+// in a span, and returns the name of one such reservation.
+func (s *Scheduler) avoidReservations(nodes nodeSet, from, to model.Time) (name string) {
+	for _, r := range s.reservations {
+		if r.From < to && r.To > from {
+			nodes.removeAll(r.set)
+			name = r.Reservation
+		}
+	}
+	return name
+}
+
+// reservationOf returns the first reservation of a name that is not yet over.
+func (s *Scheduler) reservationOf(name string, now model.Time) *reservation {
+	for _, r := range s.reservations {
+		if r.Reservation == name && r.To > now {
+			return r
+		}
+	}
+	return nil
+}

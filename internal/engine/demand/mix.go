@@ -1,0 +1,119 @@
+// Package demand sums up what a workload typically asks for, and how much of a
+// node's free GPU that demand could not use.
+package demand
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Tally is how many jobs sent one request to one queue.
+type Tally struct {
+	Request *model.Request
+	Queue   string
+	Jobs    int
+}
+
+// Count tallies jobs, in order of first appearance.
+func Count(jobs []model.Job) []Tally {
+	type key struct {
+		request *model.Request
+		owner   *model.Owner
+	}
+	type sent struct {
+		request *model.Request
+		queue   string
+	}
+	var tallies []Tally
+	// The first map is the quick one: its key holds no string.
+	byOwner, byQueue := map[key]int{}, map[sent]int{}
+	for i := range jobs {
+		j := &jobs[i]
+		at, ok := byOwner[key{j.Request, j.Owner}]
+		if !ok {
+			if at, ok = byQueue[sent{j.Request, j.Owner.Queue}]; !ok {
+				at = len(tallies)
+				tallies = append(tallies, Tally{Request: j.Request, Queue: j.Owner.Queue})
+				byQueue[sent{j.Request, j.Owner.Queue}] = at
+			}
+			byOwner[key{j.Request, j.Owner}] = at
+		}
+		tallies[at].Jobs++
+	}
+	return tallies
+}
+
+// Class is the bundles of a workload that agree in all but memory.
+type Class struct {
+	Need    *cluster.Need // that of the first such bundle
+	Pool    *cluster.Pool
+	Bundles int64
+	// MeanMemory and LeastMemory are over the class's bundles.
+	MeanMemory, LeastMemory model.Bytes
+
+	models string
+}
+
+// Mix is a workload's classes, commonest first.
+type Mix []Class
+
+// NewMix sorts the bundles of the tallied jobs into classes.
+func NewMix(c *cluster.Cluster, tallies []Tally) Mix {
+	type key struct {
+		cpu, gpu model.Amount
+		models   string
+		pool     *cluster.Pool
+	}
+	var mix Mix
+	var memory []float64
+	index := map[key]int{}
+	for _, t := range tallies {
+		shape := c.Shape(t.Request, c.Pool(t.Queue))
+		for _, p := range shape.Parts {
+			k := key{p.Need.CPU, p.Need.GPU, strings.Join(t.Request.Models, "|"), shape.Pool}
+			at, ok := index[k]
+			if !ok {
+				at, index[k] = len(mix), len(mix)
+				mix = append(mix, Class{Need: p.Need, Pool: k.pool, LeastMemory: p.Need.Memory, models: k.models})
+				memory = append(memory, 0)
+			}
+			class := &mix[at]
+			class.Bundles += int64(p.Count) * int64(t.Jobs)
+			memory[at] += float64(p.Need.Memory) * float64(p.Count) * float64(t.Jobs)
+			class.MeanMemory = model.Bytes(memory[at] / float64(class.Bundles))
+			class.LeastMemory = min(class.LeastMemory, p.Need.Memory)
+		}
+	}
+	slices.SortStableFunc(mix, func(a, b Class) int {
+		return cmp.Or(cmp.Compare(b.Bundles, a.Bundles), cmp.Compare(b.Need.CPU, a.Need.CPU),
+			cmp.Compare(b.Need.GPU, a.Need.GPU), strings.Compare(b.models, a.models))
+	})
+	return mix
+}
+
+// Commonest returns, for each pool, the fewest classes that cover the given
+// percentage of its bundles.
+func (m Mix) Commonest(percent int64) Mix {
+	total, covered := map[*cluster.Pool]int64{}, map[*cluster.Pool]int64{}
+	for _, c := range m {
+		total[c.Pool] += c.Bundles
+	}
+	var kept Mix
+	for _, c := range m {
+		if covered[c.Pool]*100 < total[c.Pool]*percent {
+			covered[c.Pool] += c.Bundles
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// For returns the classes whose pool includes a kind, whether or not they
+// accept its GPU model.
+func (m Mix) For(k *cluster.Kind) Mix {
+	return slices.DeleteFunc(slices.Clone(m), func(c Class) bool { return !slices.Contains(c.Pool.Kinds, k) })
+}

@@ -1,0 +1,53 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Explain plays the scenario with one job traced.
+func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*measure.Story, error) {
+	setup, err := s.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	listed := slices.ContainsFunc(setup.Jobs, func(j model.Job) bool { return j.ID == id })
+	if !listed && len(setup.Jobs) > 0 && setup.Experiment == "" {
+		return nil, setup.noSuchJob(id)
+	}
+	tracer := measure.NewTracer(id)
+	o.Observers = append(o.Observers, tracer)
+	if setup, err = setup.withTypicalTiming(ctx); err != nil {
+		return nil, err
+	}
+	res, err := setup.play(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	story, namesakes := tracer.Story()
+	if story == nil {
+		return nil, setup.noSuchJob(id)
+	}
+	story.Policy, story.Dated, story.Notes = res.Policy, setup.Dated, res.Notes
+	if namesakes > 0 {
+		story.Notes = append(story.Notes, fmt.Sprintf("%d more jobs have this id; this is the first to arrive.", namesakes))
+	}
+	return story, nil
+}
+
+func (s *Setup) noSuchJob(id string) error {
+	const mostCompared = 200_000
+	var ids []string
+	for i := range min(len(s.Jobs), mostCompared) {
+		ids = append(ids, s.Jobs[i].ID)
+	}
+	if len(ids) == 0 {
+		return input.Errorf("the run has no job %q", id).Fix("`run --out DIR` lists the ids in jobs.csv")
+	}
+	return input.Errorf("the run has no job %q", id).Fix("did you mean %q? `run --out DIR` lists the ids in jobs.csv", input.Nearest(id, ids))
+}

@@ -1,0 +1,182 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/scale"
+	"github.com/rehearse/rehearse/internal/control/speed"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Options are the choices about a run that do not change its outcome.
+type Options struct {
+	// History keeps what tables and charts need; see measure.Options.
+	History bool
+	// Series keeps only the time series of a History.
+	Series    bool
+	Observers []engine.Observer
+	// Open lets a run start with no workload, for a caller that will submit jobs.
+	Open bool
+	// Progress, if set, is called now and then with counts of jobs.
+	Progress func(done, total int)
+}
+
+// Run is a wired engine. Step it or Finish it, then take its Result.
+type Run struct {
+	*engine.Engine
+	Setup *Setup
+
+	wiring   *wiring
+	recorder *measure.Recorder
+}
+
+// wiring is a run under construction. Each part of it adds to config.
+type wiring struct {
+	*Setup
+	options  Options
+	config   engine.Config
+	cluster  *cluster.Cluster
+	mix      demand.Mix
+	waste    *demand.Waste
+	placer   *cluster.Placer
+	speed    *speed.Model
+	recorder *measure.Recorder
+	// controller is nil without an autoscaler.
+	controller *scale.Controller
+	// finish completes the result with what the parts measured themselves.
+	finish []func(*engine.Engine, *measure.Result)
+
+	policyName, placementName string
+}
+
+// parts wire a run, in order.
+var parts = []func(*wiring) error{
+	wireSpeed,
+	wirePolicy,
+	wireRescheduler,
+	wireHistory,
+	wireAutoscaler,
+	wireFaults,
+	wireExperiment,
+	noteIdleSettings,
+}
+
+func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
+	own := *s // notes are added to it
+	own.Notes = slices.Clone(s.Notes)
+	w := &wiring{Setup: &own, cluster: c, mix: demand.NewMix(c, s.Typical)}
+	w.waste = demand.NewWaste(c, w.mix)
+	return w
+}
+
+// Start wires a run. It may be called many times, also at once.
+func (s *Setup) Start(o Options) (*Run, error) {
+	if err := s.checkInputs(); err != nil && (!o.Open || len(s.Nodes.Types) == 0) {
+		return nil, err
+	}
+	if s.untimed {
+		return nil, input.Errorf("the workload lists requests but no times, so it cannot be replayed").
+			At(string(s.Workload.File), 0).Fix("use `rehearse pack`")
+	}
+	w := s.newWiring(cluster.New(s.Nodes.Types))
+	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series})
+	w.options, w.recorder = o, recorder
+	w.config = engine.Config{
+		Cluster: w.cluster, Resizes: s.Nodes.Resizes, Jobs: s.Jobs, MaxWorkers: -1,
+		Observers: append([]engine.Observer{recorder}, o.Observers...),
+	}
+	for _, wire := range parts {
+		if err := wire(w); err != nil {
+			return nil, err
+		}
+	}
+	e, err := engine.New(w.config)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{Engine: e, Setup: w.Setup, wiring: w, recorder: recorder}, nil
+}
+
+// Finish plays the run to its end.
+func (r *Run) Finish(ctx context.Context) (*measure.Result, error) {
+	var progress func(int)
+	if report := r.wiring.options.Progress; report != nil {
+		progress = func(done int) { report(done, r.Jobs()) }
+	}
+	if err := r.Run(ctx, progress); err != nil {
+		return nil, err
+	}
+	return r.Result(), nil
+}
+
+// Result sums up the run. Call it once, when the run is over.
+func (r *Run) Result() *measure.Result {
+	w, res := r.wiring, r.recorder.Result(r.Engine)
+	res.Policy, res.Placement = w.policyName, w.placementName
+	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
+	for _, finish := range w.finish {
+		finish(r.Engine, res)
+	}
+	if late := r.Now() - r.Began() - model.Seconds(res.Makespan); late > 0 && w.Until == "done" && res.CostUSD != nil && len(res.Dropped) > 0 {
+		w.Notef("Nodes are billed for %v beyond the makespan, until the last job was given up.", late)
+	}
+	res.Skipped = append(res.Skipped, w.Skipped...)
+	res.Notes = append(slices.Clone(w.Notes), res.Notes...)
+	if res.Notes == nil {
+		res.Notes = []string{}
+	}
+	return res
+}
+
+// Simulate resolves, wires and plays the scenario.
+func (s *Scenario) Simulate(ctx context.Context, o Options) (*measure.Result, error) {
+	setup, err := s.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	if setup, err = setup.withTypicalTiming(ctx); err != nil {
+		return nil, err
+	}
+	return setup.play(ctx, o)
+}
+
+func (s *Setup) play(ctx context.Context, o Options) (*measure.Result, error) {
+	run, err := s.Start(o)
+	if err != nil {
+		return nil, err
+	}
+	return run.Finish(ctx)
+}
+
+// Packing is an empty cluster and a placement, with no clock and no policy.
+type Packing struct {
+	Cluster   *cluster.Cluster
+	Placer    *cluster.Placer
+	Placement string
+	Notes     []string
+}
+
+// StartPacking wires the setup's placement to a cluster whose nodes are in a
+// random order.
+func (s *Setup) StartPacking() (*Packing, error) {
+	if err := s.checkInputs(); err != nil {
+		return nil, err
+	}
+	w := s.newWiring(cluster.New(shuffled(s.Nodes.Types, s.Seed)))
+	policy, err := findPolicy(s.Policy)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.wirePlacement(cmp.Or(policy.placement, defaultPlacement)); err != nil {
+		return nil, err
+	}
+	w.noteIdleInPacking()
+	return &Packing{w.cluster, w.placer, w.placementName, w.Notes}, nil
+}

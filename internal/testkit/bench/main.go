@@ -1,0 +1,93 @@
+// Command bench measures Rehearse against its speed targets:
+//
+//	go run ./internal/testkit/bench [-only REGEXP] [-helios DIR] [-simon FILE] [-elasticflow DIR]
+//
+// Every figure is the CPU time of a whole process, user plus system, and the
+// least of several runs. A case whose peer or data is not given is skipped, and
+// says so.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"github.com/rehearse/rehearse/internal/report"
+)
+
+// bench is the flags and the scratch folder of one invocation.
+type bench struct {
+	helios, simon, elasticflow, python, data string
+	repeats                                  int
+
+	dir, rehearse string
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	only := flag.String("only", "", "run the cases whose name matches this `regexp`")
+	floorOf := flag.String("floor", "", "make the floor's pass over this `file` and exit")
+	flag.StringVar(&b.helios, "helios", "", "a checkout of S-Lab-System-Group/HeliosArtifact")
+	flag.StringVar(&b.simon, "simon", "", "the simon binary of hkust-adsl/kubernetes-scheduler-simulator")
+	flag.StringVar(&b.elasticflow, "elasticflow", "", "a checkout of pkusys/ElasticFlow")
+	flag.StringVar(&b.python, "python", "python3", "a Python with pandas, for the peers")
+	flag.StringVar(&b.data, "data", os.Getenv("REHEARSE_DATA"), "the data folder (default ../shared/data)")
+	flag.IntVar(&b.repeats, "repeats", 3, "runs of each measurement; a peer runs once")
+	flag.Parse()
+	var err error
+	if *floorOf != "" {
+		err = floor(*floorOf)
+	} else {
+		err = b.run(*only)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(only string) (err error) {
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	if b.data == "" {
+		b.data = filepath.Join("..", "shared", "data")
+	}
+	if b.dir, err = os.MkdirTemp("", "rehearse-bench"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	b.rehearse = filepath.Join(b.dir, "rehearse")
+	if out, err := exec.Command("go", "build", "-o", b.rehearse, "github.com/rehearse/rehearse/cmd/rehearse").CombinedOutput(); err != nil {
+		return fmt.Errorf("building: %w\n%s", err, out)
+	}
+	table := report.Table{Header: []string{"case", "against", "CPU", "theirs", "ratio", "target", "memory", ""}, Names: 2}
+	missed := 0
+	for _, c := range cases() {
+		if !wanted.MatchString(c.name) {
+			continue
+		}
+		log.Println("measuring", c.name)
+		ours, base, err := c.measure(b)
+		if errors.Is(err, errSkipped) {
+			log.Printf("  %v", err)
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		cells, met := c.judge(ours, base)
+		if table.Add(cells...); !met {
+			missed++
+		}
+	}
+	if table.Write(os.Stdout); missed > 0 {
+		return fmt.Errorf("%s missed", report.Counted(missed, "target"))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package experiment
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
+)
+
+// Overrides are the tune.* settings, which change an experiment without editing
+// its file. The zero value changes nothing. Package config explains the tags.
+type Overrides struct {
+	Algorithm  string        `key:"algorithm" oneof:"asha,cmaes,grid,hyperband,pbt,random,sobol,tpe" doc:"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings"`
+	Stopping   string        `key:"early_stopping" oneof:"none,asha,medianstop" doc:"replaces the experiment's early-stopping rule"`
+	Parallel   *int          `key:"parallel" min:"1" max:"100000" doc:"replaces parallelTrialCount"`
+	MaxTrials  *int          `key:"max_trials" min:"1" max:"10000000" doc:"replaces maxTrialCount"`
+	MaxFailed  *FailureLimit `key:"max_failed" doc:"replaces maxFailedTrialCount; none removes it"`
+	Population *int          `key:"population" min:"5" max:"100000" doc:"replaces PBT's n_population"`
+	Goal       *Goal         `key:"goal" doc:"replaces the objective's goal; none removes it"`
+	Strategy   string        `key:"strategy" oneof:"min,max,latest" doc:"which of a trial's reports is its score"`
+
+	// settings is keyed by "ALGORITHM.SETTING", so that one list can serve a
+	// comparison of algorithms.
+	settings map[string]string
+}
+
+// none switches off a goal, a failure limit or a stopping rule that the file has.
+const none = "none"
+
+// Goal is a score to reach, or none.
+type Goal struct{ score *float64 }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (g *Goal) UnmarshalText(text []byte) error {
+	if string(text) == none {
+		return nil
+	}
+	score, err := parse.Signed(string(text))
+	g.score = &score
+	return err
+}
+
+// FailureLimit is a value for Spec.MaxFailed.
+type FailureLimit int
+
+// UnmarshalText implements encoding.TextUnmarshaler. As in Katib, 0 ends the
+// experiment at its first failure, just as 1 does.
+func (l *FailureLimit) UnmarshalText(text []byte) error {
+	if string(text) == none {
+		*l = 0
+		return nil
+	}
+	n, err := parse.Count(string(text))
+	*l = FailureLimit(max(n, 1))
+	return err
+}
+
+// Claim takes a setting if its key is of the form tune.ALGORITHM.SETTING. Earlier
+// copies of o stay as they were.
+func (o *Overrides) Claim(s model.Setting) bool {
+	rest, ours := strings.CutPrefix(s.Key, "tune.")
+	owner, name, _ := strings.Cut(rest, ".")
+	if !ours || name == "" || !slices.Contains(append(tune.Algorithms(), tune.Stoppers()...), owner) {
+		return false
+	}
+	o.settings = merged(o.settings, map[string]string{rest: s.Value})
+	return true
+}
+
+// Gives reports whether an algorithm's setting of this name was overridden.
+func (o *Overrides) Gives(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(o.settings)), func(key string) bool { return strings.HasSuffix(key, "."+name) })
+}
+
+// Apply returns a changed copy of an experiment.
+func (o *Overrides) Apply(s Spec) Spec {
+	s.Notes = slices.Clone(s.Notes)
+	for _, c := range []struct{ from, to *int }{{o.Parallel, &s.Parallel}, {o.MaxTrials, &s.MaxTrials}, {(*int)(o.MaxFailed), &s.MaxFailed}} {
+		if c.from != nil {
+			*c.to = *c.from
+		}
+	}
+	if o.Goal != nil {
+		s.Goal = o.Goal.score
+	}
+	if o.Strategy != "" {
+		s.Objective.Strategy = Strategy(o.Strategy)
+	}
+	o.chooseAlgorithms(&s)
+	s.Search.Algorithm.Settings, s.Stopping.Settings = merged(s.Search.Algorithm.Settings), merged(s.Stopping.Settings)
+	settings := merged(o.settings)
+	if o.Population != nil {
+		settings["pbt."+tune.SettingPopulation] = strconv.Itoa(*o.Population)
+	}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		switch owner, name, _ := strings.Cut(key, "."); owner {
+		case s.Search.Algorithm.Name:
+			s.Search.Algorithm.Settings[name] = settings[key]
+		case s.Stopping.Name:
+			s.Stopping.Settings[name] = settings[key]
+		default:
+			s.Notes = append(s.Notes, fmt.Sprintf("The setting %s has no effect on %s.", parse.Quote("tune."+key), s.Method()))
+		}
+	}
+	return s
+}
+
+// chooseAlgorithms reads the algorithm "asha" as random search under the rule of
+// that name. An algorithm that replaces the file's keeps only the settings that all share.
+func (o *Overrides) chooseAlgorithms(s *Spec) {
+	shared, own := map[string]string{}, map[string]string{}
+	for name, value := range s.Search.Algorithm.Settings {
+		if name == tune.SettingSeed || name == tune.SettingTrialDir {
+			shared[name] = value
+		} else {
+			own[name] = value
+		}
+	}
+	if o.Algorithm != "" && o.Algorithm != s.Search.Algorithm.Name {
+		s.Search.Algorithm, own = tune.Algorithm{Name: o.Algorithm, Settings: shared}, nil
+	}
+	if s.Search.Algorithm.Name == "asha" {
+		s.Search.Algorithm = tune.Algorithm{Name: "random", Settings: shared}
+		if s.Stopping.Name == "asha" {
+			own = merged(s.Stopping.Settings, own)
+		}
+		s.Stopping = tune.Algorithm{Name: "asha", Settings: own}
+	}
+	if o.Stopping == none {
+		s.Stopping = tune.Algorithm{}
+	} else if o.Stopping != "" && o.Stopping != s.Stopping.Name {
+		s.Stopping = tune.Algorithm{Name: o.Stopping}
+	}
+}
+
+// merged returns a new map, which is never nil. Later maps win.
+func merged(all ...map[string]string) map[string]string {
+	m := map[string]string{}
+	for _, each := range all {
+		maps.Copy(m, each)
+	}
+	return m
+}

@@ -1,0 +1,102 @@
+package katib
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
+)
+
+func openExperiment(dataDir string, h *store.Header, req *request, log *slog.Logger) (*experiment, error) {
+	search, err := tune.New(h.Search)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	root, err := openDir(dataDir, h.Name)
+	if err != nil {
+		return nil, err
+	}
+	e := &experiment{header: *h, search: search, log: log, byName: map[string]tune.ID{}, byPosition: map[int]tune.ID{}}
+	if e.store, err = store.Open(root); err != nil {
+		return nil, err
+	}
+	e.store.Shared, e.store.Warn = true, func(text string) { log.Warn(text) }
+	if err := e.load(req); err != nil {
+		e.store.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// openDir refuses a link in place of the experiment's directory, even one that
+// stays inside the data directory.
+func openDir(dataDir, name string) (*os.Root, error) {
+	data, err := os.OpenRoot(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = data.Close() }()
+	if err := data.Mkdir(name, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	if info, err := data.Lstat(name); err == nil && !info.IsDir() {
+		return nil, input.Errorf("%s in the data directory is not a directory", name).Fix("remove it")
+	}
+	return data.OpenRoot(name)
+}
+
+func (e *experiment) load(req *request) error {
+	held, _ := stored(req)
+	replaced := errors.New("a new experiment has an old one's name")
+	found, err := e.store.Load(func(old *store.Header) error {
+		switch what := old.Differs(&e.header); {
+		case what == "":
+			e.header = *old
+			return nil
+		case held == 0 && len(req.trials) == 0:
+			kept := old.Prefix + store.JournalName
+			e.log.Warn("a new experiment has an old one's name; the old journal is kept", "file", kept)
+			return cmp.Or(e.store.KeepCopy(kept), replaced)
+		default:
+			return invalid(input.Errorf("the experiment was begun with another %s", what).Fix("restore it, or use a new name"))
+		}
+	}, e.apply)
+	if !errors.Is(err, replaced) && (found || err != nil) {
+		return err
+	}
+	// The random part tells our trials from those of a namesake in another
+	// namespace, which Katib sends too. Ten characters are left for the number.
+	const tagLength = 6
+	stem := strings.TrimRight(e.header.Name[:min(len(e.header.Name), maxName-tagLength-12)], "-")
+	e.header.Prefix = stem + "-" + strings.ToLower(rand.Text()[:tagLength]) + "-"
+	if err := e.store.Begin(e.header); err != nil {
+		return err
+	}
+	return e.adopt(req.trials, held)
+}
+
+// adopt takes in the trials of an experiment that is under way but has no state
+// here: it ran under another image, or its pod has no volume and was restarted.
+func (e *experiment) adopt(trials []wireTrial, held int) error {
+	for _, wire := range trials {
+		t, err := wire.decode()
+		if err != nil {
+			return err
+		}
+		_, known := e.byName[t.GetName()]
+		if point, ok := pointOf(t, e.search.Space); ok && !known && legalName(t.GetName()) && len(e.trials) < held {
+			e.add(t.GetName(), tune.Fresh(point), len(e.trials))
+		}
+	}
+	if held > 0 {
+		e.log.Warn("the experiment is under way but has no state here; adopting its trials", "assigned", held, "adopted", len(e.trials))
+	}
+	return nil
+}

@@ -1,0 +1,274 @@
+// Package local runs an experiment's trials as processes on this machine.
+package local
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"regexp"
+	"time"
+
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/tune"
+)
+
+// Options say where and how to run.
+type Options struct {
+	// Dir holds the state. A run that finds state there carries on from it.
+	Dir string
+	// Command replaces the template's, if it is not empty.
+	Command []string
+	// GPUs lists the devices to deal out. Empty means the machine's.
+	GPUs []string
+	// Prune removes the checkpoints that no trial can need any more.
+	Prune bool
+	// Say receives progress and warnings, a line at a time.
+	Say func(line string)
+}
+
+// mostStoredReports bounds a trial's entry in the journal.
+const mostStoredReports = 10_000
+
+// runner belongs to one goroutine. Attempts reach it through events.
+type runner struct {
+	Options
+	run      *experiment.Run
+	store    *store.Store
+	command  *command
+	patterns []*regexp.Regexp
+	devices  devices
+
+	attempts    map[tune.ID]*attempt
+	events      chan event
+	warden      *warden
+	interrupted []tune.ID // by an earlier run, and not yet started again
+	// cutShort holds the trials that were running when an earlier run ended the
+	// experiment. They count as interrupted if its limits have since been raised.
+	cutShort map[tune.ID]*store.Ended
+	finished []finished
+
+	// The experiment's clock stands still between runs.
+	began    time.Time
+	before   model.Time
+	lastEnd  model.Time
+	gpuHours float64
+}
+
+// finished is what is kept of a trial's last attempt.
+type finished struct {
+	dir     string
+	metrics map[string]store.Score
+	pruned  bool
+}
+
+// Run runs the experiment to its end. If ctx ends first, it stops the trials and
+// returns ctx's error; they are run again when the experiment is resumed.
+func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Result, error) {
+	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event), cutShort: map[tune.ID]*store.Ended{}}
+	if err := r.prepare(&spec); err != nil {
+		return nil, err
+	}
+	if err := r.open(); err != nil {
+		return nil, err
+	}
+	defer r.store.Close()
+	if err := r.load(); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.warden, err = startWarden(); err != nil {
+		r.sayf("warning: trials will outlive this process if it is killed: %v", err)
+	}
+	defer r.warden.close()
+	err = r.loop(ctx)
+	stopped := r.stopAll()
+	if err != nil {
+		r.Say("The finished trials are saved. The same command resumes.")
+		return nil, err
+	}
+	r.abandon(stopped)
+	return r.result(), r.store.Commit()
+}
+
+// abandon closes the books of the trials that the experiment's end left unfinished.
+func (r *runner) abandon(stopped map[tune.ID]*attempt) {
+	for id := range tune.ID(r.run.Search.Len()) {
+		switch a := stopped[id]; {
+		case r.run.Search.Trial(id).State != tune.Running:
+		case a == nil && r.cutShort[id] != nil:
+			r.finish(r.cutShort[id])
+		default:
+			e := &store.Ended{ID: id, State: tune.Abandoned, Score: store.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
+			if a != nil {
+				e.Dir, e.Took, e.GPUs = a.dir, span(a.took), len(a.devices)
+			}
+			r.record(e)
+		}
+	}
+}
+
+func (r *runner) loop(ctx context.Context) error {
+	const heartbeat = 30 * time.Second
+	quiet := time.NewTicker(heartbeat)
+	defer quiet.Stop()
+	for r.run.Ending() == experiment.NotEnded {
+		if err := r.fillSlots(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-quiet.C:
+			r.sayRunning()
+		case e := <-r.events:
+			if !e.ended {
+				r.takeReport(e)
+				continue
+			}
+			quiet.Reset(heartbeat)
+			if err := r.takeEnd(ctx, e.attempt); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *runner) fillSlots(ctx context.Context) error {
+	for ctx.Err() == nil && len(r.attempts) < r.run.Spec.Parallel && (len(r.interrupted) > 0 || r.run.Wants()) {
+		id, again := tune.ID(r.run.Search.Len()), len(r.interrupted) > 0
+		if again {
+			id, r.interrupted = r.interrupted[0], r.interrupted[1:]
+		}
+		dir, err := r.newAttemptDir(r.run.Name(id))
+		if err != nil {
+			return err
+		}
+		if again {
+			err = r.store.Refill(r.run.Search, id, r.checkpoint, path.Join(dir, checkpointDir))
+		} else {
+			err = r.breed(id, dir)
+		}
+		if err == nil {
+			err = r.store.CheckRoom() // better now than after hours of training
+		}
+		if err == nil {
+			err = r.launch(id, dir)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) breed(id tune.ID, dir string) error {
+	p, err := r.store.Breed(r.run.Search, r.checkpoint, path.Join(dir, checkpointDir))
+	if err != nil {
+		return err
+	}
+	added := store.NewAdded(r.run.Name(id), r.run.Search.Space, p)
+	added.At = r.now()
+	r.store.Append(store.Entry{Added: added})
+	r.add(added)
+	return r.store.Commit()
+}
+
+func (r *runner) takeReport(e event) {
+	if e.stopped {
+		return
+	}
+	if len(e.reports) < mostStoredReports {
+		e.reports = append(e.reports, e.report)
+	}
+	e.latest = float64(e.report.Score)
+	if e.stopped = r.run.Report(e.id, e.latest); e.stopped {
+		e.stop()
+	}
+}
+
+func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
+	r.release(a)
+	// A shutdown signals every process, and a trial may answer with any exit code.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// On a full disk a trial may have lost its last reports or half its checkpoint.
+	if err := r.store.CheckRoom(); err != nil {
+		return fmt.Errorf("the result of %s cannot be trusted, so it will be run again: %w", r.run.Name(a.id), err)
+	}
+	saved := r.store.HasFiles(path.Join(a.dir, checkpointDir))
+	o := r.run.Judge(a.id, a.err == nil && a.metrics.fault == nil, saved)
+	e := &store.Ended{
+		ID: a.id, State: o.State, Score: store.Score(o.Score), Checkpoint: o.Checkpoint,
+		Dir: a.dir, At: r.now(), Took: span(a.took), GPUs: len(a.devices), Reports: a.reports, Metrics: a.metrics.others,
+	}
+	if o.State == tune.Failed {
+		e.Reason = a.whyFailed()
+	}
+	r.record(e)
+	if err := r.store.Commit(); err != nil {
+		return err
+	}
+	r.sayEnded(e)
+	return r.prune()
+}
+
+func (r *runner) release(a *attempt) {
+	a.stop()
+	delete(r.attempts, a.id)
+	r.devices.give(a.devices)
+}
+
+func (r *runner) prune() error {
+	if !r.Prune {
+		return nil
+	}
+	for id, needed := range r.run.Search.Needed() {
+		if f := &r.finished[id]; !needed && !f.pruned {
+			f.pruned = true
+			if err := r.store.Remove(r.checkpoint(tune.ID(id))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stopAll returns when no trial's process is left, with the attempts that it stopped.
+func (r *runner) stopAll() map[tune.ID]*attempt {
+	stopped := maps.Clone(r.attempts)
+	for _, a := range stopped {
+		a.stop()
+	}
+	for len(r.attempts) > 0 {
+		if e := <-r.events; e.ended {
+			r.release(e.attempt)
+		}
+	}
+	return stopped
+}
+
+func (r *runner) result() *experiment.Result {
+	res := r.run.Result(r.lastEnd, nil)
+	best := r.run.Search.Best()
+	if best == tune.None {
+		return res
+	}
+	if r.store.HasFiles(r.checkpoint(best)) {
+		res.Best.Checkpoint = r.store.Path(r.checkpoint(best))
+	}
+	res.Best.Metrics = map[string]float64{}
+	for name, value := range r.finished[best].metrics {
+		if !math.IsNaN(float64(value)) {
+			res.Best.Metrics[name] = float64(value)
+		}
+	}
+	return res
+}
+
+func (r *runner) sayf(format string, args ...any) { r.Say(fmt.Sprintf(format, args...)) }
