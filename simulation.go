@@ -175,7 +175,7 @@ func (s *Simulation) Snapshot() Snapshot {
 		Time: s.run.Now().Seconds(), Connected: map[string]int{}, Pending: map[string]int{},
 		Queued: s.run.Waiting, Running: len(s.run.Running), CostUSD: s.run.Cost(),
 	}
-	for _, k := range s.run.Cluster.Kinds {
+	for _, k := range s.run.Cluster.Groups {
 		if k.Present > 0 {
 			snap.Connected[k.Name] = k.Present
 		}

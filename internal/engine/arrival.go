@@ -46,7 +46,7 @@ func (e *Engine) Submit(spec model.Job) Index {
 func (e *Engine) MoreToCome() bool { return e.nextArrival() < model.Never }
 
 // Working reports whether any job has yet to arrive, or runs and will end.
-func (e *Engine) Working() bool { return e.mortal > 0 || e.MoreToCome() }
+func (e *Engine) Working() bool { return e.finite > 0 || e.MoreToCome() }
 
 func (e *Engine) nextArrival() model.Time {
 	a, next := &e.arrival, model.Never
@@ -87,9 +87,9 @@ func (e *Engine) admitArrivals() {
 func (e *Engine) arrive(i Index) {
 	e.quiet = 0
 	j := e.newJob(i)
-	j.Line = e.lineFor(j.Job)
-	j.Shape = j.Line.Shape
-	if why := e.impossible(j.Line); why != "" {
+	j.Class = e.classFor(j.Job)
+	j.Shape = j.Class.Shape
+	if why := e.impossible(j.Class); why != "" {
 		e.drop(j, Unschedulable, why)
 		return
 	}
@@ -155,18 +155,18 @@ func (e *Engine) settle(j *Job) {
 			e.release(i)
 		} else {
 			why := fmt.Sprintf("it is to run after a job that is %v", j.State)
-			e.At(e.Spec(i).Submit, Always, func() { e.dropUnborn(i, why) })
+			e.At(e.Spec(i).Submit, Always, func() { e.dropPending(i, why) })
 		}
 	}
 }
 
-func (e *Engine) dropUnborn(i Index, why string) {
+func (e *Engine) dropPending(i Index, why string) {
 	if e.arrival.unmet[i] == 0 {
 		return
 	}
 	delete(e.arrival.unmet, i)
 	j := e.newJob(i)
-	j.Line = e.lineFor(j.Job)
-	j.Shape = j.Line.Shape
+	j.Class = e.classFor(j.Job)
+	j.Shape = j.Class.Shape
 	e.drop(j, Unschedulable, why)
 }

@@ -67,7 +67,7 @@ func (e *Engine) Stall(j *Job, pause model.Time) {
 	j.work, j.resume = j.Remaining(e.now), max(j.resume, e.now)+pause
 	if j.End < model.Never && pause > 0 {
 		j.End += pause
-		e.ends.Push(int64(j.End), j.Stint, j)
+		e.ends.Push(int64(j.End), j.Generation, j)
 	}
 }
 
@@ -93,8 +93,8 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 	if j.work < model.Never {
 		j.work += added
 	}
-	j.Shape = j.Line.Shape
-	if why := e.impossible(j.Line); why != "" { // its nodes have left for good
+	j.Shape = j.Class.Shape
+	if why := e.impossible(j.Class); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return
 	}
@@ -126,20 +126,20 @@ func (e *Engine) Reject(j *Job, why string) {
 }
 
 // drop does not recycle the job, since a policy's queue may still hold it.
-func (e *Engine) drop(j *Job, fate State, why string) {
+func (e *Engine) drop(j *Job, final State, why string) {
 	if j.State == Waiting {
 		e.leave(j)
-		j.Line.Queue.Freed++ // it may have been in others' way
+		j.Class.Queue.Freed++ // it may have been in others' way
 		e.changed = true
 	}
-	j.State, j.Stint = fate, e.nextSequence()
+	j.State, j.Generation = final, e.nextSequence()
 	e.emit(Event{Kind: Dropped, Job: j, Detail: why})
 	e.settle(j)
 }
 
 func (e *Engine) commit(j *Job, g *Grant) bool {
 	if g.Shape == nil {
-		g.Shape = j.Line.Shape
+		g.Shape = j.Class.Shape
 	}
 	if g.Rate == 0 {
 		g.Rate = 1
@@ -159,7 +159,7 @@ func (e *Engine) commit(j *Job, g *Grant) bool {
 // run starts the clock of a job whose slots are committed.
 func (e *Engine) run(j *Job, g Grant) {
 	j.Shape, j.Slots = g.Shape, append(j.Slots[:0], g.Slots...)
-	j.State, j.Since, j.Stint = Running, e.now, e.nextSequence()
+	j.State, j.Since, j.Generation = Running, e.now, e.nextSequence()
 	j.FirstStart = min(j.FirstStart, e.now)
 	j.Rate, j.granted, j.resume = g.Rate, g.Rate, e.now+g.Pause
 	if e.cfg.Speed != nil {
@@ -171,8 +171,8 @@ func (e *Engine) run(j *Job, g Grant) {
 		if j.Rate != 1 {
 			j.End = j.resume + model.Time(math.Ceil(min(float64(j.work)/j.Rate, float64(2*model.MaxTime))))
 		}
-		e.ends.Push(int64(j.End), j.Stint, j)
-		e.mortal++
+		e.ends.Push(int64(j.End), j.Generation, j)
+		e.finite++
 	}
 	j.position = len(e.Running)
 	e.Running = append(e.Running, j)
@@ -189,11 +189,11 @@ func (e *Engine) stop(j *Job, ev Event) {
 	if ev.Kind == Ended {
 		j.work, j.State = 0, Completed
 	} else {
-		j.work, j.State = j.Remaining(e.now), Unborn
+		j.work, j.State = j.Remaining(e.now), Pending
 	}
-	j.Stint = e.nextSequence()
+	j.Generation = e.nextSequence()
 	if j.End < model.Never {
-		e.mortal--
+		e.finite--
 	}
 	moved := e.Running[len(e.Running)-1]
 	e.Running[j.position], moved.position = moved, j.position
@@ -214,7 +214,7 @@ func (e *Engine) stop(j *Job, ev Event) {
 // nextEnd returns the first end that has not been cancelled or postponed.
 func (e *Engine) nextEnd() model.Time {
 	for len(e.ends) > 0 {
-		if top := &e.ends[0]; top.Value.Stint == top.Tie && top.Value.End == model.Time(top.Key) {
+		if top := &e.ends[0]; top.Value.Generation == top.Tie && top.Value.End == model.Time(top.Key) {
 			return top.Value.End
 		}
 		e.ends.Pop()

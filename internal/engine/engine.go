@@ -91,10 +91,10 @@ type Engine struct {
 	quiet      int // instants since a job last arrived or met its fate
 
 	ends    heap.Heap[*Job]
-	mortal  int // running jobs that will end
+	finite  int // running jobs that will end
 	timers  timers
 	arrival arrivals
-	lines   lines
+	classes classes
 	nodes   nodes
 	retired []*Job // ended at this instant
 	unused  []*Job
@@ -209,7 +209,7 @@ func (e *Engine) begin() {
 
 // alive reports whether anything is still to come that the run should wait for.
 func (e *Engine) alive() bool {
-	return e.mortal > 0 || e.nextArrival() < model.Never ||
+	return e.finite > 0 || e.nextArrival() < model.Never ||
 		e.timers.pending[Always] > 0 || e.Waiting > 0 && e.timers.pending[WhileJobsWait] > 0
 }
 

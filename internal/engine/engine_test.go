@@ -16,7 +16,7 @@ func (reckless) Enqueue(*Engine, *Job) {}
 
 func (r reckless) Schedule(e *Engine) {
 	for e.Waiting > 0 && e.Err() == nil {
-		r(e, e.Queues[0].Lines[0].First)
+		r(e, e.Queues[0].Classes[0].First)
 	}
 }
 

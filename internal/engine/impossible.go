@@ -9,37 +9,37 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// impossible says why a line's jobs can never run, or returns "".
-func (e *Engine) impossible(l *Line) string {
-	if l.judged != e.nodes.epoch {
-		l.judged, l.impossible = e.nodes.epoch, e.Cluster.Impossible(l.Shape, e.potential())
+// impossible says why a class's jobs can never run, or returns "".
+func (e *Engine) impossible(class *Class) string {
+	if class.judged != e.nodes.epoch {
+		class.judged, class.impossible = e.nodes.epoch, e.Cluster.Impossible(class.Shape, e.potential())
 	}
-	return l.impossible
+	return class.impossible
 }
 
 func (e *Engine) potential() cluster.Potential {
 	if p := &e.nodes.potential; p.Fixed != nil && e.nodes.potentialAt == e.nodes.epoch {
 		return *p
 	}
-	kinds := e.Cluster.Kinds
-	p := cluster.Potential{Fixed: make([]int, len(kinds)), Launchable: make([]int, len(kinds))}
-	for _, k := range kinds {
-		p.Fixed[k.ID] = len(e.staying(k))
-		if e.cfg.Autoscaler == nil || k.Max == 0 {
+	groups := e.Cluster.Groups
+	p := cluster.Potential{Fixed: make([]int, len(groups)), Launchable: make([]int, len(groups))}
+	for _, g := range groups {
+		p.Fixed[g.ID] = len(e.staying(g))
+		if e.cfg.Autoscaler == nil || g.Max == 0 {
 			continue
 		}
 		head := 0
-		if k.Head {
-			head = min(1, p.Fixed[k.ID])
+		if g.Head {
+			head = min(1, p.Fixed[g.ID])
 		}
-		p.Fixed[k.ID], p.Launchable[k.ID] = head, min(max(k.Max, p.Fixed[k.ID]-head), input.MaxNodes)
+		p.Fixed[g.ID], p.Launchable[g.ID] = head, min(max(g.Max, p.Fixed[g.ID]-head), input.MaxNodes)
 		p.MaxLaunchable = e.cfg.MaxWorkers
 	}
 	if p.MaxLaunchable < 0 {
 		p.MaxLaunchable = input.MaxNodes
 	}
 	for _, r := range e.cfg.Resizes[e.nodes.resized:] {
-		id := e.Cluster.Kind(r.Type).ID
+		id := e.Cluster.Group(r.Type).ID
 		p.Fixed[id] = max(p.Fixed[id], r.Count)
 	}
 	e.nodes.potential, e.nodes.potentialAt = p, e.nodes.epoch
@@ -51,9 +51,9 @@ func (e *Engine) potential() cluster.Potential {
 func (e *Engine) DropImpossible() {
 	e.nodes.epoch++
 	for _, q := range e.Queues {
-		for _, l := range slices.Clone(q.Lines) {
-			for why := e.impossible(l); why != "" && l.First != nil; {
-				e.drop(l.First, Unschedulable, why)
+		for _, class := range slices.Clone(q.Classes) {
+			for why := e.impossible(class); why != "" && class.First != nil; {
+				e.drop(class.First, Unschedulable, why)
 			}
 		}
 	}
@@ -66,15 +66,15 @@ func (e *Engine) giveUp() bool {
 	if e.Waiting == 0 {
 		stuck := slices.Sorted(maps.Keys(e.arrival.unmet))
 		for _, i := range stuck {
-			e.dropUnborn(i, "it is to run after a job that never ends, or after itself")
+			e.dropPending(i, "it is to run after a job that never ends, or after itself")
 		}
 		return len(stuck) > 0
 	}
 	var refused, all []*Job
 	for _, q := range e.Queues {
 		e.diagnose(q)
-		for _, l := range q.Lines {
-			for j := l.First; j != nil; j = j.next {
+		for _, class := range q.Classes {
+			for j := class.First; j != nil; j = j.next {
 				if all = append(all, j); j.Why().Cause != model.Behind {
 					refused = append(refused, j)
 				}
@@ -91,7 +91,7 @@ func (e *Engine) giveUp() bool {
 		if len(e.Running) > 0 {
 			reasons[i] += ": the jobs that hold the cluster never end"
 		}
-		if r.Detail != "" && (len(e.Running) == 0 || r.Detail == j.Line.ScalingDetail) {
+		if r.Detail != "" && (len(e.Running) == 0 || r.Detail == j.Class.ScalingDetail) {
 			reasons[i] += ": " + r.Detail
 		}
 	}

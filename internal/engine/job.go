@@ -10,7 +10,7 @@ type State uint8
 
 // The states. From Completed on they are final.
 const (
-	Unborn State = iota // not yet eligible
+	Pending State = iota // not yet eligible
 	Waiting
 	Running
 	Completed
@@ -19,7 +19,7 @@ const (
 )
 
 func (s State) String() string {
-	return [...]string{Unborn: "pending", Waiting: "waiting", Running: "running",
+	return [...]string{Pending: "pending", Waiting: "waiting", Running: "running",
 		Completed: "completed", Unschedulable: "unschedulable", Rejected: "rejected"}[s]
 }
 
@@ -28,11 +28,11 @@ type Index int32
 
 // Job is a job between its arrival and its fate. Policies only read it. The
 // value of a Completed job is used again for another after that instant, so a
-// pointer kept longer must be checked against Stint or Index.
+// pointer kept longer must be checked against Generation or Index.
 type Job struct {
 	*model.Job
-	Line *Line
-	// Shape is what the job holds. It is Line.Shape unless a policy resized it.
+	Class *Class
+	// Shape is what the job holds. It is Class.Shape unless a policy resized it.
 	Shape *cluster.Shape
 	Slots []cluster.Slot
 	Index Index
@@ -40,9 +40,9 @@ type Job struct {
 	// Preemptions counts the times it was stopped and put back to wait, whether
 	// by the policy or by a lost node. Moves counts moves and resizes.
 	Preemptions, Moves int32
-	// Stint is unique to each spell of waiting or running of each job, and rises
+	// Generation is unique to each spell of waiting or running of each job, and rises
 	// with time.
-	Stint uint64
+	Generation uint64
 	// Since is when the present spell began.
 	Since model.Time
 	// End is when a running job will end if left alone, or Never.
@@ -57,8 +57,8 @@ type Job struct {
 	work       model.Time // left at resume, measured in time at rate 1
 	resume     model.Time // when a running job's pause ends
 	position   int        // in Engine.Running
-	prev, next *Job       // in Line
-	reason     *Reason    // its own, overriding the line's
+	prev, next *Job       // in Class
+	reason     *Reason    // its own, overriding the class's
 	inline     [1]cluster.Slot
 }
 
@@ -106,7 +106,7 @@ func (j *Job) Estimate() model.Time {
 	return j.Duration
 }
 
-// Next returns the job that joined the same line after this waiting one, or nil.
+// Next returns the job that joined the same class after this waiting one, or nil.
 func (j *Job) Next() *Job { return j.next }
 
 func (e *Engine) newJob(index Index) *Job {

@@ -14,7 +14,7 @@ type nodes struct {
 	residents [][]*Job
 	tracking  bool
 	leaving   map[cluster.NodeID]string // draining nodes that go once idle, and why
-	closures  map[cluster.NodeID]int
+	cordons   map[cluster.NodeID]int
 	resized   int // how many of Config.Resizes have happened
 	epoch     int // rises when the cluster's potential may have changed
 
@@ -23,12 +23,12 @@ type nodes struct {
 }
 
 // Launch buys a node, which joins after delay.
-func (e *Engine) Launch(k *cluster.Kind, delay model.Time) *cluster.Node {
+func (e *Engine) Launch(g *cluster.Group, delay model.Time) *cluster.Node {
 	if len(e.Cluster.Nodes) >= input.MaxNodes {
 		e.Abort(input.Errorf("the run would pass the limit of %d nodes, counting those that have left", input.MaxNodes).
 			Fix("lower the autoscaler's maximum or lengthen its idle timeout"))
 	}
-	n := e.Cluster.Add(k)
+	n := e.Cluster.Add(g)
 	e.emit(Event{Kind: NodeLaunched, Node: n})
 	e.At(e.now+delay, WhileJobsWait, func() {
 		if n.State == cluster.Starting {
@@ -39,8 +39,8 @@ func (e *Engine) Launch(k *cluster.Kind, delay model.Time) *cluster.Node {
 }
 
 // AddNode adds a node that is ready now, and is no autoscaler's launch.
-func (e *Engine) AddNode(k *cluster.Kind) *cluster.Node {
-	n := e.Cluster.Add(k)
+func (e *Engine) AddNode(g *cluster.Group) *cluster.Node {
+	n := e.Cluster.Add(g)
 	e.nodes.epoch++
 	e.joinNode(n)
 	return n
@@ -77,22 +77,22 @@ func (e *Engine) drained(n *cluster.Node) {
 	}
 }
 
-// Close keeps new work off a present node until a matching Reopen. The node
+// Cordon keeps new work off a present node until a matching Uncordon. The node
 // still counts as part of the cluster.
-func (e *Engine) Close(n *cluster.Node) {
-	if e.nodes.closures == nil {
-		e.nodes.closures = map[cluster.NodeID]int{}
+func (e *Engine) Cordon(n *cluster.Node) {
+	if e.nodes.cordons == nil {
+		e.nodes.cordons = map[cluster.NodeID]int{}
 	}
-	e.nodes.closures[n.ID]++
+	e.nodes.cordons[n.ID]++
 	if n.State == cluster.Up {
 		e.Cluster.SetState(n, cluster.Draining)
 	}
 }
 
-// Reopen takes back one Close.
-func (e *Engine) Reopen(n *cluster.Node) {
-	e.nodes.closures[n.ID]--
-	if _, leaving := e.nodes.leaving[n.ID]; e.nodes.closures[n.ID] == 0 && n.State == cluster.Draining && !leaving {
+// Uncordon takes back one Cordon.
+func (e *Engine) Uncordon(n *cluster.Node) {
+	e.nodes.cordons[n.ID]--
+	if _, leaving := e.nodes.leaving[n.ID]; e.nodes.cordons[n.ID] == 0 && n.State == cluster.Draining && !leaving {
 		e.Cluster.SetState(n, cluster.Up)
 		e.freed(n)
 	}
@@ -104,7 +104,7 @@ func (e *Engine) JobsOn(n *cluster.Node) []*Job {
 	if !e.nodes.tracking {
 		e.nodes.tracking = true
 		running := slices.Clone(e.Running)
-		slices.SortFunc(running, func(a, b *Job) int { return int(a.Stint - b.Stint) })
+		slices.SortFunc(running, func(a, b *Job) int { return int(a.Generation - b.Generation) })
 		for _, j := range running {
 			e.nodes.moveIn(j)
 		}

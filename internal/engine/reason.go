@@ -7,9 +7,9 @@ import (
 )
 
 // Reason is why a job waits. A waiting job has the first of these that is set:
-// its own (RefuseOnly), its line's (Refuse), its queue's (RefuseRest), or else
+// its own (RefuseOnly), its class's (Refuse), its queue's (RefuseRest), or else
 // NextRound. Each holds until it is replaced, until nobody is left whom it
-// covers, or until Review.
+// covers, or until ClearReasons.
 type Reason struct {
 	Cause model.Cause
 	// Ahead is the job that goes first or holds the reservation, if there is one.
@@ -18,54 +18,54 @@ type Reason struct {
 	Detail string
 }
 
-// NoRoom refuses the jobs of a line that was found not to fit. Which lack is to
+// NoRoom refuses the jobs of a class that was found not to fit. Which lack is to
 // blame changes as other jobs start, so the engine works that out as time passes.
-func (e *Engine) NoRoom(l *Line) { l.Refuse(Reason{Cause: l.lack}) }
+func (e *Engine) NoRoom(class *Class) { class.Refuse(Reason{Cause: class.lack}) }
 
-// diagnose brings the causes of the queue's lines that have no room up to date.
+// diagnose brings the causes of the queue's classes that have no room up to date.
 func (e *Engine) diagnose(q *Queue) {
 	version := q.Freed + q.taken + uint64(e.Cluster.StateChanges)
-	for _, l := range q.refused {
-		if l.reason.Cause.NoRoom() && l.diagnosed != version {
-			l.lack, l.diagnosed = e.Cluster.Diagnose(l.Shape), version
-			l.reason.Cause = l.lack
+	for _, class := range q.refused {
+		if class.reason.Cause.NoRoom() && class.diagnosed != version {
+			class.lack, class.diagnosed = e.Cluster.Diagnose(class.Shape), version
+			class.reason.Cause = class.lack
 		}
 	}
 }
 
-// RefuseUnlessRoom calls NoRoom if the line's jobs fit nowhere now, and reports
+// RefuseUnlessRoom calls NoRoom if the class's jobs fit nowhere now, and reports
 // whether they do fit.
-func (e *Engine) RefuseUnlessRoom(l *Line) (fits bool) {
-	if fits = e.Cluster.FirstFit().Place(l.Shape) != nil; !fits {
-		e.NoRoom(l)
+func (e *Engine) RefuseUnlessRoom(class *Class) (fits bool) {
+	if fits = e.Cluster.FirstFit().Place(class.Shape) != nil; !fits {
+		e.NoRoom(class)
 	}
 	return fits
 }
 
-// RefuseAll replaces a queue's reasons: lines that fit nowhere lack room, and
+// RefuseAll replaces a queue's reasons: classes that fit nowhere lack room, and
 // the others wait for the given reason.
 func (e *Engine) RefuseAll(q *Queue, despiteRoom Reason) {
-	q.Review()
-	for _, l := range q.Lines {
-		if e.RefuseUnlessRoom(l) {
-			l.Refuse(despiteRoom)
+	q.ClearReasons()
+	for _, class := range q.Classes {
+		if e.RefuseUnlessRoom(class) {
+			class.Refuse(despiteRoom)
 		}
 	}
 }
 
-// Refuse gives the reason for all the jobs of a line.
-func (l *Line) Refuse(r Reason) {
-	if l.Waiting == 0 {
+// Refuse gives the reason for all the jobs of a class.
+func (class *Class) Refuse(r Reason) {
+	if class.Waiting == 0 {
 		return
 	}
-	l.reason = r
-	if !l.refused {
-		l.refused = true
-		l.Queue.refused = append(l.Queue.refused, l)
+	class.reason = r
+	if !class.refused {
+		class.refused = true
+		class.Queue.refused = append(class.Queue.refused, class)
 	}
 }
 
-// RefuseOnly gives the reason for one waiting job, where the others of its line
+// RefuseOnly gives the reason for one waiting job, where the others of its class
 // differ, as under a per-user limit. Such jobs cost time at every instant.
 func (j *Job) RefuseOnly(r Reason) {
 	if j.State != Waiting {
@@ -73,8 +73,8 @@ func (j *Job) RefuseOnly(r Reason) {
 	}
 	if j.reason == nil {
 		j.reason = new(Reason)
-		j.Line.singles++
-		j.Line.Queue.singles = append(j.Line.Queue.singles, j)
+		j.Class.singles++
+		j.Class.Queue.singles = append(j.Class.Queue.singles, j)
 	}
 	*j.reason = r
 }
@@ -86,22 +86,22 @@ func (q *Queue) RefuseRest(r Reason) {
 	}
 }
 
-// Review forgets the queue's reasons, before a pass that gives new ones.
-func (q *Queue) Review() {
-	for _, l := range q.refused {
-		l.refused = false
+// ClearReasons forgets the queue's reasons, before a pass that gives new ones.
+func (q *Queue) ClearReasons() {
+	for _, class := range q.refused {
+		class.refused = false
 	}
 	for _, j := range q.singles {
 		j.reason = nil
-		j.Line.singles--
+		j.Class.singles--
 	}
 	q.refused, q.singles, q.fallback = q.refused[:0], q.singles[:0], Reason{}
 }
 
-func (q *Queue) forgetLine(l *Line) {
-	if l.refused {
-		l.refused = false
-		i := slices.Index(q.refused, l)
+func (q *Queue) forgetClass(class *Class) {
+	if class.refused {
+		class.refused = false
+		i := slices.Index(q.refused, class)
 		q.refused = slices.Delete(q.refused, i, i+1)
 	}
 }
@@ -109,7 +109,7 @@ func (q *Queue) forgetLine(l *Line) {
 func (q *Queue) forgetSingle(j *Job) {
 	if j.reason != nil {
 		j.reason = nil
-		j.Line.singles--
+		j.Class.singles--
 		i := slices.Index(q.singles, j)
 		q.singles = slices.Delete(q.singles, i, i+1)
 	}
@@ -120,24 +120,24 @@ func (q *Queue) forgetSingle(j *Job) {
 func (j *Job) Why() Reason {
 	switch {
 	case j.reason != nil:
-		return j.Line.scaled(*j.reason)
-	case j.Line.refused:
-		return j.Line.scaled(j.Line.reason)
+		return j.Class.scaled(*j.reason)
+	case j.Class.refused:
+		return j.Class.scaled(j.Class.reason)
 	}
-	return j.Line.Queue.fallback
+	return j.Class.Queue.fallback
 }
 
-func (l *Line) scaled(r Reason) Reason {
-	if r.Cause.NoRoom() && l.ScalingDetail != "" {
-		r.Detail = l.ScalingDetail
+func (class *Class) scaled(r Reason) Reason {
+	if r.Cause.NoRoom() && class.ScalingDetail != "" {
+		r.Detail = class.ScalingDetail
 	}
-	r.Cause = l.cause(r.Cause)
+	r.Cause = class.cause(r.Cause)
 	return r
 }
 
-func (l *Line) cause(c model.Cause) model.Cause {
-	if l.Scaling != 0 && c.NoRoom() {
-		return l.Scaling
+func (class *Class) cause(c model.Cause) model.Cause {
+	if class.Scaling != 0 && c.NoRoom() {
+		return class.Scaling
 	}
 	return c
 }
@@ -161,22 +161,22 @@ func (e *Engine) runWaitClocks(span model.Time) {
 		rest, oldest := q.Waiting-len(q.singles), ^uint64(0)
 		q.idleCause, q.wantsGPUs = q.fallback.Cause, false
 		charge := func(first *Job, jobs int, cause model.Cause) {
-			cause = first.Line.cause(cause)
+			cause = first.Class.cause(cause)
 			q.Waited[cause] += float64(jobs) * seconds
-			if jobs > 0 && first.Stint < oldest && first.Line.Shape.Sum.GPU > 0 {
-				oldest, q.idleCause, q.wantsGPUs = first.Stint, cause, true
+			if jobs > 0 && first.Generation < oldest && first.Class.Shape.Sum.GPU > 0 {
+				oldest, q.idleCause, q.wantsGPUs = first.Generation, cause, true
 			}
 		}
 		for _, j := range q.singles {
 			charge(j, 1, j.reason.Cause)
 		}
-		for _, l := range q.refused {
-			rest -= l.Waiting - l.singles
-			charge(l.First, l.Waiting-l.singles, l.reason.Cause)
+		for _, class := range q.refused {
+			rest -= class.Waiting - class.singles
+			charge(class.First, class.Waiting-class.singles, class.reason.Cause)
 		}
 		q.Waited[q.fallback.Cause] += float64(rest) * seconds
 		if !q.wantsGPUs && rest > 0 {
-			q.wantsGPUs = slices.ContainsFunc(q.Lines, func(l *Line) bool { return l.Shape.Sum.GPU > 0 })
+			q.wantsGPUs = slices.ContainsFunc(q.Classes, func(class *Class) bool { return class.Shape.Sum.GPU > 0 })
 		}
 	}
 }

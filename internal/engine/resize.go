@@ -10,30 +10,30 @@ import (
 
 func (e *Engine) planResizes() error {
 	for _, r := range e.cfg.Resizes {
-		k := e.Cluster.Kind(r.Type)
-		if k == nil {
+		g := e.Cluster.Group(r.Type)
+		if g == nil {
 			return input.Errorf("a resize names the node type %q, which the cluster does not have", r.Type)
 		}
-		e.At(r.At, WhileJobsWait, func() { e.resize(k, r.Count) })
+		e.At(r.At, WhileJobsWait, func() { e.resize(g, r.Count) })
 	}
 	return nil
 }
 
-// staying returns the kind's nodes that are not on their way out.
-func (e *Engine) staying(k *cluster.Kind) []*cluster.Node {
-	return slices.DeleteFunc(slices.Clone(k.Nodes), func(n *cluster.Node) bool {
+// staying returns the group's nodes that are not on their way out.
+func (e *Engine) staying(g *cluster.Group) []*cluster.Node {
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *cluster.Node) bool {
 		_, leaving := e.nodes.leaving[n.ID]
 		return leaving || n.State == cluster.Gone
 	})
 }
 
-// resize grows a kind, or lets its emptiest and then newest nodes go.
-func (e *Engine) resize(k *cluster.Kind, count int) {
+// resize grows a group, or lets its emptiest and then newest nodes go.
+func (e *Engine) resize(g *cluster.Group, count int) {
 	e.nodes.resized++
 	e.nodes.epoch++
-	staying := e.staying(k)
+	staying := e.staying(g)
 	for range count - len(staying) {
-		e.AddNode(k)
+		e.AddNode(g)
 	}
 	if count >= len(staying) {
 		return

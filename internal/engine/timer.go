@@ -5,19 +5,19 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Patience says whether a run goes on for the sake of a timer.
-type Patience uint8
+// KeepAlive says whether a run goes on for the sake of a timer.
+type KeepAlive uint8
 
 // The kinds of timer.
 const (
-	Always        Patience = iota // the run does not end before it fires
-	WhileJobsWait                 // it might let a waiting job start
-	Incidental                    // it fires only if the run lasts that long anyway
+	Always        KeepAlive = iota // the run does not end before it fires
+	WhileJobsWait                  // it might let a waiting job start
+	Incidental                     // it fires only if the run lasts that long anyway
 )
 
 type timer struct {
-	fire     func()
-	patience Patience
+	fire      func()
+	keepAlive KeepAlive
 }
 
 type timers struct {
@@ -36,7 +36,7 @@ func (t *timers) next() model.Time {
 // At calls fire in the first phase of instant t, or of this instant if t has
 // passed. Timers of one instant fire in the order they were set. With a nil
 // fire it only makes t an instant, which gives the autoscaler a turn.
-func (e *Engine) At(t model.Time, p Patience, fire func()) {
+func (e *Engine) At(t model.Time, p KeepAlive, fire func()) {
 	if t >= model.Never {
 		return
 	}
@@ -59,7 +59,7 @@ func (e *Engine) Reschedule() { e.changed = true }
 func (e *Engine) fireTimers() {
 	for e.timers.next() <= e.now {
 		t := e.timers.heap.Pop().Value
-		e.timers.pending[t.patience]--
+		e.timers.pending[t.keepAlive]--
 		if t.fire != nil {
 			t.fire()
 		}

@@ -36,7 +36,7 @@ type TypeBill struct {
 
 // NodeLife is when one node was paid for.
 type NodeLife struct {
-	Kind *cluster.Kind
+	Group *cluster.Group
 	// Joined and Left are Never if the node had not by the end.
 	Launched, Joined, Left model.Time
 }
@@ -55,7 +55,7 @@ const (
 
 func activityOf(n *cluster.Node) activity {
 	switch {
-	case n.Bundles > 0 && n.Kind.GPUs > 0 && n.GPU == n.Kind.Resources.GPU:
+	case n.Bundles > 0 && n.Group.GPUs > 0 && n.GPU == n.Group.Resources.GPU:
 		return workingWithoutGPUs
 	case n.Bundles > 0:
 		return working
@@ -72,7 +72,7 @@ func activityOf(n *cluster.Node) activity {
 type bill struct {
 	meters []meter    // by node
 	lives  []NodeLife // by node
-	kinds  []account
+	groups []account
 }
 
 type meter struct {
@@ -86,16 +86,16 @@ type account struct {
 	launched, alive, peak int
 }
 
-func newBill(c *cluster.Cluster) bill { return bill{kinds: make([]account, len(c.Kinds))} }
+func newBill(c *cluster.Cluster) bill { return bill{groups: make([]account, len(c.Groups))} }
 
 func (b *bill) observe(e *engine.Engine, ev engine.Event) {
-	n, a := ev.Node, &b.kinds[ev.Node.Kind.ID]
+	n, a := ev.Node, &b.groups[ev.Node.Group.ID]
 	for int(n.ID) >= len(b.meters) {
 		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, NodeLife{})
 	}
 	life := &b.lives[n.ID]
-	if life.Kind == nil {
-		*life = NodeLife{n.Kind, e.Now(), model.Never, model.Never}
+	if life.Group == nil {
+		*life = NodeLife{n.Group, e.Now(), model.Never, model.Never}
 		a.alive++
 		a.peak = max(a.peak, a.alive)
 	}
@@ -114,7 +114,7 @@ func (b *bill) observe(e *engine.Engine, ev engine.Event) {
 // update notes what a node is doing from now on.
 func (b *bill) update(n *cluster.Node, now model.Time) {
 	if m, doing := &b.meters[n.ID], activityOf(n); doing != m.doing {
-		b.kinds[n.Kind.ID].seconds[m.doing] += (now - m.since).Seconds()
+		b.groups[n.Group.ID].seconds[m.doing] += (now - m.since).Seconds()
 		m.since, m.doing, m.used = now, doing, m.used || doing >= working
 	}
 }
@@ -122,13 +122,13 @@ func (b *bill) update(n *cluster.Node, now model.Time) {
 // byType returns the bill so far of each type that has had a node.
 func (b *bill) byType(e *engine.Engine) []TypeBill {
 	bills := []TypeBill{}
-	for _, k := range e.Cluster.Kinds {
-		a := b.kinds[k.ID]
+	for _, g := range e.Cluster.Groups {
+		a := b.groups[g.ID]
 		if a.peak == 0 {
 			continue
 		}
-		t := TypeBill{Type: k.Name, Nodes: len(k.Nodes), Peak: a.peak}
-		for _, n := range k.Nodes {
+		t := TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
+		for _, n := range g.Nodes {
 			m := b.meters[n.ID]
 			if a.seconds[m.doing] += (e.Now() - m.since).Seconds(); !m.used {
 				t.NeverUsed++
@@ -139,8 +139,8 @@ func (b *bill) byType(e *engine.Engine) []TypeBill {
 			of := func(seconds float64) float64 { return seconds / secondsPerHour * perHour }
 			return Split{of(boot + busy + idle), of(boot), of(busy), of(idle)}
 		}
-		t.NodeHours, t.GPUHoursOnCPUWork = split(1), a.seconds[workingWithoutGPUs]/secondsPerHour*float64(k.GPUs)
-		if p := k.Price; p != nil {
+		t.NodeHours, t.GPUHoursOnCPUWork = split(1), a.seconds[workingWithoutGPUs]/secondsPerHour*float64(g.GPUs)
+		if p := g.Price; p != nil {
 			t.PriceUSD, t.CostUSD = new(float64(p.PerHour)), new(split(float64(p.PerHour)))
 			t.PriceSource, t.PriceEstimated = p.Source, p.Estimated
 		}
@@ -161,11 +161,11 @@ func total(bills []TypeBill) (cost float64, unpriced []string) {
 	return cost, unpriced
 }
 
-func isPriced(k *cluster.Kind) bool { return k.Price != nil }
+func isPriced(g *cluster.Group) bool { return g.Price != nil }
 
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Recorder) Cost(e *engine.Engine) *float64 {
-	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 && slices.ContainsFunc(e.Cluster.Kinds, isPriced) {
+	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 && slices.ContainsFunc(e.Cluster.Groups, isPriced) {
 		return &cost
 	}
 	return nil
@@ -176,10 +176,10 @@ func (b *bill) sum(e *engine.Engine, res *Result) {
 	for _, t := range res.CostByType {
 		res.NodeHours += t.NodeHours.Total
 	}
-	priced := slices.ContainsFunc(e.Cluster.Kinds, isPriced)
-	for _, k := range e.Cluster.Kinds {
-		if n := b.kinds[k.ID].launched; n > 0 {
-			res.NodesLaunched[k.Name] = n
+	priced := slices.ContainsFunc(e.Cluster.Groups, isPriced)
+	for _, g := range e.Cluster.Groups {
+		if n := b.groups[g.ID].launched; n > 0 {
+			res.NodesLaunched[g.Name] = n
 		}
 	}
 	switch cost, unpriced := total(res.CostByType); {

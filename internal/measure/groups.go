@@ -85,7 +85,7 @@ type cell struct {
 type trait struct {
 	owner *model.Owner
 	size  int32 // see sizeClass
-	kind  int32
+	group int32
 }
 
 // sizeClass is 0 for a share of a GPU, 1 for one, and then counts doublings. Jobs
@@ -127,7 +127,7 @@ func sizeName(class int32) string {
 }
 
 func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
-	const mostStarved = 10
+	const maxStarved = 10
 	var cells []*cell
 	var starved []engine.Index
 	var simulated, recorded []model.Time
@@ -140,7 +140,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 			}
 			continue
 		}
-		key := trait{spec.Owner, sizeClass(spec.Request), rec.kind}
+		key := trait{spec.Owner, sizeClass(spec.Request), rec.group}
 		c := index[key]
 		if c == nil {
 			c = &cell{trait: key}
@@ -151,11 +151,11 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 			wait := recordedWait(spec)
 			c.recorded, recorded, simulated = append(c.recorded, wait), append(recorded, wait), append(simulated, rec.Wait)
 		}
-		if n := len(starved); rec.Wait > 0 && (n < mostStarved || rec.Wait > r.records[starved[n-1]].Wait) {
+		if n := len(starved); rec.Wait > 0 && (n < maxStarved || rec.Wait > r.records[starved[n-1]].Wait) {
 			for n > 0 && rec.Wait > r.records[starved[n-1]].Wait {
 				n--
 			}
-			starved = slices.Insert(starved[:min(len(starved), mostStarved-1)], n, engine.Index(i))
+			starved = slices.Insert(starved[:min(len(starved), maxStarved-1)], n, engine.Index(i))
 		}
 	}
 	res.Starved, res.Breakdowns = []Starved{}, []Breakdown{}
@@ -179,7 +179,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 			if c.size < 0 {
 				return "", 0
 			}
-			return e.Cluster.Kinds[c.kind].GPUModel, 0
+			return e.Cluster.Groups[c.group].GPUModel, 0
 		}},
 	} {
 		if b := breakDown(cells, by.of); b != nil && (by.name != "gpu_model" || len(b.Groups) > 2 || b.Groups[0].Name != "" && b.Groups[1].Name != "") {

@@ -54,7 +54,7 @@ func (h *History) add(j *engine.Job, to model.Time, ending engine.EventKind) {
 	first := len(h.holdings)
 slots:
 	for _, s := range j.Slots {
-		size, held := h.Cluster.Nodes[s.Node].Kind.Resources, float32(0)
+		size, held := h.Cluster.Nodes[s.Node].Group.Resources, float32(0)
 		if size.GPU > 0 {
 			held = float32(s.Need.GPU) / float32(size.GPU) * float32(s.Count)
 		} else if size.CPU > 0 {

@@ -60,10 +60,10 @@ func blame(cause model.Cause) idleKind {
 // event touches is looked at again.
 type fragments struct {
 	waste    *demand.Waste
-	smallest []model.Resources // by kind: the least CPU and memory that any GPU bundle takes
+	smallest []model.Resources // by group: the least CPU and memory that any GPU bundle takes
 	nodes    []nodeFragments
 	sum      nodeFragments
-	stranded []int32 // by kind
+	stranded []int32 // by group
 }
 
 type nodeFragments struct {
@@ -73,11 +73,11 @@ type nodeFragments struct {
 }
 
 func newFragments(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) fragments {
-	f := fragments{waste: waste, stranded: make([]int32, len(c.Kinds))}
-	for _, k := range c.Kinds {
-		least := model.Resources{CPU: k.Resources.CPU, Memory: k.Resources.Memory}
+	f := fragments{waste: waste, stranded: make([]int32, len(c.Groups))}
+	for _, g := range c.Groups {
+		least := model.Resources{CPU: g.Resources.CPU, Memory: g.Resources.Memory}
 		for _, class := range mix {
-			if class.Need.GPU > 0 && class.Need.Kinds[k.ID] {
+			if class.Need.GPU > 0 && class.Need.Allowed[g.ID] {
 				least.CPU, least.Memory = min(least.CPU, class.Need.CPU), min(least.Memory, class.LeastMemory)
 			}
 		}
@@ -99,7 +99,7 @@ func (f *fragments) update(n *cluster.Node) {
 		if !n.Idle() {
 			now.busyFree = n.GPU
 		}
-		if least := &f.smallest[n.Kind.ID]; n.Open() && (n.CPU < least.CPU || n.Memory < least.Memory) {
+		if least := &f.smallest[n.Group.ID]; n.Open() && (n.CPU < least.CPU || n.Memory < least.Memory) {
 			now.stranded = n.Whole
 		}
 	}
@@ -107,7 +107,7 @@ func (f *fragments) update(n *cluster.Node) {
 	f.sum.waste += now.waste - was.waste
 	f.sum.busyFree += now.busyFree - was.busyFree
 	f.sum.stranded += now.stranded - was.stranded
-	f.stranded[n.Kind.ID] += now.stranded - was.stranded
+	f.stranded[n.Group.ID] += now.stranded - was.stranded
 	*was = now
 }
 
@@ -120,8 +120,8 @@ func (f *fragments) idle(e *engine.Engine) (gpus idleness) {
 		gpus.addWhole(c.Whole, f.sum.stranded, e.Queues[:min(1, e.Waiting)])
 		return gpus
 	}
-	for _, k := range c.Kinds {
-		gpus.addWhole(k.Whole, f.stranded[k.ID], e.QueuesOf(k))
+	for _, g := range c.Groups {
+		gpus.addWhole(g.Whole, f.stranded[g.ID], e.QueuesOf(g))
 	}
 	return gpus
 }

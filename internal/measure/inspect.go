@@ -10,7 +10,7 @@ import (
 // Inspection is what was understood of one file. Its JSON keys are promised.
 type Inspection struct {
 	Schema int `json:"schema"`
-	// Kind is "workload" for a file that has jobs, even if it also has nodes;
+	// Group is "workload" for a file that has jobs, even if it also has nodes;
 	// "cluster" for one that has only nodes; and otherwise "settings".
 	Kind   string `json:"kind"`
 	Format string `json:"format"`

@@ -93,7 +93,7 @@ func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	}
 	end, kind := model.Never, int32(0)
 	if len(j.Slots) > 0 {
-		kind = int32(e.Cluster.Nodes[j.Slots[0].Node].Kind.ID)
+		kind = int32(e.Cluster.Nodes[j.Slots[0].Node].Group.ID)
 	}
 	if j.State == engine.Completed {
 		end = e.Now()

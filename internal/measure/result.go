@@ -126,7 +126,7 @@ type Record struct {
 	Preemptions, Moves int32
 	Fate               engine.State
 
-	kind int32 // of the first node on which it last ran
+	group int32 // of the first node on which it last ran
 	// ran and gpuSeconds sum its spells of running, at their real speeds and sizes.
 	ran        model.Time
 	gpuSeconds float64

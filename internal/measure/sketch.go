@@ -25,7 +25,7 @@ type Sketch struct {
 	JCT  Curve `json:"jct"`
 }
 
-// Curve is numbers that JSON holds in one string, so that they take one line.
+// Curve is numbers that JSON holds in one string, so that they take one class.
 type Curve []float64
 
 // MarshalText implements encoding.TextMarshaler.
@@ -57,10 +57,10 @@ func rounded(share float64) float64 { return math.Round(share*1e4) / 1e4 }
 
 // Sketch thins the run, which must have its History.
 func (d *Detail) Sketch() *Sketch {
-	const mostSteps = 128
+	const maxSteps = 128
 	series := d.History.Series
 	series.steps = append([]step{}, series.steps...)
-	for series.Len() > mostSteps {
+	for series.Len() > maxSteps {
 		series.coarsen()
 	}
 	waits, jcts := d.Spreads()

@@ -142,15 +142,15 @@ func (t *Tracer) wait(e *engine.Engine, seconds float64) {
 }
 
 func freeFor(j *engine.Job) *Free {
-	f := &Free{JobsWaiting: j.Line.Queue.Waiting}
+	f := &Free{JobsWaiting: j.Class.Queue.Waiting}
 	var best *cluster.Node
-	for _, k := range j.Shape.Pool.Kinds {
-		if !j.Shape.Uses(k) {
-			f.OtherGPUs += k.FreeGPU().Float()
+	for _, g := range j.Shape.Pool.Groups {
+		if !j.Shape.Uses(g) {
+			f.OtherGPUs += g.FreeGPU().Float()
 			continue
 		}
-		f.GPUs += k.FreeGPU().Float()
-		for _, n := range k.Nodes {
+		f.GPUs += g.FreeGPU().Float()
+		for _, n := range g.Nodes {
 			if n.Open() && (best == nil || roomier(n, best, j.Shape.Sum.GPU > 0)) {
 				best = n
 			}
@@ -160,10 +160,10 @@ func freeFor(j *engine.Job) *Free {
 		return f
 	}
 	f.Node, f.NodeGPUs, f.NodeSliver = best.Name(), int(best.Whole), best.Sliver.Float()
-	if best.Kind.LimitsCPU {
+	if best.Group.LimitsCPU {
 		f.NodeCPU = new(best.CPU.Float())
 	}
-	if best.Kind.LimitsMemory {
+	if best.Group.LimitsMemory {
 		f.NodeMemory = new(best.Memory)
 	}
 	return f

@@ -95,9 +95,9 @@ type Resize struct {
 
 // Cluster is the nodes of one file.
 type Cluster struct {
-	Types    []NodeType
-	Resizes  []Resize // in time order
-	Closures []Closure
+	Types   []NodeType
+	Resizes []Resize // in time order
+	Outages []Outage `json:"Closures"` // the name in fingerprints
 	// Dated is set if the times in Resizes count from the Unix epoch.
 	Dated bool
 }

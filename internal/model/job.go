@@ -22,10 +22,10 @@ type Owner struct {
 	Account  string
 	QOS      string
 	Priority int // higher goes first, under policies that look at it
-	// Reservation names the Closure that the job runs in, if any.
+	// Reservation names the Outage that the job runs in, if any.
 	Reservation string
-	// Polite jobs wait for room and never take it from a running job.
-	Polite bool
+	// NonPreempting jobs wait for room and never take it from a running job.
+	NonPreempting bool `json:"Polite"` // the name in fingerprints
 }
 
 // Nobody owns the jobs of a file that names no owners.

@@ -44,7 +44,7 @@ func ParseColumns(s string) (map[string]string, error) {
 
 // forTables checks the options, and turns positions into a header.
 func (o Options) forTables() (table.Options, error) {
-	const mostColumns = 1000
+	const maxColumns = 1000
 	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone, With: o.With}
 	if units := []string{"percent", "whole"}; o.Units != "" && !slices.Contains(units, o.Units) {
 		return opts, input.Unknown("unit", o.Units, units).In("workload.units")
@@ -56,8 +56,8 @@ func (o Options) forTables() (table.Options, error) {
 			opts.Columns = o.Columns
 			return opts, nil
 		}
-		if position < 1 || position > mostColumns {
-			return opts, input.Errorf("positions of columns run from 1 to %d", mostColumns).In("workload.columns")
+		if position < 1 || position > maxColumns {
+			return opts, input.Errorf("positions of columns run from 1 to %d", maxColumns).In("workload.columns")
 		}
 		header = append(header, make([]string, max(0, position-len(header)))...)
 		if header[position-1] != "" {

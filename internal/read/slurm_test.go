@@ -250,10 +250,10 @@ NodeName=later State=FUTURE
 			t.Errorf("no %q in:\n%s", want, said)
 		}
 	}
-	if want := []model.Closure{
+	if want := []model.Outage{
 		{From: model.Day, To: 2 * model.Day, Nodes: []string{"c01"}}, {From: 3 * model.Day, To: 4 * model.Day, Nodes: []string{"c01", "c02"}, Reservation: "maint"},
-	}; !reflect.DeepEqual(doc.Cluster.Closures, want) {
-		t.Errorf("got %+v", doc.Cluster.Closures)
+	}; !reflect.DeepEqual(doc.Cluster.Outages, want) {
+		t.Errorf("got %+v", doc.Cluster.Outages)
 	}
 }
 

@@ -19,7 +19,7 @@ func comparisonFinding(c *study.Comparison) string {
 		return experimentsFinding(c)
 	}
 	const key = "jct_s.mean"
-	most := mostDone(c)
+	most := maxDone(c)
 	if most == 0 {
 		return standingFinding(c)
 	}
@@ -110,7 +110,7 @@ func equals(c *study.Comparison, best *study.Row, key string) (n int) {
 
 func done(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
 
-func mostDone(c *study.Comparison) float64 {
+func maxDone(c *study.Comparison) float64 {
 	return done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
 }
 
@@ -119,7 +119,7 @@ func leadingRow(c *study.Comparison) *study.Row {
 	if c.Runs[0].Result.Experiment != nil {
 		return cmp.Or(lowestWithEverySeed(c, timeToGoalKey), bestScoring(c))
 	}
-	most := mostDone(c)
+	most := maxDone(c)
 	best, _ := bestRow(c, "jct_s.mean", func(r study.Row) bool { return most > 0 && done(r) == most })
 	return best
 }

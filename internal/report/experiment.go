@@ -114,7 +114,7 @@ func bestTable(r *experiment.Result) Table {
 // scheduleTable lists the best trial's ancestors. In a long line, a run of equal
 // values is shown by its last trial, and then the middle is left out.
 func scheduleTable(r *experiment.Result) Table {
-	const mostRows = 24
+	const maxRows = 24
 	if r.Best == nil || len(r.Best.Schedule) < 2 {
 		return Table{}
 	}
@@ -125,7 +125,7 @@ func scheduleTable(r *experiment.Result) Table {
 	}
 	first := 0
 	for i, leg := range legs {
-		if len(legs) > mostRows && i+1 < len(legs) && maps.Equal(leg.Parameters, legs[i+1].Parameters) {
+		if len(legs) > maxRows && i+1 < len(legs) && maps.Equal(leg.Parameters, legs[i+1].Parameters) {
 			continue
 		}
 		row := []string{strconv.Itoa(leg.Generation), leg.Name}
@@ -141,16 +141,16 @@ func scheduleTable(r *experiment.Result) Table {
 		t.Add(row...)
 		first = i + 1
 	}
-	if len(t.Rows) > mostRows {
+	if len(t.Rows) > maxRows {
 		t.Title += " (--json has all of it)"
-		t.Rows = slices.Replace(t.Rows, mostRows/2, len(t.Rows)-mostRows/2, slices.Repeat([]string{"..."}, len(t.Header)))
+		t.Rows = slices.Replace(t.Rows, maxRows/2, len(t.Rows)-maxRows/2, slices.Repeat([]string{"..."}, len(t.Header)))
 	}
 	return t
 }
 
 // progressTable samples the new best values, always with the first and the last.
 func progressTable(r *experiment.Result) Table {
-	const mostRows = 8
+	const maxRows = 8
 	t := Table{Title: "Best value so far", Header: []string{"after", r.Metric}}
 	if r.GPUHours.Total > 0 {
 		t.Header = append(t.Header, "GPU-hours")
@@ -164,7 +164,7 @@ func progressTable(r *experiment.Result) Table {
 			steps = append(steps, p)
 		}
 	}
-	n := min(len(steps), mostRows)
+	n := min(len(steps), maxRows)
 	for i := range n {
 		p := steps[i*(len(steps)-1)/max(n-1, 1)]
 		row := []string{Duration(p.Seconds), score(p.Value)}

@@ -34,7 +34,7 @@ func recordedFinding(r *measure.Result) string {
 // breakdownTable returns the section for one trait. Of many groups it shows
 // those that waited longest.
 func breakdownTable(by, words string) func(*measure.Result) Table {
-	const mostListed = 12
+	const maxListed = 12
 	return func(r *measure.Result) Table {
 		i := slices.IndexFunc(r.Breakdowns, func(b measure.Breakdown) bool { return b.By == by })
 		if i < 0 || r.Wait.Max == 0 && r.Recorded == nil {
@@ -48,9 +48,9 @@ func breakdownTable(by, words string) func(*measure.Result) Table {
 		if r.Recorded != nil {
 			t.Header = append(t.Header, "recorded mean", "recorded p95")
 		}
-		if len(groups) > mostListed && by != "size" {
-			t.Title += fmt.Sprintf(": the %d of %s that waited longest", mostListed, Count(len(groups)))
-			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b measure.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:mostListed]
+		if len(groups) > maxListed && by != "size" {
+			t.Title += fmt.Sprintf(": the %d of %s that waited longest", maxListed, Count(len(groups)))
+			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b measure.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:maxListed]
 		}
 		for _, g := range groups {
 			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours), fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
@@ -66,9 +66,9 @@ func breakdownTable(by, words string) func(*measure.Result) Table {
 }
 
 func starvedTable(r *measure.Result) Table {
-	const mostListed = 5
+	const maxListed = 5
 	t := Table{Title: "Longest waits", Header: []string{"job", "user", "queue", "request", "wait"}, Names: 4}
-	for _, s := range r.Starved[:min(len(r.Starved), mostListed)] {
+	for _, s := range r.Starved[:min(len(r.Starved), maxListed)] {
 		t.Add(s.ID, cmp.Or(s.User, "-"), cmp.Or(s.Queue, "-"), s.Request, Duration(s.Wait))
 	}
 	return t

@@ -18,9 +18,9 @@ const PageName = "report.html"
 
 // Bounds that keep a page small and legible, however large the run.
 const (
-	mostTableRows = 500
-	mostBars      = 24
-	mostMarks     = 3000
+	maxTableRows = 500
+	maxBars      = 24
+	maxMarks     = 3000
 )
 
 // pageFile returns report.html, which ends with the command that made it.
@@ -42,13 +42,13 @@ func tableBlock(t Table) page.Block {
 		t.Title, t.Header = t.Header[0], append([]string{""}, t.Header[1:]...)
 	}
 	b := page.Block{Title: t.Title, Wide: len(t.Rows[0]) > 6 || len(t.Rows[0]) > 4 && t.Names > 1}
-	if len(t.Rows) > mostTableRows {
-		b.Note = fmt.Sprintf("The first %d of %s rows; %s has them all.", mostTableRows, Count(len(t.Rows)), SummaryName)
+	if len(t.Rows) > maxTableRows {
+		b.Note = fmt.Sprintf("The first %d of %s rows; %s has them all.", maxTableRows, Count(len(t.Rows)), SummaryName)
 	}
 	if !slices.ContainsFunc(t.Header, func(cell string) bool { return cell != "" }) {
 		t.Header = nil
 	}
-	b.Table = &page.Table{Header: t.Header, Rows: t.Rows[:min(len(t.Rows), mostTableRows)], Names: max(1, t.Names)}
+	b.Table = &page.Table{Header: t.Header, Rows: t.Rows[:min(len(t.Rows), maxTableRows)], Names: max(1, t.Names)}
 	return b
 }
 
@@ -138,7 +138,7 @@ func causesBlock(title, unit string, colour page.Colour, causes measure.Causes) 
 // stride returns which of n marks to draw, every one or every so many, and a
 // note that says so.
 func stride(n int, noun string) (every int, note string) {
-	if every = max(1, (n+mostMarks-1)/mostMarks); every > 1 {
+	if every = max(1, (n+maxMarks-1)/maxMarks); every > 1 {
 		note = fmt.Sprintf(" One %s in %s is drawn.", noun, Count(every))
 	}
 	return every, note

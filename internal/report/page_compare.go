@@ -134,7 +134,7 @@ func figureBlock(c *study.Comparison, col column) page.Block {
 	b := page.Block{Title: capital(col.title)}
 	negative := slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[col.key].Mean < 0 })
 	along := numericAxis(c)
-	if len(c.Rows) <= study.MostSketched || len(c.Rows) <= mostBars && along < 0 {
+	if len(c.Rows) <= study.MostSketched || len(c.Rows) <= maxBars && along < 0 {
 		for i, row := range c.Rows {
 			e := row.Figures[col.key]
 			bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, i)}

@@ -65,9 +65,9 @@ func searchTable(r *experiment.Result) Table {
 }
 
 func trialLabel(r *experiment.Result, t experiment.Trial) string {
-	const mostListed = 6
+	const maxListed = 6
 	words := []string{t.Name}
-	for _, name := range r.Parameters[:min(len(r.Parameters), mostListed)] {
+	for _, name := range r.Parameters[:min(len(r.Parameters), maxListed)] {
 		words = append(words, fmt.Sprintf("%s=%.24s", name, t.Parameters[name]))
 	}
 	return strings.Join(words, " ")

@@ -50,14 +50,14 @@ func (t *tally) seconds() []float64 {
 // occupancyBlock maps how full each node was. Nodes are in order of type, and
 // on a large cluster neighbours share a row.
 func occupancyBlock(d *measure.Detail) page.Block {
-	const mostRows = 200
+	const maxRows = 200
 	h := d.History
-	nodes := slices.SortedStableFunc(slices.Values(h.Cluster.Nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Kind.ID, b.Kind.ID) })
+	nodes := slices.SortedStableFunc(slices.Values(h.Cluster.Nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Group.ID, b.Group.ID) })
 	if len(nodes) == 0 {
 		return page.Block{}
 	}
 	m := &page.Map{Step: h.Series.Step.Seconds(), End: h.Series.Length().Seconds()}
-	perRow := (len(nodes) + mostRows - 1) / mostRows
+	perRow := (len(nodes) + maxRows - 1) / maxRows
 	heldBy := make([]*tally, len(nodes)) // by node
 	var held, present []*tally           // by row
 	for row := range slices.Chunk(nodes, perRow) {
@@ -121,12 +121,12 @@ func fleetBlocks(r *measure.Result) []page.Block {
 	}
 	changed := false
 	for _, life := range r.Detail.Lives {
-		if life.Kind == nil {
+		if life.Group == nil {
 			continue
 		}
-		l := lines[lineOf[life.Kind.Name]]
+		l := lines[lineOf[life.Group.Name]]
 		if l.nodes.add(life.Launched, life.Left, 1); r.CostUSD != nil {
-			l.dollars.add(life.Launched, life.Left, float64(life.Kind.Price.PerHour)/3600)
+			l.dollars.add(life.Launched, life.Left, float64(life.Group.Price.PerHour)/3600)
 		}
 		changed = changed || life.Launched > s.Start || life.Left < model.Never
 	}

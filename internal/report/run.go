@@ -145,10 +145,10 @@ func idleCausesTable(r *measure.Result) Table {
 }
 
 func droppedJobs(r *measure.Result) []string {
-	const mostListed = 8
+	const maxListed = 8
 	var items []string
 	for i, d := range r.Dropped {
-		if i == mostListed {
+		if i == maxListed {
 			return append(items, fmt.Sprintf("%d more reasons are in the JSON output", len(r.Dropped)-i))
 		}
 		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", Counted(d.Jobs, "job"), d.Fate, d.Example, d.Reason))

@@ -61,14 +61,14 @@ func launchesTable(r *measure.Result) Table {
 	}
 	t := Table{Header: []string{"Why nodes were launched", "how the first was chosen"}, Names: 2}
 	for i, l := range r.Scaling.Launches {
-		if i == mostFindings {
+		if i == maxFindings {
 			t.Add(fmt.Sprintf("%d more are in the JSON output", len(r.Scaling.Launches)-i), "")
 			break
 		}
 		what := []string{fmt.Sprintf("%s x %s from %s, for %s", Count(l.Nodes), l.Type, Duration(l.First), l.Purpose)}
 		choice := l.Choice
-		if len(choice) > mostChoices+1 {
-			choice = append(choice[:mostChoices:mostChoices], fmt.Sprintf("%d more types are in the JSON output", len(choice)-mostChoices))
+		if len(choice) > maxChoices+1 {
+			choice = append(choice[:maxChoices:maxChoices], fmt.Sprintf("%d more types are in the JSON output", len(choice)-maxChoices))
 		}
 		if l.Demand != "" {
 			choice = append([]string{"to hold " + l.Demand}, choice...)
@@ -87,7 +87,7 @@ func cellAt(column []string, line int) string {
 	return ""
 }
 
-const mostFindings, mostChoices = 8, 4
+const maxFindings, maxChoices = 8, 4
 
 // Findings is sentences under a title.
 type Findings struct {
@@ -131,10 +131,10 @@ func scalingFindings(r *measure.Result) []Findings {
 }
 
 func firstFew(items []string) []string {
-	if len(items) <= mostFindings+1 {
+	if len(items) <= maxFindings+1 {
 		return items
 	}
-	return append(items[:mostFindings], fmt.Sprintf("%d more are in the JSON output", len(items)-mostFindings))
+	return append(items[:maxFindings], fmt.Sprintf("%d more are in the JSON output", len(items)-maxFindings))
 }
 
 // ScalingRow is one line of autoscaler.csv; see measure.ScalingEvent. Columns may

@@ -55,7 +55,7 @@ func JobRows(d *measure.Detail) iter.Seq[JobRow] {
 				State: rec.Fate.String(), Checkpoints: rec.Preemptions + rec.Moves, GPUs: j.Request.GPU().Float(),
 				Queue: j.Owner.Queue, User: j.Owner.User, Deadline: optional(j.Deadline()),
 			}
-			if rec.Fate != engine.Unborn {
+			if rec.Fate != engine.Pending {
 				row.Start = optional(rec.Start)
 			}
 			if rec.Fate == engine.Completed {

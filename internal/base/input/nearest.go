@@ -5,12 +5,12 @@ import "strings"
 // Unknown reports a name that is not among the known ones and suggests the
 // nearest. what is the kind of name, such as "policy".
 func Unknown(what, name string, known []string) *Error {
-	const mostListed = 24
+	const maxListed = 24
 	e := Errorf("unknown %s %q", what, name)
 	switch {
 	case len(known) == 0:
 		return e
-	case len(known) > mostListed:
+	case len(known) > maxListed:
 		return e.Fix("did you mean %q?", Nearest(name, known))
 	}
 	return e.Fix("did you mean %q? Known: %s", Nearest(name, known), strings.Join(known, ", "))

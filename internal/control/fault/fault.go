@@ -36,14 +36,14 @@ type Options struct {
 // Source is an engine.Source and an engine.Observer.
 type Source struct {
 	opts    Options
-	streams map[*cluster.Kind]*rand.Rand
+	streams map[*cluster.Group]*rand.Rand
 	losses  map[engine.Index]int
 	totals  measure.Faults
 }
 
 // New returns the source of one run's faults.
 func New(opts Options) *Source {
-	return &Source{opts: opts, streams: map[*cluster.Kind]*rand.Rand{}, losses: map[engine.Index]int{}}
+	return &Source{opts: opts, streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{}}
 }
 
 // Begin implements engine.Source. Nodes are armed as they join.
@@ -54,11 +54,11 @@ func (*Source) Elapse(*engine.Engine, model.Time) {}
 
 // Observe implements engine.Observer. A Ray head is spared: losing it ends the cluster.
 func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
-	if n := ev.Node; ev.Kind == engine.NodeJoined && (!n.Kind.Head || n != n.Kind.Nodes[0]) {
-		if s.streams[n.Kind] == nil {
-			s.streams[n.Kind] = s.opts.Seed.Stream("faults of " + n.Kind.Name)
+	if n := ev.Node; ev.Kind == engine.NodeJoined && (!n.Group.Head || n != n.Group.Nodes[0]) {
+		if s.streams[n.Group] == nil {
+			s.streams[n.Group] = s.opts.Seed.Stream("faults of " + n.Group.Name)
 		}
-		own := s.streams[n.Kind]
+		own := s.streams[n.Group]
 		s.arm(e, n, rand.New(rand.NewPCG(own.Uint64(), own.Uint64())), 0)
 	}
 }
@@ -69,7 +69,7 @@ func (s *Source) Report(_ *engine.Engine, res *measure.Result) { res.Faults = ne
 // arm sets a node's next fault, counting from after a pause.
 func (s *Source) arm(e *engine.Engine, n *cluster.Node, rng *rand.Rand, pause model.Time) {
 	rate := s.opts.FailureRate
-	if n.Kind.Spot {
+	if n.Group.Spot {
 		rate += s.opts.ReclaimRate
 	}
 	if rate == 0 {
@@ -96,9 +96,9 @@ func (s *Source) strike(e *engine.Engine, n *cluster.Node, reclaimed bool) (repa
 	} else {
 		s.totals.Failures++
 	}
-	if repaired = !s.opts.Autoscaled || n.Kind.Max == 0; repaired {
-		e.Close(n)
-		e.At(e.Now()+s.opts.Repair, engine.WhileJobsWait, func() { e.Reopen(n) })
+	if repaired = !s.opts.Autoscaled || n.Group.Max == 0; repaired {
+		e.Cordon(n)
+		e.At(e.Now()+s.opts.Repair, engine.WhileJobsWait, func() { e.Uncordon(n) })
 	} else {
 		e.Remove(n, why)
 	}

@@ -21,11 +21,11 @@ func (a Allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.De
 			sum, weights = sum+left*100/size*weight, weights+weight
 		}
 	}
-	size := n.Kind.Resources
-	if n.Kind.LimitsCPU {
+	size := n.Group.Resources
+	if n.Group.LimitsCPU {
 		count(int64(n.CPU-need.CPU), int64(size.CPU), 1)
 	}
-	if n.Kind.LimitsMemory {
+	if n.Group.LimitsMemory {
 		count(int64(n.Memory-need.Memory), int64(size.Memory), 1)
 	}
 	if need.GPU > 0 { // an extended resource counts only for pods that ask for it

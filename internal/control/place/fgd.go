@@ -15,7 +15,7 @@ func FGD(waste *demand.Waste) cluster.Rule { return fgd{waste} }
 type fgd struct{ waste *demand.Waste }
 
 func (r fgd) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
-	t := r.waste.Table(n.Kind)
+	t := r.waste.Table(n.Group)
 	if t.Bundles == 0 { // nothing is known of what comes here
 		return sigmoid(0), n.Tightest(need.Share)
 	}

@@ -11,11 +11,11 @@ type GPUPacking struct{}
 
 // Score implements cluster.Rule.
 func (GPUPacking) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
-	device, gpus := n.Tightest(need.Share), int64(n.Kind.GPUs)
+	device, gpus := n.Tightest(need.Share), int64(n.Group.GPUs)
 	switch {
 	case need.GPU == 0:
 		return 0, device
-	case n.Whole == n.Kind.GPUs:
+	case n.Whole == n.Group.GPUs:
 		return min(max(33-gpus, gpus), 32), device // capped so that huge nodes stay last
 	case device == cluster.Fresh:
 		return max(50-int64(max(need.Whole, 1)), 33), device

@@ -21,7 +21,7 @@ const (
 	deadWeight = 1.2
 	// togetherWeight rewards keeping free GPUs together, for large bundles.
 	togetherWeight = 0.15
-	// modelWeight and sizeWeight price a kind's GPUs by the demand that can go
+	// modelWeight and sizeWeight price a group's GPUs by the demand that can go
 	// nowhere else, because of its model or its size.
 	modelWeight = 1.35
 	sizeWeight  = 0.1
@@ -31,12 +31,12 @@ const (
 // Worth starts from what FGD counts as usable, unrounded, and adds the terms
 // above. Like FGD it knows the typical workload and never the coming jobs.
 func Lookahead(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) cluster.Rule {
-	r := &lookahead{kinds: make([]outlook, len(c.Kinds))}
+	r := &lookahead{kinds: make([]outlook, len(c.Groups))}
 	largest := scaleOf(c).gpu / float64(model.One)
-	for _, k := range c.Kinds {
-		t := waste.Table(k)
-		r.kinds[k.ID] = outlook{table: t, perUsable: 1 / float64(max(t.Bundles, 1)*int64(model.One)), together: togetherWeight / (largest * largest)}
-		r.kinds[k.ID].learn(k, mix)
+	for _, g := range c.Groups {
+		t := waste.Table(g)
+		r.kinds[g.ID] = outlook{table: t, perUsable: 1 / float64(max(t.Bundles, 1)*int64(model.One)), together: togetherWeight / (largest * largest)}
+		r.kinds[g.ID].learn(g, mix)
 	}
 	r.setPrices(c, mix)
 	return r
@@ -59,12 +59,12 @@ const (
 	percent      = model.One / percentSteps
 )
 
-func (o *outlook) learn(k *cluster.Kind, mix demand.Mix) {
+func (o *outlook) learn(g *cluster.Group, mix demand.Mix) {
 	var cpu, gpu, fractions float64
 	var byShare [percentSteps + 1]float64
 	for _, class := range mix {
 		need, count := class.Need, float64(class.Bundles)
-		if need.GPU == 0 || !k.Blank().Fits(need) {
+		if need.GPU == 0 || !g.Blank().Fits(need) {
 			continue
 		}
 		cpu, gpu = cpu+float64(count*float64(need.CPU)), gpu+float64(count*need.GPU.Float())
@@ -73,7 +73,7 @@ func (o *outlook) learn(k *cluster.Kind, mix demand.Mix) {
 			fractions += count
 		}
 	}
-	if cpu > 0 && k.LimitsCPU {
+	if cpu > 0 && g.LimitsCPU {
 		o.gpuPerCPU = gpu / cpu
 	}
 	// A sliver is filled by one of the shares that fit, by popularity, and so on
@@ -90,33 +90,33 @@ func (o *outlook) learn(k *cluster.Kind, mix demand.Mix) {
 }
 
 // setPrices spreads each class's share of the demand over the GPUs that it can
-// use. Only differences between kinds matter.
+// use. Only differences between groups matter.
 func (r *lookahead) setPrices(c *cluster.Cluster, mix demand.Mix) {
-	gpus := func(k *cluster.Kind) float64 { return float64(k.GPUs) * float64(max(k.Count, k.Max, 1)) }
+	gpus := func(g *cluster.Group) float64 { return float64(g.GPUs) * float64(max(g.Count, g.Max, 1)) }
 	var capacity, asked float64
-	for _, k := range c.Kinds {
-		capacity += gpus(k)
+	for _, g := range c.Groups {
+		capacity += gpus(g)
 	}
 	for _, class := range mix {
 		asked += float64(float64(class.Bundles) * class.Need.GPU.Float())
 	}
 	for _, class := range mix {
-		spread := func(weight float64, open func(*cluster.Kind) bool) {
+		spread := func(weight float64, open func(*cluster.Group) bool) {
 			within := 0.0
-			for _, k := range c.Kinds {
-				if open(k) {
-					within += gpus(k)
+			for _, g := range c.Groups {
+				if open(g) {
+					within += gpus(g)
 				}
 			}
-			for _, k := range c.Kinds {
-				if open(k) && within > 0 {
-					r.kinds[k.ID].price += weight * float64(class.Bundles) * class.Need.GPU.Float() / asked * capacity / within
+			for _, g := range c.Groups {
+				if open(g) && within > 0 {
+					r.kinds[g.ID].price += weight * float64(class.Bundles) * class.Need.GPU.Float() / asked * capacity / within
 				}
 			}
 		}
 		if class.Need.GPU > 0 {
-			spread(modelWeight, func(k *cluster.Kind) bool { return class.Need.Kinds[k.ID] })
-			spread(sizeWeight, func(k *cluster.Kind) bool { return k.Blank().Fits(class.Need) })
+			spread(modelWeight, func(g *cluster.Group) bool { return class.Need.Allowed[g.ID] })
+			spread(sizeWeight, func(g *cluster.Group) bool { return g.Blank().Fits(class.Need) })
 		}
 	}
 }
@@ -133,7 +133,7 @@ func (o *outlook) bulk(cpu, gpu model.Amount) float64 {
 
 func (r *lookahead) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const steps = 1e4 // to a GPU of worth; nearer scores tie, and the first node wins
-	o := &r.kinds[n.Kind.ID]
+	o := &r.kinds[n.Group.ID]
 	before, after := o.table.Row(n.CPU), o.table.Row(n.CPU-need.CPU)
 	usable := -before.Whole(n.Whole)
 	if before != after {

@@ -17,9 +17,9 @@ type scale struct{ cpu, gpu float64 }
 
 func scaleOf(c *cluster.Cluster) scale {
 	s := scale{1, 1}
-	for _, k := range c.Kinds {
-		s.cpu = max(s.cpu, float64(k.Blank().SpareCPU()))
-		s.gpu = max(s.gpu, float64(k.Resources.GPU))
+	for _, g := range c.Groups {
+		s.cpu = max(s.cpu, float64(g.Blank().SpareCPU()))
+		s.gpu = max(s.gpu, float64(g.Resources.GPU))
 	}
 	return s
 }

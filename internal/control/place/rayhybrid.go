@@ -31,7 +31,7 @@ func standingOf(n *cluster.Node, need *cluster.Need) standing {
 	if !n.Fits(need) {
 		return 0
 	}
-	s, size, load := fitting|standing(n.ID), &n.Kind.Resources, 0.0
+	s, size, load := fitting|standing(n.ID), &n.Group.Resources, 0.0
 	if size.CPU > 0 {
 		load = float64(size.CPU-n.CPU) / float64(size.CPU)
 	}
@@ -67,9 +67,9 @@ type ladder struct {
 
 func newHybrid(c *cluster.Cluster, rng *rand.Rand) *hybrid {
 	h := &hybrid{c: c, rng: rng, era: 1}
-	for _, k := range c.Kinds {
-		if k.Head && len(k.Nodes) > 0 {
-			h.head = k.Nodes[0]
+	for _, g := range c.Groups {
+		if g.Head && len(g.Nodes) > 0 {
+			h.head = g.Nodes[0]
 		}
 	}
 	c.Watch(func(n *cluster.Node) {
@@ -83,8 +83,8 @@ func newHybrid(c *cluster.Cluster, rng *rand.Rand) *hybrid {
 
 // rungs brings a need's ladder up to date, from the changes if they are few.
 func (h *hybrid) rungs(need *cluster.Need) []standing {
-	const mostHeld = 4 << 20
-	if h.held > mostHeld {
+	const maxHeld = 4 << 20
+	if h.held > maxHeld {
 		h.ladders, h.held = nil, 0
 	}
 	if need.ID >= len(h.ladders) {
@@ -161,7 +161,7 @@ func (Emptiest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Devic
 	add(int64(n.Memory), int64(need.Memory))
 	add(int64(n.GPU), int64(need.GPU))
 	if len(need.Named) > 0 {
-		for i, named := range n.Kind.Resources.Named {
+		for i, named := range n.Group.Resources.Named {
 			add(int64(n.Named[i]), int64(need.NamedAmount(named.Name)))
 		}
 	}

@@ -26,7 +26,7 @@ func TestRayHybridHalfFillsThenSpreadsAndSparesGPUs(t *testing.T) {
 	for i := range 60 {
 		slots := placer.Place(shape)
 		n := c.Nodes[slots[0].Node]
-		if i < 14 && (n.Kind.Head != (i < 2) || n.Bundles >= 2) || (n.Kind.GPUs > 0) != (i >= 40) || i == 2 && n.ID > 8 {
+		if i < 14 && (n.Group.Head != (i < 2) || n.Bundles >= 2) || (n.Group.GPUs > 0) != (i >= 40) || i == 2 && n.ID > 8 {
 			t.Fatalf("task %d went to %s, which holds %d", i, n.Name(), n.Bundles)
 		}
 		if err := c.Commit(shape, slots); err != nil {

@@ -10,12 +10,12 @@ type Spread struct{}
 // Score implements cluster.Rule.
 func (Spread) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const steps = 1 << 20
-	size := n.Kind.Resources
+	size := n.Group.Resources
 	var score int64
 	if need.GPU > 0 {
 		score = int64(n.GPU-need.GPU) * steps / int64(size.GPU) * (steps + 1)
 	}
-	if n.Kind.LimitsCPU && size.CPU > 0 {
+	if n.Group.LimitsCPU && size.CPU > 0 {
 		score += int64(float64(n.CPU-need.CPU) / float64(size.CPU) * steps)
 	} else {
 		score += steps / int64(n.Bundles+1)

@@ -47,7 +47,7 @@ type Controller struct {
 	journal
 
 	queue   backlog
-	outages []outage // by kind
+	outages []outage // by group
 	failed  int      // how many launches have failed first in their outage
 
 	begun     bool
@@ -65,14 +65,14 @@ type Controller struct {
 	cycle  model.Time
 }
 
-// mostFutile is when the autoscaler is taken to be going round in circles, as
+// maxFutile is when the autoscaler is taken to be going round in circles, as
 // Ray does when its nodes are of no use to the job at the head of the queue.
-const mostFutile = 3
+const maxFutile = 3
 
-// New returns an autoscaler for the kinds of c that have a maximum.
+// New returns an autoscaler for the groups of c that have a maximum.
 func New(c *cluster.Cluster, opts Options) *Controller {
 	return &Controller{
-		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Kinds)), queue: backlog{byType: make([]int, len(c.Kinds))},
+		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Groups)), queue: backlog{byType: make([]int, len(c.Groups))},
 		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
 	}
 }
@@ -94,7 +94,7 @@ func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
 		return
 	case engine.NodeLeft:
 		if !c.members[ev.Node.ID].removed {
-			if c.unsettled = true; ev.Node.Kind.Max > 0 {
+			if c.unsettled = true; ev.Node.Group.Max > 0 {
 				c.noteLoss(e.Now(), ev.Node, ev.Detail)
 			}
 		}
@@ -116,10 +116,10 @@ func (*Controller) Elapse(*engine.Engine, model.Time) {}
 
 // expiry returns the first instant at which an idle node has timed out.
 func (c *Controller) expiry(n *cluster.Node) model.Time {
-	if n.Kind.Max == 0 || n == c.head {
+	if n.Group.Max == 0 || n == c.head {
 		return model.Never
 	}
-	at := c.members[n.ID].idleSince + c.Types[n.Kind.ID].IdleTimeout
+	at := c.members[n.ID].idleSince + c.Types[n.Group.ID].IdleTimeout
 	if c.opts.Rules != RayV1 {
 		at++
 	}
@@ -142,7 +142,7 @@ func (c *Controller) Scale(e *engine.Engine) {
 	}
 	if next < c.wake {
 		c.wake = next
-		e.At(next, c.patience(), nil)
+		e.At(next, c.keepAlive(), nil)
 	}
 }
 
@@ -152,12 +152,12 @@ func (c *Controller) begin(e *engine.Engine) {
 		if r.At <= e.Now() {
 			c.Request(r.Bundles)
 		} else {
-			e.At(r.At, c.patience(), func() { c.Request(r.Bundles) })
+			e.At(r.At, c.keepAlive(), func() { c.Request(r.Bundles) })
 		}
 	}
 }
 
-func (c *Controller) patience() engine.Patience {
+func (c *Controller) keepAlive() engine.KeepAlive {
 	if c.opts.UntilIdle {
 		return engine.Always
 	}
@@ -170,7 +170,7 @@ func (c *Controller) nextRound(e *engine.Engine) model.Time {
 	if c.unsettled || c.nodesCame || c.jobsMoved && (e.Waiting > 0 || c.holding || len(c.binding) > 0) {
 		at = e.Now()
 	}
-	if at >= model.Never || c.futile >= mostFutile {
+	if at >= model.Never || c.futile >= maxFutile {
 		return model.Never
 	}
 	return e.Began() + (max(at, e.Now(), c.lastRound+1) - e.Began()).Ceil(c.opts.Interval)
@@ -181,8 +181,8 @@ func (c *Controller) round(e *engine.Engine) {
 	quiet, grew := !c.unsettled && !c.holding && c.due > now, c.nodesCame
 	c.lastRound, c.jobsMoved, c.nodesCame = now, false, false
 	c.showWork(e)
-	for _, k := range c.cluster.Kinds {
-		c.Types[k.ID].SoldOut = soldOutUntil(e, k) > now
+	for _, g := range c.cluster.Groups {
+		c.Types[g.ID].SoldOut = soldOutUntil(e, g) > now
 	}
 	switch {
 	case quiet && !grew && c.saturated():
@@ -220,8 +220,8 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 	c.holding = false
 	for _, h := range kept {
 		n := c.shown[h.Node]
-		c.holding = c.holding || !c.lasting(h.Purpose, n.Kind)
-		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Kind.Max > 0 {
+		c.holding = c.holding || !c.lasting(h.Purpose, n.Group)
+		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Group.Max > 0 {
 			m.keptFor = h.Purpose
 			c.noteHold(e.Now(), n, h.Purpose)
 		}
@@ -233,7 +233,7 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 			continue
 		}
 		n, why := c.shown[r.Node], r.Why(&c.Situation)
-		if n.Kind.Max == 0 {
+		if n.Group.Max == 0 {
 			continue
 		}
 		m := &c.members[n.ID]
@@ -252,9 +252,9 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 
 // lasting reports whether a reason to keep an idle node holds whatever jobs do.
 // All but v2 choose the nodes to keep by how recently they were used.
-func (c *Controller) lasting(purpose decide.Purpose, k *cluster.Kind) bool {
+func (c *Controller) lasting(purpose decide.Purpose, g *cluster.Group) bool {
 	if purpose == decide.ForMinimum {
-		return c.opts.Rules != RayV1 || k.Alive <= k.Min
+		return c.opts.Rules != RayV1 || g.Alive <= g.Min
 	}
 	return purpose == decide.ForRequest && c.opts.Rules == RayV2
 }
@@ -263,9 +263,9 @@ func (c *Controller) launch(e *engine.Engine, p decide.Pick) {
 	if e.Err() != nil {
 		return
 	}
-	k := c.cluster.Kinds[p.Type]
-	delay := *cmp.Or(k.StartupDelay, &c.opts.StartupDelay)
-	n := e.Launch(k, delay)
+	g := c.cluster.Groups[p.Type]
+	delay := *cmp.Or(g.StartupDelay, &c.opts.StartupDelay)
+	n := e.Launch(g, delay)
 	c.members[n.ID].launched = e.Now() + 1
 	if c.opts.UntilIdle {
 		e.At(e.Now()+delay, engine.Always, nil)

@@ -122,7 +122,7 @@ func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
 		if en.action != launched && en.action != removed {
 			continue
 		}
-		k, at := key{en.action, en.node.Kind.Name, string(en.pick.Purpose) + string(en.cause)}, (en.at - e.Began()).Seconds()
+		k, at := key{en.action, en.node.Group.Name, string(en.pick.Purpose) + string(en.cause)}, (en.at - e.Began()).Seconds()
 		_, known := row[k]
 		if en.action == launched {
 			if !known {
@@ -169,7 +169,7 @@ func (en *entry) inWords(types []decide.Type) measure.ScalingEvent {
 	case launched:
 		ev.Reason, ev.Demand, ev.Choice = string(en.pick.Purpose), decide.Describe(en.pick.Demand), strings.Join(en.pick.Choice(types), "; ")
 	}
-	ev.Type, ev.Node = en.node.Kind.Name, en.node.Name()
+	ev.Type, ev.Node = en.node.Group.Name, en.node.Name()
 	return ev
 }
 
@@ -183,7 +183,7 @@ func (c *Controller) remaining(e *engine.Engine) []measure.Remaining {
 	}
 	rows := []measure.Remaining{}
 	for _, n := range c.nodes {
-		if n.State == cluster.Gone || n.Kind.Max == 0 || n == c.head {
+		if n.State == cluster.Gone || n.Group.Max == 0 || n == c.head {
 			continue
 		}
 		by := string(c.members[n.ID].keptFor)
@@ -195,11 +195,11 @@ func (c *Controller) remaining(e *engine.Engine) []measure.Remaining {
 		case !n.Idle():
 			by = "an actor or other running job"
 		case by == "":
-			by = "the idle timeout of " + c.Types[n.Kind.ID].IdleTimeout.String()
+			by = "the idle timeout of " + c.Types[n.Group.ID].IdleTimeout.String()
 		}
-		at := slices.IndexFunc(rows, func(r measure.Remaining) bool { return r.Type == n.Kind.Name && r.HeldBy == by })
+		at := slices.IndexFunc(rows, func(r measure.Remaining) bool { return r.Type == n.Group.Name && r.HeldBy == by })
 		if at < 0 {
-			at, rows = len(rows), append(rows, measure.Remaining{Type: n.Kind.Name, HeldBy: by})
+			at, rows = len(rows), append(rows, measure.Remaining{Type: n.Group.Name, HeldBy: by})
 		}
 		rows[at].Nodes++
 	}

@@ -53,37 +53,37 @@ func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
 	out.Decision = decide.Cheapest(&c.Situation)
 	c.remove(e, out.Remove, out.Kept)
 	out.delayed, out.refused = c.inStock(e, out.Launch)
-	now := int(min(max(mostAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
+	now := int(min(max(maxAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
 	for _, p := range out.delayed[:now] {
 		c.launch(e, p)
 	}
 	out.delayed = out.delayed[now:]
-	for _, k := range c.cluster.Kinds {
-		if c.Types[k.ID].SoldOut && k.Max > 0 {
-			c.awaitStock(e, k)
+	for _, g := range c.cluster.Groups {
+		if c.Types[g.ID].SoldOut && g.Max > 0 {
+			c.awaitStock(e, g)
 		}
 	}
 	return out
 }
 
-// mostAtOnce is how many requests v2 has open with the cloud at a time. The
+// maxAtOnce is how many requests v2 has open with the cloud at a time. The
 // cloud is taken to answer them before the next round.
-const mostAtOnce = 10
+const maxAtOnce = 10
 
 // releaseV2 launches what v2's rate allows of its queue, oldest first.
 func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
 	out := outcome{Decision: d}
 	allowed := make([]int, len(c.Types))
-	for _, k := range c.cluster.Kinds {
-		if c.Types[k.ID].SoldOut {
-			allowed[k.ID] = math.MaxInt
+	for _, g := range c.cluster.Groups {
+		if c.Types[g.ID].SoldOut {
+			allowed[g.ID] = math.MaxInt
 		}
 	}
 	_, out.refused = c.inStock(e, c.queue.take(allowed, math.MaxInt))
-	for _, k := range c.cluster.Kinds {
-		allowed[k.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(k.Present, 1)))), mostAtOnce))
+	for _, g := range c.cluster.Groups {
+		allowed[g.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(g.Present, 1)))), maxAtOnce))
 	}
-	for _, p := range c.queue.take(allowed, mostAtOnce) {
+	for _, p := range c.queue.take(allowed, maxAtOnce) {
 		c.launch(e, p)
 	}
 	out.delayed = c.queue.picks

@@ -15,9 +15,9 @@ func (c *Controller) covered() bool {
 		return true
 	}
 	left := c.Demands[0].Count
-	for _, k := range c.cluster.Kinds {
-		if n := c.queue.byType[k.ID] + k.Starting; n > 0 && left > 0 {
-			left -= n * c.Demands[0].Copies(k.ID, c.Types[k.ID].Resources, left)
+	for _, g := range c.cluster.Groups {
+		if n := c.queue.byType[g.ID] + g.Starting; n > 0 && left > 0 {
+			left -= n * c.Demands[0].Copies(g.ID, c.Types[g.ID].Resources, left)
 		}
 	}
 	return left <= 0
@@ -27,11 +27,11 @@ func (c *Controller) covered() bool {
 // one that could help. The round's outcome is then known without playing it.
 func (c *Controller) saturated() bool {
 	workers := 0
-	for _, k := range c.cluster.Kinds {
-		if k.Starting > 0 || k.Alive != k.Present {
+	for _, g := range c.cluster.Groups {
+		if g.Starting > 0 || g.Alive != g.Present {
 			return false
 		}
-		workers += k.Alive
+		workers += g.Alive
 	}
 	if c.head != nil {
 		workers--
@@ -39,8 +39,8 @@ func (c *Controller) saturated() bool {
 	if workers >= c.MaxWorkers+c.Fixed {
 		return true
 	}
-	for _, k := range c.cluster.Kinds {
-		if k.Max > 0 && k.Alive < c.Limit(k.ID) && slices.ContainsFunc(c.waiting, func(w *want) bool { return w.fits[k.ID] }) {
+	for _, g := range c.cluster.Groups {
+		if g.Max > 0 && g.Alive < c.Limit(g.ID) && slices.ContainsFunc(c.waiting, func(w *want) bool { return w.fits[g.ID] }) {
 			return false
 		}
 	}
@@ -53,8 +53,8 @@ func (c *Controller) refusal() (out outcome) {
 	for _, g := range c.Groups {
 		out.Stuck = append(out.Stuck, g.Count)
 	}
-	for _, k := range c.cluster.Kinds {
-		out.Planned = append(out.Planned, k.Alive)
+	for _, g := range c.cluster.Groups {
+		out.Planned = append(out.Planned, g.Alive)
 	}
 	return out
 }

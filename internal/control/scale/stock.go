@@ -15,15 +15,15 @@ type outage struct {
 	until model.Time
 }
 
-// soldOutUntil returns when a kind can next be launched, which may be now or Never.
-func soldOutUntil(e *engine.Engine, k *cluster.Kind) model.Time {
+// soldOutUntil returns when a group can next be launched, which may be now or Never.
+func soldOutUntil(e *engine.Engine, g *cluster.Group) model.Time {
 	at := e.Now() - e.Began()
 	for {
-		i := slices.IndexFunc(k.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To })
+		i := slices.IndexFunc(g.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To })
 		if i < 0 {
 			return min(e.Began()+at, model.Never)
 		}
-		at = k.SoldOut[i].To
+		at = g.SoldOut[i].To
 	}
 }
 
@@ -34,21 +34,21 @@ func (c *Controller) inStock(e *engine.Engine, picks []decide.Pick) (available, 
 			return false
 		}
 		refused = append(refused, p)
-		c.awaitStock(e, c.cluster.Kinds[p.Type])
+		c.awaitStock(e, c.cluster.Groups[p.Type])
 		return true
 	})
 	return available, refused
 }
 
-// awaitStock sleeps until a sold-out kind is back. Ray asks again every round,
+// awaitStock sleeps until a sold-out group is back. Ray asks again every round,
 // but only the first refusal tells it anything, so only that brings on a round.
-func (c *Controller) awaitStock(e *engine.Engine, k *cluster.Kind) {
-	now := outage{true, soldOutUntil(e, k)}
-	if c.outages[k.ID] == now {
+func (c *Controller) awaitStock(e *engine.Engine, g *cluster.Group) {
+	now := outage{true, soldOutUntil(e, g)}
+	if c.outages[g.ID] == now {
 		return
 	}
 	c.failed++
-	c.outages[k.ID], c.Types[k.ID].Failure, c.unsettled = now, c.failed, true
+	c.outages[g.ID], c.Types[g.ID].Failure, c.unsettled = now, c.failed, true
 	e.At(now.until, engine.WhileJobsWait, func() { c.unsettled = true })
 }
 

@@ -17,18 +17,18 @@ import (
 // first exclusive job on, so that it sways no other run's scores.
 const wholeNode = "whole node"
 
-// mostGroups is how many waiting placement groups Ray reports to its autoscaler.
-const mostGroups = 1000
+// maxGroups is how many waiting placement groups Ray reports to its autoscaler.
+const maxGroups = 1000
 
-// view shows the engine's state to the rules. Types are in the order of kinds.
+// view shows the engine's state to the rules. Types are in the order of groups.
 type view struct {
 	decide.Situation
 	cluster *cluster.Cluster
 	rules   Rules
 	head    *cluster.Node // nil if there is none
 
-	actual    []decide.Vector // by kind: what a running node has
-	named     [][]int         // by kind: where each of its named resources is in a Vector
+	actual    []decide.Vector // by group: what a running node has
+	named     [][]int         // by group: where each of its named resources is in a Vector
 	exclusive bool
 
 	members []member        // by NodeID
@@ -36,8 +36,8 @@ type view struct {
 	shown   []*cluster.Node // by position in the Situation, before any queued nodes
 	vectors decide.Vector   // backs the Situation's nodes
 
-	wants    []*want // by Line.ID
-	waiting  []*want // the lines shown in this round, oldest first
+	wants    []*want // by Class.ID
+	waiting  []*want // the classes shown in this round, oldest first
 	groups   []*want // by position in the Situation's Groups
 	byBundle map[*decide.Bundle]*want
 }
@@ -50,13 +50,13 @@ type member struct {
 	keptFor        decide.Purpose
 }
 
-// want is a line of waiting jobs, in the rules' terms.
+// want is a class of waiting jobs, in the rules' terms.
 type want struct {
-	line    *engine.Line
+	class   *engine.Class
 	group   decide.Group
 	isGroup bool
 	unit    int    // bundles to a job, as the rules count them
-	fits    []bool // by kind: it holds at least one of the bundles
+	fits    []bool // by group: it holds at least one of the bundles
 
 	// These are of the present round.
 	seen            bool
@@ -72,37 +72,37 @@ func newView(c *cluster.Cluster, o *Options) view {
 		v.MaxWorkers = input.MaxNodes
 	}
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
-	for _, k := range c.Kinds {
-		all = append(all, amounts(k.Resources), amounts(*cmp.Or(k.Declared, &k.Resources)))
+	for _, g := range c.Groups {
+		all = append(all, amounts(g.Resources), amounts(*cmp.Or(g.Declared, &g.Resources)))
 	}
 	v.Space, v.HeadType, v.UpscalingSpeed = decide.NewSpace(all...), decide.NoHead, o.UpscalingSpeed
 	if o.Rules == RayV1 {
 		v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, 1)
 	}
-	for _, k := range c.Kinds {
-		t := decide.Type{Name: k.Name, Min: k.Min, Max: k.Max, IdleTimeout: o.IdleTimeout, Speed: k.Speed}
-		believed := k.Resources
-		if k.Declared != nil && o.Rules != Cheapest {
-			believed = *k.Declared
+	for _, g := range c.Groups {
+		t := decide.Type{Name: g.Name, Min: g.Min, Max: g.Max, IdleTimeout: o.IdleTimeout, Speed: g.Speed}
+		believed := g.Resources
+		if g.Declared != nil && o.Rules != Cheapest {
+			believed = *g.Declared
 		}
 		t.Resources = v.Space.Vector(amounts(believed))
-		if k.IdleTimeout != nil && o.Rules != RayV1 {
-			t.IdleTimeout = *k.IdleTimeout
+		if g.IdleTimeout != nil && o.Rules != RayV1 {
+			t.IdleTimeout = *g.IdleTimeout
 		}
-		if k.Price != nil {
-			t.Price = &k.Price.PerHour
+		if g.Price != nil {
+			t.Price = &g.Price.PerHour
 		}
-		if k.Head && len(k.Nodes) > 0 && v.head == nil {
-			v.head, v.HeadType = k.Nodes[0], k.ID
+		if g.Head && len(g.Nodes) > 0 && v.head == nil {
+			v.head, v.HeadType = g.Nodes[0], g.ID
 			if o.Rules == Cheapest { // v2's rules, which it shares, count the head towards the minimum
 				t.Min++
 			}
 		}
 		var named []int
-		for _, n := range k.Resources.Named {
+		for _, n := range g.Resources.Named {
 			named = append(named, v.Space.Index(n.Name))
 		}
-		v.Types, v.actual, v.named = append(v.Types, t), append(v.actual, v.Space.Vector(amounts(k.Resources))), append(v.named, named)
+		v.Types, v.actual, v.named = append(v.Types, t), append(v.actual, v.Space.Vector(amounts(g.Resources))), append(v.named, named)
 	}
 	return v
 }
@@ -145,7 +145,7 @@ func (v *view) setRequested(bundles []model.Bundle) {
 	}
 }
 
-// showNodes puts the nodes in the Situation, and queued ones after them. A kind
+// showNodes puts the nodes in the Situation, and queued ones after them. A group
 // without a maximum is not the autoscaler's: its limits are pinned to its size.
 func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	v.nodes = slices.DeleteFunc(v.nodes, func(n *cluster.Node) bool { return n.State == cluster.Gone })
@@ -156,9 +156,9 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 		if n.State == cluster.Draining {
 			continue
 		}
-		shown := decide.Node{Type: n.Kind.ID, Head: n == v.head, Running: n.State == cluster.Up}
+		shown := decide.Node{Type: n.Group.ID, Head: n == v.head, Running: n.State == cluster.Up}
 		if shown.Running {
-			shown.Total, shown.Busy = v.actual[n.Kind.ID], !n.Idle() || n.Kind.Max == 0
+			shown.Total, shown.Busy = v.actual[n.Group.ID], !n.Idle() || n.Group.Max == 0
 			shown.Available = shown.Total
 			if !shown.Busy {
 				shown.Idle = now - v.members[n.ID].idleSince
@@ -178,7 +178,7 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 			set(gpu, n.GPU.Float())
 			set(memory, float64(n.Memory))
 			set(whole, 0)
-			for i, at := range v.named[n.Kind.ID] {
+			for i, at := range v.named[n.Group.ID] {
 				set(at, n.Named[i].Float())
 			}
 			if shown.Available = free; v.rules == Cheapest && len(n.Shared) > 0 {
@@ -193,9 +193,9 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	}
 
 	v.Fixed = 0
-	for _, k := range v.cluster.Kinds {
-		if t := &v.Types[k.ID]; k.Max == 0 {
-			if t.Max = k.Alive; k.ID == v.HeadType && v.head.State == cluster.Up {
+	for _, g := range v.cluster.Groups {
+		if t := &v.Types[g.ID]; g.Max == 0 {
+			if t.Max = g.Alive; g.ID == v.HeadType && v.head.State == cluster.Up {
 				t.Max--
 			}
 			t.Min = t.Max
@@ -209,40 +209,40 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 func (v *view) showWork(e *engine.Engine) {
 	v.waiting, v.groups, v.Demands, v.Groups = v.waiting[:0], v.groups[:0], v.Demands[:0], v.Groups[:0]
 	for _, q := range e.Queues {
-		for _, l := range q.Lines {
-			if l.First.Why().Cause != model.Limit {
-				v.waiting = append(v.waiting, v.wantOf(l))
+		for _, class := range q.Classes {
+			if class.First.Why().Cause != model.Limit {
+				v.waiting = append(v.waiting, v.wantOf(class))
 			}
 		}
 	}
-	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.line.First.Stint, b.line.First.Stint) })
-	room := mostGroups
+	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.class.First.Generation, b.class.First.Generation) })
+	room := maxGroups
 	if v.rules == Cheapest {
 		room = math.MaxInt
 	}
 	for _, w := range v.waiting {
 		w.seen, w.unmet, w.soldOut = false, 0, w.soldOut[:0]
 		if !w.isGroup {
-			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.line.Waiting})
-		} else if w.group.Count = min(w.line.Waiting, room); room > 0 {
+			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting})
+		} else if w.group.Count = min(w.class.Waiting, room); room > 0 {
 			room -= w.group.Count
 			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
 		}
 	}
 }
 
-func (v *view) wantOf(l *engine.Line) *want {
-	if l.ID >= len(v.wants) {
-		v.wants = append(v.wants, make([]*want, l.ID+1-len(v.wants))...)
+func (v *view) wantOf(class *engine.Class) *want {
+	if class.ID >= len(v.wants) {
+		v.wants = append(v.wants, make([]*want, class.ID+1-len(v.wants))...)
 	}
-	if v.wants[l.ID] != nil {
-		return v.wants[l.ID]
+	if v.wants[class.ID] != nil {
+		return v.wants[class.ID]
 	}
 	var bundles []decide.Shape
-	for _, part := range l.Shape.Parts {
-		bundles = append(bundles, decide.Shape{Bundle: v.bundle(l.Shape, part.Need), Count: part.Count})
+	for _, part := range class.Shape.Parts {
+		bundles = append(bundles, decide.Shape{Bundle: v.bundle(class.Shape, part.Need), Count: part.Count})
 	}
-	w := &want{line: l, group: v.Space.Group(l.Shape.Request.Strategy, bundles), isGroup: l.Shape.Request.Group || l.Shape.Size > 1}
+	w := &want{class: class, group: v.Space.Group(class.Shape.Request.Strategy, bundles), isGroup: class.Shape.Request.Group || class.Shape.Size > 1}
 	w.fits = make([]bool, len(v.Types))
 	for _, s := range slices.Concat(bundles, w.group.Units()) {
 		v.byBundle[s.Bundle] = w
@@ -253,7 +253,7 @@ func (v *view) wantOf(l *engine.Line) *want {
 			w.fits[typ] = w.fits[typ] || s.Fits(typ, v.Types[typ].Resources) || s.Fits(typ, v.actual[typ])
 		}
 	}
-	v.wants[l.ID] = w
+	v.wants[class.ID] = w
 	return w
 }
 
@@ -270,15 +270,15 @@ func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
 		v.exclusive = true
 	}
 	b := v.Space.Bundle(resources)
-	if slices.Contains(need.Kinds, false) {
-		for _, allowed := range need.Kinds {
+	if slices.Contains(need.Allowed, false) {
+		for _, allowed := range need.Allowed {
 			b.Barred = append(b.Barred, !allowed)
 		}
 	}
 	if where := s.Request.Where; len(where) > 0 {
 		b.Conditions = len(where[0])
-		for _, k := range v.cluster.Kinds {
-			first := slices.IndexFunc(where, func(s model.Selector) bool { return s.Matches(k.Labels) })
+		for _, g := range v.cluster.Groups {
+			first := slices.IndexFunc(where, func(s model.Selector) bool { return s.Matches(g.Labels) })
 			b.Preference = append(b.Preference, (len(where)-first)%(len(where)+1))
 		}
 	}

@@ -9,18 +9,18 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// explainWaits tells each line why it still waits, and notes the limits that bind.
+// explainWaits tells each class why it still waits, and notes the limits that bind.
 func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	c.tally(&out)
 	coming := make([]bool, len(c.Types))
-	for _, k := range c.cluster.Kinds {
-		coming[k.ID] = k.Starting+c.queue.byType[k.ID] > 0
+	for _, g := range c.cluster.Groups {
+		coming[g.ID] = g.Starting+c.queue.byType[g.ID] > 0
 	}
 	for i := range out.delayed[len(c.queue.picks):] { // v2's are its queue
 		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {
-		w.line.Scaling = 0 // so that Why gives the policy's own cause
+		w.class.Scaling = 0 // so that Why gives the policy's own cause
 		helped := false
 		for typ, fits := range w.fits {
 			helped = helped || fits && coming[typ]
@@ -29,11 +29,11 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 		if why != "" {
 			c.bind(e.Now(), why, w.describe)
 		}
-		// A line has one cause: the one that most of its jobs have.
-		if helped && c.futile < mostFutile && 2*w.unmet <= w.unit*w.line.Waiting {
+		// A class has one cause: the one that most of its jobs have.
+		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Waiting {
 			cause, why = model.NodeStarting, ""
 		}
-		w.line.Scaling, w.line.ScalingDetail = cause, why
+		w.class.Scaling, w.class.ScalingDetail = cause, why
 	}
 	if len(out.delayed) > 0 {
 		c.bind(e.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Work)
@@ -54,10 +54,10 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 
 var (
 	demandCap = fmt.Sprintf("ray-v1 looks at only the first %d waiting bundles", decide.DemandCap)
-	groupCap  = fmt.Sprintf("Ray reports only the first %d waiting placement groups", mostGroups)
+	groupCap  = fmt.Sprintf("Ray reports only the first %d waiting placement groups", maxGroups)
 )
 
-// tally works out how much of each line the round left without room.
+// tally works out how much of each class the round left without room.
 func (c *Controller) tally(out *outcome) {
 	for _, s := range c.Demands {
 		c.byBundle[s.Bundle].seen = true
@@ -79,16 +79,16 @@ func (c *Controller) tally(out *outcome) {
 	}
 }
 
-// obstacle returns what keeps nodes from being launched for a line, if anything does.
+// obstacle returns what keeps nodes from being launched for a class, if anything does.
 func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, string) {
 	switch {
-	case c.futile >= mostFutile:
+	case c.futile >= maxFutile:
 		return 0, "the autoscaler keeps launching and removing nodes that let no job start"
 	case !w.seen && w.isGroup:
 		return model.AutoscalerMax, groupCap
 	case !w.seen:
 		return model.AutoscalerMax, demandCap
-	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.line.First.Why().Cause.NoRoom() && c.cluster.FirstFit().Place(w.line.Shape) == nil:
+	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.First.Why().Cause.NoRoom() && c.cluster.FirstFit().Place(w.class.Shape) == nil:
 		return 0, "the autoscaler sees room that the work cannot use, as Ray's does when it adds up shares of different GPUs"
 	case w.unmet == 0:
 		return 0, ""
@@ -96,7 +96,7 @@ func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, 
 	o := decide.Obstacle{SoldOut: w.soldOut}
 	if len(w.soldOut) == 0 {
 		o = out.Obstacle(&c.Situation, w.group.Units())
-		o.Full = slices.DeleteFunc(o.Full, func(typ int) bool { return c.cluster.Kinds[typ].Max == 0 })
+		o.Full = slices.DeleteFunc(o.Full, func(typ int) bool { return c.cluster.Groups[typ].Max == 0 })
 	}
 	if w.obstacleInWords == "" || o.ClusterMax != w.obstacle.ClusterMax || !slices.Equal(o.Full, w.obstacle.Full) || !slices.Equal(o.SoldOut, w.obstacle.SoldOut) {
 		w.obstacle, w.obstacleInWords = o, o.Why(&c.Situation)
@@ -113,7 +113,7 @@ func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, 
 
 func (w *want) describe() string {
 	if w.isGroup {
-		return fmt.Sprintf("%d x %s", w.line.Waiting, &w.group)
+		return fmt.Sprintf("%d x %s", w.class.Waiting, &w.group)
 	}
-	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.line.Waiting}})
+	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting}})
 }

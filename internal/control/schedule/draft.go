@@ -12,7 +12,7 @@ import (
 // cluster looks as if it had happened, so placers see its effects.
 type Draft struct {
 	e       *engine.Engine
-	trial   cluster.Trial
+	whatIf  cluster.WhatIf
 	layout  map[*engine.Job]engine.Grant // of the jobs that were touched; no Slots means lifted
 	touched []*engine.Job
 	history []edit
@@ -26,7 +26,7 @@ type edit struct {
 
 // NewDraft opens a draft. Commit it before asking the engine for anything else.
 func NewDraft(e *engine.Engine) *Draft {
-	return &Draft{e: e, trial: e.Cluster.Try(), layout: map[*engine.Job]engine.Grant{}, visited: map[cluster.NodeID][]*engine.Job{}}
+	return &Draft{e: e, whatIf: e.Cluster.Try(), layout: map[*engine.Job]engine.Grant{}, visited: map[cluster.NodeID][]*engine.Job{}}
 }
 
 // Grant returns what a job has in the draft. Its Slots are nil if it has nothing.
@@ -58,8 +58,8 @@ func (d *Draft) Put(j *engine.Job, g engine.Grant) {
 }
 
 func (d *Draft) swap(j *engine.Job, from, to engine.Grant) {
-	d.trial.Release(from.Slots...)
-	d.trial.Take(to.Slots...)
+	d.whatIf.Release(from.Slots...)
+	d.whatIf.Take(to.Slots...)
 	d.layout[j] = to
 	for _, s := range to.Slots {
 		if !slices.Contains(d.visited[s.Node], j) {
@@ -99,7 +99,7 @@ func (d *Draft) On(n *cluster.Node) []*engine.Job {
 // running job that is stopped, moved or resized. Commit returns how many jobs
 // were changed.
 func (d *Draft) Commit(cost func(*engine.Job) model.Time) (changed int) {
-	d.trial.Undo()
+	d.whatIf.Undo()
 	var moves, starts []engine.Change
 	for _, j := range d.touched {
 		switch g := d.layout[j]; {

@@ -15,7 +15,7 @@ type Easy struct {
 	placer Placer
 	fifo   *Ordered
 
-	lines      []shortlist // by line
+	shortlists []shortlist // by class
 	fresh      []listed
 	running    ranked // by expected end
 	candidates heap.Heap[candidate]
@@ -24,7 +24,7 @@ type Easy struct {
 
 type candidate struct {
 	job       *engine.Job
-	shortOnly bool // the line's jobs that outlast the reservation are in its way
+	shortOnly bool // the class's jobs that outlast the reservation are in its way
 }
 
 // reservation is the earliest start of the first waiting job.
@@ -46,7 +46,7 @@ func NewEasy(placer Placer) *Easy {
 // Enqueue implements engine.Scheduler.
 func (p *Easy) Enqueue(e *engine.Engine, j *engine.Job) {
 	p.fifo.Enqueue(e, j)
-	p.fresh = append(p.fresh, listed{j, j.Stint})
+	p.fresh = append(p.fresh, listed{j, j.Generation})
 }
 
 // Observe keeps the running jobs in order of expected end.
@@ -71,8 +71,8 @@ func expectedRun(j *engine.Job) model.Time {
 func (p *Easy) Schedule(e *engine.Engine) {
 	p.fifo.Schedule(e)
 	for _, l := range p.fresh { // most jobs start at once and are never listed
-		if l.job.Stint == l.stint {
-			grow(&p.lines, l.job.Line.ID).add(l.job)
+		if l.job.Generation == l.generation {
+			grow(&p.shortlists, l.job.Class.ID).add(l.job)
 		}
 	}
 	p.fresh = p.fresh[:0]
@@ -84,9 +84,9 @@ func (p *Easy) Schedule(e *engine.Engine) {
 }
 
 func (p *Easy) backfill(e *engine.Engine, q *engine.Queue, first *engine.Job) {
-	for _, l := range q.Lines {
-		if l != first.Line && e.RefuseUnlessRoom(l) {
-			p.candidates.Push(0, l.First.Stint, candidate{job: l.First})
+	for _, class := range q.Classes {
+		if class != first.Class && e.RefuseUnlessRoom(class) {
+			p.candidates.Push(0, class.First.Generation, candidate{job: class.First})
 		}
 	}
 	if len(p.candidates) == 0 {
@@ -103,7 +103,7 @@ func (p *Easy) backfill(e *engine.Engine, q *engine.Queue, first *engine.Job) {
 	}
 }
 
-// reserve ends running jobs in a trial, soonest first, until j fits. It leaves
+// reserve ends running jobs in a what-if, soonest first, until j fits. It leaves
 // them out of p.running.
 func (p *Easy) reserve(e *engine.Engine, j *engine.Job) {
 	r, c := &p.plan, e.Cluster
@@ -144,10 +144,10 @@ func couldHelp(c *cluster.Cluster, slots []cluster.Slot, s *cluster.Shape) bool 
 }
 
 func (p *Easy) try(e *engine.Engine, c candidate) {
-	j, line, window := c.job, c.job.Line, p.plan.at-e.Now()
+	j, class, window := c.job, c.job.Class, p.plan.at-e.Now()
 	slots := p.placer.Place(j.Shape)
 	if slots == nil {
-		e.NoRoom(line)
+		e.NoRoom(class)
 		return
 	}
 	short := p.plan.at == model.Never || j.Estimate() <= window
@@ -159,13 +159,13 @@ func (p *Easy) try(e *engine.Engine, c candidate) {
 	} else if e.Start(j, slots); short {
 		p.plan.ended = append(p.plan.ended, heap.Item[*engine.Job]{Value: j})
 	}
-	if c.job = line.First; c.shortOnly {
-		c.job = p.lines[line.ID].first(window)
+	if c.job = class.First; c.shortOnly {
+		c.job = p.shortlists[class.ID].first(window)
 	}
 	if c.job != nil {
-		p.candidates.Push(0, c.job.Stint, c)
+		p.candidates.Push(0, c.job.Generation, c)
 	} else {
-		line.Refuse(engine.Reason{Cause: model.Reserved, Ahead: p.plan.job.Job})
+		class.Refuse(engine.Reason{Cause: model.Reserved, Ahead: p.plan.job.Job})
 	}
 }
 

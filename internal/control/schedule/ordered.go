@@ -27,7 +27,7 @@ type Ordered struct {
 	placer   Placer
 	gate     Gate // may be nil
 
-	lanes  []*lane // by queue if Strict, by line if Skipping
+	lanes  []*lane // by queue if Strict, by class if Skipping
 	active []*lane
 	heads  heap.Heap[*lane]
 }
@@ -42,7 +42,7 @@ type lane struct {
 }
 
 // Gate limits where a job may go, by how long it has waited. It must be at
-// least as open to a job as to any later one of its line.
+// least as open to a job as to any later one of its class.
 type Gate interface {
 	// Open sets the placer up for a job. It returns when the job will next be
 	// allowed more, or Never.
@@ -62,16 +62,16 @@ func NewOrdered(rank Rank, blocking Blocking, placer Placer) *Ordered {
 
 // Enqueue implements engine.Scheduler.
 func (o *Ordered) Enqueue(_ *engine.Engine, j *engine.Job) {
-	id := j.Line.ID
+	id := j.Class.ID
 	if o.blocking == Strict {
-		id = j.Line.Queue.ID
+		id = j.Class.Queue.ID
 	}
 	slot := grow(&o.lanes, id)
 	if *slot == nil {
-		*slot = &lane{queue: j.Line.Queue}
+		*slot = &lane{queue: j.Class.Queue}
 	}
 	l := *slot
-	l.jobs.Push(o.rank(j), j.Stint, j)
+	l.jobs.Push(o.rank(j), j.Generation, j)
 	if l.jobs.Heap[0].Value == j {
 		l.triedAt = 0
 	}
@@ -92,7 +92,7 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 		kept = append(kept, l)
 		if l.triedAt != l.queue.Freed || l.retryAt <= e.Now() {
 			if o.blocking == Strict {
-				l.queue.Review()
+				l.queue.ClearReasons()
 			}
 			o.offer(l)
 		}
@@ -117,9 +117,9 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 		l.triedAt = l.queue.Freed
 		if l.retryAt < model.Never && e.Cluster.FirstFit().Place(j.Shape) != nil {
 			e.Wake(l.retryAt)
-			j.Line.Refuse(engine.Reason{Cause: model.Reserved, Detail: "the nodes with room are kept for other jobs until a timeout"})
+			j.Class.Refuse(engine.Reason{Cause: model.Reserved, Detail: "the nodes with room are kept for other jobs until a timeout"})
 		} else {
-			e.NoRoom(j.Line)
+			e.NoRoom(j.Class)
 		}
 		if o.blocking == Strict {
 			l.queue.RefuseRest(engine.Reason{Cause: model.Behind, Ahead: j.Job})
@@ -133,13 +133,13 @@ func (o *Ordered) offer(l *lane) {
 	}
 }
 
-// ranked is waiting jobs by rank, with their Stint as the tie.
+// ranked is waiting jobs by rank, with their Generation as the tie.
 type ranked struct{ heap.Heap[*engine.Job] }
 
 // first returns the best job that is still waiting, or nil.
 func (r *ranked) first() *heap.Item[*engine.Job] {
 	for len(r.Heap) > 0 {
-		if top := &r.Heap[0]; top.Value.Stint == top.Tie {
+		if top := &r.Heap[0]; top.Value.Generation == top.Tie {
 			return top
 		}
 		r.Pop()
@@ -151,7 +151,7 @@ func (r *ranked) first() *heap.Item[*engine.Job] {
 // have come to outnumber the rest.
 func (r *ranked) add(key int64, j *engine.Job, running int) {
 	if len(r.Heap) > 2*running+64 {
-		r.Keep(func(item *heap.Item[*engine.Job]) bool { return item.Value.Stint == item.Tie })
+		r.Keep(func(item *heap.Item[*engine.Job]) bool { return item.Value.Generation == item.Tie })
 	}
-	r.Push(key, j.Stint, j)
+	r.Push(key, j.Generation, j)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Standing ranks waiting and running jobs on one scale, lowest first. A running
+// DynamicPriority ranks waiting and running jobs on one scale, lowest first. A running
 // job wins a tie.
-type Standing interface {
+type DynamicPriority interface {
 	// Waiting returns the rank of a job that has just begun to wait.
 	Waiting(j *engine.Job) int64
 	// Running returns the rank, plus Drift, of a job that is running now, and
@@ -27,29 +27,29 @@ type Standing interface {
 // Running jobs ranked above every waiting one are bound to be chosen, so only
 // the bottom of the ranking is visited, and only as far as room is wanted.
 type Preemptive struct {
-	standing Standing
+	priority DynamicPriority
 	placer   Placer
 	cost     RestartCost
 	interval model.Time // between rounds; 0 for a round at every change
 
-	waiting []ranked // by line
+	waiting []ranked // by class
 	running []ranked // by queue; keys are negated, so the worst comes first
 
-	heads     heap.Heap[*engine.Line]
+	heads     heap.Heap[*engine.Class]
 	displaced []heap.Item[*engine.Job] // popped from running, worst first
 	chosen    []heap.Item[*engine.Job]
 	evicted   []*engine.Job
-	refused   []*engine.Line
+	refused   []*engine.Class
 }
 
 // NewPreemptive returns the policy.
-func NewPreemptive(s Standing, placer Placer, cost RestartCost, interval model.Time) *Preemptive {
-	return &Preemptive{standing: s, placer: placer, cost: cost, interval: interval}
+func NewPreemptive(s DynamicPriority, placer Placer, cost RestartCost, interval model.Time) *Preemptive {
+	return &Preemptive{priority: s, placer: placer, cost: cost, interval: interval}
 }
 
 // Enqueue implements engine.Scheduler.
 func (p *Preemptive) Enqueue(_ *engine.Engine, j *engine.Job) {
-	grow(&p.waiting, j.Line.ID).Push(p.standing.Waiting(j), j.Stint, j)
+	grow(&p.waiting, j.Class.ID).Push(p.priority.Waiting(j), j.Generation, j)
 }
 
 // Observe keeps the ranking of running jobs, whoever starts or moves them.
@@ -63,12 +63,12 @@ func (p *Preemptive) Observe(e *engine.Engine, ev engine.Event) {
 func (*Preemptive) Elapse(*engine.Engine, model.Time) {}
 
 func (p *Preemptive) rankRunning(e *engine.Engine, j *engine.Job) {
-	rank, until := p.standing.Running(j, e.Now())
-	grow(&p.running, j.Line.Queue.ID).add(-rank, j, len(e.Running))
-	if stint := j.Stint; until < j.End {
+	rank, until := p.priority.Running(j, e.Now())
+	grow(&p.running, j.Class.Queue.ID).add(-rank, j, len(e.Running))
+	if generation := j.Generation; until < j.End {
 		// Ranks only worsen here, so the new entry surfaces before the old.
 		e.At(until, engine.WhileJobsWait, func() {
-			if j.Stint == stint {
+			if j.Generation == generation {
 				p.rankRunning(e, j)
 				e.Reschedule()
 			}
@@ -90,7 +90,7 @@ func (p *Preemptive) Schedule(e *engine.Engine) {
 	preempted := false
 	for _, q := range e.Queues {
 		if q.Waiting > 0 {
-			q.Review()
+			q.ClearReasons()
 			p.choose(e, q)
 			p.apply(e)
 			preempted = preempted || len(p.evicted) > 0
@@ -113,11 +113,11 @@ type budget struct {
 func freeIn(pool *cluster.Pool) budget {
 	t := pool.Totals()
 	b := budget{t.FreeGPU(), t.FreeCPU, t.FreeMemory}
-	for _, k := range pool.Kinds {
-		if !k.LimitsCPU {
+	for _, g := range pool.Groups {
+		if !g.LimitsCPU {
 			b.cpu = model.Unlimited
 		}
-		if !k.LimitsMemory {
+		if !g.LimitsMemory {
 			b.memory = model.Unlimited
 		}
 	}
@@ -137,9 +137,9 @@ func (b *budget) add(r *model.Resources, sign int64) {
 // choose fills p.chosen and p.evicted, each in the order of the ranking.
 func (p *Preemptive) choose(e *engine.Engine, q *engine.Queue) {
 	p.chosen, p.evicted, p.displaced, p.refused = p.chosen[:0], p.evicted[:0], p.displaced[:0], p.refused[:0]
-	running, drift, left := grow(&p.running, q.ID), p.standing.Drift(e.Now()), freeIn(q.Pool)
-	for _, l := range q.Lines {
-		p.offer(l)
+	running, drift, left := grow(&p.running, q.ID), p.priority.Drift(e.Now()), freeIn(q.Pool)
+	for _, class := range q.Classes {
+		p.offer(class)
 	}
 	var kept []heap.Item[*engine.Job]
 	// judge gives their turn to the displaced jobs that rank at or above rank.
@@ -157,26 +157,26 @@ func (p *Preemptive) choose(e *engine.Engine, q *engine.Queue) {
 	}
 	for len(p.heads) > 0 {
 		head := p.heads.Pop()
-		l := head.Value
+		class := head.Value
 		judge(head.Key)
-		for !left.covers(&l.Shape.Sum) {
+		for !left.covers(&class.Shape.Sum) {
 			worst := running.first()
 			if worst == nil || -worst.Key-drift <= head.Key {
 				break
 			}
 			item := running.Pop()
-			if rank, _ := p.standing.Running(item.Value, e.Now()); rank <= -item.Key { // else outdated
+			if rank, _ := p.priority.Running(item.Value, e.Now()); rank <= -item.Key { // else outdated
 				left.add(&item.Value.Shape.Sum, 1)
 				p.displaced = append(p.displaced, item)
 			}
 		}
-		if !left.covers(&l.Shape.Sum) {
-			p.refused = append(p.refused, l)
+		if !left.covers(&class.Shape.Sum) {
+			p.refused = append(p.refused, class)
 			continue
 		}
-		left.add(&l.Shape.Sum, -1)
-		p.chosen = append(p.chosen, p.waiting[l.ID].Pop())
-		p.offer(l)
+		left.add(&class.Shape.Sum, -1)
+		p.chosen = append(p.chosen, p.waiting[class.ID].Pop())
+		p.offer(class)
 	}
 	judge(1<<63 - 1)
 	for _, item := range kept {
@@ -184,16 +184,16 @@ func (p *Preemptive) choose(e *engine.Engine, q *engine.Queue) {
 	}
 }
 
-func (p *Preemptive) offer(l *engine.Line) {
-	if first := p.waiting[l.ID].first(); first != nil {
-		p.heads.Push(first.Key, first.Tie, l)
+func (p *Preemptive) offer(class *engine.Class) {
+	if first := p.waiting[class.ID].first(); first != nil {
+		p.heads.Push(first.Key, first.Tie, class)
 	}
 }
 
 func (p *Preemptive) apply(e *engine.Engine) {
 	for _, j := range p.evicted {
 		e.Preempt(j, p.cost.Of(j))
-		p.refused = append(p.refused, j.Line)
+		p.refused = append(p.refused, j.Class)
 	}
 	var ahead *model.Job
 	for _, item := range p.chosen {
@@ -202,15 +202,15 @@ func (p *Preemptive) apply(e *engine.Engine) {
 			e.Start(j, slots)
 			continue
 		}
-		p.waiting[j.Line.ID].Push(item.Key, item.Tie, j)
-		p.refused = append(p.refused, j.Line)
+		p.waiting[j.Class.ID].Push(item.Key, item.Tie, j)
+		p.refused = append(p.refused, j.Class)
 		if ahead == nil {
 			ahead = j.Job
 		}
 	}
-	for _, l := range p.refused {
-		if l.Waiting > 0 && e.RefuseUnlessRoom(l) { // a job that could not be placed has the budget
-			l.Refuse(engine.Reason{Cause: model.Behind, Ahead: ahead})
+	for _, class := range p.refused {
+		if class.Waiting > 0 && e.RefuseUnlessRoom(class) { // a job that could not be placed has the budget
+			class.Refuse(engine.Reason{Cause: model.Behind, Ahead: ahead})
 		}
 	}
 }

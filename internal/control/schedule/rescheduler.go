@@ -78,10 +78,10 @@ func (r *Rescheduler) cycle(e *engine.Engine) {
 	}
 }
 
-func allocation(n *cluster.Node) float64 { return 1 - float64(n.GPU)/float64(n.Kind.Resources.GPU) }
+func allocation(n *cluster.Node) float64 { return 1 - float64(n.GPU)/float64(n.Group.Resources.GPU) }
 
 func isLight(n *cluster.Node) bool {
-	return n.Open() && !n.Idle() && n.Kind.GPUs > 0 && allocation(n) <= 0.5
+	return n.Open() && !n.Idle() && n.Group.GPUs > 0 && allocation(n) <= 0.5
 }
 
 // allMayMove pins the gangs whose strategy a partial move could break.
@@ -128,7 +128,7 @@ func (r *Rescheduler) empty(e *engine.Engine, from *cluster.Node, jobs []*engine
 	t.Hide(from.ID)
 	for _, b := range bundles {
 		to, device := r.tightest.Choose(b.need)
-		if to == nil || to.Kind.GPUs > 0 && (to.Idle() || allocation(to) < allocation(from)) {
+		if to == nil || to.Group.GPUs > 0 && (to.Idle() || allocation(to) < allocation(from)) {
 			fall = 0
 			break
 		}

@@ -41,14 +41,14 @@ type Reserving struct {
 // NewReserving ranks the cluster's GPU models.
 func NewReserving(s RPSettings, c *cluster.Cluster, packing cluster.Chooser) (*Reserving, error) {
 	r := &Reserving{Chooser: packing, c: c, timeout: s.Timeout}
-	kinds := slices.DeleteFunc(slices.Clone(c.Kinds), func(k *cluster.Kind) bool { return k.GPUs == 0 })
-	slices.SortStableFunc(kinds, func(a, b *cluster.Kind) int {
+	groups := slices.DeleteFunc(slices.Clone(c.Groups), func(g *cluster.Group) bool { return g.GPUs == 0 })
+	slices.SortStableFunc(groups, func(a, b *cluster.Group) int {
 		return cmp.Or(knownRank(a.GPUModel)-knownRank(b.GPUModel), int(b.GPUs-a.GPUs), cmp.Compare(b.GPUModel, a.GPUModel))
 	})
 	var models []string
-	for _, k := range kinds {
-		if !slices.Contains(models, tierOf(k)) {
-			models = append(models, tierOf(k))
+	for _, g := range groups {
+		if !slices.Contains(models, tierOf(g)) {
+			models = append(models, tierOf(g))
 		}
 	}
 	for name := range strings.FieldsFuncSeq(strings.ToLower(s.Tiers), func(r rune) bool { return strings.ContainsRune(",;| ", r) }) {
@@ -66,11 +66,11 @@ func NewReserving(s RPSettings, c *cluster.Cluster, packing cluster.Chooser) (*R
 	return r, nil
 }
 
-func tierOf(k *cluster.Kind) string {
-	if k.GPUs == 0 {
+func tierOf(g *cluster.Group) string {
+	if g.GPUs == 0 {
 		return ""
 	}
-	return cmp.Or(strings.ToLower(k.GPUModel), "unnamed")
+	return cmp.Or(strings.ToLower(g.GPUModel), "unnamed")
 }
 
 func knownRank(name string) int {
@@ -101,8 +101,8 @@ func (r *Reserving) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	tiers := grow(&r.byNeed, need.ID)
 	if *tiers == nil {
 		for _, tier := range r.Tiers {
-			in := func(k *cluster.Kind) bool { return tierOf(k) == tier && k.Blank().Fits(need) }
-			if slices.ContainsFunc(r.c.Kinds, in) {
+			in := func(g *cluster.Group) bool { return tierOf(g) == tier && g.Blank().Fits(need) }
+			if slices.ContainsFunc(r.c.Groups, in) {
 				*tiers = append(*tiers, r.c.Within(need, in))
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// shortlist is the jobs of one line in order of arrival. It finds the first
+// shortlist is the jobs of one class in order of arrival. It finds the first
 // that is short enough without visiting the others, through a tree of minima.
 type shortlist struct {
 	jobs  []listed
@@ -13,8 +13,8 @@ type shortlist struct {
 }
 
 type listed struct {
-	job   *engine.Job
-	stint uint64
+	job        *engine.Job
+	generation uint64
 }
 
 const absent = 2 * model.Never
@@ -23,7 +23,7 @@ func (s *shortlist) add(j *engine.Job) {
 	if len(s.jobs) == len(s.least)/2 {
 		s.rebuild()
 	}
-	s.jobs = append(s.jobs, listed{j, j.Stint})
+	s.jobs = append(s.jobs, listed{j, j.Generation})
 	s.set(len(s.jobs)-1, j.Estimate())
 }
 
@@ -31,7 +31,7 @@ func (s *shortlist) add(j *engine.Job) {
 func (s *shortlist) rebuild() {
 	kept := s.jobs[:0]
 	for _, l := range s.jobs {
-		if l.job.Stint == l.stint {
+		if l.job.Generation == l.generation {
 			kept = append(kept, l)
 		}
 	}
@@ -72,7 +72,7 @@ func (s *shortlist) first(limit model.Time) *engine.Job {
 				i++
 			}
 		}
-		if l := s.jobs[i-leaves]; l.job.Stint == l.stint {
+		if l := s.jobs[i-leaves]; l.job.Generation == l.generation {
 			return l.job
 		}
 		s.set(i-leaves, absent)

@@ -5,7 +5,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Tiresias is the Standing of two-level least attained service (Gu et al., NSDI
+// Tiresias is the DynamicPriority of two-level least attained service (Gu et al., NSDI
 // 2019) as Lucid's simulator has it: jobs that have had at most Threshold of GPU
 // time come first, each level is in order of arrival, and none is promoted back.
 type Tiresias struct {
@@ -16,7 +16,7 @@ type Tiresias struct {
 // allowance returns how much longer a job may run before it is demoted, given
 // how long it has run. It is negative once it has been.
 func (t Tiresias) allowance(j *engine.Job, ran model.Time) model.Time {
-	gpus := j.Line.Shape.Sum.GPU
+	gpus := j.Class.Shape.Sum.GPU
 	if gpus == 0 {
 		return model.Never
 	}
@@ -30,10 +30,10 @@ func (Tiresias) rank(j *engine.Job, allowance model.Time) int64 {
 	return int64(j.Eligible())
 }
 
-// Waiting implements Standing.
+// Waiting implements DynamicPriority.
 func (t Tiresias) Waiting(j *engine.Job) int64 { return t.rank(j, t.allowance(j, j.Ran)) }
 
-// Running implements Standing.
+// Running implements DynamicPriority.
 func (t Tiresias) Running(j *engine.Job, now model.Time) (int64, model.Time) {
 	left := t.allowance(j, j.Ran+now-j.Since)
 	if left < 0 {
@@ -42,5 +42,5 @@ func (t Tiresias) Running(j *engine.Job, now model.Time) (int64, model.Time) {
 	return t.rank(j, left), now + left + 1
 }
 
-// Drift implements Standing.
+// Drift implements DynamicPriority.
 func (Tiresias) Drift(model.Time) int64 { return 0 }

@@ -81,10 +81,10 @@ func New(spread random.Range, c *cluster.Cluster, seed random.Seed) (*Model, err
 	if m.spread.Low < 1 {
 		return nil, input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
 	}
-	m.uniform = !slices.ContainsFunc(c.Kinds, func(k *cluster.Kind) bool { return k.Speed != 0 })
-	for _, k := range c.Kinds {
-		if !m.uniform && k.Speed == 0 && k.GPUs > 0 {
-			m.Unlisted = append(m.Unlisted, k.Name)
+	m.uniform = !slices.ContainsFunc(c.Groups, func(g *cluster.Group) bool { return g.Speed != 0 })
+	for _, g := range c.Groups {
+		if !m.uniform && g.Speed == 0 && g.GPUs > 0 {
+			m.Unlisted = append(m.Unlisted, g.Name)
 		}
 	}
 	return m, nil
@@ -93,8 +93,8 @@ func New(spread random.Range, c *cluster.Cluster, seed random.Seed) (*Model, err
 // On reports whether any job could run at a speed other than 1.
 func (m *Model) On() bool { return !m.uniform || m.spread.High > 1 }
 
-// OfKind returns the speed of a kind's nodes.
-func (*Model) OfKind(k *cluster.Kind) float64 { return cmp.Or(k.Speed, 1) }
+// OfGroup returns the speed of a group's nodes.
+func (*Model) OfGroup(g *cluster.Group) float64 { return cmp.Or(g.Speed, 1) }
 
 // Sensitivity returns how many times slower a job is when spread. It depends
 // only on the seed and the job, so every policy meets the same jobs.
@@ -115,7 +115,7 @@ func (m *Model) Speed(c *cluster.Cluster, j *engine.Job) float64 { return m.Of(c
 func (m *Model) Of(c *cluster.Cluster, j *engine.Job, shape *cluster.Shape, slots []cluster.Slot) float64 {
 	speed := 0.0
 	for _, s := range slots {
-		if factor := m.OfKind(c.Nodes[s.Node].Kind); (s.Need.GPU > 0 || shape.Sum.GPU == 0) && (speed == 0 || factor < speed) {
+		if factor := m.OfGroup(c.Nodes[s.Node].Group); (s.Need.GPU > 0 || shape.Sum.GPU == 0) && (speed == 0 || factor < speed) {
 			speed = factor
 		}
 	}
@@ -136,9 +136,9 @@ func (m *Model) FewestNodes(s *cluster.Shape) int {
 		nodes := 0.0
 		for _, part := range s.Parts {
 			most := 1
-			for _, k := range s.Pool.Kinds {
-				if k.Blank().Fits(part.Need) {
-					most = max(most, k.Blank().Copies(part.Need))
+			for _, g := range s.Pool.Groups {
+				if g.Blank().Fits(part.Need) {
+					most = max(most, g.Blank().Copies(part.Need))
 				}
 			}
 			nodes += float64(part.Count) / float64(most)

@@ -186,10 +186,10 @@ func (s *Source) awaitReport(e *engine.Engine, t *trial) {
 		return // its end will do
 	}
 	left := due - (t.work - j.Remaining(e.Now()))
-	stint := j.Stint
+	generation := j.Generation
 	e.At(max(e.Now(), j.Resumes())+max(left.Scale(1/j.Rate), 1), engine.Incidental, func() {
 		switch {
-		case j.Stint != stint || s.over:
+		case j.Generation != generation || s.over:
 		case s.report(t, t.work-j.Remaining(e.Now())):
 			e.Finish(j)
 		default:

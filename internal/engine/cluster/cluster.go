@@ -3,7 +3,7 @@
 //
 // A Request is compiled into a Shape of Needs. A Placer finds Slots for a Shape
 // without changing anything; the engine then calls Commit and, later, Release.
-// Policies that must look ahead do so inside a Trial.
+// Policies that must look ahead do so inside a WhatIf.
 package cluster
 
 import (
@@ -26,9 +26,9 @@ type Slot struct {
 // Cluster is the nodes of one run. It is not safe for concurrent use.
 type Cluster struct {
 	Totals
-	Kinds []*Kind
-	Nodes []*Node // by id; Gone nodes stay
-	Pools []*Pool
+	Groups []*Group
+	Nodes  []*Node // by id; Gone nodes stay
+	Pools  []*Pool
 	// StateChanges rises whenever a node is added or changes its State.
 	StateChanges int
 
@@ -36,10 +36,10 @@ type Cluster struct {
 	shapes      map[shapeKey]*Shape
 	needs       map[string]*Need
 	log         changeLog
-	journal     []step // of the open trials
-	trials      int
+	journal     []step // of the open what-ifs
+	whatIfs     int
 	countSizes  bool
-	spare       []Node // allocated in blocks, so that neighbours share cache lines
+	spare       []Node // allocated in blocks, so that neighbours share cache classes
 	firstFit    *Placer
 	watchers    []func(*Node)
 }
@@ -49,20 +49,20 @@ type Cluster struct {
 func New(types []model.NodeType) *Cluster {
 	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[string]*Need{}}
 	type planned struct {
-		kind *Kind
+		kind *Group
 		rank int
 	}
 	var plan []planned
 	last := 0
 	for i := range types {
 		t := &types[i]
-		k := newKind(t, i)
-		c.Kinds = append(c.Kinds, k)
+		g := newGroup(t, i)
+		c.Groups = append(c.Groups, g)
 		for m := range t.Count {
 			if m < len(t.Members) {
 				last = t.Members[m].Rank
 			}
-			plan = append(plan, planned{k, last})
+			plan = append(plan, planned{g, last})
 		}
 	}
 	slices.SortStableFunc(plan, func(a, b planned) int { return cmp.Compare(a.rank, b.rank) })
@@ -76,21 +76,21 @@ func New(types []model.NodeType) *Cluster {
 }
 
 // Add creates a Starting node.
-func (c *Cluster) Add(k *Kind) *Node {
+func (c *Cluster) Add(g *Group) *Node {
 	if len(c.spare) == 0 {
 		c.spare = make([]Node, 64)
 	}
 	n := &c.spare[0]
 	c.spare = c.spare[1:]
-	*n = Node{Room: k.emptyRoom(), Kind: k, ID: NodeID(len(c.Nodes)), member: int32(len(k.Nodes)), logged: -1}
+	*n = Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
 	if c.countSizes {
-		n.sizeCount = make([]int32, k.GPUs+1)
+		n.sizeCount = make([]int32, g.GPUs+1)
 	}
 	c.Nodes = append(c.Nodes, n)
 	c.log.stamps = append(c.log.stamps, 0)
-	k.Nodes = append(k.Nodes, n)
-	k.Alive++
-	k.Starting++
+	g.Nodes = append(g.Nodes, n)
+	g.Alive++
+	g.Starting++
 	c.StateChanges++
 	return n
 }
@@ -98,13 +98,13 @@ func (c *Cluster) Add(k *Kind) *Node {
 // Name returns the name that the node's file gave it, or its type's name and
 // its number within the type.
 func (n *Node) Name() string {
-	if int(n.member) < len(n.Kind.Members) {
-		return n.Kind.Members[n.member].Name
+	if int(n.member) < len(n.Group.Members) {
+		return n.Group.Members[n.member].Name
 	}
-	if named := len(n.Kind.Members); named > 0 { // a plain number could be a real node's
-		return fmt.Sprintf("%s-new-%d", n.Kind.Name, int(n.member)-named+1)
+	if named := len(n.Group.Members); named > 0 { // a plain number could be a real node's
+		return fmt.Sprintf("%s-new-%d", n.Group.Name, int(n.member)-named+1)
 	}
-	return fmt.Sprintf("%s-%d", n.Kind.Name, n.member)
+	return fmt.Sprintf("%s-%d", n.Group.Name, n.member)
 }
 
 // ByName indexes the nodes that there are now.
@@ -116,11 +116,11 @@ func (c *Cluster) ByName() map[string]*Node {
 	return nodes
 }
 
-// Kind returns the kind with this name, or nil.
-func (c *Cluster) Kind(name string) *Kind {
-	for _, k := range c.Kinds {
-		if k.Name == name {
-			return k
+// Group returns the group with this name, or nil.
+func (c *Cluster) Group(name string) *Group {
+	for _, g := range c.Groups {
+		if g.Name == name {
+			return g
 		}
 	}
 	return nil
@@ -130,11 +130,11 @@ func (c *Cluster) Kind(name string) *Kind {
 func (c *Cluster) CountSizes() {
 	c.countSizes = true
 	for _, n := range c.Nodes {
-		n.sizeCount = make([]int32, n.Kind.GPUs+1)
+		n.sizeCount = make([]int32, n.Group.GPUs+1)
 	}
 }
 
-// Watch has changed called after every change to a node, those of trials
+// Watch has changed called after every change to a node, those of what-ifs
 // included. It is for a Chooser that no Index can serve.
 func (c *Cluster) Watch(changed func(*Node)) { c.watchers = append(c.watchers, changed) }
 
@@ -142,15 +142,15 @@ func (c *Cluster) Watch(changed func(*Node)) { c.watchers = append(c.watchers, c
 func (c *Cluster) SetState(n *Node, s State) {
 	wasIdle := c.before(n)
 	if n.State <= Up {
-		n.Kind.Alive--
+		n.Group.Alive--
 	}
 	if n.State == Starting {
-		n.Kind.Starting--
+		n.Group.Starting--
 	}
 	n.State = s
 	c.StateChanges++
 	if s <= Up {
-		n.Kind.Alive++
+		n.Group.Alive++
 	}
 	c.after(n, wasIdle)
 }
@@ -158,8 +158,8 @@ func (c *Cluster) SetState(n *Node, s State) {
 // Commit gives the slots to a job of the given shape. If they are not exactly
 // the shape's bundles, or are not free, it changes nothing and says why.
 func (c *Cluster) Commit(shape *Shape, slots []Slot) error {
-	if c.trials > 0 {
-		return errors.New("a trial is still open")
+	if c.whatIfs > 0 {
+		return errors.New("a what-if is still open")
 	}
 	if err := shape.check(slots); err != nil {
 		return err
@@ -194,15 +194,15 @@ func (c *Cluster) apply(s Slot, count int32) {
 }
 
 func (c *Cluster) before(n *Node) (wasIdle bool) {
-	n.Kind.count(n, -1, &c.Totals)
+	n.Group.count(n, -1, &c.Totals)
 	return n.Bundles == 0 && n.Open()
 }
 
-// after brings the totals and the change log up to date. Idle nodes of a kind
+// after brings the totals and the change log up to date. Idle nodes of a group
 // all score the same, so only the first of them need be listed.
 func (c *Cluster) after(n *Node, wasIdle bool) {
-	k := n.Kind
-	k.count(n, 1, &c.Totals)
+	g := n.Group
+	g.count(n, 1, &c.Totals)
 	c.log.retire(n)
 	for _, changed := range c.watchers {
 		changed(n)
@@ -212,8 +212,8 @@ func (c *Cluster) after(n *Node, wasIdle bool) {
 		c.log.list(n)
 	}
 	if idle || wasIdle {
-		k.idle.set(n.member, idle)
-		if first := k.firstIdle(); first != nil && !first.listed {
+		g.idle.set(n.member, idle)
+		if first := g.firstIdle(); first != nil && !first.listed {
 			c.log.list(first)
 		}
 	}

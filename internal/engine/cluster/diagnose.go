@@ -9,14 +9,14 @@ import (
 // Diagnose says why a shape that found no room found none, by dropping one of
 // its demands at a time and trying again.
 func (c *Cluster) Diagnose(s *Shape) model.Cause {
-	if s.anyKind == nil {
+	if s.anyGroup == nil {
 		c.relax(s)
 	}
 	gpu, cpu, memory := s.freeInTotal()
 	if gpu && s.gpuOnly != s && c.firstFit.Place(s.gpuOnly) != nil {
 		return model.Stranded
 	}
-	if s.anyKind != s && c.firstFit.Place(s.anyKind) != nil {
+	if s.anyGroup != s && c.firstFit.Place(s.anyGroup) != nil {
 		return model.WrongModel
 	}
 	switch {
@@ -34,13 +34,13 @@ func (c *Cluster) Diagnose(s *Shape) model.Cause {
 // none the CPUs, would be free in total with those of closed nodes.
 func (s *Shape) lacksOnlyDownNodes() bool {
 	var free, down model.Amount
-	for _, k := range s.Pool.Kinds {
+	for _, g := range s.Pool.Groups {
 		switch {
-		case !s.Uses(k):
+		case !s.Uses(g):
 		case s.Sum.GPU > 0:
-			free, down = free+k.FreeGPU(), down+k.down.gpu
+			free, down = free+g.FreeGPU(), down+g.down.gpu
 		default:
-			free, down = free+k.FreeCPU, down+k.down.cpu
+			free, down = free+g.FreeCPU, down+g.down.cpu
 		}
 	}
 	wanted := cmp.Or(s.Sum.GPU, s.Sum.CPU)
@@ -48,7 +48,7 @@ func (s *Shape) lacksOnlyDownNodes() bool {
 }
 
 func (c *Cluster) relax(s *Shape) {
-	s.gpuOnly, s.anyKind = s, s
+	s.gpuOnly, s.anyGroup = s, s
 	if s.Sum.GPU > 0 && (s.Sum.CPU > 0 || s.Sum.Memory > 0) {
 		r := *s.Request
 		r.Bundles, r.Total = nil, false
@@ -60,6 +60,6 @@ func (c *Cluster) relax(s *Shape) {
 	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 {
 		r := *s.Request
 		r.Models, r.Where = nil, nil
-		s.anyKind = c.Shape(&r, s.Pool)
+		s.anyGroup = c.Shape(&r, s.Pool)
 	}
 }

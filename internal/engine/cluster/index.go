@@ -51,7 +51,7 @@ func (s Scan) DeviceOn(n *Node, need *Need) Device {
 
 // Index chooses exactly as Scan does, at a cost that follows the changes since
 // the need was last asked for and not the size of the cluster. Its Rule must
-// depend on nothing but the need, the node's kind and what the node holds.
+// depend on nothing but the need, the node's group and what the node holds.
 type Index struct {
 	Scan
 	rankings []ranking // by Need.ID
@@ -68,8 +68,8 @@ type ranking struct {
 	sweepAt int // the length at which outdated entries are cleared out
 }
 
-// mostEntries bounds an index to 64 MiB, plus one ranking.
-const mostEntries = 4 << 20
+// maxEntries bounds an index to 64 MiB, plus one ranking.
+const maxEntries = 4 << 20
 
 // NewIndex returns an index of c under a rule.
 func NewIndex(c *Cluster, rule Rule) *Index { return &Index{Scan: Scan{c, rule}} }
@@ -124,7 +124,7 @@ func (x *Index) scanListed(need *Need) (best *Node, device Device) {
 }
 
 func (x *Index) build(r *ranking, need *Need) {
-	if x.entries > mostEntries {
+	if x.entries > maxEntries {
 		for i := range x.rankings {
 			x.rankings[i].nodes, x.rankings[i].built = nil, false
 		}

@@ -43,14 +43,14 @@ type Room struct {
 // Node is one machine. Everything outside this package only reads it.
 type Node struct {
 	Room
-	Kind    *Kind
+	Group   *Group
 	ID      NodeID
 	Bundles int32 // how many it holds
 	State   State
 
 	listed    bool  // it has a current entry in the change log or the indexes
-	barred    int32 // exclusive bundles and trial hides
-	member    int32 // position in Kind.Nodes
+	barred    int32 // exclusive bundles and what-if hides
+	member    int32 // position in Group.Nodes
 	logged    int64 // position of its latest log entry
 	sizeCount []int32
 }
@@ -70,7 +70,7 @@ func (r *Room) Slivers() model.Amount { return r.GPU - model.Amount(r.Whole)*mod
 // SpareCPU returns the free CPU, or 0 on a node whose CPU is unlimited, which
 // is how scores leave that resource out.
 func (n *Node) SpareCPU() model.Amount {
-	if !n.Kind.LimitsCPU {
+	if !n.Group.LimitsCPU {
 		return 0
 	}
 	return n.CPU
@@ -82,7 +82,7 @@ func (n *Node) BundlesOfSize(gpus int32) int32 { return n.sizeCount[gpus] }
 
 // Admits reports whether the node would take the bundle if it had the room.
 func (n *Node) Admits(need *Need) bool {
-	return n.Open() && need.Kinds[n.Kind.ID] && (!need.Exclusive || n.Bundles == 0)
+	return n.Open() && need.Allowed[n.Group.ID] && (!need.Exclusive || n.Bundles == 0)
 }
 
 // Fits reports whether the node can take the bundle now.
@@ -130,7 +130,7 @@ func (n *Node) copiesBesideGPUs(need *Need) int {
 func (n *Node) namedCopies(need *Need) int64 {
 	most := int64(math.MaxInt32)
 	for _, want := range need.Named {
-		i := n.Kind.namedIndex(want.Name)
+		i := n.Group.namedIndex(want.Name)
 		if i < 0 {
 			return 0
 		}
@@ -201,7 +201,7 @@ func (n *Node) add(need *Need, device Device, count int32) {
 		n.sizeCount[need.Whole] += count
 	}
 	for _, want := range need.Named {
-		n.Named[n.Kind.namedIndex(want.Name)] -= want.Amount * times
+		n.Named[n.Group.namedIndex(want.Name)] -= want.Amount * times
 	}
 	if need.Share > 0 {
 		n.share(device, need.Share*times)

@@ -15,7 +15,7 @@ type Placer struct {
 	// Begin, if set, is called at the start of each Place.
 	Begin func()
 	// Groups, if set, places the gangs and declared groups in this one's stead.
-	Groups *Placer
+	Gangs *Placer
 
 	c     *Cluster
 	shape *Shape
@@ -36,8 +36,8 @@ func (c *Cluster) FirstFit() *Placer { return c.firstFit }
 // For a gang of equal bundles, nil means that no layout exists. A mixed gang is
 // a bin-packing problem, and only a few orders of its bundles are tried.
 func (p *Placer) Place(s *Shape) []Slot {
-	if p.Groups != nil && (s.Size > 1 || s.Request.Group) {
-		return p.Groups.Place(s)
+	if p.Gangs != nil && (s.Size > 1 || s.Request.Group) {
+		return p.Gangs.Place(s)
 	}
 	p.slots, p.shape = p.slots[:0], s
 	if p.Begin != nil {
@@ -55,7 +55,7 @@ func (p *Placer) Place(s *Shape) []Slot {
 	if !p.c.mayHold(s) {
 		return nil
 	}
-	for first := range min(len(s.Parts), mostOrders) {
+	for first := range min(len(s.Parts), maxOrders) {
 		if p.attempt(s, first) {
 			return p.slots
 		}
@@ -71,7 +71,7 @@ func (p *Placer) Place(s *Shape) []Slot {
 	return nil
 }
 
-const mostOrders = 4
+const maxOrders = 4
 
 // Progress tells a Chooser which gang is being placed, and how many of its
 // bundles are left, counting the one that it is asked about.
@@ -107,14 +107,14 @@ func (p *Placer) reset(s *Shape, first int) {
 	p.left = append(append(p.left, s.Parts[:first]...), s.Parts[first+1:]...)
 }
 
-func (p *Placer) put(t Trial, n *Node, part *Part, device Device, count int) {
+func (p *Placer) put(t WhatIf, n *Node, part *Part, device Device, count int) {
 	slot := SlotOn(n, part.Need, device, count)
 	t.Take(slot)
 	p.slots = append(p.slots, slot)
 	part.Count -= count
 }
 
-func (p *Placer) pack(t Trial) bool {
+func (p *Placer) pack(t WhatIf) bool {
 	for i := range p.left {
 		for part := &p.left[i]; part.Count > 0; {
 			n, device := p.Choose(part.Need)
@@ -135,10 +135,10 @@ func (p *Placer) pack(t Trial) bool {
 }
 
 // fill puts on one node as many of the remaining bundles as it has room for.
-func (p *Placer) fill(t Trial, n *Node) {
+func (p *Placer) fill(t WhatIf, n *Node) {
 	for i := range p.left {
 		part := &p.left[i]
-		for part.Count > 0 && part.Need.Kinds[n.Kind.ID] && n.HasRoom(part.Need) {
+		for part.Count > 0 && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) {
 			if part.Need.Share > 0 {
 				p.put(t, n, part, p.DeviceOn(n, part.Need), 1)
 			} else {
@@ -148,7 +148,7 @@ func (p *Placer) fill(t Trial, n *Node) {
 	}
 }
 
-func (p *Placer) strictPack(t Trial, s *Shape, first int) bool {
+func (p *Placer) strictPack(t WhatIf, s *Shape, first int) bool {
 	for {
 		n, _ := p.Choose(s.together)
 		if n == nil {
@@ -168,7 +168,7 @@ func (p *Placer) strictPack(t Trial, s *Shape, first int) bool {
 
 // spread gives each bundle a node of its own. If not strict, it starts another
 // lap over the same nodes when it runs out.
-func (p *Placer) spread(t Trial, strict bool) bool {
+func (p *Placer) spread(t WhatIf, strict bool) bool {
 	lap := 0
 	for i := range p.left {
 		for part := &p.left[i]; part.Count > 0; {
@@ -199,7 +199,7 @@ func (p *Placer) spread(t Trial, strict bool) bool {
 // leastUsed returns the gang's node that has room and the fewest bundles, or nil.
 func (p *Placer) leastUsed(need *Need) (least *Node) {
 	for _, s := range p.slots {
-		if n := p.c.Nodes[s.Node]; need.Kinds[n.Kind.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
+		if n := p.c.Nodes[s.Node]; need.Allowed[n.Group.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
 			least = n
 		}
 	}
@@ -214,16 +214,16 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			continue
 		}
 		copies := 0
-		for _, k := range s.Pool.Kinds {
-			if !part.Need.Kinds[k.ID] {
+		for _, g := range s.Pool.Groups {
+			if !part.Need.Allowed[g.ID] {
 				continue
 			}
-			for free := part.Need.Whole; free <= k.GPUs; free++ {
+			for free := part.Need.Whole; free <= g.GPUs; free++ {
 				each := free / part.Need.Whole
 				if strict {
 					each = 1
 				}
-				copies += int(k.byWhole[free] * each)
+				copies += int(g.byWhole[free] * each)
 			}
 		}
 		if copies < part.Count {
@@ -242,19 +242,19 @@ func (s *Shape) enoughInTotal() bool {
 
 func (s *Shape) freeInTotal() (gpu, cpu, memory bool) {
 	var free Totals
-	for _, k := range s.Pool.Kinds {
-		if k.Present > 0 && s.Uses(k) {
-			free.add(&k.Totals)
-			cpu, memory = cpu || !k.LimitsCPU, memory || !k.LimitsMemory
+	for _, g := range s.Pool.Groups {
+		if g.Present > 0 && s.Uses(g) {
+			free.add(&g.Totals)
+			cpu, memory = cpu || !g.LimitsCPU, memory || !g.LimitsMemory
 		}
 	}
 	return free.FreeGPU() >= s.Sum.GPU, cpu || free.FreeCPU >= s.Sum.CPU, memory || free.FreeMemory >= s.Sum.Memory
 }
 
-// Uses reports whether any of the shape's bundles is allowed on a kind.
-func (s *Shape) Uses(k *Kind) bool {
+// Uses reports whether any of the shape's bundles is allowed on a group.
+func (s *Shape) Uses(g *Group) bool {
 	for _, p := range s.Parts {
-		if p.Need.Kinds[k.ID] {
+		if p.Need.Allowed[g.ID] {
 			return true
 		}
 	}

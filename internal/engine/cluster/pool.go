@@ -2,19 +2,19 @@ package cluster
 
 import "slices"
 
-// Pool is the kinds of node that one queue may use. Each queue that the cluster
+// Pool is the groups of node that one queue may use. Each queue that the cluster
 // declares has its own; the jobs of all other queues share Pools[0].
 type Pool struct {
-	ID    int
-	Name  string // empty for Pools[0]
-	Kinds []*Kind
+	ID     int
+	Name   string // empty for Pools[0]
+	Groups []*Group
 }
 
 func (c *Cluster) makePools() {
 	c.Pools = []*Pool{{}}
 	c.poolByQueue = map[string]*Pool{}
-	for _, k := range c.Kinds {
-		for _, queue := range k.Queues {
+	for _, g := range c.Groups {
+		for _, queue := range g.Queues {
 			if c.poolByQueue[queue] == nil {
 				p := &Pool{ID: len(c.Pools), Name: queue}
 				c.Pools = append(c.Pools, p)
@@ -23,9 +23,9 @@ func (c *Cluster) makePools() {
 		}
 	}
 	for _, p := range c.Pools {
-		for _, k := range c.Kinds {
-			if len(k.Queues) == 0 || p.ID > 0 && slices.Contains(k.Queues, p.Name) {
-				p.Kinds = append(p.Kinds, k)
+		for _, g := range c.Groups {
+			if len(g.Queues) == 0 || p.ID > 0 && slices.Contains(g.Queues, p.Name) {
+				p.Groups = append(p.Groups, g)
 			}
 		}
 	}
@@ -41,11 +41,11 @@ func (c *Cluster) Pool(queue string) *Pool {
 	return c.Pools[0]
 }
 
-// Totals sums the pool's nodes. Its cost grows with the number of kinds.
+// Totals sums the pool's nodes. Its cost grows with the number of groups.
 func (p *Pool) Totals() Totals {
 	var t Totals
-	for _, k := range p.Kinds {
-		t.add(&k.Totals)
+	for _, g := range p.Groups {
+		t.add(&g.Totals)
 	}
 	return t
 }

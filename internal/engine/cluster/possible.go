@@ -11,14 +11,14 @@ import (
 
 // Potential is the most that a cluster could ever have.
 type Potential struct {
-	// Fixed and Launchable count nodes by Kind.ID: those that are or will be
+	// Fixed and Launchable count nodes by Group.ID: those that are or will be
 	// there anyway, and those that an autoscaler may keep.
 	Fixed, Launchable []int
-	// MaxLaunchable bounds the launchable nodes of all kinds together.
+	// MaxLaunchable bounds the launchable nodes of all groups together.
 	MaxLaunchable int
 }
 
-func (p Potential) of(k *Kind) int { return p.Fixed[k.ID] + min(p.Launchable[k.ID], p.MaxLaunchable) }
+func (p Potential) of(g *Group) int { return p.Fixed[g.ID] + min(p.Launchable[g.ID], p.MaxLaunchable) }
 
 // Impossible says why the shape would not fit even if every node that the
 // cluster could have were there and idle. It returns "" if the shape would fit.
@@ -31,7 +31,7 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 	if s.Size == 1 {
 		return ""
 	}
-	if s.together != nil && !slices.ContainsFunc(s.Pool.Kinds, func(k *Kind) bool { return p.of(k) > 0 && k.blank.Fits(s.together) }) {
+	if s.together != nil && !slices.ContainsFunc(s.Pool.Groups, func(g *Group) bool { return p.of(g) > 0 && g.blank.Fits(s.together) }) {
 		return fmt.Sprintf("STRICT_PACK needs %v on one node, and no node type is that big", s.Sum)
 	}
 	for _, part := range s.Parts {
@@ -46,36 +46,36 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 }
 
 func noNodeFor(need *Need, s *Shape, p Potential) string {
-	var inPool, allowed []*Kind
+	var inPool, allowed []*Group
 	var empty []string
-	for _, k := range s.Pool.Kinds {
-		if p.of(k) == 0 {
-			if k.blank.Fits(need) {
-				empty = append(empty, k.Name)
+	for _, g := range s.Pool.Groups {
+		if p.of(g) == 0 {
+			if g.blank.Fits(need) {
+				empty = append(empty, g.Name)
 			}
 			continue
 		}
-		inPool = append(inPool, k)
-		if k.blank.Fits(need) {
+		inPool = append(inPool, g)
+		if g.blank.Fits(need) {
 			return ""
 		}
-		if need.Kinds[k.ID] {
-			allowed = append(allowed, k)
+		if need.Allowed[g.ID] {
+			allowed = append(allowed, g)
 		}
 	}
 	switch {
 	case len(empty) > 0:
 		return "only nodes of type " + strings.Join(empty, " or ") + " could hold it, and the cluster has none and may launch none"
-	case len(s.Pool.Kinds) == 0:
+	case len(s.Pool.Groups) == 0:
 		return "no node serves its queue"
 	case len(inPool) == 0:
 		return "the cluster has no nodes for it and may launch none"
-	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(k *Kind) bool { return s.Request.AcceptsLabels(k.Labels) }):
+	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(g *Group) bool { return s.Request.AcceptsLabels(g.Labels) }):
 		return "no node has the labels or features that it asks for, or it does not tolerate their taints"
 	case len(allowed) == 0:
 		return "no node has GPU model " + strings.Join(s.Request.Models, " or ")
 	}
-	nearest := slices.MaxFunc(allowed, func(a, b *Kind) int {
+	nearest := slices.MaxFunc(allowed, func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(min(a.Resources.GPU, need.GPU), min(b.Resources.GPU, need.GPU)),
 			cmp.Compare(a.Resources.CPU, b.Resources.CPU), cmp.Compare(a.Resources.Memory, b.Resources.Memory))
 	})
@@ -84,23 +84,23 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 
 func tooFewNodes(part Part, s *Shape, p Potential) string {
 	strict := s.Request.Strategy == model.StrictSpread
-	each := func(k *Kind) int {
+	each := func(g *Group) int {
 		switch {
-		case strict && s.Uses(k) && slices.ContainsFunc(s.Parts, func(o Part) bool { return k.blank.Fits(o.Need) }):
+		case strict && s.Uses(g) && slices.ContainsFunc(s.Parts, func(o Part) bool { return g.blank.Fits(o.Need) }):
 			return 1
-		case strict || !k.blank.Fits(part.Need):
+		case strict || !g.blank.Fits(part.Need):
 			return 0
 		}
-		return k.blank.Copies(part.Need)
+		return g.blank.Copies(part.Need)
 	}
-	kinds := slices.Clone(s.Pool.Kinds)
-	slices.SortStableFunc(kinds, func(a, b *Kind) int { return cmp.Compare(each(b), each(a)) })
+	groups := slices.Clone(s.Pool.Groups)
+	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(each(b), each(a)) })
 	copies, uncapped, budget := 0, 0, p.MaxLaunchable
-	for _, k := range kinds {
-		launched := min(p.Launchable[k.ID], budget)
+	for _, g := range groups {
+		launched := min(p.Launchable[g.ID], budget)
 		budget -= launched
-		copies += each(k) * (p.Fixed[k.ID] + launched)
-		uncapped += each(k) * (p.Fixed[k.ID] + p.Launchable[k.ID])
+		copies += each(g) * (p.Fixed[g.ID] + launched)
+		uncapped += each(g) * (p.Fixed[g.ID] + p.Launchable[g.ID])
 	}
 	want, what := part.Count, fmt.Sprintf("bundles of %v", part.Need.Resources)
 	if strict {
@@ -113,7 +113,7 @@ func tooFewNodes(part Part, s *Shape, p Potential) string {
 	switch {
 	case uncapped >= want || budget == 0 && p.MaxLaunchable > 0:
 		why += fmt.Sprintf(", under the cluster-wide max_workers of %d", p.MaxLaunchable)
-	case slices.ContainsFunc(kinds, func(k *Kind) bool { return each(k) > 0 && p.Launchable[k.ID] > 0 }):
+	case slices.ContainsFunc(groups, func(g *Group) bool { return each(g) > 0 && p.Launchable[g.ID] > 0 }):
 		why += ", under the maximum of each node type"
 	}
 	return why
@@ -122,9 +122,9 @@ func tooFewNodes(part Part, s *Shape, p Potential) string {
 // fitsWhenIdle places the gang on a scratch cluster with enough idle nodes.
 func fitsWhenIdle(s *Shape, p Potential) bool {
 	var types []model.NodeType
-	for _, k := range s.Pool.Kinds {
-		t := *k.NodeType
-		t.Count, t.Queues = min(p.of(k), s.Size), nil
+	for _, g := range s.Pool.Groups {
+		t := *g.NodeType
+		t.Count, t.Queues = min(p.of(g), s.Size), nil
 		types = append(types, t)
 	}
 	idle := New(types)

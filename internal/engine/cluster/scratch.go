@@ -1,7 +1,7 @@
 package cluster
 
 // Scratch is a private copy of one node, for asking what it would hold after
-// some changes. Unlike a Trial, it disturbs no index.
+// some changes. Unlike a WhatIf, it disturbs no index.
 type Scratch struct{ Node }
 
 // Load makes s a copy of n.

@@ -15,7 +15,7 @@ type Need struct {
 	model.Resources
 	Whole     int32        // GPUs, if the bundle takes whole ones
 	Share     model.Amount // of one GPU, if not
-	Kinds     []bool       // by Kind.ID: pool, model and labels allow it
+	Allowed   []bool       // by Group.ID: pool, model and labels allow it
 	Exclusive bool
 	// Remainder marks what is left of a Total request after its full nodes.
 	Remainder bool
@@ -39,7 +39,7 @@ type Shape struct {
 
 	together *Need // what a node must at least have for a StrictPack gang
 	// gpuOnly and anyKind are the shape less a demand, to find which one binds.
-	gpuOnly, anyKind *Shape
+	gpuOnly, anyGroup *Shape
 }
 
 type shapeKey struct {
@@ -56,8 +56,8 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	s := &Shape{ID: len(c.shapes), Request: r, Pool: pool}
 	bundles := slices.Clone(r.Bundles)
 	// What no node limits would only make equal needs look different.
-	cpu := slices.ContainsFunc(c.Kinds, func(k *Kind) bool { return k.LimitsCPU })
-	memory := slices.ContainsFunc(c.Kinds, func(k *Kind) bool { return k.LimitsMemory })
+	cpu := slices.ContainsFunc(c.Groups, func(g *Group) bool { return g.LimitsCPU })
+	memory := slices.ContainsFunc(c.Groups, func(g *Group) bool { return g.LimitsMemory })
 	for i := range bundles {
 		if !cpu {
 			bundles[i].CPU = 0
@@ -110,13 +110,13 @@ func (s *Shape) wholeGPUs() model.Amount {
 // other resources follow in proportion.
 func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle {
 	total, largest := sum.GPU, model.Amount(0)
-	for _, k := range pool.Kinds {
+	for _, g := range pool.Groups {
 		switch {
-		case k.Count == 0 && k.Max == 0 && largest > 0: // may never have a node
+		case g.Count == 0 && g.Max == 0 && largest > 0: // may never have a node
 		case sum.GPU == 0:
-			total, largest = sum.CPU, max(largest, k.Resources.CPU)
-		case r.AcceptsModel(k.GPUModel):
-			largest = max(largest, k.Resources.GPU)
+			total, largest = sum.CPU, max(largest, g.Resources.CPU)
+		case r.AcceptsModel(g.GPUModel):
+			largest = max(largest, g.Resources.GPU)
 		}
 	}
 	if largest == 0 || total <= largest {
@@ -139,20 +139,20 @@ func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle 
 }
 
 func (c *Cluster) need(want model.Resources, r *model.Request, pool *Pool, remainder bool) *Need {
-	n := Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder, Kinds: make([]bool, len(c.Kinds))}
-	for _, k := range pool.Kinds {
-		n.Kinds[k.ID] = (want.GPU == 0 || r.AcceptsModel(k.GPUModel)) && r.AcceptsLabels(k.Labels)
+	n := Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder, Allowed: make([]bool, len(c.Groups))}
+	for _, g := range pool.Groups {
+		n.Allowed[g.ID] = (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
 	}
 	return c.intern(n)
 }
 
-// Within returns the need limited to the kinds for which allow returns true.
+// Within returns the need limited to the groups for which allow returns true.
 // It builds a key, so callers keep the answer.
-func (c *Cluster) Within(need *Need, allow func(*Kind) bool) *Need {
+func (c *Cluster) Within(need *Need, allow func(*Group) bool) *Need {
 	n := *need
-	n.Kinds = make([]bool, len(c.Kinds))
-	for _, k := range c.Kinds {
-		n.Kinds[k.ID] = need.Kinds[k.ID] && allow(k)
+	n.Allowed = make([]bool, len(c.Groups))
+	for _, g := range c.Groups {
+		n.Allowed[g.ID] = need.Allowed[g.ID] && allow(g)
 	}
 	return c.intern(n)
 }
@@ -165,7 +165,7 @@ func (c *Cluster) intern(n Need) *Need {
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
 	key := fmt.Appendf(nil, "%d %d %d %v %t %t ", n.CPU, n.Memory, n.GPU, n.Named, n.Exclusive, n.Remainder)
-	for id, allowed := range n.Kinds {
+	for id, allowed := range n.Allowed {
 		if id%8 == 0 {
 			key = append(key, 0)
 		}
@@ -225,8 +225,8 @@ func CountNodes(slots []Slot) int {
 }
 
 // Variant returns a shape like s, under another strategy and limited to some
-// kinds. It is for searching: Adopt turns its slots into those of s.
-func (c *Cluster) Variant(s *Shape, strategy model.Strategy, allow func(*Kind) bool) *Shape {
+// groups. It is for searching: Adopt turns its slots into those of s.
+func (c *Cluster) Variant(s *Shape, strategy model.Strategy, allow func(*Group) bool) *Shape {
 	r := *s.Request
 	r.Strategy = strategy
 	v := c.Shape(&r, s.Pool)

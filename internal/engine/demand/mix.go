@@ -112,8 +112,8 @@ func (m Mix) Commonest(percent int64) Mix {
 	return kept
 }
 
-// For returns the classes whose pool includes a kind, whether or not they
+// For returns the classes whose pool includes a group, whether or not they
 // accept its GPU model.
-func (m Mix) For(k *cluster.Kind) Mix {
-	return slices.DeleteFunc(slices.Clone(m), func(c Class) bool { return !slices.Contains(c.Pool.Kinds, k) })
+func (m Mix) For(g *cluster.Group) Mix {
+	return slices.DeleteFunc(slices.Clone(m), func(c Class) bool { return !slices.Contains(c.Pool.Groups, g) })
 }

@@ -58,27 +58,27 @@ func NewWaste(c *cluster.Cluster, mix Mix) *Waste {
 		step[free] = max(step[free], step[free-1])
 	}
 	w := &Waste{}
-	for _, k := range c.Kinds {
-		w.kinds = append(w.kinds, newTable(k, mix.For(k), step))
+	for _, g := range c.Groups {
+		w.kinds = append(w.kinds, newTable(g, mix.For(g), step))
 	}
 	return w
 }
 
-func newTable(k *cluster.Kind, mix Mix, step *shareSteps) *Table {
+func newTable(g *cluster.Group, mix Mix, step *shareSteps) *Table {
 	t := &Table{step: step}
 	for _, class := range mix {
 		t.Bundles += class.Bundles
 	}
-	mix = slices.DeleteFunc(mix, func(c Class) bool { return c.Need.GPU == 0 || !c.Need.Kinds[k.ID] || c.Need.Whole > k.GPUs })
+	mix = slices.DeleteFunc(mix, func(c Class) bool { return c.Need.GPU == 0 || !c.Need.Allowed[g.ID] || c.Need.Whole > g.GPUs })
 	slices.SortStableFunc(mix, func(a, b Class) int { return int(a.Need.CPU - b.Need.CPU) })
-	row := Row{step, make([]int64, step[model.One]+1), make([]int64, k.GPUs+1)}
+	row := Row{step, make([]int64, step[model.One]+1), make([]int64, g.GPUs+1)}
 	t.rows = []Row{row}
 	for i, class := range mix {
 		if i == 0 || class.Need.CPU != mix[i-1].Need.CPU {
 			row = Row{step, slices.Clone(row.byShare), slices.Clone(row.byWhole)}
 			t.cpus, t.rows = append(t.cpus, class.Need.CPU), append(t.rows, row)
 		}
-		for free := max(class.Need.Whole, 1); free <= k.GPUs; free++ {
+		for free := max(class.Need.Whole, 1); free <= g.GPUs; free++ {
 			row.byWhole[free] += class.Bundles
 		}
 		if class.Need.Share > 0 {
@@ -90,12 +90,12 @@ func newTable(k *cluster.Kind, mix Mix, step *shareSteps) *Table {
 	return t
 }
 
-// Table returns the table of a kind.
-func (w *Waste) Table(k *cluster.Kind) *Table { return w.kinds[k.ID] }
+// Table returns the table of a group.
+func (w *Waste) Table(g *cluster.Group) *Table { return w.kinds[g.ID] }
 
 // Of returns the node's waste, in GPUs.
 func (w *Waste) Of(n *cluster.Node) float64 {
-	t := w.kinds[n.Kind.ID]
+	t := w.kinds[n.Group.ID]
 	if n.GPU == 0 || t.Bundles == 0 {
 		return n.GPU.Float()
 	}

@@ -151,12 +151,12 @@ var byteUnits = map[string]float64{
 // fixed is the exact and fast path for plain digits with at most the given
 // number of decimals (up to 6). It returns the value times 10^decimals.
 func fixed(s string, decimals int) (n int64, ok bool) {
-	const mostDigits = 12 // before the point, so that the result fits 63 bits
+	const maxDigits = 12 // before the point, so that the result fits 63 bits
 	i := 0
 	for ; i < len(s) && s[i]-'0' <= 9; i++ {
 		n = n*10 + int64(s[i]-'0')
 	}
-	if i == 0 || i > mostDigits {
+	if i == 0 || i > maxDigits {
 		return 0, false
 	}
 	if i < len(s) {

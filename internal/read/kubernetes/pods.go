@@ -138,7 +138,7 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 	namespace := string(cmp.Or(m.Namespace, "default"))
 	p.owner = model.Owner{
 		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
-		QOS: string(spec.PriorityClassName), Priority: priority, Polite: spec.PreemptionPolicy == "Never",
+		QOS: string(spec.PriorityClassName), Priority: priority, NonPreempting: spec.PreemptionPolicy == "Never",
 	}
 	needs, err := spec.needs()
 	if err = cmp.Or(err, ts.err, priorityErr); err != nil {

@@ -56,10 +56,10 @@ func addResources(r *model.Resources, entry yamldoc.Value, ownKeys ...string) er
 
 // eachPair calls set with every key of a mapping and its scalar value.
 func eachPair(v yamldoc.Value, set func(key, value string) error) error {
-	const mostPairs = 1000
+	const maxPairs = 1000
 	fields, err := v.Fields()
-	if len(fields) > mostPairs {
-		return v.Errorf("more entries than the limit of %d", mostPairs)
+	if len(fields) > maxPairs {
+		return v.Errorf("more entries than the limit of %d", maxPairs)
 	}
 	for _, f := range fields {
 		text, err := f.Text()

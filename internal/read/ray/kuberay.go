@@ -218,7 +218,7 @@ func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 // quantity reads a Kubernetes quantity and rounds it up, as Ray does.
 func quantity(s string) (int64, error) {
 	n, err := parse.Quantity(s)
-	if err != nil || n > float64(mostMemory) {
+	if err != nil || n > float64(maxMemory) {
 		return 0, input.Errorf("%s is not a quantity that a pod can have", parse.Quote(s)).Fix("write one such as 4, 500m or 8Gi")
 	}
 	return int64(math.Ceil(n)), nil

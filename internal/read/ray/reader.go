@@ -99,21 +99,21 @@ type amounts map[string]int64
 
 // Bounds on one node, which keep sums over a cluster from overflowing.
 const (
-	mostUnits  = 1_000_000_000_000
-	mostMemory = 1024 * int64(model.TiB)
+	maxUnits  = 1_000_000_000_000
+	maxMemory = 1024 * int64(model.TiB)
 )
 
 // resources converts amounts that were given at v.
 func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 	for _, name := range slices.Sorted(maps.Keys(a)) {
-		n, most := a[name], int64(mostUnits)
+		n, most := a[name], int64(maxUnits)
 		switch name {
 		case cpu:
 			res.CPU = model.Amount(n) * model.One
 		case gpu:
 			res.GPU, most = model.Amount(n)*model.One, input.MaxGPUsPerNode
 		case memory:
-			res.Memory, most = model.Bytes(n), mostMemory
+			res.Memory, most = model.Bytes(n), maxMemory
 		default:
 			if n > 0 {
 				res.Named = append(res.Named, model.Named{Name: name, Amount: model.Amount(n) * model.One})
@@ -146,7 +146,7 @@ func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 // wholeNumber reads an amount as Ray's schema has it.
 func wholeNumber(s string) (int64, error) {
 	n, err := parse.Number(s)
-	if err == nil && (n != float64(int64(n)) || n > float64(mostMemory)) {
+	if err == nil && (n != float64(int64(n)) || n > float64(maxMemory)) {
 		err = input.Errorf("%s is not a whole number that a node can have", parse.Quote(s)).Fix("Ray takes only whole amounts here, with memory in bytes")
 	}
 	return int64(n), err
@@ -154,11 +154,11 @@ func wholeNumber(s string) (int64, error) {
 
 // chips returns the number of TPU chips in a topology such as 2x2x4.
 func (r *reader) chips(topology yamldoc.Value) int {
-	const mostChips = 1 << 20
+	const maxChips = 1 << 20
 	chips := 1
 	for side := range strings.SplitSeq(r.text(topology), "x") {
 		n, err := strconv.Atoi(side)
-		if err != nil || n < 1 || n > mostChips/chips {
+		if err != nil || n < 1 || n > maxChips/chips {
 			r.fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.text(topology))).Fix("write one such as 2x2x4"))
 			return 1
 		}

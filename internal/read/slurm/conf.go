@@ -134,7 +134,7 @@ func logicalLine(f *source.File) (string, bool) {
 // include reads a file from beside the including one, where a user who has
 // copied both will have put it, or else from where the line says.
 func (s *site) include(from *source.File, pattern string) error {
-	const mostIncludes = 200
+	const maxIncludes = 200
 	pattern = strings.ReplaceAll(pattern, "%c", s.config["clustername"].value)
 	dir := filepath.Dir(from.Name)
 	places := []string{filepath.Join(dir, pattern), filepath.Join(dir, filepath.Base(pattern))}
@@ -147,8 +147,8 @@ func (s *site) include(from *source.File, pattern string) error {
 			paths = []string{place}
 		}
 		for _, path := range paths {
-			if s.includes++; s.includes > mostIncludes {
-				return input.Errorf("more than the limit of %d files are included", mostIncludes).At(from.Name, from.Line()).Fix("check for a file that includes itself")
+			if s.includes++; s.includes > maxIncludes {
+				return input.Errorf("more than the limit of %d files are included", maxIncludes).At(from.Name, from.Line()).Fix("check for a file that includes itself")
 			}
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 				continue
@@ -199,7 +199,7 @@ func (s *site) addEntry(kind string, f fields) error {
 		s.reservations = append(s.reservations, reservation{f})
 	case kind == "downnodes":
 		names, err := hostlist(name)
-		s.outages = append(s.outages, model.Closure{To: model.Never, Nodes: append([]string{}, names...)})
+		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: append([]string{}, names...)})
 		s.Note("The nodes under DownNodes take no jobs.")
 		return f.wrap(kind, err)
 	}

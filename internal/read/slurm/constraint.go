@@ -32,13 +32,13 @@ type constraintParser struct {
 
 // expression applies & and | from left to right, as Slurm does.
 func (p *constraintParser) expression(depth int) []model.Selector {
-	const mostTerms = 4096
+	const maxTerms = 4096
 	where := p.term(depth)
 	for !p.bad && p.rest != "" && strings.Contains("&,|", p.rest[:1]) {
 		either := p.rest[0] == '|' || p.counted
 		p.rest = p.rest[1:]
 		right := p.term(depth)
-		if p.bad = p.bad || len(where)*len(right) > mostTerms || len(where[0]) > input.MaxNesting; p.bad {
+		if p.bad = p.bad || len(where)*len(right) > maxTerms || len(where[0]) > input.MaxNesting; p.bad {
 			break
 		}
 		if either {

@@ -26,8 +26,8 @@ var (
 
 // findHeader returns the first of the top lines whose lower-case titles satisfy is.
 func findHeader(head string, is func(titles []string) bool) (header, bool) {
-	const mostTitleRows, longest = 20, 64 << 10
-	lines := strings.SplitN(head, "\n", mostTitleRows+1)
+	const maxTitleRows, longest = 20, 64 << 10
+	lines := strings.SplitN(head, "\n", maxTitleRows+1)
 	for i, line := range lines[:len(lines)-1] {
 		if len(line) > longest {
 			break

@@ -111,9 +111,9 @@ func (h *history) request(d demand) (*model.Request, error) {
 	return h.Request(r), nil
 }
 
-// mostCollapsed bounds the jobs that a small file can declare. Slurm itself gives
+// maxCollapsed bounds the jobs that a small file can declare. Slurm itself gives
 // a row of its own to every task of an array that has started.
-const mostCollapsed = 1_000_000
+const maxCollapsed = 1_000_000
 
 // add takes a record that is not a step.
 func (h *history) add(r record) error {
@@ -144,8 +144,8 @@ func (h *history) add(r record) error {
 		return h.addRun(r)
 	}
 	numbers, err := ranges(tasks, input.MaxNodes)
-	if h.collapsed += len(numbers); h.collapsed > mostCollapsed {
-		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), mostCollapsed).
+	if h.collapsed += len(numbers); h.collapsed > maxCollapsed {
+		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), maxCollapsed).
 			Fix("give each task of an array a row of its own")
 	}
 	for _, n := range numbers {
@@ -259,8 +259,8 @@ func (h *history) cluster(name string) int {
 	return i
 }
 
-// mostListed bounds the memory that short rows with long ranges of nodes can take.
-const mostListed = 50_000_000
+// maxListed bounds the memory that short rows with long ranges of nodes can take.
+const maxListed = 50_000_000
 
 func (h *history) nodes(list string) (names []string, err error) {
 	if isUnset(list) || strings.HasSuffix(list, "+") {
@@ -274,8 +274,8 @@ func (h *history) nodes(list string) (names []string, err error) {
 	if names, err = hostlist(list); err != nil {
 		return nil, err
 	}
-	if h.listed += len(names); h.listed > mostListed {
-		return nil, input.Errorf("the different lists of nodes add up to more names than the limit of %d", mostListed).
+	if h.listed += len(names); h.listed > maxListed {
+		return nil, input.Errorf("the different lists of nodes add up to more names than the limit of %d", maxListed).
 			Fix("export a shorter time, or leave out NodeList")
 	}
 	for i, name := range names {

@@ -183,7 +183,7 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 		s.Note("Nodes that were down or drained when listed (%d) are counted as up; give `sacctmgr show event` in slurm.exports for the real outages.", down)
 	}
 	if len(closed) > 0 {
-		s.outages = append(s.outages, model.Closure{To: model.Never, Nodes: closed})
+		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: closed})
 		s.Note("Nodes that slurm.conf declares down or drained take no jobs: %d.", len(closed))
 	}
 	if outside > 0 {

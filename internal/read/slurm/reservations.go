@@ -11,9 +11,9 @@ import (
 
 type reservation struct{ fields }
 
-func (s *site) reservationClosures() ([]model.Closure, error) {
+func (s *site) reservationClosures() ([]model.Outage, error) {
 	calendar := parse.Calendar{Zone: s.opts.TimeZone}
-	var closures []model.Closure
+	var closures []model.Outage
 	for _, r := range s.reservations {
 		from, fromErr := instant(calendar, r.text("starttime"))
 		to, toErr := instant(calendar, r.text("endtime"))
@@ -25,7 +25,7 @@ func (s *site) reservationClosures() ([]model.Closure, error) {
 			s.Note("A reservation that repeats is applied only at the times listed.")
 		}
 		if slices.Sort(nodes); len(nodes) > 0 || r.text("nodes") == "ALL" {
-			closures = append(closures, model.Closure{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})
+			closures = append(closures, model.Outage{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})
 		}
 	}
 	return closures, nil

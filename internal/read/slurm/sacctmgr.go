@@ -208,7 +208,7 @@ func (s *site) readEvents(f *source.File) error {
 		if t.cell("nodename") == "" || strings.HasPrefix(state, "IDLE") && !strings.Contains(state, "DRAIN") {
 			continue
 		}
-		outage := model.Closure{To: model.Never}
+		outage := model.Outage{To: model.Never}
 		outage.Nodes, err = hostlist(t.cell("nodename"))
 		t.Fail(t.Column("nodename"), err)
 		outage.From, err = instant(calendar, t.cell("timestart"))

@@ -25,7 +25,7 @@ type site struct {
 	// The DEFAULT lines so far.
 	nodeDefaults, partitionDefaults fields
 	reservations                    []reservation
-	outages                         []model.Closure
+	outages                         []model.Outage
 	settings                        []model.Setting // from sacctmgr
 	ignored                         []string        // what bears on scheduling but is not modelled
 	includes                        int
@@ -149,7 +149,7 @@ func (s *site) addTo(doc *model.Document) error {
 		if err != nil {
 			return err
 		}
-		doc.Cluster.Closures = slices.Concat(s.outages, closures)
+		doc.Cluster.Outages = slices.Concat(s.outages, closures)
 	}
 	if len(s.ignored) > 0 {
 		s.Note("These affect Slurm's scheduling but are not modelled: %s.", strings.Join(s.ignored, ", "))

@@ -62,10 +62,10 @@ func newUnescaped(f *source.File, h header) *unescaped {
 }
 
 func (u *unescaped) split(line string, cells []string) []string {
-	const mostLines = 1000
+	const maxLines = 1000
 	width := len(u.free)
 	cells = slices.AppendSeq(cells, strings.SplitSeq(line, u.delimiter))
-	for n := 0; u.multiline && line != "" && len(cells) < width && n < mostLines; n++ {
+	for n := 0; u.multiline && line != "" && len(cells) < width && n < maxLines; n++ {
 		next, _, _ := strings.Cut(u.file.Head(), "\n")
 		if strings.Count(next, u.delimiter) >= width-1 { // a row of its own
 			break
@@ -98,11 +98,11 @@ func (u *unescaped) split(line string, cells []string) []string {
 // assign tries each way to fill the columns after row from the cells after next.
 // A text with the delimiter in it is odd, more so at its ends. The least odd wins.
 func (u *unescaped) assign(row []string, next, oddness int) {
-	const mostSteps = 100_000
+	const maxSteps = 100_000
 	column := len(row)
 	spare := len(u.cells) - next - (len(u.free) - column)
 	switch u.steps++; {
-	case u.steps > mostSteps:
+	case u.steps > maxSteps:
 		u.tied = true
 	case column == len(u.free):
 		if spare == 0 {
@@ -113,7 +113,7 @@ func (u *unescaped) assign(row []string, next, oddness int) {
 			u.assign(append(row, u.cells[next]), next+1, oddness)
 		}
 	default:
-		for extra := 0; extra <= min(spare, 1000) && u.steps <= mostSteps; extra++ {
+		for extra := 0; extra <= min(spare, 1000) && u.steps <= maxSteps; extra++ {
 			parts, odd := u.cells[next:next+extra+1], oddness
 			switch {
 			case extra == 0:

@@ -20,8 +20,8 @@ import (
 
 // decode sets f.decoded to r without its compression, byte-order mark or UTF-16.
 func (f *File) decode(r io.Reader) error {
-	const mostLayers = 4 // an archive can contain itself
-	for range mostLayers {
+	const maxLayers = 4 // an archive can contain itself
+	for range maxLayers {
 		buffered := bufio.NewReader(r)
 		magic, err := buffered.Peek(512)
 		if err != nil && !errors.Is(err, io.EOF) {

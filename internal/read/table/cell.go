@@ -164,7 +164,7 @@ func NewCache[T any](t *Table, build func() T, columns ...Column) *Cache[T] {
 
 // Get returns what build gives for the current row.
 func (c *Cache[T]) Get() T {
-	const mostKept = 1 << 16
+	const maxKept = 1 << 16
 	key := c.key[:0]
 	for _, i := range c.columns {
 		for _, b := range []byte(c.table.cells[i]) { //nolint:staticcheck // faster than a call to copy a few bytes
@@ -175,7 +175,7 @@ func (c *Cache[T]) Get() T {
 	c.key = key
 	v, ok := c.made[string(key)]
 	if !ok {
-		if len(c.made) == mostKept {
+		if len(c.made) == maxKept {
 			clear(c.made)
 		}
 		if v = c.build(); c.table.OK() {

@@ -69,8 +69,8 @@ func (c Column) Exists() bool { return c.index >= 0 }
 // Title returns the column's name as the file has it.
 func (c Column) Title() string { return c.title }
 
-// mostTitleRows bounds the search for a header.
-const mostTitleRows = 50
+// maxTitleRows bounds the search for a header.
+const maxTitleRows = 50
 
 var separators = []byte{',', ';', '\t', '|'}
 
@@ -162,7 +162,7 @@ func Explain(f *source.File, layouts []*Layout, opts Options) error {
 
 func candidates(head string) []candidate {
 	var all []candidate
-	lines := strings.SplitN(head, "\n", mostTitleRows+1)
+	lines := strings.SplitN(head, "\n", maxTitleRows+1)
 	for i, line := range lines[:len(lines)-1] {
 		const longestHeader = 64 << 10
 		if len(line) > longestHeader {

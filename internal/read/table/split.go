@@ -45,14 +45,14 @@ func trim(s string) string {
 }
 
 func (t *Table) cutQuoted(line string) {
-	const mostLinesInRow = 1000 // so that a stray quote is found quickly
+	const maxLinesInRow = 1000 // so that a stray quote is found quickly
 	var closed bool
-	for range mostLinesInRow {
+	for range maxLinesInRow {
 		if t.cells, closed = splitQuoted(line, t.separator, t.cells[:0]); closed {
 			return
 		}
 		more, ok := t.file.Next()
-		if !ok || len(line) > input.MaxLineBytes/mostLinesInRow*4 {
+		if !ok || len(line) > input.MaxLineBytes/maxLinesInRow*4 {
 			break
 		}
 		line += "\n" + more

@@ -90,7 +90,7 @@ var PAITasks = &table.Layout{
 }
 
 func readPAITasks(t *table.Table) (*model.Document, error) {
-	const mostTasks = 1000
+	const maxTasks = 1000
 	name, started, ended := t.Column("job_name"), t.Column("start_time"), t.Column("end_time")
 	plan := newPlanReader(t)
 	index := map[string]int{}
@@ -110,8 +110,8 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 			continue
 		}
 		job := &t.Jobs.Jobs[i]
-		if t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count)); len(job.Request.Bundles) == mostTasks {
-			t.Fail(name, input.Errorf("the job has more tasks than the limit of %d", mostTasks))
+		if t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count)); len(job.Request.Bundles) == maxTasks {
+			t.Fail(name, input.Errorf("the job has more tasks than the limit of %d", maxTasks))
 		}
 		if t.OK() {
 			end := max(job.Submit+job.Duration, start+duration)
@@ -132,7 +132,7 @@ type planReader struct {
 	t                           *table.Table
 	instances, cpu, memory, gpu table.Column
 	per                         float64
-	mostGPU, mostCPU            model.Amount
+	maxGPU, maxCPU              model.Amount
 	rounded                     int
 }
 
@@ -152,7 +152,7 @@ func (p *planReader) bundle() model.Bundle {
 		CPU: table.Optional(t, p.cpu, p.amount, 0), Memory: t.Bytes(p.memory, model.GiB), GPU: table.Optional(t, p.gpu, p.amount, 0),
 	}}
 	t.Fail(p.instances, collect.CheckBundles(b.Count))
-	p.mostGPU, p.mostCPU = max(p.mostGPU, b.GPU), max(p.mostCPU, b.CPU)
+	p.maxGPU, p.maxCPU = max(p.maxGPU, b.GPU), max(p.maxCPU, b.CPU)
 	if collect.CheckGPU(b.GPU) != nil {
 		b.GPU += model.One - b.GPU%model.One
 		p.rounded++
@@ -163,9 +163,9 @@ func (p *planReader) bundle() model.Bundle {
 func (p *planReader) finish() (*model.Document, error) {
 	t := p.t
 	// No machine has more than 8 GPUs, so a table with no plan_gpu above 8 may count whole ones.
-	divided := p.mostGPU > 0 && p.mostGPU <= 8*model.One/100 || p.mostGPU == 0 && p.mostCPU > 0 && p.mostCPU < model.One
+	divided := p.maxGPU > 0 && p.maxGPU <= 8*model.One/100 || p.maxGPU == 0 && p.maxCPU > 0 && p.maxCPU < model.One
 	if t.Err() == nil && t.Options.Units == "" && divided {
-		return nil, input.Errorf("plan_cpu and plan_gpu are published in percent, but these (at most %v and %v) look already divided by 100", 100*p.mostCPU, 100*p.mostGPU).
+		return nil, input.Errorf("plan_cpu and plan_gpu are published in percent, but these (at most %v and %v) look already divided by 100", 100*p.maxCPU, 100*p.maxGPU).
 			At(t.Name(), 0).Fix("say which with --set workload.units=whole or --set workload.units=percent")
 	}
 	if p.rounded > 0 {

@@ -57,8 +57,8 @@ func (a *auditor) checkGang(e *engine.Engine, j *engine.Job) {
 	for _, s := range j.Slots {
 		n := e.Cluster.Nodes[s.Node]
 		bundles, gpu, nodes[s.Node] = bundles+int(s.Count), gpu+s.Need.GPU*model.Amount(s.Count), true
-		if n.State != cluster.Up || s.Need.GPU > 0 && !r.AcceptsModel(n.Kind.GPUModel) ||
-			len(n.Kind.Queues) > 0 && !slices.Contains(n.Kind.Queues, j.Owner.Queue) {
+		if n.State != cluster.Up || s.Need.GPU > 0 && !r.AcceptsModel(n.Group.GPUModel) ||
+			len(n.Group.Queues) > 0 && !slices.Contains(n.Group.Queues, j.Owner.Queue) {
 			a.failf("job %s may not run on node %s", j.ID, n.Name())
 		}
 	}
@@ -95,7 +95,7 @@ func (a *auditor) checkNodes(e *engine.Engine) {
 				}
 			}
 		}
-		has := n.Kind.Resources
+		has := n.Group.Resources
 		over := used.CPU > has.CPU || used.Memory > has.Memory || used.GPU+model.Amount(len(shares))*model.One > has.GPU
 		for _, share := range shares {
 			over = over || share > model.One

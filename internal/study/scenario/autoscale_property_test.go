@@ -52,17 +52,17 @@ func checkLimits(t *rapid.T, s *Scenario, res *measure.Result) {
 	for _, life := range lives {
 		ofType, all := 0, 0
 		for i, other := range lives {
-			if head := i == 0 && other.Kind.Head; !head && other.Kind.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
-				if all++; other.Kind == life.Kind {
+			if head := i == 0 && other.Group.Head; !head && other.Group.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
+				if all++; other.Group == life.Group {
 					ofType++
 				}
 			}
 		}
-		if ofType > life.Kind.Max || all > *setup.Autoscaler.MaxWorkers {
-			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Kind.Name, all)
+		if ofType > life.Group.Max || all > *setup.Autoscaler.MaxWorkers {
+			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Group.Name, all)
 		}
-		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Kind.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
-			t.Fatalf("%s was launched at %v, when it was sold out", life.Kind.Name, life.Launched)
+		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Group.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
+			t.Fatalf("%s was launched at %v, when it was sold out", life.Group.Name, life.Launched)
 		}
 	}
 	for _, b := range res.CostByType {

@@ -187,7 +187,7 @@ func wireFaults(w *wiring) error {
 		w.Notef("faults.reclaim_rate does nothing, as no node type is spot; set nodes.NAME.spot.")
 	}
 	w.finish = append(w.finish, func(e *engine.Engine, _ *measure.Result) {
-		if f.ReclaimRate == 0 && slices.ContainsFunc(e.Cluster.Kinds, func(k *cluster.Kind) bool { return k.Spot && len(k.Nodes) > 0 }) {
+		if f.ReclaimRate == 0 && slices.ContainsFunc(e.Cluster.Groups, func(g *cluster.Group) bool { return g.Spot && len(g.Nodes) > 0 }) {
 			w.Notef("Spot nodes were never reclaimed; set faults.reclaim_rate to see what that would cost.")
 		}
 	})

@@ -85,7 +85,7 @@ func (s *Setup) takeExperiment(nodes *model.Cluster, jobs *model.Workload, all [
 		return nil, err
 	}
 	s.Notes = append(s.Notes, spec.Notes...)
-	if spec.MaxTrials == 0 && search.Size() > experiment.MostTrials {
+	if spec.MaxTrials == 0 && search.Size() > experiment.MaxTrials {
 		spec.MaxTrials = 10_000
 		s.Notef("The experiment has no maxTrialCount, so it is cut off at %d trials; set tune.max_trials.", spec.MaxTrials)
 	}

@@ -41,9 +41,9 @@ func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*measure.
 }
 
 func (s *Setup) noSuchJob(id string) error {
-	const mostCompared = 200_000
+	const maxCompared = 200_000
 	var ids []string
-	for i := range min(len(s.Jobs), mostCompared) {
+	for i := range min(len(s.Jobs), maxCompared) {
 		ids = append(ids, s.Jobs[i].ID)
 	}
 	if len(ids) == 0 {

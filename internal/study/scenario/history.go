@@ -57,7 +57,7 @@ func wireHistory(w *wiring) error {
 
 // closure is a model.Closure with its nodes found.
 type closure struct {
-	model.Closure
+	model.Outage
 	nodes []*cluster.Node
 }
 
@@ -65,7 +65,7 @@ type closure struct {
 func (w *wiring) findClosures(reservations bool) []closure {
 	var found []closure
 	var byName map[string]*cluster.Node
-	for _, c := range w.Nodes.Closures {
+	for _, c := range w.Nodes.Outages {
 		if (c.Reservation != "") != reservations {
 			continue
 		}
@@ -124,8 +124,8 @@ func (all closures) Begin(e *engine.Engine) {
 			}
 		}
 		if c.To > max(c.From, e.Now()) {
-			e.At(c.From, engine.Incidental, each(e.Close))
-			e.At(c.To, engine.WhileJobsWait, each(e.Reopen))
+			e.At(c.From, engine.Incidental, each(e.Cordon))
+			e.At(c.To, engine.WhileJobsWait, each(e.Uncordon))
 		}
 	}
 }
@@ -145,7 +145,7 @@ func (w *wiring) whyWaitsDiffer(res *measure.Result) []string {
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
 	add(isSlurm && cfg.WeightFairshare > 0 && len(cfg.Accounts)+len(cfg.Users) == 0, "fair share counts, but no shares were given (workload.shares)")
 	add(isSlurm && len(cfg.QOS) == 0, "no QOS limits or priorities were given (slurm.exports)")
-	add(len(w.Nodes.Closures) == 0, "no outages or reservations were given")
+	add(len(w.Nodes.Outages) == 0, "no outages or reservations were given")
 	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return s.Reason != "step of a job" && s.Reason != "repeated row" }), "jobs that were skipped also queued, and took turns or room")
 	return append(reasons, "the record may lack some users' jobs, or what jobs asked for (named nodes, features, licences, holds)")
 }

@@ -17,7 +17,7 @@ const nodesPrefix = "nodes."
 // takeNodes copies the cluster and applies the nodes.NAME.FIELD settings.
 func (s *Setup) takeNodes(from *model.Cluster, all []model.Setting) error {
 	if from != nil {
-		s.Nodes = model.Cluster{Types: slices.Clone(from.Types), Resizes: slices.Clone(from.Resizes), Closures: from.Closures, Dated: from.Dated}
+		s.Nodes = model.Cluster{Types: slices.Clone(from.Types), Resizes: slices.Clone(from.Resizes), Outages: from.Outages, Dated: from.Dated}
 	}
 	s.addTypes(all)
 	for _, setting := range all {

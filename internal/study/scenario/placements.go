@@ -78,7 +78,7 @@ func (w *wiring) wirePlacement(fallback string) error {
 	}
 	w.placer = cluster.NewPlacer(w.cluster, chooser)
 	if preset.groups != nil {
-		w.placer.Groups = cluster.NewPlacer(w.cluster, cluster.NewIndex(w.cluster, preset.groups))
+		w.placer.Gangs = cluster.NewPlacer(w.cluster, cluster.NewIndex(w.cluster, preset.groups))
 	}
 	return err
 }

@@ -78,8 +78,8 @@ type pluginRule struct{ placement policy.Placement }
 
 func (r pluginRule) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	node := policy.Node{
-		Index: int(n.ID), Type: n.Kind.Name, GPUModel: n.Kind.GPUModel,
-		Capacity: resourcesView(n.Kind.Resources),
+		Index: int(n.ID), Type: n.Group.Name, GPUModel: n.Group.GPUModel,
+		Capacity: resourcesView(n.Group.Resources),
 		Free:     resourcesView(model.Resources{CPU: n.CPU, Memory: n.Memory, GPU: n.GPU}),
 		IdleGPUs: int(n.Whole), Bundles: int(n.Bundles),
 	}

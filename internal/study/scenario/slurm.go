@@ -134,7 +134,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	}
 	var reservations []slurm.Reservation
 	for _, c := range w.findClosures(true) {
-		reservations = append(reservations, slurm.Reservation{Closure: c.Closure, Nodes: c.nodes})
+		reservations = append(reservations, slurm.Reservation{Outage: c.Outage, Nodes: c.nodes})
 	}
 	if len(reservations) > 0 && w.typesWhere(func(t *model.NodeType) bool { return t.Max > 0 }) != nil {
 		w.Notef("An autoscaler takes idle reserved nodes for room, and so launches too few during a reservation.")
@@ -161,7 +161,7 @@ func hasPreemptMode(cfg *slurm.Config) bool {
 // tick that falls before or after one job's end can move that mean by a tenth, in
 // the real Slurm as here, and a single timing would pass such luck off as a result.
 func (s *Setup) withTypicalTiming(ctx context.Context) (*Setup, error) {
-	const mostTimings, jobsInAll = 31, 20_000
+	const maxTimings, jobsInAll = 31, 20_000
 	if !sameName(s.Policy, slurmPolicy) {
 		return s, nil
 	}
@@ -169,7 +169,7 @@ func (s *Setup) withTypicalTiming(ctx context.Context) (*Setup, error) {
 	if s.trials != nil {
 		jobs += s.trials.Spec.MaxTrials
 	}
-	count := cmp.Or(s.Slurm.Timings, min(mostTimings, jobsInAll/max(jobs, 1)))
+	count := cmp.Or(s.Slurm.Timings, min(maxTimings, jobsInAll/max(jobs, 1)))
 	if count < 3 {
 		return s, nil
 	}

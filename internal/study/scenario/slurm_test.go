@@ -183,7 +183,7 @@ func TestSlurmKeepsTheBooksUnderAnySettings(t *testing.T) {
 		w.Dated, c.Dated = true, true
 		for _, name := range oneOf(t, "closures", nil, []string{""}, []string{"r", ""}) {
 			from := oneOf[model.Time](t, "from", 0, 50, 900) * model.Second
-			c.Closures = append(c.Closures, model.Closure{From: from, To: from + 500*model.Second, Nodes: []string{"type0-0"}, Reservation: name})
+			c.Outages = append(c.Outages, model.Outage{From: from, To: from + 500*model.Second, Nodes: []string{"type0-0"}, Reservation: name})
 		}
 		s := with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "policy", "slurm", "slurm.timings", "1")
 		for _, pairs := range rapid.SliceOfN(rapid.SampledFrom(choices), 0, 5).Draw(t, "settings") {

@@ -11,7 +11,7 @@ import (
 
 // Limits on an experiment's counts, set above real use.
 const (
-	MostTrials   = 10_000_000
+	MaxTrials    = 10_000_000
 	MostParallel = 100_000
 )
 

@@ -30,8 +30,8 @@ type Options struct {
 	Say func(line string)
 }
 
-// mostStoredReports bounds a trial's entry in the journal.
-const mostStoredReports = 10_000
+// maxStoredReports bounds a trial's entry in the journal.
+const maxStoredReports = 10_000
 
 // runner belongs to one goroutine. Attempts reach it through events.
 type runner struct {
@@ -182,7 +182,7 @@ func (r *runner) takeReport(e event) {
 	if e.stopped {
 		return
 	}
-	if len(e.reports) < mostStoredReports {
+	if len(e.reports) < maxStoredReports {
 		e.reports = append(e.reports, e.report)
 	}
 	e.latest = float64(e.report.Score)

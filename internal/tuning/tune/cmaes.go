@@ -91,7 +91,7 @@ func (c *cmaes) told(id ID) {
 // nextSize doubles the population (IPOP). BIPOP spends as many trials again on
 // runs with small random populations (Hansen 2009).
 func (c *cmaes) nextSize(rng *rand.Rand) int {
-	const mostDoublings = 9
+	const maxDoublings = 9
 	evals := c.optimizer.PopulationSize() * c.optimizer.Generation()
 	if c.large {
 		c.largeEvals += evals
@@ -103,6 +103,6 @@ func (c *cmaes) nextSize(rng *rand.Rand) int {
 		u := rng.Float64()
 		return int(float64(c.firstSize) * math.Pow(2, float64(c.doublings)*u*u))
 	}
-	c.doublings = min(c.doublings+1, mostDoublings)
+	c.doublings = min(c.doublings+1, maxDoublings)
 	return c.firstSize << c.doublings
 }

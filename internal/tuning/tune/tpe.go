@@ -23,13 +23,13 @@ type tpe struct {
 	prior      float64
 }
 
-// mostBad bounds the cost of the densities. The latest trials carry most of the weight anyway.
-const mostBad = 1000
+// maxBad bounds the cost of the densities. The latest trials carry most of the weight anyway.
+const maxBad = 1000
 
 func newTPE(s *Search, set *settings) algorithm {
 	t := &tpe{
 		Search:  s,
-		startup: set.integer("n_startup_trials", 10, 1, mostBad),
+		startup: set.integer("n_startup_trials", 10, 1, maxBad),
 		gamma:   set.number("gamma", 0, 0.001, 0.999),
 		prior:   set.number("prior_weight", 1, 1e-9, 1e9),
 	}
@@ -75,7 +75,7 @@ func (t *tpe) split() (good, bad []ID) {
 		}
 	}
 	slices.Sort(good)
-	return good, slices.DeleteFunc(finished[max(len(finished)-mostBad-n, 0):], func(id ID) bool {
+	return good, slices.DeleteFunc(finished[max(len(finished)-maxBad-n, 0):], func(id ID) bool {
 		_, isGood := slices.BinarySearch(good, id)
 		return isGood
 	})

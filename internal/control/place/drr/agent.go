@@ -31,7 +31,7 @@ type features [numFeatures]float64
 const (
 	tightestChoices = 12
 	spacedChoices   = 3
-	mostChoices     = tightestChoices + 1 + spacedChoices
+	maxChoices      = tightestChoices + 1 + spacedChoices
 )
 
 // Agent is a cluster.Chooser. As an engine.Source and Observer it also learns
@@ -74,8 +74,8 @@ type choice struct {
 // NewAgent returns an agent and the placer that asks it, one bundle at a time.
 func NewAgent(c *cluster.Cluster, w *Weights) (*Agent, *cluster.Placer) {
 	a := &Agent{c: c, scorer: w.Scorer, tape: w.Scorer.newTape(), largest: model.Resources{CPU: 1, GPU: model.One}}
-	for _, k := range c.Kinds {
-		a.largest.CPU, a.largest.GPU = max(a.largest.CPU, k.Blank().SpareCPU()), max(a.largest.GPU, k.Resources.GPU)
+	for _, g := range c.Groups {
+		a.largest.CPU, a.largest.GPU = max(a.largest.CPU, g.Blank().SpareCPU()), max(a.largest.GPU, g.Resources.GPU)
 	}
 	a.placer = cluster.NewPlacer(c, a)
 	a.placer.OneByOne = true
@@ -122,7 +122,7 @@ func (a *Agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 		return choices[0].node, choices[0].device
 	}
 	context, best := a.context(need), 0
-	var all [mostChoices]features
+	var all [maxChoices]features
 	a.scores = a.scores[:0]
 	for i := range choices {
 		all[i], choices[i].features = context, &all[i]
@@ -142,13 +142,13 @@ func (a *Agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 // even ranks among the rest. Choices that leave the same room count once.
 func (a *Agent) shortlist(need *cluster.Need) []choice {
 	a.fitting, a.overview = a.fitting[:0], overview{}
-	var lastIdle *cluster.Kind
+	var lastIdle *cluster.Group
 	for _, n := range a.c.Nodes {
 		if !n.Present() {
 			continue
 		}
 		if n.Idle() {
-			if a.overview.empty++; n.Kind == lastIdle {
+			if a.overview.empty++; n.Group == lastIdle {
 				continue
 			}
 		}
@@ -156,13 +156,13 @@ func (a *Agent) shortlist(need *cluster.Need) []choice {
 			continue
 		}
 		if n.Idle() {
-			lastIdle = n.Kind
+			lastIdle = n.Group
 		}
 		tightness, device := place.Tightest{}.Score(n, need)
 		a.fitting = append(a.fitting, choice{node: n, device: device, tightness: tightness})
 	}
 	slices.SortFunc(a.fitting, func(x, y choice) int { return cmp.Or(cmp.Compare(y.tightness, x.tightness), int(x.node.ID-y.node.ID)) })
-	ranked := slices.CompactFunc(a.fitting, func(x, y choice) bool { return x.tightness == y.tightness && x.node.Kind == y.node.Kind })
+	ranked := slices.CompactFunc(a.fitting, func(x, y choice) bool { return x.tightness == y.tightness && x.node.Group == y.node.Group })
 	a.choices = append(a.choices[:0], ranked[:min(len(ranked), tightestChoices)]...)
 	rest := ranked[len(a.choices):]
 	idle := func(c choice) bool { return c.node.Idle() }
@@ -194,8 +194,8 @@ func (a *Agent) context(need *cluster.Need) features {
 	if a.engine != nil {
 		queued = float64(a.engine.Waiting)
 		if gang != nil {
-			if l := a.engine.LineOf(gang); l != nil && l.First != nil {
-				wait = l.First.Wait(a.engine.Now()).Seconds()
+			if class := a.engine.ClassOf(gang); class != nil && class.First != nil {
+				wait = class.First.Wait(a.engine.Now()).Seconds()
 			}
 		}
 	}
@@ -210,7 +210,7 @@ func (a *Agent) context(need *cluster.Need) features {
 // describe fills in the features of the node.
 func (a *Agent) describe(c *choice, need *cluster.Need) {
 	n := c.node
-	size, gpuAfter, wholeAfter := max(n.Kind.Resources.GPU, model.One).Float(), n.GPU-need.GPU, n.Whole-need.Whole
+	size, gpuAfter, wholeAfter := max(n.Group.Resources.GPU, model.One).Float(), n.GPU-need.GPU, n.Whole-need.Whole
 	var onDevice model.Amount
 	if need.Share > 0 {
 		if onDevice = n.FreeOn(c.device) - need.Share; c.device == cluster.Fresh {
@@ -218,8 +218,8 @@ func (a *Agent) describe(c *choice, need *cluster.Need) {
 		}
 	}
 	cpuShare := 1.0
-	if n.Kind.LimitsCPU && n.Kind.Resources.CPU > 0 {
-		cpuShare = float64(n.CPU-need.CPU) / float64(n.Kind.Resources.CPU)
+	if n.Group.LimitsCPU && n.Group.Resources.CPU > 0 {
+		cpuShare = float64(n.CPU-need.CPU) / float64(n.Group.Resources.CPU)
 	}
 	before := place.Looseness(n).Float()
 	c.change = gpuAfter.Float() - float64(wholeAfter)/2 - before

@@ -20,7 +20,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			d.choices[i][f] = 2*rng.Float64() - 1
 		}
 	}
-	var p [mostChoices]float64
+	var p [maxChoices]float64
 	softmax(w.score(d, nil), p[:])
 	check := func(name string, params, grad []float64, loss func() float64) {
 		clear(grad)

@@ -14,7 +14,7 @@ const clip = 0.2
 // worker holds what one goroutine needs to take gradients.
 type worker struct {
 	scorer, critic         *network
-	tapes                  [mostChoices]*tape
+	tapes                  [maxChoices]*tape
 	criticTape             *tape
 	scorerGrad, criticGrad []float64
 }
@@ -37,7 +37,7 @@ func (w *worker) score(d *decision, scores []float64) []float64 {
 
 // scorerLoss returns the loss on one decision and adds its gradient to scorerGrad.
 func (w *worker) scorerLoss(d *decision, o objective) float64 {
-	var room, p [mostChoices]float64
+	var room, p [maxChoices]float64
 	scores := w.score(d, room[:0])
 	softmax(scores, p[:])
 	entropy := 0.0

@@ -43,7 +43,7 @@ func teacher([]float64) int { return 0 }
 
 func sampler(rng *rand.Rand) actor {
 	return func(scores []float64) int {
-		var p [mostChoices]float64
+		var p [maxChoices]float64
 		softmax(scores, p[:])
 		left := rng.Float64()
 		for i := range scores {
@@ -81,7 +81,7 @@ func play(ctx context.Context, env Environment, ep Episode, w *Weights, act acto
 	if act != nil {
 		agent.placer.Begin = func() { r.pending = r.pending[:0] }
 		agent.pick = func(choices []choice, scores []float64) int {
-			var p [mostChoices]float64
+			var p [maxChoices]float64
 			softmax(scores, p[:])
 			d := decision{chosen: act(scores), choices: make([]features, len(choices))}
 			for i, c := range choices {
@@ -137,8 +137,8 @@ func clusterCost(e *engine.Engine) float64 {
 		loose += place.Looseness(n)
 	}
 	for _, q := range e.Queues {
-		for _, l := range q.Lines {
-			queued += l.Shape.Sum.GPU * model.Amount(l.Waiting)
+		for _, class := range q.Classes {
+			queued += class.Shape.Sum.GPU * model.Amount(class.Waiting)
 		}
 	}
 	gpus := max(e.Cluster.GPU.Float(), 1)

@@ -135,9 +135,9 @@ func (t *trainer) collect(want int, act func(number int) actor) ([]decision, err
 			r.estimateAdvantages(t.critic)
 			decisions = append(decisions, r.decisions...)
 		}
-		const mostBarren = 20
+		const maxBarren = 20
 		if len(decisions) == had {
-			if barren++; barren == mostBarren {
+			if barren++; barren == maxBarren {
 				return nil, input.Errorf("this workload leaves the agent nothing to choose between").
 					Fix("train on one whose jobs overlap in time and fit several nodes, or give none to train on generated ones")
 			}

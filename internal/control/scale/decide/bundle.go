@@ -217,13 +217,13 @@ func total(list []Shape) int {
 
 // Describe writes shapes as in "64 x (1 CPU) + 2 x (1 GPU)".
 func Describe(list []Shape) string {
-	const mostListed = 6
+	const maxListed = 6
 	var parts []string
-	for _, s := range list[:min(len(list), mostListed)] {
+	for _, s := range list[:min(len(list), maxListed)] {
 		parts = append(parts, strconv.Itoa(s.Count)+" x ("+s.String()+")")
 	}
-	if len(list) > mostListed {
-		parts = append(parts, strconv.Itoa(total(list[mostListed:]))+" more")
+	if len(list) > maxListed {
+		parts = append(parts, strconv.Itoa(total(list[maxListed:]))+" more")
 	}
 	return strings.Join(parts, " + ")
 }

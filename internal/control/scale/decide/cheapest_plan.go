@@ -212,7 +212,7 @@ func (p *plan) tryOut(list []Shape, spread bool) (work float64) {
 // choose returns an empty node of the type that is cheapest for the work it would hold.
 func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 	best.rivals = make([]Rival, len(p.Types))
-	var leastCost, mostWork float64
+	var leastCost, maxWork float64
 	for typ := range p.Types {
 		var closed bool
 		if best.rivals[typ], closed = p.unavailable(typ); closed {
@@ -233,11 +233,11 @@ func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 		case below(leastCost, cost):
 			continue
 		default:
-			if best.tieBreak = BySize; !below(mostWork, work) {
+			if best.tieBreak = BySize; !below(maxWork, work) {
 				continue
 			}
 		}
-		best.typ, leastCost, mostWork, found = typ, cost, work, true
+		best.typ, leastCost, maxWork, found = typ, cost, work, true
 	}
 	if found {
 		best.bin = p.empty[best.typ].clone()

@@ -58,7 +58,7 @@ func TestCheapest(t *testing.T) {
 	}
 }
 
-func randomSituation(rng *rand.Rand, mostBundles int) *Situation {
+func randomSituation(rng *rand.Rand, maxBundles int) *Situation {
 	oneOf := func(values ...float64) float64 { return values[rng.IntN(len(values))] }
 	s := situation(1000, nil)
 	for i := range 2 + rng.IntN(4) {
@@ -66,12 +66,12 @@ func randomSituation(rng *rand.Rand, mostBundles int) *Situation {
 		s.Types = append(s.Types, offered(fmt.Sprint(i), model.Dollars((r[CPU]*0.05+r[GPU])*(0.7+0.6*rng.Float64())), 1000, r))
 	}
 	for range 1 + rng.IntN(3) {
-		s.Demands = append(s.Demands, bundles(1+rng.IntN(mostBundles), res{CPU: oneOf(0.5, 1, 2, 3, 4), GPU: oneOf(0, 0, 0.3, 0.6, 1)}))
+		s.Demands = append(s.Demands, bundles(1+rng.IntN(maxBundles), res{CPU: oneOf(0.5, 1, 2, 3, 4), GPU: oneOf(0, 0, 0.3, 0.6, 1)}))
 	}
 	return s
 }
 
-func mostGPUFirst(a, b Shape) int { return cmp.Compare(b.Resources()[GPU], a.Resources()[GPU]) }
+func maxGPUFirst(a, b Shape) int { return cmp.Compare(b.Resources()[GPU], a.Resources()[GPU]) }
 
 func TestCheapestKeepsEveryLimit(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -95,7 +95,7 @@ func TestCheapestKeepsEveryLimit(t *testing.T) {
 				t.Fatalf("trial %d: %s breaks a limit", trial, launches(s, d))
 			}
 			held := slices.Clone(p.Demand)
-			if slices.SortFunc(held, mostGPUFirst); len(held) == 0 || !node.takeAll(held) {
+			if slices.SortFunc(held, maxGPUFirst); len(held) == 0 || !node.takeAll(held) {
 				t.Fatalf("trial %d: type %d does not hold %s", trial, p.Type, Describe(p.Demand))
 			}
 			for _, h := range p.Demand {
@@ -138,7 +138,7 @@ func leastCost(s *Situation, counts [3]int, known map[[3]int]float64) float64 {
 		for i, d := range s.Demands {
 			list = append(list, Shape{d.Bundle, here[i]})
 		}
-		slices.SortFunc(list, mostGPUFirst)
+		slices.SortFunc(list, maxGPUFirst)
 		for typ, t := range s.Types {
 			if node := newBin(space, typ, t.Resources); node.takeAll(list) {
 				least = min(least, float64(*t.Price)+leastCost(s, [3]int{counts[0] - here[0], counts[1] - here[1], counts[2] - here[2]}, known))

@@ -69,8 +69,8 @@ var knownKeys = strings.Fields(`node_types head_type max_workers upscaling_speed
 
 // Bounds on one situation, beside those of package input.
 const (
-	mostTypes     = 10_000
-	mostResources = 1000
+	maxTypes      = 10_000
+	maxResources  = 1000
 	largestAmount = 1e15
 	leastAmount   = 1e-4 // Ray refuses smaller requests
 )
@@ -170,8 +170,8 @@ func (b *builder) types(doc *document) {
 	for _, n := range doc.Nodes {
 		all = append(all, n.Total, n.Available)
 	}
-	if b.Space = decide.NewSpace(all...); len(b.Space) > mostResources || len(doc.NodeTypes) > mostTypes {
-		b.fail("node_types", input.Errorf("more than %d types or %d resource names", mostTypes, mostResources))
+	if b.Space = decide.NewSpace(all...); len(b.Space) > maxResources || len(doc.NodeTypes) > maxTypes {
+		b.fail("node_types", input.Errorf("more than %d types or %d resource names", maxTypes, maxResources))
 		return
 	}
 	if len(doc.NodeTypes) == 0 {

@@ -28,8 +28,8 @@ type homeless struct {
 	grant engine.Grant
 }
 
-// mostDisplaced bounds the migrations made for one bundle.
-const mostDisplaced = 64
+// maxDisplaced bounds the migrations made for one bundle.
+const maxDisplaced = 64
 
 // place puts a lifted job in the draft on the given terms, or changes nothing.
 func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
@@ -42,7 +42,7 @@ func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 			continue
 		}
 		victims := b.victims(next.grant.Shape, pending[1:])
-		if displaced += len(victims); victims == nil || displaced > mostDisplaced*terms.Shape.Size {
+		if displaced += len(victims); victims == nil || displaced > maxDisplaced*terms.Shape.Size {
 			b.Rewind(mark)
 			return false
 		}
@@ -74,9 +74,9 @@ func (b *buddy) victims(s *cluster.Shape, alsoToPlace []homeless) []*engine.Job 
 	}
 	// Nodes are tried from the nearest to having room.
 	var nodes []*cluster.Node
-	for _, k := range s.Pool.Kinds {
-		if k.Blank().Fits(need) {
-			for _, n := range k.Nodes {
+	for _, g := range s.Pool.Groups {
+		if g.Blank().Fits(need) {
+			for _, n := range g.Nodes {
 				if n.Open() && n.Whole%need.Whole > 0 {
 					nodes = append(nodes, n)
 				}

@@ -45,8 +45,8 @@ type Scheduler struct {
 
 	planned   [][]*task // by queue, in order of deadline
 	tasks     map[engine.Index]*task
-	fillers   map[*engine.Line][]*engine.Job // waiting, in order of arrival
-	stale     bool                           // something has happened since the last decision
+	fillers   map[*engine.Class][]*engine.Job // waiting, in order of arrival
+	stale     bool                            // something has happened since the last decision
 	decidedAt model.Time
 	resizeAt  model.Time // the next change in any plan
 	overheads overheads
@@ -67,7 +67,7 @@ func (t *task) over() bool { return t.job.Index != t.index || t.job.State >= eng
 // New returns a policy. The engine must be given sizer.Smallest.
 func New(method Method, s Settings, sizer *Sizer, placer schedule.Placer) *Scheduler {
 	return &Scheduler{Settings: s, method: method, sizer: sizer, placer: placer,
-		tasks: map[engine.Index]*task{}, fillers: map[*engine.Line][]*engine.Job{}, decidedAt: -model.Never, resizeAt: model.Never}
+		tasks: map[engine.Index]*task{}, fillers: map[*engine.Class][]*engine.Job{}, decidedAt: -model.Never, resizeAt: model.Never}
 }
 
 // Enqueue implements engine.Scheduler.
@@ -80,9 +80,9 @@ func (s *Scheduler) Enqueue(e *engine.Engine, j *engine.Job) {
 	}
 	sizes := s.sizer.sizes(j.Job)
 	if sizes == nil && (j.Deadline() == model.Never || j.Duration >= model.Never) {
-		list := s.fillers[j.Line]
+		list := s.fillers[j.Class]
 		at, _ := slices.BinarySearchFunc(list, j, func(a, b *engine.Job) int { return int(a.Index - b.Index) })
-		s.fillers[j.Line] = slices.Insert(list, at, j)
+		s.fillers[j.Class] = slices.Insert(list, at, j)
 		return
 	}
 	if sizes == nil {
@@ -90,12 +90,12 @@ func (s *Scheduler) Enqueue(e *engine.Engine, j *engine.Job) {
 	} else if s.method == ElasticFlow {
 		sizes = worthwhile(sizes)
 	}
-	t, list := &task{job: j, index: j.Index, sizes: sizes}, s.planned[j.Line.Queue.ID]
+	t, list := &task{job: j, index: j.Index, sizes: sizes}, s.planned[j.Class.Queue.ID]
 	at := len(list)
 	for at > 0 && (list[at-1].over() || list[at-1].job.Deadline() > j.Deadline()) {
 		at--
 	}
-	s.tasks[j.Index], s.planned[j.Line.Queue.ID] = t, slices.Insert(list, at, t)
+	s.tasks[j.Index], s.planned[j.Class.Queue.ID] = t, slices.Insert(list, at, t)
 }
 
 // Observe notes that a decision is due.
@@ -181,7 +181,7 @@ func (s *Scheduler) holdings(e *engine.Engine, q *engine.Queue) (capacity model.
 	totals := q.Totals()
 	capacity = totals.FreeGPU()
 	for _, j := range e.Running {
-		if j.Line.Queue != q {
+		if j.Class.Queue != q {
 			continue
 		}
 		if capacity += j.Shape.Sum.GPU; s.tasks[j.Index] == nil {

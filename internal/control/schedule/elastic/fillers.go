@@ -7,7 +7,7 @@ import (
 )
 
 // waitingFillers calls try with the queue's waiting fillers in order of arrival.
-// Once it returns false for a job, the rest of that line is passed over.
+// Once it returns false for a job, the rest of that class is passed over.
 func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) {
 	var heads heap.Heap[[]*engine.Job]
 	offer := func(list []*engine.Job) {
@@ -15,8 +15,8 @@ func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) 
 			heads.Push(int64(list[0].Index), 0, list)
 		}
 	}
-	for _, l := range q.Lines {
-		offer(s.fillers[l])
+	for _, class := range q.Classes {
+		offer(s.fillers[class])
 	}
 	for len(heads) > 0 {
 		if list := heads.Pop().Value; !list[0].Waiting() || try(list[0]) {
@@ -41,11 +41,11 @@ func (s *Scheduler) lessFillers(q *engine.Queue, spare model.Amount) model.Amoun
 // fill starts the waiting fillers that fit beside the planned jobs.
 func (s *Scheduler) fill(b *buddy) {
 	s.waitingFillers(b.queue, func(j *engine.Job) bool { return b.place(j, engine.Grant{Shape: j.Shape, Rate: 1}) })
-	for _, l := range b.queue.Lines {
-		list := s.fillers[l]
+	for _, class := range b.queue.Classes {
+		list := s.fillers[class]
 		for len(list) > 0 && (!list[0].Waiting() || b.Grant(list[0]).Slots != nil) {
 			list = list[1:]
 		}
-		s.fillers[l] = list
+		s.fillers[class] = list
 	}
 }

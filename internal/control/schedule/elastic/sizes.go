@@ -25,8 +25,8 @@ type Sizer struct {
 	requests model.Requests
 }
 
-// mostGrowth bounds a job under Scaling, as a multiple of its recorded size.
-const mostGrowth = 4
+// maxGrowth bounds a job under Scaling, as a multiple of its recorded size.
+const maxGrowth = 4
 
 // sizes returns a job's sizes, smallest first, or nil if it is rigid.
 func (s *Sizer) sizes(j *model.Job) []size {
@@ -50,7 +50,7 @@ func (s *Sizer) sizes(j *model.Job) []size {
 		return sizes
 	}
 	counts := []model.Amount{recorded}
-	for k := model.Amount(1); k <= mostGrowth*recorded; k *= 2 {
+	for k := model.Amount(1); k <= maxGrowth*recorded; k *= 2 {
 		counts = append(counts, k)
 	}
 	slices.Sort(counts)

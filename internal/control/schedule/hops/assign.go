@@ -20,7 +20,7 @@ type entry struct {
 	worth       float64 // weight times speed over slowest, in the draft; 0 if not placed
 }
 
-func (en *entry) mostWorth() float64 { return en.weight * en.fastest / en.slowest }
+func (en *entry) maxWorth() float64 { return en.weight * en.fastest / en.slowest }
 
 // assignment maximises the total worth of its entries. The paper solves an
 // integer program; this improves three greedy plans by bounded local search and
@@ -57,18 +57,18 @@ func (a *assignment) solve(full bool) {
 	bound := 0.0
 	for _, en := range a.entries {
 		j := en.job
-		o := a.layouts.of(a.c, j.Line.Shape)
+		o := a.layouts.of(a.c, j.Class.Shape)
 		en.slowest, en.fastest = cmp.Or(o.slowest, 1), cmp.Or(o.fastest, 1)
-		if j.Line.Shape.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
+		if j.Class.Shape.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
 			en.slowest /= en.sensitivity
 		}
 		if j.State == engine.Running {
 			a.setWorth(en, a.layouts.speed.Of(a.c, j, j.Shape, j.Slots))
 		}
-		bound += en.mostWorth()
+		bound += en.maxWorth()
 	}
 	byDensity := slices.Clone(a.entries)
-	density := func(en *entry) float64 { return en.mostWorth() / max(en.job.Line.Shape.Sum.GPU, model.One/100).Float() }
+	density := func(en *entry) float64 { return en.maxWorth() / max(en.job.Class.Shape.Sum.GPU, model.One/100).Float() }
 	slices.SortStableFunc(byDensity, func(x, y *entry) int { return cmp.Compare(density(y), density(x)) })
 
 	// The plan that leaves running jobs where they are comes first, and so wins ties.
@@ -137,7 +137,7 @@ func (a *assignment) place(en *entry) bool {
 		}
 	}
 	if slots != nil {
-		a.Put(j, engine.Grant{Slots: slots, Shape: j.Line.Shape})
+		a.Put(j, engine.Grant{Slots: slots, Shape: j.Class.Shape})
 		a.setWorth(en, speed)
 	}
 	return slots != nil
@@ -146,12 +146,12 @@ func (a *assignment) place(en *entry) bool {
 // greedy places what it can of the jobs that are not placed, in order.
 func (a *assignment) greedy(order []*entry) {
 	type outlook struct {
-		line      *engine.Line
+		line      *engine.Class
 		sensitive bool
 	}
 	var blocked []outlook
 	for _, en := range order {
-		if o := (outlook{en.job.Line, en.sensitivity > highSensitivity}); en.worth == 0 && !slices.Contains(blocked, o) && !a.place(en) {
+		if o := (outlook{en.job.Class, en.sensitivity > highSensitivity}); en.worth == 0 && !slices.Contains(blocked, o) && !a.place(en) {
 			blocked = append(blocked, o)
 		}
 	}
@@ -167,11 +167,11 @@ func (a *assignment) improve(order []*entry) {
 			if en.worth == 0 {
 				waiting = append(waiting, en)
 			}
-			if en.worth < en.mostWorth()*(1-tolerance) {
+			if en.worth < en.maxWorth()*(1-tolerance) {
 				wanting = append(wanting, en)
 			}
 		}
-		slices.SortStableFunc(wanting, func(x, y *entry) int { return cmp.Compare(y.mostWorth()-y.worth, x.mostWorth()-x.worth) })
+		slices.SortStableFunc(wanting, func(x, y *entry) int { return cmp.Compare(y.maxWorth()-y.worth, x.maxWorth()-x.worth) })
 		if len(wanting) == 0 {
 			return
 		}
@@ -220,13 +220,13 @@ func worthOf(entries []*entry) (sum float64) {
 // victims lists sets of jobs to lift for the sake of another: none, each of the
 // cheapest servers, each job on those, and those servers together.
 func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
-	const mostServers = 4
+	const maxServers = 4
 	if a.effort <= 0 {
 		return nil
 	}
 	sets := [][]*entry{nil}
 	usable := func(r *entry) bool {
-		return slices.ContainsFunc(a.Grant(r.job).Slots, func(s cluster.Slot) bool { return en.job.Line.Shape.Uses(a.c.Nodes[s.Node].Kind) })
+		return slices.ContainsFunc(a.Grant(r.job).Slots, func(s cluster.Slot) bool { return en.job.Class.Shape.Uses(a.c.Nodes[s.Node].Group) })
 	}
 	var together []*entry
 	taken := 0
@@ -235,15 +235,15 @@ func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
 			continue
 		}
 		together = append(together, residents...)
-		if taken < mostServers {
+		if taken < maxServers {
 			sets = append(sets, residents)
-			for i := range residents[:min(len(residents), mostServers)] {
+			for i := range residents[:min(len(residents), maxServers)] {
 				if len(residents) > 1 {
 					sets = append(sets, residents[i:i+1])
 				}
 			}
 		}
-		if taken++; taken >= max(mostServers, a.layouts.speed.FewestNodes(en.job.Line.Shape)) {
+		if taken++; taken >= max(maxServers, a.layouts.speed.FewestNodes(en.job.Class.Shape)) {
 			break
 		}
 	}
@@ -256,15 +256,15 @@ func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
 // exchange lifts the victims, places en, then places again whichever of the
 // victims and the waiting fit. It keeps the result only if that is better.
 func (a *assignment) exchange(en *entry, victims, waiting []*entry) bool {
-	const mostRefills = 8
+	const maxRefills = 8
 	before := a.mark()
 	a.lift(en)
 	for _, v := range victims {
 		a.lift(v)
 	}
 	if a.place(en) {
-		others := slices.Concat(victims, waiting[:min(len(waiting), mostRefills)])
-		slices.SortStableFunc(others, func(x, y *entry) int { return cmp.Compare(y.mostWorth(), x.mostWorth()) })
+		others := slices.Concat(victims, waiting[:min(len(waiting), maxRefills)])
+		slices.SortStableFunc(others, func(x, y *entry) int { return cmp.Compare(y.maxWorth(), x.maxWorth()) })
 		if a.greedy(others); a.total > before.total*(1+tolerance) {
 			return true
 		}

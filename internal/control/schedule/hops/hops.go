@@ -49,7 +49,7 @@ func New(s Settings, m *speed.Model, placer schedule.Placer) (*Scheduler, error)
 	return &Scheduler{Settings: s, speed: m, layouts: newLayouts(m, placer), roundAt: model.Never}, nil
 }
 
-// Enqueue implements engine.Scheduler. The engine's lines are all the queue it needs.
+// Enqueue implements engine.Scheduler. The engine's classes are all the queue it needs.
 func (*Scheduler) Enqueue(*engine.Engine, *engine.Job) {}
 
 // Schedule implements engine.Scheduler.
@@ -64,7 +64,7 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 		}
 	}
 	for _, q := range e.Queues {
-		if slices.ContainsFunc(q.Lines, func(l *engine.Line) bool { return e.Cluster.FirstFit().Place(l.Shape) != nil }) {
+		if slices.ContainsFunc(q.Classes, func(class *engine.Class) bool { return e.Cluster.FirstFit().Place(class.Shape) != nil }) {
 			changed += s.plan(e, q, false)
 		}
 	}
@@ -81,12 +81,12 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 // happens: some waiting job's priority is rising, and it counts.
 func (s *Scheduler) timeMatters(e *engine.Engine) bool {
 	for _, q := range e.Queues {
-		for _, l := range q.Lines {
-			for j := l.First; j != nil && s.Lambda > 0; j = j.Next() {
+		for _, class := range q.Classes {
+			for j := class.First; j != nil && s.Lambda > 0; j = j.Next() {
 				// Past this ratio it outranks all that it ever will, so if it still
 				// does not run, rounds cannot help it.
 				const hopeless = 1000
-				if j.Duration < model.Never && (s.priority(j, e.Now()) < hopeless || slices.ContainsFunc(e.Running, mortal)) {
+				if j.Duration < model.Never && (s.priority(j, e.Now()) < hopeless || slices.ContainsFunc(e.Running, finite)) {
 					return true
 				}
 			}
@@ -95,7 +95,7 @@ func (s *Scheduler) timeMatters(e *engine.Engine) bool {
 	return false
 }
 
-func mortal(j *engine.Job) bool { return j.End < model.Never }
+func finite(j *engine.Job) bool { return j.End < model.Never }
 
 // priority is the latency ratio: time waited over expected run time.
 func (s *Scheduler) priority(j *engine.Job, now model.Time) float64 {
@@ -103,7 +103,7 @@ func (s *Scheduler) priority(j *engine.Job, now model.Time) float64 {
 		return 0
 	}
 	waited := j.Wait(now)
-	return float64(waited-waited%refresh) / (float64(max(j.Duration, model.Second)) * s.layouts.meanSlowness(j.Line.Shape))
+	return float64(waited-waited%refresh) / (float64(max(j.Duration, model.Second)) * s.layouts.meanSlowness(j.Class.Shape))
 }
 
 // plan assigns the queue's GPUs: all of them if full, and else the idle ones.
@@ -112,13 +112,13 @@ func (s *Scheduler) plan(e *engine.Engine, q *engine.Queue, full bool) (changed 
 	add := func(j *engine.Job) {
 		ranked = append(ranked, &entry{job: j, weight: s.priority(j, e.Now()), sensitivity: s.speed.Sensitivity(j)})
 	}
-	for _, l := range q.Lines {
-		for j := l.First; j != nil; j = j.Next() {
+	for _, class := range q.Classes {
+		for j := class.First; j != nil; j = j.Next() {
 			add(j)
 		}
 	}
 	for _, j := range e.Running {
-		if full && j.Line.Queue == q {
+		if full && j.Class.Queue == q {
 			add(j)
 		}
 	}
@@ -152,7 +152,7 @@ func (s *Scheduler) plan(e *engine.Engine, q *engine.Queue, full bool) (changed 
 func cutWindow(ranked []*entry, size model.Amount) (window, behind []*entry) {
 	var demand model.Amount
 	for _, en := range ranked {
-		if gpus := en.job.Line.Shape.Sum.GPU; demand < size || gpus == 0 {
+		if gpus := en.job.Class.Shape.Sum.GPU; demand < size || gpus == 0 {
 			window, demand = append(window, en), demand+gpus
 		} else {
 			behind = append(behind, en)
@@ -176,7 +176,7 @@ func fillFragments(window, behind []*entry, idle model.Amount) []*entry {
 		if inWindow/float64(len(window)) <= mean {
 			break
 		}
-		if en.sensitivity < mean && en.job.Line.Shape.Sum.GPU <= idle {
+		if en.sensitivity < mean && en.job.Class.Shape.Sum.GPU <= idle {
 			window, inWindow = append(window, en), inWindow+en.sensitivity
 		}
 	}

@@ -20,19 +20,19 @@ type layouts struct {
 
 // options is how one shape can be laid out.
 type options struct {
-	// groups is the types of GPU that could hold the job alone, fastest first.
+	// types is the types of GPU that could hold the job alone, fastest first.
 	// With none, or for a gang whose strategy or mix of bundles the paper does
 	// not cover, the placement lays it out.
-	groups []group
+	types []gpuType
 	// fitsOne is set if some server could hold the whole job.
 	fitsOne          bool
 	slowest, fastest float64
 }
 
-// group is the kinds that have one model and speed of GPU.
-type group struct {
+// gpuType is the groups that have one model and speed of GPU.
+type gpuType struct {
 	speed  float64
-	kinds  []*cluster.Kind
+	groups []*cluster.Group
 	single *cluster.Shape // the job on one of their servers
 }
 
@@ -47,8 +47,8 @@ func (l *layouts) meanSlowness(s *cluster.Shape) float64 {
 		return 1
 	}
 	sum, gpus := 0.0, 0.0
-	for _, k := range s.Pool.Kinds {
-		sum, gpus = sum+k.GPU.Float()/l.speed.OfKind(k), gpus+k.GPU.Float()
+	for _, g := range s.Pool.Groups {
+		sum, gpus = sum+g.GPU.Float()/l.speed.OfGroup(g), gpus+g.GPU.Float()
 	}
 	if gpus == 0 {
 		return 1
@@ -63,28 +63,28 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 	o := &options{}
 	l.byShape[s] = o
 	need := s.Parts[0].Need
-	for _, k := range s.Pool.Kinds {
-		if !k.Blank().Fits(need) {
+	for _, g := range s.Pool.Groups {
+		if !g.Blank().Fits(need) {
 			continue
 		}
-		factor := l.speed.OfKind(k)
+		factor := l.speed.OfGroup(g)
 		o.slowest, o.fastest = min(cmp.Or(o.slowest, factor), factor), max(o.fastest, factor)
-		o.fitsOne = o.fitsOne || k.Blank().Copies(need) >= s.Size
-		at := slices.IndexFunc(o.groups, func(g group) bool {
-			return g.speed == factor && (s.Size == 1 || g.kinds[0].GPUModel == k.GPUModel)
+		o.fitsOne = o.fitsOne || g.Blank().Copies(need) >= s.Size
+		at := slices.IndexFunc(o.types, func(typ gpuType) bool {
+			return typ.speed == factor && (s.Size == 1 || typ.groups[0].GPUModel == g.GPUModel)
 		})
 		if at < 0 {
-			at, o.groups = len(o.groups), append(o.groups, group{speed: factor})
+			at, o.types = len(o.types), append(o.types, gpuType{speed: factor})
 		}
-		o.groups[at].kinds = append(o.groups[at].kinds, k)
+		o.types[at].groups = append(o.types[at].groups, g)
 	}
 	if len(s.Parts) > 1 || s.Size > 1 && s.Request.Strategy != model.Pack {
-		o.groups = nil
+		o.types = nil
 	}
-	slices.SortStableFunc(o.groups, func(a, b group) int { return cmp.Compare(b.speed, a.speed) })
-	for i := range o.groups {
-		g := &o.groups[i]
-		g.single = c.Variant(s, model.StrictPack, func(k *cluster.Kind) bool { return slices.Contains(g.kinds, k) })
+	slices.SortStableFunc(o.types, func(a, b gpuType) int { return cmp.Compare(b.speed, a.speed) })
+	for i := range o.types {
+		typ := &o.types[i]
+		typ.single = c.Variant(s, model.StrictPack, func(g *cluster.Group) bool { return slices.Contains(typ.groups, g) })
 	}
 	return o
 }
@@ -92,7 +92,7 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 // best returns the fastest configuration with room for a job, and its speed. Of
 // equally fast ones it takes a single server before a run.
 func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, speed float64) {
-	s := en.job.Line.Shape
+	s := en.job.Class.Shape
 	o := l.of(c, s)
 	consider := func(found []cluster.Slot) {
 		if found == nil {
@@ -102,16 +102,16 @@ func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, spe
 			slots, speed = slices.Clone(found), v
 		}
 	}
-	for _, g := range o.groups {
-		if g.speed > speed && o.fitsOne {
-			consider(s.Adopt(l.placer.Place(g.single)))
+	for _, typ := range o.types {
+		if typ.speed > speed && o.fitsOne {
+			consider(s.Adopt(l.placer.Place(typ.single)))
 		}
 	}
-	alone := false // some group has the servers to hold it
-	for _, g := range o.groups {
-		alone = alone || g.capacity(s.Parts[0].Need) >= s.Size
-		if g.speed > speed && s.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
-			consider(shortestRun(c, s, g.kinds))
+	alone := false // some type has the servers to hold it
+	for _, typ := range o.types {
+		alone = alone || typ.capacity(s.Parts[0].Need) >= s.Size
+		if typ.speed > speed && s.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
+			consider(shortestRun(c, s, typ.groups))
 		}
 	}
 	if slots == nil && !alone {
@@ -120,18 +120,18 @@ func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, spe
 	return slots, speed
 }
 
-func (g *group) capacity(need *cluster.Need) (bundles int) {
-	for _, k := range g.kinds {
-		bundles += k.Alive * min(k.Blank().Copies(need), 1<<20)
+func (typ *gpuType) capacity(need *cluster.Need) (bundles int) {
+	for _, g := range typ.groups {
+		bundles += g.Alive * min(g.Blank().Copies(need), 1<<20)
 	}
 	return bundles
 }
 
-// shortestRun fills the fewest consecutive servers of the kinds that hold the gang.
-func shortestRun(c *cluster.Cluster, s *cluster.Shape, kinds []*cluster.Kind) []cluster.Slot {
+// shortestRun fills the fewest consecutive servers of the groups that hold the gang.
+func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) []cluster.Slot {
 	need, free := s.Parts[0].Need, model.Amount(0)
-	for _, k := range kinds {
-		free += k.FreeGPU()
+	for _, g := range groups {
+		free += g.FreeGPU()
 	}
 	if free < s.Sum.GPU || c.FirstFit().Place(s) == nil {
 		return nil
@@ -144,7 +144,7 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, kinds []*cluster.Kind) []
 	var run []server
 	position, first, held := 0, 0, 0
 	for _, n := range c.Nodes {
-		if n.State == cluster.Gone || !slices.Contains(kinds, n.Kind) {
+		if n.State == cluster.Gone || !slices.Contains(groups, n.Group) {
 			continue
 		}
 		if position++; !n.Fits(need) {

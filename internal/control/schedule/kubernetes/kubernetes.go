@@ -29,7 +29,7 @@ func New(placer schedule.Placer, preempt bool) *schedule.Ordered {
 
 // evict prefers victims of the lowest priority, and then those that started last.
 func evict(e *engine.Engine, j *engine.Job, placer schedule.Placer) []cluster.Slot {
-	if j.Owner.Polite {
+	if j.Owner.NonPreempting {
 		return nil
 	}
 	var candidates []*engine.Job
@@ -39,7 +39,7 @@ func evict(e *engine.Engine, j *engine.Job, placer schedule.Placer) []cluster.Sl
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *engine.Job) int {
-		return cmp.Or(cmp.Compare(a.Owner.Priority, b.Owner.Priority), cmp.Compare(b.Stint, a.Stint))
+		return cmp.Or(cmp.Compare(a.Owner.Priority, b.Owner.Priority), cmp.Compare(b.Generation, a.Generation))
 	})
 	victims, slots := schedule.Victims(e.Cluster, j.Shape, placer, candidates)
 	for _, victim := range victims {

@@ -69,8 +69,8 @@ type History struct {
 }
 
 type waiter struct {
-	job   *engine.Job
-	stint uint64
+	job        *engine.Job
+	generation uint64
 }
 
 // NewHistory returns the policy.
@@ -78,7 +78,7 @@ func NewHistory(placer *Placer) *History { return &History{placer: placer} }
 
 // Enqueue implements engine.Scheduler.
 func (h *History) Enqueue(e *engine.Engine, j *engine.Job) {
-	w := waiter{j, j.Stint}
+	w := waiter{j, j.Generation}
 	switch r := j.Recorded(); {
 	case r == nil:
 	case r.Start <= e.Now():
@@ -94,7 +94,7 @@ func (h *History) Enqueue(e *engine.Engine, j *engine.Job) {
 // Schedule implements engine.Scheduler.
 func (h *History) Schedule(e *engine.Engine) {
 	h.due = slices.DeleteFunc(h.due, func(w waiter) bool {
-		if w.job.Stint != w.stint {
+		if w.job.Generation != w.generation {
 			return true
 		}
 		slots := h.placer.Place(w.job)

@@ -35,8 +35,8 @@ func (s *Scheduler) backfill(e *engine.Engine) {
 		}
 	}
 	for _, q := range e.Queues {
-		for _, l := range q.Lines { // the verdict on a line that fits and is reached will replace this
-			s.lineOf(l).verdict = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
+		for _, class := range q.Classes { // the verdict on a class that fits and is reached will replace this
+			s.classOf(class).verdict = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
 		}
 	}
 	s.cycle = cycle{counts: s.cycle.counts}
@@ -69,27 +69,27 @@ func (s *Scheduler) cycleIsOver() bool {
 
 // mightStart reports false only for a job that cannot start in this cycle.
 func (s *Scheduler) mightStart(e *engine.Engine, w *waiter) bool {
-	l, now := w.line, e.Now()
+	cl, now := w.class, e.Now()
 	switch {
 	case !w.waiting():
 		return false
 	case s.cfg.Preempt != "none":
 		return true
-	case !s.fitsNow(l) || !s.mayRun(w, now):
+	case !s.fitsNow(cl) || !s.mayRun(w, now):
 		return false
 	case w.reservation != nil:
 		return true
 	}
 	var obstacle *promise
-	lacking := max(1, l.nodes)
-	for n := range s.rooms.now(l.Shape.Parts[0].Need).fits.all {
+	lacking := max(1, cl.nodes)
+	for n := range s.rooms.now(cl.Shape.Parts[0].Need).fits.all {
 		if s.plan.promised.has(n) && s.plan.first[n].from <= wholeSeconds(now)+w.limit {
 			obstacle = &s.plan.first[n]
 		} else if lacking--; lacking == 0 {
 			return true
 		}
 	}
-	l.verdict = obstacle.reason()
+	cl.verdict = obstacle.reason()
 	return false
 }
 
@@ -127,30 +127,30 @@ func (s *Scheduler) withinCycleLimits(w *waiter) bool {
 
 // test starts a job or reserves nodes for it.
 func (s *Scheduler) test(e *engine.Engine, w *waiter) {
-	now, grid, l := wholeSeconds(e.Now()), s.cfg.BFResolution, w.line
+	now, grid, cl := wholeSeconds(e.Now()), s.cfg.BFResolution, w.class
 	if w.inReservation(e.Now()) {
-		l.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
+		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
 		if s.try(e, w, w.reservation.set) {
 			s.cycle.started++
 		}
 		return
 	}
-	s.all.setBoth(s.rooms.pools[l.Queue.ID], s.rooms.up)
+	s.all.setBoth(s.rooms.pools[cl.Queue.ID], s.rooms.up)
 	s.sweep.begin(&s.plan, s.all)
 	later := s.sweep.free(s.among, now, now+w.limit)
 	if s.try(e, w, s.among) {
 		s.cycle.started++
 		return
 	}
-	s.noteObstacle(l)
+	s.noteObstacle(cl)
 	reserved := counter{kind: 'r', partition: w.partition}
 	if most := s.cfg.BFJobPartCountReserve; !s.mayReserve(w, e.Now()) || most > 0 && s.cycle.counts[reserved] >= most {
 		return
 	}
-	ready := s.rooms.ahead(l.Shape.Parts[0].Need).readying(s.ready)
+	ready := s.rooms.ahead(cl.Shape.Parts[0].Need).readying(s.ready)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
 		// With too few nodes by then, the forecast could only send the job later.
-		if later > 0 && !s.exhaustive && !ready.by(later).shares(s.among, max(1, l.nodes)) {
+		if later > 0 && !s.exhaustive && !ready.by(later).shares(s.among, max(1, cl.nodes)) {
 			from = later
 			continue
 		}
@@ -177,19 +177,19 @@ func (s *Scheduler) test(e *engine.Engine, w *waiter) {
 	}
 }
 
-// noteObstacle records whose reservation is in the way of a line that fits.
-func (s *Scheduler) noteObstacle(l *line) {
-	if !s.fitsNow(l) {
+// noteObstacle records whose reservation is in the way of a class that fits.
+func (s *Scheduler) noteObstacle(cl *class) {
+	if !s.fitsNow(cl) {
 		return
 	}
 	var obstacle *promise
-	for n := range s.rooms.now(l.Shape.Parts[0].Need).fits.all {
+	for n := range s.rooms.now(cl.Shape.Parts[0].Need).fits.all {
 		if !s.among.has(n) && s.plan.promised.has(n) {
 			obstacle = &s.plan.first[n]
 			break
 		}
 	}
-	l.verdict = obstacle.reason()
+	cl.verdict = obstacle.reason()
 }
 
 // mayReserve reports whether a job is old and urgent enough to hold others up.

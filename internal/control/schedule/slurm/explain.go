@@ -16,7 +16,7 @@ func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
 	if s.stale && (len(s.queue) < longQueue || now >= s.reviewed+reasonLife) {
 		s.stale, s.reviewed = false, now
 		for _, q := range e.Queues {
-			q.Review()
+			q.ClearReasons()
 		}
 		for _, w := range s.queue {
 			if reason, ok := w.obstacle(now); ok {
@@ -25,13 +25,13 @@ func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
 		}
 	}
 	for _, q := range e.Queues {
-		for _, engineLine := range q.Lines {
-			l := s.lineOf(engineLine)
-			if s.fitsNow(l) {
+		for _, engineLine := range q.Classes {
+			cl := s.classOf(engineLine)
+			if s.fitsNow(cl) {
 				anyFits = true
-				l.Refuse(s.whyNot(l))
+				cl.Refuse(s.whyNot(cl))
 			} else {
-				l.verdict = engine.Reason{}
+				cl.verdict = engine.Reason{}
 				e.NoRoom(engineLine)
 			}
 		}
@@ -39,17 +39,17 @@ func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
 	return anyFits
 }
 
-// whyNot says why a line that fits has not started.
-func (s *Scheduler) whyNot(l *line) engine.Reason {
+// whyNot says why a class that fits has not started.
+func (s *Scheduler) whyNot(cl *class) engine.Reason {
 	if s.clock.cycle < model.Never {
-		return l.verdict
+		return cl.verdict
 	}
-	ahead := s.blockers[l.Queue.ID]
+	ahead := s.blockers[cl.Queue.ID]
 	if i := slices.IndexFunc(s.blockers, func(j *model.Job) bool { return j != nil }); i >= 0 {
 		ahead = cmp.Or(ahead, s.blockers[i])
 	}
-	if ahead == nil || l.verdict.Cause == model.Reserved && s.avoidReservations(s.among, s.engine.Now(), model.Never) != "" {
-		return l.verdict
+	if ahead == nil || cl.verdict.Cause == model.Reserved && s.avoidReservations(s.among, s.engine.Now(), model.Never) != "" {
+		return cl.verdict
 	}
 	return engine.Reason{Cause: model.Behind, Ahead: ahead}
 }

@@ -22,7 +22,7 @@ func (m measure) String() string { return [...]string{"gpus", "cpus", "memory", 
 
 // of returns a job's size, in the units of model.Amount or in bytes.
 func (m measure) of(j *engine.Job) int64 {
-	switch shape := j.Line.Shape; m {
+	switch shape := j.Class.Shape; m {
 	case gpus:
 		return int64(shape.Sum.GPU)
 	case cpus:
@@ -81,12 +81,12 @@ func (l *Limits) list() (list []limit) {
 
 // addLimits gives a class its quotas. Where the partition's QOS, the job's QOS
 // and the associations set the same limit, the first of those decides.
-func (s *Scheduler) addLimits(c *class, o *model.Owner) {
+func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 	decided := map[string]bool{}
 	apply := func(prefix string, limits Limits, yields, decides bool) {
 		if t := model.Time(limits.Time); t > 0 && (!yields || !decided["time"]) {
-			if decided["time"] = decided["time"] || decides; c.maxTime == 0 || t < c.maxTime {
-				c.maxTime, c.maxTimeOf = t, prefix+"max_time"
+			if decided["time"] = decided["time"] || decides; own.maxTime == 0 || t < own.maxTime {
+				own.maxTime, own.maxTimeOf = t, prefix+"max_time"
 			}
 		}
 		for _, l := range limits.list() {
@@ -99,26 +99,26 @@ func (s *Scheduler) addLimits(c *class, o *model.Owner) {
 			if s.quotas[key] == nil {
 				s.quotas[key] = &quota{key: key.key, measure: l.measure, most: l.most}
 			}
-			if c.perJob = append(c.perJob, s.quotas[key]); l.scope != "_per_job" {
-				c.quotas = append(c.quotas, s.quotas[key])
+			if own.perJob = append(own.perJob, s.quotas[key]); l.scope != "_per_job" {
+				own.quotas = append(own.quotas, s.quotas[key])
 			}
 		}
 	}
-	own := c.partition.Limits
-	if c.qos.PartitionTimeLimit {
-		own.Time = 0
+	partitionLimits := own.partition.Limits
+	if own.qos.PartitionTimeLimit {
+		partitionLimits.Time = 0
 	}
 	apply("slurm.", s.cfg.Limits, false, false)
-	apply("slurm.partition."+c.partition.name+".", own, false, false)
-	order := []string{c.partition.QOS, c.qosName}
-	if c.qos.OverPartQOS {
+	apply("slurm.partition."+own.partition.name+".", partitionLimits, false, false)
+	order := []string{own.partition.QOS, own.qosName}
+	if own.qos.OverPartQOS {
 		order[0], order[1] = order[1], order[0]
 	}
 	for _, name := range order {
 		apply("slurm.qos."+name+".", s.cfg.QOS[name].Limits, true, true)
 	}
-	apply("slurm.user."+c.share.name+".", s.cfg.Users[c.share.name].Limits, true, false)
-	for account := c.share.account; account != nil; account = account.account {
+	apply("slurm.user."+own.share.name+".", s.cfg.Users[own.share.name].Limits, true, false)
+	for account := own.share.account; account != nil; account = account.account {
 		apply("slurm.account."+account.name+".", s.cfg.Accounts[account.name].Limits, true, false)
 	}
 }
@@ -136,8 +136,8 @@ func (w *waiter) neverAllowed() string {
 	return ""
 }
 
-func (c *class) count(j *engine.Job, sign int64) {
-	for _, q := range c.quotas {
+func (own *owner) count(j *engine.Job, sign int64) {
+	for _, q := range own.quotas {
 		q.used += sign * q.measure.of(j)
 	}
 }

@@ -30,7 +30,7 @@ func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
 		if depth++; !full && depth > s.cfg.DefaultQueueDepth+1 {
 			return false
 		}
-		pool := w.line.Queue.ID
+		pool := w.class.Queue.ID
 		if w.inReservation(now) {
 			if r := w.reservation; s.mayRun(w, now) && !slices.Contains(stuck, r) && !s.try(e, w, r.set) {
 				stuck = append(stuck, r)
@@ -42,7 +42,7 @@ func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
 		}
 		copy(s.among, s.all)
 		if name := s.avoidReservations(s.among, now, now+w.limit); name != "" {
-			w.line.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
+			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
 		}
 		if !s.try(e, w, s.among) && s.mayReserve(w, now) {
 			s.blockers[pool] = w.job.Job

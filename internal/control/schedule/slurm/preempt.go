@@ -36,7 +36,7 @@ func qosRanks(all map[string]QOS) (map[string]int, error) {
 	return ranks, nil
 }
 
-func (s *Scheduler) mayPreempt(by, victim *class) bool {
+func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 	switch {
 	case victim.preemptMode == "off":
 		return false
@@ -51,11 +51,11 @@ func (s *Scheduler) mayPreempt(by, victim *class) bool {
 func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []cluster.Slot {
 	var candidates []*engine.Job
 	exempt := model.Time(s.cfg.PreemptExemptTime)
-	for _, c := range s.busy {
-		if len(c.running) == 0 || !s.mayPreempt(w.class, c) {
+	for _, own := range s.busy {
+		if len(own.running) == 0 || !s.mayPreempt(w.owner, own) {
 			continue
 		}
-		for _, j := range c.running {
+		for _, j := range own.running {
 			if !slices.ContainsFunc(j.Slots, func(slot cluster.Slot) bool { return among.has(slot.Node) }) {
 				continue
 			}
@@ -71,23 +71,23 @@ func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []clu
 	}
 	importance := func(j *engine.Job) int {
 		if s.cfg.Preempt == "qos" {
-			return s.classes[j.Owner].qos.Priority
+			return s.owners[j.Owner].qos.Priority
 		}
-		return s.classes[j.Owner].partition.Tier
+		return s.owners[j.Owner].partition.Tier
 	}
 	slices.SortFunc(candidates, func(a, b *engine.Job) int {
 		return cmp.Or(cmp.Compare(importance(a), importance(b)), cmp.Compare(len(a.Slots), len(b.Slots)), cmp.Compare(a.Index, b.Index))
 	})
 	t := e.Cluster.Try()
-	for n := range s.rooms.pools[w.line.Queue.ID].all {
+	for n := range s.rooms.pools[w.class.Queue.ID].all {
 		if !among.has(n) {
 			t.Hide(n)
 		}
 	}
-	victims, slots := schedule.Victims(e.Cluster, w.line.Shape, s.gangPlacer(), candidates)
+	victims, slots := schedule.Victims(e.Cluster, w.class.Shape, s.gangPlacer(), candidates)
 	t.Undo()
 	for _, j := range victims {
-		if s.classes[j.Owner].preemptMode == "requeue" && s.cfg.JobRequeue {
+		if s.owners[j.Owner].preemptMode == "requeue" && s.cfg.JobRequeue {
 			schedule.Restart(e, j)
 		} else {
 			e.Reject(j, "it was preempted and cancelled")

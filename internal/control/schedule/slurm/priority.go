@@ -12,23 +12,23 @@ import (
 // size is the trackable resources of a job or of some nodes; memory is in MiB.
 type size struct{ cpu, memory, gpu, nodes float64 }
 
-func sizeOfKinds(kinds []*cluster.Kind) (s size) {
-	for _, k := range kinds {
-		n := float64(k.Present)
-		s.nodes, s.gpu = s.nodes+n, s.gpu+n*k.Resources.GPU.Float()
-		if k.LimitsCPU {
-			s.cpu += n * k.Resources.CPU.Float()
+func sizeOfGroups(groups []*cluster.Group) (s size) {
+	for _, g := range groups {
+		n := float64(g.Present)
+		s.nodes, s.gpu = s.nodes+n, s.gpu+n*g.Resources.GPU.Float()
+		if g.LimitsCPU {
+			s.cpu += n * g.Resources.CPU.Float()
 		}
-		if k.LimitsMemory {
-			s.memory += n * float64(k.Resources.Memory/model.MiB)
+		if g.LimitsMemory {
+			s.memory += n * float64(g.Resources.Memory/model.MiB)
 		}
 	}
 	return s
 }
 
-func sizeOf(l *line) size {
-	sum := l.Shape.Sum
-	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(max(1, l.nodes))}
+func sizeOf(cl *class) size {
+	sum := cl.Shape.Sum
+	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(max(1, cl.nodes))}
 }
 
 func ratio(part, whole float64) float64 {
@@ -49,12 +49,12 @@ func (s *Scheduler) basePriority(w *waiter) float64 {
 		qos = ratio(qos, s.topQOSPriority)
 	}
 	sum := float64(float64(cfg.WeightPartition)*partition) + float64(float64(cfg.WeightQOS)*qos)
-	job := sizeOf(w.line)
+	job := sizeOf(w.class)
 	if cfg.WeightJobSize > 0 {
 		sum += float64(float64(cfg.WeightJobSize) * s.sizeFactor(job, w.limitOf(w.job)))
 	}
 	if weights := cfg.WeightTRES; weights.given {
-		if all := sizeOfKinds(w.line.Queue.Kinds); !cfg.NoNormalTRES {
+		if all := sizeOfGroups(w.class.Queue.Groups); !cfg.NoNormalTRES {
 			job = size{ratio(job.cpu, all.cpu), ratio(job.memory, all.memory), ratio(job.gpu, all.gpu), ratio(job.nodes, all.nodes)}
 		}
 		sum += weights.value(job, strings.Join(w.job.Request.Models, "|"), false)
@@ -63,7 +63,7 @@ func (s *Scheduler) basePriority(w *waiter) float64 {
 }
 
 func (s *Scheduler) sizeFactor(job size, limit model.Time) float64 {
-	all := sizeOfKinds(s.rooms.cluster.Kinds)
+	all := sizeOfGroups(s.rooms.cluster.Groups)
 	factor := ratio(job.nodes, all.nodes)
 	switch {
 	case s.cfg.SmallRelativeToTime:
@@ -90,18 +90,18 @@ func (w *Weights) value(s size, gpuModel string, largest bool) float64 {
 }
 
 // billing returns what each second of a job's running adds to its owner's usage.
-func (s *Scheduler) billing(c *class, j *engine.Job) float64 {
-	job := sizeOf(s.lineOf(j.Line))
+func (s *Scheduler) billing(own *owner, j *engine.Job) float64 {
+	job := sizeOf(s.classOf(j.Class))
 	job.nodes = float64(cluster.CountNodes(j.Slots))
-	first := s.rooms.cluster.Nodes[j.Slots[0].Node].Kind
+	first := s.rooms.cluster.Nodes[j.Slots[0].Node].Group
 	if j.Request.Exclusive && first.LimitsCPU {
 		job.cpu, job.gpu = job.nodes*first.Resources.CPU.Float(), job.nodes*first.Resources.GPU.Float()
 	}
 	rate := max(1, job.cpu) // every Slurm job has a CPU
-	if c.partition.Billing.given {
-		rate = c.partition.Billing.value(job, first.GPUModel, s.cfg.MaxTRES)
+	if own.partition.Billing.given {
+		rate = own.partition.Billing.value(job, first.GPUModel, s.cfg.MaxTRES)
 	}
-	return rate * c.qos.UsageFactor
+	return rate * own.qos.UsageFactor
 }
 
 func (s *Scheduler) priorityAt(w *waiter, at model.Time) int64 {

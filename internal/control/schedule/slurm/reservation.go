@@ -7,7 +7,7 @@ import (
 
 // reservation is nodes that an administrator keeps for some jobs, or for none.
 type reservation struct {
-	model.Closure
+	model.Outage
 	nodes []cluster.NodeID
 	set   nodeSet
 }

@@ -31,9 +31,9 @@ type rooms struct {
 
 // holding is a running job's slot, and when its time limit ends it.
 type holding struct {
-	end   model.Time
-	stint uint64
-	slot  cluster.Slot
+	end        model.Time
+	generation uint64
+	slot       cluster.Slot
 }
 
 // ending is an instant on a node.
@@ -89,22 +89,22 @@ func (r *rooms) grow() {
 	r.words = len(c.Nodes)/64 + 1
 	r.held = append(r.held, make([][]holding, len(c.Nodes)-len(r.held))...)
 	r.up, r.needs, r.cached, r.weights, r.pools = r.newSet(), nil, 0, nil, nil
-	byWeight := map[int][]*cluster.Kind{}
-	for _, k := range c.Kinds {
-		byWeight[k.Weight] = append(byWeight[k.Weight], k)
+	byWeight := map[int][]*cluster.Group{}
+	for _, g := range c.Groups {
+		byWeight[g.Weight] = append(byWeight[g.Weight], g)
 	}
 	for _, weight := range slices.Sorted(maps.Keys(byWeight)) {
 		r.weights = append(r.weights, r.setOf(byWeight[weight]))
 	}
 	for _, p := range c.Pools {
-		r.pools = append(r.pools, r.setOf(p.Kinds))
+		r.pools = append(r.pools, r.setOf(p.Groups))
 	}
 }
 
-func (r *rooms) setOf(kinds []*cluster.Kind) nodeSet {
+func (r *rooms) setOf(groups []*cluster.Group) nodeSet {
 	set := r.newSet()
-	for _, k := range kinds {
-		for _, n := range k.Nodes {
+	for _, g := range groups {
+		for _, n := range g.Nodes {
 			set.add(n.ID)
 		}
 	}
@@ -131,23 +131,23 @@ func remove(list []ending, x ending) []ending {
 	return append(list[:i], list[i+1:]...)
 }
 
-func (r *rooms) occupy(slots []cluster.Slot, stint uint64, end model.Time) {
+func (r *rooms) occupy(slots []cluster.Slot, generation uint64, end model.Time) {
 	for _, slot := range slots {
 		held := r.held[slot.Node]
 		i := len(held)
 		for i > 0 && held[i-1].end > end {
 			i--
 		}
-		r.held[slot.Node] = slices.Insert(held, i, holding{end, stint, slot})
+		r.held[slot.Node] = slices.Insert(held, i, holding{end, generation, slot})
 		r.ends = insert(r.ends, ending{end, slot.Node})
 		r.touch(slot.Node)
 	}
 }
 
-func (r *rooms) vacate(slots []cluster.Slot, stint uint64) {
+func (r *rooms) vacate(slots []cluster.Slot, generation uint64) {
 	for _, slot := range slots {
 		held := r.held[slot.Node]
-		i := slices.IndexFunc(held, func(h holding) bool { return h.stint == stint })
+		i := slices.IndexFunc(held, func(h holding) bool { return h.generation == generation })
 		r.ends = remove(r.ends, ending{held[i].end, slot.Node})
 		r.held[slot.Node] = slices.Delete(held, i, i+1)
 		r.touch(slot.Node)
@@ -177,16 +177,16 @@ func (r *rooms) now(need *cluster.Need) *room {
 }
 
 func (r *rooms) roomOf(need *cluster.Need) *room {
-	const mostCached = 4 << 20 // about 100 MiB
+	const maxCached = 4 << 20 // about 100 MiB
 	if need.ID < len(r.needs) && r.needs[need.ID] != nil {
 		return r.needs[need.ID]
 	}
-	if r.cached += len(r.held); r.cached > mostCached {
+	if r.cached += len(r.held); r.cached > maxCached {
 		r.needs, r.cached = nil, len(r.held)
 	}
 	r.needs = append(r.needs, make([]*room, max(0, need.ID+1-len(r.needs)))...)
-	kinds := slices.DeleteFunc(slices.Clone(r.cluster.Kinds), func(k *cluster.Kind) bool { return !k.Blank().Fits(need) })
-	r.needs[need.ID] = &room{need: need, allowed: r.setOf(kinds), fits: r.newSet(), fitsRead: -1, readyRead: -1}
+	groups := slices.DeleteFunc(slices.Clone(r.cluster.Groups), func(g *cluster.Group) bool { return !g.Blank().Fits(need) })
+	r.needs[need.ID] = &room{need: need, allowed: r.setOf(groups), fits: r.newSet(), fitsRead: -1, readyRead: -1}
 	return r.needs[need.ID]
 }
 

@@ -24,13 +24,13 @@ type Scheduler struct {
 	exhaustive bool
 
 	queue, fresh []*waiter
-	lines        []*line // by Line.ID
-	classes      map[*model.Owner]*class
-	busy         []*class // those that have had a running job, if jobs may be preempted
+	classes      []*class // by Class.ID
+	owners       map[*model.Owner]*owner
+	busy         []*owner // those that have had a running job, if jobs may be preempted
 	partitions   map[string]*partition
 	quotas       map[quotaKey]*quota
 	reservations []*reservation
-	running      map[engine.Index]uint64 // the Stint under which rooms knows each job
+	running      map[engine.Index]uint64 // the Generation under which rooms knows each job
 	testsAll     bool                    // backfill passes over no job, so it stops at bf_max_job_test
 
 	tree                         *fairTree
@@ -54,15 +54,15 @@ type Scheduler struct {
 	blockers []*model.Job // by pool: the job at which the main loop stopped
 
 	// Working space.
-	all, among, usable, class, ready nodeSet
-	chosen                           []cluster.NodeID
-	slots                            []cluster.Slot
-	left                             []cluster.Part
+	all, among, usable, tier, ready nodeSet
+	chosen                          []cluster.NodeID
+	slots                           []cluster.Slot
+	left                            []cluster.Part
 }
 
-// Reservation is a model.Closure that has a name, with its nodes found.
+// Reservation is a model.Outage that has a name, with its nodes found.
 type Reservation struct {
-	model.Closure
+	model.Outage
 	Nodes []*cluster.Node
 }
 
@@ -71,12 +71,12 @@ type Reservation struct {
 func New(cfg *Config, c *cluster.Cluster, placer *cluster.Placer, reservations []Reservation, random *rand.Rand) (*Scheduler, error) {
 	s := &Scheduler{
 		cfg: cfg, placer: placer, random: random, rooms: rooms{cluster: c}, blockers: make([]*model.Job, len(c.Pools)),
-		classes: map[*model.Owner]*class{}, partitions: map[string]*partition{}, quotas: map[quotaKey]*quota{},
+		owners: map[*model.Owner]*owner{}, partitions: map[string]*partition{}, quotas: map[quotaKey]*quota{},
 		running: map[engine.Index]uint64{}, cycle: cycle{counts: map[counter]int{}}, lookAgainAt: model.Never,
 		testsAll: cfg.BFMaxJobUser+cfg.BFMaxJobPart+cfg.BFMaxJobAssoc+cfg.BFMaxJobUserPart == 0,
 	}
 	for _, r := range reservations {
-		kept := &reservation{Closure: r.Closure}
+		kept := &reservation{Outage: r.Outage}
 		for _, n := range r.Nodes {
 			kept.nodes = append(kept.nodes, n.ID)
 		}
@@ -104,7 +104,7 @@ func (s *Scheduler) prepare(e *engine.Engine) {
 	}
 	changed, grown := s.rooms.sync()
 	if grown {
-		for _, set := range []*nodeSet{&s.all, &s.among, &s.usable, &s.class, &s.ready} {
+		for _, set := range []*nodeSet{&s.all, &s.among, &s.usable, &s.tier, &s.ready} {
 			*set = s.rooms.newSet()
 		}
 		for _, r := range s.reservations {
@@ -126,7 +126,7 @@ func (s *Scheduler) begin(e *engine.Engine) {
 	s.engine, s.clock, s.calculated = e, newClock(s.cfg, e.Began(), s.random), e.Began()
 	if s.cfg.WeightFairshare > 0 { // a rank is out of all the users that there are
 		for i := range e.Jobs() {
-			s.classOf(e.Spec(engine.Index(i)).Owner)
+			s.ownerOf(e.Spec(engine.Index(i)).Owner)
 		}
 		s.tree.rank(e.Began())
 	}
@@ -150,7 +150,7 @@ func (s *Scheduler) disturb(e *engine.Engine) {
 
 // Enqueue implements engine.Scheduler.
 func (s *Scheduler) Enqueue(_ *engine.Engine, j *engine.Job) {
-	s.fresh = append(s.fresh, &waiter{job: j, stint: j.Stint})
+	s.fresh = append(s.fresh, &waiter{job: j, generation: j.Generation})
 }
 
 // Observe keeps track of the running jobs, whoever starts or stops them.
@@ -167,36 +167,36 @@ func (s *Scheduler) Observe(e *engine.Engine, ev engine.Event) {
 		return
 	}
 	s.prepare(e)
-	c := s.classOf(j.Owner)
+	own := s.ownerOf(j.Owner)
 	if sign > 0 {
-		s.running[j.Index] = j.Stint
-		s.rooms.occupy(j.Slots, j.Stint, wholeSeconds(e.Now())+c.limitOf(j))
+		s.running[j.Index] = j.Generation
+		s.rooms.occupy(j.Slots, j.Generation, wholeSeconds(e.Now())+own.limitOf(j))
 	} else {
 		s.rooms.vacate(j.Slots, s.running[j.Index])
 		delete(s.running, j.Index)
 		s.freed = true
 	}
-	if s.cfg.Preempt != "none" && c.preemptMode != "off" {
-		s.track(c, j, sign > 0)
+	if s.cfg.Preempt != "none" && own.preemptMode != "off" {
+		s.track(own, j, sign > 0)
 	}
 	if s.cfg.WeightFairshare > 0 {
-		s.tree.charge(c.share, e.Now(), float64(sign)*s.billing(c, j))
+		s.tree.charge(own.share, e.Now(), float64(sign)*s.billing(own, j))
 	}
-	c.count(j, sign)
-	s.stale = s.stale || len(c.quotas) > 0
+	own.count(j, sign)
+	s.stale = s.stale || len(own.quotas) > 0
 	s.clock.changed()
 }
 
-func (s *Scheduler) track(c *class, j *engine.Job, started bool) {
-	if c.running == nil {
-		s.busy = append(s.busy, c)
+func (s *Scheduler) track(own *owner, j *engine.Job, started bool) {
+	if own.running == nil {
+		s.busy = append(s.busy, own)
 	}
 	if started {
-		c.running = append(c.running, j)
+		own.running = append(own.running, j)
 		return
 	}
-	i := slices.Index(c.running, j)
-	c.running = slices.Delete(c.running, i, i+1)
+	i := slices.Index(own.running, j)
+	own.running = slices.Delete(own.running, i, i+1)
 }
 
 // Elapse implements engine.Observer.

@@ -19,9 +19,9 @@ type forecast struct {
 // takes the end of the first batch after which the job fits.
 func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 	const firstBatch, killWait = 30 * model.Second, 30 * model.Second
-	l, ends := w.line, s.rooms.ends
-	earliest := s.earliest(l, among)
-	if earliest == 0 && (l.nodes > 0 || s.layOut(l, among, 0)) {
+	cl, ends := w.class, s.rooms.ends
+	earliest := s.earliest(cl, among)
+	if earliest == 0 && (cl.nodes > 0 || s.layOut(cl, among, 0)) {
 		return forecast{start: now}
 	}
 	next := func(i int) int {
@@ -44,7 +44,7 @@ func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 			}
 		}
 		cut := ends[last].at
-		if cut >= earliest && (l.nodes > 0 || s.layOut(l, among, cut)) {
+		if cut >= earliest && (cl.nodes > 0 || s.layOut(cl, among, cut)) {
 			if cut <= now { // it has overrun its limit
 				return forecast{max(now+model.Second, cut+killWait), cut}
 			}
@@ -63,10 +63,10 @@ func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 	return forecast{start: model.Never}
 }
 
-// earliest returns when enough of the nodes have room for the line's largest
+// earliest returns when enough of the nodes have room for the class's largest
 // bundle: 0 for now, or Never.
-func (s *Scheduler) earliest(l *line, among nodeSet) model.Time {
-	m, lacking := s.rooms.ahead(l.Shape.Parts[0].Need), max(1, l.nodes)
+func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
+	m, lacking := s.rooms.ahead(cl.Shape.Parts[0].Need), max(1, cl.nodes)
 	s.usable.setBoth(among, m.fits)
 	for range s.usable.all {
 		if lacking--; lacking == 0 {
@@ -85,26 +85,26 @@ func (s *Scheduler) earliest(l *line, among nodeSet) model.Time {
 
 // addReady adds to s.usable the nodes among these that have room for a need by cut.
 func (s *Scheduler) addReady(need *cluster.Need, among nodeSet, cut model.Time) {
-	ready := s.rooms.ahead(need).readying(s.class)
+	ready := s.rooms.ahead(need).readying(s.tier)
 	s.usable.addAll(ready.by(cut))
 	s.usable.setBoth(s.usable, among)
 }
 
 // nodesFor returns the nodes that a forecast job would get.
 func (s *Scheduler) nodesFor(w *waiter, among nodeSet, f forecast) []cluster.NodeID {
-	if w.line.nodes == 0 {
-		s.layOut(w.line, among, f.cut)
+	if w.class.nodes == 0 {
+		s.layOut(w.class, among, f.cut)
 		return s.chosen
 	}
 	clear(s.usable)
-	s.addReady(w.line.Shape.Parts[0].Need, among, f.cut)
+	s.addReady(w.class.Shape.Parts[0].Need, among, f.cut)
 	return s.choose(w, s.usable)
 }
 
 // layOut fits a gang that is not one of Slurm's own shapes, filling the nodes in
 // order as they will be at cut. It leaves them in s.chosen.
-func (s *Scheduler) layOut(l *line, among nodeSet, cut model.Time) bool {
-	shape := l.Shape
+func (s *Scheduler) layOut(cl *class, among nodeSet, cut model.Time) bool {
+	shape := cl.Shape
 	clear(s.usable)
 	for _, part := range shape.Parts {
 		s.addReady(part.Need, among, cut)
@@ -114,7 +114,7 @@ func (s *Scheduler) layOut(l *line, among nodeSet, cut model.Time) bool {
 		n, taken := s.rooms.at(id, cut), 0
 		for i := range s.left {
 			part := &s.left[i]
-			for part.Count > 0 && part.Need.Kinds[n.Kind.ID] && n.HasRoom(part.Need) && (taken == 0 || shape.Request.Strategy != model.StrictSpread) {
+			for part.Count > 0 && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) && (taken == 0 || shape.Request.Strategy != model.StrictSpread) {
 				n.Take(part.Need)
 				part.Count--
 				taken++

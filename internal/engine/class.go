@@ -8,9 +8,9 @@ import (
 // Queue is the waiting jobs of one pool.
 type Queue struct {
 	*cluster.Pool
-	// Lines lists the lines that have waiting jobs, in no meaningful order.
+	// Classes lists the classes that have waiting jobs, in no meaningful order.
 	// Starting or dropping a job may reorder it.
-	Lines   []*Line
+	Classes []*Class
 	Waiting int
 	// Freed rises whenever the pool gains room. A job that did not fit need not
 	// be tried again until it has.
@@ -20,15 +20,15 @@ type Queue struct {
 
 	taken     uint64 // rises when the pool loses room to a job
 	fallback  Reason
-	refused   []*Line // those with a reason
-	singles   []*Job  // those with a reason of their own
+	refused   []*Class // those with a reason
+	singles   []*Job   // those with a reason of their own
 	idleCause model.Cause
 	wantsGPUs bool
 }
 
-// Line is the waiting jobs that have one shape, in the order they began to
+// Class is the waiting jobs that have one shape, in the order they began to
 // wait. What does not fit one of them fits none.
-type Line struct {
+type Class struct {
 	Shape   *cluster.Shape
 	Queue   *Queue
 	First   *Job
@@ -41,7 +41,7 @@ type Line struct {
 	ScalingDetail string
 
 	last       *Job
-	position   int // in Queue.Lines
+	position   int // in Queue.Classes
 	reason     Reason
 	refused    bool
 	lack       model.Cause // why it last had no room
@@ -51,49 +51,51 @@ type Line struct {
 	judged     int // the nodes.epoch at which impossible was worked out
 }
 
-type lines struct {
-	byShape map[lineKey]*Line
-	byKind  [][]*Queue
+type classes struct {
+	byShape map[classKey]*Class
+	byGroup [][]*Queue
 }
 
-type lineKey struct {
+type classKey struct {
 	request *model.Request
 	pool    *cluster.Pool
 }
 
 func (e *Engine) makeQueues() {
-	e.lines = lines{byShape: map[lineKey]*Line{}, byKind: make([][]*Queue, len(e.Cluster.Kinds))}
+	e.classes = classes{byShape: map[classKey]*Class{}, byGroup: make([][]*Queue, len(e.Cluster.Groups))}
 	for _, p := range e.Cluster.Pools {
 		q := &Queue{Pool: p, Freed: 1}
 		e.Queues = append(e.Queues, q)
-		for _, k := range p.Kinds {
-			e.lines.byKind[k.ID] = append(e.lines.byKind[k.ID], q)
+		for _, g := range p.Groups {
+			e.classes.byGroup[g.ID] = append(e.classes.byGroup[g.ID], q)
 		}
 	}
 }
 
 // QueuesOf returns the queues that may use a kind of node.
-func (e *Engine) QueuesOf(k *cluster.Kind) []*Queue { return e.lines.byKind[k.ID] }
+func (e *Engine) QueuesOf(g *cluster.Group) []*Queue { return e.classes.byGroup[g.ID] }
 
-// LineOf returns the line of a shape, or nil if no job has waited with it.
-func (e *Engine) LineOf(s *cluster.Shape) *Line { return e.lines.byShape[lineKey{s.Request, s.Pool}] }
+// ClassOf returns the class of a shape, or nil if no job has waited with it.
+func (e *Engine) ClassOf(s *cluster.Shape) *Class {
+	return e.classes.byShape[classKey{s.Request, s.Pool}]
+}
 
-func (e *Engine) lineFor(spec *model.Job) *Line {
-	key := lineKey{spec.Request, e.Cluster.Pool(spec.Owner.Queue)}
+func (e *Engine) classFor(spec *model.Job) *Class {
+	key := classKey{spec.Request, e.Cluster.Pool(spec.Owner.Queue)}
 	if e.cfg.Smallest != nil {
 		key.request = e.cfg.Smallest(spec)
 	}
-	l := e.lines.byShape[key]
-	if l == nil {
-		l = &Line{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.lines.byShape), judged: -1, lack: model.Full}
-		e.lines.byShape[key] = l
+	class := e.classes.byShape[key]
+	if class == nil {
+		class = &Class{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.classes.byShape), judged: -1, lack: model.Full}
+		e.classes.byShape[key] = class
 	}
-	return l
+	return class
 }
 
 // freed notes that a node has gained room.
 func (e *Engine) freed(n *cluster.Node) {
-	for _, q := range e.lines.byKind[n.Kind.ID] {
+	for _, q := range e.classes.byGroup[n.Group.ID] {
 		q.Freed++
 	}
 	e.changed = true
@@ -102,24 +104,24 @@ func (e *Engine) freed(n *cluster.Node) {
 // took notes that a job has taken room.
 func (e *Engine) took(j *Job) {
 	for _, s := range j.Slots {
-		for _, q := range e.lines.byKind[e.Cluster.Nodes[s.Node].Kind.ID] {
+		for _, q := range e.classes.byGroup[e.Cluster.Nodes[s.Node].Group.ID] {
 			q.taken++
 		}
 	}
 }
 
-// join makes a job wait, at the back of its line.
+// join makes a job wait, at the back of its class.
 func (e *Engine) join(j *Job) {
-	l, q := j.Line, j.Line.Queue
-	j.State, j.Since, j.Stint = Waiting, e.now, e.nextSequence()
-	if l.Waiting == 0 {
-		l.First, l.position = j, len(q.Lines)
-		q.Lines = append(q.Lines, l)
+	class, q := j.Class, j.Class.Queue
+	j.State, j.Since, j.Generation = Waiting, e.now, e.nextSequence()
+	if class.Waiting == 0 {
+		class.First, class.position = j, len(q.Classes)
+		q.Classes = append(q.Classes, class)
 	} else {
-		l.last.next, j.prev = j, l.last
+		class.last.next, j.prev = j, class.last
 	}
-	l.last = j
-	l.Waiting++
+	class.last = j
+	class.Waiting++
 	q.Waiting++
 	e.Waiting++
 	e.changed = true
@@ -127,31 +129,31 @@ func (e *Engine) join(j *Job) {
 
 // leave ends a job's wait.
 func (e *Engine) leave(j *Job) {
-	l, q := j.Line, j.Line.Queue
+	class, q := j.Class, j.Class.Queue
 	j.Waited += e.now - j.Since
 	if j.prev != nil {
 		j.prev.next = j.next
 	} else {
-		l.First = j.next
+		class.First = j.next
 	}
 	if j.next != nil {
 		j.next.prev = j.prev
 	} else {
-		l.last = j.prev
+		class.last = j.prev
 	}
 	j.prev, j.next = nil, nil
 	q.forgetSingle(j)
-	l.Waiting--
+	class.Waiting--
 	q.Waiting--
 	e.Waiting--
-	if l.Waiting > 0 {
+	if class.Waiting > 0 {
 		return
 	}
-	moved := q.Lines[len(q.Lines)-1]
-	q.Lines[l.position], moved.position = moved, l.position
-	q.Lines = q.Lines[:len(q.Lines)-1]
-	l.Scaling, l.ScalingDetail, l.diagnosed = 0, "", 0
-	q.forgetLine(l)
+	moved := q.Classes[len(q.Classes)-1]
+	q.Classes[class.position], moved.position = moved, class.position
+	q.Classes = q.Classes[:len(q.Classes)-1]
+	class.Scaling, class.ScalingDetail, class.diagnosed = 0, "", 0
+	q.forgetClass(class)
 	if q.Waiting == 0 {
 		q.fallback = Reason{}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// class is what follows from a job's owner: its partition, QOS and association.
-type class struct {
+// owner is what follows from a model.Owner: its partition, QOS and association.
+type owner struct {
 	partition   *partition
 	qosName     string
 	qos         QOS
@@ -38,34 +38,34 @@ func (c *Config) PartitionOf(queue string) (string, Partition) {
 	return name, Partition{Tier: 1, JobFactor: 1}
 }
 
-func (s *Scheduler) classOf(o *model.Owner) *class {
-	if c := s.classes[o]; c != nil {
-		return c
+func (s *Scheduler) ownerOf(o *model.Owner) *owner {
+	if own := s.owners[o]; own != nil {
+		return own
 	}
 	name, settings := s.cfg.PartitionOf(o.Queue)
 	if s.partitions[name] == nil {
 		s.partitions[name] = &partition{settings, name}
 	}
-	c := &class{partition: s.partitions[name], qosName: cmp.Or(o.QOS, "normal"), share: s.tree.user(o.Account, o.User), qos: QOS{UsageFactor: 1}}
-	if qos, ok := s.cfg.QOS[c.qosName]; ok {
-		c.qos, c.preemptees = qos, preemptees(qos)
+	own := &owner{partition: s.partitions[name], qosName: cmp.Or(o.QOS, "normal"), share: s.tree.user(o.Account, o.User), qos: QOS{UsageFactor: 1}}
+	if qos, ok := s.cfg.QOS[own.qosName]; ok {
+		own.qos, own.preemptees = qos, preemptees(qos)
 	}
-	c.rank, c.preemptMode = settings.Tier, cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
+	own.rank, own.preemptMode = settings.Tier, cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
 	if s.cfg.Preempt == "qos" {
 		const aboveAnyTier = 1 << 20
-		c.rank, c.preemptMode = c.rank+s.qosRanks[c.qosName]*aboveAnyTier, cmp.Or(c.qos.PreemptMode, s.cfg.PreemptMode)
+		own.rank, own.preemptMode = own.rank+s.qosRanks[own.qosName]*aboveAnyTier, cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode)
 	}
-	s.addLimits(c, o)
-	s.classes[o] = c
-	return c
+	s.addLimits(own, o)
+	s.owners[o] = own
+	return own
 }
 
 // waiter is a job in the queue.
 type waiter struct {
-	*class
+	*owner
 	job         *engine.Job
-	stint       uint64
-	line        *line
+	generation  uint64
+	class       *class
 	since       model.Time // when it began to age
 	notBefore   model.Time
 	limit       model.Time // what backfill plans with
@@ -75,7 +75,7 @@ type waiter struct {
 	index       engine.Index
 }
 
-func (w *waiter) waiting() bool { return w.job.Stint == w.stint }
+func (w *waiter) waiting() bool { return w.job.Generation == w.generation }
 
 // before is Slurm's order: reservations, then tiers, then priority, then age.
 func before(a, b *waiter) int {
@@ -94,9 +94,9 @@ func before(a, b *waiter) int {
 }
 
 // limitOf returns how long Slurm expects a job to run.
-func (c *class) limitOf(j *engine.Job) model.Time {
+func (own *owner) limitOf(j *engine.Job) model.Time {
 	const unlimited = 365 * model.Day
-	return cmp.Or(j.TimeLimit, model.Time(c.partition.DefaultTime), c.maxTime, unlimited)
+	return cmp.Or(j.TimeLimit, model.Time(own.partition.DefaultTime), own.maxTime, unlimited)
 }
 
 // admit puts the jobs that have begun to wait in the queue, or rejects them.
@@ -106,13 +106,13 @@ func (s *Scheduler) admit(e *engine.Engine) {
 			continue
 		}
 		j := w.job
-		w.class, w.line, w.index, w.since = s.classOf(j.Owner), s.lineOf(j.Line), j.Index, e.Now()
+		w.owner, w.class, w.index, w.since = s.ownerOf(j.Owner), s.classOf(j.Class), j.Index, e.Now()
 		if why := w.neverAllowed(); why != "" {
 			e.Reject(j, why)
 			continue
 		}
-		if j.Line.First == j {
-			w.line.verdict = engine.Reason{} // no cycle has seen it yet
+		if j.Class.First == j {
+			w.class.verdict = engine.Reason{} // no cycle has seen it yet
 		}
 		if j.Preemptions > 0 {
 			w.notBefore = e.Now() + s.cfg.RequeueDelay

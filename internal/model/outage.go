@@ -1,8 +1,8 @@
 package model
 
-// Closure keeps new jobs off some nodes for a time. Times count from the Unix
+// Outage keeps new jobs off some nodes for a time. Times count from the Unix
 // epoch, and To may be Never.
-type Closure struct {
+type Outage struct {
 	From, To Time
 	Nodes    []string // nil means all
 	// Reservation names the jobs, by Owner.Reservation, for which the nodes are

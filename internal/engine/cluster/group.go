@@ -21,14 +21,14 @@ type Totals struct {
 // FreeGPU returns the GPUs on offer, whole or not.
 func (t *Totals) FreeGPU() model.Amount { return model.Amount(t.Whole)*model.One + t.Slivers }
 
-// Kind is a node type together with its nodes.
-type Kind struct {
+// Group is a node type together with its nodes.
+type Group struct {
 	*model.NodeType
 	Totals
 	ID                      int
 	GPUs                    int32 // on each node
 	LimitsCPU, LimitsMemory bool
-	// Nodes lists every node that the kind has had, Gone ones too, by rising id.
+	// Nodes lists every node that the group has had, Gone ones too, by rising id.
 	Nodes []*Node
 	// Alive counts the nodes that are Starting or Up, and Starting the former.
 	Alive, Starting int
@@ -40,77 +40,77 @@ type Kind struct {
 	blank Node   // an idle node that belongs to no cluster
 }
 
-func newKind(t *model.NodeType, id int) *Kind {
-	k := &Kind{
+func newGroup(t *model.NodeType, id int) *Group {
+	g := &Group{
 		NodeType:     t,
 		ID:           id,
 		GPUs:         int32(t.Resources.GPU / model.One),
 		LimitsCPU:    t.Resources.CPU != model.Unlimited,
 		LimitsMemory: t.Resources.Memory != model.Unlimited,
 	}
-	k.byWhole = make([]int32, k.GPUs+1)
-	k.blank = Node{Room: k.emptyRoom(), Kind: k, State: Up}
-	return k
+	g.byWhole = make([]int32, g.GPUs+1)
+	g.blank = Node{Room: g.emptyRoom(), Group: g, State: Up}
+	return g
 }
 
-// Blank returns what a new node of this kind would look like.
-func (k *Kind) Blank() *Node { return &k.blank }
+// Blank returns what a new node of this group would look like.
+func (g *Group) Blank() *Node { return &g.blank }
 
-func (k *Kind) emptyRoom() Room {
-	r := Room{CPU: k.Resources.CPU, Memory: k.Resources.Memory, GPU: model.Amount(k.GPUs) * model.One, Whole: k.GPUs}
-	for _, n := range k.Resources.Named {
+func (g *Group) emptyRoom() Room {
+	r := Room{CPU: g.Resources.CPU, Memory: g.Resources.Memory, GPU: model.Amount(g.GPUs) * model.One, Whole: g.GPUs}
+	for _, n := range g.Resources.Named {
 		r.Named = append(r.Named, n.Amount)
 	}
 	return r
 }
 
-func (k *Kind) namedIndex(name string) int {
-	for i := range k.Resources.Named {
-		if k.Resources.Named[i].Name == name {
+func (g *Group) namedIndex(name string) int {
+	for i := range g.Resources.Named {
+		if g.Resources.Named[i].Name == name {
 			return i
 		}
 	}
 	return -1
 }
 
-// mostCounted stands for unlimited CPU in a sum over nodes.
-const mostCounted = model.Unlimited >> 21
+// maxCounted stands for unlimited CPU in a sum over nodes.
+const maxCounted = model.Unlimited >> 21
 
-// count adds the node to its kind's totals and to all, or removes it if sign
+// count adds the node to its group's totals and to all, or removes it if sign
 // is -1. Every change to a node is bracketed by the two.
-func (k *Kind) count(n *Node, sign int, all *Totals) {
+func (g *Group) count(n *Node, sign int, all *Totals) {
 	if !n.Present() {
 		return
 	}
 	s := model.Amount(sign)
-	size := k.blank.GPU * s
+	size := g.blank.GPU * s
 	held := size - n.GPU*s
-	k.Present, all.Present = k.Present+sign, all.Present+sign
-	k.GPU, all.GPU = k.GPU+size, all.GPU+size
-	k.Allocated, all.Allocated = k.Allocated+held, all.Allocated+held
+	g.Present, all.Present = g.Present+sign, all.Present+sign
+	g.GPU, all.GPU = g.GPU+size, all.GPU+size
+	g.Allocated, all.Allocated = g.Allocated+held, all.Allocated+held
 	if !n.Open() {
 		if n.State == Draining {
-			k.down.gpu, k.down.cpu = k.down.gpu+n.GPU*s, k.down.cpu+min(n.CPU, mostCounted)*s
+			g.down.gpu, g.down.cpu = g.down.gpu+n.GPU*s, g.down.cpu+min(n.CPU, maxCounted)*s
 		}
 		return
 	}
-	k.byWhole[n.Whole] += int32(sign)
+	g.byWhole[n.Whole] += int32(sign)
 	whole, slivers := int(n.Whole)*sign, n.Slivers()*s
-	k.Whole, all.Whole = k.Whole+whole, all.Whole+whole
-	k.Slivers, all.Slivers = k.Slivers+slivers, all.Slivers+slivers
-	if k.LimitsCPU {
-		k.FreeCPU, all.FreeCPU = k.FreeCPU+n.CPU*s, all.FreeCPU+n.CPU*s
+	g.Whole, all.Whole = g.Whole+whole, all.Whole+whole
+	g.Slivers, all.Slivers = g.Slivers+slivers, all.Slivers+slivers
+	if g.LimitsCPU {
+		g.FreeCPU, all.FreeCPU = g.FreeCPU+n.CPU*s, all.FreeCPU+n.CPU*s
 	}
-	if k.LimitsMemory {
+	if g.LimitsMemory {
 		free := n.Memory * model.Bytes(sign)
-		k.FreeMemory, all.FreeMemory = k.FreeMemory+free, all.FreeMemory+free
+		g.FreeMemory, all.FreeMemory = g.FreeMemory+free, all.FreeMemory+free
 	}
 }
 
 // firstIdle returns the open idle node with the lowest id, or nil.
-func (k *Kind) firstIdle() *Node {
-	if i := k.idle.first(); i >= 0 {
-		return k.Nodes[i]
+func (g *Group) firstIdle() *Node {
+	if i := g.idle.first(); i >= 0 {
+		return g.Nodes[i]
 	}
 	return nil
 }

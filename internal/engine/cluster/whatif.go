@@ -1,26 +1,26 @@
 package cluster
 
-// Trial is a set of changes that will be taken back. While one is open every
-// query sees them and Commit refuses. Trials nest; undo the innermost first.
-type Trial struct {
+// WhatIf is a set of changes that will be taken back. While one is open every
+// query sees them and Commit refuses. what-ifs nest; undo the innermost first.
+type WhatIf struct {
 	c    *Cluster
 	mark int
 }
 
-// step is one change in a trial: count bundles added, or a node barred.
+// step is one change in a what-if: count bundles added, or a node barred.
 type step struct {
 	slot  Slot
 	count int32
 }
 
-// Try opens a trial.
-func (c *Cluster) Try() Trial {
-	c.trials++
-	return Trial{c, len(c.journal)}
+// Try opens a what-if.
+func (c *Cluster) Try() WhatIf {
+	c.whatIfs++
+	return WhatIf{c, len(c.journal)}
 }
 
 // Take occupies slots, which must be free.
-func (t Trial) Take(slots ...Slot) {
+func (t WhatIf) Take(slots ...Slot) {
 	for _, s := range slots {
 		t.c.apply(s, s.Count)
 		t.c.journal = append(t.c.journal, step{s, s.Count})
@@ -28,7 +28,7 @@ func (t Trial) Take(slots ...Slot) {
 }
 
 // Release frees slots, which must be held.
-func (t Trial) Release(slots ...Slot) {
+func (t WhatIf) Release(slots ...Slot) {
 	for _, s := range slots {
 		t.c.apply(s, -s.Count)
 		t.c.journal = append(t.c.journal, step{s, -s.Count})
@@ -36,12 +36,12 @@ func (t Trial) Release(slots ...Slot) {
 }
 
 // Hide closes a node to new work.
-func (t Trial) Hide(id NodeID) { t.bar(id, 1) }
+func (t WhatIf) Hide(id NodeID) { t.bar(id, 1) }
 
 // Show takes back one Hide.
-func (t Trial) Show(id NodeID) { t.bar(id, -1) }
+func (t WhatIf) Show(id NodeID) { t.bar(id, -1) }
 
-func (t Trial) bar(id NodeID, by int32) {
+func (t WhatIf) bar(id NodeID, by int32) {
 	t.c.bar(id, by)
 	t.c.journal = append(t.c.journal, step{Slot{Node: id}, by})
 }
@@ -53,8 +53,8 @@ func (c *Cluster) bar(id NodeID, by int32) {
 	c.after(n, wasIdle)
 }
 
-// Undo takes back the trial's changes and closes it.
-func (t Trial) Undo() {
+// Undo takes back the what-if's changes and closes it.
+func (t WhatIf) Undo() {
 	c := t.c
 	for i := len(c.journal) - 1; i >= t.mark; i-- {
 		if s := c.journal[i]; s.slot.Need == nil {
@@ -64,7 +64,7 @@ func (t Trial) Undo() {
 		}
 	}
 	c.journal = c.journal[:t.mark]
-	c.trials--
+	c.whatIfs--
 }
 
 // CanTake reports whether every one of the slots is free and admitted.
