@@ -33,7 +33,8 @@ func (s *Scenario) Start() (*Simulation, error) {
 		return nil, err
 	}
 	sim := &Simulation{}
-	if sim.run, err = setup.Start(scenario.Options{Observers: []engine.Observer{&sim.callbacks}, Open: true}); err != nil {
+	sim.run, err = setup.Start(scenario.Options{Observers: []engine.Observer{&sim.callbacks}, Open: true})
+	if err != nil {
 		return nil, err
 	}
 	return sim, nil
@@ -78,7 +79,8 @@ func (s *Simulation) Submit(w Work) error {
 		w.Bundles = []Resources{w.Resources}
 	}
 	var err error
-	if request.Bundles, err = native.Bundles(w.Bundles); err != nil {
+	request.Bundles, err = native.Bundles(w.Bundles)
+	if err != nil {
 		return err
 	}
 	s.run.Submit(model.Job{

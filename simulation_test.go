@@ -67,7 +67,8 @@ func TestAStartCallbackCanSubmitAndRequest(t *testing.T) {
 	actor, started := rehearse.Work{Duration: math.Inf(1), Resources: rehearse.Resources{"CPU": 1}}, 0
 	sim.OnStart(func(policy.Job) {
 		var err error
-		if started++; started < 3 {
+		started++
+		if started < 3 {
 			err = sim.Submit(actor)
 		} else {
 			err = sim.RequestResources(rehearse.Resources{"CPU": 4}, rehearse.Resources{"CPU": 4})

@@ -88,7 +88,8 @@ func TestResetRestoresEveryOption(t *testing.T) {
 	check(t, b.SetOptions(Options{MaxConcurrency: 3, TimeScaling: 2, FailureRate: 0.5, CrashRate: 0.5, UseUpdateAsStartTime: true}))
 	check(t, b.Run(0, 1))
 	b.Update()
-	if b.Reset(); !reflect.DeepEqual(b.State(), before) {
+	b.Reset()
+	if !reflect.DeepEqual(b.State(), before) {
 		t.Errorf("got %+v, want %+v", b.State(), before)
 	}
 }
@@ -176,7 +177,8 @@ func TestReadyMadeTrials(t *testing.T) {
 	check(t, err)
 	check(t, b.Insert(Trial{Index: 2, Status: Staged, Runtime: 3}))
 	b.Update()
-	if want(t, b, "0-2 2-5.5 5.5-"); b.Counts() != (Counts{Running: 1, Completed: 1, Failed: 1}) {
+	want(t, b, "0-2 2-5.5 5.5-")
+	if b.Counts() != (Counts{Running: 1, Completed: 1, Failed: 1}) {
 		t.Errorf("got %+v", b.Counts())
 	}
 	b.Reset()
@@ -236,7 +238,8 @@ func TestARestoredCopyGoesOnIdentically(t *testing.T) {
 		if !reflect.DeepEqual(b.State(), twin.State()) {
 			t.Fatalf("seed %d: the copy went its own way", seed)
 		}
-		if twin.Reset(); !reflect.DeepEqual(twin.State(), s) {
+		twin.Reset()
+		if !reflect.DeepEqual(twin.State(), s) {
 			t.Fatalf("seed %d: the copy did not reset to the moment of copying", seed)
 		}
 	}

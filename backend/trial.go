@@ -53,7 +53,8 @@ func (b *books) insert(t Trial) error {
 	}
 	r := record{index: t.Index, runtime: t.Runtime, phase: phase(at)}
 	for _, field := range []struct{ from, to *float64 }{{t.Queued, &r.queued}, {t.Started, &r.started}, {t.Ended, &r.ended}, {t.FailsAfter, &r.failsAfter}} {
-		if *field.to = *cmp.Or(field.from, &unset); field.from != nil && !(math.Abs(*field.from) <= maxTime) {
+		*field.to = *cmp.Or(field.from, &unset)
+		if field.from != nil && !(math.Abs(*field.from) <= maxTime) {
 			return fmt.Errorf("trial %d has a time that is not within %v of 0", t.Index, maxTime)
 		}
 	}

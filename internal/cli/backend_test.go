@@ -67,7 +67,8 @@ func TestBackendMatchesAxUntilItsFirstBug(t *testing.T) {
 		replies := json.NewDecoder(&out)
 		next := func() any {
 			var reply map[string]any
-			if must(replies.Decode(&reply)); reply["error"] != nil {
+			must(replies.Decode(&reply))
+			if reply["error"] != nil {
 				t.Fatalf("case %s: %v", c.ID, reply)
 			}
 			return unordered(reply["result"])
@@ -81,7 +82,8 @@ func TestBackendMatchesAxUntilItsFirstBug(t *testing.T) {
 		}
 		steps += c.CleanSteps
 	}
-	if t.Logf("%d steps match", steps); cases != 200 {
+	t.Logf("%d steps match", steps)
+	if cases != 200 {
 		t.Errorf("read %d cases", cases)
 	}
 }

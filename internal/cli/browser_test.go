@@ -220,7 +220,8 @@ func testZoom(t *testing.T, b *browser, dir string) {
 	b.do(t, chromedp.Click(`[data-zoom="later"]`))
 	expect(0.375, 0.625)
 	b.do(t, chromedp.Click(`[data-zoom="reset"]`))
-	if expect(0, 1); len(before) != 3 || !slices.Equal(pictures(), before) {
+	expect(0, 1)
+	if len(before) != 3 || !slices.Equal(pictures(), before) {
 		t.Errorf("the %d charts do not look as they did at first", len(before))
 	}
 }

@@ -104,7 +104,8 @@ func (c *common) scenario(cmd *cobra.Command, args []string) (*scenario.Scenario
 func (c *common) scenarioAndLists(cmd *cobra.Command, args []string) (s *scenario.Scenario, axes []study.Axis, err error) {
 	s = scenario.New(cmd.InOrStdin())
 	for _, path := range args {
-		if s, err = s.WithFile(path); err != nil {
+		s, err = s.WithFile(path)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -139,7 +140,8 @@ func (f *sweepFlags) bindVary(cmd *cobra.Command) {
 }
 
 func (f *sweepFlags) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err error) {
-	if s.Base, s.Axes, err = f.scenarioAndLists(cmd, args); err != nil {
+	s.Base, s.Axes, err = f.scenarioAndLists(cmd, args)
+	if err != nil {
 		return s, err
 	}
 	for _, text := range f.vary {

@@ -32,7 +32,8 @@ run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 			}
 			shard := study.Whole
 			if shardText != "" {
-				if shard, err = study.ParseShard(shardText, os.Getenv); err != nil {
+				shard, err = study.ParseShard(shardText, os.Getenv)
+				if err != nil {
 					return err
 				}
 			}
@@ -43,13 +44,15 @@ run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 					return input.Errorf("a shard needs somewhere to keep its runs").Fix("give --out DIR")
 				}
 				c, err := study.Compare(cmd.Context(), sweep)
-				if progress.clear(); err != nil {
+				progress.clear()
+				if err != nil {
 					return err
 				}
 				return deliverComparison(cmd, &flags.output, c)
 			}
 			part, err := study.CompareInto(cmd.Context(), sweep, shard, flags.dir)
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			return deliverPart(cmd, &flags.output, part)

@@ -25,7 +25,8 @@ func TestDocumentedCommandsRun(t *testing.T) {
 		}
 		for _, m := range command.FindAllStringSubmatch(string(text), -1) {
 			args := strings.Fields(strings.ReplaceAll(m[1], "'", ""))
-			if ran[args[0]] = true; execute(t, "", args...) == "" {
+			ran[args[0]] = true
+			if execute(t, "", args...) == "" {
 				t.Errorf("%s: `rehearse %s` printed nothing", file, m[1])
 			}
 		}

@@ -21,7 +21,8 @@ func newExplain() *cobra.Command {
 			}
 			progress := newBar(cmd.ErrOrStderr(), "jobs")
 			story, err := s.Explain(cmd.Context(), args[0], scenario.Options{Progress: progress.update})
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			return deliver(cmd, &flags.output, story, report.Story, report.StoryFiles)

@@ -25,7 +25,8 @@ arrive in a random order, none leaves, and one that does not fit is dropped.`,
 			progress := newBar(cmd.ErrOrStderr(), "runs")
 			sweep.Progress = progress.update
 			p, err := study.Pack(cmd.Context(), sweep, load)
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			return deliver(cmd, &flags.output, p, report.Packing, report.PackingFiles)

@@ -41,7 +41,8 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 			progress := newBar(cmd.ErrOrStderr(), "runs")
 			sweep.Progress = progress.update
 			answer, err := study.Plan(cmd.Context(), sweep, question)
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			answer.Command = flags.repeatCommand(args, answer)

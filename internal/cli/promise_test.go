@@ -53,11 +53,13 @@ func TestPromisedNamesStay(t *testing.T) {
 		if slices.Contains(promised, name) {
 			continue
 		}
-		if promised = append(promised, name); !*promise {
+		promised = append(promised, name)
+		if !*promise {
 			t.Errorf("this is new; run with -promise if it is to stay for good: %s", name)
 		}
 	}
-	if slices.Sort(promised); *promise {
+	slices.Sort(promised)
+	if *promise {
 		if err := os.WriteFile(path, []byte(strings.Join(promised, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -124,7 +126,8 @@ func (n *names) addKeys(prefix, tag string, t reflect.Type) {
 		case key == "" && f.Anonymous:
 			n.addKeys(prefix, tag, inner)
 		case key != "" && key != "-":
-			if n.add(prefix, key); inner.Kind() == reflect.Struct && inner != reflect.TypeFor[measure.Result]() {
+			n.add(prefix, key)
+			if inner.Kind() == reflect.Struct && inner != reflect.TypeFor[measure.Result]() {
 				n.addKeys(prefix+key+".", tag, inner)
 			}
 		}
@@ -147,7 +150,8 @@ func (n *names) addPackage(t *testing.T, dir string) {
 		ast.Inspect(file, func(node ast.Node) bool {
 			switch d := node.(type) {
 			case *ast.FuncDecl:
-				if owner = ""; d.Recv != nil {
+				owner = ""
+				if d.Recv != nil {
 					owner = strings.TrimPrefix(types.ExprString(d.Recv.List[0].Type), "*") + "."
 				}
 				if owner == "" || ast.IsExported(owner) {

@@ -246,7 +246,8 @@ func TestTraceHasEveryJobAndNoOverlap(t *testing.T) {
 		if e.Ts < busyUntil[e.Tid] {
 			t.Fatalf("%+v overlaps the slice before it", e)
 		}
-		switch busyUntil[e.Tid] = e.Ts + e.Dur; e.Cat {
+		busyUntil[e.Tid] = e.Ts + e.Dur
+		switch e.Cat {
 		case "completed":
 			ended[e.Name] = e.Ts + e.Dur
 		case "preempted":

@@ -22,7 +22,8 @@ func newRun() *cobra.Command {
 			}
 			progress := newBar(cmd.ErrOrStderr(), "jobs")
 			result, err := s.Simulate(cmd.Context(), scenario.Options{History: flags.dir != "", Progress: progress.update})
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			return deliver(cmd, &flags.output, result, report.Run, report.RunFiles)

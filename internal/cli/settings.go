@@ -27,7 +27,8 @@ func newSettings() *cobra.Command {
 			word, listed := strings.ToLower(strings.Join(args, "")), 0
 			var names []string
 			list := func(name, doc string) {
-				if names = append(names, name); strings.Contains(strings.ToLower(name), word) {
+				names = append(names, name)
+				if strings.Contains(strings.ToLower(name), word) {
 					listed++
 					fmt.Fprintf(cmd.OutOrStdout(), "%s\n    %s\n", name, doc)
 				}

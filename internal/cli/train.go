@@ -29,7 +29,8 @@ into --out (default drr); use that with --set drr.weights=FILE.`,
 			}
 			progress := newBar(cmd.ErrOrStderr(), "steps")
 			weights, err := s.Train(cmd.Context(), progress.update)
-			if progress.clear(); err != nil {
+			progress.clear()
+			if err != nil {
 				return err
 			}
 			return deliver(cmd, &flags.output, report.NewTraining(weights.Training), report.Trained, func(report.Training, string) []outdir.File {

@@ -101,7 +101,8 @@ func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (repo
 	}
 	progress := newBar(cmd.ErrOrStderr(), "jobs")
 	result, err := s.Simulate(cmd.Context(), scenario.Options{History: f.dir != "", Progress: progress.update})
-	if progress.clear(); err != nil {
+	progress.clear()
+	if err != nil {
 		return report.Tuning{}, err
 	}
 	return report.SimulatedTuning(result), nil

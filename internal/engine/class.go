@@ -72,7 +72,7 @@ func (e *Engine) makeQueues() {
 	}
 }
 
-// QueuesOf returns the queues that may use a kind of node.
+// QueuesOf returns the queues that may use a group of nodes.
 func (e *Engine) QueuesOf(g *cluster.Group) []*Queue { return e.classes.byGroup[g.ID] }
 
 // ClassOf returns the class of a shape, or nil if no job has waited with it.

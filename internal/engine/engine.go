@@ -223,7 +223,8 @@ func (e *Engine) advance(to model.Time) bool {
 			Fix("check the units of the workload's times"))
 		return false
 	}
-	if e.quiet++; e.quiet > input.MaxQuietInstants {
+	e.quiet++
+	if e.quiet > input.MaxQuietInstants {
 		e.Abort(input.Errorf("the run would pass the limit of %d rounds and other steps in a row with no job arriving or ending", input.MaxQuietInstants).
 			Fix("check the units of the workload's times, or lengthen the rounds of the policy or the autoscaler"))
 		return false

@@ -75,7 +75,8 @@ func (e *Engine) giveUp() bool {
 		e.diagnose(q)
 		for _, class := range q.Classes {
 			for j := class.First; j != nil; j = j.next {
-				if all = append(all, j); j.Why().Cause != model.Behind {
+				all = append(all, j)
+				if j.Why().Cause != model.Behind {
 					refused = append(refused, j)
 				}
 			}

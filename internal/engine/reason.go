@@ -36,7 +36,8 @@ func (e *Engine) diagnose(q *Queue) {
 // RefuseUnlessRoom calls NoRoom if the class's jobs fit nowhere now, and reports
 // whether they do fit.
 func (e *Engine) RefuseUnlessRoom(class *Class) (fits bool) {
-	if fits = e.Cluster.FirstFit().Place(class.Shape) != nil; !fits {
+	fits = e.Cluster.FirstFit().Place(class.Shape) != nil
+	if !fits {
 		e.NoRoom(class)
 	}
 	return fits

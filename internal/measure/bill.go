@@ -130,7 +130,8 @@ func (b *bill) byType(e *engine.Engine) []TypeBill {
 		t := TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
 		for _, n := range g.Nodes {
 			m := b.meters[n.ID]
-			if a.seconds[m.doing] += (e.Now() - m.since).Seconds(); !m.used {
+			a.seconds[m.doing] += (e.Now() - m.since).Seconds()
+			if !m.used {
 				t.NeverUsed++
 			}
 		}

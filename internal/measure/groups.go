@@ -211,7 +211,8 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *Breakdow
 			waits, recorded = append(waits, c.waits...), append(recorded, c.recorded...)
 			ran, g.GPUHours = ran+c.ran, g.GPUHours+c.gpuSeconds/secondsPerHour
 		}
-		if g.Jobs, g.Wait = len(waits), summarize(waits); len(recorded) > 0 {
+		g.Jobs, g.Wait = len(waits), summarize(waits)
+		if len(recorded) > 0 {
 			g.RecordedWait = new(summarize(recorded))
 		}
 		g.Slowdown = 1 + g.Wait.Mean/max(1, ran/float64(g.Jobs))

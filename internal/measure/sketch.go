@@ -124,7 +124,8 @@ func (s *Spread) Shares() Curve {
 func (d *Detail) Spreads() (waits, jcts Spread) {
 	for i := range d.Records {
 		if rec, spec := &d.Records[i], d.Spec(engine.Index(i)); counts(rec, spec) {
-			if waits.Add(rec.Wait); rec.Fate == engine.Completed {
+			waits.Add(rec.Wait)
+			if rec.Fate == engine.Completed {
 				jcts.Add(rec.End - spec.Submit)
 			}
 		}

@@ -114,7 +114,8 @@ kind: List
 	running, ended := dump("Running", ""), dump("Succeeded", "terminated: {finishedAt: 1970-01-02T01:00:00Z}")
 	for _, text := range []string{running + ended, ended + running, running + running + ended + ended} {
 		doc := mustRead(t, text, Options{})
-		if wantJobs(t, doc, "default/p 1d 1h: 1 CPU"); doc.Cluster.Types[0].Count != 1 {
+		wantJobs(t, doc, "default/p 1d 1h: 1 CPU")
+		if doc.Cluster.Types[0].Count != 1 {
 			t.Errorf("got %+v", doc.Cluster.Types)
 		}
 	}

@@ -75,7 +75,8 @@ func comparisonTables(c *study.Comparison) []Table {
 			cells = append(cells, col.value(value, len(c.Seeds)))
 			differences = append(differences, col.change(change, c.Rows[0].Figures[col.key].Mean))
 		}
-		if values.Add(cells...); i > 0 {
+		values.Add(cells...)
+		if i > 0 {
 			changes.Add(differences...)
 		}
 	}

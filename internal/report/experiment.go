@@ -135,7 +135,8 @@ func scheduleTable(r *experiment.Result) Table {
 		for _, name := range r.Parameters {
 			row = append(row, leg.Parameters[name])
 		}
-		if row = append(row, "-"); leg.Value != nil {
+		row = append(row, "-")
+		if leg.Value != nil {
 			row[len(row)-1] = score(*leg.Value)
 		}
 		t.Add(row...)

@@ -138,7 +138,8 @@ func causesBlock(title, unit string, colour page.Colour, causes measure.Causes) 
 // stride returns which of n marks to draw, every one or every so many, and a
 // note that says so.
 func stride(n int, noun string) (every int, note string) {
-	if every = max(1, (n+maxMarks-1)/maxMarks); every > 1 {
+	every = max(1, (n+maxMarks-1)/maxMarks)
+	if every > 1 {
 		note = fmt.Sprintf(" One %s in %s is drawn.", noun, Count(every))
 	}
 	return every, note

@@ -223,7 +223,8 @@ func sketchBlocks(c *study.Comparison) (timeline, spreads []page.Block) {
 		over := func(values measure.Curve) page.Series {
 			return stepped(row.Label, page.Steps, colour, s.Step, s.End, values)
 		}
-		if waiting = append(waiting, over(s.Waiting)); row.Runs[0].Result.GPUHours > 0 {
+		waiting = append(waiting, over(s.Waiting))
+		if row.Runs[0].Result.GPUHours > 0 {
 			allocation, fragmentation = append(allocation, over(s.Allocation)), append(fragmentation, over(s.Fragmentation))
 		}
 		waits, jcts = append(waits, spreadLine(row.Label, page.Line, colour, s.Wait)), append(jcts, spreadLine(row.Label, page.Line, colour, s.JCT))

@@ -126,7 +126,8 @@ func progressChart(title, note string, s spending, r *experiment.Result, series 
 		}
 	}
 	// One slow search would press the quick ones against the axis.
-	if s.axis.Log = len(series) > 2 && start > 0 && end > 10*start; !s.axis.Log {
+	s.axis.Log = len(series) > 2 && start > 0 && end > 10*start
+	if !s.axis.Log {
 		start = 0
 	}
 	if r.Goal != nil && end > 0 {
@@ -156,7 +157,8 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 	type place struct{ generation, rank float64 }
 	places, rank := make(map[string]place, len(trials)), 0.0
 	for i, t := range trials {
-		if rank++; i > 0 && t.Generation != trials[i-1].Generation {
+		rank++
+		if i > 0 && t.Generation != trials[i-1].Generation {
 			rank = 1
 		}
 		places[t.Name] = place{float64(t.Generation), rank}
@@ -175,7 +177,8 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 	}
 	for i := 0; i < len(trials); i += every {
 		t := trials[i]
-		if mark(&dots, t); byName[t.Parent] == nil {
+		mark(&dots, t)
+		if byName[t.Parent] == nil {
 			continue
 		}
 		links := &copied

@@ -26,7 +26,8 @@ func newTally(s *measure.Series) *tally {
 }
 
 func (t *tally) add(from, to model.Time, weight float64) {
-	if from, to = max(from, t.start), min(to, t.end); from < to {
+	from, to = max(from, t.start), min(to, t.end)
+	if from < to {
 		t.turn(from-t.start, weight)
 		t.turn(to-t.start, -weight)
 	}
@@ -125,7 +126,8 @@ func fleetBlocks(r *measure.Result) []page.Block {
 			continue
 		}
 		l := lines[lineOf[life.Group.Name]]
-		if l.nodes.add(life.Launched, life.Left, 1); r.CostUSD != nil {
+		l.nodes.add(life.Launched, life.Left, 1)
+		if r.CostUSD != nil {
 			l.dollars.add(life.Launched, life.Left, float64(life.Group.Price.PerHour)/3600)
 		}
 		changed = changed || life.Launched > s.Start || life.Left < model.Never

@@ -26,7 +26,8 @@ func packingPage(k *study.Packing) *page.Page {
 		rest := all
 		for load, percent := range r.Curve {
 			// The curves part only as the cluster fills.
-			if all.Add(float64(load)/100, percent/100); load >= 75 {
+			all.Add(float64(load)/100, percent/100)
+			if load >= 75 {
 				rest.Add(float64(load)/100, 1-percent/100)
 			}
 		}

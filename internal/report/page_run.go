@@ -82,7 +82,8 @@ func addTimeline(p *page.Page, r *measure.Result) {
 		values := make([]float64, s.Len())
 		for i := range values {
 			_, mean, peak := s.At(i)
-			if values[i] = mean[g]; style == page.Shade {
+			values[i] = mean[g]
+			if style == page.Shade {
 				values[i] = peak[g]
 			}
 		}

@@ -15,7 +15,8 @@ func Parquet[Row any](w io.Writer, rows iter.Seq[Row]) error {
 		parquet.PageBufferSize(pageBytes)) // the default takes longer to allocate than a small run does
 	batch := make([]Row, 0, batchRows)
 	for row := range rows {
-		if batch = append(batch, row); len(batch) == batchRows {
+		batch = append(batch, row)
+		if len(batch) == batchRows {
 			if _, err := out.Write(batch); err != nil {
 				return err
 			}

@@ -35,7 +35,8 @@ func Story(w io.Writer, s *measure.Story) {
 		if p.To > p.From {
 			length = Duration(p.To - p.From)
 		}
-		if t.Add(Duration(p.From-s.Submit), length, passageWords(&p)); p.Free != nil {
+		t.Add(Duration(p.From-s.Submit), length, passageWords(&p))
+		if p.Free != nil {
 			t.Add("", "", "  free then: "+freeWords(p.Free))
 		}
 	}
@@ -84,7 +85,8 @@ func passageWords(p *measure.Passage) string {
 	case "unschedulable", "rejected":
 		s = "was given up as " + p.What
 	case "waiting":
-		switch s = waitingWords[p.Why]; {
+		s = waitingWords[p.Why]
+		switch {
 		case p.Why == model.Behind && len(p.Ahead) == 0:
 			s += " other jobs"
 		case p.Why == model.Behind:

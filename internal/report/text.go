@@ -181,7 +181,8 @@ func Command(words []string) string {
 	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.TrimFunc(word, safe) != "" {
+		quoted[i] = word
+		if word == "" || strings.TrimFunc(word, safe) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -144,7 +144,8 @@ func (s *Sweep) blank() (*Comparison, error) {
 }
 
 func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
-	if r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched}); err == nil {
+	r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched})
+	if err == nil {
 		if r.sketched && r.Result.Experiment == nil {
 			r.Sketch = r.Result.Detail.Sketch()
 		}
@@ -191,7 +192,8 @@ func (c *Comparison) sumUp() error {
 func figuresOf(runs []Run) (figures []measure.Figures, err error) {
 	figures = make([]measure.Figures, len(runs))
 	for i, r := range runs {
-		if figures[i], err = r.Result.Figures(); err != nil {
+		figures[i], err = r.Result.Figures()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -95,11 +95,13 @@ func TestLookaheadBeatsFGD(t *testing.T) {
 		}
 		fgd, ours := p.Results[0].AllocationAt["100"], p.Results[1].AllocationAt["100"]
 		t.Logf("%s: fgd %.2f, lookahead %.2f, %+.2f", trace, fgd, ours, ours-fgd)
-		if gain += (ours - fgd) / float64(len(traces)); ours <= fgd {
+		gain += (ours - fgd) / float64(len(traces))
+		if ours <= fgd {
 			t.Errorf("%s: lookahead is not ahead", trace)
 		}
 	}
-	if t.Logf("mean gain %.2f points", gain); gain < 0.8 {
+	t.Logf("mean gain %.2f points", gain)
+	if gain < 0.8 {
 		t.Error("the mean gain is below 0.8 points")
 	}
 }

@@ -238,7 +238,8 @@ func (p *planner) conclude(a *Answer) error {
 	p.judge(p.tried)
 	a.Minimised = p.objective()
 	top := slices.MinFunc(p.tried, better)
-	if a.Notes = slices.Clone(top.Result.Notes); top.shortfall == 0 {
+	a.Notes = slices.Clone(top.Result.Notes)
+	if top.shortfall == 0 {
 		a.Best = top
 	} else {
 		a.Nearest = top
@@ -247,7 +248,8 @@ func (p *planner) conclude(a *Answer) error {
 		a.Notes = append(a.Notes, "No time passes in this run, so nothing is billed; the least price an hour wins, or without prices the fewest nodes.")
 	}
 	if a.Present != nil {
-		if p.judge([]*Candidate{a.Present}); a.Best != nil && a.Present.figures[a.Minimised].Seeds > 0 {
+		p.judge([]*Candidate{a.Present})
+		if a.Best != nil && a.Present.figures[a.Minimised].Seeds > 0 {
 			a.Saving = new(a.Present.Objective - a.Best.Objective)
 		}
 	}
@@ -261,7 +263,8 @@ func (c *Candidate) Qualifies() bool { return c.shortfall == 0 }
 // traceFrontier sets the objective against the first required figure.
 func (p *planner) traceFrontier(a *Answer) {
 	first, sign := p.Requirements[0], 1.0
-	if a.FrontierKey = first.Key; first.Key == a.Minimised || first.Op == "=" {
+	a.FrontierKey = first.Key
+	if first.Key == a.Minimised || first.Op == "=" {
 		a.FrontierKey = "wait_s.mean"
 	} else if first.Op[0] == '>' {
 		sign = -1
@@ -278,7 +281,8 @@ func (p *planner) traceFrontier(a *Answer) {
 			continue
 		}
 		point := Point{c.Settings, c.Objective, figure.Mean, c.Qualifies()}
-		if a.Points = append(a.Points, point); len(a.Frontier) == 0 || sign*point.Figure < sign*a.Frontier[len(a.Frontier)-1].Figure {
+		a.Points = append(a.Points, point)
+		if len(a.Frontier) == 0 || sign*point.Figure < sign*a.Frontier[len(a.Frontier)-1].Figure {
 			a.Frontier = append(a.Frontier, point)
 		}
 	}

@@ -46,19 +46,22 @@ func (r *Requirement) parseBound(text string) error {
 	wrongUnit := func(unit string) error {
 		return input.Errorf("%s is %s, but this figure is not", parse.Quote(text), unit).Fix("write a plain number in the figure's own unit")
 	}
-	switch r.Bound = number; {
+	r.Bound = number
+	switch {
 	case err != nil:
 		span, err := parse.FiniteSpan(text)
 		if err != nil {
 			return input.Errorf("%s is not a number, a time or a percentage", parse.Quote(text))
 		}
-		if r.Bound = span.Seconds(); !measure.InSeconds(r.Key) {
+		r.Bound = span.Seconds()
+		if !measure.InSeconds(r.Key) {
 			return wrongUnit("a time")
 		}
 	case isDollars && !measure.InDollars(r.Key):
 		return wrongUnit("money")
 	case isPercent:
-		if r.Bound, r.Of = number/100, wholeOf(r.Key); r.Of == "" && !measure.IsShare(r.Key) {
+		r.Bound, r.Of = number/100, wholeOf(r.Key)
+		if r.Of == "" && !measure.IsShare(r.Key) {
 			return wrongUnit("a share")
 		}
 	case measure.IsShare(r.Key) && number > 1:

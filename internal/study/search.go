@@ -110,7 +110,8 @@ func (p *planner) leaders() []*Candidate {
 	misses := slices.DeleteFunc(slices.Clone(ranked), func(c *Candidate) bool { return c.Qualifies() || c.Objective >= ranked[0].Objective })
 	var leaders []*Candidate
 	for i, c := range ranked {
-		if leaders = append(leaders, c); i < len(misses) {
+		leaders = append(leaders, c)
+		if i < len(misses) {
 			leaders = append(leaders, misses[i])
 		}
 	}

@@ -34,7 +34,8 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 			first, step = cmp.Or(getenv("SLURM_ARRAY_TASK_MIN"), first), cmp.Or(getenv("SLURM_ARRAY_TASK_STEP"), step)
 		}
 	case getenv("JOB_COMPLETION_INDEX") != "":
-		if index, count = getenv("JOB_COMPLETION_INDEX"), cmp.Or(count, getenv("REHEARSE_SHARDS")); count == "" {
+		index, count = getenv("JOB_COMPLETION_INDEX"), cmp.Or(count, getenv("REHEARSE_SHARDS"))
+		if count == "" {
 			return Shard{}, input.Errorf("Kubernetes does not tell a pod how many completions its Job has").In("--shard").
 				Fix("write --shard auto/N, or set REHEARSE_SHARDS")
 		}

@@ -193,7 +193,8 @@ func gather(stores []*store) (*Comparison, error) {
 	for i := range c.Runs {
 		found := false
 		for k := 0; k < len(stores) && !found; k++ {
-			if found, err = stores[k].load(i, &c.Runs[i]); err != nil {
+			found, err = stores[k].load(i, &c.Runs[i])
+			if err != nil {
 				return nil, err
 			}
 		}

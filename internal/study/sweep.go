@@ -189,7 +189,8 @@ func parallel(ctx context.Context, n int, progress func(done, total int), work f
 	errs := make([]error, n)
 	for i := 0; i < n && !failed.Load() && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if errs[i] = work(i); errs[i] != nil {
+			errs[i] = work(i)
+			if errs[i] != nil {
 				failed.Store(true)
 			} else if progress != nil {
 				progress(int(done.Add(1)), n)

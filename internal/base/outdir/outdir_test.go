@@ -26,7 +26,8 @@ func want(t *testing.T, dir string, files map[string]string) {
 		data, readErr := os.ReadFile(filepath.Join(dir, e.Name()))
 		got[e.Name()], err = string(data), errors.Join(err, readErr)
 	}
-	if delete(got, manifestName); err != nil || !maps.Equal(got, files) {
+	delete(got, manifestName)
+	if err != nil || !maps.Equal(got, files) {
 		t.Fatalf("the folder holds %v (%v), want %v", got, err, files)
 	}
 }

@@ -96,7 +96,8 @@ func (s *Source) strike(e *engine.Engine, n *cluster.Node, reclaimed bool) (repa
 	} else {
 		s.totals.Failures++
 	}
-	if repaired = !s.opts.Autoscaled || n.Group.Max == 0; repaired {
+	repaired = !s.opts.Autoscaled || n.Group.Max == 0
+	if repaired {
 		e.Cordon(n)
 		e.At(e.Now()+s.opts.Repair, engine.WhileJobsWait, func() { e.Uncordon(n) })
 	} else {
@@ -123,7 +124,8 @@ func (s *Source) interrupt(e *engine.Engine, j *engine.Job, why string) {
 	s.totals.LostJobHours += lost.Hours() / j.Rate
 	s.totals.LostGPUHours += lost.Hours() / j.Rate * j.Shape.Sum.GPU.Float()
 	e.Fail(j, lost, why)
-	if s.losses[j.Index]++; s.losses[j.Index] > s.opts.Retries && j.Waiting() {
+	s.losses[j.Index]++
+	if s.losses[j.Index] > s.opts.Retries && j.Waiting() {
 		e.Reject(j, fmt.Sprintf("it lost a node and had used its %d retries; raise faults.retries or set faults.checkpoint", s.opts.Retries))
 	}
 }

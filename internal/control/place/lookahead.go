@@ -44,7 +44,7 @@ func Lookahead(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) cluster.
 
 type lookahead struct{ kinds []outlook }
 
-// outlook is what the typical workload means for one kind of node.
+// outlook is what the typical workload means for one group of nodes.
 type outlook struct {
 	table     *demand.Table
 	perUsable float64 // turns the table's integers into GPUs

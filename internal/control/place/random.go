@@ -29,7 +29,8 @@ func (r *random) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	seen := 0
 	for _, n := range r.c.Nodes {
 		if n.Fits(need) {
-			if seen++; r.rng.IntN(seen) == 0 {
+			seen++
+			if r.rng.IntN(seen) == 0 {
 				chosen = n
 			}
 		}
@@ -44,7 +45,8 @@ func (r *random) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 	}
 	for i, free := range n.Shared {
 		if free >= need.Share && free < model.One {
-			if seen++; r.rng.IntN(seen) == 0 {
+			seen++
+			if r.rng.IntN(seen) == 0 {
 				chosen = cluster.Device(i)
 			}
 		}

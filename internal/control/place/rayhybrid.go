@@ -95,7 +95,8 @@ func (h *hybrid) rungs(need *cluster.Need) []standing {
 	if l.era != h.era || len(h.changes)-l.read > len(h.c.Nodes) {
 		l.rungs = l.rungs[:0]
 		for id, n := range h.c.Nodes {
-			if l.byNode[id] = standingOf(n, need); l.byNode[id] != 0 {
+			l.byNode[id] = standingOf(n, need)
+			if l.byNode[id] != 0 {
 				l.rungs = append(l.rungs, l.byNode[id])
 			}
 		}
@@ -114,7 +115,8 @@ func (l *ladder) move(id cluster.NodeID, to standing) {
 	if from == to {
 		return
 	}
-	if l.byNode[id] = to; from != 0 {
+	l.byNode[id] = to
+	if from != 0 {
 		at, _ := slices.BinarySearch(l.rungs, from)
 		l.rungs = slices.Delete(l.rungs, at, at+1)
 	}

@@ -48,7 +48,8 @@ func TestRayHybridRanksAsAScanDoes(t *testing.T) {
 				want = append(want, s)
 			}
 		}
-		if slices.Sort(want); !slices.Equal(h.rungs(shape.Parts[0].Need), want) {
+		slices.Sort(want)
+		if !slices.Equal(h.rungs(shape.Parts[0].Need), want) {
 			t.Fatalf("step %d: got %x, want %x", step, h.rungs(shape.Parts[0].Need), want)
 		}
 		if slots := placer.Place(shape); slots != nil && c.Commit(shape, slots) == nil {

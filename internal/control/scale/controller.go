@@ -88,13 +88,15 @@ func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
 	switch ev.Kind {
 	case engine.NodeLaunched, engine.NodeJoined:
 		c.admit(ev.Node, e.Now())
-		if c.nodesCame = true; ev.Kind == engine.NodeJoined {
+		c.nodesCame = true
+		if ev.Kind == engine.NodeJoined {
 			c.due = min(c.due, c.expiry(ev.Node))
 		}
 		return
 	case engine.NodeLeft:
 		if !c.members[ev.Node.ID].removed {
-			if c.unsettled = true; ev.Node.Group.Max > 0 {
+			c.unsettled = true
+			if ev.Node.Group.Max > 0 {
 				c.noteLoss(e.Now(), ev.Node, ev.Detail)
 			}
 		}
@@ -237,7 +239,8 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 			continue
 		}
 		m := &c.members[n.ID]
-		if m.removed = true; m.launched > c.cycle && e.Waiting > 0 && !e.Working() && !c.awaitsStock(e) {
+		m.removed = true
+		if m.launched > c.cycle && e.Waiting > 0 && !e.Working() && !c.awaitsStock(e) {
 			c.futile, c.cycle = c.futile+1, e.Now()
 		}
 		c.noteRemoval(e.Now(), n, r.Cause, why)

@@ -78,7 +78,8 @@ func (j *journal) bind(now model.Time, why string, work func() string) {
 		j.limits = append(j.limits, limit{why: why, work: work(), first: now})
 	}
 	l := &j.limits[at]
-	if l.last = now; !l.binds {
+	l.last = now
+	if !l.binds {
 		l.binds, l.since = true, now
 		j.binding = append(j.binding, at)
 		j.entries = append(j.entries, entry{at: now, action: blocked, reason: work(), limit: why})

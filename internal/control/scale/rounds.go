@@ -21,7 +21,8 @@ type outcome struct {
 // roundV1 removes nodes first, and launches at once all that its rate allows.
 func (c *Controller) roundV1(e *engine.Engine) (out outcome) {
 	removals, kept := decide.RayV1Removals(&c.Situation)
-	if c.remove(e, removals, kept); len(removals) > 0 {
+	c.remove(e, removals, kept)
+	if len(removals) > 0 {
 		c.showNodes(e.Now(), nil)
 	}
 	c.Demands, out.unseen = decide.RayV1Demand(&c.Situation)

@@ -68,7 +68,8 @@ type want struct {
 
 func newView(c *cluster.Cluster, o *Options) view {
 	v := view{cluster: c, rules: o.Rules, byBundle: map[*decide.Bundle]*want{}}
-	if v.MaxWorkers = o.MaxWorkers; o.MaxWorkers < 0 || o.MaxWorkers > input.MaxNodes {
+	v.MaxWorkers = o.MaxWorkers
+	if o.MaxWorkers < 0 || o.MaxWorkers > input.MaxNodes {
 		v.MaxWorkers = input.MaxNodes
 	}
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
@@ -181,7 +182,8 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 			for i, at := range v.named[n.Group.ID] {
 				set(at, n.Named[i].Float())
 			}
-			if shown.Available = free; v.rules == Cheapest && len(n.Shared) > 0 {
+			shown.Available = free
+			if v.rules == Cheapest && len(n.Shared) > 0 {
 				shown.Devices = slices.DeleteFunc(slices.Clone(n.Shared), func(share model.Amount) bool { return share == model.One })
 				shown.Devices = append(shown.Devices, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
 			}
@@ -195,7 +197,8 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	v.Fixed = 0
 	for _, g := range v.cluster.Groups {
 		if t := &v.Types[g.ID]; g.Max == 0 {
-			if t.Max = g.Alive; g.ID == v.HeadType && v.head.State == cluster.Up {
+			t.Max = g.Alive
+			if g.ID == v.HeadType && v.head.State == cluster.Up {
 				t.Max--
 			}
 			t.Min = t.Max
@@ -261,7 +264,8 @@ func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
 	resources := amounts(need.Resources)
 	if need.Exclusive {
 		// The bundles of one gang may share their nodes with each other.
-		if resources[wholeNode] = 1; s.Size > 1 && s.Request.Strategy != model.StrictSpread {
+		resources[wholeNode] = 1
+		if s.Size > 1 && s.Request.Strategy != model.StrictSpread {
 			resources[wholeNode] = model.Amount(1).Float()
 		}
 		for typ := 0; typ < len(v.Types) && !v.exclusive; typ++ {

@@ -44,7 +44,8 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 	for _, p := range out.refused {
 		c.bind(e.Now(), decide.Obstacle{SoldOut: []int{p.Type}}.Why(&c.Situation), p.Work)
 	}
-	if c.requestUnmet = out.RequestUnmet; out.RequestUnmet {
+	c.requestUnmet = out.RequestUnmet
+	if out.RequestUnmet {
 		c.bind(e.Now(), out.Obstacle(&c.Situation, c.Requested).Why(&c.Situation), func() string {
 			return string(decide.ForRequest) + ": " + decide.Describe(c.Requested)
 		})
@@ -71,7 +72,8 @@ func (c *Controller) tally(out *outcome) {
 	for _, p := range out.refused {
 		for _, s := range p.Demand {
 			if w := c.byBundle[s.Bundle]; w != nil {
-				if w.unmet += s.Count; !slices.Contains(w.soldOut, p.Type) {
+				w.unmet += s.Count
+				if !slices.Contains(w.soldOut, p.Type) {
 					w.soldOut = append(w.soldOut, p.Type)
 				}
 			}

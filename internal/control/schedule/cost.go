@@ -34,7 +34,8 @@ func (c *RestartCost) UnmarshalText(text []byte) error {
 	}
 	for i, field := range []*model.Time{&c.OneGPU, &c.OneNode, &c.ManyNodes} {
 		var err error
-		if *field, err = parse.Span(parts[i%len(parts)]); err != nil {
+		*field, err = parse.Span(parts[i%len(parts)])
+		if err != nil {
 			return err
 		}
 	}

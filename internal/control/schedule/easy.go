@@ -159,7 +159,8 @@ func (p *Easy) try(e *engine.Engine, c candidate) {
 	} else if e.Start(j, slots); short {
 		p.plan.ended = append(p.plan.ended, heap.Item[*engine.Job]{Value: j})
 	}
-	if c.job = class.First; c.shortOnly {
+	c.job = class.First
+	if c.shortOnly {
 		c.job = p.shortlists[class.ID].first(window)
 	}
 	if c.job != nil {
@@ -176,7 +177,8 @@ func (p *Easy) besideReservation(c *cluster.Cluster, j *engine.Job, preferred []
 	if !shareNode(preferred, r.slots) {
 		return preferred
 	}
-	if preferred = slices.Clone(preferred); r.survives(c, preferred) {
+	preferred = slices.Clone(preferred)
+	if r.survives(c, preferred) {
 		return preferred
 	}
 	t := c.Try()

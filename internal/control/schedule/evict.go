@@ -15,7 +15,8 @@ func Victims(c *cluster.Cluster, s *cluster.Shape, placer Placer, candidates []*
 	var slots []cluster.Slot
 	t := c.Try()
 	for i, j := range candidates {
-		if t.Release(j.Slots...); couldHelp(c, j.Slots, s) && c.FirstFit().Place(s) != nil {
+		t.Release(j.Slots...)
+		if couldHelp(c, j.Slots, s) && c.FirstFit().Place(s) != nil {
 			slots, candidates = slices.Clone(placer.Place(s)), candidates[:i+1]
 			break
 		}
@@ -33,7 +34,8 @@ func Victims(c *cluster.Cluster, s *cluster.Shape, placer Placer, candidates []*
 			}
 		}
 		spared := c.CanTake(slots)
-		if t.Undo(); spared {
+		t.Undo()
+		if spared {
 			victims = slices.Delete(victims, i, i+1)
 		}
 	}

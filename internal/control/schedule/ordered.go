@@ -101,7 +101,8 @@ func (o *Ordered) Schedule(e *engine.Engine) {
 	for len(o.heads) > 0 && e.Err() == nil {
 		l := o.heads.Pop().Value
 		j := l.jobs.Heap[0].Value
-		if l.retryAt = model.Never; o.gate != nil {
+		l.retryAt = model.Never
+		if o.gate != nil {
 			l.retryAt = o.gate.Open(j, e.Now())
 		}
 		slots := o.placer.Place(j.Shape)

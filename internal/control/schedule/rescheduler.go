@@ -138,7 +138,8 @@ func (r *Rescheduler) empty(e *engine.Engine, from *cluster.Node, jobs []*engine
 		fall -= place.Looseness(to)
 		changes[b.change].Slots = append(changes[b.change].Slots, slot)
 	}
-	if t.Undo(); fall <= 0 {
+	t.Undo()
+	if fall <= 0 {
 		return 0
 	}
 	for _, j := range jobs {

@@ -86,11 +86,13 @@ func (r *Reserving) Open(j *engine.Job, now model.Time) model.Time {
 	s := j.Shape
 	namesBest := s.Sum.GPU > 0 && len(s.Request.Models) > 0 && s.Request.AcceptsModel(r.Tiers[0])
 	r.demanding = namesBest || s.Parts[0].Need.Whole > 0 && s.Sum.GPU >= 2*model.One
-	if r.open = len(r.Tiers); r.timeout == 0 {
+	r.open = len(r.Tiers)
+	if r.timeout == 0 {
 		return model.Never
 	}
 	timeouts := (now - j.Eligible()) / r.timeout
-	if r.open = int(min(timeouts+1, model.Time(r.open))); r.open == len(r.Tiers) {
+	r.open = int(min(timeouts+1, model.Time(r.open)))
+	if r.open == len(r.Tiers) {
 		return model.Never
 	}
 	return j.Eligible() + (timeouts+1)*r.timeout

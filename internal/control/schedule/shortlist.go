@@ -68,7 +68,8 @@ func (s *shortlist) first(limit model.Time) *engine.Job {
 	for leaves > 0 && s.least[1] <= limit {
 		i := 1
 		for i < leaves {
-			if i *= 2; s.least[i] > limit {
+			i *= 2
+			if s.least[i] > limit {
 				i++
 			}
 		}

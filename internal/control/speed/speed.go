@@ -51,7 +51,8 @@ func (f Factors) Apply(types []model.NodeType) error {
 		var models []string
 		for i := range types {
 			t := &types[i]
-			if models = append(models, t.GPUModel); strings.EqualFold(t.GPUModel, factor.Name) {
+			models = append(models, t.GPUModel)
+			if strings.EqualFold(t.GPUModel, factor.Name) {
 				t.Speed = cmp.Or(t.Speed, factor.Speed)
 			}
 		}
@@ -132,7 +133,8 @@ func (m *Model) FewestNodes(s *cluster.Shape) int {
 	if known {
 		return fewest
 	}
-	if fewest = s.Size; s.Request.Strategy != model.Spread && s.Request.Strategy != model.StrictSpread {
+	fewest = s.Size
+	if s.Request.Strategy != model.Spread && s.Request.Strategy != model.StrictSpread {
 		nodes := 0.0
 		for _, part := range s.Parts {
 			most := 1

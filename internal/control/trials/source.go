@@ -96,7 +96,8 @@ func (s *Source) Result(e *engine.Engine) (result *experiment.Result, refusal st
 		s.ended, s.cost = e.Now(), s.dollars(e)
 	}
 	result = s.run.Result(s.ended-s.began, s.cost)
-	if result.Model = s.plan.ModelName; s.refusal != "" {
+	result.Model = s.plan.ModelName
+	if s.refusal != "" {
 		result.Ending = experiment.NoRoom
 	}
 	return result, s.refusal
@@ -139,7 +140,8 @@ func (s *Source) newTrial(id tune.ID) *trial {
 	spread := s.plan.Spread
 	t := &trial{id: id, stretch: math.Exp(spread*rng.NormFloat64() - spread*spread/2)}
 	crashes, crashAt := rng.Float64() < s.plan.FailureRate, rng.Float64()
-	if t.leg = s.plan.Model.Train(asked, rng); t.leg.Times == nil {
+	t.leg = s.plan.Model.Train(asked, rng)
+	if t.leg.Times == nil {
 		t.leg.Duration = s.plan.Duration.Scale(asked.Length)
 	}
 	t.work = s.plan.Startup + min(t.leg.Duration.Scale(t.stretch), model.MaxTime)
@@ -212,13 +214,15 @@ func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
 	if t == nil {
 		return
 	}
-	switch t.job = ev.Job; ev.Kind {
+	t.job = ev.Job
+	switch ev.Kind {
 	case engine.Arrived:
 		if s.over {
 			s.cancel(e, t)
 		}
 	case engine.Started:
-		if s.held += gpus; s.run.Stops() {
+		s.held += gpus
+		if s.run.Stops() {
 			s.awaitReport(e, t)
 		}
 	case engine.Preempted, engine.Failed, engine.Vacated:
@@ -259,7 +263,8 @@ func (s *Source) record(e *engine.Engine, t *trial, o tune.Outcome) {
 	}
 	var ran model.Time
 	if j := t.job; j != nil {
-		if ran = j.Ran; j.State == engine.Running {
+		ran = j.Ran
+		if j.State == engine.Running {
 			ran += e.Now() - j.Since
 		}
 	}
@@ -271,7 +276,8 @@ func (s *Source) end(e *engine.Engine) {
 	s.over, s.ended, s.cost = true, e.Now(), s.dollars(e)
 	for _, id := range slices.Sorted(maps.Keys(s.open)) {
 		t := s.open[id]
-		if s.record(e, t, experiment.Abandoned()); t.job != nil {
+		s.record(e, t, experiment.Abandoned())
+		if t.job != nil {
 			s.cancel(e, t)
 		}
 	}

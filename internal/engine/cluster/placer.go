@@ -179,7 +179,8 @@ func (p *Placer) spread(t WhatIf, strict bool) bool {
 				continue
 			}
 			if !strict && part.Need.Exclusive { // the gang has closed its own nodes to the Chooser
-				if n = p.leastUsed(part.Need); n != nil {
+				n = p.leastUsed(part.Need)
+				if n != nil {
 					p.put(t, n, part, n.Tightest(part.Need.Share), 1)
 					continue
 				}

@@ -88,7 +88,8 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	s.Sum = (&model.Request{Bundles: bundles}).Sum()
 	if r.Strategy == model.StrictPack && s.Size > 1 {
 		least := s.Sum
-		if least.GPU = s.wholeGPUs(); least.GPU == 0 { // shares may all fit on slivers
+		least.GPU = s.wholeGPUs()
+		if least.GPU == 0 { // shares may all fit on slivers
 			least.GPU = s.Parts[0].Need.Share
 		}
 		s.together = c.need(least, r, pool, false)

@@ -1,7 +1,7 @@
 package cluster
 
 // WhatIf is a set of changes that will be taken back. While one is open every
-// query sees them and Commit refuses. what-ifs nest; undo the innermost first.
+// query sees them and Commit refuses. What-ifs nest; undo the innermost first.
 type WhatIf struct {
 	c    *Cluster
 	mark int

@@ -35,7 +35,8 @@ func Count(jobs []model.Job) []Tally {
 		j := &jobs[i]
 		at, ok := byOwner[key{j.Request, j.Owner}]
 		if !ok {
-			if at, ok = byQueue[sent{j.Request, j.Owner.Queue}]; !ok {
+			at, ok = byQueue[sent{j.Request, j.Owner.Queue}]
+			if !ok {
 				at = len(tallies)
 				tallies = append(tallies, Tally{Request: j.Request, Queue: j.Owner.Queue})
 				byQueue[sent{j.Request, j.Owner.Queue}] = at

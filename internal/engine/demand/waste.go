@@ -19,7 +19,7 @@ type Waste struct {
 	kinds []*Table
 }
 
-// Table is Waste for one kind of node.
+// Table is Waste for one group of nodes.
 type Table struct {
 	// Bundles is the weight of all classes, usable here or not.
 	Bundles int64
@@ -38,7 +38,7 @@ type Row struct {
 // shareSteps maps a free share to the number of distinct requests that it meets.
 type shareSteps [model.One + 1]uint16
 
-// NewWaste builds the tables for every kind of the cluster.
+// NewWaste builds the tables for every group of the cluster.
 func NewWaste(c *cluster.Cluster, mix Mix) *Waste {
 	const coverage = 95
 	mix = mix.Commonest(coverage)

@@ -34,7 +34,8 @@ func (c Calendar) Instant(s string) (t model.Time, dated bool, err error) {
 	if n, ok := fixed(s, 6); ok && model.Time(n) <= model.MaxTime {
 		return model.Time(n), false, nil
 	}
-	if s = strings.TrimSpace(s); isISO(s) || dateStart.MatchString(s) {
+	s = strings.TrimSpace(s)
+	if isISO(s) || dateStart.MatchString(s) {
 		t, err = c.Date(s)
 		return t, true, err
 	}
@@ -159,11 +160,13 @@ func splitClock(s string) (clock model.Time, zone *time.Location, ok bool) {
 			if hour > 12 {
 				return 0, nil, false
 			}
-			if hour %= 12; m[4] == "PM" {
+			hour %= 12
+			if m[4] == "PM" {
 				hour += 12
 			}
 		}
-		if zone = offsetZone(m[5]); zone == nil && m[5] != "" {
+		zone = offsetZone(m[5])
+		if zone == nil && m[5] != "" {
 			return 0, nil, false
 		}
 	}

@@ -155,7 +155,8 @@ func CheckSize(types []model.NodeType, file string) error {
 	}
 	total := 0
 	for i := range types {
-		if total += max(types[i].Count, types[i].Min); total > input.MaxNodes {
+		total += max(types[i].Count, types[i].Min)
+		if total > input.MaxNodes {
 			return TooManyNodes().At(file, 0)
 		}
 	}

@@ -63,7 +63,8 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 	}
 	columns := make([]int, len(space))
 	for i := range space {
-		if columns[i] = s.column(space[i].Name); columns[i] < 0 && i != budget {
+		columns[i] = s.column(space[i].Name)
+		if columns[i] < 0 && i != budget {
 			return nil, nil, input.Unknown("column", space[i].Name, s.Columns).At(s.File, 0).In("the experiment's parameter")
 		}
 	}
@@ -84,7 +85,8 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 		ignored = append(ignored, name)
 	}
 	for _, r := range rows {
-		if r.Point, err = s.place(r, space, budget, columns); err != nil {
+		r.Point, err = s.place(r, space, budget, columns)
+		if err != nil {
 			return nil, nil, err
 		} else if r.Point != nil {
 			curves = append(curves, r.Curve)
@@ -100,7 +102,8 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 	if longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) }).Length; longest < 1 {
 		notes = append(notes, fmt.Sprintf("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.", longest))
 	}
-	if slices.Sort(ignored); ignored != nil {
+	slices.Sort(ignored)
+	if ignored != nil {
 		notes = append(notes, fmt.Sprintf("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", ")))
 	}
 	return curves, notes, nil
@@ -114,7 +117,8 @@ func (s *Set) choose(where string) ([]Row, error) {
 		if c < 0 {
 			return nil, input.Unknown("column", name, s.Columns).In("trial.where")
 		}
-		if rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !sameValue(r.Values[c], strings.TrimSpace(value)) }); len(rows) == 0 {
+		rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !sameValue(r.Values[c], strings.TrimSpace(value)) })
+		if len(rows) == 0 {
 			return nil, input.Errorf("no configuration has %s", parse.Quote(condition)).In("trial.where")
 		}
 	}

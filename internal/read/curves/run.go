@@ -49,7 +49,8 @@ func readRun(dir string) (*Set, error) {
 			delete(cutShort, end.ID)
 			row := Row{Values: added[end.ID].Values}
 			row.ID, row.Generation = end.ID, added[end.ID].Generation
-			if row.Length = 1; budget >= 0 {
+			row.Length = 1
+			if budget >= 0 {
 				row.Length = added[end.ID].Point[budget] / full
 			}
 			row.Times, row.Duration, row.Fails = []model.Time{}, end.Took, end.State == tune.Failed

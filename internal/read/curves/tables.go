@@ -134,7 +134,8 @@ func metricColumn(t *table.Table, metric string) (table.Column, error) {
 	}
 	var titles []string
 	for _, c := range others {
-		if titles = append(titles, c.Title()); sameTitle(c.Title(), metric) || len(others) == 1 {
+		titles = append(titles, c.Title())
+		if sameTitle(c.Title(), metric) || len(others) == 1 {
 			return c, nil
 		}
 	}
@@ -149,13 +150,15 @@ func (s *Set) takePoints(file string, points [][]point, timed bool) error {
 			if k > 0 && (p.step == curve[k-1].step || p.at < curve[k-1].at) {
 				return input.Errorf("this curve repeats a step or goes back in time").At(file, p.line).Fix("give one row for each step, with times counted from the trial's start")
 			}
-			if row.Scores = append(row.Scores, p.score); timed {
+			row.Scores = append(row.Scores, p.score)
+			if timed {
 				row.Times, row.Duration = append(row.Times, p.at), p.at
 			}
 		}
 	}
 	listed := len(s.Rows)
-	if s.Rows = slices.DeleteFunc(s.Rows, func(r Row) bool { return r.Scores == nil }); len(s.Rows) == 0 {
+	s.Rows = slices.DeleteFunc(s.Rows, func(r Row) bool { return r.Scores == nil })
+	if len(s.Rows) == 0 {
 		return input.Errorf("no curve has a step after 0").At(file, 0)
 	} else if len(s.Rows) < listed {
 		s.Notes = append(s.Notes, fmt.Sprintf("%d recorded configurations have no curve and are left out.", listed-len(s.Rows)))

@@ -138,7 +138,8 @@ func (d *depthLimit) Read(p []byte) (int, error) {
 		case c == ']' || c == '}':
 			d.depth--
 		case c == '[' || c == '{':
-			if d.depth++; d.depth > input.MaxNesting {
+			d.depth++
+			if d.depth > input.MaxNesting {
 				d.err = input.Errorf("nested deeper than the limit of %d levels", input.MaxNesting).
 					At(d.file.Name, line+bytes.Count(p[:i], []byte("\n")))
 				return 0, d.err

@@ -88,7 +88,8 @@ func Parse(name, text string) (*File, error) {
 	if len(found) != 1 {
 		return nil, input.Errorf("the file holds %d objects of kind Experiment", len(found)).At(name, 0).Fix("give one Katib Experiment")
 	}
-	if r.experiment(found[0]); r.err != nil {
+	r.experiment(found[0])
+	if r.err != nil {
 		return nil, r.err
 	}
 	return &r.File, nil
@@ -165,7 +166,8 @@ func (r *reader) choice(v yamldoc.Value, fallback string, options ...string) str
 
 func (r *reader) count(v yamldoc.Value, fallback, least, most int) int {
 	n, err := yamldoc.As(v, parse.Count, fallback)
-	if r.fail(err); v.Exists() && (n < least || n > most) {
+	r.fail(err)
+	if v.Exists() && (n < least || n > most) {
 		r.fail(v.Errorf("%d is not from %d to %d", n, least, most))
 	}
 	return n

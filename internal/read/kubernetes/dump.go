@@ -47,7 +47,8 @@ func (d *dump) add(o *object) (err error) {
 	ended, repeated := d.seen[key]
 	if repeated && m.Name != "" {
 		// Of two dumps, the one in which it has ended knows more. See outdated.
-		if d.Skip("repeated object", 0); ended || !o.ended() {
+		d.Skip("repeated object", 0)
+		if ended || !o.ended() {
 			return nil
 		}
 	}
@@ -108,7 +109,8 @@ func (d *dump) document(file string) (*model.Document, error) {
 		}
 		doc.Workload = new(d.Workload)
 	}
-	if doc.Notes = d.Notes; len(types) > 0 {
+	doc.Notes = d.Notes
+	if len(types) > 0 {
 		doc.Cluster = &model.Cluster{Types: types}
 		doc.Settings = []model.Setting{{Key: "policy", Value: "kubernetes", File: file}}
 	}

@@ -63,16 +63,19 @@ func (d *dump) addGroup(group []pod) error {
 	var kinds []*model.Request
 	for _, p := range group {
 		recorded.Start, end, placed = max(recorded.Start, p.start, p.created), max(end, cmp.Or(p.end, model.Never)), placed && p.placed
-		if recorded.Nodes = append(recorded.Nodes, p.node); counts[p.request] == 0 {
+		recorded.Nodes = append(recorded.Nodes, p.node)
+		if counts[p.request] == 0 {
 			kinds = append(kinds, p.request)
 		}
 		counts[p.request] += p.count
 	}
-	if job.Duration = max(0, end-recorded.Start); end == model.Never {
+	job.Duration = max(0, end-recorded.Start)
+	if end == model.Never {
 		job.Duration = model.Never
 		d.endless++
 	}
-	if job.Extra = (&model.Extra{Hold: last.created - first.created}); placed {
+	job.Extra = (&model.Extra{Hold: last.created - first.created})
+	if placed {
 		job.Extra.Recorded = &recorded
 	}
 	if first.gang != "" {

@@ -40,7 +40,8 @@ func (d *dump) addNode(o *object) error {
 	}
 	d.noteSharing(m, all)
 	t := model.NodeType{Labels: labelsOf(o)}
-	if t.Resources, _, err = all.resources(); err != nil {
+	t.Resources, _, err = all.resources()
+	if err != nil {
 		return err
 	}
 	// Nodes of one type differ by a few KiB, which should not part them.
@@ -105,7 +106,8 @@ func labelsOf(o *object) map[string]string {
 			taints = append(taints, string(t.Key+"="+t.Value+":"+t.Effect))
 		}
 	}
-	if slices.Sort(taints); taints != nil {
+	slices.Sort(taints)
+	if taints != nil {
 		labels[model.Taints] = strings.Join(taints, ",")
 	}
 	return labels

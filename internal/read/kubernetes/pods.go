@@ -145,7 +145,8 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 		return p, err
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
-		if needs[gpuResources[0]], err = parse.Number(fraction); err != nil {
+		needs[gpuResources[0]], err = parse.Number(fraction)
+		if err != nil {
 			return p, err
 		}
 	}

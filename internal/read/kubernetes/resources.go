@@ -20,7 +20,8 @@ func readAmounts(quantities map[string]text) (amounts, error) {
 	a := amounts{}
 	for _, name := range slices.Sorted(maps.Keys(quantities)) {
 		var err error
-		if a[name], err = parse.Quantity(string(quantities[name])); err != nil {
+		a[name], err = parse.Quantity(string(quantities[name]))
+		if err != nil {
 			return nil, input.Errorf("%s: %v", name, err)
 		}
 	}

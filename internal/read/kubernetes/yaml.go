@@ -49,7 +49,8 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_
 				return nil, err
 			}
 		}
-		if docs, err = rest.Next(); err != nil {
+		docs, err = rest.Next()
+		if err != nil {
 			return nil, err
 		}
 	}

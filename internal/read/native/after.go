@@ -51,7 +51,8 @@ func checkAfter(jobs []model.Job) (int, error) {
 	free := slices.DeleteFunc(slices.Clone(waiters), func(i int) bool { return blockers[i] > 0 })
 	for n := 0; n < len(free); n++ {
 		for _, i := range blocked[free[n]] {
-			if blockers[i]--; blockers[i] == 0 {
+			blockers[i]--
+			if blockers[i] == 0 {
 				free = append(free, i)
 			}
 		}

@@ -68,7 +68,8 @@ func nodeType(v yamldoc.Value) (model.NodeType, error) {
 // default: the minimum of an autoscaled type, or else one.
 func checkType(t *model.NodeType, names map[string]bool) error {
 	if t.Count < 0 {
-		if t.Count = t.Min; t.Max == 0 {
+		t.Count = t.Min
+		if t.Max == 0 {
 			t.Count = max(1, t.Min)
 		}
 	}

@@ -32,7 +32,8 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "memory":
 		t.Resources.Memory, err = orUnlimited(value, parse.Bytes)
 	case "gpu":
-		if t.Resources.GPU, err = parse.Amount(value); err == nil {
+		t.Resources.GPU, err = parse.Amount(value)
+		if err == nil {
 			err = collect.CheckNodeGPU(t.Resources.GPU)
 		}
 	case "gpu_model":
@@ -40,7 +41,8 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "price":
 		var dollars float64
 		dollars, err = parse.Number(strings.TrimPrefix(value, "$"))
-		if t.Price = (&model.Price{PerHour: model.Dollars(dollars)}); dollars > 1e9 {
+		t.Price = (&model.Price{PerHour: model.Dollars(dollars)})
+		if dollars > 1e9 {
 			err = input.Errorf("%s is too large", parse.Quote(value)).Fix("write dollars for one node and hour")
 		}
 	case "queues":

@@ -17,7 +17,8 @@ import (
 func splitList(s string) []string {
 	var items []string
 	for item := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ',' || r == '|' || r == ';' }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -27,7 +27,8 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	if docs = append(docs, more...); len(docs) > 1 {
+	docs = append(docs, more...)
+	if len(docs) > 1 {
 		return nil, docs[1].Errorf("a second YAML document starts here").Fix("keep one document to a file")
 	}
 	root, calendar := docs[0], parse.Calendar{Zone: opts.TimeZone}
@@ -40,7 +41,8 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*
 	}
 	doc := &model.Document{Format: "rehearse-cluster"}
 	if list := root.Get("jobs"); list.Node != nil {
-		if doc, err = readJobs(list, calendar); err != nil {
+		doc, err = readJobs(list, calendar)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +51,8 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*
 	}
 	if list := root.Get("nodes"); list.Node != nil || root.Get("resizes").Exists() {
 		doc.Cluster = &model.Cluster{}
-		if doc.Cluster.Types, err = Nodes(root.File, list.Node); err != nil {
+		doc.Cluster.Types, err = Nodes(root.File, list.Node)
+		if err != nil {
 			return nil, err
 		}
 		if err := resizes(root.Get("resizes"), doc.Cluster, calendar); err != nil {
@@ -97,10 +100,12 @@ func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, err
 	clock := clock{calendar: calendar}
 	entries := make([]entry, len(items))
 	for i, v := range items {
-		if entries[i], err = readEntry(v, &jobs, &clock); err != nil {
+		entries[i], err = readEntry(v, &jobs, &clock)
+		if err != nil {
 			return nil, err
 		}
-		if jobs.Expected += entries[i].count; jobs.Expected > input.MaxJobs {
+		jobs.Expected += entries[i].count
+		if jobs.Expected > input.MaxJobs {
 			return nil, v.Wrap(collect.TooManyJobs())
 		}
 	}

@@ -51,7 +51,8 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 	}
 	r := &clusterReader{reader: newReader("ray-cluster"), top: top}
 	r.fail(top.Only(slices.Concat(topKeys, oldKeys)...))
-	if r.cloud = r.text(top.Get("provider", "type")); r.cloud == "" {
+	r.cloud = r.text(top.Get("provider", "type"))
+	if r.cloud == "" {
 		r.fail(top.Get("provider", "type").Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
 	}
 	if cloud := strings.ToLower(strings.Trim(r.cloud, " .")); cloud != r.cloud && providerDefaults[cloud] != "" {

@@ -31,7 +31,8 @@ type machine struct {
 }
 
 func (m *machine) find(cloud string) {
-	if m.Machine, m.listed = price.Lookup(cloud, m.name); m.listed {
+	m.Machine, m.listed = price.Lookup(cloud, m.name)
+	if m.listed {
 		m.price = m.Price(m.spot)
 	}
 }
@@ -116,7 +117,8 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 	}
 	live, declared := m.detected(), amounts{}
 	if r.cloud == "aws" {
-		if declared = m.detected(); t.Head {
+		declared = m.detected()
+		if t.Head {
 			delete(declared, memory)
 		}
 	}

@@ -130,7 +130,8 @@ func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 	nodes := max(t.Count, t.Min)
 	for _, other := range r.doc.Cluster.Types {
-		if nodes += max(other.Count, other.Min); other.Name == t.Name {
+		nodes += max(other.Count, other.Min)
+		if other.Name == t.Name {
 			r.fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
 		}
 	}

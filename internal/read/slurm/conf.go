@@ -124,7 +124,8 @@ func logicalLine(f *source.File) (string, bool) {
 			line = comment.ReplaceAllString(line, "$1")
 		}
 		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)
-		if joined.WriteString(line); !continued {
+		joined.WriteString(line)
+		if !continued {
 			return joined.String(), true
 		}
 	}
@@ -147,7 +148,8 @@ func (s *site) include(from *source.File, pattern string) error {
 			paths = []string{place}
 		}
 		for _, path := range paths {
-			if s.includes++; s.includes > maxIncludes {
+			s.includes++
+			if s.includes > maxIncludes {
 				return input.Errorf("more than the limit of %d files are included", maxIncludes).At(from.Name, from.Line()).Fix("check for a file that includes itself")
 			}
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
@@ -158,7 +160,8 @@ func (s *site) include(from *source.File, pattern string) error {
 				return err
 			}
 			err = s.readConf(f)
-			if f.Close(); err != nil {
+			f.Close()
+			if err != nil {
 				return err
 			}
 		}
@@ -246,7 +249,8 @@ func (s *site) addNodeEntry(f fields) (err error) {
 	}
 	if weight := f.text("weight"); weight != "" {
 		var weightErr error
-		if n.weight, weightErr = parse.Count(weight); !isUnlimited(weight) {
+		n.weight, weightErr = parse.Count(weight)
+		if !isUnlimited(weight) {
 			err = cmp.Or(err, f.wrap("weight", weightErr))
 		}
 	}

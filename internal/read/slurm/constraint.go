@@ -38,7 +38,8 @@ func (p *constraintParser) expression(depth int) []model.Selector {
 		either := p.rest[0] == '|' || p.counted
 		p.rest = p.rest[1:]
 		right := p.term(depth)
-		if p.bad = p.bad || len(where)*len(right) > maxTerms || len(where[0]) > input.MaxNesting; p.bad {
+		p.bad = p.bad || len(where)*len(right) > maxTerms || len(where[0]) > input.MaxNesting
+		if p.bad {
 			break
 		}
 		if either {
@@ -74,7 +75,8 @@ func (p *constraintParser) term(depth int) (where []model.Selector) {
 		}
 		where, p.rest, p.bad = []model.Selector{{match}}, p.rest[end:], p.bad || end == 0
 	}
-	if p.rest, p.counted = strings.CutPrefix(p.rest, "*"); p.counted {
+	p.rest, p.counted = strings.CutPrefix(p.rest, "*")
+	if p.counted {
 		p.rest = strings.TrimLeft(p.rest, "0123456789")
 	}
 	return where

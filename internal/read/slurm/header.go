@@ -77,7 +77,8 @@ func givenHeader(head string, titles []string) header {
 	h := header{titles: titles, delimiter: "|"}
 	for _, d := range []string{"^|^", "|#", "|", "\t", ";", "^", "@", "~", ","} {
 		if cells := strings.Split(row, d); len(cells) >= len(titles) {
-			if h.delimiter = d; len(cells) == len(titles)+1 && cells[len(titles)] == "" {
+			h.delimiter = d
+			if len(cells) == len(titles)+1 && cells[len(titles)] == "" {
 				h.titles = append(slices.Clone(titles), "") // as -p writes
 			}
 			break

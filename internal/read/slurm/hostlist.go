@@ -29,7 +29,8 @@ func hostlist(s string) ([]string, error) {
 			numbers := []string{""}
 			if opens {
 				var err error
-				if numbers, err = ranges(inside, (input.MaxNodes-len(all))/len(names)); err != nil {
+				numbers, err = ranges(inside, (input.MaxNodes-len(all))/len(names))
+				if err != nil {
 					return nil, err
 				}
 			}

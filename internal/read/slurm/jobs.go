@@ -71,7 +71,8 @@ func newHistory(jobs *collect.Jobs) *history {
 func (h *history) request(d demand) (*model.Request, error) {
 	gpus := d.asked.gpus
 	if !d.asked.listed {
-		if gpus = d.given.gpus; gpus.typed > 0 {
+		gpus = d.given.gpus
+		if gpus.typed > 0 {
 			h.Note("The export has no ReqTRES, so jobs are taken to have asked for the GPU model that they were given.")
 		}
 	}
@@ -144,7 +145,8 @@ func (h *history) add(r record) error {
 		return h.addRun(r)
 	}
 	numbers, err := ranges(tasks, input.MaxNodes)
-	if h.collapsed += len(numbers); h.collapsed > maxCollapsed {
+	h.collapsed += len(numbers)
+	if h.collapsed > maxCollapsed {
 		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), maxCollapsed).
 			Fix("give each task of an array a row of its own")
 	}
@@ -199,7 +201,8 @@ func (h *history) addRun(r record) error {
 	if repeated && h.Jobs.Jobs[i].Extra.Recorded.Start == start {
 		// Of two exports that overlap, the later knows more.
 		old := &h.Jobs.Jobs[i]
-		if old.Duration = max(old.Duration, job.Duration); r.end > 0 {
+		old.Duration = max(old.Duration, job.Duration)
+		if r.end > 0 {
 			delete(h.running, i)
 		}
 		h.Skip("repeated row", r.line)
@@ -209,7 +212,8 @@ func (h *history) addRun(r record) error {
 	if err := h.Add(job, i); err != nil {
 		return err
 	}
-	if key.id = h.Jobs.Jobs[i].ID; r.id != "" && !strings.HasSuffix(r.id, "+") { // an id cut short proves nothing
+	key.id = h.Jobs.Jobs[i].ID
+	if r.id != "" && !strings.HasSuffix(r.id, "+") { // an id cut short proves nothing
 		h.seen[key] = i
 	}
 	if r.end == 0 && (r.elapsed < 0 || r.state == "RUNNING" || r.state == "SUSPENDED") {
@@ -271,10 +275,12 @@ func (h *history) nodes(list string) (names []string, err error) {
 		return names, nil
 	}
 	list = strings.Clone(list)
-	if names, err = hostlist(list); err != nil {
+	names, err = hostlist(list)
+	if err != nil {
 		return nil, err
 	}
-	if h.listed += len(names); h.listed > maxListed {
+	h.listed += len(names)
+	if h.listed > maxListed {
 		return nil, input.Errorf("the different lists of nodes add up to more names than the limit of %d", maxListed).
 			Fix("export a shorter time, or leave out NodeList")
 	}
@@ -318,7 +324,8 @@ func (h *history) finish() {
 	if at := h.opening.infer(); at > 0 {
 		carried := 0
 		for i := range jobs {
-			if jobs[i].OpenAt(at); jobs[i].Carried() {
+			jobs[i].OpenAt(at)
+			if jobs[i].Carried() {
 				carried++
 			}
 		}
@@ -331,7 +338,8 @@ func (h *history) nameRequeues() {
 	runs := make(map[string]int32, len(h.Jobs.Jobs))
 	for i := range h.Jobs.Jobs {
 		job := &h.Jobs.Jobs[i]
-		if runs[job.ID]++; runs[job.ID] > 1 {
+		runs[job.ID]++
+		if runs[job.ID] > 1 {
 			if !strings.HasSuffix(job.ID, "+") { // ids that were cut short are alike by chance
 				h.Note("Each run of a requeued job is replayed as a job of its own, such as 123#2.")
 			}

@@ -24,7 +24,8 @@ func (s *site) reservationClosures() ([]model.Outage, error) {
 		if flags := r.text("flags"); strings.Contains(flags, "DAILY") || strings.Contains(flags, "WEEK") || strings.Contains(flags, "HOURLY") {
 			s.Note("A reservation that repeats is applied only at the times listed.")
 		}
-		if slices.Sort(nodes); len(nodes) > 0 || r.text("nodes") == "ALL" {
+		slices.Sort(nodes)
+		if len(nodes) > 0 || r.text("nodes") == "ALL" {
 			closures = append(closures, model.Outage{From: from, To: to, Nodes: nodes, Reservation: r.text("reservationname")})
 		}
 	}

@@ -172,7 +172,8 @@ func (s *sacctTable) time(c table.Column) model.Time {
 	// A full date, like a count of seconds since 1970, has four digits in a row.
 	run := 0
 	for _, b := range []byte(s.Raw(c)) {
-		if run++; b < '0' || b > '9' {
+		run++
+		if b < '0' || b > '9' {
 			run = 0
 		} else if run == 4 {
 			return s.Instant(c)

@@ -118,7 +118,8 @@ func (s *site) readAssociations(f *source.File) error {
 	others := t.Others()
 	for t.Next() {
 		account, user := t.name("account"), t.cell("user")
-		if t.prefix = "slurm.account." + account + "."; user != "" {
+		t.prefix = "slurm.account." + account + "."
+		if user != "" {
 			t.prefix = "slurm.user." + account + "/" + user + "."
 			t.set("usage", t.number("rawusage"))
 			t.set("max_jobs", cmp.Or(t.number("maxjobs"), t.number("grpjobs")))

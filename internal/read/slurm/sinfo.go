@@ -61,7 +61,8 @@ func (s *site) readSinfo(f *source.File) error {
 			s.addPartition(name, known)
 		}
 		names, err := hostlist(t.Text(t.Column("nodelist")))
-		if t.Fail(t.Column("nodelist"), err); t.OK() {
+		t.Fail(t.Column("nodelist"), err)
+		if t.OK() {
 			t.Fail(t.Column("nodelist"), s.addNodes(names, n))
 		}
 	}

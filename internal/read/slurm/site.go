@@ -124,7 +124,8 @@ func (s *site) readOthers() error {
 			return err
 		}
 		err = s.read(f)
-		if f.Close(); err != nil {
+		f.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,8 @@ func (u *unescaped) split(line string, cells []string) []string {
 	}
 	if len(cells) > width {
 		u.cells, u.best, u.tied, u.steps = cells, nil, false, 0
-		if u.assign(u.row[:0], 0, 0); u.best != nil && !u.tied {
+		u.assign(u.row[:0], 0, 0)
+		if u.best != nil && !u.tied {
 			cells = append(cells[:0], u.best...)
 		} else if u.tied {
 			cells = append(cells, "?") // so that the row is refused even if the surplus is blank
@@ -101,7 +102,8 @@ func (u *unescaped) assign(row []string, next, oddness int) {
 	const maxSteps = 100_000
 	column := len(row)
 	spare := len(u.cells) - next - (len(u.free) - column)
-	switch u.steps++; {
+	u.steps++
+	switch {
 	case u.steps > maxSteps:
 		u.tied = true
 	case column == len(u.free):

@@ -183,7 +183,8 @@ func (n *number) UnmarshalJSON(b []byte) error {
 		target = &wrapped
 	}
 	err := json.Unmarshal(b, target)
-	if *n = number(min(max(0, wrapped.Number), 1<<53)); wrapped.Infinite {
+	*n = number(min(max(0, wrapped.Number), 1<<53))
+	if wrapped.Infinite {
 		*n = 0
 	}
 	return err

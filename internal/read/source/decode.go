@@ -30,7 +30,8 @@ func (f *File) decode(r io.Reader) error {
 		starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }
 		switch {
 		case starts("\x1f\x8b"):
-			if r, err = gzip.NewReader(buffered); err != nil {
+			r, err = gzip.NewReader(buffered)
+			if err != nil {
 				return unreadable(f.Name, err)
 			}
 		case starts("\x28\xb5\x2f\xfd"):

@@ -185,7 +185,8 @@ func (f *File) readChunk() {
 	for len(f.buffer) < want && f.err == nil {
 		n, err := f.decoded.Read(f.buffer[len(f.buffer):want])
 		f.buffer = f.buffer[:len(f.buffer)+n]
-		if f.err = err; f.Err() != nil {
+		f.err = err
+		if f.Err() != nil {
 			f.err = unreadable(f.Name, err)
 		}
 	}

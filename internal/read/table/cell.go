@@ -124,7 +124,8 @@ func (t *Table) Bytes(c Column, bare model.Bytes) model.Bytes {
 	if c.unit != "" {
 		c.applied = true
 		var err error
-		if bare, err = parse.Bytes("1" + strings.TrimSuffix(c.unit, "ytes")); err != nil {
+		bare, err = parse.Bytes("1" + strings.TrimSuffix(c.unit, "ytes"))
+		if err != nil {
 			t.Fail(c, input.Errorf("%q is not a unit of memory", c.unit).Fix("write MiB or GiB in the column's name"))
 		}
 	}
@@ -178,7 +179,8 @@ func (c *Cache[T]) Get() T {
 		if len(c.made) == maxKept {
 			clear(c.made)
 		}
-		if v = c.build(); c.table.OK() {
+		v = c.build()
+		if c.table.OK() {
 			c.made[string(key)] = v
 		}
 	}

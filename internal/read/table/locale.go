@@ -85,7 +85,8 @@ func (t *Table) plainNumber(cell string) (string, error) {
 	}
 	whole, fraction, mark := m[1], "", decimalMark(cell)
 	if mark == 0 && strings.Count(whole, ",")+strings.Count(whole, ".") == 1 {
-		if mark = t.decimal; mark == unsure || mark == 0 && strings.Contains(whole, ",") {
+		mark = t.decimal
+		if mark == unsure || mark == 0 && strings.Contains(whole, ",") {
 			return "", input.Errorf("the mark in %s could mark decimals or thousands", parse.Quote(cell)).
 				Fix("save the table with commas between cells, decimal points and nothing between thousands")
 		}

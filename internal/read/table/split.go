@@ -48,7 +48,8 @@ func (t *Table) cutQuoted(line string) {
 	const maxLinesInRow = 1000 // so that a stray quote is found quickly
 	var closed bool
 	for range maxLinesInRow {
-		if t.cells, closed = splitQuoted(line, t.separator, t.cells[:0]); closed {
+		t.cells, closed = splitQuoted(line, t.separator, t.cells[:0])
+		if closed {
 			return
 		}
 		more, ok := t.file.Next()
@@ -74,7 +75,8 @@ func splitQuoted(line string, separator byte, cells []string) (_ []string, close
 				if i < 0 {
 					return cells, false
 				}
-				if end += i; !strings.HasPrefix(rest[end:], `""`) {
+				end += i
+				if !strings.HasPrefix(rest[end:], `""`) {
 					break
 				}
 				end += 2

@@ -125,7 +125,8 @@ func readDatedVCs(t *table.Table) (*model.Document, error) {
 			if gpus%gpusPerVCNode != 0 {
 				t.Note("Sizes of %s that are not a whole number of 8-GPU nodes are rounded down.", vc.Title())
 			}
-			if total += gpus / gpusPerVCNode; total > input.MaxNodes {
+			total += gpus / gpusPerVCNode
+			if total > input.MaxNodes {
 				t.Fail(vc, collect.TooManyNodes())
 			}
 			d.nodes = append(d.nodes, gpus/gpusPerVCNode)

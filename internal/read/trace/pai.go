@@ -104,13 +104,15 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 		i, known := index[t.Raw(name)]
 		if !known {
 			i = len(t.Jobs.Jobs)
-			if t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: t.Request(single(bundle.Resources, bundle.Count))}); len(t.Jobs.Jobs) > i {
+			t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: t.Request(single(bundle.Resources, bundle.Count))})
+			if len(t.Jobs.Jobs) > i {
 				index[t.Jobs.Jobs[i].ID] = i
 			}
 			continue
 		}
 		job := &t.Jobs.Jobs[i]
-		if t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count)); len(job.Request.Bundles) == maxTasks {
+		t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count))
+		if len(job.Request.Bundles) == maxTasks {
 			t.Fail(name, input.Errorf("the job has more tasks than the limit of %d", maxTasks))
 		}
 		if t.OK() {

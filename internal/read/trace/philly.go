@@ -80,7 +80,8 @@ func ReadPhilly(f *source.File, opts table.Options) (*model.Document, error) {
 // job returns the record as a job, or else a reason to skip it.
 func (p *phillyJob) job(jobs *collect.Jobs, calendar parse.Calendar) (job model.Job, skip string, err error) {
 	job = model.Job{ID: p.ID, Owner: jobs.Owner(model.Owner{Queue: p.VC, User: p.User})}
-	if job.Submit, err = calendar.Date(p.Submitted); err != nil {
+	job.Submit, err = calendar.Date(p.Submitted)
+	if err != nil {
 		return job, "", err
 	}
 	gpus := 0

@@ -151,7 +151,8 @@ func (r *resolver) follow(alias *yaml.Node) (extent, error) {
 	if !ok {
 		return target, r.errorf(alias, "the alias *%s is inside what it stands for", alias.Value)
 	}
-	if r.aliased += target.nodes; r.aliased > input.MaxAliased {
+	r.aliased += target.nodes
+	if r.aliased > input.MaxAliased {
 		return target, r.errorf(alias, "aliases expand to more than the limit of %d values", input.MaxAliased)
 	}
 	return target, nil

@@ -28,7 +28,8 @@ func drawScaled(t *rapid.T, autoscaler string) *Scenario {
 		nt.Max = rapid.IntRange(1, 6).Draw(t, "max")
 		nt.Min = oneOf(t, "min", 0, 0, 1)
 		nt.Count, least = oneOf(t, "start", 0, nt.Min), least+nt.Min
-		if nt.Head = i == 0 && rapid.Bool().Draw(t, "head"); nt.Head {
+		nt.Head = i == 0 && rapid.Bool().Draw(t, "head")
+		if nt.Head {
 			nt.Count++
 		}
 		nt.SoldOut = oneOf(t, "sold out", nil, nil, nil, []model.Period{{To: 10 * model.Minute}}, []model.Period{{From: model.Minute, To: model.Never}})
@@ -53,7 +54,8 @@ func checkLimits(t *rapid.T, s *Scenario, res *measure.Result) {
 		ofType, all := 0, 0
 		for i, other := range lives {
 			if head := i == 0 && other.Group.Head; !head && other.Group.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
-				if all++; other.Group == life.Group {
+				all++
+				if other.Group == life.Group {
 					ofType++
 				}
 			}

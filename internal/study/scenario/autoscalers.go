@@ -110,7 +110,8 @@ func wireAutoscaler(w *wiring) error {
 		for _, t := range w.Nodes.Types {
 			least += t.Min
 		}
-		if opts.MaxWorkers = *a.MaxWorkers; least > opts.MaxWorkers {
+		opts.MaxWorkers = *a.MaxWorkers
+		if least > opts.MaxWorkers {
 			return input.Errorf("the limit of %d is below the %d that the types' minimums add up to", opts.MaxWorkers, least).
 				In("autoscaler.max_workers").Fix("raise it or lower nodes.NAME.min")
 		}

@@ -44,7 +44,8 @@ func textbookEasy(jobs []plainJob, processors int) {
 			if j == first || j.size > free || !short && j.size > extra {
 				return false
 			}
-			if start(j); !short {
+			start(j)
+			if !short {
 				extra -= j.size
 			}
 			return true

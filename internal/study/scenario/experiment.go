@@ -137,7 +137,8 @@ func (s *Setup) takeTrialRequest(template *experiment.Template) error {
 	if template.RequestFault != nil && !given {
 		return template.RequestFault
 	}
-	if r.Bundles = slices.Clone(r.Bundles); template.RequestFault != nil || len(r.Bundles) == 0 {
+	r.Bundles = slices.Clone(r.Bundles)
+	if template.RequestFault != nil || len(r.Bundles) == 0 {
 		r.Bundles = []model.Bundle{{Count: 1}}
 	}
 	if t.GPUs != nil && *t.GPUs > model.One && *t.GPUs%model.One != 0 {
@@ -166,7 +167,8 @@ func (s *Setup) takeTrialModel(search *tune.Search) (err error) {
 	plan, t := s.trials, &s.Trial
 	budget, _ := search.Budget()
 	timed, unread := false, []string{"trial.reports", "trial.noise", "trial.drift", "trial.where"}
-	switch plan.ModelName = t.Model; t.Model {
+	plan.ModelName = t.Model
+	switch t.Model {
 	case "synthetic":
 		plan.Model = training.Synthetic(search.Space, search.Direction, budget, training.Shape{Reports: t.Reports, Noise: t.Noise, Drift: t.Drift}, s.Seed)
 		unread = unread[3:]
@@ -262,7 +264,8 @@ func wireExperiment(w *wiring) error {
 	w.config.Sources = append(w.config.Sources, source)
 	w.finish = append(w.finish, func(e *engine.Engine, res *measure.Result) {
 		var refusal string
-		if res.Experiment, refusal = source.Result(e); refusal != "" {
+		res.Experiment, refusal = source.Result(e)
+		if refusal != "" {
 			w.Notef("A trial asks for %v, and can never run: %s.", w.trials.Request, refusal)
 		}
 	})

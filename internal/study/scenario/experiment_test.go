@@ -113,7 +113,8 @@ func TestExperimentsSurviveFaults(t *testing.T) {
 			"nodes.n.max", "3", "nodes.n.gpu", "8", "nodes.n.spot", "true", "nodes.n.price", "1", "faults.reclaim_rate", "2", "faults.retries", "1")
 		res := simulate(t, s)
 		e, n := res.Experiment, res.Experiment.Trials
-		if lost += res.Preemptions; n.Total != 150 || n.Succeeded+n.Failed+n.Stopped != 150 || n.Failed == 0 || res.Jobs.Total != 150 ||
+		lost += res.Preemptions
+		if n.Total != 150 || n.Succeeded+n.Failed+n.Stopped != 150 || n.Failed == 0 || res.Jobs.Total != 150 ||
 			res.Makespan == e.Makespan && math.Abs(e.GPUHours.Total/(res.GPUAllocation*res.GPUHours)-1) > 1e-6 {
 			t.Errorf("%s: trials %+v, jobs %+v, %v GPU-hours against the cluster's %v", algorithm, n, res.Jobs, e.GPUHours.Total, res.GPUAllocation*res.GPUHours)
 		}

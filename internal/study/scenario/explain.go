@@ -22,7 +22,8 @@ func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*measure.
 	}
 	tracer := measure.NewTracer(id)
 	o.Observers = append(o.Observers, tracer)
-	if setup, err = setup.withTypicalTiming(ctx); err != nil {
+	setup, err = setup.withTypicalTiming(ctx)
+	if err != nil {
 		return nil, err
 	}
 	res, err := setup.play(ctx, o)

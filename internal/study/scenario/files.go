@@ -41,10 +41,12 @@ func (f *files) read(r reading) (*model.Document, error) {
 	return remember(f, r, func() (*model.Document, error) {
 		opts := read.Options{Stdin: f.stdin, SkipBadRows: r.skipBadRows, Units: r.units, With: r.with.List()}
 		var err error
-		if opts.Columns, err = read.ParseColumns(r.columns); err != nil {
+		opts.Columns, err = read.ParseColumns(r.columns)
+		if err != nil {
 			return nil, input.From(err).In("workload.columns")
 		}
-		if opts.TimeZone, err = parse.Zone(r.zone); err != nil {
+		opts.TimeZone, err = parse.Zone(r.zone)
+		if err != nil {
 			return nil, input.From(err).In("workload.time_zone")
 		}
 		return read.File(string(r.path), opts)

@@ -84,7 +84,8 @@ func (s *Setup) setNodeField(setting model.Setting) error {
 	found := false
 	for i := range s.Nodes.Types {
 		t := &s.Nodes.Types[i]
-		if names = append(names, t.Name); name != "*" && name != t.Name {
+		names = append(names, t.Name)
+		if name != "*" && name != t.Name {
 			continue
 		}
 		found = true

@@ -55,7 +55,8 @@ func (w *wiring) wirePlacement(fallback string) error {
 	}
 	name := cmp.Or(w.Placement, fallback)
 	if sameName(name, slurmPolicy) { // the policy chooses the nodes itself
-		if name = fallback; w.policyName != slurmPolicy {
+		name = fallback
+		if w.policyName != slurmPolicy {
 			return input.Errorf("Slurm's choice of nodes is part of a replay under policy slurm").In("placement").Fix("give another placement, such as first-fit")
 		}
 	}
@@ -63,7 +64,8 @@ func (w *wiring) wirePlacement(fallback string) error {
 	if err != nil {
 		return err
 	}
-	if w.placementName = preset.Name; preset.placer != nil {
+	w.placementName = preset.Name
+	if preset.placer != nil {
 		w.placer, err = preset.placer(w)
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 func wireSpeed(w *wiring) (err error) {
-	if w.speed, err = speed.New(w.Speed.Spread, w.cluster, w.Seed); err != nil || !w.speed.On() {
+	w.speed, err = speed.New(w.Speed.Spread, w.cluster, w.Seed)
+	if err != nil || !w.speed.On() {
 		return err
 	}
 	w.config.Speed = w.speed.Speed

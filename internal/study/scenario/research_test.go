@@ -100,7 +100,8 @@ func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	for i, cores := range []int{1, 4} {
 		runtime.GOMAXPROCS(cores)
 		var err error
-		if weights, err = with(New(nil), "drr.imitation", "3000", "drr.rounds", "1").Train(t.Context(), func(int, int) {}); err != nil {
+		weights, err = with(New(nil), "drr.imitation", "3000", "drr.rounds", "1").Train(t.Context(), func(int, int) {})
+		if err != nil {
 			t.Fatal(err)
 		}
 		if err := weights.Write(&stored[i]); err != nil {

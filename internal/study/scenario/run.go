@@ -141,7 +141,8 @@ func (s *Scenario) Simulate(ctx context.Context, o Options) (*measure.Result, er
 	if err != nil {
 		return nil, err
 	}
-	if setup, err = setup.withTypicalTiming(ctx); err != nil {
+	setup, err = setup.withTypicalTiming(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return setup.play(ctx, o)

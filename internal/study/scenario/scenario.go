@@ -124,10 +124,12 @@ func (s *Scenario) Resolve() (*Setup, error) {
 		setup.Notes = append(setup.Notes, doc.Notes...)
 	}
 	all = append(all, s.given...)
-	if setup.Settings, err = decide(all); err != nil {
+	setup.Settings, err = decide(all)
+	if err != nil {
 		return nil, err
 	}
-	if nodes, err = setup.takeExperiment(nodes, jobs, all); err != nil {
+	nodes, err = setup.takeExperiment(nodes, jobs, all)
+	if err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(setup.takeNodes(nodes, all), setup.takeJobs(jobs)); err != nil {
@@ -151,12 +153,14 @@ func (s *Scenario) Resolve() (*Setup, error) {
 func (s *Scenario) readBoth(setup *Setup, asked *Settings) (nodes *model.Cluster, jobs *model.Workload, err error) {
 	var clusterDoc, workloadDoc *model.Document
 	if asked.Cluster != "" {
-		if clusterDoc, err = s.files.cluster(asked.Cluster, &asked.Workload, asked.exports()); err != nil {
+		clusterDoc, err = s.files.cluster(asked.Cluster, &asked.Workload, asked.exports())
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	if asked.Workload.File != "" {
-		if workloadDoc, err = s.files.workload(asked.Workload.File, asked.Workload); err != nil {
+		workloadDoc, err = s.files.workload(asked.Workload.File, asked.Workload)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

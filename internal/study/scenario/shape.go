@@ -55,7 +55,8 @@ func (s *Setup) takeJobs(w *model.Workload) error {
 
 	key := selection{w, s.Workload.Rows, s.Workload.From, s.Workload.To, s.Workload.TimeZone}
 	var err error
-	if s.Jobs, err = remember(files, key, key.apply); err != nil {
+	s.Jobs, err = remember(files, key, key.apply)
+	if err != nil {
 		return err
 	}
 	if left := len(w.Jobs) - len(s.Jobs); left > 0 {
@@ -175,7 +176,8 @@ func (s *Setup) retime() error {
 		}
 		if j.Extra != nil {
 			extra := *j.Extra
-			if extra.Recorded = nil; j.Carried() {
+			extra.Recorded = nil
+			if j.Carried() {
 				extra.Recorded = new(*j.Recorded())
 				extra.Recorded.Start = submit
 			}

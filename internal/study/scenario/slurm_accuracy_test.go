@@ -45,7 +45,8 @@ func everyPair(t *testing.T, root string, worst, typical float64) {
 			res := whatIf(t, filepath.Dir(jobs), conf, "slurm")
 			off := percentOff(res.Wait.Mean, truth.Mean)
 			fmt.Fprintf(&table, " %+.1f / %+.0f |", off, percentOff(res.Wait.P95, truth.P95))
-			if sum += math.Abs(off); math.Abs(off) > worst && math.Abs(res.Wait.Mean-truth.Mean) > 3 || res.Jobs.Completed != res.Jobs.Total {
+			sum += math.Abs(off)
+			if math.Abs(off) > worst && math.Abs(res.Wait.Mean-truth.Mean) > 3 || res.Jobs.Completed != res.Jobs.Total {
 				t.Errorf("%s under %s: the mean wait is %.1f s for a real %.1f s; %+v", filepath.Dir(jobs), conf, res.Wait.Mean, truth.Mean, res.Jobs)
 			}
 		}
@@ -105,7 +106,8 @@ func TestSlurmAccuracyOnOthersRecords(t *testing.T) {
 	kth := with(New(nil), "workload", testkit.Data(t, "traces", "swf", "kth-sp2-10k.swf"), "nodes.machine.count", "100", "nodes.machine.cpu", "1")
 	for _, policy := range []string{"slurm", "easy"} {
 		res := played(t, with(kth, "policy", policy))
-		if report("KTH under "+policy, res); res.Recorded.Agrees {
+		report("KTH under "+policy, res)
+		if res.Recorded.Agrees {
 			t.Errorf("policy %s must warn that it does not match KTH's waits", policy)
 		}
 	}

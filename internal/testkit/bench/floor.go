@@ -36,7 +36,8 @@ func floor(path string) (err error) {
 			return err
 		}
 		for i := range numbers {
-			if numbers[i], err = strconv.ParseFloat(strings.TrimSuffix(row[i+1], "Gi"), 64); err != nil {
+			numbers[i], err = strconv.ParseFloat(strings.TrimSuffix(row[i+1], "Gi"), 64)
+			if err != nil {
 				return err
 			}
 		}

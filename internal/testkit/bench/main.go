@@ -59,7 +59,8 @@ func (b *bench) run(only string) (err error) {
 	if b.data == "" {
 		b.data = filepath.Join("..", "shared", "data")
 	}
-	if b.dir, err = os.MkdirTemp("", "rehearse-bench"); err != nil {
+	b.dir, err = os.MkdirTemp("", "rehearse-bench")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
@@ -82,11 +83,13 @@ func (b *bench) run(only string) (err error) {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		cells, met := c.judge(ours, base)
-		if table.Add(cells...); !met {
+		table.Add(cells...)
+		if !met {
 			missed++
 		}
 	}
-	if table.Write(os.Stdout); missed > 0 {
+	table.Write(os.Stdout)
+	if missed > 0 {
 		return fmt.Errorf("%s missed", report.Counted(missed, "target"))
 	}
 	return nil

@@ -57,12 +57,14 @@ func Serve(in io.Reader, out io.Writer, logger *slog.Logger) error {
 func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	for more := true; more; {
 		var part []byte
-		if part, more, err = r.ReadLine(); errors.Is(err, io.EOF) && line != nil {
+		part, more, err = r.ReadLine()
+		if errors.Is(err, io.EOF) && line != nil {
 			return line, tooLong, nil
 		} else if err != nil {
 			return nil, false, err
 		}
-		if tooLong = tooLong || len(line)+len(part) > input.MaxLineBytes; !tooLong {
+		tooLong = tooLong || len(line)+len(part) > input.MaxLineBytes
+		if !tooLong {
 			line = append(line, part...)
 		}
 	}

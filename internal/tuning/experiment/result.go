@@ -119,7 +119,8 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 		kept[id] = true
 	}
 	for id := range r.trials {
-		if res.GPUHours.Total += r.trials[id].gpuHours; !kept[id] {
+		res.GPUHours.Total += r.trials[id].gpuHours
+		if !kept[id] {
 			res.GPUHours.Discarded += r.trials[id].gpuHours
 		}
 	}

@@ -62,7 +62,8 @@ type Spent struct {
 func New(spec *Spec) (*Run, error) {
 	r := &Run{Spec: spec}
 	var err error
-	if r.Search, err = tune.New(spec.Search); err == nil {
+	r.Search, err = tune.New(spec.Search)
+	if err == nil {
 		r.stopper, err = tune.NewStopper(spec.Stopping, spec.Search.Direction)
 	}
 	if err != nil {
@@ -167,7 +168,8 @@ func (r *Run) Finish(id tune.ID, o tune.Outcome, gpuHours float64, spent Spent) 
 	}
 	t.watch, t.ended, t.gpuHours = nil, spent.Time, gpuHours
 	r.running--
-	if r.Search.Tell(id, o); r.Search.Best() == id {
+	r.Search.Tell(id, o)
+	if r.Search.Best() == id {
 		r.progress = append(r.progress, Improvement{
 			Trial: r.Name(id), Value: o.Score, Seconds: spent.Time.Seconds(), GPUHours: spent.GPUHours, Dollars: spent.Dollars,
 		})

@@ -95,7 +95,8 @@ func TestKillsLoseNothingAndLeaveNoHalfCopy(t *testing.T) {
 	calm := start(t, pbt(5))
 	for _, got := range c.trials {
 		want := calm.ask(1)[0]
-		if train(calm, want); got.text() != want.text() || got.labels[generationLabel] != want.labels[generationLabel] {
+		train(calm, want)
+		if got.text() != want.text() || got.labels[generationLabel] != want.labels[generationLabel] {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	}

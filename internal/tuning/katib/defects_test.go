@@ -263,7 +263,8 @@ func TestDefect15DistributionsAreHonoured(t *testing.T) {
 	for _, trial := range start(t, over(pbt(200), p)).ask(200) {
 		values = append(values, trial.x())
 	}
-	if slices.Sort(values); values[100] < 0.001 || values[100] > 0.01 {
+	slices.Sort(values)
+	if values[100] < 0.001 || values[100] > 0.01 {
 		t.Errorf("the median is %v, want about 0.003", values[100])
 	}
 }
@@ -328,7 +329,8 @@ func TestDefect21ARepeatGetsTheSameAnswer(t *testing.T) {
 	c.restart()
 	larger, err := c.send(c.request(3))
 	check(t, err)
-	if larger.ParameterAssignments = larger.ParameterAssignments[:2]; !proto.Equal(first, larger) {
+	larger.ParameterAssignments = larger.ParameterAssignments[:2]
+	if !proto.Equal(first, larger) {
 		t.Errorf("got %v, then %v", first, larger)
 	}
 }
@@ -419,7 +421,8 @@ func TestDefect26CopiesAreLazyWritableAndPruned(t *testing.T) {
 		if c.weights(trial) != c.parent(trial).Name {
 			t.Fatalf("%s did not get its parent's weights", trial.Name)
 		}
-		if c.finish(trial, fmt.Sprint(i*7%10)); i%4 == 0 {
+		c.finish(trial, fmt.Sprint(i*7%10))
+		if i%4 == 0 {
 			trial.Status.Condition = api.TrialStatus_FAILED
 		}
 	}

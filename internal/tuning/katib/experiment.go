@@ -157,7 +157,8 @@ func (e *experiment) abandonMissing(held, freeSlots int) {
 		if t.listed || t.position >= held || e.search.Trial(id).State != tune.Running {
 			continue
 		}
-		if freeSlots--; passed && freeSlots < 0 {
+		freeSlots--
+		if passed && freeSlots < 0 {
 			e.log.Warn("the controller does not list this trial, so it counts as failed; it may have reported no metrics", "trial", t.name)
 			e.end(id, tune.Abandoned, math.NaN())
 		}

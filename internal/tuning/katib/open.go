@@ -24,7 +24,8 @@ func openExperiment(dataDir string, h *store.Header, req *request, log *slog.Log
 		return nil, err
 	}
 	e := &experiment{header: *h, search: search, log: log, byName: map[string]tune.ID{}, byPosition: map[int]tune.ID{}}
-	if e.store, err = store.Open(root); err != nil {
+	e.store, err = store.Open(root)
+	if err != nil {
 		return nil, err
 	}
 	e.store.Shared, e.store.Warn = true, func(text string) { log.Warn(text) }

@@ -29,7 +29,8 @@ func FuzzRequest(f *testing.F) {
 		check(t, lazyErr)
 		for _, w := range lazy.trials {
 			trial, err := w.decode()
-			if check(t, err); string(w.name) != trial.Name {
+			check(t, err)
+			if string(w.name) != trial.Name {
 				t.Errorf("the name is %q, want %q", w.name, trial.Name)
 			}
 			lazy.Trials = append(lazy.Trials, trial)

@@ -44,7 +44,8 @@ func TestSimplePBTIsSolved(t *testing.T) {
 					leg := problem.Train(training.Trial{Point: tune.Point{trial.x()}, From: training.Checkpoint(from), Length: 1}, noise)
 					check(t, os.WriteFile(c.path(trial, "weights"), fmt.Append(nil, leg.Saved), 0o644))
 					trial.report(fmt.Sprint(leg.Scores[0]))
-					if bests[seed] = max(bests[seed], leg.Scores[0]); len(c.trials) < trials {
+					bests[seed] = max(bests[seed], leg.Scores[0])
+					if len(c.trials) < trials {
 						c.ask(1)
 					}
 				}
@@ -55,7 +56,8 @@ func TestSimplePBTIsSolved(t *testing.T) {
 	for _, best := range bests {
 		mean += best / seeds
 	}
-	if t.Logf("mean best %.4f of %v", mean, bests); mean < 0.99 {
+	t.Logf("mean best %.4f of %v", mean, bests)
+	if mean < 0.99 {
 		t.Error("want at least 0.99")
 	}
 }

@@ -57,7 +57,8 @@ func newCommand(spec *experiment.Spec, override []string) (*command, error) {
 		}
 	}
 	var err error
-	if c.holes, err = regexp.Compile(pattern); err != nil {
+	c.holes, err = regexp.Compile(pattern)
+	if err != nil {
 		return nil, input.Errorf("the checkpoint or metrics path is not usable text").At(spec.File, 0)
 	}
 	c.holes.Longest()

@@ -59,7 +59,8 @@ func (c *collector) poll() {
 		return
 	}
 	defer func() { _ = f.Close() }()
-	if info, err = f.Stat(); err != nil {
+	info, err = f.Stat()
+	if err != nil {
 		c.fault = err
 		return
 	}
@@ -67,7 +68,8 @@ func (c *collector) poll() {
 		c.offset, c.partial = 0, nil
 	}
 	n, err := io.CopyBuffer(c, io.NewSectionReader(f, c.offset, info.Size()-c.offset), c.buffer[:])
-	if c.offset += n; err != nil {
+	c.offset += n
+	if err != nil {
 		c.fault = err
 	}
 }
@@ -77,7 +79,8 @@ func (c *collector) Write(text []byte) (int, error) {
 	for rest := text; len(rest) > 0; {
 		end := bytes.IndexAny(rest, "\r\n")
 		if end < 0 {
-			if c.partial = append(c.partial, rest...); len(c.partial) > input.MaxLineBytes {
+			c.partial = append(c.partial, rest...)
+			if len(c.partial) > input.MaxLineBytes {
 				c.flush()
 			}
 			break

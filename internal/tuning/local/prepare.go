@@ -16,10 +16,12 @@ func (r *runner) prepare(spec *experiment.Spec) (err error) {
 	if spec.Collector.Fault != nil {
 		return spec.Collector.Fault
 	}
-	if r.run, err = experiment.New(spec); err != nil {
+	r.run, err = experiment.New(spec)
+	if err != nil {
 		return err
 	}
-	if r.command, err = newCommand(spec, r.Command); err != nil {
+	r.command, err = newCommand(spec, r.Command)
+	if err != nil {
 		return err
 	}
 	if program := r.command.words[0]; !strings.Contains(program, experiment.PlaceholderPrefix) {
@@ -28,7 +30,8 @@ func (r *runner) prepare(spec *experiment.Spec) (err error) {
 				Fix("install it, give another command after --, or add --simulate")
 		}
 	}
-	if r.devices, err = newDevices(r.GPUs, spec.Template.GPUs); err != nil {
+	r.devices, err = newDevices(r.GPUs, spec.Template.GPUs)
+	if err != nil {
 		return err
 	}
 	r.advise(spec)

@@ -109,7 +109,8 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, killAfter
 	cmd.Env = append(append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...), env...)
 	isolate(cmd)
-	if a.err = cmd.Start(); a.err == nil {
+	a.err = cmd.Start()
+	if a.err == nil {
 		r.warden.add(cmd)
 	}
 	r.attempts[id] = a

@@ -80,7 +80,8 @@ func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Resu
 		return nil, err
 	}
 	var err error
-	if r.warden, err = startWarden(); err != nil {
+	r.warden, err = startWarden()
+	if err != nil {
 		r.sayf("warning: trials will outlive this process if it is killed: %v", err)
 	}
 	defer r.warden.close()
@@ -186,7 +187,8 @@ func (r *runner) takeReport(e event) {
 		e.reports = append(e.reports, e.report)
 	}
 	e.latest = float64(e.report.Score)
-	if e.stopped = r.run.Report(e.id, e.latest); e.stopped {
+	e.stopped = r.run.Report(e.id, e.latest)
+	if e.stopped {
 		e.stop()
 	}
 }

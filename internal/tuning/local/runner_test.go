@@ -73,7 +73,8 @@ func climb(trials int) experiment.Spec {
 func run(t *testing.T, spec experiment.Spec, o Options) (*experiment.Result, string) {
 	t.Helper()
 	var said strings.Builder
-	if o.Say = func(line string) { said.WriteString(line + "\n") }; o.Dir == "" {
+	o.Say = func(line string) { said.WriteString(line + "\n") }
+	if o.Dir == "" {
 		o.Dir = testkit.Scratch(t)
 	}
 	res, err := Run(t.Context(), spec, o)
@@ -191,7 +192,8 @@ func TestTheScheduleIsTheBestTrialsAncestry(t *testing.T) {
 	res, _ := run(t, climb(30), Options{Prune: true})
 	sum := 0.0
 	for i, leg := range res.Best.Schedule {
-		if sum += tune.ParseScore(leg.Parameters["x"]); *leg.Value != sum || leg.Generation != i {
+		sum += tune.ParseScore(leg.Parameters["x"])
+		if *leg.Value != sum || leg.Generation != i {
 			t.Errorf("leg %d is %+v, after strides of %v", i, leg, sum)
 		}
 	}
@@ -260,7 +262,8 @@ func TestKillsLoseNothingAndLeaveNoHalfCopy(t *testing.T) {
 	trials := len(announced) + 110 // each kill may have come between a trial's end and its announcement
 	got, _ := run(t, climb(trials), Options{Dir: dir})
 	want, _ := run(t, climb(trials), Options{})
-	if t.Logf("%d trials finished between the kills", len(announced)); story(got) != story(want) || got.Trials.Succeeded != trials {
+	t.Logf("%d trials finished between the kills", len(announced))
+	if story(got) != story(want) || got.Trials.Succeeded != trials {
 		t.Errorf("got  %s\nwant %s", story(got), story(want))
 	}
 }

@@ -26,7 +26,8 @@ func (r *runner) open() error {
 	if err != nil {
 		return input.Errorf("cannot use the directory: %v", err).Fix("give another with --dir")
 	}
-	if r.store, err = store.Open(root); errors.Is(err, store.ErrBusy) {
+	r.store, err = store.Open(root)
+	if errors.Is(err, store.ErrBusy) {
 		return input.Errorf("another run is using this directory").At(r.Dir, 0).Fix("wait for it, or give another with --dir")
 	} else if err != nil {
 		return err

@@ -47,7 +47,8 @@ func NewReader(file string, in io.Reader) (*Reader, error) {
 	case err != nil:
 		return nil, r.damaged(err.Error())
 	}
-	if r.space, err = tune.NewSpace(h.Search.Parameters); err != nil {
+	r.space, err = tune.NewSpace(h.Search.Parameters)
+	if err != nil {
 		return nil, r.damaged(err.Error())
 	}
 	r.Header = &h
@@ -164,7 +165,8 @@ func (s *Store) queue(v any) {
 // ahead of the journal, so it must close the store and load it again.
 func (s *Store) Commit() error {
 	lines := s.pending
-	if s.pending = nil; len(lines) == 0 {
+	s.pending = nil
+	if len(lines) == 0 {
 		return nil
 	}
 	_, err := s.journal.WriteAt(lines, s.size)

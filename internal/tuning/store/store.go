@@ -75,7 +75,8 @@ func (s *Store) open() error {
 		return err
 	}
 	var err error
-	if s.journal, err = s.root.OpenFile(JournalName, os.O_RDWR|os.O_CREATE, 0o644); err != nil {
+	s.journal, err = s.root.OpenFile(JournalName, os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
 		return err
 	}
 	return errors.Join(s.clear(incoming), s.clear(outgoing))

@@ -52,7 +52,8 @@ func contents(t *testing.T, s *Store, name string) string {
 func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
 	from, to := holding(t, fixture(t)), holding(t, "")
 	_, err := from.Load(func(h *Header) error { return to.Begin(*h) }, to.Append)
-	if check(t, errors.Join(err, to.Commit())); contents(t, to, JournalName) != fixture(t) {
+	check(t, errors.Join(err, to.Commit()))
+	if contents(t, to, JournalName) != fixture(t) {
 		t.Errorf("got\n%s", contents(t, to, JournalName))
 	}
 }

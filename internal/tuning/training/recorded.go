@@ -94,7 +94,8 @@ func (m *recorded) Train(t Trial, rng *rand.Rand) Leg {
 		case -1, -2:
 			nearest, least, ties = c, d, 1
 		case 0:
-			if ties++; rng.IntN(ties) == 0 {
+			ties++
+			if rng.IntN(ties) == 0 {
 				nearest = c
 			}
 		}

@@ -60,7 +60,8 @@ func (m *synthetic) fit(point tune.Point, unit []float64, quality float64) float
 		p := &m.space[a.parameter]
 		off := unit[a.parameter] - a.start - a.drift*quality
 		if p.Kind == tune.Categorical {
-			if off = wrongCategory; p.Quantile(a.start) == point[a.parameter] {
+			off = wrongCategory
+			if p.Quantile(a.start) == point[a.parameter] {
 				off = 0
 			}
 		}

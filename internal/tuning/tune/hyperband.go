@@ -37,7 +37,8 @@ type bracket struct {
 func newHyperband(s *Search, set *settings) algorithm {
 	h := &hyperband{Search: s, full: set.number("r_l", 0, 1, 1e9), eta: set.number("eta", 3, 1.1, 1000)}
 	name, given := set.text("resource_name")
-	switch h.resource = s.Space.Index(name); {
+	h.resource = s.Space.Index(name)
+	switch {
 	case !given:
 		set.fail("resource_name", input.Errorf("hyperband needs this setting").Fix("name the parameter that sets a trial's length"))
 	case h.resource < 0:
@@ -97,7 +98,8 @@ func (h *hyperband) told(id ID) {
 		return
 	}
 	b := h.open[i]
-	if b.finished++; b.finished < b.size {
+	b.finished++
+	if b.finished < b.size {
 		return
 	}
 	ranked := slices.DeleteFunc(b.trials, func(id ID) bool { return !h.trials[id].Scored() })

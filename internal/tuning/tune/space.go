@@ -64,7 +64,8 @@ func (s Space) Parse(texts []string) (point Point, ok bool) {
 	}
 	point = make(Point, len(s))
 	for i := range s {
-		if point[i], ok = s[i].Parse(texts[i]); !ok {
+		point[i], ok = s[i].Parse(texts[i])
+		if !ok {
 			return nil, false
 		}
 	}

@@ -71,7 +71,8 @@ func (m *medianStop) Watch() Watch {
 }
 
 func (w *medianWatch) Report(score float64) bool {
-	if w.reports++; w.reports > w.rule.step {
+	w.reports++
+	if w.reports > w.rule.step {
 		return false
 	}
 	if loss := w.rule.direction.Loss(score); !math.IsInf(loss, 1) {
@@ -107,7 +108,8 @@ func (a *asha) Watch() Watch { return &ashaWatch{rule: a, next: a.grace} }
 
 func (w *ashaWatch) Report(score float64) bool {
 	a := w.rule
-	if w.reports++; w.reports != w.next || w.reports >= a.last {
+	w.reports++
+	if w.reports != w.next || w.reports >= a.last {
 		return false
 	}
 	if w.rung == len(a.rungs) {

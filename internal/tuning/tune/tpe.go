@@ -163,7 +163,8 @@ func pick(weights []float64, rng *rand.Rand) int {
 	}
 	rest := rng.Float64() * total
 	for i, w := range weights {
-		if rest -= w; rest < 0 {
+		rest -= w
+		if rest < 0 {
 			return i
 		}
 	}

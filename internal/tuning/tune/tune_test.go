@@ -115,7 +115,8 @@ func TestTPELearnsACategory(t *testing.T) {
 	s, good := search(t, mixed, Maximize, 1, "tpe"), 0
 	for i := range 60 {
 		p := s.Ask()
-		if s.Tell(s.Add(p), scored(p.Point[3])); i >= 20 {
+		s.Tell(s.Add(p), scored(p.Point[3]))
+		if i >= 20 {
 			good += int(p.Point[3])
 		}
 	}
@@ -159,7 +160,8 @@ func TestHyperbandRunsItsBrackets(t *testing.T) {
 		if p.Point[1] != budget || s.Len() > 0 && s.Trial(ID(s.Len()-1)).Group != p.Group {
 			got, count, budget = append(got, fmt.Sprintf("%dx%v", count, budget)), 0, p.Point[1]
 		}
-		if count++; p.Move == Promote && count == 1 && p.Generation == 4 && p.Point[0] != s.Trial(s.Best()).Score {
+		count++
+		if p.Move == Promote && count == 1 && p.Generation == 4 && p.Point[0] != s.Trial(s.Best()).Score {
 			t.Errorf("the last survivor is %v, not the best", p.Point)
 		}
 		s.Tell(s.Add(p), scored(p.Point[0]))
@@ -298,7 +300,8 @@ func TestStoppingRules(t *testing.T) {
 				t.Fatal(err)
 			}
 			for i, curve := range c.curves {
-				if curve = slices.Clone(curve); d == Maximize {
+				curve = slices.Clone(curve)
+				if d == Maximize {
 					for k := range curve {
 						curve[k] = -curve[k]
 					}

@@ -148,11 +148,13 @@ func (a *Agent) shortlist(need *cluster.Need) []choice {
 			continue
 		}
 		if n.Idle() {
-			if a.overview.empty++; n.Group == lastIdle {
+			a.overview.empty++
+			if n.Group == lastIdle {
 				continue
 			}
 		}
-		if a.overview.looseness += place.Looseness(n).Float(); !n.Fits(need) {
+		a.overview.looseness += place.Looseness(n).Float()
+		if !n.Fits(need) {
 			continue
 		}
 		if n.Idle() {
@@ -213,7 +215,8 @@ func (a *Agent) describe(c *choice, need *cluster.Need) {
 	size, gpuAfter, wholeAfter := max(n.Group.Resources.GPU, model.One).Float(), n.GPU-need.GPU, n.Whole-need.Whole
 	var onDevice model.Amount
 	if need.Share > 0 {
-		if onDevice = n.FreeOn(c.device) - need.Share; c.device == cluster.Fresh {
+		onDevice = n.FreeOn(c.device) - need.Share
+		if c.device == cluster.Fresh {
 			wholeAfter--
 		}
 	}

@@ -33,7 +33,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			above := loss()
 			params[i] = was - h
 			numeric := (above - loss()) / (2 * h)
-			if params[i] = was; math.Abs(numeric-analytic[i]) > 1e-7+1e-5*math.Abs(numeric) {
+			params[i] = was
+			if math.Abs(numeric-analytic[i]) > 1e-7+1e-5*math.Abs(numeric) {
 				t.Fatalf("%s: parameter %d has gradient %g, but %g by differences", name, i, analytic[i], numeric)
 			}
 			if math.Abs(numeric) > 1e-7 {

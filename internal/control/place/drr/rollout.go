@@ -47,7 +47,8 @@ func sampler(rng *rand.Rand) actor {
 		softmax(scores, p[:])
 		left := rng.Float64()
 		for i := range scores {
-			if left -= p[i]; left < 0 {
+			left -= p[i]
+			if left < 0 {
 				return i
 			}
 		}

@@ -93,16 +93,19 @@ func Train(ctx context.Context, env Environment, s Settings, seed random.Seed, p
 	outcome := &t.weights.Training
 	*outcome = Outcome{Seed: seed, Rounds: s.Rounds}
 	var err error
-	if outcome.Agreement, err = t.imitate(s.Imitation, func(epoch int) { progress(epoch, imitationEpochs+s.Rounds) }); err != nil {
+	outcome.Agreement, err = t.imitate(s.Imitation, func(epoch int) { progress(epoch, imitationEpochs+s.Rounds) })
+	if err != nil {
 		return nil, err
 	}
-	if outcome.KeptRound, err = t.improve(s.Rounds, func(round int) { progress(imitationEpochs+round, imitationEpochs+s.Rounds) }); err != nil {
+	outcome.KeptRound, err = t.improve(s.Rounds, func(round int) { progress(imitationEpochs+round, imitationEpochs+s.Rounds) })
+	if err != nil {
 		return nil, err
 	}
 	for i, p := range t.weights.Scorer.Params { // halves the file
 		t.weights.Scorer.Params[i] = math.Round(p*1e6) / 1e6
 	}
-	if outcome.TeacherCost, err = t.judge(Test, teacher); err != nil {
+	outcome.TeacherCost, err = t.judge(Test, teacher)
+	if err != nil {
 		return nil, err
 	}
 	outcome.AgentCost, err = t.judge(Test, nil)
@@ -137,7 +140,8 @@ func (t *trainer) collect(want int, act func(number int) actor) ([]decision, err
 		}
 		const maxBarren = 20
 		if len(decisions) == had {
-			if barren++; barren == maxBarren {
+			barren++
+			if barren == maxBarren {
 				return nil, input.Errorf("this workload leaves the agent nothing to choose between").
 					Fix("train on one whose jobs overlap in time and fit several nodes, or give none to train on generated ones")
 			}
@@ -232,7 +236,8 @@ func (t *trainer) improve(rounds int, progress func(round int)) (kept int, err e
 		}
 		if round%validateEvery == 0 || round == rounds {
 			var cost float64
-			if cost, err = t.judge(Validation, nil); cost < least {
+			cost, err = t.judge(Validation, nil)
+			if cost < least {
 				least, kept = cost, round
 				copy(best, params)
 			}

@@ -34,7 +34,8 @@ func (b *bin) measure(sp Space, room Vector) {
 		if amount <= 0 {
 			continue
 		}
-		if b.left[i] = exact(sp[i], amount); b.devices == nil && sp[i] == GPU {
+		b.left[i] = exact(sp[i], amount)
+		if b.devices == nil && sp[i] == GPU {
 			b.devices = make([]model.Amount, 0, int(amount)+1)
 			for rest := model.Amount(b.left[i]); rest > 0; rest -= model.One {
 				b.devices = append(b.devices, min(rest, model.One))

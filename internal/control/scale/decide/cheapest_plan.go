@@ -161,7 +161,8 @@ func (b *bin) pack(list []Shape, spread bool, took func(at, n int)) {
 			s.Count = min(s.Count, 1)
 		}
 		if n := b.take(s.Bundle, s.Count); n > 0 {
-			if took(at, n); spread {
+			took(at, n)
+			if spread {
 				return
 			}
 		}
@@ -215,7 +216,8 @@ func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 	var leastCost, maxWork float64
 	for typ := range p.Types {
 		var closed bool
-		if best.rivals[typ], closed = p.unavailable(typ); closed {
+		best.rivals[typ], closed = p.unavailable(typ)
+		if closed {
 			continue
 		}
 		p.trial.set(&p.empty[typ])
@@ -233,7 +235,8 @@ func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 		case below(leastCost, cost):
 			continue
 		default:
-			if best.tieBreak = BySize; !below(maxWork, work) {
+			best.tieBreak = BySize
+			if !below(maxWork, work) {
 				continue
 			}
 		}
@@ -261,7 +264,8 @@ func (p *plan) economise() {
 		for start := end - 1; start >= max(end-longestRun, p.existing); start-- {
 			b := &p.bins[start]
 			if b.apart {
-				if apart++; apart > 1 {
+				apart++
+				if apart > 1 {
 					break
 				}
 			}
@@ -276,7 +280,8 @@ func (p *plan) economise() {
 				if _, closed := p.unavailable(typ); closed || !below(p.price[typ]+best.saving, price) {
 					continue
 				}
-				if p.trial.set(&p.empty[typ]); p.trial.takeAll(held) {
+				p.trial.set(&p.empty[typ])
+				if p.trial.takeAll(held) {
 					best.start, best.typ, best.saving, best.held = start, typ, price-p.price[typ], slices.Clone(held)
 				}
 			}
@@ -299,7 +304,8 @@ func (p *plan) economise() {
 func (p *plan) reprice(b *planned) {
 	for typ := range p.Types {
 		var closed bool
-		if b.rivals[typ], closed = p.unavailable(typ); closed {
+		b.rivals[typ], closed = p.unavailable(typ)
+		if closed {
 			continue
 		}
 		p.trial.set(&p.empty[typ])

@@ -91,11 +91,13 @@ func TestCheapestKeepsEveryLimit(t *testing.T) {
 		placed, count := map[*Bundle]int{}, make([]int, len(s.Types))
 		for _, p := range d.Launch {
 			node, spread := newBin(space, p.Type, s.Types[p.Type].Resources), 0
-			if count[p.Type]++; count[p.Type] > s.Types[p.Type].Max || s.Types[p.Type].SoldOut || len(d.Launch) > s.MaxWorkers {
+			count[p.Type]++
+			if count[p.Type] > s.Types[p.Type].Max || s.Types[p.Type].SoldOut || len(d.Launch) > s.MaxWorkers {
 				t.Fatalf("trial %d: %s breaks a limit", trial, launches(s, d))
 			}
 			held := slices.Clone(p.Demand)
-			if slices.SortFunc(held, maxGPUFirst); len(held) == 0 || !node.takeAll(held) {
+			slices.SortFunc(held, maxGPUFirst)
+			if len(held) == 0 || !node.takeAll(held) {
 				t.Fatalf("trial %d: type %d does not hold %s", trial, p.Type, Describe(p.Demand))
 			}
 			for _, h := range p.Demand {
@@ -170,7 +172,8 @@ func TestCheapestIsNearTheOptimum(t *testing.T) {
 	}
 	mean, optimal := 0.0, 0
 	for _, r := range ratios {
-		if mean += r / float64(len(ratios)); r < 1+1e-9 {
+		mean += r / float64(len(ratios))
+		if r < 1+1e-9 {
 			optimal++
 		}
 	}

@@ -99,7 +99,8 @@ func RayV1(s *Situation) Decision {
 
 	allowed := r.allowance(exempt)
 	for _, p := range append(wanted, picks...) {
-		if allowed[p.Type]--; allowed[p.Type] >= 0 {
+		allowed[p.Type]--
+		if allowed[p.Type] >= 0 {
 			d.Launch = append(d.Launch, p)
 		} else {
 			d.Deferred = append(d.Deferred, p)
@@ -317,7 +318,8 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 	var held []Shape
 	for typ := range r.Types {
 		var closed bool
-		if p.Rivals[typ], closed = r.closed(typ, count[typ]); closed {
+		p.Rivals[typ], closed = r.closed(typ, count[typ])
+		if closed {
 			continue
 		}
 		copy(left, r.resources[typ])

@@ -24,7 +24,8 @@ func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
 			*list = append(*list, Shape{d.Bundle, n})
 			*room -= n
 		}
-		if reported += d.Count; reported > DemandCap {
+		reported += d.Count
+		if reported > DemandCap {
 			break
 		}
 	}

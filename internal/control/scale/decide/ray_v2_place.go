@@ -156,12 +156,14 @@ func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
 		if rank == 0 || !n.equals(r.nodes[rank-1], j.book) {
 			twins = 0
 		}
-		if twins++; twins > waiting {
+		twins++
+		if twins > waiting {
 			continue
 		}
 		offers = slices.Grow(offers, 1)[:len(offers)+1] // keeps the old offer's buffer
 		o := &offers[len(offers)-1]
-		if o.node, o.rank = n, rank; !r.bid(o, j, list) {
+		o.node, o.rank = n, rank
+		if !r.bid(o, j, list) {
 			offers = offers[:len(offers)-1]
 		}
 	}
@@ -223,7 +225,8 @@ func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
 		for typ := range pool {
 			o := &pool[typ]
 			var closed bool
-			if rivals[typ], closed = r.closed(typ, count[typ]); closed {
+			rivals[typ], closed = r.closed(typ, count[typ])
+			if closed {
 				continue
 			}
 			if (len(o.shares) == 0 || !o.stands(list)) && !r.bid(o, j, list) {

@@ -170,7 +170,8 @@ func (b *builder) types(doc *document) {
 	for _, n := range doc.Nodes {
 		all = append(all, n.Total, n.Available)
 	}
-	if b.Space = decide.NewSpace(all...); len(b.Space) > maxResources || len(doc.NodeTypes) > maxTypes {
+	b.Space = decide.NewSpace(all...)
+	if len(b.Space) > maxResources || len(doc.NodeTypes) > maxTypes {
 		b.fail("node_types", input.Errorf("more than %d types or %d resource names", maxTypes, maxResources))
 		return
 	}
@@ -207,7 +208,8 @@ func (b *builder) types(doc *document) {
 			IdleTimeout: b.span("idle_timeout_s", timeout), Price: t.Price, SoldOut: t.SoldOut,
 		})
 	}
-	if b.HeadType = decide.NoHead; doc.HeadType != "" {
+	b.HeadType = decide.NoHead
+	if doc.HeadType != "" {
 		b.HeadType = b.typeOf("head_type", doc.HeadType)
 	}
 }
@@ -222,7 +224,8 @@ func (b *builder) nodes(doc *document) {
 		taken[n.ID] = true
 		made := decide.Node{Type: b.typeOf(key+".type", n.Type), Head: n.Head, Running: n.State == "running"}
 		if n.Head {
-			if heads++; heads > 1 || made.Type != b.HeadType {
+			heads++
+			if heads > 1 || made.Type != b.HeadType {
 				b.fail(key, input.Errorf("only one node, of head_type, can be the head"))
 			}
 		}

@@ -15,7 +15,8 @@ func (c *Case) reasons(d *decide.Decision) []string {
 		count := map[string]int{}
 		for _, p := range picks {
 			text := strings.Join(append([]string{c.Types[p.Type].Name + " for " + p.Need()}, p.Choice(c.Types)...), "; ")
-			if count[text]++; count[text] == 1 {
+			count[text]++
+			if count[text] == 1 {
 				order = append(order, text)
 			}
 		}

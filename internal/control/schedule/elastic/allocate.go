@@ -13,7 +13,8 @@ import (
 // if a smaller one is faster. It returns the GPUs that are left.
 func byDeadline(tasks []*task, free model.Amount) model.Amount {
 	for _, t := range tasks {
-		if t.target = largestWithin(t.sizes, free); t.target != nil {
+		t.target = largestWithin(t.sizes, free)
+		if t.target != nil {
 			free -= t.target.gpus
 		}
 	}
@@ -67,7 +68,8 @@ func (s *Scheduler) replan(tasks []*task, capacity model.Amount, now model.Time)
 		if len(t.sizes) > 1 {
 			work += roundingAllowance
 		}
-		if plans[i] = free.share(t.sizes, work, t.job.Deadline(), s.Slot); plans[i] == nil {
+		plans[i] = free.share(t.sizes, work, t.job.Deadline(), s.Slot)
+		if plans[i] == nil {
 			return false
 		}
 		free = free.claim(plans[i])

@@ -36,13 +36,15 @@ func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 	mark, displaced := b.Mark(), 0
 	for pending := []homeless{{j, terms}}; len(pending) > 0; {
 		next := pending[0]
-		if next.grant.Slots = b.placer.Place(next.grant.Shape); next.grant.Slots != nil {
+		next.grant.Slots = b.placer.Place(next.grant.Shape)
+		if next.grant.Slots != nil {
 			b.Put(next.job, next.grant)
 			pending = pending[1:]
 			continue
 		}
 		victims := b.victims(next.grant.Shape, pending[1:])
-		if displaced += len(victims); victims == nil || displaced > maxDisplaced*terms.Shape.Size {
+		displaced += len(victims)
+		if victims == nil || displaced > maxDisplaced*terms.Shape.Size {
 			b.Rewind(mark)
 			return false
 		}
@@ -103,7 +105,8 @@ func (b *buddy) clear(n *cluster.Node, need *cluster.Need) []*engine.Job {
 	t, had := b.c.Try(), n.Copies(need)
 	defer t.Undo()
 	for i, j := range smaller {
-		if t.Release(b.Grant(j).Slots...); n.Copies(need) > had {
+		t.Release(b.Grant(j).Slots...)
+		if n.Copies(need) > had {
 			return smaller[:i+1]
 		}
 	}

@@ -100,7 +100,8 @@ func (s *Scheduler) Enqueue(e *engine.Engine, j *engine.Job) {
 
 // Observe notes that a decision is due.
 func (s *Scheduler) Observe(_ *engine.Engine, ev engine.Event) {
-	if s.stale = true; ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
+	s.stale = true
+	if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
 		delete(s.tasks, ev.Job.Index)
 	}
 }
@@ -184,7 +185,8 @@ func (s *Scheduler) holdings(e *engine.Engine, q *engine.Queue) (capacity model.
 		if j.Class.Queue != q {
 			continue
 		}
-		if capacity += j.Shape.Sum.GPU; s.tasks[j.Index] == nil {
+		capacity += j.Shape.Sum.GPU
+		if s.tasks[j.Index] == nil {
 			fillers = append(fillers, j)
 		}
 	}
@@ -198,7 +200,8 @@ func (s *Scheduler) arrange(b *buddy, tasks []*task) {
 	var changing []*task
 	for _, t := range tasks {
 		if j := t.job; t.target == nil || j.State != engine.Running || j.Shape.Request != t.target.request {
-			if b.Lift(j); t.target != nil {
+			b.Lift(j)
+			if t.target != nil {
 				changing = append(changing, t)
 			}
 		}

@@ -22,7 +22,8 @@ func (o *overheads) charge(e *engine.Engine) {
 		each, restart = 7*model.Second, 47*model.Second
 	}
 	if o.decisions%restartEvery == 0 {
-		if o.seen = map[string]bool{}; o.decisions > 0 {
+		o.seen = map[string]bool{}
+		if o.decisions > 0 {
 			each += restart
 		}
 	}

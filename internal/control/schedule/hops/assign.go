@@ -243,7 +243,8 @@ func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
 				}
 			}
 		}
-		if taken++; taken >= max(maxServers, a.layouts.speed.FewestNodes(en.job.Class.Shape)) {
+		taken++
+		if taken >= max(maxServers, a.layouts.speed.FewestNodes(en.job.Class.Shape)) {
 			break
 		}
 	}
@@ -265,7 +266,8 @@ func (a *assignment) exchange(en *entry, victims, waiting []*entry) bool {
 	if a.place(en) {
 		others := slices.Concat(victims, waiting[:min(len(waiting), maxRefills)])
 		slices.SortStableFunc(others, func(x, y *entry) int { return cmp.Compare(y.maxWorth(), x.maxWorth()) })
-		if a.greedy(others); a.total > before.total*(1+tolerance) {
+		a.greedy(others)
+		if a.total > before.total*(1+tolerance) {
 			return true
 		}
 	}

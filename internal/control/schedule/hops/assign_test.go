@@ -88,7 +88,8 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 		a.entries = append(a.entries, &entry{job: j, weight: weight, sensitivity: speeds.Sensitivity(j)})
 	}
 	a.solve(true)
-	if a.Commit(nil); e.Err() != nil {
+	a.Commit(nil)
+	if e.Err() != nil {
 		t.Fatal(e.Err())
 	}
 	return a.total, p.optimum(0, [4]int{serverGPUs, serverGPUs, serverGPUs, serverGPUs})
@@ -104,7 +105,8 @@ func TestAssignmentIsCloseToExhaustiveSearch(t *testing.T) {
 		if gap < -1e-9 {
 			t.Fatalf("problem %d: found %v, above the optimum %v", i, found, optimum)
 		}
-		if sum, worst = sum+gap, max(worst, gap); gap < 1e-9 {
+		sum, worst = sum+gap, max(worst, gap)
+		if gap < 1e-9 {
 			exact++
 		}
 	}

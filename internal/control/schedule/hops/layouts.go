@@ -147,7 +147,8 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) 
 		if n.State == cluster.Gone || !slices.Contains(groups, n.Group) {
 			continue
 		}
-		if position++; !n.Fits(need) {
+		position++
+		if !n.Fits(need) {
 			continue
 		}
 		usable = append(usable, server{n, position, min(n.Copies(need), s.Size)})

@@ -39,7 +39,8 @@ func (s *Scheduler) classOf(c *engine.Class) *class {
 func (s *Scheduler) fitsNow(cl *class) bool {
 	if cl.judged != s.rooms.version() {
 		cl.judged = s.rooms.version()
-		if cl.fits = s.rooms.now(cl.Shape.Parts[0].Need).fits.atLeast(max(1, cl.nodes)); cl.fits && cl.nodes == 0 {
+		cl.fits = s.rooms.now(cl.Shape.Parts[0].Need).fits.atLeast(max(1, cl.nodes))
+		if cl.fits && cl.nodes == 0 {
 			cl.fits = s.rooms.cluster.FirstFit().Place(cl.Shape) != nil
 		}
 	}
@@ -53,7 +54,8 @@ func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 		return nil
 	}
 	need := cl.Shape.Parts[0].Need
-	if s.usable.setBoth(among, s.rooms.now(need).fits); !s.usable.atLeast(max(1, cl.nodes)) {
+	s.usable.setBoth(among, s.rooms.now(need).fits)
+	if !s.usable.atLeast(max(1, cl.nodes)) {
 		return nil
 	}
 	s.slots = s.slots[:0]
@@ -88,7 +90,8 @@ func (s *Scheduler) choose(w *waiter, usable nodeSet) []cluster.NodeID {
 		if len(s.chosen) == w.class.nodes {
 			break
 		}
-		if s.tier.setBoth(usable, tier); s.cfg.LLN || w.partition.LLN {
+		s.tier.setBoth(usable, tier)
+		if s.cfg.LLN || w.partition.LLN {
 			s.chooseLeastLoaded(w.class.nodes)
 		} else {
 			s.chooseRuns(w.class.nodes)
@@ -102,7 +105,8 @@ func (s *Scheduler) chooseRuns(total int) {
 		var best run
 		for r := range s.tier.runs {
 			if best.length < want && r.length > best.length || r.length >= want && r.length < best.length {
-				if best = r; r.length == want {
+				best = r
+				if r.length == want {
 					break
 				}
 			}

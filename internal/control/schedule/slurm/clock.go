@@ -65,7 +65,8 @@ func (c *clock) tick(thread uint64, second model.Time) model.Time {
 
 // next returns the first of second, second+step and so on whose tick is not before an instant.
 func (c *clock) next(thread uint64, second, step, instant model.Time) model.Time {
-	if second += max(0, wholeSeconds(instant)-second).Ceil(step); c.tick(thread, second) < instant {
+	second += max(0, wholeSeconds(instant)-second).Ceil(step)
+	if c.tick(thread, second) < instant {
 		second += step
 	}
 	return second
@@ -110,7 +111,8 @@ func (c *clock) requestedPass() model.Time {
 // takePass reports whether the main loop is due now, and if so whether in full.
 func (c *clock) takePass(now model.Time) (due, full bool) {
 	full = c.tick(mainThread, c.fullPass) == now
-	if due = full || c.tick(mainThread, c.requestedPass()) <= now; due {
+	due = full || c.tick(mainThread, c.requestedPass()) <= now
+	if due {
 		c.lastPass, c.requested = wholeSeconds(now), model.Never
 	}
 	if full {
@@ -132,7 +134,8 @@ func (c *clock) takeCycle(now model.Time) bool {
 func (c *clock) nextWork() model.Time {
 	next := model.Never
 	if c.cfg.SchedInterval < model.Never {
-		if next = c.tick(mainThread, c.requestedPass()); c.unsettled {
+		next = c.tick(mainThread, c.requestedPass())
+		if c.unsettled {
 			next = min(next, c.tick(mainThread, c.fullPass))
 		}
 	}

@@ -42,7 +42,8 @@ func newFairTree(cfg *Config) (*fairTree, error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Accounts)) {
 		above := name
 		for depth := 0; above != "root" && above != ""; depth++ {
-			if above = cfg.Accounts[above].Parent; depth > input.MaxNesting {
+			above = cfg.Accounts[above].Parent
+			if depth > input.MaxNesting {
 				return nil, input.Errorf("the accounts above it go round in a circle").In("slurm.account." + name + ".parent")
 			}
 		}
@@ -112,7 +113,8 @@ func (t *fairTree) advance(user *share, to model.Time) {
 func (t *fairTree) charge(user *share, at model.Time, rate float64) {
 	const roundingError = 1e-6
 	t.advance(user, at)
-	if user.rate += rate; user.rate < roundingError {
+	user.rate += rate
+	if user.rate < roundingError {
 		user.rate = 0
 	}
 }

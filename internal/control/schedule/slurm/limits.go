@@ -85,7 +85,8 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 	decided := map[string]bool{}
 	apply := func(prefix string, limits Limits, yields, decides bool) {
 		if t := model.Time(limits.Time); t > 0 && (!yields || !decided["time"]) {
-			if decided["time"] = decided["time"] || decides; own.maxTime == 0 || t < own.maxTime {
+			decided["time"] = decided["time"] || decides
+			if own.maxTime == 0 || t < own.maxTime {
 				own.maxTime, own.maxTimeOf = t, prefix+"max_time"
 			}
 		}
@@ -99,7 +100,8 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 			if s.quotas[key] == nil {
 				s.quotas[key] = &quota{key: key.key, measure: l.measure, most: l.most}
 			}
-			if own.perJob = append(own.perJob, s.quotas[key]); l.scope != "_per_job" {
+			own.perJob = append(own.perJob, s.quotas[key])
+			if l.scope != "_per_job" {
 				own.quotas = append(own.quotas, s.quotas[key])
 			}
 		}

@@ -23,11 +23,13 @@ func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
 		}
 		if most := s.cfg.PartitionJobDepth; most > 0 {
 			key := counter{partition: w.partition}
-			if s.cycle.counts[key]++; s.cycle.counts[key] > most {
+			s.cycle.counts[key]++
+			if s.cycle.counts[key] > most {
 				continue
 			}
 		}
-		if depth++; !full && depth > s.cfg.DefaultQueueDepth+1 {
+		depth++
+		if !full && depth > s.cfg.DefaultQueueDepth+1 {
 			return false
 		}
 		pool := w.class.Queue.ID

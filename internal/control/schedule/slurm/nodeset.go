@@ -36,7 +36,8 @@ func (s nodeSet) removeAll(other nodeSet) {
 // atLeast reports whether s has n members.
 func (s nodeSet) atLeast(n int) bool {
 	for _, w := range s {
-		if n -= bits.OnesCount64(w); n <= 0 {
+		n -= bits.OnesCount64(w)
+		if n <= 0 {
 			return true
 		}
 	}
@@ -76,7 +77,8 @@ func (s nodeSet) runs(yield func(run) bool) {
 	for i, w := range s {
 		for edges := w ^ (w<<1 | inside); edges != 0; edges &= edges - 1 {
 			at := i<<6 + bits.TrailingZeros64(edges)
-			if inside ^= 1; inside == 1 {
+			inside ^= 1
+			if inside == 1 {
 				first = at
 			} else if !yield(run{cluster.NodeID(first), at - first}) {
 				return

@@ -120,7 +120,8 @@ func (s *Scheduler) admit(e *engine.Engine) {
 			e.At(w.notBefore, engine.WhileJobsWait, func() { s.disturb(e) })
 		}
 		if name := j.Owner.Reservation; name != "" {
-			if w.reservation = s.reservationOf(name, e.Now()); w.reservation != nil {
+			w.reservation = s.reservationOf(name, e.Now())
+			if w.reservation != nil {
 				w.notBefore = max(w.notBefore, w.reservation.From)
 			}
 		}

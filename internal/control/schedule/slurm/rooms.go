@@ -72,7 +72,8 @@ func (r *rooms) sync() (changed, grown bool) {
 		return false, false
 	}
 	r.states = c.StateChanges
-	if grown = len(c.Nodes) > len(r.held) || r.up == nil; grown {
+	grown = len(c.Nodes) > len(r.held) || r.up == nil
+	if grown {
 		r.grow()
 	}
 	for _, n := range c.Nodes {
@@ -167,7 +168,8 @@ func (r *rooms) now(need *cluster.Need) *room {
 		}
 	} else {
 		for _, n := range r.changed[m.fitsRead-r.dropped:] {
-			if m.fits.remove(n); nodes[n].Fits(need) {
+			m.fits.remove(n)
+			if nodes[n].Fits(need) {
 				m.fits.add(n)
 			}
 		}
@@ -181,7 +183,8 @@ func (r *rooms) roomOf(need *cluster.Need) *room {
 	if need.ID < len(r.needs) && r.needs[need.ID] != nil {
 		return r.needs[need.ID]
 	}
-	if r.cached += len(r.held); r.cached > maxCached {
+	r.cached += len(r.held)
+	if r.cached > maxCached {
 		r.needs, r.cached = nil, len(r.held)
 	}
 	r.needs = append(r.needs, make([]*room, max(0, need.ID+1-len(r.needs)))...)
@@ -197,7 +200,8 @@ func (r *rooms) ahead(need *cluster.Need) *room {
 		m.readyAt, m.order = slices.Grow(m.readyAt[:0], len(r.held)), m.order[:0]
 		for n := range cluster.NodeID(len(r.held)) {
 			at := r.readyAt(m, n)
-			if m.readyAt = append(m.readyAt, at); isLater(at) {
+			m.readyAt = append(m.readyAt, at)
+			if isLater(at) {
 				m.order = append(m.order, ending{at, n})
 			}
 		}
@@ -208,7 +212,8 @@ func (r *rooms) ahead(need *cluster.Need) *room {
 				if isLater(was) {
 					m.order = remove(m.order, ending{was, n})
 				}
-				if m.readyAt[n] = at; isLater(at) {
+				m.readyAt[n] = at
+				if isLater(at) {
 					m.order = insert(m.order, ending{at, n})
 				}
 			}
@@ -249,7 +254,8 @@ func (r *rooms) readyAt(m *room, n cluster.NodeID) model.Time {
 	if m.allowed.has(n) && r.up.has(n) {
 		r.scratch.Load(r.cluster.Nodes[n])
 		for _, h := range r.held[n] {
-			if r.scratch.Release(h.slot); r.scratch.Fits(m.need) {
+			r.scratch.Release(h.slot)
+			if r.scratch.Fits(m.need) {
 				return h.end
 			}
 		}

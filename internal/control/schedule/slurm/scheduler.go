@@ -214,7 +214,8 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 		c.request(now)
 	}
 	due, full := c.takePass(now)
-	if s.freed = false; s.cfg.SchedInterval < model.Never && (due || atOnce) && s.mainLoop(e, full) {
+	s.freed = false
+	if s.cfg.SchedInterval < model.Never && (due || atOnce) && s.mainLoop(e, full) {
 		c.unsettled = false
 	}
 	if c.takeCycle(now) {

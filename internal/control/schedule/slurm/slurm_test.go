@@ -111,7 +111,8 @@ func TestUsageHalvesInAHalfLife(t *testing.T) {
 	user := tree.user("a", "u")
 	tree.charge(user, 0, 4)
 	tree.charge(user, model.Second, -4)
-	if tree.advance(user, model.Second+2*model.Day); user.usage < 0.9999 || user.usage > 1 {
+	tree.advance(user, model.Second+2*model.Day)
+	if user.usage < 0.9999 || user.usage > 1 {
 		t.Errorf("4 billing-seconds are %v after two half-lives", user.usage)
 	}
 }

@@ -69,13 +69,15 @@ func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
 	m, lacking := s.rooms.ahead(cl.Shape.Parts[0].Need), max(1, cl.nodes)
 	s.usable.setBoth(among, m.fits)
 	for range s.usable.all {
-		if lacking--; lacking == 0 {
+		lacking--
+		if lacking == 0 {
 			return 0
 		}
 	}
 	for _, e := range m.order {
 		if among.has(e.node) {
-			if lacking--; lacking == 0 {
+			lacking--
+			if lacking == 0 {
 				return e.at
 			}
 		}
