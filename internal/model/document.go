@@ -4,7 +4,11 @@ package model
 // workload or both.
 type Document struct {
 	// Format names the kind of file, such as "openb-pods".
-	Format   string
+	Format string
+	// Scheduler names the scheduler that the recorded jobs ran under, such as
+	// "Slurm". It is empty if the format does not say.
+	Scheduler string
+
 	Cluster  *Cluster
 	Workload *Workload
 	// Settings are those the file implies. A scenario or a flag overrides them.

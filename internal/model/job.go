@@ -144,4 +144,7 @@ type Skip struct {
 	Rows   int    `json:"rows"`
 	// Line is where the first of them is, or 0 if unknown.
 	Line int `json:"first_line,omitempty"`
+	// Redundant marks rows that stand for no job of their own, such as a job's
+	// steps or a row that is repeated. Leaving them out takes no load away.
+	Redundant bool `json:"-"`
 }

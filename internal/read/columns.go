@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
@@ -22,7 +23,11 @@ func ParseColumns(s string) (map[string]string, error) {
 	if !paired && strings.Contains(s, "|") {
 		separator = "|" // a header pasted from sacct
 	}
-	for i, item := range strings.Split(s, separator) {
+	items, err := parse.ListBy(s, separator)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
 		ours, theirs, isPair := strings.Cut(item, "=")
 		ours, theirs = strings.TrimSpace(ours), strings.TrimSpace(theirs)
 		if !paired {

@@ -18,6 +18,8 @@ type Jobs struct {
 	Notes
 	// Expected is roughly how many jobs there will be, or 0.
 	Expected int
+	// Scheduler is passed on to the document.
+	Scheduler string
 
 	requests model.Requests
 	owners   map[model.Owner]*model.Owner
@@ -86,11 +88,19 @@ func (b *Jobs) Owner(o model.Owner) *model.Owner {
 	return shared
 }
 
-// Skip counts one row or record that gave no job.
-func (b *Jobs) Skip(reason string, line int) {
-	i := slices.IndexFunc(b.Skipped, func(s model.Skip) bool { return s.Reason == reason })
+// Skip counts one row or record whose job is left out.
+func (b *Jobs) Skip(reason string, line int) { b.count(model.Skip{Reason: reason, Line: line}) }
+
+// SkipRedundant counts one row or record that stands for no job of its own.
+func (b *Jobs) SkipRedundant(reason string, line int) {
+	b.count(model.Skip{Reason: reason, Line: line, Redundant: true})
+}
+
+func (b *Jobs) count(skip model.Skip) {
+	i := slices.IndexFunc(b.Skipped, func(s model.Skip) bool { return s.Reason == skip.Reason })
 	if i < 0 {
-		i, b.Skipped = len(b.Skipped), append(b.Skipped, model.Skip{Reason: reason, Line: line})
+		i = len(b.Skipped)
+		b.Skipped = append(b.Skipped, skip)
 	}
 	b.Skipped[i].Rows++
 }
@@ -105,7 +115,7 @@ func (b *Jobs) Document(format, file string) (*model.Document, error) {
 		return nil, input.Errorf("%s", cause).At(file, 0)
 	}
 	workload := b.Workload // a copy, so that the builder's maps can be freed
-	return &model.Document{Format: format, Workload: &workload, Notes: b.Notes}, nil
+	return &model.Document{Format: format, Scheduler: b.Scheduler, Workload: &workload, Notes: b.Notes}, nil
 }
 
 // CheckGPU refuses an amount of GPUs that one bundle cannot hold.

@@ -51,7 +51,7 @@ func nodeType(v yamldoc.Value) (model.NodeType, error) {
 			t.Queues, err = f.Texts()
 		case field == "labels" && f.IsMapping():
 			t.Labels = map[string]string{}
-			err = eachPair(f, func(key, value string) error { t.Labels[key] = value; return nil })
+			err = eachPair(f, setLabel(t.Labels))
 		case field == "resources" && f.IsMapping():
 			err = addResources(&t.Resources, v, "cpu", "gpu", "memory")
 		default:

@@ -40,7 +40,7 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 				t.Fail(deadline, checkDeadline(&job))
 			}
 			if !t.Blank(after) {
-				job.Extra.After, lines[len(t.Jobs.Jobs)] = splitList(strings.Clone(t.Raw(after))), t.Line()
+				job.Extra.After, lines[len(t.Jobs.Jobs)] = listCell(t, after, strings.Clone(t.Raw(after))), t.Line()
 			}
 		}
 		t.Add(job)
@@ -73,10 +73,16 @@ func requestCache(t *table.Table) *table.Cache[*model.Request] {
 			Strategy: table.Optional(t, layout, strategy, model.Pack),
 		}
 		if !t.Blank(models) {
-			r.Models = splitList(t.Text(models))
+			r.Models = listCell(t, models, t.Text(models))
 		}
 		return t.Request(r)
 	}, gpu, cpu, memory, instances, layout, models)
+}
+
+func listCell(t *table.Table, c table.Column, text string) []string {
+	items, err := splitList(text)
+	t.Fail(c, err)
+	return items
 }
 
 func ownerCache(t *table.Table) *table.Cache[*model.Owner] {

@@ -46,19 +46,13 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 			err = input.Errorf("%s is too large", parse.Quote(value)).Fix("write dollars for one node and hour")
 		}
 	case "queues":
-		t.Queues = splitList(value)
+		t.Queues, err = splitList(value)
 	case "labels":
 		t.Labels = map[string]string{}
-		for _, pair := range splitList(value) {
-			key, text, _ := strings.Cut(pair, "=")
-			t.Labels[key] = text
-		}
+		err = splitPairs(value, setLabel(t.Labels))
 	case "resources":
 		t.Resources.Named = nil
-		for _, pair := range splitList(value) {
-			name, amount, _ := strings.Cut(pair, "=")
-			err = cmp.Or(err, setResource(&t.Resources, name, amount))
-		}
+		err = splitPairs(value, func(name, amount string) error { return setResource(&t.Resources, name, amount) })
 		err = cmp.Or(err, collect.CheckNodeGPU(t.Resources.GPU))
 	case "weight":
 		t.Weight, err = parse.Count(value)
@@ -84,6 +78,13 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	}
 	declare(t, field)
 	return err
+}
+
+func setLabel(labels map[string]string) func(key, value string) error {
+	return func(key, value string) error {
+		labels[key] = value
+		return nil
+	}
 }
 
 func nodeCount(s string) (int, error) {
@@ -131,7 +132,8 @@ func speedFactor(s string) (float64, error) {
 
 // periods reads a list such as "10m..2h,1d..never".
 func periods(s string) (list []model.Period, err error) {
-	for _, item := range splitList(s) {
+	items, err := splitList(s)
+	for _, item := range items {
 		first, last, _ := strings.Cut(item, "..")
 		from, fromErr := parse.FiniteSpan(first)
 		to, toErr := parse.Span(last)
@@ -140,5 +142,5 @@ func periods(s string) (list []model.Period, err error) {
 		}
 		list = append(list, model.Period{From: from, To: to})
 	}
-	return list, nil
+	return list, err
 }

@@ -14,15 +14,20 @@ import (
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
-func splitList(s string) []string {
-	var items []string
-	for item := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ',' || r == '|' || r == ';' }) {
-		item = strings.TrimSpace(item)
-		if item != "" {
-			items = append(items, item)
-		}
+// splitList reads a list written a,b or a|b or a;b, and drops its empty items.
+func splitList(s string) ([]string, error) {
+	items, err := parse.ListBy(s, ",|;")
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), err
+}
+
+// splitPairs calls set with each pair of a list such as k=v,k=v.
+func splitPairs(s string, set func(key, value string) error) error {
+	pairs, err := splitList(s)
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		err = cmp.Or(err, set(key, value))
 	}
-	return items
+	return err
 }
 
 // setResource takes CPU, GPU and memory in any case. Other names are named resources.

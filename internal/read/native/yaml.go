@@ -179,7 +179,7 @@ func (f *fields) texts(key string) []string {
 		f.err = cmp.Or(f.err, err)
 		return texts
 	}
-	return splitList(f.text(key))
+	return field(f, key, splitList, nil)
 }
 
 func readEntry(v yamldoc.Value, jobs *collect.Jobs, clock *clock) (entry, error) {
@@ -220,8 +220,9 @@ func readRequest(f *fields) model.Request {
 	}
 	var selector model.Selector
 	f.err = cmp.Or(f.err, eachPair(f.Get("labels"), func(key, value string) error {
-		selector = append(selector, model.Match{Key: key, Values: splitList(value)})
-		return nil
+		values, err := splitList(value)
+		selector = append(selector, model.Match{Key: key, Values: values})
+		return err
 	}))
 	if selector != nil {
 		r.Where = []model.Selector{selector}

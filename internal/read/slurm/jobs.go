@@ -57,7 +57,7 @@ type recordKey struct {
 }
 
 func newHistory(jobs *collect.Jobs) *history {
-	jobs.Dated = true
+	jobs.Dated, jobs.Scheduler = true, "Slurm"
 	return &history{
 		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]string{},
 		unstarted: map[recordKey]int{},
@@ -205,7 +205,7 @@ func (h *history) addRun(r record) error {
 		if r.end > 0 {
 			delete(h.running, i)
 		}
-		h.Skip("repeated row", r.line)
+		h.SkipRedundant("repeated row", r.line)
 		return nil
 	}
 	i = len(h.Jobs.Jobs)
@@ -229,7 +229,7 @@ func (h *history) addRun(r record) error {
 // reports false if the part must be a job of its own.
 func (h *history) join(key recordKey, part string, job model.Job, line int) bool {
 	if slices.Contains(h.joined[key], part) {
-		h.Skip("repeated row", line)
+		h.SkipRedundant("repeated row", line)
 		return true
 	}
 	i, ok := h.seen[recordKey{key.id + "+0", key.cluster, key.submit}]

@@ -139,14 +139,14 @@ func (w *wiring) whyWaitsDiffer(res *measure.Result) []string {
 		}
 	}
 	isSlurm, cfg := w.policyName == slurmPolicy, &w.Slurm.Config
-	fromSacct := slices.ContainsFunc(w.Documents, func(d *model.Document) bool { return d.Format == "sacct" || d.Format == "sacct-json" })
+	fromSacct := slices.ContainsFunc(w.Documents, func(d *model.Document) bool { return d.Scheduler == "Slurm" })
 	add(slices.ContainsFunc(w.given, changesTheCluster), "this run changes the policy, the cluster or its settings, and the record is of the cluster as it was")
 	add(fromSacct && !isSlurm, "the jobs ran under Slurm, and this run used policy "+w.policyName)
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
 	add(isSlurm && cfg.WeightFairshare > 0 && len(cfg.Accounts)+len(cfg.Users) == 0, "fair share counts, but no shares were given (workload.shares)")
 	add(isSlurm && len(cfg.QOS) == 0, "no QOS limits or priorities were given (slurm.exports)")
 	add(len(w.Nodes.Outages) == 0, "no outages or reservations were given")
-	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return s.Reason != "step of a job" && s.Reason != "repeated row" }), "jobs that were skipped also queued, and took turns or room")
+	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return !s.Redundant }), "jobs that were skipped also queued, and took turns or room")
 	return append(reasons, "the record may lack some users' jobs, or what jobs asked for (named nodes, features, licences, holds)")
 }
 
