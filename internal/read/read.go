@@ -18,8 +18,20 @@ import (
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
+// Role says what a file is expected to hold.
+type Role uint8
+
+// The roles.
+const (
+	AsAny     Role = iota // a workload, or a file that may hold either
+	AsCluster             // given as a cluster only
+)
+
 // Options are what a user can say about a file. The zero value is the default.
 type Options struct {
+	// Role is what the file was given as. It shapes the advice for a file that
+	// is of no known format, and never how a file is read.
+	Role Role
 	// Stdin is read for the path "-". Nil means os.Stdin.
 	Stdin io.Reader
 	// Columns maps our name for a column to the file's name for it, or to its

@@ -31,15 +31,16 @@ type reading struct {
 	columns, units, zone string
 	skipBadRows          bool
 	with                 config.Paths
+	role                 read.Role
 }
 
 func readingOf(path config.Path, w *WorkloadSettings) reading {
-	return reading{path, w.Columns, w.Units, w.TimeZone, w.SkipBadRows, ""}
+	return reading{path: path, columns: w.Columns, units: w.Units, zone: w.TimeZone, skipBadRows: w.SkipBadRows}
 }
 
 func (f *files) read(r reading) (*model.Document, error) {
 	return remember(f, r, func() (*model.Document, error) {
-		opts := read.Options{Stdin: f.stdin, SkipBadRows: r.skipBadRows, Units: r.units, With: r.with.List()}
+		opts := read.Options{Role: r.role, Stdin: f.stdin, SkipBadRows: r.skipBadRows, Units: r.units, With: r.with.List()}
 		var err error
 		opts.Columns, err = read.ParseColumns(r.columns)
 		if err != nil {
@@ -54,7 +55,7 @@ func (f *files) read(r reading) (*model.Document, error) {
 }
 
 func (f *files) cluster(path config.Path, w *WorkloadSettings, with config.Paths) (*model.Document, error) {
-	r := reading{path: path, zone: w.TimeZone}
+	r := reading{path: path, zone: w.TimeZone, role: read.AsCluster}
 	if path == w.File { // one file for both, which may be stdin
 		r = readingOf(path, w)
 	}
