@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
 )
 
@@ -26,7 +26,7 @@ type Result struct {
 	// Notes say what was assumed or not modelled.
 	Notes []string
 
-	full *measure.Result
+	full *result.Result
 }
 
 // Fates counts jobs. The last four add up to the first.
@@ -49,7 +49,7 @@ type JobRecord struct {
 	Preemptions              int
 }
 
-func newResult(r *measure.Result) *Result {
+func newResult(r *result.Result) *Result {
 	return &Result{
 		Jobs: Fates(r.Jobs), Wait: Summary(r.Wait), JCT: Summary(r.JCT), Makespan: r.Makespan,
 		GPUAllocation: r.GPUAllocation, Fragmentation: r.Fragmentation,
@@ -63,12 +63,12 @@ func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.full) }
 // UnmarshalJSON reads what MarshalJSON or `rehearse run --json` wrote, in this or
 // an earlier release. That has no job-by-job records.
 func (r *Result) UnmarshalJSON(data []byte) error {
-	var full *measure.Result
+	var full *result.Result
 	switch err := json.Unmarshal(data, &full); {
 	case err != nil || full == nil:
 		return err
-	case full.Schema < 1 || full.Schema > measure.Schema || full.Policy == "":
-		return input.Errorf("this is not the result of one run, with a schema from 1 to %d", measure.Schema).Fix("give what `rehearse run --json` prints")
+	case full.Schema < 1 || full.Schema > result.Schema || full.Policy == "":
+		return input.Errorf("this is not the result of one run, with a schema from 1 to %d", result.Schema).Fix("give what `rehearse run --json` prints")
 	}
 	*r = *newResult(full)
 	return nil

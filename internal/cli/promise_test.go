@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rehearse/rehearse/internal/control/scale/situation"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/report"
@@ -97,9 +97,9 @@ func (n *names) addSettings() {
 
 func (n *names) addDocuments() {
 	for name, document := range map[string]reflect.Type{
-		"run": reflect.TypeFor[measure.Result](), "compare": reflect.TypeFor[study.Comparison](), "shard": reflect.TypeFor[study.Part](),
-		"pack": reflect.TypeFor[study.Packing](), "plan": reflect.TypeFor[study.Answer](), "explain": reflect.TypeFor[measure.Story](),
-		"inspect": reflect.TypeFor[measure.Inspection](), "tune": reflect.TypeFor[report.Tuning](), "train": reflect.TypeFor[report.Training](),
+		"run": reflect.TypeFor[result.Result](), "compare": reflect.TypeFor[study.Comparison](), "shard": reflect.TypeFor[study.Part](),
+		"pack": reflect.TypeFor[study.Packing](), "plan": reflect.TypeFor[study.Answer](), "explain": reflect.TypeFor[result.Story](),
+		"inspect": reflect.TypeFor[result.Inspection](), "tune": reflect.TypeFor[report.Tuning](), "train": reflect.TypeFor[report.Training](),
 		"autoscale": reflect.TypeFor[situation.Answer](),
 	} {
 		n.addKeys("json "+name+" ", "json", document)
@@ -127,7 +127,7 @@ func (n *names) addKeys(prefix, tag string, t reflect.Type) {
 			n.addKeys(prefix, tag, inner)
 		case key != "" && key != "-":
 			n.add(prefix, key)
-			if inner.Kind() == reflect.Struct && inner != reflect.TypeFor[measure.Result]() {
+			if inner.Kind() == reflect.Struct && inner != reflect.TypeFor[result.Result]() {
 				n.addKeys(prefix+key+".", tag, inner)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
@@ -90,7 +90,7 @@ func chartsIn(t *testing.T, dir string) map[string]page.Chart {
 
 func TestChartsAddUpToTheResult(t *testing.T) {
 	dir := written(t, append([]string{"run", "--autoscaler", "cheapest", "--policy", "srtf"}, busy(t, scaledNodes)...)...)
-	result, charts := decoded[measure.Result](t, contentOf(t, dir, report.SummaryName)), chartsIn(t, dir)
+	res, charts := decoded[result.Result](t, contentOf(t, dir, report.SummaryName)), chartsIn(t, dir)
 	near := func(what string, got, want float64) {
 		if !(want > 0 && math.Abs(got-want) <= 1e-4*want) {
 			t.Errorf("the chart has %v %s, and the result %v", got, what, want)
@@ -102,9 +102,9 @@ func TestChartsAddUpToTheResult(t *testing.T) {
 		}
 		return hours
 	}
-	near("allocated GPU-hours", hoursUnder(charts["Allocation and fragmentation"].Series[0]), result.GPUAllocation*result.GPUHours)
-	near("hours of waiting", hoursUnder(charts["Queue"].Series[0]), result.WaitByCause.Total())
-	for _, bill := range result.CostByType {
+	near("allocated GPU-hours", hoursUnder(charts["Allocation and fragmentation"].Series[0]), res.GPUAllocation*res.GPUHours)
+	near("hours of waiting", hoursUnder(charts["Queue"].Series[0]), res.WaitByCause.Total())
+	for _, bill := range res.CostByType {
 		ofType := func(title string) page.Series {
 			series := charts[title].Series
 			return series[slices.IndexFunc(series, func(s page.Series) bool { return s.Name == bill.Type })]

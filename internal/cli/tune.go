@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study/scenario"
@@ -91,8 +91,8 @@ func (f *tuneFlags) runForReal(cmd *cobra.Command, s *scenario.Scenario) (report
 	}
 	f.local.Dir = cmp.Or(f.local.Dir, filepath.Join("rehearse-runs", spec.Name))
 	f.local.Say = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
-	result, err := local.Run(cmd.Context(), *spec, f.local)
-	return report.Tuning{Schema: measure.Schema, Result: result}, err
+	res, err := local.Run(cmd.Context(), *spec, f.local)
+	return report.Tuning{Schema: result.Schema, Result: res}, err
 }
 
 func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (report.Tuning, error) {
@@ -100,10 +100,10 @@ func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (repo
 		fmt.Fprintln(cmd.ErrOrStderr(), "note: A simulated run ignores --dir, --gpus, --prune and the command. To replay a real run, set trial.model to its directory.")
 	}
 	progress := newBar(cmd.ErrOrStderr(), "jobs")
-	result, err := s.Simulate(cmd.Context(), scenario.Options{History: f.dir != "", Progress: progress.update})
+	res, err := s.Simulate(cmd.Context(), scenario.Options{History: f.dir != "", Progress: progress.update})
 	progress.clear()
 	if err != nil {
 		return report.Tuning{}, err
 	}
-	return report.SimulatedTuning(result), nil
+	return report.SimulatedTuning(res), nil
 }

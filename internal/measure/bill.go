@@ -6,40 +6,9 @@ import (
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
-
-// Split is node-hours or dollars by what the nodes were doing.
-type Split struct {
-	Total    float64 `json:"total"`
-	Starting float64 `json:"starting"`
-	Busy     float64 `json:"busy"`
-	Idle     float64 `json:"idle"`
-}
-
-// TypeBill is what the nodes of one type cost.
-type TypeBill struct {
-	Type      string `json:"type"`
-	Nodes     int    `json:"nodes"` // that it ever had
-	Peak      int    `json:"peak"`
-	NeverUsed int    `json:"never_used"`
-	NodeHours Split  `json:"node_hours"`
-	// GPUHoursOnCPUWork counts the GPUs of nodes that were busy but used none.
-	GPUHoursOnCPUWork float64 `json:"gpu_hours_on_cpu_work"`
-
-	// CostUSD and PriceUSD, which is per node-hour, are nil if the price is unknown.
-	CostUSD        *Split   `json:"cost_usd"`
-	PriceUSD       *float64 `json:"price_usd"`
-	PriceSource    string   `json:"price_source,omitempty"`
-	PriceEstimated bool     `json:"price_estimated,omitempty"`
-}
-
-// NodeLife is when one node was paid for.
-type NodeLife struct {
-	Group *cluster.Group
-	// Joined and Left are Never if the node had not by the end.
-	Launched, Joined, Left model.Time
-}
 
 // activity is what a node is doing.
 type activity uint8
@@ -70,8 +39,8 @@ func activityOf(n *cluster.Node) activity {
 // bill charges every node, busy or not, from its launch until its removal or
 // the end of the run.
 type bill struct {
-	meters []meter    // by node
-	lives  []NodeLife // by node
+	meters []meter           // by node
+	lives  []result.NodeLife // by node
 	groups []account
 }
 
@@ -82,7 +51,7 @@ type meter struct {
 }
 
 type account struct {
-	seconds               [numActivities]float64 // of spells that have ended
+	seconds               [numActivities]float64 // of activities that have ended
 	launched, alive, peak int
 }
 
@@ -91,11 +60,11 @@ func newBill(c *cluster.Cluster) bill { return bill{groups: make([]account, len(
 func (b *bill) observe(e *engine.Engine, ev engine.Event) {
 	n, a := ev.Node, &b.groups[ev.Node.Group.ID]
 	for int(n.ID) >= len(b.meters) {
-		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, NodeLife{})
+		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, result.NodeLife{})
 	}
 	life := &b.lives[n.ID]
-	if life.Group == nil {
-		*life = NodeLife{n.Group, e.Now(), model.Never, model.Never}
+	if life.Type == nil {
+		*life = result.NodeLife{Type: n.Group.NodeType, Launched: e.Now(), Joined: model.Never, Left: model.Never}
 		a.alive++
 		a.peak = max(a.peak, a.alive)
 	}
@@ -120,14 +89,14 @@ func (b *bill) update(n *cluster.Node, now model.Time) {
 }
 
 // byType returns the bill so far of each type that has had a node.
-func (b *bill) byType(e *engine.Engine) []TypeBill {
-	bills := []TypeBill{}
+func (b *bill) byType(e *engine.Engine) []result.TypeBill {
+	bills := []result.TypeBill{}
 	for _, g := range e.Cluster.Groups {
 		a := b.groups[g.ID]
 		if a.peak == 0 {
 			continue
 		}
-		t := TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
+		t := result.TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
 		for _, n := range g.Nodes {
 			m := b.meters[n.ID]
 			a.seconds[m.doing] += (e.Now() - m.since).Seconds()
@@ -135,10 +104,10 @@ func (b *bill) byType(e *engine.Engine) []TypeBill {
 				t.NeverUsed++
 			}
 		}
-		split := func(perHour float64) Split {
+		split := func(perHour float64) result.Split {
 			boot, busy, idle := a.seconds[starting], a.seconds[working]+a.seconds[workingWithoutGPUs], a.seconds[resting]
 			of := func(seconds float64) float64 { return seconds / secondsPerHour * perHour }
-			return Split{of(boot + busy + idle), of(boot), of(busy), of(idle)}
+			return result.Split{Total: of(boot + busy + idle), Starting: of(boot), Busy: of(busy), Idle: of(idle)}
 		}
 		t.NodeHours, t.GPUHoursOnCPUWork = split(1), a.seconds[workingWithoutGPUs]/secondsPerHour*float64(g.GPUs)
 		if p := g.Price; p != nil {
@@ -151,7 +120,7 @@ func (b *bill) byType(e *engine.Engine) []TypeBill {
 }
 
 // total adds up bills and lists the types that it had to leave out.
-func total(bills []TypeBill) (cost float64, unpriced []string) {
+func total(bills []result.TypeBill) (cost float64, unpriced []string) {
 	for _, t := range bills {
 		if t.CostUSD == nil {
 			unpriced = append(unpriced, t.Type)
@@ -172,7 +141,7 @@ func (r *Recorder) Cost(e *engine.Engine) *float64 {
 	return nil
 }
 
-func (b *bill) sum(e *engine.Engine, res *Result) {
+func (b *bill) sum(e *engine.Engine, res *result.Result) {
 	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(e), b.lives
 	for _, t := range res.CostByType {
 		res.NodeHours += t.NodeHours.Total

@@ -8,71 +8,9 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
-
-// Breakdown is the jobs that ran, divided by one trait.
-type Breakdown struct {
-	// By is "queue", "account", "user", "size" or "gpu_model", the model that a job got.
-	By string `json:"by"`
-	// Fairness is Jain's index of the groups' slowdowns: 1 if all are equal,
-	// down to 1/n if one of n has all the delay.
-	Fairness float64 `json:"fairness"`
-	// Groups is in order of size, or else of most jobs.
-	Groups []Group `json:"groups"`
-}
-
-// Group is the jobs that share a trait.
-type Group struct {
-	Name     string  `json:"name"`
-	Jobs     int     `json:"jobs"`
-	GPUHours float64 `json:"gpu_hours"` // held
-	Wait     Summary `json:"wait_s"`
-	// Slowdown is the group's waits and run times together over its run times.
-	Slowdown float64 `json:"slowdown"`
-	// RecordedWait is nil unless some of the jobs have a recorded start.
-	RecordedWait *Summary `json:"recorded_wait_s,omitempty"`
-
-	order int
-}
-
-// Starved is a job that waited long.
-type Starved struct {
-	ID      string  `json:"id"`
-	User    string  `json:"user"`
-	Queue   string  `json:"queue"`
-	Request string  `json:"request"`
-	Wait    float64 `json:"wait_s"`
-}
-
-// Agreement sets simulated waits beside those of the real cluster, over the
-// jobs that have both.
-type Agreement struct {
-	Jobs      int     `json:"jobs"`
-	Recorded  Summary `json:"wait_s"`
-	Simulated Summary `json:"simulated_wait_s"`
-	// NotRun counts the jobs that really ran but did not run here.
-	NotRun int `json:"jobs_not_run"`
-	// Agrees is set if there is none, and the means are within 10% or 3 s of each other.
-	Agrees bool `json:"agrees"`
-	// Reasons lists the likely causes if they are not.
-	Reasons []string `json:"reasons,omitempty"`
-}
-
-// Timings is the range of mean waits, in seconds, over runs that differ only in
-// when the scheduler's loops tick.
-type Timings struct {
-	Count   int     `json:"count"`
-	Lowest  float64 `json:"lowest_mean_wait_s"`
-	Highest float64 `json:"highest_mean_wait_s"`
-}
-
-// counts reports whether a job has a part in the figures for waits.
-func counts(rec *Record, spec *model.Job) bool {
-	return (rec.Fate == engine.Completed || rec.Fate == engine.Running) && !spec.Carried()
-}
-
-func recordedWait(spec *model.Job) model.Time { return max(0, spec.Recorded().Start-spec.Eligible()) }
 
 // cell is the jobs that are alike in every trait. Each job is put in one cell,
 // and a group is a few cells, which is quicker than sorting jobs five ways.
@@ -126,7 +64,7 @@ func sizeName(class int32) string {
 	return name
 }
 
-func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
+func (r *Recorder) sumGroups(e *engine.Engine, res *result.Result) {
 	const maxStarved = 10
 	var cells []*cell
 	var starved []engine.Index
@@ -134,21 +72,21 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 	index, notRun := map[trait]*cell{}, 0
 	for i := range r.records {
 		rec, spec := &r.records[i], e.Spec(engine.Index(i))
-		if !counts(rec, spec) {
+		if !rec.HasWait(spec) {
 			if spec.Recorded() != nil && rec.Start == model.Never {
 				notRun++
 			}
 			continue
 		}
-		key := trait{spec.Owner, sizeClass(spec.Request), rec.group}
+		key := trait{spec.Owner, sizeClass(spec.Request), rec.Group}
 		c := index[key]
 		if c == nil {
 			c = &cell{trait: key}
 			index[key], cells = c, append(cells, c)
 		}
-		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+rec.ran.Seconds(), c.gpuSeconds+rec.gpuSeconds
+		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+rec.Ran.Seconds(), c.gpuSeconds+rec.GPUSeconds
 		if spec.Recorded() != nil {
-			wait := recordedWait(spec)
+			wait := result.RecordedWait(spec)
 			c.recorded, recorded, simulated = append(c.recorded, wait), append(recorded, wait), append(simulated, rec.Wait)
 		}
 		if n := len(starved); rec.Wait > 0 && (n < maxStarved || rec.Wait > r.records[starved[n-1]].Wait) {
@@ -158,13 +96,16 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 			starved = slices.Insert(starved[:min(len(starved), maxStarved-1)], n, engine.Index(i))
 		}
 	}
-	res.Starved, res.Breakdowns = []Starved{}, []Breakdown{}
+	res.Starved, res.Breakdowns = []result.Starved{}, []result.Breakdown{}
 	for _, i := range starved {
 		spec := e.Spec(i)
-		res.Starved = append(res.Starved, Starved{spec.ID, spec.Owner.User, spec.Owner.Queue, spec.Request.String(), r.records[i].Wait.Seconds()})
+		res.Starved = append(res.Starved, result.Starved{
+			ID: spec.ID, User: spec.Owner.User, Queue: spec.Owner.Queue,
+			Request: spec.Request.String(), Wait: r.records[i].Wait.Seconds(),
+		})
 	}
 	if len(recorded) > 0 {
-		a := &Agreement{Jobs: len(recorded), NotRun: notRun, Recorded: summarize(recorded), Simulated: summarize(simulated)}
+		a := &result.Agreement{Jobs: len(recorded), NotRun: notRun, Recorded: summarize(recorded), Simulated: summarize(simulated)}
 		a.Agrees, res.Recorded = notRun == 0 && math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
 	}
 	for _, by := range []struct {
@@ -190,12 +131,14 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *Result) {
 }
 
 // breakDown returns nil if all jobs are in one group.
-func breakDown(cells []*cell, of func(*cell) (name string, order int)) *Breakdown {
-	b, members := &Breakdown{}, map[string][]*cell{}
+func breakDown(cells []*cell, of func(*cell) (name string, order int)) *result.Breakdown {
+	b, members := &result.Breakdown{}, map[string][]*cell{}
+	orders := map[string]int{}
 	for _, c := range cells {
 		name, order := of(c)
 		if members[name] == nil {
-			b.Groups = append(b.Groups, Group{Name: name, order: order})
+			b.Groups = append(b.Groups, result.Group{Name: name})
+			orders[name] = order
 		}
 		members[name] = append(members[name], c)
 	}
@@ -219,8 +162,8 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *Breakdow
 		sum, squares = sum+g.Slowdown, squares+float64(g.Slowdown*g.Slowdown)
 	}
 	b.Fairness = sum * sum / (float64(len(b.Groups)) * squares)
-	slices.SortFunc(b.Groups, func(x, y Group) int {
-		return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(y.Jobs, x.Jobs), cmp.Compare(x.Name, y.Name))
+	slices.SortFunc(b.Groups, func(x, y result.Group) int {
+		return cmp.Or(cmp.Compare(orders[x.Name], orders[y.Name]), cmp.Compare(y.Jobs, x.Jobs), cmp.Compare(x.Name, y.Name))
 	})
 	return b
 }

@@ -2,88 +2,73 @@ package measure
 
 import (
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// History is a run over time.
-type History struct {
-	Series Series
-	// Spells lists every stretch that a job spent on one set of nodes, in the
-	// order in which they ended.
-	Spells []Spell
-	// Cluster has every node that the run ever had.
-	Cluster *cluster.Cluster
-
-	holdings   []Holding
+// history collects a run's History.
+type history struct {
+	result.History
 	seriesOnly bool
 }
 
-// Spell is one uninterrupted stretch of a job's running.
-type Spell struct {
-	Job      engine.Index
-	From, To model.Time
-	// Ending is Ended, Preempted, Failed or Vacated, or Started for a job that
-	// was still running when the run ended.
-	Ending      engine.EventKind
-	first, last int32 // in History.holdings
-}
-
-// Holding is what a spell held on one node.
-type Holding struct {
-	Node cluster.NodeID
-	// Share is the part of the node's GPUs that it held, or of its CPU if it has
-	// no GPUs.
-	Share float32
-}
-
-// Holdings returns where a spell ran, each node once.
-func (h *History) Holdings(s *Spell) []Holding { return h.holdings[s.first:s.last] }
-
-func (h *History) observe(e *engine.Engine, ev engine.Event) {
+func (h *history) observe(e *engine.Engine, ev engine.Event) {
 	switch ev.Kind {
-	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
-		h.add(ev.Job, e.Now(), ev.Kind)
+	case engine.Ended:
+		h.add(e, ev.Job, result.Completed)
+	case engine.Preempted:
+		h.add(e, ev.Job, result.Preempted)
+	case engine.Failed:
+		h.add(e, ev.Job, result.Failed)
+	case engine.Vacated:
+		h.add(e, ev.Job, result.Moved)
 	}
 }
 
-func (h *History) add(j *engine.Job, to model.Time, ending engine.EventKind) {
+func (h *history) add(e *engine.Engine, j *engine.Job, ending result.State) {
 	if h.seriesOnly {
 		return
 	}
-	first := len(h.holdings)
+	first := len(h.Held)
 slots:
 	for _, s := range j.Slots {
-		size, held := h.Cluster.Nodes[s.Node].Group.Resources, float32(0)
+		size, held := e.Cluster.Nodes[s.Node].Group.Resources, float32(0)
 		if size.GPU > 0 {
 			held = float32(s.Need.GPU) / float32(size.GPU) * float32(s.Count)
 		} else if size.CPU > 0 {
 			held = float32(s.Need.CPU) / float32(size.CPU) * float32(s.Count)
 		}
-		for i := len(h.holdings) - 1; i >= first; i-- {
-			if h.holdings[i].Node == s.Node {
-				h.holdings[i].Share += held
+		for i := len(h.Held) - 1; i >= first; i-- {
+			if h.Held[i].Node == int32(s.Node) {
+				h.Held[i].Share += held
 				continue slots
 			}
 		}
-		h.holdings = append(h.holdings, Holding{s.Node, held})
+		h.Held = append(h.Held, result.Holding{Node: int32(s.Node), Share: held})
 	}
-	h.Spells = append(h.Spells, Spell{j.Index, j.Since, to, ending, int32(first), int32(len(h.holdings))})
-}
-
-func (h *History) elapse(e *engine.Engine, to model.Time, now *usage) {
-	h.Series.add(e.Now(), to, Sample{
-		GPUsPresent:    now.present,
-		GPUsAllocated:  now.allocated,
-		GPUsFragmented: now.idle.fragmented(),
-		JobsWaiting:    float64(e.Waiting),
-		JobsRunning:    float64(len(e.Running)),
-		NodesPresent:   float64(e.Cluster.Present),
+	h.Attempts = append(h.Attempts, result.Attempt{
+		Job: int32(j.Index), From: j.Since, To: e.Now(), Ending: ending, First: int32(first), Last: int32(len(h.Held)),
 	})
 }
 
-func (h *History) finish(e *engine.Engine) {
+func (h *history) elapse(e *engine.Engine, to model.Time, now *usage) {
+	h.Series.Add(e.Now(), to, result.Sample{
+		result.GPUsPresent:    now.present,
+		result.GPUsAllocated:  now.allocated,
+		result.GPUsFragmented: now.idle.fragmented(),
+		result.JobsWaiting:    float64(e.Waiting),
+		result.JobsRunning:    float64(len(e.Running)),
+		result.NodesPresent:   float64(e.Cluster.Present),
+	})
+}
+
+func (h *history) finish(e *engine.Engine) {
 	for _, j := range e.Running {
-		h.add(j, e.Now(), engine.Started)
+		h.add(e, j, result.Running)
+	}
+	if !h.seriesOnly {
+		for _, n := range e.Cluster.Nodes {
+			h.Nodes = append(h.Nodes, result.Node{Name: n.Name(), Group: n.Group.ID})
+		}
 	}
 }

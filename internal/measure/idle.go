@@ -4,55 +4,30 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// idleKind is why a GPU is not allocated. The first four are fragmentation.
-type idleKind int
-
-const (
-	slivers idleKind = iota
-	stranded
-	scattered
-	wrongModel
-	tooFew
-	heldBack
-	closed
-	noDemand
-	numIdleKinds
-)
-
-var idleKinds = [numIdleKinds]struct{ key, words string }{
-	slivers:    {"slivers", "slivers of shared GPUs"},
-	stranded:   {"stranded", "stranded by CPU or memory"},
-	scattered:  {"scattered", "too scattered for a waiting job"},
-	wrongModel: {"wrong_model", "wrong model for a waiting job"},
-	tooFew:     {"too_few", "too few for a waiting job"},
-	heldBack:   {"held_back", "held back by the policy"},
-	closed:     {"closed", "on closed or exclusive nodes"},
-	noDemand:   {"no_demand", "no job wanted them"},
-}
-
-// idleness is GPUs, or GPU-seconds, by idleKind.
-type idleness [numIdleKinds]float64
+// idleness is GPUs, or GPU-seconds, by result.IdleCause.
+type idleness [result.NumIdleCauses]float64
 
 func (i *idleness) fragmented() float64 {
-	return i[slivers] + i[stranded] + i[scattered] + i[wrongModel]
+	return i[result.IdleSlivers] + i[result.IdleStranded] + i[result.IdleScattered] + i[result.IdleWrongModel]
 }
 
 // blame maps the cause that holds up a pool's oldest job to its free GPUs.
-func blame(cause model.Cause) idleKind {
+func blame(cause model.Cause) result.IdleCause {
 	switch cause {
 	case model.Stranded:
-		return stranded
+		return result.IdleStranded
 	case model.Fragmented:
-		return scattered
+		return result.IdleScattered
 	case model.WrongModel:
-		return wrongModel
+		return result.IdleWrongModel
 	case model.Full, model.NodesDown, model.NodeStarting, model.AutoscalerMax:
-		return tooFew
+		return result.IdleTooFew
 	default:
-		return heldBack
+		return result.IdleHeldBack
 	}
 }
 
@@ -114,8 +89,8 @@ func (f *fragments) update(n *cluster.Node) {
 // idle sorts the GPUs that are not allocated now.
 func (f *fragments) idle(e *engine.Engine) (gpus idleness) {
 	c := e.Cluster
-	gpus[slivers] = c.Slivers.Float()
-	gpus[closed] = (c.GPU - c.Allocated - c.FreeGPU()).Float()
+	gpus[result.IdleSlivers] = c.Slivers.Float()
+	gpus[result.IdleClosed] = (c.GPU - c.Allocated - c.FreeGPU()).Float()
 	if e.Waiting == 0 || len(e.Queues) == 1 {
 		gpus.addWhole(c.Whole, f.sum.stranded, e.Queues[:min(1, e.Waiting)])
 		return gpus
@@ -129,13 +104,13 @@ func (f *fragments) idle(e *engine.Engine) (gpus idleness) {
 // addWhole sorts the free GPUs of nodes that the given queues may use.
 func (i *idleness) addWhole(free int, useless int32, queues []*engine.Queue) {
 	lost := min(int(useless), free) // a node closes without an event
-	kind := noDemand
+	kind := result.IdleNoDemand
 	for _, q := range queues {
 		if cause, wanted := q.IdleCause(); wanted {
 			kind = blame(cause)
 			break
 		}
 	}
-	i[stranded] += float64(lost)
+	i[result.IdleStranded] += float64(lost)
 	i[kind] += float64(free - lost)
 }

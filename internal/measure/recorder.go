@@ -1,3 +1,5 @@
+// Package measure holds the observers that watch a run and turn its events into
+// a result.Result.
 package measure
 
 import (
@@ -7,8 +9,11 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
+
+const secondsPerHour = 3600
 
 // Options is what a Recorder needs to know.
 type Options struct {
@@ -18,24 +23,24 @@ type Options struct {
 	Waste   *demand.Waste
 	// History keeps the time series and every job's nodes, which costs memory.
 	History bool
-	// Series keeps a History with no Spells, which costs little.
+	// Series keeps a History with no attempts, which costs little.
 	Series bool
 }
 
 // Recorder is the engine.Observer that every run has.
 type Recorder struct {
-	records   []Record
+	records   []result.Record
 	fragments fragments
 	bill      bill
-	history   *History
+	history   *history
 
 	// The makespan ends at the last start or end, which is known only later, so
 	// the integrals are copied each time that one might have been the last.
 	sofar, atActive usage
 	active          model.Time
 
-	drops   []Drop
-	dropped map[Drop]int
+	drops   []result.Drop
+	dropped map[result.Drop]int
 }
 
 // usage is GPUs at one instant, or GPU-seconds over a span.
@@ -47,14 +52,14 @@ type usage struct {
 // NewRecorder returns a recorder for one run.
 func NewRecorder(o Options) *Recorder {
 	r := &Recorder{
-		records:   make([]Record, o.Jobs),
+		records:   make([]result.Record, o.Jobs),
 		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
 		bill:      newBill(o.Cluster),
-		dropped:   map[Drop]int{},
+		dropped:   map[result.Drop]int{},
 		active:    -model.Never,
 	}
 	if o.History || o.Series {
-		r.history = &History{Cluster: o.Cluster, seriesOnly: !o.History}
+		r.history = &history{seriesOnly: !o.History}
 	}
 	return r
 }
@@ -87,9 +92,14 @@ func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
 	}
 }
 
+var finalStates = [...]result.State{
+	engine.Running: result.Running, engine.Completed: result.Completed,
+	engine.Unschedulable: result.Unschedulable, engine.Rejected: result.Rejected,
+}
+
 func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 	for int(j.Index) >= len(r.records) {
-		r.records = append(r.records, Record{})
+		r.records = append(r.records, result.Record{})
 	}
 	end, kind := model.Never, int32(0)
 	if len(j.Slots) > 0 {
@@ -99,11 +109,14 @@ func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
 		end = e.Now()
 	}
 	ran, gpuSeconds := j.Use(e.Now())
-	r.records[j.Index] = Record{j.FirstStart, end, j.Wait(e.Now()), j.Preemptions, j.Moves, j.State, kind, ran, gpuSeconds}
+	r.records[j.Index] = result.Record{
+		Start: j.FirstStart, End: end, Wait: j.Wait(e.Now()), Preemptions: j.Preemptions, Moves: j.Moves,
+		State: finalStates[j.State], Group: kind, Ran: ran, GPUSeconds: gpuSeconds,
+	}
 }
 
 func (r *Recorder) drop(ev engine.Event) {
-	key := Drop{Fate: ev.Job.State.String(), Reason: ev.Detail}
+	key := result.Drop{State: ev.Job.State.String(), Reason: ev.Detail}
 	at, ok := r.dropped[key]
 	if !ok {
 		at, r.dropped[key] = len(r.drops), len(r.drops)
@@ -137,20 +150,22 @@ func (r *Recorder) Elapse(e *engine.Engine, to model.Time) {
 }
 
 // Result sums up the run. Call it once, when the run is over.
-func (r *Recorder) Result(e *engine.Engine) *Result {
+func (r *Recorder) Result(e *engine.Engine) *result.Result {
 	for _, j := range e.Running {
 		r.record(e, j)
 	}
-	r.records = append(r.records, make([]Record, e.Jobs()-len(r.records))...)
-	res := &Result{Schema: Schema, Dropped: append([]Drop{}, r.drops...), Skipped: []model.Skip{}, Notes: []string{}}
-	res.Detail = &Detail{Records: r.records, Spec: e.Spec, Began: e.Began(), History: r.history}
-	slices.SortStableFunc(res.Dropped, func(a, b Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
+	r.records = append(r.records, make([]result.Record, e.Jobs()-len(r.records))...)
+	res := &result.Result{Schema: result.Schema, Dropped: append([]result.Drop{}, r.drops...), Skipped: []model.Skip{}, Notes: []string{}}
+	res.Detail = &result.Detail{Records: r.records, Began: e.Began()}
+	res.Detail.Spec = func(i int) *model.Job { return e.Spec(engine.Index(i)) }
+	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
 	r.sumJobs(e, res)
 	r.sumGroups(e, res)
 	r.sumUsage(e, res)
 	r.bill.sum(e, res)
 	if r.history != nil {
 		r.history.finish(e)
+		res.Detail.History = &r.history.History
 	}
 	var waited [model.NumCauses]float64
 	for _, q := range e.Queues {
@@ -158,28 +173,28 @@ func (r *Recorder) Result(e *engine.Engine) *Result {
 			waited[cause] += seconds
 		}
 	}
-	res.WaitByCause = waitCauses(&waited, secondsPerHour)
+	res.WaitByCause = result.WaitCauses(waited, secondsPerHour)
 	return res
 }
 
-func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
+func (r *Recorder) sumJobs(e *engine.Engine, res *result.Result) {
 	res.Jobs.Total = len(r.records)
 	spans := make([]model.Time, 0, len(r.records))
 	for i := range r.records {
 		rec := &r.records[i]
 		res.Preemptions += int(rec.Preemptions)
 		res.Migrations += int(rec.Moves)
-		switch rec.Fate {
-		case engine.Completed:
+		switch rec.State {
+		case result.Completed:
 			res.Jobs.Completed++
-		case engine.Running:
+		case result.Running:
 			res.Jobs.Running++
-		case engine.Unschedulable:
+		case result.Unschedulable:
 			res.Jobs.Unschedulable++
-		case engine.Rejected:
+		case result.Rejected:
 			res.Jobs.Rejected++
 		}
-		if counts(rec, e.Spec(engine.Index(i))) {
+		if rec.HasWait(e.Spec(engine.Index(i))) {
 			spans = append(spans, rec.Wait)
 		}
 	}
@@ -187,12 +202,12 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
 	spans = spans[:0]
 	for i := range r.records {
 		rec, spec := &r.records[i], e.Spec(engine.Index(i))
-		if rec.Fate == engine.Completed && !spec.Carried() {
+		if rec.State == result.Completed && !spec.Carried() {
 			spans = append(spans, rec.End-spec.Submit)
 		}
 		if deadline := spec.Deadline(); deadline < model.Never {
 			res.Deadlines++
-			if rec.Fate == engine.Completed && rec.End <= deadline {
+			if rec.State == result.Completed && rec.End <= deadline {
 				res.DeadlinesMet++
 			}
 		}
@@ -200,14 +215,14 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *Result) {
 	res.JCT = summarize(spans)
 }
 
-func (r *Recorder) sumUsage(e *engine.Engine, res *Result) {
+func (r *Recorder) sumUsage(e *engine.Engine, res *result.Result) {
 	used := r.atActive
 	if r.active == e.Now() {
 		used = r.sofar
 	}
 	res.Makespan = max(0, r.active-e.Began()).Seconds()
 	res.GPUHours = used.present / secondsPerHour
-	res.IdleByCause = idleCauses(&used.idle)
+	res.IdleByCause = result.IdleCauses(used.idle)
 	if res.Makespan == 0 { // all of it happened in one instant
 		used = r.snapshot(e)
 	}
@@ -216,9 +231,11 @@ func (r *Recorder) sumUsage(e *engine.Engine, res *Result) {
 	}
 	res.GPUAllocation = used.allocated / used.present
 	res.Fragmentation = used.idle.fragmented() / used.present
-	res.FragmentationByCause = FragmentCauses{
-		used.idle[slivers] / used.present, used.idle[stranded] / used.present,
-		used.idle[scattered] / used.present, used.idle[wrongModel] / used.present,
+	res.FragmentationByCause = result.FragmentCauses{
+		Slivers:    used.idle[result.IdleSlivers] / used.present,
+		Stranded:   used.idle[result.IdleStranded] / used.present,
+		Scattered:  used.idle[result.IdleScattered] / used.present,
+		WrongModel: used.idle[result.IdleWrongModel] / used.present,
 	}
 	res.FragmentationFGD = used.waste / used.present
 	res.IdleOnBusyNodes = used.busyFree / used.present

@@ -6,66 +6,16 @@ import (
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
-
-// Story is what happened to one job. Times are seconds on the workload's axis.
-type Story struct {
-	Schema  int     `json:"schema"`
-	ID      string  `json:"id"`
-	Request string  `json:"request"`
-	Queue   string  `json:"queue"`
-	Policy  string  `json:"policy"`
-	State   string  `json:"state"`
-	Submit  float64 `json:"submit_s"`
-	Dated   bool    `json:"dated"`
-	Wait    float64 `json:"wait_s"`
-	// WaitByCause is in seconds, and adds up to Wait.
-	WaitByCause Causes    `json:"wait_s_by_cause"`
-	Passages    []Passage `json:"timeline"`
-	Notes       []string  `json:"notes"`
-}
-
-// Passage is a stretch of a job's life or, if From equals To, a moment in it.
-type Passage struct {
-	// What is "held", "waiting" or "running" for a stretch, and "preempted",
-	// "failed", "moved", "completed", "unschedulable" or "rejected" for a moment.
-	What string  `json:"what"`
-	From float64 `json:"from_s"`
-	To   float64 `json:"to_s"`
-	// Cause, Ahead and Free describe waiting. Ahead lists the jobs that went
-	// first in turn, and Free is as of the start of the stretch.
-	Cause  string   `json:"cause,omitempty"`
-	Ahead  []string `json:"ahead,omitempty"`
-	Free   *Free    `json:"free,omitempty"`
-	Detail string   `json:"detail,omitempty"`
-	// Nodes and GPUs describe running.
-	Nodes []string `json:"nodes,omitempty"`
-	GPUs  float64  `json:"gpus,omitempty"`
-
-	Why model.Cause `json:"-"`
-}
-
-// Free is what was on offer in a job's pool.
-type Free struct {
-	// GPUs is on the nodes that the job accepts, and OtherGPUs on the rest.
-	GPUs      float64 `json:"gpus"`
-	OtherGPUs float64 `json:"gpus_of_other_models"`
-	// The rest describe the accepted node with the most free GPUs, then CPU.
-	Node        string       `json:"best_node,omitempty"`
-	NodeGPUs    int          `json:"best_node_whole_gpus"`
-	NodeSliver  float64      `json:"best_node_largest_share"`
-	NodeCPU     *float64     `json:"best_node_cpu"` // nil if unlimited
-	NodeMemory  *model.Bytes `json:"best_node_memory_bytes"`
-	JobsWaiting int          `json:"jobs_waiting"`
-}
 
 // Tracer is the engine.Observer that follows one job. It reads the same reasons
 // that the totals are made from.
 type Tracer struct {
 	id       string
 	job      *engine.Job // while it waits or runs
-	story    *Story
+	story    *result.Story
 	index    engine.Index
 	byCause  [model.NumCauses]float64
 	namesake int // other jobs with the same id
@@ -82,9 +32,9 @@ func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
 	}
 	now := e.Now().Seconds()
 	if t.story == nil {
-		t.index, t.story = j.Index, &Story{Schema: Schema, ID: j.ID, Request: j.Request.String(), Queue: j.Owner.Queue, Submit: j.Submit.Seconds()}
+		t.index, t.story = j.Index, &result.Story{Schema: result.Schema, ID: j.ID, Request: j.Request.String(), Queue: j.Owner.Queue, Submit: j.Submit.Seconds()}
 		if e.Now() > j.Submit {
-			t.add(Passage{What: "held", From: j.Submit.Seconds(), To: now})
+			t.add(result.Passage{What: "held", From: j.Submit.Seconds(), To: now})
 		}
 	}
 	if j.Index != t.index {
@@ -94,10 +44,10 @@ func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
 		return
 	}
 	t.job, t.story.State, t.story.Wait = j, j.State.String(), j.Wait(e.Now()).Seconds()
-	moment := func(what string) { t.add(Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
+	moment := func(what string) { t.add(result.Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
 	switch ev.Kind {
 	case engine.Started:
-		p := Passage{What: "running", From: now, To: now, GPUs: j.Shape.Sum.GPU.Float()}
+		p := result.Passage{What: "running", From: now, To: now, GPUs: j.Shape.Sum.GPU.Float()}
 		for _, s := range j.Slots {
 			if name := e.Cluster.Nodes[s.Node].Name(); !slices.Contains(p.Nodes, name) {
 				p.Nodes = append(p.Nodes, name)
@@ -116,7 +66,7 @@ func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
 	}
 }
 
-func (t *Tracer) add(p Passage) { t.story.Passages = append(t.story.Passages, p) }
+func (t *Tracer) add(p result.Passage) { t.story.Passages = append(t.story.Passages, p) }
 
 // Elapse implements engine.Observer.
 func (t *Tracer) Elapse(e *engine.Engine, to model.Time) {
@@ -133,7 +83,7 @@ func (t *Tracer) wait(e *engine.Engine, seconds float64) {
 	why, passages := t.job.Why(), t.story.Passages
 	t.byCause[why.Cause] += seconds
 	if n := len(passages); n == 0 || passages[n-1].What != "waiting" || passages[n-1].Why != why.Cause || passages[n-1].Detail != why.Detail {
-		t.add(Passage{What: "waiting", From: e.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
+		t.add(result.Passage{What: "waiting", From: e.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
 	}
 	p := &t.story.Passages[len(t.story.Passages)-1]
 	if why.Ahead != nil && why.Ahead != t.job.Job && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID) {
@@ -141,8 +91,8 @@ func (t *Tracer) wait(e *engine.Engine, seconds float64) {
 	}
 }
 
-func freeFor(j *engine.Job) *Free {
-	f := &Free{JobsWaiting: j.Class.Queue.Waiting}
+func freeFor(j *engine.Job) *result.Free {
+	f := &result.Free{JobsWaiting: j.Class.Queue.Waiting}
 	var best *cluster.Node
 	for _, g := range j.Shape.Pool.Groups {
 		if !j.Shape.Uses(g) {
@@ -179,9 +129,9 @@ func roomier(a, b *cluster.Node, byGPU bool) bool {
 
 // Story returns the job's story once the run is over, and how many other jobs
 // had its id. The story is nil if no job did.
-func (t *Tracer) Story() (s *Story, namesakes int) {
+func (t *Tracer) Story() (s *result.Story, namesakes int) {
 	if t.story != nil {
-		t.story.WaitByCause = waitCauses(&t.byCause, 1)
+		t.story.WaitByCause = result.WaitCauses(t.byCause, 1)
 	}
 	return t.story, t.namesake
 }

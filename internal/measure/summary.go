@@ -3,28 +3,20 @@ package measure
 import (
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Summary describes a set of spans, in seconds. It is zero for an empty set.
-// Percentiles interpolate between neighbours, as NumPy's default does.
-type Summary struct {
-	Mean float64 `json:"mean"`
-	P50  float64 `json:"p50"`
-	P95  float64 `json:"p95"`
-	Max  float64 `json:"max"`
-}
-
 // summarize reorders spans and describes them.
-func summarize(spans []model.Time) Summary {
+func summarize(spans []model.Time) result.Summary {
 	if len(spans) == 0 {
-		return Summary{}
+		return result.Summary{}
 	}
 	sum := 0.0
 	for _, s := range spans {
 		sum += float64(s)
 	}
-	return Summary{
+	return result.Summary{
 		Mean: sum / float64(len(spans)) / float64(model.Second),
 		P50:  percentile(spans, 0.50),
 		P95:  percentile(spans, 0.95),

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -21,14 +21,14 @@ type Tuning struct {
 	*experiment.Result
 	// Cluster is the simulated run as a whole, trials and other jobs alike. It is
 	// nil for a real run.
-	Cluster *measure.Result `json:"cluster,omitempty"`
+	Cluster *result.Result `json:"cluster,omitempty"`
 }
 
 // SimulatedTuning puts a run's experiment first.
-func SimulatedTuning(r *measure.Result) Tuning {
+func SimulatedTuning(r *result.Result) Tuning {
 	rest := *r
 	rest.Experiment = nil
-	return Tuning{measure.Schema, r.Experiment, &rest}
+	return Tuning{result.Schema, r.Experiment, &rest}
 }
 
 // Experiment prints what a tuning run found, and the schedule that it learned.
@@ -75,8 +75,8 @@ func experimentFinding(r *experiment.Result) string {
 }
 
 // ofExperiment makes a table of an experiment a section of a run.
-func ofExperiment(table func(*experiment.Result) Table) func(*measure.Result) Table {
-	return func(r *measure.Result) Table {
+func ofExperiment(table func(*experiment.Result) Table) func(*result.Result) Table {
+	return func(r *result.Result) Table {
 		if r.Experiment == nil {
 			return Table{}
 		}

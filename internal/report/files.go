@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -21,11 +21,11 @@ func Summary[T any](document T) outdir.File {
 
 // RunFiles returns what `run --out` writes. The result must have its History.
 // Here and below, command is the command line that the page ends with.
-func RunFiles(r *measure.Result, command string) []outdir.File {
+func RunFiles(r *result.Result, command string) []outdir.File {
 	return append([]outdir.File{Summary(r)}, detailFiles(r, command)...)
 }
 
-func detailFiles(r *measure.Result, command string) []outdir.File {
+func detailFiles(r *result.Result, command string) []outdir.File {
 	return slices.Concat(
 		[]outdir.File{pageFile(command, func() *page.Page { return runPage(r) })},
 		tableFiles("jobs", JobRows(r.Detail)),
@@ -73,7 +73,7 @@ func AnswerFiles(a *study.Answer, command string) []outdir.File {
 const StoryName = "explain.json"
 
 // StoryFiles returns what `explain --out` writes.
-func StoryFiles(s *measure.Story, _ string) []outdir.File {
+func StoryFiles(s *result.Story, _ string) []outdir.File {
 	return []outdir.File{{Name: StoryName, Write: Summary(s).Write}}
 }
 

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // recordedFinding says whether the simulated waits match the real ones, or
 // nothing if the workload has no record.
-func recordedFinding(r *measure.Result) string {
+func recordedFinding(r *result.Result) string {
 	a := r.Recorded
 	if a == nil {
 		return ""
@@ -33,10 +33,10 @@ func recordedFinding(r *measure.Result) string {
 
 // breakdownTable returns the section for one trait. Of many groups it shows
 // those that waited longest.
-func breakdownTable(by, words string) func(*measure.Result) Table {
+func breakdownTable(by, words string) func(*result.Result) Table {
 	const maxListed = 12
-	return func(r *measure.Result) Table {
-		i := slices.IndexFunc(r.Breakdowns, func(b measure.Breakdown) bool { return b.By == by })
+	return func(r *result.Result) Table {
+		i := slices.IndexFunc(r.Breakdowns, func(b result.Breakdown) bool { return b.By == by })
 		if i < 0 || r.Wait.Max == 0 && r.Recorded == nil {
 			return Table{}
 		}
@@ -50,7 +50,7 @@ func breakdownTable(by, words string) func(*measure.Result) Table {
 		}
 		if len(groups) > maxListed && by != "size" {
 			t.Title += fmt.Sprintf(": the %d of %s that waited longest", maxListed, Count(len(groups)))
-			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b measure.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:maxListed]
+			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b result.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:maxListed]
 		}
 		for _, g := range groups {
 			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours), fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
@@ -65,7 +65,7 @@ func breakdownTable(by, words string) func(*measure.Result) Table {
 	}
 }
 
-func starvedTable(r *measure.Result) Table {
+func starvedTable(r *result.Result) Table {
 	const maxListed = 5
 	t := Table{Title: "Longest waits", Header: []string{"job", "user", "queue", "request", "wait"}, Names: 4}
 	for _, s := range r.Starved[:min(len(r.Starved), maxListed)] {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // Inspection prints what was understood, skipped and assumed of a file.
-func Inspection(w io.Writer, in *measure.Inspection) {
+func Inspection(w io.Writer, in *result.Inspection) {
 	fmt.Fprintf(w, "Read as %s, format %s\n", in.Kind, in.Format)
 	if in.JobTotals != nil {
 		inspectJobs(w, in)
@@ -37,7 +37,7 @@ func instant(seconds float64, dated bool) string {
 	return Number(seconds) + " s"
 }
 
-func inspectJobs(w io.Writer, in *measure.Inspection) {
+func inspectJobs(w io.Writer, in *result.Inspection) {
 	t := Table{Names: 2}
 	t.Add("Jobs", Count(in.Jobs))
 	t.Add("GPUs asked for", Number(in.GPUs))
@@ -61,7 +61,7 @@ func inspectJobs(w io.Writer, in *measure.Inspection) {
 	t.Write(w)
 }
 
-func inspectNodes(w io.Writer, c *measure.NodeTotals) {
+func inspectNodes(w io.Writer, c *result.NodeTotals) {
 	t := Table{Header: []string{"type", "GPU model", "queues", "other resources", "count", "autoscaled", "GPUs", "CPUs", "memory", "price an hour"}, Names: 4}
 	gpus := 0.0
 	for _, n := range c.Types {

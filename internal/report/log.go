@@ -6,41 +6,40 @@ import (
 	"strconv"
 
 	"github.com/rehearse/rehearse/internal/base/heap"
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-var endingWords = map[engine.EventKind]string{
-	engine.Ended: "end", engine.Preempted: "preempt", engine.Failed: "fail", engine.Vacated: "move",
+var endingWords = map[result.State]string{
+	result.Completed: "end", result.Preempted: "preempt", result.Failed: "fail", result.Moved: "move",
 }
 
 // Log writes one line for each thing that happened to a job, in order of time,
 // and then the summary.
-func Log(w io.Writer, r *measure.Result) error {
+func Log(w io.Writer, r *result.Result) error {
 	d := r.Detail
-	h, names := d.History, nodeNames(d.History)
+	h := d.History
 	var line []byte
-	write := func(at model.Time, what string, job engine.Index, nodes []measure.Holding) error {
+	write := func(at model.Time, what string, job int32, nodes []result.Holding) error {
 		line = strconv.AppendFloat(line[:0], at.Seconds(), 'f', 3, 64)
-		line = append(append(append(append(line, ' '), what...), ' '), Plain(d.Spec(job).ID)...)
+		line = append(append(append(append(line, ' '), what...), ' '), Plain(d.Spec(int(job)).ID)...)
 		if nodes != nil {
-			line = append(append(line, " on "...), Plain(joinNodes(names, nodes))...)
+			line = append(append(line, " on "...), Plain(joinNodes(h, nodes))...)
 		}
 		_, err := w.Write(append(line, '\n'))
 		return err
 	}
-	// Within an instant, spells end, then jobs are submitted, then spells start.
-	// Only a spell that takes no time ends after that.
+	// Within an instant, attempts end, then jobs are submitted, then attempts start.
+	// Only an attempt that takes no time ends after that.
 	const ends, submits, starts = 0, 1 << 62, 2 << 62
 	var events heap.Heap[struct{}]
 	add := func(at model.Time, tie uint64) {
 		events = append(events, heap.Item[struct{}]{Key: int64(at), Tie: tie})
 	}
 	for i := range d.Records {
-		add(d.Spec(engine.Index(i)).Submit, submits+uint64(i))
+		add(d.Spec(i).Submit, submits+uint64(i))
 	}
-	for i, s := range h.Spells {
+	for i, s := range h.Attempts {
 		add(s.From, starts+uint64(i))
 	}
 	for events.Order(); len(events) > 0; {
@@ -49,14 +48,14 @@ func Log(w io.Writer, r *measure.Result) error {
 		var err error
 		switch ev.Tie - i {
 		case submits:
-			err = write(at, "submit", engine.Index(i), nil)
+			err = write(at, "submit", int32(i), nil)
 		case starts:
-			s := &h.Spells[i]
-			if err = write(at, "start", s.Job, h.Holdings(s)); s.Ending != engine.Started {
+			s := &h.Attempts[i]
+			if err = write(at, "start", s.Job, h.Holdings(s)); s.Ending != result.Running {
 				events.Push(int64(s.To), ends+i, struct{}{})
 			}
 		default:
-			err = write(at, endingWords[h.Spells[i].Ending], h.Spells[i].Job, nil)
+			err = write(at, endingWords[h.Attempts[i].Ending], h.Attempts[i].Job, nil)
 		}
 		if err != nil {
 			return err

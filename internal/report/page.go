@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
@@ -101,11 +101,11 @@ func stepped(name string, style page.Style, colour page.Colour, step, end float6
 	return s
 }
 
-// spreadLine draws what measure.Spread.Shares returned.
-func spreadLine(name string, style page.Style, colour page.Colour, shares measure.Curve) page.Series {
+// spreadLine draws what result.Spread.Shares returned.
+func spreadLine(name string, style page.Style, colour page.Colour, shares result.Curve) page.Series {
 	s := page.Series{Name: name, Style: style, Colour: colour}
 	for bin, share := range shares {
-		s.Add(measure.Edge(bin), share)
+		s.Add(result.Edge(bin), share)
 	}
 	return s
 }
@@ -118,7 +118,7 @@ func spreadChart(title, what string, lines ...page.Series) page.Block {
 	}
 	for i := range lines {
 		for s := &lines[i]; len(s.X) > 0 && len(s.X) < longest; {
-			s.Add(measure.Edge(len(s.X)), 1)
+			s.Add(result.Edge(len(s.X)), 1)
 		}
 	}
 	return chartBlock(title, "The share of jobs at or below each time. Higher and further left is better.", page.Chart{
@@ -126,7 +126,7 @@ func spreadChart(title, what string, lines ...page.Series) page.Block {
 	})
 }
 
-func causesBlock(title, unit string, colour page.Colour, causes measure.Causes) page.Block {
+func causesBlock(title, unit string, colour page.Colour, causes result.Causes) page.Block {
 	b := page.Block{Title: title + ", in " + unit}
 	for _, c := range causes.Largest() {
 		text := fmt.Sprintf("%s (%s)", Number(c.Amount), Percent(c.Amount/causes.Total()))

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/study"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
@@ -203,11 +203,11 @@ func numericAxis(c *study.Comparison) int {
 func figureAxis(label, key string, values []float64) page.Axis {
 	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == bestKey}
 	switch {
-	case measure.InSeconds(key):
+	case result.InSeconds(key):
 		axis.Unit, axis.Log = page.Seconds, len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 100*slices.Min(values)
-	case measure.InDollars(key):
+	case result.InDollars(key):
 		axis.Unit = page.Dollars
-	case measure.IsShare(key):
+	case result.IsShare(key):
 		axis.Unit = page.Share
 	}
 	return axis
@@ -220,7 +220,7 @@ func sketchBlocks(c *study.Comparison) (timeline, spreads []page.Block) {
 		if s == nil {
 			return nil, nil
 		}
-		over := func(values measure.Curve) page.Series {
+		over := func(values result.Curve) page.Series {
 			return stepped(row.Label, page.Steps, colour, s.Step, s.End, values)
 		}
 		waiting = append(waiting, over(s.Waiting))

@@ -6,8 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
@@ -21,7 +20,7 @@ type tally struct {
 	part, change []float64
 }
 
-func newTally(s *measure.Series) *tally {
+func newTally(s *result.Series) *tally {
 	return &tally{s.Start, s.Step, s.Start + s.Length(), make([]float64, s.Len()+1), make([]float64, s.Len()+1)}
 }
 
@@ -50,10 +49,14 @@ func (t *tally) seconds() []float64 {
 
 // occupancyBlock maps how full each node was. Nodes are in order of type, and
 // on a large cluster neighbours share a row.
-func occupancyBlock(d *measure.Detail) page.Block {
+func occupancyBlock(d *result.Detail) page.Block {
 	const maxRows = 200
 	h := d.History
-	nodes := slices.SortedStableFunc(slices.Values(h.Cluster.Nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Group.ID, b.Group.ID) })
+	nodes := make([]int, len(h.Nodes))
+	for i := range nodes {
+		nodes[i] = i
+	}
+	slices.SortStableFunc(nodes, func(a, b int) int { return cmp.Compare(h.Nodes[a].Group, h.Nodes[b].Group) })
 	if len(nodes) == 0 {
 		return page.Block{}
 	}
@@ -62,18 +65,18 @@ func occupancyBlock(d *measure.Detail) page.Block {
 	heldBy := make([]*tally, len(nodes)) // by node
 	var held, present []*tally           // by row
 	for row := range slices.Chunk(nodes, perRow) {
-		name, used, there := row[0].Name(), newTally(&h.Series), newTally(&h.Series)
+		name, used, there := h.Nodes[row[0]].Name, newTally(&h.Series), newTally(&h.Series)
 		if len(row) > 1 {
-			name += " to " + row[len(row)-1].Name()
+			name += " to " + h.Nodes[row[len(row)-1]].Name
 		}
 		m.Rows, held, present = append(m.Rows, name), append(held, used), append(present, there)
 		for _, n := range row {
-			heldBy[n.ID] = used
-			there.add(d.Lives[n.ID].Joined, d.Lives[n.ID].Left, 1)
+			heldBy[n] = used
+			there.add(d.Lives[n].Joined, d.Lives[n].Left, 1)
 		}
 	}
-	for i := range h.Spells {
-		s := &h.Spells[i]
+	for i := range h.Attempts {
+		s := &h.Attempts[i]
 		for _, on := range h.Holdings(s) {
 			heldBy[on.Node].add(s.From, s.To, float64(on.Share))
 		}
@@ -97,10 +100,10 @@ func occupancyBlock(d *measure.Detail) page.Block {
 
 // fleetBlocks chart the nodes of each type if their number changed, and what
 // they cost if all have a price. The types that matter least share a line.
-func fleetBlocks(r *measure.Result) []page.Block {
+func fleetBlocks(r *result.Result) []page.Block {
 	s := &r.Detail.History.Series
 	bills := slices.Clone(r.CostByType)
-	slices.SortStableFunc(bills, func(a, b measure.TypeBill) int {
+	slices.SortStableFunc(bills, func(a, b result.TypeBill) int {
 		if r.CostUSD != nil {
 			return cmp.Compare(b.CostUSD.Total, a.CostUSD.Total)
 		}
@@ -122,13 +125,13 @@ func fleetBlocks(r *measure.Result) []page.Block {
 	}
 	changed := false
 	for _, life := range r.Detail.Lives {
-		if life.Group == nil {
+		if life.Type == nil {
 			continue
 		}
-		l := lines[lineOf[life.Group.Name]]
+		l := lines[lineOf[life.Type.Name]]
 		l.nodes.add(life.Launched, life.Left, 1)
 		if r.CostUSD != nil {
-			l.dollars.add(life.Launched, life.Left, float64(life.Group.Price.PerHour)/3600)
+			l.dollars.add(life.Launched, life.Left, float64(life.Type.Price.PerHour)/3600)
 		}
 		changed = changed || life.Launched > s.Start || life.Left < model.Never
 	}

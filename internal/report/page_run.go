@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
 
 // runPage needs the result's History.
-func runPage(r *measure.Result) *page.Page {
+func runPage(r *result.Result) *page.Page {
 	p := &page.Page{Subject: runTitle(r), Finding: runFinding(r), Figures: runFigures(r)}
 	if a := r.Recorded; a != nil && a.Agrees {
 		p.Remarks = []string{recordedFinding(r)}
@@ -41,18 +41,18 @@ func runPage(r *measure.Result) *page.Page {
 	return p
 }
 
-func runTotals(r *measure.Result) []page.Block {
+func runTotals(r *result.Result) []page.Block {
 	return []page.Block{titled("Per job", timesTable(r)), titled("The whole run", clusterTable(r))}
 }
 
-func runCauses(r *measure.Result) []page.Block {
+func runCauses(r *result.Result) []page.Block {
 	return []page.Block{
 		causesBlock("Why jobs waited", "job-hours", page.Orange, r.WaitByCause),
 		causesBlock("Why GPUs were idle", "GPU-hours", page.Grey, r.IdleByCause),
 	}
 }
 
-func runFigures(r *measure.Result) (figures []page.Figure) {
+func runFigures(r *result.Result) (figures []page.Figure) {
 	add := func(label, value, note string) {
 		figures = append(figures, page.Figure{Label: label, Value: value, Note: note})
 	}
@@ -73,12 +73,12 @@ func runFigures(r *measure.Result) (figures []page.Figure) {
 }
 
 // addTimeline adds the charts that share the run's clock.
-func addTimeline(p *page.Page, r *measure.Result) {
+func addTimeline(p *page.Page, r *result.Result) {
 	s := &r.Detail.History.Series
 	if s.Len() == 0 {
 		return
 	}
-	gauge := func(name string, style page.Style, colour page.Colour, g measure.Gauge) page.Series {
+	gauge := func(name string, style page.Style, colour page.Colour, g result.Gauge) page.Series {
 		values := make([]float64, s.Len())
 		for i := range values {
 			_, mean, peak := s.At(i)
@@ -90,14 +90,14 @@ func addTimeline(p *page.Page, r *measure.Result) {
 		return stepped(name, style, colour, s.Step.Seconds(), s.Length().Seconds(), values)
 	}
 	var blocks []page.Block
-	if present := gauge("in the cluster", page.Steps, page.Ink, measure.GPUsPresent); slices.Max(present.Y) > 0 {
+	if present := gauge("in the cluster", page.Steps, page.Ink, result.GPUsPresent); slices.Max(present.Y) > 0 {
 		blocks = append(blocks, timeChart("Allocation and fragmentation", "", page.Axis{Label: "GPUs", Unit: page.Number},
-			gauge("allocated", page.Area, page.Blue, measure.GPUsAllocated), gauge("allocated, peak", page.Shade, page.Blue, measure.GPUsAllocated),
-			gauge("idle through fragmentation", page.Steps, page.Red, measure.GPUsFragmented), present))
+			gauge("allocated", page.Area, page.Blue, result.GPUsAllocated), gauge("allocated, peak", page.Shade, page.Blue, result.GPUsAllocated),
+			gauge("idle through fragmentation", page.Steps, page.Red, result.GPUsFragmented), present))
 	}
 	blocks = append(blocks, timeChart("Queue", "", page.Axis{Label: "Jobs", Unit: page.Count},
-		gauge("waiting", page.Area, page.Orange, measure.JobsWaiting), gauge("waiting, peak", page.Shade, page.Orange, measure.JobsWaiting),
-		gauge("running", page.Steps, page.Green, measure.JobsRunning)))
+		gauge("waiting", page.Area, page.Orange, result.JobsWaiting), gauge("waiting, peak", page.Shade, page.Orange, result.JobsWaiting),
+		gauge("running", page.Steps, page.Green, result.JobsRunning)))
 	blocks = append(blocks, occupancyBlock(r.Detail))
 	blocks = append(blocks, fleetBlocks(r)...)
 	if r.Recorded != nil {
@@ -110,7 +110,7 @@ func addTimeline(p *page.Page, r *measure.Result) {
 	p.Add("The cluster over time", intro, blocks...)
 }
 
-func recordedTimeline(d *measure.Detail) page.Block {
+func recordedTimeline(d *result.Detail) page.Block {
 	const steps = 64
 	s := &d.History.Series
 	step := s.Length()/steps + 1
@@ -127,11 +127,11 @@ func recordedTimeline(d *measure.Detail) page.Block {
 		stepped("recorded", page.Steps, page.Ink, step.Seconds(), s.Length().Seconds(), recorded[:]))
 }
 
-func addRecorded(p *page.Page, r *measure.Result) {
+func addRecorded(p *page.Page, r *result.Result) {
 	if r.Recorded == nil {
 		return
 	}
-	var simulated, recorded measure.Spread
+	var simulated, recorded result.Spread
 	jobs := page.Series{Name: "a job", Style: page.Dots, Colour: page.Orange}
 	every, note := stride(r.Recorded.Jobs, "job")
 	n, longest := 0, 2.0

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/study"
 )
 
@@ -26,15 +26,15 @@ func Answer(w io.Writer, a *study.Answer) {
 // Figure writes the value of any key of a result in the unit that suits it.
 func Figure(key string, value float64) string {
 	switch last := key[strings.LastIndexByte(key, '.')+1:]; {
-	case measure.InSeconds(key):
+	case result.InSeconds(key):
 		return Duration(value)
-	case measure.InDollars(key):
+	case result.InDollars(key):
 		return Money(value)
 	case strings.HasSuffix(last, "gpu_hours"):
 		return Number(value) + " GPU-hours"
 	case last == "node_hours":
 		return Number(value) + " node-hours"
-	case measure.IsShare(key):
+	case result.IsShare(key):
 		return Percent(value)
 	}
 	return Number(value)

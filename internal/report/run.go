@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // runSections make the tables of a run, in order. A table with no rows is left
 // out. One that is added here also needs a place in runPage.
-var runSections = slices.Concat([]func(*measure.Result) Table{
+var runSections = slices.Concat([]func(*result.Result) Table{
 	ofExperiment(experimentTable),
 	ofExperiment(progressTable),
 	timesTable,
@@ -20,10 +20,10 @@ var runSections = slices.Concat([]func(*measure.Result) Table{
 	faultsTable,
 	waitCausesTable,
 	idleCausesTable,
-}, groupSections, []func(*measure.Result) Table{launchesTable})
+}, groupSections, []func(*result.Result) Table{launchesTable})
 
 // groupSections say who waited.
-var groupSections = []func(*measure.Result) Table{
+var groupSections = []func(*result.Result) Table{
 	breakdownTable("size", "job size"),
 	breakdownTable("queue", "queue"),
 	breakdownTable("account", "account"),
@@ -33,7 +33,7 @@ var groupSections = []func(*measure.Result) Table{
 }
 
 // Run prints one result.
-func Run(w io.Writer, r *measure.Result) {
+func Run(w io.Writer, r *result.Result) {
 	fmt.Fprintln(w, Plain(runTitle(r)))
 	fmt.Fprintln(w, Plain(runFinding(r)))
 	if finding := recordedFinding(r); finding != "" {
@@ -51,7 +51,7 @@ func Run(w io.Writer, r *measure.Result) {
 	List(w, "Assumptions", r.Notes)
 }
 
-func runTitle(r *measure.Result) string {
+func runTitle(r *result.Result) string {
 	title := fmt.Sprintf("Policy %s, placement %s", r.Policy, r.Placement)
 	if r.Autoscaler != "" {
 		title += ", autoscaler " + r.Autoscaler
@@ -60,7 +60,7 @@ func runTitle(r *measure.Result) string {
 }
 
 // runFinding says in a sentence or two how a run went, and why.
-func runFinding(r *measure.Result) string {
+func runFinding(r *result.Result) string {
 	if r.Experiment != nil {
 		return experimentFinding(r.Experiment)
 	}
@@ -85,9 +85,9 @@ func runFinding(r *measure.Result) string {
 	}
 }
 
-func timesTable(r *measure.Result) Table {
+func timesTable(r *result.Result) Table {
 	t := Table{Header: []string{"", "mean", "median", "p95", "max"}}
-	add := func(name string, s measure.Summary) {
+	add := func(name string, s result.Summary) {
 		t.Add(name, Duration(s.Mean), Duration(s.P50), Duration(s.P95), Duration(s.Max))
 	}
 	if r.Jobs.Completed+r.Jobs.Running > 0 {
@@ -105,7 +105,7 @@ func timesTable(r *measure.Result) Table {
 	return t
 }
 
-func clusterTable(r *measure.Result) Table {
+func clusterTable(r *result.Result) Table {
 	var t Table
 	t.Add("Makespan", Duration(r.Makespan))
 	if r.GPUHours > 0 || r.GPUAllocation > 0 {
@@ -128,7 +128,7 @@ func clusterTable(r *measure.Result) Table {
 	return t
 }
 
-func causesTable(what, unit string, causes measure.Causes) Table {
+func causesTable(what, unit string, causes result.Causes) Table {
 	t := Table{Header: []string{what, unit, "share"}}
 	for _, c := range causes.Largest() {
 		t.Add(c.Words, Number(c.Amount), Percent(c.Amount/causes.Total()))
@@ -136,22 +136,22 @@ func causesTable(what, unit string, causes measure.Causes) Table {
 	return t
 }
 
-func waitCausesTable(r *measure.Result) Table {
+func waitCausesTable(r *result.Result) Table {
 	return causesTable("Why jobs waited", "job-hours", r.WaitByCause)
 }
 
-func idleCausesTable(r *measure.Result) Table {
+func idleCausesTable(r *result.Result) Table {
 	return causesTable("Why GPUs were idle", "GPU-hours", r.IdleByCause)
 }
 
-func droppedJobs(r *measure.Result) []string {
+func droppedJobs(r *result.Result) []string {
 	const maxListed = 8
 	var items []string
 	for i, d := range r.Dropped {
 		if i == maxListed {
 			return append(items, fmt.Sprintf("%d more reasons are in the JSON output", len(r.Dropped)-i))
 		}
-		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", Counted(d.Jobs, "job"), d.Fate, d.Example, d.Reason))
+		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", Counted(d.Jobs, "job"), d.State, d.Example, d.Reason))
 	}
 	return items
 }

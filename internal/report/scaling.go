@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // billTable splits the cost, or for want of prices the node-hours, by type.
-func billTable(r *measure.Result) Table {
-	priced := slices.ContainsFunc(r.CostByType, func(b measure.TypeBill) bool { return b.CostUSD != nil })
+func billTable(r *result.Result) Table {
+	priced := slices.ContainsFunc(r.CostByType, func(b result.TypeBill) bool { return b.CostUSD != nil })
 	if !priced && r.Scaling == nil {
 		return Table{}
 	}
@@ -37,7 +37,7 @@ func billTable(r *measure.Result) Table {
 	return t
 }
 
-func faultsTable(r *measure.Result) Table {
+func faultsTable(r *result.Result) Table {
 	f := r.Faults
 	if f == nil {
 		return Table{}
@@ -55,7 +55,7 @@ func faultsTable(r *measure.Result) Table {
 
 // launchesTable says what each type was launched for, and how the types
 // compared when it first was.
-func launchesTable(r *measure.Result) Table {
+func launchesTable(r *result.Result) Table {
 	if r.Scaling == nil {
 		return Table{}
 	}
@@ -97,7 +97,7 @@ type Findings struct {
 
 // scalingFindings says what stopped an autoscaler, why nodes went or stayed, and
 // what was wasted.
-func scalingFindings(r *measure.Result) []Findings {
+func scalingFindings(r *result.Result) []Findings {
 	s := r.Scaling
 	if s == nil {
 		return nil
@@ -137,7 +137,7 @@ func firstFew(items []string) []string {
 	return append(items[:maxFindings], fmt.Sprintf("%d more are in the JSON output", len(items)-maxFindings))
 }
 
-// ScalingRow is one line of autoscaler.csv; see measure.ScalingEvent. Columns may
+// ScalingRow is one line of autoscaler.csv; see result.ScalingEvent. Columns may
 // be added, but only at the end.
 type ScalingRow struct {
 	Time   float64 `parquet:"time_s"`
@@ -151,7 +151,7 @@ type ScalingRow struct {
 }
 
 // scalingRows yields an autoscaler's steps in time order. d must have a ScalingLog.
-func scalingRows(d *measure.Detail) iter.Seq[ScalingRow] {
+func scalingRows(d *result.Detail) iter.Seq[ScalingRow] {
 	return func(yield func(ScalingRow) bool) {
 		for ev := range d.ScalingLog {
 			if !yield(ScalingRow{ev.Time.Seconds(), ev.Action, ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit}) {
@@ -161,7 +161,7 @@ func scalingRows(d *measure.Detail) iter.Seq[ScalingRow] {
 	}
 }
 
-func scalingFiles(r *measure.Result) []outdir.File {
+func scalingFiles(r *result.Result) []outdir.File {
 	if r.Detail.ScalingLog == nil {
 		return nil
 	}

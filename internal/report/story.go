@@ -5,12 +5,12 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Story prints one job's life in plain words.
-func Story(w io.Writer, s *measure.Story) {
+func Story(w io.Writer, s *result.Story) {
 	queue := ""
 	if s.Queue != "" {
 		queue = " in queue " + s.Queue
@@ -66,7 +66,7 @@ var waitingWords = [model.NumCauses]string{
 	model.AutoscalerMax: "waited: the autoscaler was at its maximum",
 }
 
-func passageWords(p *measure.Passage) string {
+func passageWords(p *result.Passage) string {
 	s := p.What
 	switch p.What {
 	case "held":
@@ -109,7 +109,7 @@ func someOf(names []string, separator string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
 }
 
-func freeWords(f *measure.Free) string {
+func freeWords(f *result.Free) string {
 	s := Number(f.GPUs) + " GPU"
 	if f.OtherGPUs > 0 {
 		s += " that it accepts and " + Number(f.OtherGPUs) + " that it does not"

@@ -4,8 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -37,32 +36,31 @@ func optional(t model.Time) *float64 {
 }
 
 // JobRows yields every job in order of submission.
-func JobRows(d *measure.Detail) iter.Seq[JobRow] {
+func JobRows(d *result.Detail) iter.Seq[JobRow] {
 	return func(yield func(JobRow) bool) {
 		h := d.History
-		var last []*measure.Spell
-		var names []string
+		var last []*result.Attempt
 		if h != nil {
-			last, names = make([]*measure.Spell, len(d.Records)), nodeNames(h)
-			for i := range h.Spells {
-				last[h.Spells[i].Job] = &h.Spells[i]
+			last = make([]*result.Attempt, len(d.Records))
+			for i := range h.Attempts {
+				last[h.Attempts[i].Job] = &h.Attempts[i]
 			}
 		}
 		for i, rec := range d.Records {
-			j := d.Spec(engine.Index(i))
+			j := d.Spec(i)
 			row := JobRow{
 				ID: j.ID, Submit: j.Submit.Seconds(), Wait: rec.Wait.Seconds(), Preemptions: rec.Preemptions,
-				State: rec.Fate.String(), Checkpoints: rec.Preemptions + rec.Moves, GPUs: j.Request.GPU().Float(),
+				State: rec.State.String(), Checkpoints: rec.Preemptions + rec.Moves, GPUs: j.Request.GPU().Float(),
 				Queue: j.Owner.Queue, User: j.Owner.User, Deadline: optional(j.Deadline()),
 			}
-			if rec.Fate != engine.Pending {
+			if rec.State != result.Pending {
 				row.Start = optional(rec.Start)
 			}
-			if rec.Fate == engine.Completed {
+			if rec.State == result.Completed {
 				row.End, row.JCT = optional(rec.End), optional(rec.End-j.Submit)
 			}
 			if h != nil && last[i] != nil {
-				row.Nodes = joinNodes(names, h.Holdings(last[i]))
+				row.Nodes = joinNodes(h, h.Holdings(last[i]))
 			}
 			if !yield(row) {
 				return
@@ -71,21 +69,13 @@ func JobRows(d *measure.Detail) iter.Seq[JobRow] {
 	}
 }
 
-func nodeNames(h *measure.History) []string {
-	names := make([]string, len(h.Cluster.Nodes))
-	for i, n := range h.Cluster.Nodes {
-		names[i] = n.Name()
-	}
-	return names
-}
-
-func joinNodes(names []string, held []measure.Holding) string {
+func joinNodes(h *result.History, held []result.Holding) string {
 	if len(held) == 1 {
-		return names[held[0].Node]
+		return h.Nodes[held[0].Node].Name
 	}
 	parts := make([]string, len(held))
-	for i, h := range held {
-		parts[i] = names[h.Node]
+	for i, on := range held {
+		parts[i] = h.Nodes[on.Node].Name
 	}
 	return strings.Join(parts, ";")
 }
@@ -105,17 +95,17 @@ type StepRow struct {
 }
 
 // stepRows yields the time series.
-func stepRows(s *measure.Series) iter.Seq[StepRow] {
+func stepRows(s *result.Series) iter.Seq[StepRow] {
 	return func(yield func(StepRow) bool) {
 		for i := range s.Len() {
 			from, mean, peak := s.At(i)
 			row := StepRow{
-				Time: from.Seconds(), Waiting: mean[measure.JobsWaiting], WaitingPeak: peak[measure.JobsWaiting],
-				Running: mean[measure.JobsRunning], GPUs: mean[measure.GPUsPresent], Allocated: mean[measure.GPUsAllocated],
-				AllocatedPeak: peak[measure.GPUsAllocated], Nodes: mean[measure.NodesPresent],
+				Time: from.Seconds(), Waiting: mean[result.JobsWaiting], WaitingPeak: peak[result.JobsWaiting],
+				Running: mean[result.JobsRunning], GPUs: mean[result.GPUsPresent], Allocated: mean[result.GPUsAllocated],
+				AllocatedPeak: peak[result.GPUsAllocated], Nodes: mean[result.NodesPresent],
 			}
 			if row.GPUs > 0 {
-				row.Allocation, row.Fragmentation = row.Allocated/row.GPUs, mean[measure.GPUsFragmented]/row.GPUs
+				row.Allocation, row.Fragmentation = row.Allocated/row.GPUs, mean[result.GPUsFragmented]/row.GPUs
 			}
 			if !yield(row) {
 				return

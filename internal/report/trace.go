@@ -10,20 +10,14 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/heap"
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
-
-// spellEndings is the category of a slice.
-var spellEndings = map[engine.EventKind]string{
-	engine.Ended: "completed", engine.Preempted: "preempted", engine.Failed: "failed", engine.Vacated: "moved", engine.Started: "running",
-}
 
 // Trace writes a run, which must have its History, in the Trace Event format that
 // Perfetto opens. A node is a process, whose threads are lanes of jobs that do
 // not overlap. Times are microseconds from the first submission.
-func Trace(w io.Writer, d *measure.Detail) error {
+func Trace(w io.Writer, d *result.Detail) error {
 	const clusterPID, firstNodePID = 1, 2
 	h := d.History
 	out := bufio.NewWriterSize(w, 1<<16) // it keeps its first error for Flush
@@ -33,17 +27,17 @@ func Trace(w io.Writer, d *measure.Detail) error {
 		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"GPUs","pid":%d,"ts":%d,"args":{"present":%.6g,"allocated":%.6g}}`, clusterPID, at, row.GPUs, row.Allocated)
 		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"jobs","pid":%d,"ts":%d,"args":{"waiting":%.6g,"running":%.6g}}`, clusterPID, at, row.Waiting, row.Running)
 	}
-	for i, name := range nodeNames(h) {
-		fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":%s}}`, firstNodePID+i, appendQuoted(nil, name))
+	for i, node := range h.Nodes {
+		fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":%s}}`, firstNodePID+i, appendQuoted(nil, node.Name))
 	}
-	// Spells are in order of their ends, so going backwards a lane is free if its
+	// Attempts are in order of their ends, so going backwards a lane is free if its
 	// earliest start is late enough. Each heap has the latest such start on top.
-	lanes := make([]heap.Heap[int], len(h.Cluster.Nodes))
+	lanes := make([]heap.Heap[int], len(h.Nodes))
 	nextLane := firstNodePID + len(lanes) // a thread must not have a process's number
 	var line []byte
-	for i := range slices.Backward(h.Spells) {
-		s := &h.Spells[i]
-		job := d.Spec(s.Job)
+	for i := range slices.Backward(h.Attempts) {
+		s := &h.Attempts[i]
+		job := d.Spec(int(s.Job))
 		for _, on := range h.Holdings(s) {
 			pid, free, lane := firstNodePID+int(on.Node), &lanes[on.Node], nextLane
 			if len(*free) > 0 && model.Time(-(*free)[0].Key) >= s.To {
@@ -54,7 +48,7 @@ func Trace(w io.Writer, d *measure.Detail) error {
 			}
 			free.Push(-int64(s.From), uint64(lane), lane)
 			line = appendQuoted(append(line[:0], ",\n"+`{"ph":"X","name":`...), job.ID)
-			line = append(append(line, `,"cat":"`...), spellEndings[s.Ending]...)
+			line = append(append(line, `,"cat":"`...), s.Ending.String()...)
 			line = strconv.AppendInt(append(line, `","pid":`...), int64(pid), 10)
 			line = strconv.AppendInt(append(line, `,"tid":`...), int64(lane), 10)
 			line = strconv.AppendInt(append(line, `,"ts":`...), int64(s.From-d.Began), 10)

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/rehearse/rehearse/internal/control/place/drr"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // Training is the JSON document of `rehearse train`.
@@ -15,7 +15,7 @@ type Training struct {
 }
 
 // NewTraining returns the document for an outcome.
-func NewTraining(o drr.Outcome) Training { return Training{measure.Schema, o} }
+func NewTraining(o drr.Outcome) Training { return Training{result.Schema, o} }
 
 // Trained prints how training went.
 func Trained(w io.Writer, t Training) {

@@ -9,19 +9,19 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/base/version"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
 // Run is one run of a comparison.
 type Run struct {
-	Settings Choice          `json:"settings"`
-	Seed     random.Seed     `json:"seed"`
-	Result   *measure.Result `json:"result"`
+	Settings Choice         `json:"settings"`
+	Seed     random.Seed    `json:"seed"`
+	Result   *result.Result `json:"result"`
 	// Sketch is for charts. Only each choice's first seed has one, and only in a
 	// comparison of up to MostSketched choices.
-	Sketch *measure.Sketch `json:"sketch,omitempty"`
+	Sketch *result.Sketch `json:"sketch,omitempty"`
 
 	sketched   bool
 	launchable []string // the node types that its autoscaler could launch
@@ -45,7 +45,7 @@ type Row struct {
 	Label    string
 	Settings Choice
 	Runs     []Run
-	// Figures is by the keys of measure.Figures.
+	// Figures is by the keys of result.Figures.
 	Figures map[string]Estimate
 	// Change is the difference from the first row, seed by seed, which cancels
 	// the luck that the two share.
@@ -90,7 +90,7 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 	if err != nil {
 		return nil, err
 	}
-	part := &Part{Schema: measure.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
+	part := &Part{Schema: result.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
 	var pending []int
 	for i := shard.Index; i < len(c.Runs); i += shard.Count {
 		switch found, err := saved.load(i, &c.Runs[i]); {
@@ -134,7 +134,7 @@ func (s *Sweep) blank() (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{Schema: measure.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
+	c := &Comparison{Schema: result.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
 	for _, choice := range choices {
 		for _, seed := range s.Seeds {
 			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: seed == s.Seeds[0] && len(choices) <= MostSketched})
@@ -164,7 +164,7 @@ func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
 
 func (c *Comparison) sumUp() error {
 	c.Rows = nil
-	var first []measure.Figures
+	var first []result.Figures
 	for runs := range slices.Chunk(c.Runs, len(c.Seeds)) {
 		figures, err := figuresOf(runs)
 		if err != nil {
@@ -174,9 +174,9 @@ func (c *Comparison) sumUp() error {
 			first = figures
 		}
 		row := Row{Label: label(c.Axes, runs[0]), Settings: runs[0].Settings, Runs: runs, Figures: means(figures)}
-		changes := make([]measure.Figures, len(figures))
+		changes := make([]result.Figures, len(figures))
 		for seed := range figures {
-			changes[seed] = measure.Figures{}
+			changes[seed] = result.Figures{}
 			for key, value := range figures[seed] {
 				if base, ok := first[seed][key]; ok {
 					changes[seed][key] = value - base
@@ -189,8 +189,8 @@ func (c *Comparison) sumUp() error {
 	return nil
 }
 
-func figuresOf(runs []Run) (figures []measure.Figures, err error) {
-	figures = make([]measure.Figures, len(runs))
+func figuresOf(runs []Run) (figures []result.Figures, err error) {
+	figures = make([]result.Figures, len(runs))
 	for i, r := range runs {
 		figures[i], err = r.Result.Figures()
 		if err != nil {
@@ -201,7 +201,7 @@ func figuresOf(runs []Run) (figures []measure.Figures, err error) {
 }
 
 // means estimates each figure over the seeds that have it.
-func means(bySeed []measure.Figures) map[string]Estimate {
+func means(bySeed []result.Figures) map[string]Estimate {
 	values := map[string][]float64{}
 	for _, figures := range bySeed {
 		for key, value := range figures {
@@ -212,7 +212,7 @@ func means(bySeed []measure.Figures) map[string]Estimate {
 	}
 	estimates := make(map[string]Estimate, len(values))
 	for key := range maps.Keys(values) {
-		if measure.ZeroIfAbsent(key) {
+		if result.ZeroIfAbsent(key) {
 			values[key] = append(values[key], make([]float64, len(bySeed)-len(values[key]))...)
 		}
 		estimates[key] = estimate(values[key])

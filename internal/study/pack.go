@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/study/scenario"
@@ -55,7 +55,7 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Packing{Schema: measure.Schema, Load: load, Seeds: s.Seeds, Notes: []string{}}
+	p := &Packing{Schema: result.Schema, Load: load, Seeds: s.Seeds, Notes: []string{}}
 	curves, names, notes := make([][]float64, len(c.Runs)), make([]string, len(c.Runs)), make([][]string, len(c.Runs))
 	err = parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
 		setup, err := s.Scenario(c.Runs[i].Settings, c.Runs[i].Seed).Resolve()

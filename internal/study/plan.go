@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model/random"
 )
 
@@ -58,9 +58,9 @@ func (a *Answer) Winner() *Candidate { return cmp.Or(a.Best, a.Nearest) }
 type Candidate struct {
 	Settings Choice `json:"settings"`
 	// Result is that of the first seed, and Objective the mean over all.
-	Result    *measure.Result `json:"result"`
-	Objective float64         `json:"objective"`
-	Checks    []Check         `json:"checks"` // by requirement
+	Result    *result.Result `json:"result"`
+	Objective float64        `json:"objective"`
+	Checks    []Check        `json:"checks"` // by requirement
 	// Unrun is how many more jobs it leaves unschedulable or rejected than the
 	// present settings or the candidate that leaves fewest. Dropping jobs would
 	// shorten waits, so any disqualifies it, unless a requirement on jobs.* says
@@ -112,7 +112,7 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 		return nil, err
 	}
 	a := &Answer{
-		Schema: measure.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
+		Schema: result.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
 		Space: s.size(), Tried: len(p.tried), Present: p.present,
 	}
 	return a, p.conclude(a)
@@ -192,7 +192,7 @@ func (p *planner) judge(candidates []*Candidate) {
 	allowed := slices.ContainsFunc(p.Requirements, Requirement.CountsJobs)
 	for _, c := range candidates {
 		c.Objective, c.Checks, c.shortfall, c.Unrun = c.figures[key].Mean, nil, 0, max(0, notRun(c)-fewest)
-		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !measure.ZeroIfAbsent(key) {
+		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !result.ZeroIfAbsent(key) {
 			c.shortfall = 1e9 // there is nothing to minimise
 		}
 		for _, r := range p.Requirements {

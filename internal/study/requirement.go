@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
@@ -54,17 +54,17 @@ func (r *Requirement) parseBound(text string) error {
 			return input.Errorf("%s is not a number, a time or a percentage", parse.Quote(text))
 		}
 		r.Bound = span.Seconds()
-		if !measure.InSeconds(r.Key) {
+		if !result.InSeconds(r.Key) {
 			return wrongUnit("a time")
 		}
-	case isDollars && !measure.InDollars(r.Key):
+	case isDollars && !result.InDollars(r.Key):
 		return wrongUnit("money")
 	case isPercent:
 		r.Bound, r.Of = number/100, wholeOf(r.Key)
-		if r.Of == "" && !measure.IsShare(r.Key) {
+		if r.Of == "" && !result.IsShare(r.Key) {
 			return wrongUnit("a share")
 		}
-	case measure.IsShare(r.Key) && number > 1:
+	case result.IsShare(r.Key) && number > 1:
 		return input.Errorf("this figure is a share from 0 to 1").Fix("write %s%%", value)
 	}
 	return nil
@@ -104,7 +104,7 @@ type Check struct {
 
 func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 	e := figures[r.Key]
-	if e.Seeds == 0 && measure.ZeroIfAbsent(r.Key) {
+	if e.Seeds == 0 && result.ZeroIfAbsent(r.Key) {
 		e.Seeds = seeds
 	}
 	if r.Of != "" {

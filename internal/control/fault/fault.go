@@ -12,7 +12,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
 )
@@ -38,7 +38,7 @@ type Source struct {
 	opts    Options
 	streams map[*cluster.Group]*rand.Rand
 	losses  map[engine.Index]int
-	totals  measure.Faults
+	totals  result.Faults
 }
 
 // New returns the source of one run's faults.
@@ -64,7 +64,7 @@ func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
 }
 
 // Report adds the totals so far to a result.
-func (s *Source) Report(_ *engine.Engine, res *measure.Result) { res.Faults = new(s.totals) }
+func (s *Source) Report(_ *engine.Engine, res *result.Result) { res.Faults = new(s.totals) }
 
 // arm sets a node's next fault, counting from after a pause.
 func (s *Source) arm(e *engine.Engine, n *cluster.Node, rng *rand.Rand, pause model.Time) {

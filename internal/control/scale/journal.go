@@ -8,11 +8,11 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// The actions of a measure.ScalingEvent.
+// The actions of a result.ScalingEvent.
 const (
 	launched = "launch"
 	removed  = "remove"
@@ -114,8 +114,8 @@ func (j *journal) endRound(now model.Time) {
 }
 
 // Report adds the autoscaler's account of the run so far to a result.
-func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
-	s := &measure.Scaling{Launches: []measure.Launches{}, Removals: []measure.Removals{}, Limits: []measure.Limit{}, Remaining: c.remaining(e)}
+func (c *Controller) Report(e *engine.Engine, res *result.Result) {
+	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}, Remaining: c.remaining(e)}
 	type key struct{ action, typ, why string }
 	row := map[key]int{}
 	for i := range c.entries {
@@ -128,7 +128,7 @@ func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
 		if en.action == launched {
 			if !known {
 				row[k] = len(s.Launches)
-				s.Launches = append(s.Launches, measure.Launches{
+				s.Launches = append(s.Launches, result.Launches{
 					Type: k.typ, Purpose: k.why, First: at, Demand: decide.Describe(en.pick.Demand), Choice: en.pick.Choice(c.Types),
 				})
 			}
@@ -137,7 +137,7 @@ func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
 		}
 		if !known {
 			row[k] = len(s.Removals)
-			s.Removals = append(s.Removals, measure.Removals{Type: k.typ, Cause: k.why, First: at, Why: en.reason})
+			s.Removals = append(s.Removals, result.Removals{Type: k.typ, Cause: k.why, First: at, Why: en.reason})
 		}
 		s.Removals[row[k]].Nodes++
 		s.Removals[row[k]].Last = at
@@ -146,13 +146,13 @@ func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
 		if l.binds {
 			l.total += e.Now() - l.since
 		}
-		s.Limits = append(s.Limits, measure.Limit{Why: l.why, Work: l.work, First: (l.first - e.Began()).Seconds(), Seconds: l.total.Seconds()})
+		s.Limits = append(s.Limits, result.Limit{Why: l.why, Work: l.work, First: (l.first - e.Began()).Seconds(), Seconds: l.total.Seconds()})
 	}
-	slices.SortStableFunc(s.Limits, func(a, b measure.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	slices.SortStableFunc(s.Limits, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	res.Scaling = s
 
 	entries, types := c.entries, c.Types
-	res.Detail.ScalingLog = func(yield func(measure.ScalingEvent) bool) {
+	res.Detail.ScalingLog = func(yield func(result.ScalingEvent) bool) {
 		for i := range entries {
 			if !yield(entries[i].inWords(types)) {
 				return
@@ -161,8 +161,8 @@ func (c *Controller) Report(e *engine.Engine, res *measure.Result) {
 	}
 }
 
-func (en *entry) inWords(types []decide.Type) measure.ScalingEvent {
-	ev := measure.ScalingEvent{Time: en.at, Action: en.action, Reason: en.reason, Limit: en.limit}
+func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
+	ev := result.ScalingEvent{Time: en.at, Action: en.action, Reason: en.reason, Limit: en.limit}
 	switch en.action {
 	case blocked:
 		ev.Reason, ev.Demand = "", en.reason
@@ -175,14 +175,14 @@ func (en *entry) inWords(types []decide.Type) measure.ScalingEvent {
 }
 
 // remaining says what keeps each worker that is still there.
-func (c *Controller) remaining(e *engine.Engine) []measure.Remaining {
+func (c *Controller) remaining(e *engine.Engine) []result.Remaining {
 	inGroup := map[cluster.NodeID]bool{}
 	for _, j := range e.Running {
 		for _, s := range j.Slots {
 			inGroup[s.Node] = inGroup[s.Node] || j.Request.Group
 		}
 	}
-	rows := []measure.Remaining{}
+	rows := []result.Remaining{}
 	for _, n := range c.nodes {
 		if n.State == cluster.Gone || n.Group.Max == 0 || n == c.head {
 			continue
@@ -198,9 +198,9 @@ func (c *Controller) remaining(e *engine.Engine) []measure.Remaining {
 		case by == "":
 			by = "the idle timeout of " + c.Types[n.Group.ID].IdleTimeout.String()
 		}
-		at := slices.IndexFunc(rows, func(r measure.Remaining) bool { return r.Type == n.Group.Name && r.HeldBy == by })
+		at := slices.IndexFunc(rows, func(r result.Remaining) bool { return r.Type == n.Group.Name && r.HeldBy == by })
 		if at < 0 {
-			at, rows = len(rows), append(rows, measure.Remaining{Type: n.Group.Name, HeldBy: by})
+			at, rows = len(rows), append(rows, result.Remaining{Type: n.Group.Name, HeldBy: by})
 		}
 		rows[at].Nodes++
 	}

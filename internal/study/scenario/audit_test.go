@@ -7,7 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -137,13 +137,13 @@ func (a *auditor) Elapse(e *engine.Engine, to model.Time) {
 func near(a, b float64) bool { return math.Abs(a-b) <= 1e-3+1e-9*math.Abs(b) }
 
 // check compares a finished run's result with the auditor's books.
-func (a *auditor) check(res *measure.Result) []string {
+func (a *auditor) check(res *result.Result) []string {
 	if f := res.Jobs; f.Completed+f.Running+f.Unschedulable+f.Rejected != f.Total {
 		a.failf("jobs are not all accounted for: %+v", f)
 	}
 	var byCause [model.NumCauses]float64
 	for i, rec := range res.Detail.Records {
-		index, spec := engine.Index(i), res.Detail.Spec(engine.Index(i))
+		index, spec := engine.Index(i), res.Detail.Spec(i)
 		var wait model.Time
 		if causes := a.waited[index]; causes != nil {
 			for cause, span := range causes {
@@ -155,7 +155,7 @@ func (a *auditor) check(res *measure.Result) []string {
 			a.failf("job %s waited %v, but its causes add up to %v", spec.ID, rec.Wait, wait)
 		}
 		// A preemption may add work; nothing else may add or lose any.
-		if worked, due := a.worked[index], spec.Duration.Seconds(); rec.Fate == engine.Completed && !near(worked, due) && (rec.Preemptions == 0 || worked < due) {
+		if worked, due := a.worked[index], spec.Duration.Seconds(); rec.State == result.Completed && !near(worked, due) && (rec.Preemptions == 0 || worked < due) {
 			a.failf("job %s did %v s of work for a duration of %v s", spec.ID, worked, due)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -47,24 +47,24 @@ func drawFaults(t *rapid.T, s *Scenario) *Scenario {
 }
 
 // checkLimits checks every launch against the maximums and the sold-out periods.
-func checkLimits(t *rapid.T, s *Scenario, res *measure.Result) {
+func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 	setup, _ := s.Resolve()
 	lives, hours := res.Detail.Lives, 0.0
 	for _, life := range lives {
 		ofType, all := 0, 0
 		for i, other := range lives {
-			if head := i == 0 && other.Group.Head; !head && other.Group.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
+			if head := i == 0 && other.Type.Head; !head && other.Type.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
 				all++
-				if other.Group == life.Group {
+				if other.Type == life.Type {
 					ofType++
 				}
 			}
 		}
-		if ofType > life.Group.Max || all > *setup.Autoscaler.MaxWorkers {
-			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Group.Name, all)
+		if ofType > life.Type.Max || all > *setup.Autoscaler.MaxWorkers {
+			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Type.Name, all)
 		}
-		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Group.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
-			t.Fatalf("%s was launched at %v, when it was sold out", life.Group.Name, life.Launched)
+		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Type.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
+			t.Fatalf("%s was launched at %v, when it was sold out", life.Type.Name, life.Launched)
 		}
 	}
 	for _, b := range res.CostByType {

@@ -10,7 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -125,7 +125,7 @@ func wireAutoscaler(w *wiring) error {
 
 	w.controller = scale.New(w.cluster, opts)
 	w.config.Autoscaler, w.config.MaxWorkers = w.controller, min(opts.MaxWorkers, input.MaxNodes)
-	w.finish = append(w.finish, w.controller.Report, func(_ *engine.Engine, res *measure.Result) { res.Autoscaler = preset.Name })
+	w.finish = append(w.finish, w.controller.Report, func(_ *engine.Engine, res *result.Result) { res.Autoscaler = preset.Name })
 	return nil
 }
 
@@ -187,7 +187,7 @@ func wireFaults(w *wiring) error {
 	if f.ReclaimRate > 0 && w.typesWhere(func(t *model.NodeType) bool { return t.Spot }) == nil {
 		w.Notef("faults.reclaim_rate does nothing, as no node type is spot; set nodes.NAME.spot.")
 	}
-	w.finish = append(w.finish, func(e *engine.Engine, _ *measure.Result) {
+	w.finish = append(w.finish, func(e *engine.Engine, _ *result.Result) {
 		if f.ReclaimRate == 0 && slices.ContainsFunc(e.Cluster.Groups, func(g *cluster.Group) bool { return g.Spot && len(g.Nodes) > 0 }) {
 			w.Notef("Spot nodes were never reclaimed; set faults.reclaim_rate to see what that would cost.")
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/trials"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/demand"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/curves"
 	"github.com/rehearse/rehearse/internal/read/katib"
@@ -262,7 +262,7 @@ func wireExperiment(w *wiring) error {
 	}
 	source, err := trials.New(w.trials, w.recorder.Cost)
 	w.config.Sources = append(w.config.Sources, source)
-	w.finish = append(w.finish, func(e *engine.Engine, res *measure.Result) {
+	w.finish = append(w.finish, func(e *engine.Engine, res *result.Result) {
 		var refusal string
 		res.Experiment, refusal = source.Result(e)
 		if refusal != "" {

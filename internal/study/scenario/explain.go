@@ -7,11 +7,12 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Explain plays the scenario with one job traced.
-func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*measure.Story, error) {
+func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*result.Story, error) {
 	setup, err := s.Resolve()
 	if err != nil {
 		return nil, err

@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
-func simulate(t *testing.T, s *Scenario, pairs ...string) *measure.Result {
+func simulate(t *testing.T, s *Scenario, pairs ...string) *result.Result {
 	t.Helper()
 	res, err := with(s, pairs...).Simulate(t.Context(), Options{})
 	if err != nil {
@@ -24,12 +23,12 @@ func simulate(t *testing.T, s *Scenario, pairs ...string) *measure.Result {
 
 // heliosReplay calls visit with each job that the Helios or Lucid simulator
 // recorded under a policy, ours beside theirs.
-func heliosReplay(t *testing.T, policy, cost string, visit func(j *model.Job, ours measure.Record, start, end float64)) int {
+func heliosReplay(t *testing.T, policy, cost string, visit func(j *model.Job, ours result.Record, start, end float64)) int {
 	t.Helper()
 	path := func(name string) string { return testkit.Data(t, "recorded", "helios", name+".csv") }
 	res := simulate(t, New(nil), "cluster", path("vcs"), "workload", path("jobs"), "placement", "consolidate", "policy", policy, "preemption.cost", cost)
-	byID := map[string]engine.Index{}
-	for i := range engine.Index(len(res.Detail.Records)) {
+	byID := map[string]int{}
+	for i := range res.Detail.Records {
 		byID[res.Detail.Spec(i).ID] = i
 	}
 	f, err := os.Open(path(policy))
@@ -54,7 +53,7 @@ func heliosReplay(t *testing.T, policy, cost string, visit func(j *model.Job, ou
 
 func TestHeliosStartsMatchJobForJob(t *testing.T) {
 	for _, policy := range []string{"fifo", "sjf"} {
-		jobs := heliosReplay(t, policy, "0", func(j *model.Job, ours measure.Record, start, _ float64) {
+		jobs := heliosReplay(t, policy, "0", func(j *model.Job, ours result.Record, start, _ float64) {
 			if ours.Start.Seconds() != start {
 				t.Fatalf("%s: job %s starts at %v s, recorded %v s", policy, j.ID, ours.Start.Seconds(), start)
 			}
@@ -69,7 +68,7 @@ func TestHeliosPreemptivePoliciesMatchInTheMean(t *testing.T) {
 	for policy, cost := range map[string]string{"srtf": "7s/30s/60s", "tiresias": "40s/40s/60s"} {
 		var ours, theirs float64
 		preemptions := int32(0)
-		jobs := heliosReplay(t, policy, cost, func(j *model.Job, rec measure.Record, _, end float64) {
+		jobs := heliosReplay(t, policy, cost, func(j *model.Job, rec result.Record, _, end float64) {
 			ours, theirs, preemptions = ours+(rec.End-j.Submit).Seconds(), theirs+end-j.Submit.Seconds(), preemptions+rec.Preemptions
 		})
 		t.Logf("%s: mean JCT %.1f s, recorded %.1f s; %d preemptions", policy, ours/float64(jobs), theirs/float64(jobs), preemptions)

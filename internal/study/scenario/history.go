@@ -8,7 +8,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule/recorded"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -25,7 +25,7 @@ func buildRecorded(w *wiring) (engine.Scheduler, error) {
 		w.Notef("Policy recorded starts no job before its real time, so more nodes shorten no wait; for a what-if, choose another policy.")
 	}
 	history := recorded.NewHistory(recorded.NewPlacer(w.cluster, w.placer))
-	w.finish = append(w.finish, func(*engine.Engine, *measure.Result) {
+	w.finish = append(w.finish, func(*engine.Engine, *result.Result) {
 		if history.Late > 0 {
 			w.Notef("Jobs that found no room at their recorded time (%d) started later: the cluster file has less than the real cluster had, or nodes were oversubscribed.", history.Late)
 		}
@@ -47,7 +47,7 @@ func wireHistory(w *wiring) error {
 	if closed := w.closures(); len(closed) > 0 {
 		w.config.Sources = append(w.config.Sources, closed)
 	}
-	w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) {
+	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
 		if res.Recorded != nil && !res.Recorded.Agrees {
 			res.Recorded.Reasons = w.whyWaitsDiffer(res)
 		}
@@ -131,7 +131,7 @@ func (all closures) Begin(e *engine.Engine) {
 }
 
 // whyWaitsDiffer lists what this run lacks that the real cluster had.
-func (w *wiring) whyWaitsDiffer(res *measure.Result) []string {
+func (w *wiring) whyWaitsDiffer(res *result.Result) []string {
 	var reasons []string
 	add := func(holds bool, reason string) {
 		if holds {

@@ -4,7 +4,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/schedule/elastic"
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -100,7 +100,7 @@ func (w *wiring) noteOracle() {
 
 // restartCost returns the cost of a preemption, and says what it was if any happen.
 func (w *wiring) restartCost() schedule.RestartCost {
-	w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) {
+	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
 		if res.Preemptions > 0 {
 			w.Notef("A preempted job keeps its progress and pays %v (preemption.cost).", w.PreemptionCost)
 		}

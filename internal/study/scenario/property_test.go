@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -111,7 +111,7 @@ func with(s *Scenario, pairs ...string) *Scenario {
 }
 
 // audited plays a scenario to its end and fails on any broken invariant.
-func audited(t *rapid.T, s *Scenario) (*measure.Result, *auditor) {
+func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
 	setup, err := s.Resolve()
 	if err != nil {
 		t.Fatal(err)

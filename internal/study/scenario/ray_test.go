@@ -12,7 +12,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -24,7 +24,7 @@ func rayPolicyTest(workload string) *Scenario {
 		"autoscaler", "ray-v1", "placement", "first-fit")
 }
 
-func observed(t testing.TB, s *Scenario, observers ...engine.Observer) *measure.Result {
+func observed(t testing.TB, s *Scenario, observers ...engine.Observer) *result.Result {
 	t.Helper()
 	res, err := s.Simulate(context.Background(), Options{Observers: observers})
 	if err != nil {
@@ -38,7 +38,7 @@ type nodesAt struct {
 	Nodes map[string]int
 }
 
-func timeline(res *measure.Result, action string) (steps []nodesAt) {
+func timeline(res *result.Result, action string) (steps []nodesAt) {
 	for ev := range res.Detail.ScalingLog {
 		if ev.Action != action {
 			continue
@@ -51,7 +51,7 @@ func timeline(res *measure.Result, action string) (steps []nodesAt) {
 	return steps
 }
 
-func nodeSeconds(res *measure.Result) map[string]float64 {
+func nodeSeconds(res *result.Result) map[string]float64 {
 	seconds := map[string]float64{}
 	for _, b := range res.CostByType {
 		seconds[b.Type] = math.Round(b.NodeHours.Total * 3600)

@@ -10,7 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule/hops"
 	"github.com/rehearse/rehearse/internal/control/speed"
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read"
 )
@@ -85,7 +85,7 @@ func (w *wiring) noteElasticity(method elastic.Method, sizer *elastic.Sizer) {
 		w.noteOracle()
 		w.Notef("ElasticFlow's admission counts GPUs only: not CPU, memory, GPU models, speed factors or overheads.")
 	}
-	w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) {
+	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
 		if w.controller != nil && method == elastic.ElasticFlow && res.Jobs.Rejected > 0 {
 			w.Notef("ElasticFlow admits by the nodes that are running, and a job that it rejects makes the autoscaler launch nothing; " +
 				"raise nodes.NAME.count and min, or use policy edf, which rejects nothing.")

@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -51,7 +52,7 @@ type wiring struct {
 	// controller is nil without an autoscaler.
 	controller *scale.Controller
 	// finish completes the result with what the parts measured themselves.
-	finish []func(*engine.Engine, *measure.Result)
+	finish []func(*engine.Engine, *result.Result)
 
 	policyName, placementName string
 }
@@ -105,7 +106,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 }
 
 // Finish plays the run to its end.
-func (r *Run) Finish(ctx context.Context) (*measure.Result, error) {
+func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
 	var progress func(int)
 	if report := r.wiring.options.Progress; report != nil {
 		progress = func(done int) { report(done, r.Jobs()) }
@@ -117,7 +118,7 @@ func (r *Run) Finish(ctx context.Context) (*measure.Result, error) {
 }
 
 // Result sums up the run. Call it once, when the run is over.
-func (r *Run) Result() *measure.Result {
+func (r *Run) Result() *result.Result {
 	w, res := r.wiring, r.recorder.Result(r.Engine)
 	res.Policy, res.Placement = w.policyName, w.placementName
 	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
@@ -136,7 +137,7 @@ func (r *Run) Result() *measure.Result {
 }
 
 // Simulate resolves, wires and plays the scenario.
-func (s *Scenario) Simulate(ctx context.Context, o Options) (*measure.Result, error) {
+func (s *Scenario) Simulate(ctx context.Context, o Options) (*result.Result, error) {
 	setup, err := s.Resolve()
 	if err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func (s *Scenario) Simulate(ctx context.Context, o Options) (*measure.Result, er
 	return setup.play(ctx, o)
 }
 
-func (s *Setup) play(ctx context.Context, o Options) (*measure.Result, error) {
+func (s *Setup) play(ctx context.Context, o Options) (*result.Result, error) {
 	run, err := s.Start(o)
 	if err != nil {
 		return nil, err

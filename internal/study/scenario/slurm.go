@@ -15,7 +15,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule/slurm"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -28,7 +28,7 @@ type SlurmSettings struct {
 	Config  slurm.Config `key:""`
 
 	timing int // which one was chosen, from 1, or 0
-	tried  *measure.Timings
+	tried  *result.Timings
 }
 
 // The tables of the keys slurm.partition.NAME.*, slurm.qos.NAME.*,
@@ -124,7 +124,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	}
 	if tried := w.Slurm.tried; tried != nil {
 		w.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, the one shown has the mean wait nearest to their average (slurm.timings).", tried.Count)
-		w.finish = append(w.finish, func(_ *engine.Engine, res *measure.Result) { res.Timings = tried })
+		w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) { res.Timings = tried })
 	}
 	var placer *cluster.Placer
 	if w.Placement != "" && !sameName(w.Placement, slurmPolicy) || w.scenario.plugins.Placement != nil {
@@ -185,7 +185,7 @@ func (s *Setup) withTypicalTiming(ctx context.Context) (*Setup, error) {
 	}
 	off := func(trial *Setup) float64 { return math.Abs(means[trial.Slurm.timing-1] - sum/float64(count)) }
 	typical := slices.MinFunc(trials, func(a, b *Setup) int { return cmp.Compare(off(a), off(b)) })
-	typical.Slurm.tried = &measure.Timings{Count: count, Lowest: slices.Min(means), Highest: slices.Max(means)}
+	typical.Slurm.tried = &result.Timings{Count: count, Lowest: slices.Min(means), Highest: slices.Max(means)}
 	return typical, nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
@@ -18,7 +18,7 @@ var allPairs = flag.Bool("all-pairs", false, "predict each Slurm recording from 
 func percentOff(got, want float64) float64 { return 100 * (got/want - 1) }
 
 // whatIf plays one recording's jobs under another's configuration.
-func whatIf(t *testing.T, jobs, conf, policy string) *measure.Result {
+func whatIf(t *testing.T, jobs, conf, policy string) *result.Result {
 	export, _ := filepath.Glob(filepath.Join(jobs, "sacct.txt*"))
 	return played(t, with(New(nil), "policy", policy, "cluster", filepath.Join(conf, "slurm.conf"), "workload", export[0], "workload.shares", filepath.Join(conf, "shares.txt")))
 }
@@ -77,7 +77,7 @@ func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
 func TestSlurmAccuracyOnOthersRecords(t *testing.T) {
 	testkit.SkipUnderRace(t)
 	t.Parallel()
-	report := func(name string, res *measure.Result) float64 {
+	report := func(name string, res *result.Result) float64 {
 		a := res.Recorded
 		off := percentOff(a.Simulated.Mean, a.Recorded.Mean)
 		t.Logf("%s: mean %.0f s for %.0f s (%+.1f%%), p95 %.0f s for %.0f s", name, a.Simulated.Mean, a.Recorded.Mean, off, a.Simulated.P95, a.Recorded.P95)

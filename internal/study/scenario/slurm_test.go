@@ -12,8 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -35,7 +34,7 @@ func fromTexts(t *testing.T, cluster, workload string, pairs ...string) *Scenari
 	return s
 }
 
-func played(t *testing.T, s *Scenario) *measure.Result {
+func played(t *testing.T, s *Scenario) *result.Result {
 	t.Helper()
 	res, err := s.Simulate(context.Background(), Options{History: true})
 	if err != nil {
@@ -46,16 +45,16 @@ func played(t *testing.T, s *Scenario) *measure.Result {
 
 // outline gives each job's last start, in whole hundreds of seconds so that the
 // ticks of the loops do not show, and its first node; or else its fate.
-func outline(res *measure.Result) string {
+func outline(res *result.Result) string {
 	d := res.Detail
 	parts := make([]string, len(d.Records))
 	for i, rec := range d.Records {
-		parts[i] = d.Spec(engine.Index(i)).ID + ":" + rec.Fate.String()
+		parts[i] = d.Spec(i).ID + ":" + rec.State.String()
 	}
-	for _, spell := range d.History.Spells {
-		if d.Records[spell.Job].Fate != engine.Rejected {
-			node := d.History.Cluster.Nodes[d.History.Holdings(&spell)[0].Node].Name()
-			parts[spell.Job] = fmt.Sprintf("%s:%d@%s", d.Spec(spell.Job).ID, (spell.From-d.Began)/(100*model.Second), node)
+	for _, attempt := range d.History.Attempts {
+		if d.Records[attempt.Job].State != result.Rejected {
+			node := d.History.Nodes[d.History.Holdings(&attempt)[0].Node].Name
+			parts[attempt.Job] = fmt.Sprintf("%s:%d@%s", d.Spec(int(attempt.Job)).ID, (attempt.From-d.Began)/(100*model.Second), node)
 		}
 	}
 	return strings.Join(parts, " ")
@@ -205,7 +204,7 @@ func TestRecordedKeepsTheBooks(t *testing.T) {
 		}
 		res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: drawCluster(t), Workload: w}), "policy", "recorded"))
 		for i, rec := range res.Detail.Records {
-			if early := w.Jobs[i].Recorded().Start - rec.Start; early > 0 && rec.Fate == engine.Completed {
+			if early := w.Jobs[i].Recorded().Start - rec.Start; early > 0 && rec.State == result.Completed {
 				t.Fatalf("job %d started %v early", i, early)
 			}
 		}

@@ -1,4 +1,4 @@
-package measure
+package result
 
 import (
 	"iter"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -25,7 +24,7 @@ type Sketch struct {
 	JCT  Curve `json:"jct"`
 }
 
-// Curve is numbers that JSON holds in one string, so that they take one class.
+// Curve is numbers that JSON holds in one string, so that they take one line.
 type Curve []float64
 
 // MarshalText implements encoding.TextMarshaler.
@@ -123,9 +122,9 @@ func (s *Spread) Shares() Curve {
 // Spreads counts the same jobs as Result.Wait and Result.JCT.
 func (d *Detail) Spreads() (waits, jcts Spread) {
 	for i := range d.Records {
-		if rec, spec := &d.Records[i], d.Spec(engine.Index(i)); counts(rec, spec) {
+		if rec, spec := &d.Records[i], d.Spec(i); rec.HasWait(spec) {
 			waits.Add(rec.Wait)
-			if rec.Fate == engine.Completed {
+			if rec.State == Completed {
 				jcts.Add(rec.End - spec.Submit)
 			}
 		}
@@ -143,8 +142,8 @@ type WaitPair struct {
 func (d *Detail) WaitPairs() iter.Seq[WaitPair] {
 	return func(yield func(WaitPair) bool) {
 		for i := range d.Records {
-			rec, spec := &d.Records[i], d.Spec(engine.Index(i))
-			if counts(rec, spec) && spec.Recorded() != nil && !yield(WaitPair{spec, rec.Wait, recordedWait(spec)}) {
+			rec, spec := &d.Records[i], d.Spec(i)
+			if rec.HasWait(spec) && spec.Recorded() != nil && !yield(WaitPair{spec, rec.Wait, RecordedWait(spec)}) {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package measure
+package result
 
 import (
 	"cmp"
@@ -51,9 +51,9 @@ func (c *Causes) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &byKey); err != nil {
 		return err
 	}
-	known := waitCauses(new([model.NumCauses]float64), 1)
-	if _, idle := byKey[idleKinds[noDemand].key]; idle {
-		known = idleCauses(new(idleness))
+	known := WaitCauses([model.NumCauses]float64{}, 1)
+	if _, idle := byKey[idleNames[IdleNoDemand].key]; idle {
+		known = IdleCauses([NumIdleCauses]float64{})
 	}
 	*c = nil
 	for _, s := range known {
@@ -70,10 +70,8 @@ func (c *Causes) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-const secondsPerHour = 3600
-
-// waitCauses counts in units of the given number of seconds.
-func waitCauses(jobSeconds *[model.NumCauses]float64, unit float64) Causes {
+// WaitCauses splits waiting, in units of the given number of job-seconds.
+func WaitCauses(jobSeconds [model.NumCauses]float64, unit float64) Causes {
 	c := make(Causes, len(jobSeconds))
 	for cause := range model.NumCauses {
 		c[cause] = Share{cause.Key(), cause.String(), jobSeconds[cause] / unit}
@@ -81,10 +79,38 @@ func waitCauses(jobSeconds *[model.NumCauses]float64, unit float64) Causes {
 	return c
 }
 
-func idleCauses(gpuSeconds *idleness) Causes {
+// IdleCause is why a GPU is not allocated. The first four are fragmentation.
+type IdleCause int
+
+// The causes of idleness.
+const (
+	IdleSlivers IdleCause = iota
+	IdleStranded
+	IdleScattered
+	IdleWrongModel
+	IdleTooFew
+	IdleHeldBack
+	IdleClosed
+	IdleNoDemand
+	NumIdleCauses
+)
+
+var idleNames = [NumIdleCauses]struct{ key, words string }{
+	IdleSlivers:    {"slivers", "slivers of shared GPUs"},
+	IdleStranded:   {"stranded", "stranded by CPU or memory"},
+	IdleScattered:  {"scattered", "too scattered for a waiting job"},
+	IdleWrongModel: {"wrong_model", "wrong model for a waiting job"},
+	IdleTooFew:     {"too_few", "too few for a waiting job"},
+	IdleHeldBack:   {"held_back", "held back by the policy"},
+	IdleClosed:     {"closed", "on closed or exclusive nodes"},
+	IdleNoDemand:   {"no_demand", "no job wanted them"},
+}
+
+// IdleCauses splits idleness, in GPU-hours.
+func IdleCauses(gpuSeconds [NumIdleCauses]float64) Causes {
 	c := make(Causes, len(gpuSeconds))
-	for i, kind := range idleKinds {
-		c[i] = Share{kind.key, kind.words, gpuSeconds[i] / secondsPerHour}
+	for cause, name := range idleNames {
+		c[cause] = Share{name.key, name.words, gpuSeconds[cause] / model.Hour.Seconds()}
 	}
 	return c
 }

@@ -1,4 +1,4 @@
-package measure
+package result
 
 import "github.com/rehearse/rehearse/internal/model"
 

@@ -1,4 +1,4 @@
-package measure
+package result
 
 import (
 	"encoding/json"

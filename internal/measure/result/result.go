@@ -1,10 +1,9 @@
-// Package measure watches a run and turns its events into a Result.
-package measure
+// Package result holds what a run leaves behind: the JSON documents that the
+// commands print, and the detail that tables and charts are made from. It knows
+// nothing of the engine.
+package result
 
 import (
-	"iter"
-
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
@@ -20,7 +19,7 @@ type Result struct {
 	Placement  string `json:"placement"`
 	Autoscaler string `json:"autoscaler,omitempty"`
 
-	Jobs Fates `json:"jobs"`
+	Jobs JobCounts `json:"jobs"`
 	// Wait is over the completed and running jobs, and JCT over the completed.
 	Wait Summary `json:"wait_s"`
 	JCT  Summary `json:"jct_s"`
@@ -76,8 +75,8 @@ type Result struct {
 	Detail *Detail `json:"-"`
 }
 
-// Fates counts jobs. The last four add up to the first.
-type Fates struct {
+// JobCounts counts jobs. The last four add up to the first.
+type JobCounts struct {
 	Total         int `json:"total"`
 	Completed     int `json:"completed"`
 	Running       int `json:"running"` // jobs that never end
@@ -95,39 +94,8 @@ type FragmentCauses struct {
 
 // Drop is the jobs that were given up for one reason.
 type Drop struct {
-	Fate    string `json:"fate"`
+	State   string `json:"fate"`
 	Reason  string `json:"reason"`
 	Jobs    int    `json:"jobs"`
 	Example string `json:"example"` // the id of the first
-}
-
-// Detail is a run job by job and over time.
-type Detail struct {
-	// Records is by engine.Index, and Spec gives the job of each.
-	Records []Record
-	Spec    func(engine.Index) *model.Job
-	Began   model.Time
-	// Dated is set if times count from the Unix epoch.
-	Dated bool
-	// History is nil unless Options.History was set.
-	History *History
-	// Lives is by cluster.NodeID. It gives the nodes and the cost of each type over time.
-	Lives []NodeLife
-	// Types is the types of node on offer, launched or not.
-	Types []model.NodeType
-	// ScalingLog is in time order. It is nil without an autoscaler.
-	ScalingLog iter.Seq[ScalingEvent]
-}
-
-// Record is what happened to one job.
-type Record struct {
-	Start, End         model.Time // first start and completion; Never if there was none
-	Wait               model.Time
-	Preemptions, Moves int32
-	Fate               engine.State
-
-	group int32 // of the first node on which it last ran
-	// ran and gpuSeconds sum its spells of running, at their real speeds and sizes.
-	ran        model.Time
-	gpuSeconds float64
 }

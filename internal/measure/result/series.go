@@ -1,4 +1,4 @@
-package measure
+package result
 
 import "github.com/rehearse/rehearse/internal/model"
 
@@ -46,8 +46,8 @@ func (s *Series) At(i int) (from model.Time, mean, peak Sample) {
 	return s.Start + model.Time(i)*s.Step, mean, st.peak
 }
 
-// add records that v held from one instant to the next. Calls leave no gaps.
-func (s *Series) add(from, to model.Time, v Sample) {
+// Add records that v held from one instant to the next. Calls leave no gaps.
+func (s *Series) Add(from, to model.Time, v Sample) {
 	if s.Step == 0 {
 		s.Start, s.Step = from, model.Second
 	}
