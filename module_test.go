@@ -1,59 +1,61 @@
 package rehearse_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
-const outsideProgram = `package main
-
-import (
-	"context"
-	"fmt"
-
-	"github.com/rehearse/rehearse"
-	_ "github.com/rehearse/rehearse/backend"
-	_ "github.com/rehearse/rehearse/policy"
-)
-
-func main() {
-	var result *rehearse.Result
-	result, err := rehearse.New().Set("nodes.a.count", "1").Set("nodes.a.gpu", "8").Set("workload", "jobs.csv").Run(context.Background())
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(result.Jobs.Completed, "completed")
-}
-`
-
-func TestImportFromAnotherModule(t *testing.T) {
-	here, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
-	sums, err := os.ReadFile("go.sum")
-	if err != nil {
-		t.Fatal(err)
-	}
+// The program is built as a module of its own, so it sees only what a user's would.
+func TestAProgramOfTheFirstReleasePrintsTheSame(t *testing.T) {
 	const module = "github.com/rehearse/rehearse"
+	here, err := os.Getwd()
+	check(t, err)
 	dir := t.TempDir()
-	for name, text := range map[string]string{
-		"go.mod":   fmt.Sprintf("module example.com/outside\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, here),
-		"go.sum":   string(sums),
-		"main.go":  outsideProgram,
-		"jobs.csv": "submit,duration,gpus\n0,60,8\n0,60,8\n",
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
+	check(t, os.CopyFS(dir, os.DirFS("testdata/release")))
+	// With every requirement listed, Go needs only the modules that it downloaded to build this test.
+	for _, name := range []string{"go.mod", "go.sum"} {
+		text, err := os.ReadFile(name)
+		check(t, err)
+		check(t, os.WriteFile(filepath.Join(dir, name), text, 0o666))
 	}
-	cmd := exec.CommandContext(t.Context(), "go", "run", "-mod=mod", ".")
-	// All that it needs was downloaded to build this test.
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "2 completed\n" {
-		t.Fatalf("%v\n%s", err, out)
+	goCommand(t, dir, "mod", "edit", "-module=example.com/outside", "-require="+module+"@v0.0.0",
+		"-replace="+module+"="+here)
+	got := goCommand(t, dir, "run", ".")
+
+	if runtime.GOARCH != "amd64" {
+		t.Skip("it builds and runs; its output was recorded on amd64, and other processors differ in the last digits")
+	}
+	want, err := os.ReadFile("testdata/release/output.txt")
+	check(t, err)
+	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
+		t.Errorf("the output has changed (-release +got):\n%s", diff)
+	}
+}
+
+// goCommand runs the go command in dir, off the network, and returns its standard output.
+func goCommand(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go %v: %v\n%s", args, err, &stderr)
+	}
+	return string(out)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
