@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
@@ -146,10 +145,13 @@ func comparisonSkips(c *study.Comparison) (skips []model.Skip) {
 func comparisonNotes(c *study.Comparison) []string {
 	var notes []string
 	rowsOf, varies := map[string][]string{}, false
+	namesItsRow := map[string]bool{}
 	for _, row := range c.Rows {
-		for _, note := range row.Runs[0].Result.Notes {
+		res := row.Runs[0].Result
+		for _, note := range res.Notes {
 			if rowsOf[note] == nil {
 				notes = append(notes, note)
+				namesItsRow[note] = row.Label == res.Policy && slices.Contains(res.PolicyNotes, note)
 			}
 			rowsOf[note] = append(rowsOf[note], row.Label)
 		}
@@ -158,7 +160,7 @@ func comparisonNotes(c *study.Comparison) []string {
 		}
 	}
 	for i, note := range notes {
-		if rows := rowsOf[note]; len(rows) < len(c.Rows) && !strings.HasPrefix(note, "Policy "+rows[0]+" ") {
+		if rows := rowsOf[note]; len(rows) < len(c.Rows) && !namesItsRow[note] {
 			notes[i] = "[" + someOf(rows, "; ") + "] " + note
 		}
 	}

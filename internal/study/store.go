@@ -48,6 +48,8 @@ type header struct {
 type savedRun struct {
 	Fingerprint string `json:"fingerprint"`
 	Run
+	// PolicyNotes is Result.PolicyNotes, which a result's own JSON leaves out.
+	PolicyNotes []string `json:"policy_notes,omitempty"`
 }
 
 type store struct {
@@ -147,6 +149,7 @@ func (s *store) load(i int, into *Run) (bool, error) {
 		saved.Seed != into.Seed || !maps.Equal(saved.Settings, into.Settings) {
 		return false, input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).Fix("move it away and run its shard again")
 	}
+	saved.Result.PolicyNotes = saved.PolicyNotes
 	*into = saved.Run
 	return true, nil
 }
@@ -154,7 +157,7 @@ func (s *store) load(i int, into *Run) (bool, error) {
 // save keeps a finished run, even if the command is being interrupted.
 func (s *store) save(ctx context.Context, i int, r Run) error {
 	return outdir.Replace(context.WithoutCancel(ctx), s.path(i), func(w io.Writer) error {
-		return json.NewEncoder(w).Encode(savedRun{s.Fingerprint, r})
+		return json.NewEncoder(w).Encode(savedRun{s.Fingerprint, r, r.Result.PolicyNotes})
 	})
 }
 

@@ -70,6 +70,9 @@ type Result struct {
 	// Skipped and Notes say what input was left out and what was assumed.
 	Skipped []model.Skip `json:"skipped"`
 	Notes   []string     `json:"notes"`
+	// PolicyNotes is those of Notes that name the run's policy, so that a
+	// comparison need not say which row they are about.
+	PolicyNotes []string `json:"-"`
 
 	// Detail is what the tables and charts are made from.
 	Detail *Detail `json:"-"`

@@ -22,7 +22,7 @@ func buildRecorded(w *wiring) (engine.Scheduler, error) {
 			At(string(w.Workload.File), 0).Fix("choose another policy")
 	}
 	if slices.ContainsFunc(w.given, func(s model.Setting) bool { return strings.HasPrefix(s.Key, nodesPrefix) }) {
-		w.Notef("Policy recorded starts no job before its real time, so more nodes shorten no wait; for a what-if, choose another policy.")
+		w.policyNotef("starts no job before its real time, so more nodes shorten no wait; for a what-if, choose another policy.")
 	}
 	history := recorded.NewHistory(recorded.NewPlacer(w.cluster, w.placer))
 	w.finish = append(w.finish, func(*engine.Engine, *result.Result) {
@@ -104,7 +104,7 @@ func (w *wiring) closures() closures {
 		return closed
 	}
 	for _, r := range w.findClosures(true) {
-		w.Notef("Policy %s does not plan around reservations: one that no job uses is an outage, and the others are ignored.", w.policyName)
+		w.policyNotef("does not plan around reservations: one that no job uses is an outage, and the others are ignored.")
 		if !slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Reservation == r.Reservation }) {
 			closed = append(closed, r)
 		}

@@ -60,7 +60,7 @@ func noteIdleSettings(w *wiring) error {
 		}
 	}
 	if w.policyName != slurmPolicy && w.policyName != recordedPolicy && hasLimits(&w.Slurm.Config) {
-		w.Notef("Policy %s ignores Slurm's limits.", w.policyName)
+		w.policyNotef("ignores Slurm's limits.")
 	}
 	return nil
 }

@@ -86,16 +86,16 @@ func buildEasy(w *wiring) (engine.Scheduler, error) {
 		}
 	}
 	if unlimited > 0 {
-		w.Notef("Policy easy used true run times for the %d jobs with no time limit; a real scheduler does not know them.", unlimited)
+		w.policyNotef("used true run times for the %d jobs with no time limit; a real scheduler does not know them.", unlimited)
 	}
 	if w.trials != nil && w.trials.TimeLimit == 0 {
-		w.Notef("Policy easy used the trials' true run times; set trial.time_limit to what they would declare.")
+		w.policyNotef("used the trials' true run times; set trial.time_limit to what they would declare.")
 	}
 	return schedule.NewEasy(w.placer), nil
 }
 
 func (w *wiring) noteOracle() {
-	w.Notef("Policy %s used true run times, which a real scheduler does not know.", w.policyName)
+	w.policyNotef("used true run times, which a real scheduler does not know.")
 }
 
 // restartCost returns the cost of a preemption, and says what it was if any happen.

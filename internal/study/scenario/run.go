@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -55,6 +56,14 @@ type wiring struct {
 	finish []func(*engine.Engine, *result.Result)
 
 	policyName, placementName string
+	policyNotes               []string
+}
+
+// policyNotef adds a note whose subject is the run's policy. The format gives the rest of the sentence.
+func (w *wiring) policyNotef(format string, args ...any) {
+	note := "Policy " + w.policyName + " " + fmt.Sprintf(format, args...)
+	w.Notef("%s", note)
+	w.policyNotes = append(w.policyNotes, note)
 }
 
 // parts wire a run, in order.
@@ -130,6 +139,7 @@ func (r *Run) Result() *result.Result {
 	}
 	res.Skipped = append(res.Skipped, w.Skipped...)
 	res.Notes = append(slices.Clone(w.Notes), res.Notes...)
+	res.PolicyNotes = w.policyNotes
 	if res.Notes == nil {
 		res.Notes = []string{}
 	}
