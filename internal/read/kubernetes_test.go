@@ -74,6 +74,22 @@ status:
 `, Options{}), "default/p 1d 4m: 2 GPU, 6.25 CPU, 3 GiB, 1 nvidia.com/mig-1g.10gb")
 }
 
+func TestQuantitiesAreAddedExactlyAndRoundedUp(t *testing.T) {
+	doc := mustRead(t, `
+apiVersion: v1
+kind: Pod
+metadata: {name: p}
+spec:
+  containers:
+  - resources: {requests: {cpu: 10u, memory: 0.1Ki}}
+  - resources: {requests: {cpu: 1, memory: "1125899906842000"}}
+`, Options{})
+	got := doc.Workload.Jobs[0].Request.Sum()
+	if got.CPU != model.One+1 || got.Memory != 1125899906842103 {
+		t.Errorf("got %v CPUs and %d bytes", got.CPU, got.Memory)
+	}
+}
+
 func TestGangsAndJobs(t *testing.T) {
 	doc := mustRead(t, `
 items:

@@ -17,7 +17,7 @@ import (
 // (Amount) or several thousand (Bytes).
 const (
 	maxAmount = 900_000_000 * model.One
-	maxBytes  = 1024 * model.TiB
+	MaxBytes  = 1024 * model.TiB
 	maxWhole  = 1 << 53
 )
 
@@ -137,8 +137,8 @@ func BytesIn(s string, bare model.Bytes) (model.Bytes, error) {
 		return 0, input.Errorf("%s is not a size", Quote(s)).Fix("write one such as 512Mi or 64Gi")
 	case n < 0:
 		return 0, input.Errorf("%s is negative", Quote(s)).Fix("write 0 or more")
-	case n*unit > float64(maxBytes):
-		return 0, input.Errorf("%s is too large", Quote(s)).Fix("a size can be at most %s", maxBytes)
+	case n*unit > float64(MaxBytes):
+		return 0, input.Errorf("%s is too large", Quote(s)).Fix("a size can be at most %s", MaxBytes)
 	}
 	return model.Bytes(math.Round(n * unit)), nil
 }

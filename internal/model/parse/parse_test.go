@@ -85,7 +85,7 @@ func FuzzValues(f *testing.F) {
 		if a, err := Amount(s); err == nil && (a < 0 || a > maxAmount) {
 			t.Errorf("Amount(%q) = %d", s, a)
 		}
-		if b, err := Bytes(s); err == nil && (b < 0 || b > maxBytes) {
+		if b, err := Bytes(s); err == nil && (b < 0 || b > MaxBytes) {
 			t.Errorf("Bytes(%q) = %d", s, b)
 		}
 	})

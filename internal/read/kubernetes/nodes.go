@@ -77,14 +77,14 @@ func (d *dump) noteSharing(m *metadata, all amounts) {
 		delete(all, gpu) // left over from before the GPUs were divided
 	}
 	replicas, _ := parse.Count(m.label(gpu + ".replicas")) // 0 if it is absent
-	if all[gpu] > 0 && (replicas > 1 || strings.HasSuffix(product, "-SHARED")) {
+	if all.has(gpu) && (replicas > 1 || strings.HasSuffix(product, "-SHARED")) {
 		d.Note("Some nodes share each GPU by time-slicing or MPS. Each replica that they offer counts as a GPU, as it does for the scheduler, and jobs do not slow one another.")
 	}
-	if all[gpu] > 0 && strings.Contains(product, "-MIG-") {
+	if all.has(gpu) && strings.Contains(product, "-MIG-") {
 		d.Note("Some nodes offer MIG slices as GPUs, so each slice counts as one.")
 	}
-	for name, n := range all {
-		if n > 0 && (strings.HasPrefix(name, "nvidia.com/mig-") || name == gpu+".shared") {
+	for name := range all {
+		if all.has(name) && (strings.HasPrefix(name, "nvidia.com/mig-") || name == gpu+".shared") {
 			d.Note("MIG slices and shared GPUs that have resource names of their own are scheduled, but are not in the figures for GPUs.")
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
@@ -94,7 +96,7 @@ func (d *dump) addOverhead(spec *podSpec, finished bool) error {
 		if d.overhead[node] == nil {
 			d.overhead[node] = amounts{}
 		}
-		needs[model.Pods] = 1
+		needs[model.Pods] = *resource.NewQuantity(1, resource.DecimalSI)
 		d.overhead[node].add(needs)
 	}
 	return err
@@ -145,10 +147,11 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 		return p, err
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
-		needs[gpuResources[0]], err = parse.Number(fraction)
+		share, err := parse.Amount(fraction)
 		if err != nil {
 			return p, err
 		}
+		needs[gpuResources[0]] = *resource.NewScaledQuantity(int64(share), amountScale)
 	}
 	r, others, err := needs.resources()
 	for _, name := range others {

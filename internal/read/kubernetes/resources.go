@@ -3,30 +3,35 @@ package kubernetes
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/quantity"
 )
 
-// amounts is quantities by the name of their resource.
-type amounts map[string]float64
+// amounts is quantities by the name of their resource. A quantity may share its
+// digits with its copies, so it is replaced and never changed in place.
+type amounts map[string]resource.Quantity
 
 func readAmounts(quantities map[string]text) (amounts, error) {
 	a := amounts{}
 	for _, name := range slices.Sorted(maps.Keys(quantities)) {
-		var err error
-		a[name], err = parse.Quantity(string(quantities[name]))
+		q, err := quantity.Parse(string(quantities[name]))
 		if err != nil {
 			return nil, input.Errorf("%s: %v", name, err)
 		}
+		a[name] = q
 	}
 	return a, nil
 }
+
+func (a amounts) has(name string) bool { return !new(a[name]).IsZero() }
 
 // asked returns the requests, for which a limit stands in where there is none.
 func (r requirements) asked() (amounts, error) {
@@ -37,9 +42,22 @@ func (r requirements) asked() (amounts, error) {
 }
 
 func (a amounts) add(b amounts) {
-	for name, n := range b {
-		a[name] += n
+	for name, q := range b {
+		a[name] = sum(a[name], q)
 	}
+}
+
+// raise makes an amount at least q.
+func (a amounts) raise(name string, q resource.Quantity) {
+	if q.Cmp(a[name]) > 0 {
+		a[name] = q
+	}
+}
+
+func sum(a, b resource.Quantity) resource.Quantity {
+	total := a.DeepCopy()
+	total.Add(b)
+	return total
 }
 
 // needs returns what the scheduler sets aside for a pod: for each resource the
@@ -55,8 +73,8 @@ func (p *podSpec) needs() (amounts, error) {
 			running.add(own)
 			continue
 		}
-		for name, n := range own {
-			peak[name] = max(peak[name], n+running[name])
+		for name, q := range own {
+			peak.raise(name, sum(q, running[name]))
 		}
 	}
 	for _, c := range p.Containers {
@@ -66,14 +84,16 @@ func (p *podSpec) needs() (amounts, error) {
 		}
 		running.add(own)
 	}
-	for name, n := range peak {
-		running[name] = max(running[name], n)
+	for name, q := range peak {
+		running.raise(name, q)
 	}
 	limits, limitsErr := readAmounts(p.Resources.Limits)
 	whole, wholeErr := readAmounts(p.Resources.Requests)
 	overhead, overheadErr := readAmounts(p.Overhead)
-	for name, n := range limits {
-		running[name] = cmp.Or(running[name], n)
+	for name, q := range limits {
+		if !running.has(name) {
+			running[name] = q
+		}
 	}
 	maps.Copy(running, whole)
 	running.add(overhead)
@@ -82,26 +102,31 @@ func (p *podSpec) needs() (amounts, error) {
 
 var gpuResources = []string{"nvidia.com/gpu", "amd.com/gpu"}
 
-// resources keeps CPU, memory, GPUs, pods and the extended resources. It also
-// returns the names of the others that are not zero.
+// amountScale is the power of ten in which a model.Amount counts.
+const amountScale resource.Scale = -4
+
+// resources keeps CPU, memory, GPUs, pods and the extended resources, rounded up as
+// the scheduler does. It also returns the names of the others that are not zero.
 func (a amounts) resources() (r model.Resources, others []string, err error) {
-	const most = 100_000_000
+	const maxUnits = 100_000_000
 	for _, name := range slices.Sorted(maps.Keys(a)) {
-		n := a[name]
-		switch counted := name == "cpu" || name == model.Pods || strings.Contains(name, "/"); {
-		case n == 0:
-		case name == "memory":
-			r.Memory = model.Bytes(math.Ceil(n))
-		case !counted || n > most && name != "cpu" && !slices.Contains(gpuResources, name):
-			others = append(others, name)
-		case n > most:
-			return r, nil, input.Errorf("%v of %s is too large", n, name)
-		case name == "cpu":
-			r.CPU = model.Units(n)
-		case slices.Contains(gpuResources, name):
-			r.GPU += model.Units(n)
+		q := a[name]
+		isGPU, isExtended := slices.Contains(gpuResources, name), name == model.Pods || strings.Contains(name, "/")
+		countable := q.CmpInt64(maxUnits) <= 0
+		switch {
+		case q.IsZero():
+		case name == "memory" && q.CmpInt64(int64(parse.MaxBytes)) <= 0:
+			r.Memory = model.Bytes(q.Value())
+		case name == "cpu" && countable:
+			r.CPU = model.Amount(q.ScaledValue(amountScale))
+		case isGPU && countable:
+			r.GPU += model.Amount(q.ScaledValue(amountScale))
+		case isExtended && countable:
+			r = r.WithNamed(name, model.Amount(q.ScaledValue(amountScale)))
+		case name == "memory" || name == "cpu" || isGPU:
+			return r, nil, input.Errorf("%v of %s is too large", &q, name).Fix("check the unit")
 		default:
-			r = r.WithNamed(name, model.Units(n))
+			others = append(others, name)
 		}
 	}
 	return r, others, collect.CheckGPU(r.GPU)

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/quantity"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
@@ -150,12 +151,12 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	a := amounts{}
 	first := func(name string, sources ...yamldoc.Value) {
 		if at := slices.IndexFunc(sources, yamldoc.Value.Exists); at >= 0 {
-			a[name] = get(r, sources[at], quantity, 0)
+			a[name] = get(r, sources[at], wholeQuantity, 0)
 		}
 	}
 	devices := func(matches func(key string) bool) (found yamldoc.Value) {
 		for _, f := range slices.Concat(r.fields(pod.Get("limits")), r.fields(pod.Get("requests"))) {
-			if matches(f.Key) && get(r, f.Value, quantity, 0) > 0 {
+			if matches(f.Key) && get(r, f.Value, wholeQuantity, 0) > 0 {
 				return f.Value
 			}
 		}
@@ -201,7 +202,7 @@ var tpuGenerations = map[string]string{
 func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 	if fields := r.fields(own); len(fields) > 0 || !param.Exists() {
 		for _, f := range fields {
-			a[f.Key] = get(r, f.Value, quantity, 0)
+			a[f.Key] = get(r, f.Value, wholeQuantity, 0)
 		}
 		return
 	}
@@ -215,11 +216,8 @@ func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 	}
 }
 
-// quantity reads a Kubernetes quantity and rounds it up, as Ray does.
-func quantity(s string) (int64, error) {
-	n, err := parse.Quantity(s)
-	if err != nil || n > float64(maxMemory) {
-		return 0, input.Errorf("%s is not a quantity that a pod can have", parse.Quote(s)).Fix("write one such as 4, 500m or 8Gi")
-	}
-	return int64(math.Ceil(n)), nil
+// wholeQuantity reads a Kubernetes quantity and rounds it up, as Ray does.
+func wholeQuantity(s string) (int64, error) {
+	q, err := quantity.Parse(s)
+	return q.Value(), err
 }
