@@ -82,7 +82,8 @@ func Parse(name, text string) (*File, error) {
 		}
 	}
 	if len(found) == 0 && len(kinds) > 0 {
-		return nil, input.Errorf("the file holds a %s, but no object of kind Experiment", parse.Quote(input.Nearest("Experiment", kinds))).
+		misspelt, _ := input.Nearest("Experiment", kinds)
+		return nil, input.Errorf("the file holds a %s, but no object of kind Experiment", parse.Quote(cmp.Or(misspelt, kinds[0]))).
 			At(name, 0).Fix("give a Katib Experiment")
 	}
 	if len(found) != 1 {

@@ -96,7 +96,11 @@ func (t *translation) noteMisspelt() {
 		alike := func(known string) bool { return strings.HasPrefix(key, strings.ToLower(known[:3])) }
 		same := func(known string) bool { return strings.EqualFold(known, key) }
 		if from := t.config[key]; slices.ContainsFunc(schedulingKeys, alike) && !slices.ContainsFunc(schedulingKeys, same) {
-			t.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; did you mean %s?", from.key, from.line, input.Nearest(from.key, schedulingKeys))
+			remedy := "check it against `man slurm.conf`."
+			if nearest, found := input.Nearest(from.key, schedulingKeys); found {
+				remedy = "did you mean " + nearest + "?"
+			}
+			t.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; %s", from.key, from.line, remedy)
 		}
 	}
 }

@@ -48,8 +48,9 @@ func (s *Setup) noSuchJob(id string) error {
 	for i := range min(len(s.Jobs), maxCompared) {
 		ids = append(ids, s.Jobs[i].ID)
 	}
-	if len(ids) == 0 {
-		return input.Errorf("the run has no job %q", id).Fix("`run --out DIR` lists the ids in jobs.csv")
+	remedy := "`run --out DIR` lists the ids in jobs.csv"
+	if nearest, found := input.Nearest(id, ids); found {
+		remedy = fmt.Sprintf("did you mean %q? %s", nearest, remedy)
 	}
-	return input.Errorf("the run has no job %q", id).Fix("did you mean %q? `run --out DIR` lists the ids in jobs.csv", input.Nearest(id, ids))
+	return input.Errorf("the run has no job %q", id).Fix("%s", remedy)
 }
