@@ -202,12 +202,12 @@ func numericAxis(c *study.Comparison) int {
 // magnitude, as waits do when a cluster is too small, get a logarithmic one.
 func figureAxis(label, key string, values []float64) page.Axis {
 	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == bestKey}
-	switch {
-	case result.InSeconds(key):
+	switch result.QuantityOf(key).Unit {
+	case result.Seconds:
 		axis.Unit, axis.Log = page.Seconds, len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 100*slices.Min(values)
-	case result.InDollars(key):
+	case result.Dollars:
 		axis.Unit = page.Dollars
-	case result.IsShare(key):
+	case result.Fraction:
 		axis.Unit = page.Share
 	}
 	return axis

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/study"
@@ -25,16 +24,16 @@ func Answer(w io.Writer, a *study.Answer) {
 
 // Figure writes the value of any key of a result in the unit that suits it.
 func Figure(key string, value float64) string {
-	switch last := key[strings.LastIndexByte(key, '.')+1:]; {
-	case result.InSeconds(key):
+	switch result.QuantityOf(key).Unit {
+	case result.Seconds:
 		return Duration(value)
-	case result.InDollars(key):
+	case result.Dollars:
 		return Money(value)
-	case strings.HasSuffix(last, "gpu_hours"):
+	case result.GPUHours:
 		return Number(value) + " GPU-hours"
-	case last == "node_hours":
+	case result.NodeHours:
 		return Number(value) + " node-hours"
-	case result.IsShare(key):
+	case result.Fraction:
 		return Percent(value)
 	}
 	return Number(value)

@@ -2,7 +2,6 @@ package study
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -211,11 +210,11 @@ func means(bySeed []result.Figures) map[string]Estimate {
 		}
 	}
 	estimates := make(map[string]Estimate, len(values))
-	for key := range maps.Keys(values) {
-		if result.ZeroIfAbsent(key) {
-			values[key] = append(values[key], make([]float64, len(bySeed)-len(values[key]))...)
+	for key, found := range values {
+		if absent := len(bySeed) - len(found); absent > 0 && result.QuantityOf(key).ZeroIfAbsent {
+			found = append(found, make([]float64, absent)...)
 		}
-		estimates[key] = estimate(values[key])
+		estimates[key] = estimate(found)
 	}
 	return estimates
 }

@@ -192,7 +192,7 @@ func (p *planner) judge(candidates []*Candidate) {
 	allowed := slices.ContainsFunc(p.Requirements, Requirement.CountsJobs)
 	for _, c := range candidates {
 		c.Objective, c.Checks, c.shortfall, c.Unrun = c.figures[key].Mean, nil, 0, max(0, notRun(c)-fewest)
-		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !result.ZeroIfAbsent(key) {
+		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !result.QuantityOf(key).ZeroIfAbsent {
 			c.shortfall = 1e9 // there is nothing to minimise
 		}
 		for _, r := range p.Requirements {

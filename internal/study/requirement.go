@@ -39,48 +39,40 @@ func ParseRequirement(text string) (Requirement, error) {
 	return r, nil
 }
 
+// parseBound refuses a bound that is not in the figure's unit. It lets any bound
+// pass for a key that is no figure, which checkKnown reports with the nearest that is.
 func (r *Requirement) parseBound(text string) error {
+	q := result.QuantityOf(r.Key)
+	want := func(unit result.Unit, words string) error {
+		if q.Unit == unit || q.Unit == result.NoFigure {
+			return nil
+		}
+		return input.Errorf("%s is %s, but this figure is not", parse.Quote(text), words).
+			Fix("write a plain number in the figure's own unit")
+	}
 	value, isPercent := strings.CutSuffix(text, "%")
 	value, isDollars := strings.CutPrefix(value, "$")
 	number, err := parse.Signed(value)
-	wrongUnit := func(unit string) error {
-		return input.Errorf("%s is %s, but this figure is not", parse.Quote(text), unit).Fix("write a plain number in the figure's own unit")
-	}
 	r.Bound = number
 	switch {
-	case err != nil:
+	case err != nil || isPercent && isDollars:
 		span, err := parse.FiniteSpan(text)
 		if err != nil {
 			return input.Errorf("%s is not a number, a time or a percentage", parse.Quote(text))
 		}
 		r.Bound = span.Seconds()
-		if !result.InSeconds(r.Key) {
-			return wrongUnit("a time")
-		}
-	case isDollars && !result.InDollars(r.Key):
-		return wrongUnit("money")
+		return want(result.Seconds, "a time")
+	case isDollars:
+		return want(result.Dollars, "money")
 	case isPercent:
-		r.Bound, r.Of = number/100, wholeOf(r.Key)
-		if r.Of == "" && !result.IsShare(r.Key) {
-			return wrongUnit("a share")
+		r.Bound, r.Of = number/100, q.Whole
+		if r.Of == "" {
+			return want(result.Fraction, "a share")
 		}
-	case result.IsShare(r.Key) && number > 1:
+	case q.Unit == result.Fraction && number > 1:
 		return input.Errorf("this figure is a share from 0 to 1").Fix("write %s%%", value)
 	}
 	return nil
-}
-
-// wholeOf returns the figure that a count is a part of, or "".
-func wholeOf(key string) string {
-	switch {
-	case key == "deadlines_met":
-		return "deadlines"
-	case strings.HasPrefix(key, "jobs."):
-		return "jobs.total"
-	case strings.HasPrefix(key, "experiment.trials."):
-		return "experiment.trials.total"
-	}
-	return ""
 }
 
 // CountsJobs reports whether the requirement says how many jobs must run.
@@ -104,7 +96,7 @@ type Check struct {
 
 func (r Requirement) check(figures map[string]Estimate, seeds int) Check {
 	e := figures[r.Key]
-	if e.Seeds == 0 && result.ZeroIfAbsent(r.Key) {
+	if e.Seeds == 0 && result.QuantityOf(r.Key).ZeroIfAbsent {
 		e.Seeds = seeds
 	}
 	if r.Of != "" {

@@ -3,9 +3,7 @@ package result
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 )
 
 // Figures is a result's numbers by their JSON keys joined with dots, such as
@@ -27,7 +25,7 @@ func (r *Result) Figures() (Figures, error) {
 	}
 	f := Figures{}
 	for key, value := range tree {
-		if key != "schema" && key != "skipped" && key != "dropped" {
+		if isFigure(key) {
 			f.add(key, value)
 		}
 	}
@@ -41,24 +39,8 @@ func (r *Result) Figures() (Figures, error) {
 	return f, nil
 }
 
-// ZeroIfAbsent reports whether a result leaves a figure out when it is 0, as it
-// does for a type of node that it never had.
-func ZeroIfAbsent(key string) bool {
-	return strings.HasPrefix(key, "nodes_launched.") || strings.HasPrefix(key, "cost_by_type.") && !strings.HasSuffix(key, ".price_usd")
-}
-
-// InSeconds reports whether the figure with this key is a time in seconds.
-func InSeconds(key string) bool { return strings.Contains(key+".", "_s.") }
-
-// InDollars reports whether the figure with this key is money.
-func InDollars(key string) bool { return strings.Contains(key+".", "_usd.") }
-
-// IsShare reports whether the figure with this key is a share from 0 to 1.
-func IsShare(key string) bool {
-	last := key[strings.LastIndexByte(key, '.')+1:]
-	return strings.HasPrefix(key, "fragmentation") ||
-		slices.Contains([]string{"gpu_allocation", "idle_on_busy_nodes", "fairness", "goal_reached"}, last)
-}
+// isFigure reports whether the numbers under one of a result's own keys are figures.
+func isFigure(key string) bool { return key != "schema" && key != "skipped" && key != "dropped" }
 
 func (f Figures) add(key string, value any) {
 	switch v := value.(type) {
