@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,51 +37,93 @@ func isShortcut(key string) bool {
 // common is the flags of every command that simulates.
 type common struct {
 	output
-	given []flagged // in the order of the command line, so that the later wins
+	given []*flagged // in the order of the command line
+	// hasBaseline is set for plan, which weighs the values that it varies against
+	// the present ones. A key may then have both a single value and a list.
+	hasBaseline bool
 }
 
+// form is what the value of a flag holds.
+type form uint8
+
+const (
+	oneValue   form = iota
+	nameList        // as in --policy fifo,easy
+	variedList      // --vary
+	seedList        // --seeds
+)
+
+// flagged is one use of a flag that sets or varies a setting.
 type flagged struct {
 	model.Setting
-	mayList bool
+	form  form
+	typed string // the flag and its value, for messages
+	// replaced is set if a later flag wins over this one. fixed is set if this one
+	// takes one node type out of an earlier list for all types.
+	replaced, fixed bool
 }
+
+func (f *flagged) isAxis() bool { return f.form == nameList || f.form == variedList }
 
 // settingFlag is a pflag.Value that appends to common.given.
 type settingFlag struct {
-	c *common
-	shortcut
+	c    *common
+	name string
+	key  string // empty if the flag's value is KEY=VALUE
+	form form   // of a value that lists several
 }
 
 func (f settingFlag) String() string { return "" }
 func (f settingFlag) Type() string   { return "string" }
 
 func (f settingFlag) Set(value string) (err error) {
-	s := model.Setting{Key: f.key, Value: value}
-	if f.key == "" {
-		s, err = config.Split(value)
+	use := &flagged{Setting: model.Setting{Key: f.key, Value: value}, form: f.form, typed: "--" + f.name + " " + value}
+	switch {
+	case f.key == "":
+		use.Setting, err = config.Split(value)
+	case f.form == nameList && !strings.Contains(value, ","):
+		use.form = oneValue
+	case f.form == seedList && value == "": // as from a script's variable that is not set
+		return nil
 	}
-	f.c.given = append(f.c.given, flagged{s, f.names != nil})
+	f.c.given = append(f.c.given, use)
 	return err
+}
+
+// bind adds the flag to a command. complete may be nil.
+func (f settingFlag) bind(cmd *cobra.Command, usage string, complete cobra.CompletionFunc) {
+	cmd.Flags().Var(f, f.name, usage)
+	if complete != nil {
+		_ = cmd.RegisterFlagCompletionFunc(f.name, complete) // it fails only for a flag that does not exist
+	}
 }
 
 func (c *common) bind(cmd *cobra.Command) {
 	for _, s := range shortcuts {
-		usage := s.usage
-		if s.names != nil {
-			usage += "; a `NAME` from " + strings.Join(s.names(), ", ")
+		if s.names == nil {
+			settingFlag{c, s.key, s.key, oneValue}.bind(cmd, s.usage, nil)
+			continue
 		}
-		cmd.Flags().Var(settingFlag{c, s}, s.key, usage)
-		if s.names != nil {
-			// This fails only for a flag that does not exist.
-			_ = cmd.RegisterFlagCompletionFunc(s.key, cobra.FixedCompletions(s.names(), cobra.ShellCompDirectiveNoFileComp))
-		}
+		usage := s.usage + "; a `NAME` from " + strings.Join(s.names(), ", ")
+		complete := cobra.FixedCompletions(s.names(), cobra.ShellCompDirectiveNoFileComp)
+		settingFlag{c, s.key, s.key, nameList}.bind(cmd, usage, complete)
 	}
 	c.bindSet(cmd)
 	c.output.bind(cmd)
 }
 
 func (c *common) bindSet(cmd *cobra.Command) {
-	cmd.Flags().Var(settingFlag{c: c}, "set", "change a setting, as `KEY=VALUE`; see 'rehearse settings'")
-	_ = cmd.RegisterFlagCompletionFunc("set", completeKeys) // the flag exists
+	settingFlag{c, "set", "", oneValue}.
+		bind(cmd, "change a setting, as `KEY=VALUE`; see 'rehearse settings'", completeKeys)
+}
+
+func (c *common) bindVary(cmd *cobra.Command) {
+	settingFlag{c, "vary", "", variedList}.
+		bind(cmd, "try several values, as `KEY=V1,V2` or KEY=LOW..HIGH[:STEP]", completeKeys)
+}
+
+func (c *common) bindSeeds(cmd *cobra.Command) {
+	settingFlag{c, "seeds", "seed", seedList}.bind(cmd, "repeat each run with these `SEEDS`, such as 1-10", nil)
 }
 
 func completeKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -93,66 +136,54 @@ func completeKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDi
 
 // scenario returns the scenario of one run. args holds its file, if it has one.
 func (c *common) scenario(cmd *cobra.Command, args []string) (*scenario.Scenario, error) {
-	s, axes, err := c.scenarioAndLists(cmd, args)
-	if err == nil && len(axes) > 0 {
-		return nil, input.Errorf("--%s has several values, but this command makes one run", axes[0].Key).Fix("use `rehearse compare`")
+	s, err := c.sweep(cmd, args)
+	if err == nil && len(s.Axes) > 0 {
+		return nil, input.Errorf("--%s has several values, but this command makes one run", s.Axes[0].Key).
+			Fix("use `rehearse compare`")
 	}
-	return s, err
+	return s.Base, err
 }
 
-// scenarioAndLists also returns the flags that were given a list of names.
-func (c *common) scenarioAndLists(cmd *cobra.Command, args []string) (s *scenario.Scenario, axes []study.Axis, err error) {
-	s = scenario.New(cmd.InOrStdin())
+// sweep returns the runs that the flags ask for. args holds a scenario's file, if there is one.
+func (c *common) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err error) {
+	s.Base = scenario.New(cmd.InOrStdin())
 	for _, path := range args {
-		s, err = s.WithFile(path)
+		s.Base, err = s.Base.WithFile(path)
 		if err != nil {
-			return nil, nil, err
+			return s, err
 		}
 	}
+	c.settle(cmd)
 	for _, f := range c.given {
-		if !f.mayList || !strings.Contains(f.Value, ",") {
-			s = s.With(f.Setting)
-			continue
+		if f.form == oneValue { // one that was replaced is still checked
+			s.Base = s.Base.With(f.Setting)
 		}
+		if f.fixed && !f.replaced {
+			s.Fixed = append(s.Fixed, f.Setting)
+		}
+	}
+	for _, f := range append(c.winners(nameList), c.winners(variedList)...) {
 		axis, err := study.ParseAxis(f.Key + "=" + f.Value)
-		if err != nil {
-			return nil, nil, err
-		}
-		axes = append(axes, axis)
-	}
-	return s, axes, c.check()
-}
-
-// sweepFlags is the flags of a command that makes many runs.
-type sweepFlags struct {
-	common
-	vary  []string
-	seeds string
-}
-
-func (f *sweepFlags) bindSeeds(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.seeds, "seeds", "", "repeat each run with these `SEEDS`, such as 1-10")
-}
-
-func (f *sweepFlags) bindVary(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.vary, "vary", nil, "try several values, as `KEY=V1,V2` or KEY=LOW..HIGH[:STEP]")
-	_ = cmd.RegisterFlagCompletionFunc("vary", completeKeys) // the flag exists
-}
-
-func (f *sweepFlags) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err error) {
-	s.Base, s.Axes, err = f.scenarioAndLists(cmd, args)
-	if err != nil {
-		return s, err
-	}
-	for _, text := range f.vary {
-		axis, err := study.ParseAxis(text)
 		if err != nil {
 			return s, err
 		}
 		s.Axes = append(s.Axes, axis)
 	}
-	if f.seeds != "" {
-		s.Seeds, err = study.ParseSeeds(f.seeds)
+	if seeds := c.seeds(); seeds != "" {
+		s.Seeds, err = study.ParseSeeds(seeds)
 	}
-	return s, err
+	return s, cmp.Or(err, c.check())
+}
+
+// winners returns the flags of one form that no later flag has replaced.
+func (c *common) winners(of form) []*flagged {
+	return slices.DeleteFunc(slices.Clone(c.given), func(f *flagged) bool { return f.form != of || f.replaced })
+}
+
+// seeds returns the value of --seeds, or "".
+func (c *common) seeds() string {
+	if lists := c.winners(seedList); len(lists) > 0 {
+		return lists[0].Value
+	}
+	return ""
 }

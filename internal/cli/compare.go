@@ -13,7 +13,7 @@ import (
 )
 
 func newCompare() *cobra.Command {
-	var flags sweepFlags
+	var flags common
 	var shardText string
 	cmd := &cobra.Command{
 		Use:   "compare [SCENARIO.yaml]",

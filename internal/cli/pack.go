@@ -8,7 +8,7 @@ import (
 )
 
 func newPack() *cobra.Command {
-	var flags sweepFlags
+	var flags common
 	var load float64
 	cmd := &cobra.Command{
 		Use:   "pack [SCENARIO.yaml]",

@@ -12,7 +12,7 @@ import (
 )
 
 func newPlan() *cobra.Command {
-	var flags sweepFlags
+	flags := common{hasBaseline: true}
 	var question study.Question
 	var required []string
 	cmd := &cobra.Command{
@@ -62,7 +62,7 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 }
 
 // repeatCommand returns the command line that runs a plan's winner.
-func (f *sweepFlags) repeatCommand(args []string, a *study.Answer) string {
+func (c *common) repeatCommand(args []string, a *study.Answer) string {
 	words := append([]string{"rehearse", "run"}, args...)
 	chosen := a.Winner().Settings
 	add := func(key, value string) {
@@ -72,17 +72,17 @@ func (f *sweepFlags) repeatCommand(args []string, a *study.Answer) string {
 			words = append(words, "--set", key+"="+value)
 		}
 	}
-	for _, g := range f.given {
-		if _, varied := chosen[g.Key]; !varied {
-			add(g.Key, g.Value)
+	for _, f := range c.given {
+		if _, varied := chosen[f.Key]; f.form == oneValue && !varied {
+			add(f.Key, f.Value)
 		}
 	}
 	for _, axis := range a.Axes {
 		add(axis.Key, chosen[axis.Key])
 	}
 	if len(a.Seeds) > 1 {
-		words[1], words = "compare", append(words, "--seeds", f.seeds)
-	} else if f.seeds != "" {
+		words[1], words = "compare", append(words, "--seeds", c.seeds())
+	} else if c.seeds() != "" {
 		add("seed", fmt.Sprint(a.Seeds[0]))
 	}
 	return report.Command(words)

@@ -42,6 +42,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	noteRepeats(root)
 	addBuiltIns(root)
 	// Cobra's own errors (unknown flag, missing argument) are untyped, but they
 	// all come before this hook.

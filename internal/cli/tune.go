@@ -43,14 +43,15 @@ scores come from trial.model.`,
 			return cobra.ExactArgs(1)(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "" {
+				return input.Errorf("the experiment's file name is empty")
+			}
+			f.given = append(f.given, &flagged{Setting: model.Setting{Key: "experiment", Value: args[0]}, typed: args[0]})
+			f.local.Command = args[1:]
 			s, err := f.scenario(cmd, nil)
 			if err != nil {
 				return err
 			}
-			if args[0] == "" {
-				return input.Errorf("the experiment's file name is empty")
-			}
-			s, f.local.Command = s.With(model.Setting{Key: "experiment", Value: args[0]}), args[1:]
 			play := f.runForReal
 			if f.simulate {
 				play = f.runSimulated
@@ -84,7 +85,7 @@ func (f *tuneFlags) runForReal(cmd *cobra.Command, s *scenario.Scenario) (report
 	if err != nil {
 		return report.Tuning{}, err
 	}
-	for _, g := range f.given {
+	for _, g := range f.given[:len(f.given)-1] { // the last is the experiment
 		if g.Key != "seed" && !strings.HasPrefix(g.Key, "tune.") {
 			return report.Tuning{}, input.Errorf("this applies only to a simulated run").In(g.Key).Fix("add --simulate, or leave it out")
 		}
@@ -97,7 +98,8 @@ func (f *tuneFlags) runForReal(cmd *cobra.Command, s *scenario.Scenario) (report
 
 func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (report.Tuning, error) {
 	if o := &f.local; o.Dir != "" || len(o.GPUs) > 0 || o.Prune || len(o.Command) > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), "note: A simulated run ignores --dir, --gpus, --prune and the command. To replay a real run, set trial.model to its directory.")
+		note(cmd, "A simulated run ignores --dir, --gpus, --prune and the command. "+
+			"To replay a real run, set trial.model to its directory.")
 	}
 	progress := newBar(cmd.ErrOrStderr(), "jobs")
 	res, err := s.Simulate(cmd.Context(), scenario.Options{History: f.dir != "", Progress: progress.update})

@@ -63,6 +63,9 @@ func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	if err := json.NewEncoder(hash).Encode(c.Runs); err != nil {
 		return "", err
 	}
+	for _, setting := range s.Fixed {
+		fmt.Fprintf(hash, "%q\n", setting.Key)
+	}
 	// Every file is named by the first choice or by one that differs from it in one key.
 	choices := []Choice{c.Runs[0].Settings}
 	for _, a := range s.Axes {

@@ -116,8 +116,11 @@ type Choice map[string]string
 
 // Sweep is a scenario with keys to vary and seeds to repeat each choice with.
 type Sweep struct {
-	Base  *scenario.Scenario
-	Axes  []Axis
+	Base *scenario.Scenario
+	Axes []Axis
+	// Fixed is settings that win over the axes, as a count for one node type does
+	// over varied counts for all.
+	Fixed []model.Setting
 	Seeds []random.Seed // empty means the scenario's own
 	// Progress, if set, is called from any goroutine with counts of runs.
 	Progress func(done, total int)
@@ -176,6 +179,7 @@ func (s *Sweep) Scenario(c Choice, seed random.Seed) *scenario.Scenario {
 			list = append(list, model.Setting{Key: a.Key, Value: value})
 		}
 	}
+	list = append(list, s.Fixed...)
 	return s.Base.With(append(list, model.Setting{Key: "seed", Value: strconv.FormatUint(uint64(seed), 10)})...)
 }
 
