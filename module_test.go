@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,6 +36,16 @@ func TestAProgramOfTheFirstReleasePrintsTheSame(t *testing.T) {
 	check(t, err)
 	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
 		t.Errorf("the output has changed (-release +got):\n%s", diff)
+	}
+}
+
+// These are half of a cold build of the whole program.
+func TestTheDemoAndTheLibraryLeaveOutTheHeavyModules(t *testing.T) {
+	packages := strings.Fields(goCommand(t, ".", "list", "-deps", ".", "./cmd/demo"))
+	for _, heavy := range []string{"net/http", "google.golang.org/grpc", "github.com/parquet-go/parquet-go"} {
+		if slices.Contains(packages, heavy) {
+			t.Errorf("%s is among their dependencies", heavy)
+		}
 	}
 }
 

@@ -1,13 +1,8 @@
 package cli
 
 import (
-	"context"
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -23,39 +18,13 @@ func newDemo() *cobra.Command {
 			if err := out.check(); err != nil {
 				return err
 			}
-			c, err := study.Compare(cmd.Context(), study.Demo())
+			demo, err := study.RunDemo(cmd.Context())
 			if err != nil {
 				return err
 			}
-			tuning, err := demoExperiments(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return deliver(cmd, &out, demos{c, tuning}, func(w io.Writer, _ demos) {
-				fmt.Fprintf(w, "%s\n\n", study.DemoIntro)
-				report.Comparison(w, c)
-				fmt.Fprintf(w, "\n\n%s\n\n", study.DemoExperimentIntro)
-				report.Comparison(w, tuning)
-				fmt.Fprintln(w, "\nNext, with your own files: rehearse compare --cluster FILE --workload FILE --policy fifo,easy")
-			}, func(d demos, command string) []outdir.File {
-				return []outdir.File{report.Summary(d), report.DemoPage(c, tuning, command)}
-			})
+			return deliver(cmd, &out, demo, report.Demo, report.DemoFiles)
 		},
 	}
 	out.bind(cmd)
 	return cmd
-}
-
-// demos is the comparison of policies, with that of tuning plans as one more key.
-type demos struct {
-	*study.Comparison
-	Experiments *study.Comparison `json:"experiments"`
-}
-
-func demoExperiments(ctx context.Context) (*study.Comparison, error) {
-	sweep, err := study.DemoExperiment()
-	if err != nil {
-		return nil, err
-	}
-	return study.Compare(ctx, sweep)
 }

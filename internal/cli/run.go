@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
@@ -26,7 +27,7 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, result, report.Run, report.RunFiles)
+			return deliver(cmd, &flags.output, result, report.Run, export.RunFiles)
 		},
 	}
 	flags.bind(cmd)

@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/local"
@@ -58,7 +59,7 @@ scores come from trial.model.`,
 			}
 			t, err := play(cmd, s)
 			if err == nil {
-				err = deliver(cmd, &f.output, t, report.Experiment, report.ExperimentFiles)
+				err = deliver(cmd, &f.output, t, report.Experiment, export.ExperimentFiles)
 			}
 			switch {
 			case err != nil:

@@ -194,7 +194,8 @@ type TrialRow struct {
 	Parameters string   `parquet:"parameters"` // a JSON object
 }
 
-func trialFiles(r *experiment.Result) []outdir.File {
+// TrialFiles returns the table of trials, if there was an experiment.
+func TrialFiles(r *experiment.Result) []outdir.File {
 	if r == nil || r.History == nil {
 		return nil
 	}

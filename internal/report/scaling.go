@@ -161,7 +161,8 @@ func scalingRows(d *result.Detail) iter.Seq[ScalingRow] {
 	}
 }
 
-func scalingFiles(r *result.Result) []outdir.File {
+// ScalingFiles returns the table of the autoscaler's actions, if there was one.
+func ScalingFiles(r *result.Result) []outdir.File {
 	if r.Detail.ScalingLog == nil {
 		return nil
 	}

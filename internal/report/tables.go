@@ -94,8 +94,8 @@ type StepRow struct {
 	Nodes         float64 `parquet:"nodes"`
 }
 
-// stepRows yields the time series.
-func stepRows(s *result.Series) iter.Seq[StepRow] {
+// StepRows yields the time series.
+func StepRows(s *result.Series) iter.Seq[StepRow] {
 	return func(yield func(StepRow) bool) {
 		for i := range s.Len() {
 			from, mean, peak := s.At(i)

@@ -1,5 +1,5 @@
 // Package report writes results for people and for programs: terminal tables,
-// JSON, CSV, Parquet, Perfetto traces and the HTML page.
+// JSON, CSV, Perfetto traces and the HTML page.
 package report
 
 import (

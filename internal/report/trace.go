@@ -22,7 +22,7 @@ func Trace(w io.Writer, d *result.Detail) error {
 	h := d.History
 	out := bufio.NewWriterSize(w, 1<<16) // it keeps its first error for Flush
 	fmt.Fprintf(out, `{"displayTimeUnit":"ms","traceEvents":[`+"\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"cluster"}}`, clusterPID)
-	for row := range stepRows(&h.Series) {
+	for row := range StepRows(&h.Series) {
 		at := int64((row.Time-d.Began.Seconds())*1e6 + 0.5)
 		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"GPUs","pid":%d,"ts":%d,"args":{"present":%.6g,"allocated":%.6g}}`, clusterPID, at, row.GPUs, row.Allocated)
 		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"jobs","pid":%d,"ts":%d,"args":{"waiting":%.6g,"running":%.6g}}`, clusterPID, at, row.Waiting, row.Running)

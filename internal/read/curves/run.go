@@ -8,19 +8,19 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // readRun takes the trials of a real run that ran to their own end.
 func readRun(dir string) (*Set, error) {
-	path := filepath.Join(dir, store.JournalName)
+	path := filepath.Join(dir, journal.FileName)
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, input.Errorf("this is not the --dir of a run of `rehearse tune`: %v", err).At(dir, 0)
 	}
 	defer func() { _ = f.Close() }()
-	r, err := store.NewReader(path, f)
+	r, err := journal.NewReader(path, f)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +36,9 @@ func readRun(dir string) (*Set, error) {
 	for _, p := range r.Header.Search.Parameters {
 		set.Columns = append(set.Columns, p.Name)
 	}
-	var added []*store.Added
+	var added []*journal.Added
 	cutShort := map[tune.ID]bool{}
-	err = r.Each(func(e store.Entry) {
+	err = r.Each(func(e journal.Entry) {
 		switch end := e.Ended; {
 		case e.Added != nil:
 			added = append(added, e.Added)

@@ -11,7 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/model/random"
-	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
@@ -26,9 +26,9 @@ func legalName(name string) bool {
 }
 
 // describe translates an experiment. It leaves most checks to package tune.
-func describe(e *api.Experiment) (*store.Header, error) {
+func describe(e *api.Experiment) (*journal.Header, error) {
 	spec := e.GetSpec()
-	h := &store.Header{Name: e.GetName(), Metric: spec.GetObjective().GetObjectiveMetricName()}
+	h := &journal.Header{Name: e.GetName(), Metric: spec.GetObjective().GetObjectiveMetricName()}
 	switch {
 	case !legalName(h.Name):
 		return nil, input.Errorf("the experiment's name %s is not legal", parse.Quote(h.Name)).

@@ -11,6 +11,7 @@ import (
 
 	api "github.com/kubeflow/katib/pkg/apis/manager/v1beta1"
 
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -24,7 +25,7 @@ const (
 // experiment keeps a search in step with what the controller says. Requests
 // carry no labels, so lineage lives in the journal and trials are known by name.
 type experiment struct {
-	header store.Header
+	header journal.Header
 	store  *store.Store
 	search *tune.Search
 	log    *slog.Logger
@@ -51,7 +52,7 @@ func stored(req *request) (n int, known bool) {
 }
 
 // apply is the only way in which the state changes, live or from the journal.
-func (e *experiment) apply(entry store.Entry) {
+func (e *experiment) apply(entry journal.Entry) {
 	switch {
 	case entry.Added != nil:
 		id := e.search.Add(entry.Added.Proposal())
@@ -64,21 +65,21 @@ func (e *experiment) apply(entry store.Entry) {
 	}
 }
 
-func (e *experiment) record(entry store.Entry) {
+func (e *experiment) record(entry journal.Entry) {
 	e.store.Append(entry)
 	e.apply(entry)
 }
 
 func (e *experiment) add(name string, p tune.Proposal, position int) {
-	added := store.NewAdded(name, e.search.Space, p)
+	added := journal.NewAdded(name, e.search.Space, p)
 	added.Position = position
-	e.record(store.Entry{Added: added})
+	e.record(journal.Entry{Added: added})
 }
 
 func (e *experiment) end(id tune.ID, state tune.State, score float64) {
 	// As in a local run, a trial that was stopped may have been cut off while saving.
 	saved := state == tune.Succeeded && e.hasDirs() && e.store.HasFiles(e.name(id))
-	e.record(store.Entry{Ended: &store.Ended{ID: id, State: state, Score: store.Score(score), Checkpoint: saved}})
+	e.record(journal.Entry{Ended: &journal.Ended{ID: id, State: state, Score: journal.Score(score), Checkpoint: saved}})
 }
 
 func (e *experiment) name(id tune.ID) string { return e.trials[id].name }

@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-func openExperiment(dataDir string, h *store.Header, req *request, log *slog.Logger) (*experiment, error) {
+func openExperiment(dataDir string, h *journal.Header, req *request, log *slog.Logger) (*experiment, error) {
 	search, err := tune.New(h.Search)
 	if err != nil {
 		return nil, invalid(err)
@@ -56,13 +57,13 @@ func openDir(dataDir, name string) (*os.Root, error) {
 func (e *experiment) load(req *request) error {
 	held, _ := stored(req)
 	replaced := errors.New("a new experiment has an old one's name")
-	found, err := e.store.Load(func(old *store.Header) error {
+	found, err := e.store.Load(func(old *journal.Header) error {
 		switch what := old.Differs(&e.header); {
 		case what == "":
 			e.header = *old
 			return nil
 		case held == 0 && len(req.trials) == 0:
-			kept := old.Prefix + store.JournalName
+			kept := old.Prefix + journal.FileName
 			e.log.Warn("a new experiment has an old one's name; the old journal is kept", "file", kept)
 			return cmp.Or(e.store.KeepCopy(kept), replaced)
 		default:

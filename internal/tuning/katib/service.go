@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -50,7 +51,7 @@ func (s *service) ValidateAlgorithmSettings(_ context.Context, req *api.Validate
 
 // validate applies, beside the algorithm's own checks, those that matter only
 // before an experiment starts.
-func validate(h *store.Header, maxTrials int) error {
+func validate(h *journal.Header, maxTrials int) error {
 	search, err := tune.New(h.Search)
 	switch {
 	case err != nil:
@@ -91,7 +92,7 @@ func (s *service) suggest(req *request) (*api.GetSuggestionsReply, error) {
 	return reply, nil
 }
 
-func (s *service) experiment(h *store.Header, req *request) (*experiment, error) {
+func (s *service) experiment(h *journal.Header, req *request) (*experiment, error) {
 	if e := s.open[h.Name]; e != nil && e.header.Differs(h) == "" {
 		return e, nil
 	}

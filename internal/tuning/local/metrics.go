@@ -13,7 +13,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
-	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
@@ -28,7 +28,7 @@ type collector struct {
 	path     string
 	report   func(objective float64)
 
-	others map[string]store.Score
+	others map[string]journal.Score
 	// fault fails the trial, as it would fail Katib's collection.
 	fault error
 	// unquoted is set if the objective was a JSON number, which Katib ignores.
@@ -145,8 +145,8 @@ func (c *collector) take(name, text string) {
 		}
 		old, ok := c.others[name]
 		if !ok {
-			old = store.Score(math.NaN())
+			old = journal.Score(math.NaN())
 		}
-		c.others[name] = store.Score(m.Strategy.Fold(float64(old), tune.ParseScore(text)))
+		c.others[name] = journal.Score(m.Strategy.Fold(float64(old), tune.ParseScore(text)))
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
@@ -38,7 +38,7 @@ type attempt struct {
 	devices []string
 	began   time.Time
 	stop    context.CancelFunc
-	reports []store.Report
+	reports []journal.Report
 	latest  float64
 	stopped bool // by the stopping rule
 
@@ -51,7 +51,7 @@ type attempt struct {
 // event is a value of the objective, or the end of the attempt.
 type event struct {
 	*attempt
-	report store.Report
+	report journal.Report
 	ended  bool
 }
 
@@ -93,12 +93,12 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	if len(a.devices) > 0 {
 		env = append(env, "CUDA_VISIBLE_DEVICES="+strings.Join(a.devices, ","))
 	}
-	a.metrics = &collector{spec: r.run.Spec, patterns: r.patterns, path: f.metrics, others: map[string]store.Score{}}
+	a.metrics = &collector{spec: r.run.Spec, patterns: r.patterns, path: f.metrics, others: map[string]journal.Score{}}
 	if r.run.Spec.Collector.Path == "" {
 		a.metrics.path = r.store.Path(path.Join(dir, logFile))
 	}
 	a.metrics.report = func(value float64) {
-		r.events <- event{attempt: a, report: store.Report{After: span(time.Since(a.began)), Score: store.Score(value)}}
+		r.events <- event{attempt: a, report: journal.Report{After: span(time.Since(a.began)), Score: journal.Score(value)}}
 	}
 
 	var ctx context.Context

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rehearse/rehearse/internal/tuning/store"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // sayEnded writes a line such as "[7/40] mnist-6 loss=0.31 (best 0.29) lr=0.01, from mnist-2".
-func (r *runner) sayEnded(e *store.Ended) {
+func (r *runner) sayEnded(e *journal.Ended) {
 	search, counts := r.run.Search, r.run.Counts()
 	t := search.Trial(e.ID)
 	var line strings.Builder

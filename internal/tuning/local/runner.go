@@ -12,6 +12,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -48,7 +49,7 @@ type runner struct {
 	interrupted []tune.ID // by an earlier run, and not yet started again
 	// cutShort holds the trials that were running when an earlier run ended the
 	// experiment. They count as interrupted if its limits have since been raised.
-	cutShort map[tune.ID]*store.Ended
+	cutShort map[tune.ID]*journal.Ended
 	finished []finished
 
 	// The experiment's clock stands still between runs.
@@ -61,14 +62,14 @@ type runner struct {
 // finished is what is kept of a trial's last attempt.
 type finished struct {
 	dir     string
-	metrics map[string]store.Score
+	metrics map[string]journal.Score
 	pruned  bool
 }
 
 // Run runs the experiment to its end. If ctx ends first, it stops the trials and
 // returns ctx's error; they are run again when the experiment is resumed.
 func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Result, error) {
-	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event), cutShort: map[tune.ID]*store.Ended{}}
+	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event), cutShort: map[tune.ID]*journal.Ended{}}
 	if err := r.prepare(&spec); err != nil {
 		return nil, err
 	}
@@ -103,7 +104,7 @@ func (r *runner) abandon(stopped map[tune.ID]*attempt) {
 		case a == nil && r.cutShort[id] != nil:
 			r.finish(r.cutShort[id])
 		default:
-			e := &store.Ended{ID: id, State: tune.Abandoned, Score: store.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
+			e := &journal.Ended{ID: id, State: tune.Abandoned, Score: journal.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
 			if a != nil {
 				e.Dir, e.Took, e.GPUs = a.dir, span(a.took), len(a.devices)
 			}
@@ -172,9 +173,9 @@ func (r *runner) breed(id tune.ID, dir string) error {
 	if err != nil {
 		return err
 	}
-	added := store.NewAdded(r.run.Name(id), r.run.Search.Space, p)
+	added := journal.NewAdded(r.run.Name(id), r.run.Search.Space, p)
 	added.At = r.now()
-	r.store.Append(store.Entry{Added: added})
+	r.store.Append(journal.Entry{Added: added})
 	r.add(added)
 	return r.store.Commit()
 }
@@ -205,8 +206,8 @@ func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 	}
 	saved := r.store.HasFiles(path.Join(a.dir, checkpointDir))
 	o := r.run.Judge(a.id, a.err == nil && a.metrics.fault == nil, saved)
-	e := &store.Ended{
-		ID: a.id, State: o.State, Score: store.Score(o.Score), Checkpoint: o.Checkpoint,
+	e := &journal.Ended{
+		ID: a.id, State: o.State, Score: journal.Score(o.Score), Checkpoint: o.Checkpoint,
 		Dir: a.dir, At: r.now(), Took: span(a.took), GPUs: len(a.devices), Reports: a.reports, Metrics: a.metrics.others,
 	}
 	if o.State == tune.Failed {

@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -38,8 +39,8 @@ func (r *runner) open() error {
 
 func (r *runner) load() error {
 	spec := r.run.Spec
-	header := store.Header{Name: spec.Name, Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy), Search: spec.Search, Prefix: spec.Name + "-"}
-	found, err := r.store.Load(func(old *store.Header) error {
+	header := journal.Header{Name: spec.Name, Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy), Search: spec.Search, Prefix: spec.Name + "-"}
+	found, err := r.store.Load(func(old *journal.Header) error {
 		if what := old.Differs(&header); what != "" {
 			return input.Errorf("this directory holds an experiment with another %s", what).At(r.Dir, 0).
 				Fix("restore that to resume it, or give another --dir")
@@ -53,7 +54,7 @@ func (r *runner) load() error {
 	if !found {
 		// An attempt would clear away the checkpoint of any namesake.
 		if r.store.HasFiles(trialsDir) {
-			return input.Errorf("this directory has %s but no record of them in %s", trialsDir, store.JournalName).At(r.Dir, 0).
+			return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).At(r.Dir, 0).
 				Fix("move them, or give another --dir")
 		}
 		return r.store.Begin(header)
@@ -71,7 +72,7 @@ func (r *runner) load() error {
 	return nil
 }
 
-func (r *runner) replay(e store.Entry) {
+func (r *runner) replay(e journal.Entry) {
 	switch {
 	case e.Added != nil:
 		r.add(e.Added)
@@ -90,20 +91,20 @@ func (r *runner) replay(e store.Entry) {
 	}
 }
 
-func (r *runner) add(a *store.Added) {
+func (r *runner) add(a *journal.Added) {
 	r.finished = append(r.finished, finished{})
 	r.run.Add(a.Proposal(), a.At)
 }
 
-func (r *runner) finish(e *store.Ended) {
+func (r *runner) finish(e *journal.Ended) {
 	hours := e.Took.Hours() * float64(e.GPUs)
 	r.gpuHours, r.lastEnd = r.gpuHours+hours, max(r.lastEnd, e.At)
 	r.finished[e.ID] = finished{dir: e.Dir, metrics: e.Metrics}
 	r.run.Finish(e.ID, e.Outcome(), hours, experiment.Spent{Time: e.At, GPUHours: r.gpuHours})
 }
 
-func (r *runner) record(e *store.Ended) {
-	r.store.Append(store.Entry{Ended: e})
+func (r *runner) record(e *journal.Ended) {
+	r.store.Append(journal.Entry{Ended: e})
 	r.finish(e)
 }
 

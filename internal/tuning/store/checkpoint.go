@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
@@ -39,7 +40,7 @@ func (s *Store) Breed(search *tune.Search, dirOf func(tune.ID) string, dest stri
 		}
 		s.Warn(fmt.Sprintf("%v; choosing another donor", err))
 		search.LoseCheckpoint(donor)
-		s.Append(Entry{LostCheckpoint: &donor})
+		s.Append(journal.Entry{LostCheckpoint: &donor})
 	}
 }
 

@@ -17,15 +17,15 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 )
 
-// No trial's name holds a dot, so these cannot collide with one.
+// No trial's name holds a dot, so these and the journal's cannot collide with one.
 const (
-	// JournalName is the file that holds an experiment's state.
-	JournalName = "rehearse.jsonl"
-	lockName    = "rehearse.lock"
-	incoming    = "rehearse.incoming" // a copy that is not yet whole
-	outgoing    = "rehearse.outgoing" // a directory that is being removed
+	lockName = "rehearse.lock"
+	incoming = "rehearse.incoming" // a copy that is not yet whole
+	outgoing = "rehearse.outgoing" // a directory that is being removed
 )
 
 // ErrBusy means that another process has the experiment open.
@@ -59,7 +59,7 @@ func Open(root *os.Root) (*Store, error) {
 }
 
 func (s *Store) open() error {
-	for _, name := range []string{lockName, JournalName} {
+	for _, name := range []string{lockName, journal.FileName} {
 		if info, err := s.root.Lstat(name); err == nil && !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", s.Path(name))
 		}
@@ -75,7 +75,7 @@ func (s *Store) open() error {
 		return err
 	}
 	var err error
-	s.journal, err = s.root.OpenFile(JournalName, os.O_RDWR|os.O_CREATE, 0o644)
+	s.journal, err = s.root.OpenFile(journal.FileName, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}

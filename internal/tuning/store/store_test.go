@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/testkit"
+	"github.com/rehearse/rehearse/internal/tuning/journal"
 )
 
 func check(t testing.TB, err error) {
@@ -20,7 +20,7 @@ func check(t testing.TB, err error) {
 }
 
 func fixture(t testing.TB) string {
-	text, err := os.ReadFile("testdata/v1.jsonl")
+	text, err := os.ReadFile("../journal/testdata/v1.jsonl")
 	check(t, err)
 	return string(text)
 }
@@ -35,9 +35,9 @@ func open(t *testing.T, dir string) (*Store, error) {
 	return s, err
 }
 
-func holding(t *testing.T, journal string) *Store {
+func holding(t *testing.T, text string) *Store {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, JournalName), []byte(journal), 0o644))
+	check(t, os.WriteFile(filepath.Join(dir, journal.FileName), []byte(text), 0o644))
 	s, err := open(t, dir)
 	check(t, err)
 	return s
@@ -51,10 +51,10 @@ func contents(t *testing.T, s *Store, name string) string {
 
 func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
 	from, to := holding(t, fixture(t)), holding(t, "")
-	_, err := from.Load(func(h *Header) error { return to.Begin(*h) }, to.Append)
+	_, err := from.Load(func(h *journal.Header) error { return to.Begin(*h) }, to.Append)
 	check(t, errors.Join(err, to.Commit()))
-	if contents(t, to, JournalName) != fixture(t) {
-		t.Errorf("got\n%s", contents(t, to, JournalName))
+	if contents(t, to, journal.FileName) != fixture(t) {
+		t.Errorf("got\n%s", contents(t, to, journal.FileName))
 	}
 }
 
@@ -63,8 +63,8 @@ func TestATornLastLineIsDropped(t *testing.T) {
 	for cut := 0; cut < len(whole); cut += 23 {
 		s, entries := holding(t, whole[:cut]), 0
 		kept := whole[:strings.LastIndexByte(whole[:cut], '\n')+1]
-		found, err := s.Load(func(*Header) error { return nil }, func(Entry) { entries++ })
-		if err != nil || found != (kept != "") || found && (entries != strings.Count(kept, "\n")-1 || contents(t, s, JournalName) != kept) {
+		found, err := s.Load(func(*journal.Header) error { return nil }, func(journal.Entry) { entries++ })
+		if err != nil || found != (kept != "") || found && (entries != strings.Count(kept, "\n")-1 || contents(t, s, journal.FileName) != kept) {
 			t.Fatalf("cut at %d: found %v, %d entries, %v", cut, found, entries, err)
 		}
 	}
@@ -80,7 +80,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{`"parent":0`, `"parent":1`, ":4:"},
 		{`{"lost_checkpoint":0}`, "\x00\x00", ":5:"},
 	} {
-		_, err := holding(t, strings.Replace(fixture(t), c[0], c[1], 1)).Load(func(*Header) error { return nil }, func(Entry) {})
+		_, err := holding(t, strings.Replace(fixture(t), c[0], c[1], 1)).Load(func(*journal.Header) error { return nil }, func(journal.Entry) {})
 		if !input.IsBad(err) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s got %v, want %s", c[1], err, c[2])
 		}
@@ -112,18 +112,4 @@ func TestACopyKeepsTimesAndPointsLinksAtItself(t *testing.T) {
 	if entries, _ := os.ReadDir(s.Path("b")); !info.ModTime().Equal(then) || contents(t, s, "b/latest/w") != "weights" || len(entries) != 2 {
 		t.Errorf("the copy holds %v, with time %v", entries, info.ModTime())
 	}
-}
-
-func FuzzReader(f *testing.F) {
-	testkit.MinimiseBriefly(f)
-	f.Add(fixture(f))
-	f.Fuzz(func(t *testing.T, text string) {
-		r, err := NewReader("f", strings.NewReader(text))
-		if err == nil && r.Header != nil {
-			err = r.Each(func(Entry) {})
-		}
-		if err != nil && !input.IsBad(err) {
-			t.Errorf("%v is not an input error", err)
-		}
-	})
 }

@@ -1,4 +1,6 @@
-package store
+// Package journal is the format in which an experiment is recorded: a line of JSON for its header, and then
+// one for each start and end of a trial.
+package journal
 
 import (
 	"encoding/json"
@@ -9,6 +11,9 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
+
+// FileName is the journal's name in an experiment's directory.
+const FileName = "rehearse.jsonl"
 
 // Header is the journal's first line. It holds what must not change while an
 // experiment lasts.
