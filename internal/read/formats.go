@@ -17,9 +17,9 @@ import (
 // consumes the file.
 var formats = []format{
 	{matchText: trace.MatchSWF, readText: trace.ReadSWF},
-	{matchText: trace.MatchPhilly, readText: trace.ReadPhilly},
-	{matchText: slurm.MatchSacctJSON, readText: slurm.ReadSacctJSON},
-	{matchText: slurm.MatchSacct, readText: slurm.ReadSacct},
+	{matchText: trace.MatchPhilly, readText: trace.ReadPhilly, onlyJobs: true},
+	{matchText: slurm.MatchSacctJSON, readText: slurm.ReadSacctJSON, onlyJobs: true},
+	{matchText: slurm.MatchSacct, readText: slurm.ReadSacct, onlyJobs: true},
 	{matchText: slurm.MatchSite, readText: slurm.ReadSite},
 
 	{table: trace.OpenBNodes},

@@ -55,6 +55,7 @@ type format struct {
 	// matchText sees the first lines, and readText then gets the unread file.
 	matchText func(head string, opts table.Options) bool
 	readText  func(*source.File, table.Options) (*model.Document, error)
+	onlyJobs  bool // the text never lists nodes
 
 	// matchYAML and readYAML see the first piece's documents, at least one.
 	matchYAML func(docs []yamldoc.Value) bool
@@ -84,25 +85,20 @@ func File(path string, opts Options) (*model.Document, error) {
 func Throughputs(dir string) (model.Throughputs, error) { return trace.Throughputs(dir) }
 
 func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
-	layouts := []*table.Layout{native.WorkloadTable}
+	head := f.Head()
+	explain := func() error { return table.Explain(f.Name, head, layoutsFor(opts), tableOpts) }
 	for _, format := range formats {
-		switch {
-		case format.table != nil && mapsToOwn(opts) && !format.table.Cluster && format.table != native.WorkloadTable:
-		case format.table != nil:
-			layouts = append(layouts, format.table)
-			t, err := table.Find(f, format.table, tableOpts)
-			if err != nil {
-				return nil, err
-			}
-			if t != nil {
-				return format.table.Read(t)
-			}
-		case format.matchText != nil && format.matchText(f.Head(), tableOpts):
-			return format.readText(f, tableOpts)
+		doc, err := format.try(f, opts, tableOpts)
+		if err != nil && opts.Role == AsCluster && format.listsNoNodes() {
+			// The file only looked like jobs, or is the wrong one. Mending its jobs would not help.
+			return nil, cmp.Or(explain(), err)
+		}
+		if doc != nil || err != nil {
+			return doc, err
 		}
 	}
-	if !yamlStart.MatchString(f.Head()) {
-		return nil, cmp.Or(table.Explain(f, layouts, tableOpts), unknownFormat(f.Name))
+	if !yamlStart.MatchString(head) {
+		return nil, cmp.Or(explain(), unknownFormat(f.Name, opts.Role))
 	}
 	pieces := yamldoc.InPieces(f)
 	docs, err := pieces.Next()
@@ -114,13 +110,56 @@ func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Do
 			return format.readYAML(docs, pieces, tableOpts)
 		}
 	}
-	return nil, unknownFormat(f.Name)
+	return nil, unknownFormat(f.Name, opts.Role)
+}
+
+// try reads f if it is a table or a text of this format, and otherwise returns nothing.
+func (format format) try(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
+	if format.matchText != nil && format.matchText(f.Head(), tableOpts) {
+		return format.readText(f, tableOpts)
+	}
+	if !format.isTableFor(opts) {
+		return nil, nil
+	}
+	t, err := table.Find(f, format.table, tableOpts)
+	if t == nil || err != nil {
+		return nil, err
+	}
+	return format.table.Read(t)
+}
+
+func (format format) listsNoNodes() bool {
+	return format.onlyJobs || format.table != nil && !format.table.Cluster
+}
+
+// isTableFor passes over the tables of traces if the user has mapped columns to our own.
+func (format format) isTableFor(opts Options) bool {
+	l := format.table
+	return l != nil && (l.Cluster || l.Format == native.WorkloadTable.Format || !mapsToOwn(opts))
+}
+
+// layoutsFor lists the tables that a file may have been meant as, our own first.
+func layoutsFor(opts Options) []*table.Layout {
+	layouts := []*table.Layout{native.WorkloadTable}
+	if opts.Role == AsCluster {
+		layouts[0] = native.ClusterTable
+	}
+	for _, format := range formats {
+		if format.isTableFor(opts) && (format.table.Cluster || opts.Role != AsCluster) {
+			layouts = append(layouts, format.table)
+		}
+	}
+	return layouts
 }
 
 // yamlStart matches text whose first line, after comments, opens YAML or JSON.
 var yamlStart = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:---|%YAML|- |[\[{]|["']?[\w./-]+["']?[ \t]*:)`)
 
-func unknownFormat(name string) error {
+func unknownFormat(name string, role Role) error {
+	own := "YAML with a `nodes:` or `jobs:` list and CSV with submit and duration columns"
+	if role == AsCluster {
+		own = "YAML with a `nodes:` list and CSV with name and count columns"
+	}
 	return input.Errorf("the format is not one that Rehearse knows").At(name, 0).
-		Fix("its own are YAML with a `nodes:` or `jobs:` list and CSV with submit and duration columns; docs/inputs.md has the rest")
+		Fix("its own are %s; docs/inputs.md has the rest", own)
 }

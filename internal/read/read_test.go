@@ -178,6 +178,18 @@ resizes:
 	})
 }
 
+func TestAClusterIsToldWhatATableOfNodesNeeds(t *testing.T) {
+	const columns = "has the columns name, count, and may have cpu, memory, gpu, gpu_model"
+	wantErrors(t, Options{Role: AsCluster}, map[string]string{
+		"host,gpu_model,cards,cores\nh1,a10,1,128\n": columns,
+		"name;gpus\nh1;8\n":                          `needs a column "count"`,
+		"host,ncpus,state\nh1,64,idle\n":             columns, // as sacct's are named
+		"submit,duration\nx,y\n":                     columns,
+		"sn,cpu_milli,gpu\nn,1000,1\n":               "has the columns sn, cpu_milli, memory_mib, gpu, and may have model",
+		"just some words\n":                          "CSV with name and count columns",
+	})
+}
+
 func TestNumbersAreNotMisread(t *testing.T) {
 	// A list of ids is no evidence of a decimal comma.
 	wantJobs(t, mustRead(t, "id,submit,duration,after\n1,0,1.500,\n2,0,1,\n3,0,1,\"1,2\"\n", Options{}), "1 0s 1.5s: nothing", "2 0s 1s: nothing", "3 0s 1s: nothing")

@@ -16,6 +16,7 @@ var ClusterTable = &table.Layout{
 	Optional: append([]string{"cpu|cpus", "memory", "gpu|gpus"}, NodeFields[4:]...),
 	Lists:    []string{"queues"},
 	Foreign:  []string{"submit", "duration"},
+	Advice:   ". Rename its columns to these, with a count of 1 where a row is one node",
 	Read: func(t *table.Table) (*model.Document, error) {
 		var c model.Cluster
 		names := map[string]bool{}

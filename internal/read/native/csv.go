@@ -15,6 +15,7 @@ var WorkloadTable = &table.Layout{
 	Required: []string{"submit|submit_s|submit_time", "duration|duration_s"},
 	Optional: workloadColumns,
 	Lists:    []string{"after"},
+	Advice:   ". A table of jobs needs submit and duration; one of nodes needs name and count",
 	Read:     readWorkloadTable,
 }
 

@@ -43,7 +43,9 @@ type Layout struct {
 	Bare func(row []string) []string
 	// Cluster marks a table that is not of jobs, to which only the time zone applies.
 	Cluster bool
-	Read    func(*Table) (*model.Document, error)
+	// Advice ends the remedy for a table that lacks a required column.
+	Advice string
+	Read   func(*Table) (*model.Document, error)
 }
 
 // Column is a column of an open table, which may be absent.
@@ -117,12 +119,13 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 	return nil, nil
 }
 
-// Explain says why f is none of the layouts, or returns nil if it does not look
-// like a table at all. The first layout is the one that users map columns to.
-func Explain(f *source.File, layouts []*Layout, opts Options) error {
+// Explain says why a file is none of the layouts, or returns nil if it does not look
+// like a table at all. The first layout is the one that users map or rename columns to.
+func Explain(file, head string, layouts []*Layout, opts Options) error {
 	var best candidate
-	nearest, most := layouts[0], 0
-	for _, c := range candidates(f.Head()) {
+	own := layouts[0]
+	nearest, most := own, 0
+	for _, c := range candidates(head) {
 		if opts.Header != nil {
 			if len(c.titles) < len(opts.Header) {
 				continue
@@ -134,30 +137,41 @@ func Explain(f *source.File, layouts []*Layout, opts Options) error {
 		}
 		columns := name(c.titles, opts.Columns)
 		for _, l := range layouts {
-			found := len(l.Required) - len(missing(l.Required, columns))
-			if found > most && found >= len(l.Required)-1 && (found > 1 || l == layouts[0]) && (opts.Columns == nil || l == layouts[0]) {
+			lacking := len(missing(l.Required, columns))
+			found := len(l.Required) - lacking
+			if found > most && lacking <= 1 && (l == own || found > 1 && opts.Columns == nil) {
 				best, nearest, most = c, l, found
 			}
 		}
 	}
+	if best.titles == nil && opts.Header != nil {
+		return input.Errorf("workload.columns names %d columns, but no row has that many", len(opts.Header)).At(file, 0)
+	}
 	if best.titles == nil {
-		if opts.Header != nil {
-			return input.Errorf("workload.columns names %d columns, but no row has that many", len(opts.Header)).At(f.Name, 0)
-		}
 		return nil
 	}
-	t := New(f, best.titles, nil, opts)
+	t := New(&source.File{Name: file}, best.titles, nil, opts)
 	t.headerLine = best.consumes
-	if err := t.Expect(nearest); err != nil {
+	lacks := missing(nearest.Required, t.columns)
+	if err := t.Expect(nearest); err != nil || len(lacks) == 0 {
 		return err
 	}
-	lacks := missing(nearest.Required, t.columns)
-	if len(lacks) == 0 {
-		return nil
+	e := input.Errorf("a table in the format %q needs a column %q; this one has %.200s",
+		nearest.Format, lacks[0], strings.Join(best.titles, ", ")).At(file, best.consumes)
+	if nearest.Cluster {
+		return e.Fix("a table of nodes in this format has the columns %s", nearest.describe())
 	}
-	return input.Errorf("a table in the format %q needs a column %q; this one has %.200s", nearest.Format, lacks[0], strings.Join(best.titles, ", ")).
-		At(f.Name, best.consumes).
-		Fix("rename the column, map it with --set workload.columns=%s=NAME, or, if there is no header row, list all the columns in that setting", lacks[0])
+	return e.Fix("rename the column, map it with --set workload.columns=%s=NAME, or, if there is no header row, "+
+		"list all the columns in that setting%s", lacks[0], nearest.Advice)
+}
+
+// describe lists the layout's columns for a user.
+func (l *Layout) describe() string {
+	text := strings.Join(missing(l.Required, nil), ", ")
+	if len(l.Optional) > 0 {
+		text += ", and may have " + strings.Join(missing(l.Optional, nil), ", ")
+	}
+	return text + l.Advice
 }
 
 func candidates(head string) []candidate {
