@@ -82,10 +82,6 @@ func (o Options) forTables() (table.Options, error) {
 // mapsToOwn reports whether the user's columns are those of our own table, in
 // which case a likeness to some trace does not count.
 func mapsToOwn(opts Options) bool {
-	for _, ours := range []string{"id", "submit", "gpus", "cpus", "memory", "instances", "gpu_model", "priority", "time_limit"} {
-		if opts.Columns[ours] != "" {
-			return true
-		}
-	}
-	return false
+	own := strings.Fields("id submit start end gpus cpus memory instances gpu_model priority time_limit")
+	return slices.ContainsFunc(own, func(name string) bool { return opts.Columns[name] != "" })
 }

@@ -35,6 +35,7 @@ var formats = []format{
 	{table: trace.ElasticFlow},
 	{table: trace.ITP},
 	{table: native.WorkloadTable},
+	{table: native.RecordTable},
 	{table: native.ClusterTable},
 
 	{matchText: ray.MatchKubeRay, readText: ray.ReadKubeRay},

@@ -118,6 +118,54 @@ func TestColumnsSetting(t *testing.T) {
 	wantErrors(t, withColumns(t, "submit=Created,gpsu=N"), map[string]string{named: `did you mean "gpus"`})
 }
 
+// recordedWaits lists each job's recorded wait, or "-".
+func recordedWaits(doc *model.Document) string {
+	var waits []string
+	for _, j := range doc.Workload.Jobs {
+		wait := "-"
+		if r := j.Recorded(); r != nil {
+			wait = (r.Start - j.Submit).String()
+		}
+		waits = append(waits, wait)
+	}
+	return strings.Join(waits, " ")
+}
+
+func TestRecordedStartsAndEnds(t *testing.T) {
+	const rows = "0,0,600,4200,1\n1,60,60,7260,2\n"
+	for text, columns := range map[string]string{
+		"id,submit,start,end,gpus\n" + rows:                                "",
+		"JobID,Submit,Start,End,GPUs\n" + rows:                             "",
+		"jobid,submit_time,start_time,end_time,gpus\n" + rows:              "",
+		"JobID,Submit,Start,End,cards\n" + rows:                            "gpus=cards",
+		"n,queued,began,ended,cards\n" + rows:                              "submit=queued,start=began,end=ended,gpus=cards",
+		rows:                                                               "jobid,submit,start,end,gpus",
+		"submit,start (min),duration,gpus\n0,10,1h,1\n60,1,2h,2\n":         "",
+		"submit,end,duration,gpus\n0,4200,1h,1\n60,7260,2h,2\n":            "",
+		"submit,start,end,duration,gpus\n0,600,4200,,1\n60,60,9999,2h,2\n": "",
+	} {
+		doc := mustRead(t, text, withColumns(t, columns))
+		wantJobs(t, doc, "0 0s 1h: 1 GPU", "1 1m 2h: 2 GPU")
+		if got := recordedWaits(doc); got != "10m 0s" {
+			t.Errorf("%q: the recorded waits are %s", text, got)
+		}
+	}
+	doc := mustRead(t, "submit,start,end\n0,,\n0,5,\n0,5,9\n", Options{})
+	wantJobs(t, doc, "2 0s 4s: nothing")
+	if doc.Workload.Skipped[0].Rows != 2 {
+		t.Errorf("skipped %+v", doc.Workload.Skipped)
+	}
+	doc = mustRead(t, "submit,duration,start\n5,1,soon\n5,1,2\n5,1,\n5,1,7\n", Options{})
+	if got := recordedWaits(doc); got != "- - - 2s" || !hasNote(doc, "cannot be used (2)") {
+		t.Errorf("the recorded waits are %s, with the notes %q", got, doc.Notes)
+	}
+	wantErrors(t, Options{}, map[string]string{
+		"submit,start,end\n0,9,5\n":   "stdin:2: end: the job ends 4s before it starts",
+		"submit,start,end\n60,0,70\n": "stdin:2: start: the job starts 1m before it is submitted",
+		"submit,start\n0,9\n":         "duration or both start and end",
+	})
+}
+
 func TestWorkloadYAML(t *testing.T) {
 	doc := mustRead(t, `
 version: 1

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -12,39 +13,66 @@ import (
 // WorkloadTable is a table with a job to a row.
 var WorkloadTable = &table.Layout{
 	Format:   "rehearse-csv",
-	Required: []string{"submit|submit_s|submit_time", "duration|duration_s"},
+	Required: []string{submitColumn, durationColumn},
 	Optional: workloadColumns,
 	Lists:    []string{"after"},
-	Advice:   ". A table of jobs needs submit and duration; one of nodes needs name and count",
+	Advice: ". A table of jobs needs submit, and duration or both start and end; " +
+		"one of nodes needs name and count",
+	Read: readWorkloadTable,
+}
+
+// RecordTable is a WorkloadTable in which recorded starts and ends stand for the durations.
+var RecordTable = &table.Layout{
+	Format:   WorkloadTable.Format,
+	Required: []string{submitColumn, startColumn, endColumn},
+	Optional: append([]string{durationColumn}, workloadColumns...),
+	Lists:    WorkloadTable.Lists,
+	Advice:   WorkloadTable.Advice,
 	Read:     readWorkloadTable,
 }
 
+const (
+	submitColumn   = "submit|submit_s|submit_time"
+	durationColumn = "duration|duration_s"
+	startColumn    = "start|start_time"
+	endColumn      = "end|end_time"
+)
+
 var workloadColumns = []string{
-	"id|job_id|jobid", "gpus|gpu|num_gpus|num_gpu", "cpus|cpu|num_cpus|num_cpu", "memory|mem", "instances|num_inst", "strategy", "gpu_model",
-	"queue", "user", "account", "qos", "priority", "time_limit|timelimit", "deadline", "after",
+	"id|job_id|jobid", "gpus|gpu|num_gpus|num_gpu", "cpus|cpu|num_cpus|num_cpu", "memory|mem", "instances|num_inst",
+	"strategy", "gpu_model", "queue", "user", "account", "qos", "priority", "time_limit|timelimit", "deadline", "after",
+	startColumn, endColumn,
 }
 
 func readWorkloadTable(t *table.Table) (*model.Document, error) {
-	id, submit, duration := t.Column("id"), t.Column("submit"), t.Column("duration")
+	id, submit := t.Column("id"), t.Column("submit")
 	limit, deadline, after := t.Column("time_limit"), t.Column("deadline"), t.Column("after")
 	requests, owners := requestCache(t), ownerCache(t)
+	runs := runReader{t: t, duration: t.Column("duration"), start: t.Column("start"), end: t.Column("end")}
 	lines := map[int]int{} // of the jobs that wait for others
 	for t.Next() {
-		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Duration: t.Duration(duration), Request: requests.Get(), Owner: owners.Get()}
+		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit)}
+		if !runs.read(&job) {
+			t.Skip("job with no start or no end")
+			continue
+		}
+		job.Request, job.Owner = requests.Get(), owners.Get()
 		if !t.Blank(limit) {
 			job.TimeLimit = t.Duration(limit) % model.Never
 		}
-		if !t.Blank(deadline) || !t.Blank(after) {
-			job.Extra = &model.Extra{}
-			if !t.Blank(deadline) {
-				job.Extra.Deadline = t.Instant(deadline)
-				t.Fail(deadline, checkDeadline(&job))
-			}
-			if !t.Blank(after) {
-				job.Extra.After, lines[len(t.Jobs.Jobs)] = listCell(t, after, strings.Clone(t.Raw(after))), t.Line()
-			}
+		if !t.Blank(deadline) {
+			extraOf(&job).Deadline = t.Instant(deadline)
+			t.Fail(deadline, checkDeadline(&job))
+		}
+		if !t.Blank(after) {
+			extraOf(&job).After = listCell(t, after, strings.Clone(t.Raw(after)))
+			lines[len(t.Jobs.Jobs)] = t.Line()
 		}
 		t.Add(job)
+	}
+	if runs.unusable > 0 {
+		t.Note("Jobs whose recorded start cannot be used (%d) are not compared with the record. The first: %v.",
+			runs.unusable, runs.firstUnusable)
 	}
 	if t.Err() == nil && len(lines) > 0 {
 		if job, err := checkAfter(t.Jobs.Jobs); err != nil {
@@ -59,6 +87,60 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 		t.Note("GPUs, CPUs and memory are taken to be for each of a job's %q.", c.Title())
 	}
 	return t.Workload()
+}
+
+func extraOf(job *model.Job) *model.Extra {
+	if job.Extra == nil {
+		job.Extra = &model.Extra{}
+	}
+	return job.Extra
+}
+
+// runReader reads how long a job ran and, if the table says so, when it really started.
+type runReader struct {
+	t                    *table.Table
+	duration, start, end table.Column
+	// unusable counts the rows that have a duration but a faulty start. They still give jobs.
+	unusable      int
+	firstUnusable error
+}
+
+// read fills in a job whose Submit is set. It reports false for one that never ran to its end.
+func (r *runReader) read(job *model.Job) bool {
+	t := r.t
+	if r.start.Exists() && r.end.Exists() && t.Blank(r.duration) {
+		if t.Blank(r.start) || t.Blank(r.end) {
+			return false
+		}
+		start := t.Instant(r.start)
+		job.Duration = t.Between(start, r.end)
+		r.record(job, start, r.start)
+		return true
+	}
+	job.Duration = t.Duration(r.duration)
+	if !t.OK() {
+		return true
+	}
+	switch {
+	case !t.Blank(r.start):
+		r.record(job, t.Instant(r.start), r.start)
+	case !r.start.Exists() && !t.Blank(r.end):
+		r.record(job, t.Instant(r.end)-job.Duration, r.end)
+	}
+	if fault := t.Forgive(); fault != nil {
+		r.unusable++
+		r.firstUnusable = cmp.Or(r.firstUnusable, fault)
+	}
+	return true
+}
+
+func (r *runReader) record(job *model.Job, start model.Time, from table.Column) {
+	if start < job.Submit {
+		r.t.Fail(from, input.Errorf("the job starts %v before it is submitted", job.Submit-start))
+	}
+	if r.t.OK() {
+		extraOf(job).Recorded = &model.Recorded{Start: start}
+	}
 }
 
 func requestCache(t *table.Table) *table.Cache[*model.Request] {

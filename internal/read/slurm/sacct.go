@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,9 +27,16 @@ var sacctLayout = &table.Layout{Format: "sacct", Optional: []string{
 }}
 
 func isSacct(titles []string) bool {
-	return !slices.Contains(titles, "duration") && len(titles) > 1 &&
+	return len(titles) > 1 && !isOurTable(titles) &&
 		hasAny(titles, "jobid", "jobidraw", "reqtres", "alloctres", "elapsedraw", "ncpus", "alloccpus") &&
 		hasAny(titles, "submit", "start", "state", "elapsed", "elapsedraw", "jobname", "partition", "user", "account")
+}
+
+// isOurTable goes by the columns that our own table of jobs has and sacct never prints.
+func isOurTable(titles []string) bool {
+	return hasAny(titles, "duration") ||
+		hasAny(titles, "gpus", "gpu", "num_gpus", "num_gpu", "cpus", "cpu", "memory", "submit_time", "start_time") &&
+			!hasAny(titles, "reqtres", "alloctres", "reqgres", "allocgres", "ncpus", "alloccpus", "reqcpus")
 }
 
 var bareSacctRow = regexp.MustCompile(`\A\s*(?:.*\|.*\b(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b.*\|.*|\d[\d_]*\|.*\|\d{4}-\d\d-\d\dT.*\|.*)\n`)
@@ -39,7 +47,8 @@ func MatchSacct(head string, opts table.Options) bool {
 		return isSacct(lowered(opts.Header))
 	}
 	_, found := findHeader(head, isSacct)
-	return opts.Columns["duration"] == "" && (found || bareSacctRow.MatchString(head))
+	mapped := slices.Collect(maps.Keys(opts.Columns))
+	return !isOurTable(mapped) && (found || bareSacctRow.MatchString(head))
 }
 
 // ReadSacct reads sacct's text in any of its layouts.

@@ -118,6 +118,15 @@ func (t *Table) Instant(c Column) model.Time {
 	return at
 }
 
+// Between returns the time from a job's start to its end, which is in a column.
+func (t *Table) Between(start model.Time, end Column) model.Time {
+	span := t.Instant(end) - start
+	if span < 0 {
+		t.Fail(end, input.Errorf("the job ends %v before it starts", -span))
+	}
+	return span
+}
+
 // Bytes reads a size, or 0 from a blank cell. A bare number counts the unit in
 // the column's title, or else the given one.
 func (t *Table) Bytes(c Column, bare model.Bytes) model.Bytes {

@@ -177,6 +177,16 @@ func (t *Table) Fail(c Column, err error) {
 	}
 }
 
+// Forgive takes back the current row's fault, and returns it or nil.
+func (t *Table) Forgive() error {
+	fault := t.bad
+	if fault == nil {
+		return nil
+	}
+	t.bad = nil
+	return fault
+}
+
 // Skip counts the current row as left out for a reason that is no fault.
 func (t *Table) Skip(reason string) {
 	if t.OK() {

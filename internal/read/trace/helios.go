@@ -50,7 +50,7 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 			t.Skip("job with no start or no end")
 			continue
 		default:
-			job.Duration = between(t, job.Extra.Recorded.Start, ended)
+			job.Duration = t.Between(job.Extra.Recorded.Start, ended)
 		}
 		t.Add(job)
 	}

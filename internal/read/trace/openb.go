@@ -65,7 +65,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 			} else {
 				start = t.Instant(scheduled)
 			}
-			job.Duration = between(t, start, deleted)
+			job.Duration = t.Between(start, deleted)
 		}
 		t.Add(job)
 	}
@@ -86,15 +86,6 @@ func readNodes(t *table.Table, name table.Column, describe func() model.NodeType
 		}
 	}
 	return t.Cluster(&model.Cluster{Types: nodes.Types()})
-}
-
-// between returns the time from start to the instant in a column.
-func between(t *table.Table, start model.Time, end table.Column) model.Time {
-	span := t.Instant(end) - start
-	if span < 0 {
-		t.Fail(end, input.Errorf("the job ends %v before it starts", -span))
-	}
-	return span
 }
 
 func single(r model.Resources, count int) model.Request {

@@ -100,7 +100,7 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 			continue
 		}
 		start, bundle := t.Instant(started), plan.bundle()
-		duration := between(t, start, ended)
+		duration := t.Between(start, ended)
 		i, known := index[t.Raw(name)]
 		if !known {
 			i = len(t.Jobs.Jobs)
