@@ -252,15 +252,48 @@ func TestNumbersAreNotMisread(t *testing.T) {
 	if len(doc.Notes) != 1 || !hasNote(doc, `"milli" in the title "cpus (milli)" was not applied`) {
 		t.Errorf("got %q", doc.Notes)
 	}
-	if doc := mustRead(t, "vc,gpu_num,submit_time,duration\na,1,45352.416667,5\n", Options{}); !hasNote(doc, "day numbers") {
-		t.Errorf("got %q", doc.Notes)
-	}
 	wantErrors(t, Options{}, map[string]string{
 		"submit;duration;gpus;version\n0;3.600;0,5;1.5\n": "decimals or thousands",
 		"date,vcA,total\n43922,8,8\n":                     "is not a date",
 		"jobs: [{gpus: 8, resources: {GPU: 1}}]":          `jobs[0].resources.GPU: this is also given as "gpus"`,
 		"nodes: [{name: a, cpu: 8, resources: {CPU: 1}}]": `also given as "cpu"`,
 	})
+}
+
+func TestNumbersThatAreDates(t *testing.T) {
+	table := func(title, first, second string) string {
+		return title + ";duration;gpus\n" + first + ";1;0,5\n" + second + ";1;1\n"
+	}
+	wantErrors(t, Options{}, map[string]string{
+		table("submit", "20240304", "20240305"):                                                         `stdin:2: times such as "20240304" could be dates`,
+		table("submit", "2024030409", "2024030410"):                                                     "could be dates",
+		table("submit", "04032024", "14032024"):                                                         "could be dates",
+		table("submit", "240304", "240305"):                                                             "could be dates",
+		table("submit", "45355", "45358"):                                                               "day numbers",
+		table("submit", "43000,375", "45355,3760416667"):                                                "day numbers",
+		"submit,start,end\n45355,45355.25,45355.5\n":                                                    "day numbers",
+		"vc,gpu_num,submit_time,duration\na,1,45352.5,5\na,1,45353.5,5\n":                               "day numbers",
+		"jobs: [{submit: 20240304}, {submit: 20240305}]":                                                "stdin:1: jobs: times such as",
+		"nodes: [{name: a}]\nresizes: [{at: 45355, name: a, count: 1}, {at: 45356, name: a, count: 2}]": "day numbers",
+	})
+	const day, second = "19786d", "19787d9h"
+	for text, want := range map[string][2]string{
+		table("submit (date)", "20240304", "2024030509"):       {day, second},
+		table("submit (date)", "45355", "45356,375"):           {day, second},
+		table("submit", "202403040000", "20240305090000"):      {day, second},
+		table("submit", "20240304T000000Z", "20240305 09:00"):  {day, second},
+		table("submit (us)", "201601010000", "202403040000"):   {"2d8h1.01s", "2d8h13m23.04s"},
+		table("submit (s)", "45355", "45356"):                  {"12h35m55s", "12h35m56s"},
+		table("submit", "45355s", "12:35:56"):                  {"12h35m55s", "12h35m56s"},
+		table("submit", "43200", "46800"):                      {"12h", "13h"},
+		table("submit", "20240304", "0"):                       {"234d6h18m24s", "0s"},
+		table("submit", "1709510400", "1709629200,0000001"):    {day, second},
+		table("submit (ms)", "1709510400000", "1709629200000"): {day, second},
+	} {
+		wantJobs(t, mustRead(t, text, Options{}), "0 "+want[0]+" 1s: 0.5 GPU", "1 "+want[1]+" 1s: 1 GPU")
+	}
+	doc := mustRead(t, "Created,duration\n20240304,1\n", withColumns(t, "submit=Created (date)"))
+	wantJobs(t, doc, "0 "+day+" 1s: nothing")
 }
 
 func TestOurTableMayHaveSlurmsColumnsToo(t *testing.T) {

@@ -35,6 +35,9 @@ func (c Calendar) Instant(s string) (t model.Time, dated bool, err error) {
 		return model.Time(n), false, nil
 	}
 	s = strings.TrimSpace(s)
+	if isCompact(s) {
+		s = withSeparators(s)
+	}
 	if isISO(s) || dateStart.MatchString(s) {
 		t, err = c.Date(s)
 		return t, true, err

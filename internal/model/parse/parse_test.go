@@ -69,7 +69,7 @@ func TestDate(t *testing.T) {
 
 func FuzzValues(f *testing.F) {
 	testkit.MinimiseBriefly(f)
-	for _, s := range []string{"1h30m", "2-01:30:00", "1.5Gi", "500m", "2024-03-14T21:05:00+01:00", "PT1H", "1 Mar 2024"} {
+	for _, s := range []string{"1h30m", "2-01:30:00", "1.5Gi", "500m", "2024-03-14T21:05:00+01:00", "PT1H", "1 Mar 2024", "20240314T2105"} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -81,6 +81,9 @@ func FuzzValues(f *testing.F) {
 		}
 		if at, _, err := (Calendar{}).Instant(s); err == nil && (at < 0 || at > model.MaxTime) {
 			t.Errorf("Instant(%q) = %d", s, at)
+		}
+		if at, err := (Calendar{}).NumericDate(s); err == nil && (at < 0 || at > model.MaxTime) {
+			t.Errorf("NumericDate(%q) = %d", s, at)
 		}
 		if a, err := Amount(s); err == nil && (a < 0 || a > maxAmount) {
 			t.Errorf("Amount(%q) = %d", s, a)

@@ -112,7 +112,7 @@ func resizes(list yamldoc.Value, c *model.Cluster, calendar parse.Calendar) erro
 	}
 	slices.SortStableFunc(c.Resizes, func(a, b model.Resize) int { return cmp.Compare(a.At, b.At) })
 	c.Dated = clock.dated
-	return nil
+	return clock.check(list)
 }
 
 func need(v yamldoc.Value, keys ...string) error {

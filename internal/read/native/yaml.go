@@ -67,6 +67,7 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*
 type clock struct {
 	calendar    parse.Calendar
 	used, dated bool
+	dateCheck   parse.DateCheck
 }
 
 func (c *clock) instant(s string) (model.Time, error) {
@@ -75,7 +76,18 @@ func (c *clock) instant(s string) (model.Time, error) {
 		return 0, input.Errorf("dates and bare times are mixed").Fix("use one kind throughout")
 	}
 	c.used, c.dated = true, dated
+	if !dated {
+		c.dateCheck.See(s, t)
+	}
 	return t, err
+}
+
+// check refuses a list whose bare times look like dates.
+func (c *clock) check(list yamldoc.Value) error {
+	if err := c.dateCheck.Err(); err != nil {
+		return list.Wrap(err.Fix("write dates as 2024-03-04 10:30, or seconds with their unit, as in 45355s"))
+	}
+	return nil
 }
 
 var jobKeys = []string{
@@ -108,6 +120,9 @@ func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, err
 		if jobs.Expected > input.MaxJobs {
 			return nil, v.Wrap(collect.TooManyJobs())
 		}
+	}
+	if err := clock.check(list); err != nil {
+		return nil, err
 	}
 	jobs.Dated = clock.dated
 	groups := map[string][]model.Job{}

@@ -98,12 +98,21 @@ func (t *Table) span(c Column, read func(string) (model.Time, error)) model.Time
 }
 
 // Instant reads a date, or a time from zero. A table must keep to one kind.
+// Under a title such as "submit (date)", numbers are dates too.
 func (t *Table) Instant(c Column) model.Time {
 	at, dated, err := t.calendar.Instant(t.Raw(c))
-	if !dated && (err != nil || c.unit != "" || !t.pointIsDecimal()) {
-		at, err = t.Span(c), nil
+	switch {
+	case dated && (c.unit == "" || strings.Trim(t.Raw(c), "0123456789") != ""): // a unit speaks for bare digits
+		t.Fail(c, err)
+	case strings.EqualFold(c.unit, "date"):
+		at, dated = Value(t, c, t.calendar.NumericDate), true
+		c.applied = true
+	case err != nil || c.unit != "" || !t.pointIsDecimal():
+		at, dated = t.Span(c), false
 	}
-	t.Fail(c, err)
+	if !dated && c.unit == "" && t.OK() {
+		t.dateCheck.See(t.Raw(c), at)
+	}
 	switch {
 	case !t.OK():
 	case dated && t.undated > 0:

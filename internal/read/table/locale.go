@@ -8,7 +8,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
@@ -103,11 +102,4 @@ func (t *Table) plainNumber(cell string) (string, error) {
 		return cell, nil
 	}
 	return whole + fraction + m[2], nil
-}
-
-// looksLikeSerialDates reports whether all submit times are between the day
-// numbers of 2009 and 2036 and some have a long fraction, as times of day do.
-func looksLikeSerialDates(jobs []model.Job) bool {
-	return !slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit < 40_000*model.Second || j.Submit > 50_000*model.Second }) &&
-		slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Submit%model.Millisecond != 0 })
 }

@@ -50,6 +50,7 @@ type Table struct {
 	err   error
 	// The first lines with a date and with a bare time, or 0.
 	dated, undated int
+	dateCheck      parse.DateCheck
 }
 
 // New reads the rest of f as rows under the given titles, for a format that
@@ -218,8 +219,9 @@ func (t *Table) Workload() (*model.Document, error) {
 	}
 	t.Dated = t.Dated || t.dated > 0
 	t.noteUnits()
-	if !t.Dated && looksLikeSerialDates(t.Jobs.Jobs) {
-		t.Note("The submit times look like a spreadsheet's day numbers but are read as seconds; if they are dates, format the column as dates and save again.")
+	if err := t.dateCheck.Err(); err != nil {
+		return nil, err.At(t.file.Name, t.undated).Fix(`write dates as 2024-03-04 10:30, or say which they are in ` +
+			`each title over them, as in "submit (date)" or "submit (s)"; workload.columns=submit=NAME (date) does so too`)
 	}
 	return t.Document(t.layout.Format, t.file.Name)
 }
