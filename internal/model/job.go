@@ -37,7 +37,8 @@ type Extra struct {
 	Hold Time
 	// Deadline is the instant by which the job should end.
 	Deadline Time
-	// After lists the ids of the jobs that must end first.
+	// After lists the ids of the jobs that must end first. Jobs that wait for the
+	// same ones share the slice, which is never changed.
 	After []string
 	// Training ties the job to a table of speeds by GPU count.
 	Training *Training

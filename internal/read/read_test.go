@@ -192,6 +192,23 @@ jobs:
 	})
 }
 
+func TestJobsThatWaitForTheSameShareOneList(t *testing.T) {
+	for _, text := range []string{
+		"id,submit,duration,after\na,0,1,\nb,0,1,\nc,0,1,a|b\nd,0,1,b;a;b\ne,0,1,a\n",
+		"jobs: [{id: g, count: 2}, {after: g}, {after: [g, g], deadline: 5}, {after: g-0}]",
+	} {
+		jobs := mustRead(t, text, Options{}).Workload.Jobs
+		first, same, other := jobs[2].Extra.After, jobs[3].Extra.After, jobs[4].Extra.After
+		if len(first) != 2 || len(same) != 2 || len(other) != 1 || &first[0] != &same[0] || &first[0] == &other[0] {
+			t.Errorf("%q: got %q, %q and %q, at %p, %p and %p", text, first, same, other, first, same, other)
+		}
+	}
+	wantErrors(t, Options{}, map[string]string{
+		"id,submit,duration,after\na,0,1,\nb,0,1,a|c\nc,0,1,a|c\n": "circle",
+		"jobs:\n- {count: 3}\n- {id: a, count: 2, after: a}":       "stdin:3: jobs[1]: job \"a-0\" can never start",
+	})
+}
+
 func TestClusterYAML(t *testing.T) {
 	got := mustRead(t, `
 nodes:

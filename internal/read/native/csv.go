@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -49,6 +50,7 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 	limit, deadline, after := t.Column("time_limit"), t.Column("deadline"), t.Column("after")
 	requests, owners := requestCache(t), ownerCache(t)
 	runs := runReader{t: t, duration: t.Column("duration"), start: t.Column("start"), end: t.Column("end")}
+	sets := afterSets{}
 	lines := map[int]int{} // of the jobs that wait for others
 	for t.Next() {
 		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit)}
@@ -65,7 +67,8 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 			t.Fail(deadline, checkDeadline(&job))
 		}
 		if !t.Blank(after) {
-			extraOf(&job).After = listCell(t, after, strings.Clone(t.Raw(after)))
+			ids := listCell(t, after, strings.Clone(t.Raw(after)))
+			extraOf(&job).After = sets.share(ids, slices.Clip)
 			lines[len(t.Jobs.Jobs)] = t.Line()
 		}
 		t.Add(job)

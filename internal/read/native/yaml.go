@@ -100,6 +100,7 @@ var jobKeys = []string{
 type entry struct {
 	job   model.Job
 	count int
+	first int // the index of its first job
 	at    yamldoc.Value
 }
 
@@ -125,13 +126,13 @@ func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, err
 		return nil, err
 	}
 	jobs.Dated = clock.dated
-	groups := map[string][]model.Job{}
-	var starts []int // of each entry among the jobs
-	for _, e := range entries {
+	groups := map[string][]*entry{} // the entries with a count, by their id
+	for n := range entries {
+		e := &entries[n]
 		if jobs.Dated && !e.at.Get("submit").Exists() {
 			return nil, e.at.Errorf("the job has no submit time, though others have dates").Fix("add one")
 		}
-		starts = append(starts, len(jobs.Jobs))
+		e.first = len(jobs.Jobs)
 		for i := range e.count {
 			job := e.job
 			if job.ID != "" && e.count > 1 {
@@ -142,31 +143,34 @@ func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, err
 			}
 		}
 		if e.job.ID != "" && e.count != 1 {
-			groups[e.job.ID] = append(groups[e.job.ID], jobs.Jobs[len(jobs.Jobs)-e.count:]...)
+			groups[e.job.ID] = append(groups[e.job.ID], e)
 		}
 	}
+	sets := afterSets{}
 	for _, e := range entries {
-		if e.job.Extra != nil {
-			e.job.Extra.After = expand(e.job.Extra.After, groups)
+		if extra := e.job.Extra; extra != nil {
+			extra.After = sets.share(extra.After, func(ids []string) []string { return expand(ids, groups, jobs.Jobs) })
 		}
 	}
 	if job, err := checkAfter(jobs.Jobs); err != nil {
-		i, _ := slices.BinarySearch(starts, job+1)
-		return nil, entries[i-1].at.Wrap(err)
+		i := slices.IndexFunc(entries, func(e entry) bool { return job < e.first+e.count })
+		return nil, entries[i].at.Wrap(err)
 	}
 	return jobs.Document("rehearse-workload", list.File)
 }
 
 // expand replaces the id of an entry with a count by the ids of its jobs.
-func expand(after []string, groups map[string][]model.Job) []string {
+func expand(after []string, groups map[string][]*entry, jobs []model.Job) []string {
 	var ids []string
 	for _, id := range after {
 		group, ok := groups[id]
 		if !ok {
 			ids = append(ids, id)
 		}
-		for i := range group {
-			ids = append(ids, group[i].ID)
+		for _, e := range group {
+			for _, job := range jobs[e.first : e.first+e.count] {
+				ids = append(ids, job.ID)
+			}
 		}
 	}
 	return ids
