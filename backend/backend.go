@@ -167,7 +167,7 @@ func (b *books) start(position int32, at float64) {
 	b.starts++
 	r.phase, r.started, r.turn, r.slot = running, at, b.starts, int32(len(b.running))
 	b.running = append(b.running, position)
-	b.ends.Push(ordered(r.end()), r.turn, position)
+	b.ends.Push(heap.FloatKey(r.end()), r.turn, position)
 	b.log(r, at)
 }
 
@@ -182,14 +182,6 @@ func (r *record) end() float64 {
 	return r.started + r.runtime
 }
 
-// ordered maps times to integers that sort as they do.
-func ordered(t float64) int64 {
-	if t < 0 {
-		return -int64(math.Float64bits(-t))
-	}
-	return int64(math.Float64bits(math.Abs(t)))
-}
-
 // Stop ends a running trial as of now. It reads as Running until the next update,
 // and then as Completed. On any other trial Stop does nothing and returns false.
 func (b *Backend) Stop(index int) bool {
@@ -202,7 +194,7 @@ func (b *Backend) Stop(index int) bool {
 	// On the wall clock the trial may have ended already, unnoticed.
 	if r, now := b.records.at(at), b.now(); math.IsNaN(r.ended) && now <= r.end() {
 		r.ended, r.failsAfter = max(now, r.started), unset
-		b.ends.Push(ordered(r.ended), r.turn, at)
+		b.ends.Push(heap.FloatKey(r.ended), r.turn, at)
 	}
 	return true
 }

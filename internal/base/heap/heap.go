@@ -3,6 +3,8 @@
 // and an allocation per push, which is most of a run's time budget.
 package heap
 
+import "math"
+
 // Item is a value with its place in the order: lowest Key, then lowest Tie.
 type Item[T any] struct {
 	Value T
@@ -13,6 +15,17 @@ type Item[T any] struct {
 // Before reports whether a comes out of a heap before b.
 func (a *Item[T]) Before(b *Item[T]) bool {
 	return a.Key < b.Key || a.Key == b.Key && a.Tie < b.Tie
+}
+
+// FloatKey maps numbers to keys in the same order. Both zeros and NaN give 0.
+func FloatKey(f float64) int64 {
+	switch {
+	case f > 0:
+		return int64(math.Float64bits(f))
+	case f < 0:
+		return -int64(math.Float64bits(-f))
+	}
+	return 0
 }
 
 // Heap is a four-way min-heap: half the levels of a binary one, so half the
