@@ -37,9 +37,9 @@ func experimentFigures(r *experiment.Result) (figures []page.Figure) {
 }
 
 func addExperiment(p *page.Page, r *experiment.Result) {
-	var trials []experiment.Trial
+	var trials []experiment.TrialRecord
 	if r.History != nil {
-		trials = slices.DeleteFunc(slices.Collect(r.History), func(t experiment.Trial) bool { return t.Value == nil })
+		trials = slices.DeleteFunc(slices.Collect(r.History), func(t experiment.TrialRecord) bool { return t.Value == nil })
 	}
 	every, note := stride(len(trials), "trial")
 	all := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
@@ -64,7 +64,7 @@ func searchTable(r *experiment.Result) Table {
 	return t
 }
 
-func trialLabel(r *experiment.Result, t experiment.Trial) string {
+func trialLabel(r *experiment.Result, t experiment.TrialRecord) string {
 	const maxListed = 6
 	words := []string{t.Name}
 	for _, name := range r.Parameters[:min(len(r.Parameters), maxListed)] {
@@ -149,9 +149,9 @@ func scoreAxis(r *experiment.Result, series []page.Series) page.Axis {
 
 // familyTree joins each of the scored trials to its parent. It is empty if none
 // has one. Trials are placed by rank, since their scores soon crowd together.
-func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
+func familyTree(r *experiment.Result, trials []experiment.TrialRecord) page.Block {
 	trials = slices.Clone(trials)
-	slices.SortStableFunc(trials, func(a, b experiment.Trial) int {
+	slices.SortStableFunc(trials, func(a, b experiment.TrialRecord) int {
 		return cmp.Or(cmp.Compare(a.Generation, b.Generation), cmp.Compare(r.Direction.Loss(*a.Value), r.Direction.Loss(*b.Value)))
 	})
 	type place struct{ generation, rank float64 }
@@ -163,7 +163,7 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 		}
 		places[t.Name] = place{float64(t.Generation), rank}
 	}
-	mark := func(s *page.Series, t experiment.Trial) {
+	mark := func(s *page.Series, t experiment.TrialRecord) {
 		s.Mark(places[t.Name].generation, places[t.Name].rank, fmt.Sprintf("%s, %s %s", trialLabel(r, t), r.Metric, score(*t.Value)))
 	}
 	dots := page.Series{Name: "a trial", Style: page.Dots, Colour: page.Grey}
@@ -171,7 +171,7 @@ func familyTree(r *experiment.Result, trials []experiment.Trial) page.Block {
 	copied := page.Series{Name: "copied a winner and changed its values", Style: page.Links, Colour: page.Red}
 	best := page.Series{Name: "the best trial's line", Style: page.Trail, Colour: page.Blue}
 	every, note := stride(len(trials), "trial")
-	byName := make(map[string]*experiment.Trial, len(trials))
+	byName := make(map[string]*experiment.TrialRecord, len(trials))
 	for i := range trials {
 		byName[trials[i].Name] = &trials[i]
 	}

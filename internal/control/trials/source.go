@@ -130,7 +130,7 @@ func (s *Source) fill(e *engine.Engine) {
 func (s *Source) newTrial(id tune.ID) *trial {
 	search, rng := s.run.Search, s.plan.Seed.Numbered("trial", int(id))
 	p := search.Trial(id)
-	asked := training.Trial{ID: id, Generation: p.Generation, Point: p.Point, Length: 1}
+	asked := training.Request{ID: id, Generation: p.Generation, Point: p.Point, Length: 1}
 	if i, full := search.Budget(); i >= 0 {
 		asked.Length = p.Point[i] / full
 	}

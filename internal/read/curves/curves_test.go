@@ -53,7 +53,7 @@ func TestTheNearestCurveIsFoundOnTheParametersOwnScale(t *testing.T) {
 		}
 		model := training.Recorded(space(t, "lr"), -1, curves)
 		var got string
-		for _, trial := range []training.Trial{{Point: tune.Point{0.009}, Length: 1}, {Point: tune.Point{0.009}, Length: 0.5}, {Point: tune.Point{0.011}, Length: 1}} {
+		for _, trial := range []training.Request{{Point: tune.Point{0.009}, Length: 1}, {Point: tune.Point{0.009}, Length: 0.5}, {Point: tune.Point{0.011}, Length: 1}} {
 			leg := model.Train(trial, nil)
 			got += fmt.Sprintln(leg.Scores, leg.Duration)
 		}
@@ -123,7 +123,7 @@ func TestAHyperbandRunIsReplayedAtTheLengthAskedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	for length, want := range map[float64]string{1.0 / 9: "[3] 1s", 3.0 / 9: "[3 2 1] 3s", 1: "[7] 9s"} {
-		leg := training.Recorded(space(t, "lr"), -1, curves).Train(training.Trial{Point: tune.Point{0.1}, Length: length}, nil)
+		leg := training.Recorded(space(t, "lr"), -1, curves).Train(training.Request{Point: tune.Point{0.1}, Length: length}, nil)
 		if got := fmt.Sprint(leg.Scores, " ", leg.Duration); got != want {
 			t.Errorf("a length of %.2f gave %s, want %s", length, got, want)
 		}

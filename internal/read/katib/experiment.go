@@ -209,7 +209,7 @@ func (r *reader) experiment(doc yamldoc.Value) {
 
 func (r *reader) limits(spec yamldoc.Value) {
 	s := &r.Spec
-	s.Parallel = r.count(spec.Get("parallelTrialCount"), 3, 1, experiment.MostParallel)
+	s.Parallel = r.count(spec.Get("parallelTrialCount"), 3, 1, experiment.MaxParallel)
 	s.MaxTrials = r.count(spec.Get("maxTrialCount"), 0, 1, experiment.MaxTrials)
 	if v := spec.Get("maxFailedTrialCount"); v.Exists() {
 		s.MaxFailed = max(r.count(v, 0, 0, experiment.MaxTrials), 1) // 0 allows none, just as 1 does

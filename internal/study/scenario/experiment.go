@@ -170,7 +170,7 @@ func (s *Setup) takeTrialModel(search *tune.Search) (err error) {
 	plan.ModelName = t.Model
 	switch t.Model {
 	case "synthetic":
-		plan.Model = training.Synthetic(search.Space, search.Direction, budget, training.Shape{Reports: t.Reports, Noise: t.Noise, Drift: t.Drift}, s.Seed)
+		plan.Model = training.Synthetic(search.Space, search.Direction, budget, training.CurveOptions{Reports: t.Reports, Noise: t.Noise, Drift: t.Drift}, s.Seed)
 		unread = unread[3:]
 		s.Notef("Scores are synthetic: a made-up learning curve from 0 to 1, not a prediction for your model. Set trial.model to recorded curves for that.")
 	case "simple-pbt":

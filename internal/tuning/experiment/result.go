@@ -42,7 +42,7 @@ type Result struct {
 	Parameters []string `json:"parameter_names"`
 	// History returns every trial, and so the whole family tree. It is nil in a
 	// result that was read back from JSON.
-	History iter.Seq[Trial] `json:"-"`
+	History iter.Seq[TrialRecord] `json:"-"`
 }
 
 // Method names the search and its stopping rule, as in "random with asha".
@@ -73,11 +73,11 @@ type Best struct {
 	Metrics    map[string]float64 `json:"metrics,omitempty"`
 	Checkpoint string             `json:"checkpoint,omitempty"`
 	// Schedule is the trial's ancestors, oldest first, and then the trial.
-	Schedule []Trial `json:"schedule"`
+	Schedule []TrialRecord `json:"schedule"`
 }
 
-// Trial is one trial's story.
-type Trial struct {
+// TrialRecord is one trial's story.
+type TrialRecord struct {
 	Name       string            `json:"trial"`
 	Parent     string            `json:"parent,omitempty"`
 	Generation int               `json:"generation"`
@@ -139,7 +139,7 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 	return res
 }
 
-func (r *Run) history(yield func(Trial) bool) {
+func (r *Run) history(yield func(TrialRecord) bool) {
 	for id := range tune.ID(len(r.trials)) {
 		if !yield(r.describe(id)) {
 			return
@@ -147,9 +147,9 @@ func (r *Run) history(yield func(Trial) bool) {
 	}
 }
 
-func (r *Run) describe(id tune.ID) Trial {
+func (r *Run) describe(id tune.ID) TrialRecord {
 	t, own := r.Search.Trial(id), &r.trials[id]
-	d := Trial{
+	d := TrialRecord{
 		Name: r.Name(id), Generation: t.Generation, Move: t.Move, State: t.State, Parameters: map[string]string{},
 		Issued: own.issued.Seconds(), Ended: own.ended.Seconds(), GPUHours: own.gpuHours,
 	}

@@ -11,8 +11,8 @@ import (
 
 // Limits on an experiment's counts, set above real use.
 const (
-	MaxTrials    = 10_000_000
-	MostParallel = 100_000
+	MaxTrials   = 10_000_000
+	MaxParallel = 100_000
 )
 
 // Spec is an experiment as its file describes it.

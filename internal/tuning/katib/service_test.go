@@ -41,7 +41,7 @@ func TestSimplePBTIsSolved(t *testing.T) {
 				for i := range trials {
 					trial := c.trials[i]
 					from, _ := strconv.ParseFloat(c.weights(trial), 64)
-					leg := problem.Train(training.Trial{Point: tune.Point{trial.x()}, From: training.Checkpoint(from), Length: 1}, noise)
+					leg := problem.Train(training.Request{Point: tune.Point{trial.x()}, From: training.Checkpoint(from), Length: 1}, noise)
 					check(t, os.WriteFile(c.path(trial, "weights"), fmt.Append(nil, leg.Saved), 0o644))
 					trial.report(fmt.Sprint(leg.Scores[0]))
 					bests[seed] = max(bests[seed], leg.Scores[0])

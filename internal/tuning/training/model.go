@@ -13,11 +13,11 @@ import (
 // Model is only read, so runs may share one.
 type Model interface {
 	// Train draws any noise from rng.
-	Train(t Trial, rng *rand.Rand) Leg
+	Train(t Request, rng *rand.Rand) Leg
 }
 
-// Trial is what a Model is asked about.
-type Trial struct {
+// Request is what a Model is asked about.
+type Request struct {
 	ID         tune.ID
 	Generation int
 	Point      tune.Point

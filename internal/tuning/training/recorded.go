@@ -70,7 +70,7 @@ func (m *recorded) distance(a, b []float64) float64 {
 	return sum
 }
 
-func (m *recorded) Train(t Trial, rng *rand.Rand) Leg {
+func (m *recorded) Train(t Request, rng *rand.Rand) Leg {
 	// Among equally near curves, a real run's own trial is the best guess, and
 	// then one of the same age. Any that are left are repeats.
 	stranger := func(c *Curve) int {

@@ -35,7 +35,7 @@ func (m simplePBT) value(v float64) float64 {
 	return tune.ParseScore(m.rate.Format(v))
 }
 
-func (m simplePBT) Train(t Trial, rng *rand.Rand) Leg {
+func (m simplePBT) Train(t Request, rng *rand.Rand) Leg {
 	accuracy, rate := float64(t.From), m.value(t.Point[m.index])
 	for range steps(20, t.Length) {
 		ideal := min(max(0.01*min(accuracy, 100-accuracy)/50, 0.001), 0.01)

@@ -8,8 +8,8 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-// Shape holds the knobs of the synthetic model.
-type Shape struct {
+// CurveOptions holds the knobs of the synthetic model.
+type CurveOptions struct {
 	Reports int     // in a full trial
 	Noise   float64 // relative deviation of each reported gap
 	Drift   float64 // how far the best values move over training, as a share of each range
@@ -19,7 +19,7 @@ type Shape struct {
 // runs from 0 to 1 and closes on a ceiling. Values near a hidden optimum raise
 // the ceiling and the speed, and the optimum moves as the quality grows.
 type synthetic struct {
-	Shape
+	CurveOptions
 	space     tune.Space
 	direction tune.Direction
 	axes      []axis
@@ -33,12 +33,12 @@ type axis struct {
 
 // Synthetic draws the hidden optimum from the seed. The parameter numbered
 // budget, if any, sets a trial's length and has no optimum.
-func Synthetic(space tune.Space, d tune.Direction, budget int, shape Shape, seed random.Seed) Model {
-	m := &synthetic{Shape: shape, space: space, direction: d}
+func Synthetic(space tune.Space, d tune.Direction, budget int, options CurveOptions, seed random.Seed) Model {
+	m := &synthetic{CurveOptions: options, space: space, direction: d}
 	for i := range space {
 		rng := seed.Numbered("optimum", i)
-		margin := 0.1 * (1 - shape.Drift)
-		a := axis{i, margin + rng.Float64()*(1-shape.Drift-2*margin), shape.Drift}
+		margin := 0.1 * (1 - options.Drift)
+		a := axis{i, margin + rng.Float64()*(1-options.Drift-2*margin), options.Drift}
 		if rng.IntN(2) == 0 {
 			a.start, a.drift = 1-a.start, -a.drift
 		}
@@ -71,7 +71,7 @@ func (m *synthetic) fit(point tune.Point, unit []float64, quality float64) float
 }
 
 // Train reports the quality when maximising, and 1 less the quality when minimising.
-func (m *synthetic) Train(t Trial, rng *rand.Rand) Leg {
+func (m *synthetic) Train(t Request, rng *rand.Rand) Leg {
 	const pace = 4 // at the optimum, a full trial leaves e^-pace of the gap
 	quality, unit := float64(t.From), m.space.Unit(t.Point)
 	scores := make([]float64, steps(m.Reports, t.Length))

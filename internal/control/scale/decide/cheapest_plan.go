@@ -199,7 +199,7 @@ func (p *plan) buy(list []Shape, purpose Purpose, spread bool) []Shape {
 func (p *plan) unavailable(typ int) (Rival, bool) {
 	r, closed := p.closed(typ, p.count[typ])
 	if !closed && p.Types[typ].SoldOut {
-		return Rival{Standing: SoldOut}, true
+		return Rival{Verdict: SoldOut}, true
 	}
 	return r, closed
 }
@@ -228,7 +228,7 @@ func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 		}
 		work += p.tryOut(p.ahead, false)
 		cost := (p.price[typ] + p.charge) / work
-		best.rivals[typ] = Rival{Standing: Priced, Cost: p.price[typ] / work}
+		best.rivals[typ] = Rival{Verdict: Priced, Cost: p.price[typ] / work}
 		switch {
 		case !found || below(cost, leastCost):
 			best.tieBreak = ""
@@ -312,7 +312,7 @@ func (p *plan) reprice(b *planned) {
 		if work := p.tryOut(b.held, false); work == 0 {
 			b.rivals[typ] = misfit(b.held[0].Bundle, p.Types[typ].Resources)
 		} else {
-			b.rivals[typ] = Rival{Standing: Priced, Cost: p.price[typ] / work}
+			b.rivals[typ] = Rival{Verdict: Priced, Cost: p.price[typ] / work}
 		}
 	}
 }

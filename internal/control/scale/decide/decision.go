@@ -65,25 +65,25 @@ const (
 	BySize    TieBreak = "the node that holds more, then the earlier type, wins"
 )
 
-// Standing says whether a type was scored and, if not, why.
-type Standing uint8
+// Verdict says whether a type was scored and, if not, why.
+type Verdict uint8
 
-// The standings of a type in one choice.
+// The verdicts on a type in one choice.
 const (
-	Scored      Standing = iota
-	NotOffered           // it may have no workers at all
-	AtMaximum            // it has all the nodes that it may
-	TooSmall             // no waiting bundle fits
-	Barred               // labels, GPU models or queues rule it out
-	SoldOut              // the cloud has none
-	NoResources          // RayV1 scores only types with a whole unit of something
-	Priced               // Cheapest compared it by Rival.Cost
+	Scored      Verdict = iota
+	NotOffered          // it may have no workers at all
+	AtMaximum           // it has all the nodes that it may
+	TooSmall            // no waiting bundle fits
+	Barred              // labels, GPU models or queues rule it out
+	SoldOut             // the cloud has none
+	NoResources         // RayV1 scores only types with a whole unit of something
+	Priced              // Cheapest compared it by Rival.Cost
 )
 
 // Rival is how one type fared in the choice of one node.
 type Rival struct {
-	Standing Standing
-	Score    Score // if Scored
+	Verdict Verdict
+	Score   Score // if Scored
 	// Cost, if Priced, is the type's price as a multiple of the least that the
 	// work it would hold can cost.
 	Cost float64
@@ -94,7 +94,7 @@ type Rival struct {
 }
 
 func (r Rival) String() string {
-	switch r.Standing {
+	switch r.Verdict {
 	case Scored:
 		return "scores " + r.Score.String()
 	case Priced:
@@ -121,9 +121,9 @@ func (r Rival) String() string {
 func misfit(b *Bundle, resources Vector) Rival {
 	i := b.lacks(resources)
 	if i < 0 {
-		return Rival{Standing: Barred}
+		return Rival{Verdict: Barred}
 	}
-	r := Rival{Standing: TooSmall, Lacks: &b.Needs[i]}
+	r := Rival{Verdict: TooSmall, Lacks: &b.Needs[i]}
 	if r.Lacks.index >= 0 {
 		r.Has = max(resources[r.Lacks.index], 0)
 	}
@@ -133,9 +133,9 @@ func misfit(b *Bundle, resources Vector) Rival {
 // closed returns why a type that has count nodes can have no more, if it cannot.
 func (s *Situation) closed(typ, count int) (Rival, bool) {
 	if s.Types[typ].Max == 0 && count >= s.Limit(typ) {
-		return Rival{Standing: NotOffered}, true
+		return Rival{Verdict: NotOffered}, true
 	}
-	return Rival{Standing: AtMaximum}, count >= s.Limit(typ)
+	return Rival{Verdict: AtMaximum}, count >= s.Limit(typ)
 }
 
 // appendPick adds a pick, copying its slices unless an earlier one has equal

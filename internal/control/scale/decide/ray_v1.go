@@ -335,7 +335,7 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 		}
 		score, ok := in.score(r.resources[typ], left, r.gpu, 1)
 		if !ok {
-			p.Rivals[typ] = Rival{Standing: NoResources}
+			p.Rivals[typ] = Rival{Verdict: NoResources}
 			continue
 		}
 		p.Rivals[typ] = Rival{Score: score}

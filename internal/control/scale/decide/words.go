@@ -30,7 +30,7 @@ func (p *Pick) Choice(types []Type) []string {
 	}
 	var others []int
 	for typ, r := range p.Rivals {
-		if typ != p.Type && r.Standing != NotOffered {
+		if typ != p.Type && r.Verdict != NotOffered {
 			others = append(others, typ)
 		}
 	}
@@ -46,9 +46,9 @@ func (p *Pick) Choice(types []Type) []string {
 func nearestFirst(a, b Rival) int {
 	remoteness := func(r Rival) int {
 		switch {
-		case r.Standing == AtMaximum, r.Standing == SoldOut, r.Standing == TooSmall && r.Has > 0.9*r.Lacks.Amount:
+		case r.Verdict == AtMaximum, r.Verdict == SoldOut, r.Verdict == TooSmall && r.Has > 0.9*r.Lacks.Amount:
 			return 0
-		case r.Standing == Scored, r.Standing == Priced:
+		case r.Verdict == Scored, r.Verdict == Priced:
 			return 1
 		}
 		return 2
