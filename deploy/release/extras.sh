@@ -16,9 +16,7 @@ components() {
 	for os in linux darwin windows; do
 		GOOS=$os go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/rehearse
 	done
-	for dir in internal/report/page/uplot/; do
-		if [[ -d $dir ]]; then echo "$(basename "$dir") $dir"; fi
-	done
+	echo "uplot internal/report/page/uplot"
 }
 
 components | sort -u | while read -r name dir; do
