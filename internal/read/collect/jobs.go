@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/memory"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -28,14 +29,10 @@ type Jobs struct {
 
 // Add appends a job, with a copy of its ID, or with number as its ID if it has none.
 func (b *Jobs) Add(job model.Job, number int) error {
-	const trial = 1024 // jobs to read before trusting Expected with memory
-	n := len(b.Jobs)
-	if n == input.MaxJobs {
-		return TooManyJobs()
-	}
-	if n == cap(b.Jobs) && n >= trial && n < b.Expected {
-		room := min(b.Expected+b.Expected/64, input.MaxJobs)
-		b.Jobs = append(make([]model.Job, 0, room), b.Jobs...)
+	if len(b.Jobs) == cap(b.Jobs) {
+		if err := b.grow(); err != nil {
+			return err
+		}
 	}
 	if job.Owner == nil {
 		job.Owner = model.Nobody
@@ -45,9 +42,36 @@ func (b *Jobs) Add(job model.Job, number int) error {
 	return nil
 }
 
-// TooManyJobs is the refusal of a workload above the limit.
-func TooManyJobs() *input.Error {
-	return input.Errorf("more jobs than the limit of %d", input.MaxJobs).Fix("split the workload")
+// grow makes room for more jobs, and never for more than CheckJobs allows.
+func (b *Jobs) grow() error {
+	const trial = 1024 // jobs to read before trusting Expected with memory
+	n := len(b.Jobs)
+	room := n + max(n/2, 16)
+	if n >= trial && n < b.Expected {
+		room = b.Expected + b.Expected/64
+	}
+	if err := CheckJobs(n + 1); err != nil {
+		return err
+	}
+	b.Jobs = append(make([]model.Job, 0, min(room, jobsThatFit())), b.Jobs...)
+	return nil
+}
+
+// CheckJobs refuses more jobs than the limit, or than fit in memory.
+func CheckJobs(n int) error {
+	switch {
+	case n > input.MaxJobs:
+		return input.Errorf("more jobs than the limit of %d", input.MaxJobs).Fix("split the workload")
+	case n > jobsThatFit():
+		return input.Errorf("more jobs than the %d that fit in memory, in %v", jobsThatFit(), memory.Current()).
+			Fix("allow more memory, or split the workload")
+	}
+	return nil
+}
+
+func jobsThatFit() int {
+	const bytesPerJob = 200 // in a run in which few jobs wait
+	return int(min(memory.Current().Bytes/bytesPerJob, input.MaxJobs))
 }
 
 func (b *Jobs) keepID(id string, number int) string {

@@ -58,8 +58,9 @@ func (d *dump) add(o *object) (err error) {
 	case kind == "Pod":
 		err = d.addPod(o)
 	case kind == "Job":
-		if err = d.addJob(o); d.made > input.MaxJobs {
-			return collect.TooManyJobs()
+		err = d.addJob(o)
+		if err := collect.CheckJobs(d.made); err != nil {
+			return err
 		}
 	case len(d.Skipped) < 100:
 		d.Skip("object of the kind "+string(kind), 0)

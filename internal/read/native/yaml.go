@@ -118,8 +118,8 @@ func readJobs(list yamldoc.Value, calendar parse.Calendar) (*model.Document, err
 			return nil, err
 		}
 		jobs.Expected += entries[i].count
-		if jobs.Expected > input.MaxJobs {
-			return nil, v.Wrap(collect.TooManyJobs())
+		if err := collect.CheckJobs(jobs.Expected); err != nil {
+			return nil, v.Wrap(err)
 		}
 	}
 	if err := clock.check(list); err != nil {
