@@ -20,6 +20,7 @@ import (
 // concurrent use.
 type Simulation struct {
 	run       *scenario.Run
+	world     engine.World
 	callbacks callbacks
 	requests  model.Requests
 	stepping  bool
@@ -37,6 +38,8 @@ func (s *Scenario) Start() (*Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
+	sim.world = sim.run.World()
+	sim.callbacks.oracle = sim.world.Oracle()
 	return sim, nil
 }
 
@@ -83,11 +86,11 @@ func (s *Simulation) Submit(w Work) error {
 	if err != nil {
 		return err
 	}
-	s.run.Submit(model.Job{
-		ID: cmp.Or(w.ID, strconv.Itoa(s.run.Jobs())), Submit: s.run.Now() + model.Seconds(w.Delay),
+	s.world.Submit(model.Job{
+		ID: cmp.Or(w.ID, strconv.Itoa(s.world.Oracle().Jobs())), Submit: s.world.Now() + model.Seconds(w.Delay),
 		Duration: model.Seconds(w.Duration), Request: s.requests.Intern(request), Owner: model.Nobody,
 	})
-	return s.run.Err()
+	return s.world.Err()
 }
 
 // RequestResources asks the autoscaler for a cluster that could hold the bundles
@@ -110,20 +113,21 @@ func (s *Simulation) OnStart(f func(policy.Job)) { s.callbacks.start = append(s.
 // OnFinish has f called when any job completes.
 func (s *Simulation) OnFinish(f func(policy.Job)) { s.callbacks.finish = append(s.callbacks.finish, f) }
 
-type callbacks struct{ start, finish []func(policy.Job) }
+type callbacks struct {
+	oracle        engine.Oracle
+	start, finish []func(policy.Job)
+}
 
-func (*callbacks) Elapse(*engine.Engine, model.Time) {}
-
-func (c *callbacks) Observe(_ *engine.Engine, ev engine.Event) {
+func (c *callbacks) Observe(_ engine.View, ev engine.Event) {
 	var due []func(policy.Job)
 	switch {
-	case ev.Kind == engine.Started && ev.Job.Preemptions+ev.Job.Moves == 0:
+	case ev.Kind == engine.Started && ev.Job.Preemptions()+ev.Job.Moves() == 0:
 		due = c.start
 	case ev.Kind == engine.Ended:
 		due = c.finish
 	}
 	for _, f := range due {
-		f(scenario.JobView(ev.Job))
+		f(scenario.JobView(c.oracle, ev.Job))
 	}
 }
 
@@ -151,7 +155,7 @@ func (s *Simulation) Finish(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	if err := s.run.Err(); err != nil {
+	if err := s.world.Err(); err != nil {
 		return nil, err
 	}
 	if s.result == nil {
@@ -174,15 +178,15 @@ type Snapshot struct {
 // Snapshot describes the present instant.
 func (s *Simulation) Snapshot() Snapshot {
 	snap := Snapshot{
-		Time: s.run.Now().Seconds(), Connected: map[string]int{}, Pending: map[string]int{},
-		Queued: s.run.Waiting, Running: len(s.run.Running), CostUSD: s.run.Cost(),
+		Time: s.world.Now().Seconds(), Connected: map[string]int{}, Pending: map[string]int{},
+		Queued: s.world.Waiting(), Running: len(s.world.Running()), CostUSD: s.run.Cost(),
 	}
-	for _, k := range s.run.Cluster.Groups {
-		if k.Present > 0 {
-			snap.Connected[k.Name] = k.Present
+	for _, g := range s.world.Inventory().Groups {
+		if g.Present > 0 {
+			snap.Connected[g.Name] = g.Present
 		}
-		if k.Starting > 0 {
-			snap.Pending[k.Name] = k.Starting
+		if g.Starting > 0 {
+			snap.Pending[g.Name] = g.Starting
 		}
 	}
 	return snap

@@ -1,57 +1,35 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 type arrivals struct {
-	cursor    int // in Config.Jobs
+	listed    []model.Job
+	cursor    int // the first of listed whose Submit has not come
 	submitted []*model.Job
-	later     heap.Heap[Index] // submitted, held or released jobs, by eligible time
-	settled   int
-
-	dependents map[Index][]Index // by the job that they wait for
-	unmet      map[Index]int     // by waiting job; absent once released or dropped
+	later     heap.Heap[Index] // submitted, deferred or released jobs, by eligible time
+	carried   []*Job           // those that arrived at this instant
+	settled   int              // jobs in a final state
 }
 
-// Jobs returns how many jobs the run has, counting those yet to arrive.
-func (e *Engine) Jobs() int { return len(e.cfg.Jobs) + len(e.arrival.submitted) }
+func (a *arrivals) count() int { return len(a.listed) + len(a.submitted) }
 
-// Spec returns the description of any job of the run.
-func (e *Engine) Spec(i Index) *model.Job {
-	if int(i) < len(e.cfg.Jobs) {
-		return &e.cfg.Jobs[i]
+func (a *arrivals) spec(i Index) *model.Job {
+	if int(i) < len(a.listed) {
+		return &a.listed[i]
 	}
-	return e.arrival.submitted[int(i)-len(e.cfg.Jobs)]
+	return a.submitted[int(i)-len(a.listed)]
 }
 
-// Submit adds a job. A Submit time in the past is moved to now. Extra.After is
-// ignored: submit the job when the others have ended.
-func (e *Engine) Submit(spec model.Job) Index {
-	spec.Submit = max(spec.Submit, e.now)
-	i := Index(e.Jobs())
-	if int(i) >= input.MaxJobs {
-		e.Abort(input.Errorf("the run would pass the limit of %d jobs", input.MaxJobs))
-	}
-	e.arrival.submitted = append(e.arrival.submitted, &spec)
-	e.arrival.later.Push(int64(spec.Eligible()), uint64(i), i)
-	return i
-}
+func (a *arrivals) expect(i Index, at model.Time) { a.later.Push(int64(at), uint64(i), i) }
 
-// MoreToCome reports whether any job has yet to reach its eligible time.
-func (e *Engine) MoreToCome() bool { return e.nextArrival() < model.Never }
-
-// Working reports whether any job has yet to arrive, or runs and will end.
-func (e *Engine) Working() bool { return e.finite > 0 || e.MoreToCome() }
-
-func (e *Engine) nextArrival() model.Time {
-	a, next := &e.arrival, model.Never
-	if a.cursor < len(e.cfg.Jobs) {
-		next = e.cfg.Jobs[a.cursor].Submit
+func (a *arrivals) next() model.Time {
+	next := model.Never
+	if a.cursor < len(a.listed) {
+		next = a.listed[a.cursor].Submit
 	}
 	if len(a.later) > 0 {
 		next = min(next, model.Time(a.later[0].Key))
@@ -59,25 +37,43 @@ func (e *Engine) nextArrival() model.Time {
 	return next
 }
 
-// admitArrivals lets in the jobs that are due, in the order of their Index.
-func (e *Engine) admitArrivals() {
-	a := &e.arrival
+// Submit adds a job. A Submit time in the past is moved to now. Extra.After is
+// ignored: submit the job when the others have ended.
+func (w World) Submit(spec model.Job) Index {
+	a := &w.e.arrivals
+	spec.Submit = max(spec.Submit, w.Now())
+	i := Index(a.count())
+	if int(i) >= input.MaxJobs {
+		w.e.Abort(input.Errorf("the run would pass the limit of %d jobs", input.MaxJobs))
+	}
+	a.submitted = append(a.submitted, &spec)
+	a.expect(i, spec.Eligible())
+	return i
+}
+
+// MoreToCome reports whether any job has yet to reach its eligible time.
+func (e *Engine) MoreToCome() bool { return e.arrivals.next() < model.Never }
+
+// takeArrivals lets in the jobs that are due, in the order of their Index.
+func (e *Engine) takeArrivals() {
+	a := &e.arrivals
 	for e.err == nil {
-		listed := a.cursor < len(e.cfg.Jobs) && e.cfg.Jobs[a.cursor].Submit <= e.now
-		if len(a.later) > 0 && model.Time(a.later[0].Key) <= e.now && (!listed || int(a.later[0].Value) < a.cursor) {
+		listedDue := a.cursor < len(a.listed) && a.listed[a.cursor].Submit <= e.now
+		laterDue := len(a.later) > 0 && model.Time(a.later[0].Key) <= e.now
+		if laterDue && (!listedDue || int(a.later[0].Value) < a.cursor) {
 			e.arrive(a.later.Pop().Value)
 			continue
 		}
-		if !listed {
+		if !listedDue {
 			return
 		}
-		i, spec := Index(a.cursor), &e.cfg.Jobs[a.cursor]
+		i, spec := Index(a.cursor), &a.listed[a.cursor]
 		a.cursor++
 		switch {
-		case spec.Extra != nil && len(spec.Extra.After) > 0:
-			e.release(i) // of its own submission
+		case len(after(spec)) > 0:
+			e.release(i) // a dependent job's own submission is one of the things that it waits for
 		case spec.Eligible() > e.now:
-			a.later.Push(int64(spec.Eligible()), uint64(i), i)
+			a.expect(i, spec.Eligible())
 		default:
 			e.arrive(i)
 		}
@@ -87,86 +83,28 @@ func (e *Engine) admitArrivals() {
 func (e *Engine) arrive(i Index) {
 	e.quiet = 0
 	j := e.newJob(i)
-	j.Class = e.classFor(j.Job)
-	j.Shape = j.Class.Shape
-	if why := e.impossible(j.Class); why != "" {
+	if why := e.impossible(j.class); why != "" {
 		e.drop(j, Unschedulable, why)
 		return
 	}
 	e.join(j)
 	e.emit(Event{Kind: Arrived, Job: j})
-	e.cfg.Scheduler.Enqueue(e, j)
+	if e.Stages.PlaceCarried != nil && j.Carried() {
+		e.arrivals.carried = append(e.arrivals.carried, j)
+		return
+	}
+	e.seekAdmission(j)
 }
 
-// linkDependencies resolves Extra.After. An id that several jobs share stands
-// for all of them.
-func (e *Engine) linkDependencies() error {
-	a := &e.arrival
-	var byID map[string][]Index
-	for i := range e.cfg.Jobs {
-		spec := &e.cfg.Jobs[i]
-		if spec.Extra == nil || len(spec.Extra.After) == 0 {
+// startCarried puts the jobs that were already running back on their nodes.
+func (e *Engine) startCarried() {
+	for _, j := range e.arrivals.carried {
+		slots := e.Stages.PlaceCarried(j)
+		if slots == nil {
+			e.seekAdmission(j)
 			continue
 		}
-		if byID == nil {
-			byID, a.dependents, a.unmet = map[string][]Index{}, map[Index][]Index{}, map[Index]int{}
-			for k := range e.cfg.Jobs {
-				byID[e.cfg.Jobs[k].ID] = append(byID[e.cfg.Jobs[k].ID], Index(k))
-			}
-		}
-		a.unmet[Index(i)] = 1
-		for _, id := range spec.Extra.After {
-			if byID[id] == nil {
-				return input.Errorf("job %q is to run after %q, which is not in the workload", spec.ID, id).
-					Fix("correct the id, or widen workload.rows or the time window to include it")
-			}
-			for _, first := range byID[id] {
-				a.dependents[first] = append(a.dependents[first], Index(i))
-				a.unmet[Index(i)]++
-			}
-		}
+		e.World().Start(j, slots)
 	}
-	return nil
-}
-
-// release meets one of the conditions that a dependent job waits for.
-func (e *Engine) release(i Index) {
-	a := &e.arrival
-	switch a.unmet[i] {
-	case 0: // already dropped
-	case 1:
-		delete(a.unmet, i)
-		a.later.Push(int64(max(e.now, e.Spec(i).Eligible())), uint64(i), i)
-	default:
-		a.unmet[i]--
-	}
-}
-
-// settle passes a job's fate on to those that depend on it.
-func (e *Engine) settle(j *Job) {
-	a := &e.arrival
-	a.settled++
-	e.quiet = 0
-	if a.dependents == nil {
-		return
-	}
-	for _, i := range a.dependents[j.Index] {
-		if j.State == Completed {
-			e.release(i)
-		} else {
-			why := fmt.Sprintf("it is to run after a job that is %v", j.State)
-			e.At(e.Spec(i).Submit, Always, func() { e.dropPending(i, why) })
-		}
-	}
-}
-
-func (e *Engine) dropPending(i Index, why string) {
-	if e.arrival.unmet[i] == 0 {
-		return
-	}
-	delete(e.arrival.unmet, i)
-	j := e.newJob(i)
-	j.Class = e.classFor(j.Job)
-	j.Shape = j.Class.Shape
-	e.drop(j, Unschedulable, why)
+	e.arrivals.carried = nil
 }

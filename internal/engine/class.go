@@ -7,49 +7,106 @@ import (
 
 // Queue is the waiting jobs of one pool.
 type Queue struct {
-	*cluster.Pool
-	// Classes lists the classes that have waiting jobs, in no meaningful order.
-	// Starting or dropping a job may reorder it.
-	Classes []*Class
-	Waiting int
-	// Freed rises whenever the pool gains room. A job that did not fit need not
-	// be tried again until it has.
-	Freed uint64
-	// Waited is the job-seconds spent waiting so far, by cause.
-	Waited [model.NumCauses]float64
+	pool     *cluster.Pool
+	classes  []*Class // those with waiting jobs
+	waiting  int
+	heldJobs []*Job
+	freed    uint64 // rises when the pool gains room
+	taken    uint64 // rises when the pool loses room to a job
+	waited   [model.NumCauses]float64
 
-	taken     uint64 // rises when the pool loses room to a job
 	fallback  Reason
 	refused   []*Class // those with a reason
-	singles   []*Job   // those with a reason of their own
 	idleCause model.Cause
 	wantsGPUs bool
 }
 
+// ID numbers the queues from 0, as their pools are numbered.
+func (q *Queue) ID() int { return q.pool.ID }
+
+// Pool returns the nodes that the queue may use.
+func (q *Queue) Pool() *cluster.Pool { return q.pool }
+
+// Waiting counts the queue's jobs, admitted or not.
+func (q *Queue) Waiting() int { return q.waiting }
+
+// Admitted counts the queue's jobs that compete for nodes.
+func (q *Queue) Admitted() int { return q.waiting - len(q.heldJobs) }
+
+// Freed rises whenever the pool gains room. A job that did not fit need not be
+// tried again until it has.
+func (q *Queue) Freed() uint64 { return q.freed }
+
+// Waited returns the job-seconds spent waiting so far, by cause.
+func (q *Queue) Waited() [model.NumCauses]float64 { return q.waited }
+
+// Classes yields the classes that have admitted jobs, in no meaningful order.
+// No job may be started or dropped meanwhile.
+func (q *Queue) Classes(yield func(*Class) bool) {
+	for _, class := range q.classes {
+		if class.Admitted() > 0 && !yield(class) {
+			return
+		}
+	}
+}
+
+// AllClasses also lists the classes whose jobs are all held.
+func (q *Queue) AllClasses() []*Class { return q.classes }
+
 // Class is the waiting jobs that have one shape, in the order they began to
 // wait. What does not fit one of them fits none.
 type Class struct {
-	Shape   *cluster.Shape
-	Queue   *Queue
-	First   *Job
-	Waiting int
-	ID      int // dense, from 0
-	// Scaling is set by an autoscaler to a cause from NodeStarting on, and back
-	// to 0. While set, it replaces a cause that says there is no room.
-	// ScalingDetail likewise says, in words, why no node is coming.
-	Scaling       model.Cause
-	ScalingDetail string
+	id            int
+	shape         *cluster.Shape
+	queue         *Queue
+	position      int // in Queue.classes
+	first, last   *Job
+	waiting, held int
 
-	last       *Job
-	position   int // in Queue.Classes
-	reason     Reason
-	refused    bool
-	lack       model.Cause // why it last had no room
-	diagnosed  uint64      // the version of its queue for which lack holds
-	singles    int
+	reason    Reason
+	refused   bool
+	scaling   Reason      // from Fleet.Explain
+	lack      model.Cause // why it last had no room
+	diagnosed uint64      // the version of its queue for which lack holds
+
 	impossible string
 	judged     int // the nodes.epoch at which impossible was worked out
 }
+
+// ID numbers a run's classes densely from 0.
+func (c *Class) ID() int { return c.id }
+
+// Shape returns what each of the class's jobs waits for.
+func (c *Class) Shape() *cluster.Shape { return c.shape }
+
+// Queue returns the queue that the class is in.
+func (c *Class) Queue() *Queue { return c.queue }
+
+// Waiting counts the class's jobs, admitted or not.
+func (c *Class) Waiting() int { return c.waiting }
+
+// Admitted counts the class's jobs that compete for nodes.
+func (c *Class) Admitted() int { return c.waiting - c.held }
+
+// Jobs yields the class's admitted jobs, oldest first.
+func (c *Class) Jobs(yield func(*Job) bool) {
+	for j := c.first; j != nil; j = j.next {
+		if j.hold == nil && !yield(j) {
+			return
+		}
+	}
+}
+
+// First returns the admitted job that has waited longest, or nil.
+func (c *Class) First() *Job {
+	for j := range c.Jobs {
+		return j
+	}
+	return nil
+}
+
+// Oldest returns the job that has waited longest, admitted or not, or nil.
+func (c *Class) Oldest() *Job { return c.first }
 
 type classes struct {
 	byShape map[classKey]*Class
@@ -62,10 +119,10 @@ type classKey struct {
 }
 
 func (e *Engine) makeQueues() {
-	e.classes = classes{byShape: map[classKey]*Class{}, byGroup: make([][]*Queue, len(e.Cluster.Groups))}
-	for _, p := range e.Cluster.Pools {
-		q := &Queue{Pool: p, Freed: 1}
-		e.Queues = append(e.Queues, q)
+	e.classes = classes{byShape: map[classKey]*Class{}, byGroup: make([][]*Queue, len(e.cluster.Groups))}
+	for _, p := range e.cluster.Pools {
+		q := &Queue{pool: p, freed: 1}
+		e.queues = append(e.queues, q)
 		for _, g := range p.Groups {
 			e.classes.byGroup[g.ID] = append(e.classes.byGroup[g.ID], q)
 		}
@@ -73,21 +130,24 @@ func (e *Engine) makeQueues() {
 }
 
 // QueuesOf returns the queues that may use a group of nodes.
-func (e *Engine) QueuesOf(g *cluster.Group) []*Queue { return e.classes.byGroup[g.ID] }
+func (v View) QueuesOf(g *cluster.Group) []*Queue { return v.e.classes.byGroup[g.ID] }
 
 // ClassOf returns the class of a shape, or nil if no job has waited with it.
-func (e *Engine) ClassOf(s *cluster.Shape) *Class {
-	return e.classes.byShape[classKey{s.Request, s.Pool}]
+func (v View) ClassOf(s *cluster.Shape) *Class {
+	return v.e.classes.byShape[classKey{s.Request, s.Pool}]
 }
 
 func (e *Engine) classFor(spec *model.Job) *Class {
-	key := classKey{spec.Request, e.Cluster.Pool(spec.Owner.Queue)}
-	if e.cfg.Smallest != nil {
-		key.request = e.cfg.Smallest(spec)
+	key := classKey{spec.Request, e.cluster.Pool(spec.Owner.Queue)}
+	if e.Stages.Smallest != nil {
+		key.request = e.Stages.Smallest(Submission{spec})
 	}
 	class := e.classes.byShape[key]
 	if class == nil {
-		class = &Class{Shape: e.Cluster.Shape(key.request, key.pool), Queue: e.Queues[key.pool.ID], ID: len(e.classes.byShape), judged: -1, lack: model.Full}
+		class = &Class{
+			id: len(e.classes.byShape), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID],
+			judged: -1, lack: model.Full,
+		}
 		e.classes.byShape[key] = class
 	}
 	return class
@@ -96,65 +156,75 @@ func (e *Engine) classFor(spec *model.Job) *Class {
 // freed notes that a node has gained room.
 func (e *Engine) freed(n *cluster.Node) {
 	for _, q := range e.classes.byGroup[n.Group.ID] {
-		q.Freed++
+		q.freed++
 	}
 	e.changed = true
 }
 
 // took notes that a job has taken room.
 func (e *Engine) took(j *Job) {
-	for _, s := range j.Slots {
-		for _, q := range e.classes.byGroup[e.Cluster.Nodes[s.Node].Group.ID] {
+	for _, s := range j.slots {
+		for _, q := range e.classes.byGroup[e.cluster.Nodes[s.Node].Group.ID] {
 			q.taken++
 		}
 	}
 }
 
+// enter begins a new generation of a job.
+func (e *Engine) enter(j *Job, state State) {
+	j.state = state
+	j.since = e.now
+	j.generation = e.nextSequence()
+}
+
 // join makes a job wait, at the back of its class.
 func (e *Engine) join(j *Job) {
-	class, q := j.Class, j.Class.Queue
-	j.State, j.Since, j.Generation = Waiting, e.now, e.nextSequence()
-	if class.Waiting == 0 {
-		class.First, class.position = j, len(q.Classes)
-		q.Classes = append(q.Classes, class)
+	class, q := j.class, j.class.queue
+	e.enter(j, Waiting)
+	if class.waiting == 0 {
+		class.first = j
+		class.position = len(q.classes)
+		q.classes = append(q.classes, class)
 	} else {
 		class.last.next, j.prev = j, class.last
 	}
 	class.last = j
-	class.Waiting++
-	q.Waiting++
-	e.Waiting++
+	class.waiting++
+	q.waiting++
+	e.waiting++
 	e.changed = true
 }
 
 // leave ends a job's wait.
 func (e *Engine) leave(j *Job) {
-	class, q := j.Class, j.Class.Queue
-	j.Waited += e.now - j.Since
+	class, q := j.class, j.class.queue
+	j.waited += e.now - j.since
+	if j.hold != nil {
+		e.liftHold(j)
+	}
+	class.unlink(j)
+	class.waiting--
+	q.waiting--
+	e.waiting--
+	if class.waiting > 0 {
+		return
+	}
+	moved := q.classes[len(q.classes)-1]
+	q.classes[class.position], moved.position = moved, class.position
+	q.classes = q.classes[:len(q.classes)-1]
+	class.forgetReasons()
+}
+
+func (c *Class) unlink(j *Job) {
 	if j.prev != nil {
 		j.prev.next = j.next
 	} else {
-		class.First = j.next
+		c.first = j.next
 	}
 	if j.next != nil {
 		j.next.prev = j.prev
 	} else {
-		class.last = j.prev
+		c.last = j.prev
 	}
 	j.prev, j.next = nil, nil
-	q.forgetSingle(j)
-	class.Waiting--
-	q.Waiting--
-	e.Waiting--
-	if class.Waiting > 0 {
-		return
-	}
-	moved := q.Classes[len(q.Classes)-1]
-	q.Classes[class.position], moved.position = moved, class.position
-	q.Classes = q.Classes[:len(q.Classes)-1]
-	class.Scaling, class.ScalingDetail, class.diagnosed = 0, "", 0
-	q.forgetClass(class)
-	if q.Waiting == 0 {
-		q.fallback = Reason{}
-	}
 }

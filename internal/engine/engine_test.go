@@ -10,38 +10,50 @@ import (
 )
 
 // reckless proposes whatever its function says for every waiting job.
-type reckless func(e *Engine, j *Job)
+type reckless func(p Pass, j *Job)
 
-func (reckless) Enqueue(*Engine, *Job) {}
+func (reckless) Enqueue(View, *Job) {}
 
-func (r reckless) Schedule(e *Engine) {
-	for e.Waiting > 0 && e.Err() == nil {
-		r(e, e.Queues[0].Classes[0].First)
+func (r reckless) Schedule(p Pass) {
+	for p.Waiting() > 0 && p.Err() == nil {
+		r(p, p.Queues()[0].AllClasses()[0].Oldest())
 	}
 }
 
-func TestImpossibleDecisionsAreRefused(t *testing.T) {
-	on := func(j *Job, nodes ...cluster.NodeID) (slots []cluster.Slot) {
-		for _, n := range nodes {
-			slots = append(slots, cluster.Slot{Need: j.Shape.Parts[0].Need, Node: n, Count: 1})
-		}
-		return slots
+func play(t *testing.T, nodes model.NodeType, jobs []model.Job, stages Stages) (World, error) {
+	t.Helper()
+	e, err := New(cluster.New([]model.NodeType{nodes}), jobs, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
+	e.Stages = stages
+	return e.World(), e.Run(t.Context(), nil)
+}
+
+func gpus(n model.Amount) model.Resources { return model.Resources{GPU: n * model.One} }
+
+func on(j *Job, nodes ...cluster.NodeID) (slots []cluster.Slot) {
+	for _, n := range nodes {
+		slots = append(slots, cluster.Slot{Need: j.Shape().Parts[0].Need, Node: n, Count: 1})
+	}
+	return slots
+}
+
+func TestImpossibleDecisionsAreRefused(t *testing.T) {
 	for want, policy := range map[string]reckless{
-		"has no room":       func(e *Engine, j *Job) { e.Start(j, on(j, 0, 1)) }, // for the third job
-		"1 of 2 bundles":    func(e *Engine, j *Job) { e.Start(j, on(j, 0)) },
-		"shares a node":     func(e *Engine, j *Job) { e.Start(j, on(j, 0, 0)) },
-		"it is waiting":     func(e *Engine, j *Job) { e.Preempt(j, 0) },
-		"it is running":     func(e *Engine, j *Job) { e.Start(j, on(j, 0, 1)); e.Start(j, on(j, 0, 1)) },
-		"trial is still op": func(e *Engine, j *Job) { e.Cluster.Try(); e.Start(j, on(j, 0, 1)) },
+		"has no room":           func(p Pass, j *Job) { p.Start(j, on(j, 0, 1)) }, // for the third job
+		"1 of 2 bundles":        func(p Pass, j *Job) { p.Start(j, on(j, 0)) },
+		"shares a node":         func(p Pass, j *Job) { p.Start(j, on(j, 0, 0)) },
+		"it is waiting":         func(p Pass, j *Job) { p.Preempt(j, 0) },
+		"it is running":         func(p Pass, j *Job) { p.Start(j, on(j, 0, 1)); p.Start(j, on(j, 0, 1)) },
+		"what-if is still open": func(p Pass, j *Job) { p.Cluster().Try(); p.Start(j, on(j, 0, 1)) },
+		"it is not admitted":    func(p Pass, j *Job) { p.Hold(j, Reason{}); p.Start(j, on(j, 0, 1)) },
+		"it has been admitted":  func(p Pass, j *Job) { p.Gate().Hold(j, Reason{}) },
 	} {
-		gpus := func(n model.Amount) model.Resources { return model.Resources{GPU: n * model.One} }
-		job := model.Job{Duration: model.Hour, Owner: model.Nobody,
-			Request: &model.Request{Strategy: model.StrictSpread, Bundles: []model.Bundle{{Resources: gpus(1), Count: 2}}}}
-		e, err := New(Config{Cluster: cluster.New([]model.NodeType{{Name: "n", Count: 2, Resources: gpus(2)}}), Jobs: []model.Job{job, job, job}, Scheduler: policy})
-		if err == nil {
-			err = e.Run(t.Context(), nil)
-		}
+		gang := &model.Request{Strategy: model.StrictSpread, Bundles: []model.Bundle{{Resources: gpus(1), Count: 2}}}
+		job := model.Job{Duration: model.Hour, Owner: model.Nobody, Request: gang}
+		nodes := model.NodeType{Name: "n", Count: 2, Resources: gpus(2)}
+		_, err := play(t, nodes, []model.Job{job, job, job}, Stages{Scheduler: policy})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error that says %q, got %v", want, err)
 		}
@@ -51,16 +63,13 @@ func TestImpossibleDecisionsAreRefused(t *testing.T) {
 // restless asks for another round for ever, and starts nothing.
 type restless struct{}
 
-func (restless) Enqueue(*Engine, *Job) {}
-func (restless) Schedule(e *Engine)    { e.Wake(e.Now() + model.Second) }
+func (restless) Enqueue(View, *Job) {}
+func (restless) Schedule(p Pass)    { p.Wake(p.Now() + model.Second) }
 
 func TestEndlessRoundsAreRefused(t *testing.T) {
 	job := model.Job{Owner: model.Nobody, Request: &model.Request{Bundles: []model.Bundle{{Count: 1}}}}
-	e, err := New(Config{Cluster: cluster.New([]model.NodeType{{Name: "n", Count: 1}}), Jobs: []model.Job{job}, Scheduler: restless{}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := e.Run(t.Context(), nil); !input.IsBad(err) || e.Now() != input.MaxQuietInstants*model.Second {
-		t.Errorf("got %v at %v, want a refusal at the limit", err, e.Now())
+	w, err := play(t, model.NodeType{Name: "n", Count: 1}, []model.Job{job}, Stages{Scheduler: restless{}})
+	if !input.IsBad(err) || w.Now() != input.MaxQuietInstants*model.Second {
+		t.Errorf("got %v at %v, want a refusal at the limit", err, w.Now())
 	}
 }

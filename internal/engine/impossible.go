@@ -12,92 +12,105 @@ import (
 // impossible says why a class's jobs can never run, or returns "".
 func (e *Engine) impossible(class *Class) string {
 	if class.judged != e.nodes.epoch {
-		class.judged, class.impossible = e.nodes.epoch, e.Cluster.Impossible(class.Shape, e.potential())
+		class.judged = e.nodes.epoch
+		class.impossible = e.cluster.Impossible(class.shape, e.potential())
 	}
 	return class.impossible
 }
 
 func (e *Engine) potential() cluster.Potential {
-	if p := &e.nodes.potential; p.Fixed != nil && e.nodes.potentialAt == e.nodes.epoch {
-		return *p
+	if e.nodes.potential.Fixed != nil && e.nodes.potentialAt == e.nodes.epoch {
+		return e.nodes.potential
 	}
-	groups := e.Cluster.Groups
+	groups := e.cluster.Groups
 	p := cluster.Potential{Fixed: make([]int, len(groups)), Launchable: make([]int, len(groups))}
 	for _, g := range groups {
-		p.Fixed[g.ID] = len(e.staying(g))
-		if e.cfg.Autoscaler == nil || g.Max == 0 {
+		staying := len(e.staying(g))
+		if e.Stages.Autoscaler == nil || g.Max == 0 {
+			p.Fixed[g.ID] = staying
 			continue
 		}
-		head := 0
 		if g.Head {
-			head = min(1, p.Fixed[g.ID])
+			p.Fixed[g.ID] = min(1, staying)
 		}
-		p.Fixed[g.ID], p.Launchable[g.ID] = head, min(max(g.Max, p.Fixed[g.ID]-head), input.MaxNodes)
-		p.MaxLaunchable = e.cfg.MaxWorkers
+		p.Launchable[g.ID] = min(max(g.Max, staying-p.Fixed[g.ID]), input.MaxNodes)
+		p.MaxLaunchable = e.Stages.MaxWorkers
 	}
-	if p.MaxLaunchable < 0 {
-		p.MaxLaunchable = input.MaxNodes
-	}
-	for _, r := range e.cfg.Resizes[e.nodes.resized:] {
-		id := e.Cluster.Group(r.Type).ID
+	for _, r := range e.nodes.resizes {
+		id := e.cluster.Group(r.Type).ID
 		p.Fixed[id] = max(p.Fixed[id], r.Count)
 	}
 	e.nodes.potential, e.nodes.potentialAt = p, e.nodes.epoch
 	return p
 }
 
-// DropImpossible gives up the waiting jobs that can no longer ever run. Call it
-// after removing nodes that nothing will replace.
-func (e *Engine) DropImpossible() {
+// dropImpossible gives up the waiting jobs that can no longer ever run, now that
+// nodes have left which nothing will replace.
+func (e *Engine) dropImpossible() {
 	e.nodes.epoch++
-	for _, q := range e.Queues {
-		for _, class := range slices.Clone(q.Classes) {
-			for why := e.impossible(class); why != "" && class.First != nil; {
-				e.drop(class.First, Unschedulable, why)
+	for _, q := range e.queues {
+		for _, class := range slices.Clone(q.classes) {
+			why := e.impossible(class)
+			for why != "" && class.first != nil {
+				e.drop(class.first, Unschedulable, why)
 			}
 		}
 	}
 }
 
 // giveUp is the last resort of a run in which nothing more can happen though
-// jobs remain. It drops those that were refused, so that any behind them get
-// their turn, and reports whether it dropped any.
+// jobs remain. It drops the most hopeless, so that any others get their turn,
+// and reports whether it dropped any.
 func (e *Engine) giveUp() bool {
-	if e.Waiting == 0 {
-		stuck := slices.Sorted(maps.Keys(e.arrival.unmet))
+	if e.waiting == 0 {
+		stuck := slices.Sorted(maps.Keys(e.dependencies.unmet))
 		for _, i := range stuck {
 			e.dropPending(i, "it is to run after a job that never ends, or after itself")
 		}
 		return len(stuck) > 0
 	}
-	var refused, all []*Job
-	for _, q := range e.Queues {
+	hopeless := e.mostHopeless()
+	reasons := make([]string, len(hopeless))
+	for i, j := range hopeless {
+		r := j.Why()
+		reasons[i] = "it was still waiting (" + r.Cause.String() + ") when nothing more could happen"
+		if len(e.running) > 0 {
+			reasons[i] += ": the jobs that hold the cluster never end"
+		}
+		if r.Detail != "" && (len(e.running) == 0 || r.Detail == j.class.scaling.Detail) {
+			reasons[i] += ": " + r.Detail
+		}
+	}
+	for i, j := range hopeless {
+		e.drop(j, Unschedulable, reasons[i])
+	}
+	return true
+}
+
+// mostHopeless returns the waiting jobs that were refused. Failing those it returns
+// the held ones, and last those that only wait behind another.
+func (e *Engine) mostHopeless() []*Job {
+	var refused, held, behind []*Job
+	for _, q := range e.queues {
 		e.diagnose(q)
-		for _, class := range q.Classes {
-			for j := class.First; j != nil; j = j.next {
-				all = append(all, j)
-				if j.Why().Cause != model.Behind {
+		for _, class := range q.classes {
+			for j := class.first; j != nil; j = j.next {
+				switch {
+				case j.Held():
+					held = append(held, j)
+				case j.Why().Cause == model.Behind:
+					behind = append(behind, j)
+				default:
 					refused = append(refused, j)
 				}
 			}
 		}
 	}
-	if len(refused) == 0 {
-		refused = all
+	switch {
+	case refused != nil:
+		return refused
+	case held != nil:
+		return held
 	}
-	reasons := make([]string, len(refused))
-	for i, j := range refused {
-		r := j.Why()
-		reasons[i] = "it was still waiting (" + r.Cause.String() + ") when nothing more could happen"
-		if len(e.Running) > 0 {
-			reasons[i] += ": the jobs that hold the cluster never end"
-		}
-		if r.Detail != "" && (len(e.Running) == 0 || r.Detail == j.Class.ScalingDetail) {
-			reasons[i] += ": " + r.Detail
-		}
-	}
-	for i, j := range refused {
-		e.drop(j, Unschedulable, reasons[i])
-	}
-	return true
+	return behind
 }

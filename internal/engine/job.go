@@ -10,8 +10,8 @@ type State uint8
 
 // The states. From Completed on they are final.
 const (
-	Pending State = iota // not yet eligible
-	Waiting
+	Pending State = iota // not yet eligible, or for a moment between two other states
+	Waiting              // held or admitted
 	Running
 	Completed
 	Unschedulable // nothing that the cluster has or could get would hold it
@@ -23,105 +23,153 @@ func (s State) String() string {
 		Completed: "completed", Unschedulable: "unschedulable", Rejected: "rejected"}[s]
 }
 
-// Index numbers a run's jobs: first Config.Jobs, then those submitted later.
+// Index numbers a run's jobs: first those of the workload, then those submitted later.
 type Index int32
 
-// Job is a job between its arrival and its fate. Policies only read it. The
-// value of a Completed job is used again for another after that instant, so a
-// pointer kept longer must be checked against Generation or Index.
+// Job is a job between its arrival and its final state. The value of a Completed
+// job is used again for another after that instant, so keep a Ref and not a pointer.
 type Job struct {
-	*model.Job
-	Class *Class
-	// Shape is what the job holds. It is Class.Shape unless a policy resized it.
-	Shape *cluster.Shape
-	Slots []cluster.Slot
-	Index Index
-	State State
-	// Preemptions counts the times it was stopped and put back to wait, whether
-	// by the policy or by a lost node. Moves counts moves and resizes.
-	Preemptions, Moves int32
-	// Generation is unique to each spell of waiting or running of each job, and rises
-	// with time.
-	Generation uint64
-	// Since is when the present spell began.
-	Since model.Time
-	// End is when a running job will end if left alone, or Never.
-	End        model.Time
-	FirstStart model.Time // Never until it has started
-	// Waited and Ran sum its earlier spells.
-	Waited, Ran model.Time
-	Rate        float64 // work done per unit of time
+	submission
+	class *Class
+	shape *cluster.Shape
+	slots []cluster.Slot
+	index Index
+	state State
+	// enqueued is set once the scheduler has been told of the job.
+	enqueued           bool
+	preemptions, moves int32
+	generation         uint64
 
-	gpuSeconds float64    // of its earlier spells
-	granted    float64    // Grant.Rate
-	work       model.Time // left at resume, measured in time at rate 1
-	resume     model.Time // when a running job's pause ends
-	position   int        // in Engine.Running
-	prev, next *Job       // in Class
-	reason     *Reason    // its own, overriding the class's
+	since, firstStart model.Time
+	end               model.Time // of a running job that is left alone, or Never
+	waited, ran       model.Time // before its present generation
+	gpuSeconds        float64    // likewise
+	rate, granted     float64
+	work              model.Time // left at resume, measured in time at rate 1
+	resume            model.Time // when a running job's pause ends
+
+	position   int   // in Engine.running
+	prev, next *Job  // in its class
+	hold       *hold // nil unless it is held
 	inline     [1]cluster.Slot
 }
 
-// Waiting reports whether the job is waiting to be started.
-func (j *Job) Waiting() bool { return j.State == Waiting }
+// Index returns the job's number in the run.
+func (j *Job) Index() Index { return j.index }
 
-// Remaining returns the work left, as time at rate 1, or Never.
-func (j *Job) Remaining(now model.Time) model.Time {
-	if j.State != Running || j.work >= model.Never || now <= j.resume {
-		return j.work
-	}
-	return max(0, j.work-(now-j.resume).Scale(j.Rate))
-}
+// State returns where the job is in its life.
+func (j *Job) State() State { return j.state }
 
-// GrantedRate returns the Grant.Rate of a running job: its Rate before Config.Speed.
+// Waiting reports whether the job is waiting, admitted or not.
+func (j *Job) Waiting() bool { return j.state == Waiting }
+
+// Held reports whether the job is waiting and is not admitted.
+func (j *Job) Held() bool { return j.hold != nil }
+
+// Class returns the class in which the job waits whenever it does.
+func (j *Job) Class() *Class { return j.class }
+
+// Shape returns what the job holds or waits for. It is its class's unless a policy resized it.
+func (j *Job) Shape() *cluster.Shape { return j.shape }
+
+// Slots returns where the job runs, or last ran.
+func (j *Job) Slots() []cluster.Slot { return j.slots }
+
+// Generation is unique to each period of waiting or running of each job, and rises with time.
+func (j *Job) Generation() uint64 { return j.generation }
+
+// Since returns when the present generation began.
+func (j *Job) Since() model.Time { return j.since }
+
+// Submit returns when the job was submitted.
+func (j *Job) Submit() model.Time { return j.spec.Submit }
+
+// Eligible returns when the job could first run, dependencies aside.
+func (j *Job) Eligible() model.Time { return j.spec.Eligible() }
+
+// Deadline returns when the job should have ended, or Never.
+func (j *Job) Deadline() model.Time { return j.spec.Deadline() }
+
+// FirstStart returns when the job first started, or Never.
+func (j *Job) FirstStart() model.Time { return j.firstStart }
+
+// Preemptions counts the times that the job was stopped and put back to wait,
+// whether by the policy or by a lost node.
+func (j *Job) Preemptions() int32 { return j.preemptions }
+
+// Moves counts the job's moves and resizes.
+func (j *Job) Moves() int32 { return j.moves }
+
+// Rate returns the work that a running job does in a unit of time.
+func (j *Job) Rate() float64 { return j.rate }
+
+// GrantedRate returns the Grant.Rate of a running job: its Rate before Stages.Speed.
 func (j *Job) GrantedRate() float64 { return j.granted }
 
 // Resumes returns when a running job makes progress again after a pause.
 func (j *Job) Resumes() model.Time { return j.resume }
 
-// Wait returns all the time that the job has waited up to now.
-func (j *Job) Wait(now model.Time) model.Time {
-	if j.State == Waiting {
-		return j.Waited + now - j.Since
+// Waited returns all the time that the job has waited up to now.
+func (j *Job) Waited(now model.Time) model.Time {
+	if j.state != Waiting {
+		return j.waited
 	}
-	return j.Waited
+	return j.waited + now - j.since
 }
 
-// Use returns all the time that the job has run up to now, and the GPU time that
-// it has held.
-func (j *Job) Use(now model.Time) (ran model.Time, gpuSeconds float64) {
-	if j.State != Running {
-		return j.Ran, j.gpuSeconds
+// Ran returns all the time that the job has run up to now.
+func (j *Job) Ran(now model.Time) model.Time {
+	if j.state != Running {
+		return j.ran
 	}
-	spell := now - j.Since
-	return j.Ran + spell, j.gpuSeconds + float64(spell.Seconds()*j.Shape.Sum.GPU.Float())
+	return j.ran + now - j.since
 }
 
-// Estimate returns how long the job is expected to run: its time limit, or for
-// want of one its true duration.
-func (j *Job) Estimate() model.Time {
-	if j.TimeLimit > 0 {
-		return j.TimeLimit
+// GPUSeconds returns all the GPU time that the job has held up to now.
+func (j *Job) GPUSeconds(now model.Time) float64 {
+	if j.state != Running {
+		return j.gpuSeconds
 	}
-	return j.Duration
+	return j.gpuSeconds + float64((now-j.since).Seconds()*j.shape.Sum.GPU.Float())
 }
 
-// Next returns the job that joined the same class after this waiting one, or nil.
-func (j *Job) Next() *Job { return j.next }
+func (j *Job) remaining(now model.Time) model.Time {
+	if j.state != Running || j.work >= model.Never || now <= j.resume {
+		return j.work
+	}
+	return max(0, j.work-(now-j.resume).Scale(j.rate))
+}
+
+// Ref is a job in one generation. It is safe to keep.
+type Ref struct {
+	job        *Job
+	generation uint64
+}
+
+// Ref returns the job as it is now.
+func (j *Job) Ref() Ref { return Ref{j, j.generation} }
+
+// Current reports whether the job still waits, or still runs, as it did.
+func (r Ref) Current() bool { return r.job.generation == r.generation }
+
+// Job returns the job, which may be another one unless the Ref is Current.
+func (r Ref) Job() *Job { return r.job }
 
 func (e *Engine) newJob(index Index) *Job {
 	if len(e.unused) == 0 {
 		block := make([]Job, 64)
 		for i := range block {
+			block[i].slots = block[i].inline[:0]
 			e.unused = append(e.unused, &block[i])
 		}
 	}
 	j := e.unused[len(e.unused)-1]
 	e.unused = e.unused[:len(e.unused)-1]
-	spec, slots := e.Spec(index), j.Slots[:0]
-	if slots == nil {
-		slots = j.inline[:0]
+	spec := e.arrivals.spec(index)
+	class := e.classFor(spec)
+	*j = Job{
+		submission: Submission{spec}, index: index, class: class, shape: class.shape, slots: j.slots[:0],
+		since: e.now, firstStart: model.Never, end: model.Never, work: spec.Duration,
 	}
-	*j = Job{Job: spec, Index: index, Slots: slots, FirstStart: model.Never, End: model.Never, Since: e.now, work: spec.Duration}
 	return j
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -15,116 +17,126 @@ type nodes struct {
 	tracking  bool
 	leaving   map[cluster.NodeID]string // draining nodes that go once idle, and why
 	cordons   map[cluster.NodeID]int
-	resized   int // how many of Config.Resizes have happened
-	epoch     int // rises when the cluster's potential may have changed
+	resizes   []model.Resize // those still to come
+	epoch     int            // rises when the cluster's potential may have changed
 
 	potential   cluster.Potential
 	potentialAt int // epoch
 }
 
-// Launch buys a node, which joins after delay.
-func (e *Engine) Launch(g *cluster.Group, delay model.Time) *cluster.Node {
-	if len(e.Cluster.Nodes) >= input.MaxNodes {
-		e.Abort(input.Errorf("the run would pass the limit of %d nodes, counting those that have left", input.MaxNodes).
-			Fix("lower the autoscaler's maximum or lengthen its idle timeout"))
+// Demand yields the classes that an autoscaler may buy nodes for. Only their
+// admitted jobs count, since no node would help a held one.
+func (f Fleet) Demand(yield func(*Class) bool) {
+	for _, q := range f.e.queues {
+		for class := range q.Classes {
+			if !yield(class) {
+				return
+			}
+		}
 	}
-	n := e.Cluster.Add(g)
-	e.emit(Event{Kind: NodeLaunched, Node: n})
-	e.At(e.now+delay, WhileJobsWait, func() {
+}
+
+// HoldChanges rises when a job is held or admitted, which changes the Demand with no Event.
+func (f Fleet) HoldChanges() uint64 { return f.e.holdChanges }
+
+// Working reports whether any job has yet to arrive, or runs and will end. It is
+// for telling when to give up.
+func (f Fleet) Working() bool { return f.e.working() }
+
+// Working is the same as Fleet.Working.
+func (w World) Working() bool { return w.e.working() }
+
+// Launch buys a node, which joins after delay.
+func (f Fleet) Launch(g *cluster.Group, delay model.Time) *cluster.Node {
+	if len(f.e.cluster.Nodes) >= input.MaxNodes {
+		err := input.Errorf("the run would pass the limit of %d nodes, counting those that have left", input.MaxNodes)
+		f.e.Abort(err.Fix("lower the autoscaler's maximum or lengthen its idle timeout"))
+	}
+	n := f.e.ledger.Add(g)
+	f.e.emit(Event{Kind: NodeLaunched, Node: n})
+	f.At(f.Now()+delay, WhileJobsWait, func() {
 		if n.State == cluster.Starting {
-			e.joinNode(n)
+			f.e.joinNode(n)
 		}
 	})
 	return n
 }
 
-// AddNode adds a node that is ready now, and is no autoscaler's launch.
-func (e *Engine) AddNode(g *cluster.Group) *cluster.Node {
-	n := e.Cluster.Add(g)
-	e.nodes.epoch++
-	e.joinNode(n)
-	return n
-}
-
 func (e *Engine) joinNode(n *cluster.Node) {
-	e.Cluster.SetState(n, cluster.Up)
+	e.ledger.SetState(n, cluster.Up)
 	e.freed(n)
 	e.emit(Event{Kind: NodeJoined, Node: n})
 }
 
-// Remove takes a node away. One that holds jobs takes no more and goes when
-// they have ended; to lose them, Fail each of JobsOn after this call.
-func (e *Engine) Remove(n *cluster.Node, why string) {
+// Remove takes a node away. One that holds jobs takes no more, and goes when they have ended.
+func (f Fleet) Remove(n *cluster.Node, why string) { f.e.remove(n, why) }
+
+// Remove is the same as Fleet.Remove. To lose the node's jobs, Fail each of JobsOn after it.
+func (w World) Remove(n *cluster.Node, why string) { w.e.remove(n, why) }
+
+func (e *Engine) remove(n *cluster.Node, why string) {
 	switch {
 	case n.State == cluster.Gone:
 		e.Abort(fmt.Errorf("at %v node %s was removed twice", e.now, n.Name()))
 	case n.Idle():
 		delete(e.nodes.leaving, n.ID)
-		e.Cluster.SetState(n, cluster.Gone)
+		e.ledger.SetState(n, cluster.Gone)
 		e.emit(Event{Kind: NodeLeft, Node: n, Detail: why})
 	default:
-		if e.nodes.leaving == nil {
-			e.nodes.leaving = map[cluster.NodeID]string{}
-		}
 		e.nodes.leaving[n.ID] = why
-		e.Cluster.SetState(n, cluster.Draining)
+		e.ledger.SetState(n, cluster.Draining)
 	}
 }
 
 func (e *Engine) drained(n *cluster.Node) {
 	if why, ok := e.nodes.leaving[n.ID]; ok {
-		e.Remove(n, why)
+		e.remove(n, why)
 	}
 }
 
 // Cordon keeps new work off a present node until a matching Uncordon. The node
 // still counts as part of the cluster.
-func (e *Engine) Cordon(n *cluster.Node) {
-	if e.nodes.cordons == nil {
-		e.nodes.cordons = map[cluster.NodeID]int{}
-	}
-	e.nodes.cordons[n.ID]++
+func (w World) Cordon(n *cluster.Node) {
+	w.e.nodes.cordons[n.ID]++
 	if n.State == cluster.Up {
-		e.Cluster.SetState(n, cluster.Draining)
+		w.e.ledger.SetState(n, cluster.Draining)
 	}
 }
 
 // Uncordon takes back one Cordon.
-func (e *Engine) Uncordon(n *cluster.Node) {
-	e.nodes.cordons[n.ID]--
-	if _, leaving := e.nodes.leaving[n.ID]; e.nodes.cordons[n.ID] == 0 && n.State == cluster.Draining && !leaving {
-		e.Cluster.SetState(n, cluster.Up)
-		e.freed(n)
+func (w World) Uncordon(n *cluster.Node) {
+	ns := &w.e.nodes
+	ns.cordons[n.ID]--
+	_, leaving := ns.leaving[n.ID]
+	if ns.cordons[n.ID] == 0 && n.State == cluster.Draining && !leaving {
+		w.e.ledger.SetState(n, cluster.Up)
+		w.e.freed(n)
 	}
 }
 
 // JobsOn returns the jobs running on a node, oldest placement first. The slice
 // changes when they start or stop.
-func (e *Engine) JobsOn(n *cluster.Node) []*Job {
-	if !e.nodes.tracking {
-		e.nodes.tracking = true
-		running := slices.Clone(e.Running)
-		slices.SortFunc(running, func(a, b *Job) int { return int(a.Generation - b.Generation) })
+func (v View) JobsOn(n *cluster.Node) []*Job {
+	ns := &v.e.nodes
+	if !ns.tracking {
+		ns.tracking = true
+		running := slices.Clone(v.e.running)
+		slices.SortFunc(running, func(a, b *Job) int { return cmp.Compare(a.generation, b.generation) })
 		for _, j := range running {
-			e.nodes.moveIn(j)
+			ns.moveIn(j)
 		}
 	}
-	if int(n.ID) >= len(e.nodes.residents) {
-		return nil
-	}
-	return e.nodes.residents[n.ID]
+	return *dense.At(&ns.residents, n.ID)
 }
 
 func (ns *nodes) moveIn(j *Job) {
 	if !ns.tracking {
 		return
 	}
-	for _, s := range j.Slots {
-		for int(s.Node) >= len(ns.residents) {
-			ns.residents = append(ns.residents, nil)
-		}
-		if on := ns.residents[s.Node]; len(on) == 0 || on[len(on)-1] != j {
-			ns.residents[s.Node] = append(on, j)
+	for _, s := range j.slots {
+		on := dense.At(&ns.residents, s.Node)
+		if len(*on) == 0 || (*on)[len(*on)-1] != j {
+			*on = append(*on, j)
 		}
 	}
 }
@@ -133,7 +145,7 @@ func (ns *nodes) moveOut(j *Job) {
 	if !ns.tracking {
 		return
 	}
-	for _, s := range j.Slots {
+	for _, s := range j.slots {
 		if i := slices.Index(ns.residents[s.Node], j); i >= 0 {
 			ns.residents[s.Node] = slices.Delete(ns.residents[s.Node], i, i+1)
 		}

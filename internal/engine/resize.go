@@ -9,12 +9,12 @@ import (
 )
 
 func (e *Engine) planResizes() error {
-	for _, r := range e.cfg.Resizes {
-		g := e.Cluster.Group(r.Type)
+	for _, r := range e.nodes.resizes {
+		g := e.cluster.Group(r.Type)
 		if g == nil {
 			return input.Errorf("a resize names the node type %q, which the cluster does not have", r.Type)
 		}
-		e.At(r.At, WhileJobsWait, func() { e.resize(g, r.Count) })
+		e.World().At(r.At, WhileJobsWait, func() { e.resize(g, r.Count) })
 	}
 	return nil
 }
@@ -29,11 +29,12 @@ func (e *Engine) staying(g *cluster.Group) []*cluster.Node {
 
 // resize grows a group, or lets its emptiest and then newest nodes go.
 func (e *Engine) resize(g *cluster.Group, count int) {
-	e.nodes.resized++
+	e.nodes.resizes = e.nodes.resizes[1:]
 	e.nodes.epoch++
 	staying := e.staying(g)
 	for range count - len(staying) {
-		e.AddNode(g)
+		e.nodes.epoch++
+		e.joinNode(e.ledger.Add(g))
 	}
 	if count >= len(staying) {
 		return
@@ -42,7 +43,7 @@ func (e *Engine) resize(g *cluster.Group, count int) {
 		return cmp.Or(cmp.Compare(b.GPU, a.GPU), cmp.Compare(a.Bundles, b.Bundles), cmp.Compare(b.ID, a.ID))
 	})
 	for _, n := range staying[:len(staying)-count] {
-		e.Remove(n, "the cluster was resized")
+		e.remove(n, "the cluster was resized")
 	}
-	e.DropImpossible()
+	e.dropImpossible()
 }

@@ -57,14 +57,14 @@ type account struct {
 
 func newBill(c *cluster.Cluster) bill { return bill{groups: make([]account, len(c.Groups))} }
 
-func (b *bill) observe(e *engine.Engine, ev engine.Event) {
+func (b *bill) observe(v engine.View, ev engine.Event) {
 	n, a := ev.Node, &b.groups[ev.Node.Group.ID]
 	for int(n.ID) >= len(b.meters) {
 		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, result.NodeLife{})
 	}
 	life := &b.lives[n.ID]
 	if life.Type == nil {
-		*life = result.NodeLife{Type: n.Group.NodeType, Launched: e.Now(), Joined: model.Never, Left: model.Never}
+		*life = result.NodeLife{Type: n.Group.NodeType, Launched: v.Now(), Joined: model.Never, Left: model.Never}
 		a.alive++
 		a.peak = max(a.peak, a.alive)
 	}
@@ -72,12 +72,12 @@ func (b *bill) observe(e *engine.Engine, ev engine.Event) {
 	case engine.NodeLaunched:
 		a.launched++
 	case engine.NodeJoined:
-		life.Joined = e.Now()
+		life.Joined = v.Now()
 	case engine.NodeLeft:
-		life.Left = e.Now()
+		life.Left = v.Now()
 		a.alive--
 	}
-	b.update(n, e.Now())
+	b.update(n, v.Now())
 }
 
 // update notes what a node is doing from now on.
@@ -89,9 +89,9 @@ func (b *bill) update(n *cluster.Node, now model.Time) {
 }
 
 // byType returns the bill so far of each type that has had a node.
-func (b *bill) byType(e *engine.Engine) []result.TypeBill {
+func (b *bill) byType(v engine.View) []result.TypeBill {
 	bills := []result.TypeBill{}
-	for _, g := range e.Cluster.Groups {
+	for _, g := range v.Inventory().Groups {
 		a := b.groups[g.ID]
 		if a.peak == 0 {
 			continue
@@ -99,7 +99,7 @@ func (b *bill) byType(e *engine.Engine) []result.TypeBill {
 		t := result.TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
 		for _, n := range g.Nodes {
 			m := b.meters[n.ID]
-			a.seconds[m.doing] += (e.Now() - m.since).Seconds()
+			a.seconds[m.doing] += (v.Now() - m.since).Seconds()
 			if !m.used {
 				t.NeverUsed++
 			}
@@ -134,20 +134,20 @@ func total(bills []result.TypeBill) (cost float64, unpriced []string) {
 func isPriced(g *cluster.Group) bool { return g.Price != nil }
 
 // Cost returns the bill so far, or nil unless every node has had a price.
-func (r *Recorder) Cost(e *engine.Engine) *float64 {
-	if cost, unpriced := total(r.bill.byType(e)); len(unpriced) == 0 && slices.ContainsFunc(e.Cluster.Groups, isPriced) {
+func (r *Recorder) Cost(v engine.View) *float64 {
+	if cost, unpriced := total(r.bill.byType(v)); len(unpriced) == 0 && slices.ContainsFunc(v.Inventory().Groups, isPriced) {
 		return &cost
 	}
 	return nil
 }
 
-func (b *bill) sum(e *engine.Engine, res *result.Result) {
-	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(e), b.lives
+func (b *bill) sum(v engine.View, res *result.Result) {
+	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(v), b.lives
 	for _, t := range res.CostByType {
 		res.NodeHours += t.NodeHours.Total
 	}
-	priced := slices.ContainsFunc(e.Cluster.Groups, isPriced)
-	for _, g := range e.Cluster.Groups {
+	priced := slices.ContainsFunc(v.Inventory().Groups, isPriced)
+	for _, g := range v.Inventory().Groups {
 		if n := b.groups[g.ID].launched; n > 0 {
 			res.NodesLaunched[g.Name] = n
 		}

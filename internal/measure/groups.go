@@ -64,14 +64,14 @@ func sizeName(class int32) string {
 	return name
 }
 
-func (r *Recorder) sumGroups(e *engine.Engine, res *result.Result) {
+func (r *Recorder) sumGroups(v engine.View, res *result.Result) {
 	const maxStarved = 10
 	var cells []*cell
 	var starved []engine.Index
 	var simulated, recorded []model.Time
 	index, notRun := map[trait]*cell{}, 0
 	for i := range r.records {
-		rec, spec := &r.records[i], e.Spec(engine.Index(i))
+		rec, spec := &r.records[i], r.oracle.Job(engine.Index(i))
 		if !rec.HasWait(spec) {
 			if spec.Recorded() != nil && rec.Start == model.Never {
 				notRun++
@@ -98,7 +98,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *result.Result) {
 	}
 	res.Starved, res.Breakdowns = []result.Starved{}, []result.Breakdown{}
 	for _, i := range starved {
-		spec := e.Spec(i)
+		spec := r.oracle.Job(i)
 		res.Starved = append(res.Starved, result.Starved{
 			ID: spec.ID, User: spec.Owner.User, Queue: spec.Owner.Queue,
 			Request: spec.Request.String(), Wait: r.records[i].Wait.Seconds(),
@@ -120,7 +120,7 @@ func (r *Recorder) sumGroups(e *engine.Engine, res *result.Result) {
 			if c.size < 0 {
 				return "", 0
 			}
-			return e.Cluster.Groups[c.group].GPUModel, 0
+			return v.Inventory().Groups[c.group].GPUModel, 0
 		}},
 	} {
 		if b := breakDown(cells, by.of); b != nil && (by.name != "gpu_model" || len(b.Groups) > 2 || b.Groups[0].Name != "" && b.Groups[1].Name != "") {

@@ -87,16 +87,16 @@ func (f *fragments) update(n *cluster.Node) {
 }
 
 // idle sorts the GPUs that are not allocated now.
-func (f *fragments) idle(e *engine.Engine) (gpus idleness) {
-	c := e.Cluster
+func (f *fragments) idle(v engine.View) (gpus idleness) {
+	c := v.Inventory()
 	gpus[result.IdleSlivers] = c.Slivers.Float()
 	gpus[result.IdleClosed] = (c.GPU - c.Allocated - c.FreeGPU()).Float()
-	if e.Waiting == 0 || len(e.Queues) == 1 {
-		gpus.addWhole(c.Whole, f.sum.stranded, e.Queues[:min(1, e.Waiting)])
+	if v.Waiting() == 0 || len(v.Queues()) == 1 {
+		gpus.addWhole(c.Whole, f.sum.stranded, v.Queues()[:min(1, v.Waiting())])
 		return gpus
 	}
 	for _, g := range c.Groups {
-		gpus.addWhole(g.Whole, f.stranded[g.ID], e.QueuesOf(g))
+		gpus.addWhole(g.Whole, f.stranded[g.ID], v.QueuesOf(g))
 	}
 	return gpus
 }

@@ -18,7 +18,7 @@ const secondsPerHour = 3600
 // Options is what a Recorder needs to know.
 type Options struct {
 	Cluster *cluster.Cluster
-	Jobs    int // how many to make room for
+	Oracle  engine.Oracle
 	Mix     demand.Mix
 	Waste   *demand.Waste
 	// History keeps the time series and every job's nodes, which costs memory.
@@ -27,8 +27,9 @@ type Options struct {
 	Series bool
 }
 
-// Recorder is the engine.Observer that every run has.
+// Recorder is the engine.Meter that every run has.
 type Recorder struct {
+	oracle    engine.Oracle
 	records   []result.Record
 	fragments fragments
 	bill      bill
@@ -52,7 +53,8 @@ type usage struct {
 // NewRecorder returns a recorder for one run.
 func NewRecorder(o Options) *Recorder {
 	r := &Recorder{
-		records:   make([]result.Record, o.Jobs),
+		oracle:    o.Oracle,
+		records:   make([]result.Record, o.Oracle.Jobs()),
 		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
 		bill:      newBill(o.Cluster),
 		dropped:   map[result.Drop]int{},
@@ -65,30 +67,30 @@ func NewRecorder(o Options) *Recorder {
 }
 
 // Observe implements engine.Observer.
-func (r *Recorder) Observe(e *engine.Engine, ev engine.Event) {
+func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 	if r.history != nil {
-		r.history.observe(e, ev)
+		r.history.observe(v, ev)
 	}
 	switch ev.Kind {
 	case engine.Arrived:
 		return
 	case engine.NodeLaunched, engine.NodeJoined, engine.NodeLeft:
 		r.fragments.update(ev.Node)
-		r.bill.observe(e, ev)
+		r.bill.observe(v, ev)
 		return
 	case engine.Dropped:
-		r.record(e, ev.Job)
+		r.record(v, ev.Job)
 		r.drop(ev)
 		return
 	case engine.Ended:
-		r.record(e, ev.Job)
-		r.active = e.Now()
+		r.record(v, ev.Job)
+		r.active = v.Now()
 	case engine.Started:
-		r.active = e.Now()
+		r.active = v.Now()
 	}
-	for _, s := range ev.Job.Slots {
-		r.fragments.update(e.Cluster.Nodes[s.Node])
-		r.bill.update(e.Cluster.Nodes[s.Node], e.Now())
+	for _, s := range ev.Job.Slots() {
+		r.fragments.update(v.Inventory().Nodes[s.Node])
+		r.bill.update(v.Inventory().Nodes[s.Node], v.Now())
 	}
 }
 
@@ -97,46 +99,46 @@ var finalStates = [...]result.State{
 	engine.Unschedulable: result.Unschedulable, engine.Rejected: result.Rejected,
 }
 
-func (r *Recorder) record(e *engine.Engine, j *engine.Job) {
-	for int(j.Index) >= len(r.records) {
+func (r *Recorder) record(v engine.View, j *engine.Job) {
+	for int(j.Index()) >= len(r.records) {
 		r.records = append(r.records, result.Record{})
 	}
 	end, kind := model.Never, int32(0)
-	if len(j.Slots) > 0 {
-		kind = int32(e.Cluster.Nodes[j.Slots[0].Node].Group.ID)
+	if len(j.Slots()) > 0 {
+		kind = int32(v.Inventory().Nodes[j.Slots()[0].Node].Group.ID)
 	}
-	if j.State == engine.Completed {
-		end = e.Now()
+	if j.State() == engine.Completed {
+		end = v.Now()
 	}
-	ran, gpuSeconds := j.Use(e.Now())
-	r.records[j.Index] = result.Record{
-		Start: j.FirstStart, End: end, Wait: j.Wait(e.Now()), Preemptions: j.Preemptions, Moves: j.Moves,
-		State: finalStates[j.State], Group: kind, Ran: ran, GPUSeconds: gpuSeconds,
+	ran, gpuSeconds := j.Ran(v.Now()), j.GPUSeconds(v.Now())
+	r.records[j.Index()] = result.Record{
+		Start: j.FirstStart(), End: end, Wait: j.Waited(v.Now()), Preemptions: j.Preemptions(), Moves: j.Moves(),
+		State: finalStates[j.State()], Group: kind, Ran: ran, GPUSeconds: gpuSeconds,
 	}
 }
 
 func (r *Recorder) drop(ev engine.Event) {
-	key := result.Drop{State: ev.Job.State.String(), Reason: ev.Detail}
+	key := result.Drop{State: ev.Job.State().String(), Reason: ev.Detail}
 	at, ok := r.dropped[key]
 	if !ok {
 		at, r.dropped[key] = len(r.drops), len(r.drops)
-		key.Example = ev.Job.ID
+		key.Example = ev.Job.ID()
 		r.drops = append(r.drops, key)
 	}
 	r.drops[at].Jobs++
 }
 
-func (r *Recorder) snapshot(e *engine.Engine) usage {
+func (r *Recorder) snapshot(v engine.View) usage {
 	f := &r.fragments
-	return usage{e.Cluster.GPU.Float(), e.Cluster.Allocated.Float(), max(0, f.sum.waste), f.sum.busyFree.Float(), f.idle(e)}
+	return usage{v.Inventory().GPU.Float(), v.Inventory().Allocated.Float(), max(0, f.sum.waste), f.sum.busyFree.Float(), f.idle(v)}
 }
 
-// Elapse implements engine.Observer.
-func (r *Recorder) Elapse(e *engine.Engine, to model.Time) {
-	if r.active == e.Now() {
+// Elapse implements engine.Meter.
+func (r *Recorder) Elapse(v engine.View, to model.Time) {
+	if r.active == v.Now() {
 		r.atActive = r.sofar
 	}
-	now, seconds, sum := r.snapshot(e), (to - e.Now()).Seconds(), &r.sofar
+	now, seconds, sum := r.snapshot(v), (to - v.Now()).Seconds(), &r.sofar
 	sum.present += now.present * seconds
 	sum.allocated += now.allocated * seconds
 	sum.waste += now.waste * seconds
@@ -145,31 +147,31 @@ func (r *Recorder) Elapse(e *engine.Engine, to model.Time) {
 		sum.idle[kind] += gpus * seconds
 	}
 	if r.history != nil {
-		r.history.elapse(e, to, &now)
+		r.history.elapse(v, to, &now)
 	}
 }
 
 // Result sums up the run. Call it once, when the run is over.
-func (r *Recorder) Result(e *engine.Engine) *result.Result {
-	for _, j := range e.Running {
-		r.record(e, j)
+func (r *Recorder) Result(v engine.View) *result.Result {
+	for _, j := range v.Running() {
+		r.record(v, j)
 	}
-	r.records = append(r.records, make([]result.Record, e.Jobs()-len(r.records))...)
+	r.records = append(r.records, make([]result.Record, r.oracle.Jobs()-len(r.records))...)
 	res := &result.Result{Schema: result.Schema, Dropped: append([]result.Drop{}, r.drops...), Skipped: []model.Skip{}, Notes: []string{}}
-	res.Detail = &result.Detail{Records: r.records, Began: e.Began()}
-	res.Detail.Spec = func(i int) *model.Job { return e.Spec(engine.Index(i)) }
+	res.Detail = &result.Detail{Records: r.records, Began: v.Began()}
+	res.Detail.Spec = func(i int) *model.Job { return r.oracle.Job(engine.Index(i)) }
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
-	r.sumJobs(e, res)
-	r.sumGroups(e, res)
-	r.sumUsage(e, res)
-	r.bill.sum(e, res)
+	r.sumJobs(v, res)
+	r.sumGroups(v, res)
+	r.sumUsage(v, res)
+	r.bill.sum(v, res)
 	if r.history != nil {
-		r.history.finish(e)
+		r.history.finish(v)
 		res.Detail.History = &r.history.History
 	}
 	var waited [model.NumCauses]float64
-	for _, q := range e.Queues {
-		for cause, seconds := range q.Waited {
+	for _, q := range v.Queues() {
+		for cause, seconds := range q.Waited() {
 			waited[cause] += seconds
 		}
 	}
@@ -177,7 +179,7 @@ func (r *Recorder) Result(e *engine.Engine) *result.Result {
 	return res
 }
 
-func (r *Recorder) sumJobs(e *engine.Engine, res *result.Result) {
+func (r *Recorder) sumJobs(v engine.View, res *result.Result) {
 	res.Jobs.Total = len(r.records)
 	spans := make([]model.Time, 0, len(r.records))
 	for i := range r.records {
@@ -194,14 +196,14 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *result.Result) {
 		case result.Rejected:
 			res.Jobs.Rejected++
 		}
-		if rec.HasWait(e.Spec(engine.Index(i))) {
+		if rec.HasWait(r.oracle.Job(engine.Index(i))) {
 			spans = append(spans, rec.Wait)
 		}
 	}
 	res.Wait = summarize(spans)
 	spans = spans[:0]
 	for i := range r.records {
-		rec, spec := &r.records[i], e.Spec(engine.Index(i))
+		rec, spec := &r.records[i], r.oracle.Job(engine.Index(i))
 		if rec.State == result.Completed && !spec.Carried() {
 			spans = append(spans, rec.End-spec.Submit)
 		}
@@ -215,16 +217,16 @@ func (r *Recorder) sumJobs(e *engine.Engine, res *result.Result) {
 	res.JCT = summarize(spans)
 }
 
-func (r *Recorder) sumUsage(e *engine.Engine, res *result.Result) {
+func (r *Recorder) sumUsage(v engine.View, res *result.Result) {
 	used := r.atActive
-	if r.active == e.Now() {
+	if r.active == v.Now() {
 		used = r.sofar
 	}
-	res.Makespan = max(0, r.active-e.Began()).Seconds()
+	res.Makespan = max(0, r.active-v.Began()).Seconds()
 	res.GPUHours = used.present / secondsPerHour
 	res.IdleByCause = result.IdleCauses(used.idle)
 	if res.Makespan == 0 { // all of it happened in one instant
-		used = r.snapshot(e)
+		used = r.snapshot(v)
 	}
 	if used.present == 0 {
 		return

@@ -10,7 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Tracer is the engine.Observer that follows one job. It reads the same reasons
+// Tracer is the engine.Meter that follows one job. It reads the same reasons
 // that the totals are made from.
 type Tracer struct {
 	id       string
@@ -25,31 +25,31 @@ type Tracer struct {
 func NewTracer(id string) *Tracer { return &Tracer{id: id} }
 
 // Observe implements engine.Observer.
-func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
+func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 	j := ev.Job
-	if j == nil || j.ID != t.id {
+	if j == nil || j.ID() != t.id {
 		return
 	}
-	now := e.Now().Seconds()
+	now := v.Now().Seconds()
 	if t.story == nil {
-		t.index, t.story = j.Index, &result.Story{Schema: result.Schema, ID: j.ID, Request: j.Request.String(), Queue: j.Owner.Queue, Submit: j.Submit.Seconds()}
-		if e.Now() > j.Submit {
-			t.add(result.Passage{What: "held", From: j.Submit.Seconds(), To: now})
+		t.index, t.story = j.Index(), &result.Story{Schema: result.Schema, ID: j.ID(), Request: j.Request().String(), Queue: j.Owner().Queue, Submit: j.Submit().Seconds()}
+		if v.Now() > j.Submit() {
+			t.add(result.Passage{What: "held", From: j.Submit().Seconds(), To: now})
 		}
 	}
-	if j.Index != t.index {
+	if j.Index() != t.index {
 		if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
 			t.namesake++
 		}
 		return
 	}
-	t.job, t.story.State, t.story.Wait = j, j.State.String(), j.Wait(e.Now()).Seconds()
+	t.job, t.story.State, t.story.Wait = j, j.State().String(), j.Waited(v.Now()).Seconds()
 	moment := func(what string) { t.add(result.Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
 	switch ev.Kind {
 	case engine.Started:
-		p := result.Passage{What: "running", From: now, To: now, GPUs: j.Shape.Sum.GPU.Float()}
-		for _, s := range j.Slots {
-			if name := e.Cluster.Nodes[s.Node].Name(); !slices.Contains(p.Nodes, name) {
+		p := result.Passage{What: "running", From: now, To: now, GPUs: j.Shape().Sum.GPU.Float()}
+		for _, s := range j.Slots() {
+			if name := v.Inventory().Nodes[s.Node].Name(); !slices.Contains(p.Nodes, name) {
 				p.Nodes = append(p.Nodes, name)
 			}
 		}
@@ -61,47 +61,47 @@ func (t *Tracer) Observe(e *engine.Engine, ev engine.Event) {
 	case engine.Vacated:
 		moment("moved")
 	case engine.Ended, engine.Dropped:
-		moment(j.State.String())
+		moment(j.State().String())
 		t.job = nil
 	}
 }
 
 func (t *Tracer) add(p result.Passage) { t.story.Passages = append(t.story.Passages, p) }
 
-// Elapse implements engine.Observer.
-func (t *Tracer) Elapse(e *engine.Engine, to model.Time) {
+// Elapse implements engine.Meter.
+func (t *Tracer) Elapse(v engine.View, to model.Time) {
 	if t.job == nil {
 		return
 	}
 	if t.job.Waiting() {
-		t.wait(e, (to - e.Now()).Seconds())
+		t.wait(v, (to - v.Now()).Seconds())
 	}
 	t.story.Passages[len(t.story.Passages)-1].To = to.Seconds()
 }
 
-func (t *Tracer) wait(e *engine.Engine, seconds float64) {
+func (t *Tracer) wait(v engine.View, seconds float64) {
 	why, passages := t.job.Why(), t.story.Passages
 	t.byCause[why.Cause] += seconds
 	if n := len(passages); n == 0 || passages[n-1].What != "waiting" || passages[n-1].Why != why.Cause || passages[n-1].Detail != why.Detail {
-		t.add(result.Passage{What: "waiting", From: e.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
+		t.add(result.Passage{What: "waiting", From: v.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
 	}
 	p := &t.story.Passages[len(t.story.Passages)-1]
-	if why.Ahead != nil && why.Ahead != t.job.Job && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID) {
-		p.Ahead = append(p.Ahead, why.Ahead.ID)
+	if why.Ahead != (engine.Submission{}) && why.Ahead != t.job.Submission() && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
+		p.Ahead = append(p.Ahead, why.Ahead.ID())
 	}
 }
 
 func freeFor(j *engine.Job) *result.Free {
-	f := &result.Free{JobsWaiting: j.Class.Queue.Waiting}
+	f := &result.Free{JobsWaiting: j.Class().Queue().Waiting()}
 	var best *cluster.Node
-	for _, g := range j.Shape.Pool.Groups {
-		if !j.Shape.Uses(g) {
+	for _, g := range j.Shape().Pool.Groups {
+		if !j.Shape().Uses(g) {
 			f.OtherGPUs += g.FreeGPU().Float()
 			continue
 		}
 		f.GPUs += g.FreeGPU().Float()
 		for _, n := range g.Nodes {
-			if n.Open() && (best == nil || roomier(n, best, j.Shape.Sum.GPU > 0)) {
+			if n.Open() && (best == nil || roomier(n, best, j.Shape().Sum.GPU > 0)) {
 				best = n
 			}
 		}

@@ -107,7 +107,7 @@ func (p *Packing) sumUp(placement string, curves [][]float64) Packed {
 // packOnce returns, for each whole percentage of load, the mean allocation over
 // the arrivals whose load rounds to it.
 func packOnce(ctx context.Context, setup *scenario.Setup, p *scenario.Packing, load float64) ([]float64, error) {
-	c := p.Cluster
+	c := p.Ledger.Cluster()
 	jobs, err := arrivals(setup, model.Amount(load*float64(c.GPU)))
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func packOnce(ctx context.Context, setup *scenario.Setup, p *scenario.Packing, l
 		}
 		shape := c.Shape(j.Request, c.Pool(j.Owner.Queue))
 		if slots := p.Placer.Place(shape); slots != nil {
-			if err := c.Commit(shape, slots); err != nil {
+			if err := p.Ledger.Commit(shape, slots); err != nil {
 				return nil, err
 			}
 		}

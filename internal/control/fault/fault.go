@@ -33,8 +33,9 @@ type Options struct {
 	Seed       random.Seed
 }
 
-// Source is an engine.Source and an engine.Observer.
+// Source is an engine.Observer, which arms nodes as they join.
 type Source struct {
+	world   engine.World
 	opts    Options
 	streams map[*cluster.Group]*rand.Rand
 	losses  map[engine.Index]int
@@ -42,32 +43,28 @@ type Source struct {
 }
 
 // New returns the source of one run's faults.
-func New(opts Options) *Source {
-	return &Source{opts: opts, streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{}}
+func New(w engine.World, opts Options) *Source {
+	return &Source{world: w, opts: opts, streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{}}
 }
 
-// Begin implements engine.Source. Nodes are armed as they join.
-func (*Source) Begin(*engine.Engine) {}
-
-// Elapse implements engine.Observer.
-func (*Source) Elapse(*engine.Engine, model.Time) {}
-
 // Observe implements engine.Observer. A Ray head is spared: losing it ends the cluster.
-func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
-	if n := ev.Node; ev.Kind == engine.NodeJoined && (!n.Group.Head || n != n.Group.Nodes[0]) {
-		if s.streams[n.Group] == nil {
-			s.streams[n.Group] = s.opts.Seed.Stream("faults of " + n.Group.Name)
-		}
-		own := s.streams[n.Group]
-		s.arm(e, n, rand.New(rand.NewPCG(own.Uint64(), own.Uint64())), 0)
+func (s *Source) Observe(_ engine.View, ev engine.Event) {
+	n := ev.Node
+	if ev.Kind != engine.NodeJoined || n.Group.Head && n == n.Group.Nodes[0] {
+		return
 	}
+	if s.streams[n.Group] == nil {
+		s.streams[n.Group] = s.opts.Seed.Stream("faults of " + n.Group.Name)
+	}
+	own := s.streams[n.Group]
+	s.arm(n, rand.New(rand.NewPCG(own.Uint64(), own.Uint64())), 0)
 }
 
 // Report adds the totals so far to a result.
-func (s *Source) Report(_ *engine.Engine, res *result.Result) { res.Faults = new(s.totals) }
+func (s *Source) Report(res *result.Result) { res.Faults = new(s.totals) }
 
 // arm sets a node's next fault, counting from after a pause.
-func (s *Source) arm(e *engine.Engine, n *cluster.Node, rng *rand.Rand, pause model.Time) {
+func (s *Source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
 	rate := s.opts.FailureRate
 	if n.Group.Spot {
 		rate += s.opts.ReclaimRate
@@ -75,57 +72,61 @@ func (s *Source) arm(e *engine.Engine, n *cluster.Node, rng *rand.Rand, pause mo
 	if rate == 0 {
 		return
 	}
-	life, reclaimed := max(model.Hour.Scale(rng.ExpFloat64()/rate), 1), rng.Float64()*rate >= s.opts.FailureRate
-	e.At(e.Now()+pause+life, engine.Incidental, func() {
+	life := max(model.Hour.Scale(rng.ExpFloat64()/rate), 1)
+	reclaimed := rng.Float64()*rate >= s.opts.FailureRate
+	s.world.At(s.world.Now()+pause+life, engine.Incidental, func() {
 		switch {
 		case n.State == cluster.Gone:
-		case !e.Working(): // repairs and replacements must not keep a finished run alive
-			s.arm(e, n, rng, 0)
-		case s.strike(e, n, reclaimed):
-			s.arm(e, n, rng, s.opts.Repair)
+		case !s.world.Working(): // repairs and replacements must not keep a finished run alive
+			s.arm(n, rng, 0)
+		case s.opts.Autoscaled && n.Group.Max > 0:
+			why := s.count(reclaimed)
+			s.world.Remove(n, why)
+			s.interruptAll(n, why)
+		default:
+			s.world.Cordon(n)
+			s.world.At(s.world.Now()+s.opts.Repair, engine.WhileJobsWait, func() { s.world.Uncordon(n) })
+			s.interruptAll(n, s.count(reclaimed))
+			s.arm(n, rng, s.opts.Repair)
 		}
 	})
 }
 
-// strike takes a node down and reports whether it will be repaired.
-func (s *Source) strike(e *engine.Engine, n *cluster.Node, reclaimed bool) (repaired bool) {
-	why := "the node failed"
+// count adds a fault to the totals, and puts it into words.
+func (s *Source) count(reclaimed bool) string {
 	if reclaimed {
-		why = "the spot node was reclaimed"
 		s.totals.Reclaims++
-	} else {
-		s.totals.Failures++
+		return "the spot node was reclaimed"
 	}
-	repaired = !s.opts.Autoscaled || n.Group.Max == 0
-	if repaired {
-		e.Cordon(n)
-		e.At(e.Now()+s.opts.Repair, engine.WhileJobsWait, func() { e.Uncordon(n) })
-	} else {
-		e.Remove(n, why)
-	}
-	for _, j := range slices.Clone(e.JobsOn(n)) {
-		s.interrupt(e, j, why)
-	}
-	return repaired
+	s.totals.Failures++
+	return "the node failed"
 }
 
-func (s *Source) interrupt(e *engine.Engine, j *engine.Job, why string) {
+func (s *Source) interruptAll(n *cluster.Node, why string) {
+	for _, j := range slices.Clone(s.world.JobsOn(n)) {
+		s.interrupt(j, why)
+	}
+}
+
+func (s *Source) interrupt(j *engine.Job, why string) {
 	// A policy that stops or moves a job saves it first, so no more than the
-	// present spell's work is at stake.
+	// present attempt's work is at stake.
 	var lost model.Time
-	if j.Duration < model.Never {
-		lost = max(j.Duration-j.Remaining(e.Now()), 0)
+	if !j.Endless() {
+		oracle := s.world.Oracle()
+		lost = max(oracle.Spec(j.Submission()).Duration-oracle.Remaining(j), 0)
 		if s.opts.Checkpoint > 0 {
 			lost %= s.opts.Checkpoint
 		}
-		lost = min(lost, (e.Now() - j.Since).Scale(j.Rate))
+		lost = min(lost, (s.world.Now() - j.Since()).Scale(j.Rate()))
 	}
 	s.totals.Interruptions++
-	s.totals.LostJobHours += lost.Hours() / j.Rate
-	s.totals.LostGPUHours += lost.Hours() / j.Rate * j.Shape.Sum.GPU.Float()
-	e.Fail(j, lost, why)
-	s.losses[j.Index]++
-	if s.losses[j.Index] > s.opts.Retries && j.Waiting() {
-		e.Reject(j, fmt.Sprintf("it lost a node and had used its %d retries; raise faults.retries or set faults.checkpoint", s.opts.Retries))
+	s.totals.LostJobHours += lost.Hours() / j.Rate()
+	s.totals.LostGPUHours += lost.Hours() / j.Rate() * j.Shape().Sum.GPU.Float()
+	s.world.Fail(j, lost, why)
+	s.losses[j.Index()]++
+	if s.losses[j.Index()] > s.opts.Retries && j.Waiting() {
+		const outOfRetries = "it lost a node and had used its %d retries; raise faults.retries or set faults.checkpoint"
+		s.world.Reject(j, fmt.Sprintf(outOfRetries, s.opts.Retries))
 	}
 }

@@ -9,34 +9,39 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-func hybridCluster() (c *cluster.Cluster, h *hybrid, task func(cpus, gpus float64) *cluster.Shape) {
-	c = cluster.New([]model.NodeType{
+func hybridCluster() (ledger cluster.Ledger, h *hybrid, task func(cpus, gpus float64) *cluster.Shape) {
+	ledger = cluster.New([]model.NodeType{
 		{Name: "head", Head: true, Count: 1, Resources: model.Resources{CPU: 4 * model.One}},
 		{Name: "gpu", Count: 5, Resources: model.Resources{CPU: 4 * model.One, GPU: model.One}},
 		{Name: "cpu", Count: 9, Resources: model.Resources{CPU: 4 * model.One}},
 	})
-	return c, newHybrid(c, rand.New(rand.NewPCG(1, 1))), func(cpus, gpus float64) *cluster.Shape {
-		return c.Shape(&model.Request{Bundles: []model.Bundle{{Resources: model.Resources{CPU: model.Units(cpus), GPU: model.Units(gpus)}, Count: 1}}}, c.Pools[0])
+	c := ledger.Cluster()
+	return ledger, newHybrid(c, rand.New(rand.NewPCG(1, 1))), func(cpus, gpus float64) *cluster.Shape {
+		size := model.Resources{CPU: model.Units(cpus), GPU: model.Units(gpus)}
+		return c.Shape(&model.Request{Bundles: []model.Bundle{{Resources: size, Count: 1}}}, c.Pools[0])
 	}
 }
 
 func TestRayHybridHalfFillsThenSpreadsAndSparesGPUs(t *testing.T) {
-	c, h, task := hybridCluster()
+	ledger, h, task := hybridCluster()
+	c := ledger.Cluster()
 	placer, shape := cluster.NewPlacer(c, h), task(1, 0)
 	for i := range 60 {
 		slots := placer.Place(shape)
 		n := c.Nodes[slots[0].Node]
-		if i < 14 && (n.Group.Head != (i < 2) || n.Bundles >= 2) || (n.Group.GPUs > 0) != (i >= 40) || i == 2 && n.ID > 8 {
+		unbalanced := i < 14 && (n.Group.Head != (i < 2) || n.Bundles >= 2)
+		if unbalanced || (n.Group.GPUs > 0) != (i >= 40) || i == 2 && n.ID > 8 {
 			t.Fatalf("task %d went to %s, which holds %d", i, n.Name(), n.Bundles)
 		}
-		if err := c.Commit(shape, slots); err != nil {
+		if err := ledger.Commit(shape, slots); err != nil {
 			t.Fatal(err)
 		}
 	}
 }
 
 func TestRayHybridRanksAsAScanDoes(t *testing.T) {
-	c, h, task := hybridCluster()
+	ledger, h, task := hybridCluster()
+	c := ledger.Cluster()
 	shapes := []*cluster.Shape{task(1, 0), task(3, 0), task(1, 0.5)}
 	placer, rng := cluster.NewPlacer(c, h), rand.New(rand.NewPCG(2, 2))
 	var held [][]cluster.Slot
@@ -52,11 +57,11 @@ func TestRayHybridRanksAsAScanDoes(t *testing.T) {
 		if !slices.Equal(h.rungs(shape.Parts[0].Need), want) {
 			t.Fatalf("step %d: got %x, want %x", step, h.rungs(shape.Parts[0].Need), want)
 		}
-		if slots := placer.Place(shape); slots != nil && c.Commit(shape, slots) == nil {
+		if slots := placer.Place(shape); slots != nil && ledger.Commit(shape, slots) == nil {
 			held = append(held, slices.Clone(slots))
 		} else {
 			at := rng.IntN(len(held))
-			c.Release(held[at])
+			ledger.Release(held[at])
 			held = slices.Delete(held, at, at+1)
 		}
 	}

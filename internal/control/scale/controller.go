@@ -70,7 +70,7 @@ type Controller struct {
 const maxFutile = 3
 
 // New returns an autoscaler for the groups of c that have a maximum.
-func New(c *cluster.Cluster, opts Options) *Controller {
+func New(c *cluster.Inventory, opts Options) *Controller {
 	return &Controller{
 		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Groups)), queue: backlog{byType: make([]int, len(c.Groups))},
 		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
@@ -84,37 +84,36 @@ func (c *Controller) Request(bundles []model.Bundle) {
 }
 
 // Observe implements engine.Observer.
-func (c *Controller) Observe(e *engine.Engine, ev engine.Event) {
+func (c *Controller) Observe(v engine.View, ev engine.Event) {
 	switch ev.Kind {
 	case engine.NodeLaunched, engine.NodeJoined:
-		c.admit(ev.Node, e.Now())
+		c.enrol(ev.Node, v.Now())
 		c.nodesCame = true
 		if ev.Kind == engine.NodeJoined {
 			c.due = min(c.due, c.expiry(ev.Node))
 		}
-		return
 	case engine.NodeLeft:
 		if !c.members[ev.Node.ID].removed {
 			c.unsettled = true
 			if ev.Node.Group.Max > 0 {
-				c.noteLoss(e.Now(), ev.Node, ev.Detail)
+				c.noteLoss(v.Now(), ev.Node, ev.Detail)
 			}
 		}
+	default:
+		c.jobsMoved = true
+		c.futile, c.cycle = 0, v.Now()
+	}
+	if !ev.Kind.Stopped() {
 		return
-	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
-		for _, s := range ev.Job.Slots {
-			if n := e.Cluster.Nodes[s.Node]; n.Idle() {
-				m := &c.members[n.ID]
-				m.idleSince, m.keptFor = e.Now(), ""
-				c.due = min(c.due, c.expiry(n))
-			}
+	}
+	for _, s := range ev.Job.Slots() {
+		if n := c.cluster.Nodes[s.Node]; n.Idle() {
+			m := &c.members[n.ID]
+			m.idleSince, m.keptFor = v.Now(), ""
+			c.due = min(c.due, c.expiry(n))
 		}
 	}
-	c.jobsMoved, c.futile, c.cycle = true, 0, e.Now()
 }
-
-// Elapse implements engine.Observer.
-func (*Controller) Elapse(*engine.Engine, model.Time) {}
 
 // expiry returns the first instant at which an idle node has timed out.
 func (c *Controller) expiry(n *cluster.Node) model.Time {
@@ -129,32 +128,32 @@ func (c *Controller) expiry(n *cluster.Node) model.Time {
 }
 
 // Scale implements engine.Autoscaler.
-func (c *Controller) Scale(e *engine.Engine) {
+func (c *Controller) Scale(f engine.Fleet) {
 	if !c.begun {
-		c.begin(e)
+		c.begin(f)
 	}
-	now := e.Now()
+	now := f.Now()
 	if now >= c.wake {
 		c.wake = model.Never
 	}
-	next := c.nextRound(e)
+	next := c.nextRound(f)
 	if next == now {
-		c.round(e)
-		next = c.nextRound(e)
+		c.round(f)
+		next = c.nextRound(f)
 	}
 	if next < c.wake {
 		c.wake = next
-		e.At(next, c.keepAlive(), nil)
+		f.At(next, c.keepAlive(), nil)
 	}
 }
 
-func (c *Controller) begin(e *engine.Engine) {
+func (c *Controller) begin(f engine.Fleet) {
 	c.begun = true
 	for _, r := range c.opts.Capacity {
-		if r.At <= e.Now() {
+		if r.At <= f.Now() {
 			c.Request(r.Bundles)
 		} else {
-			e.At(r.At, c.keepAlive(), func() { c.Request(r.Bundles) })
+			f.At(r.At, c.keepAlive(), func() { c.Request(r.Bundles) })
 		}
 	}
 }
@@ -167,31 +166,31 @@ func (c *Controller) keepAlive() engine.KeepAlive {
 }
 
 // nextRound returns when the next round that could matter falls, or Never.
-func (c *Controller) nextRound(e *engine.Engine) model.Time {
+func (c *Controller) nextRound(f engine.Fleet) model.Time {
 	at := c.due
-	if c.unsettled || c.nodesCame || c.jobsMoved && (e.Waiting > 0 || c.holding || len(c.binding) > 0) {
-		at = e.Now()
+	if c.unsettled || c.nodesCame || c.jobsMoved && (f.Waiting() > 0 || c.holding || len(c.binding) > 0) {
+		at = f.Now()
 	}
 	if at >= model.Never || c.futile >= maxFutile {
 		return model.Never
 	}
-	return e.Began() + (max(at, e.Now(), c.lastRound+1) - e.Began()).Ceil(c.opts.Interval)
+	return f.NextRound(max(at, f.Now(), c.lastRound+1), c.opts.Interval)
 }
 
-func (c *Controller) round(e *engine.Engine) {
-	now := e.Now()
+func (c *Controller) round(f engine.Fleet) {
+	now := f.Now()
 	quiet, grew := !c.unsettled && !c.holding && c.due > now, c.nodesCame
 	c.lastRound, c.jobsMoved, c.nodesCame = now, false, false
-	c.showWork(e)
+	c.showWork(f)
 	for _, g := range c.cluster.Groups {
-		c.Types[g.ID].SoldOut = soldOutUntil(e, g) > now
+		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
 	}
 	switch {
 	case quiet && !grew && c.saturated():
-		c.explainWaits(e, c.refusal())
+		c.explainWaits(f, c.refusal())
 		return
 	case quiet && c.opts.Rules == RayV2 && c.covered():
-		c.explainWaits(e, c.releaseV2(e, decide.Decision{}))
+		c.explainWaits(f, c.releaseV2(f, decide.Decision{}))
 		return
 	}
 	c.showNodes(now, c.queue.picks)
@@ -200,13 +199,13 @@ func (c *Controller) round(e *engine.Engine) {
 	var out outcome
 	switch c.opts.Rules {
 	case RayV1:
-		out = c.roundV1(e)
+		out = c.roundV1(f)
 	case RayV2:
-		out = c.roundV2(e)
+		out = c.roundV2(f)
 	case Cheapest:
-		out = c.roundCheapest(e)
+		out = c.roundCheapest(f)
 	}
-	c.explainWaits(e, out)
+	c.explainWaits(f, out)
 	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
 	c.due = model.Never
@@ -218,14 +217,14 @@ func (c *Controller) round(e *engine.Engine) {
 }
 
 // remove carries out removals and notes the idle nodes that stay.
-func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []decide.Hold) {
+func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, kept []decide.Hold) {
 	c.holding = false
 	for _, h := range kept {
 		n := c.shown[h.Node]
 		c.holding = c.holding || !c.lasting(h.Purpose, n.Group)
 		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Group.Max > 0 {
 			m.keptFor = h.Purpose
-			c.noteHold(e.Now(), n, h.Purpose)
+			c.noteHold(f.Now(), n, h.Purpose)
 		}
 	}
 	var cancelled []int
@@ -240,12 +239,12 @@ func (c *Controller) remove(e *engine.Engine, removals []decide.Removal, kept []
 		}
 		m := &c.members[n.ID]
 		m.removed = true
-		if m.launched > c.cycle && e.Waiting > 0 && !e.Working() && !c.awaitsStock(e) {
-			c.futile, c.cycle = c.futile+1, e.Now()
+		if m.launched > c.cycle && f.Waiting() > 0 && !f.Working() && !c.awaitsStock(f) {
+			c.futile, c.cycle = c.futile+1, f.Now()
 		}
-		c.noteRemoval(e.Now(), n, r.Cause, why)
-		e.Remove(n, why)
-		c.unsettled = c.unsettled || e.Waiting > 0 || r.Cause != decide.Idle
+		c.noteRemoval(f.Now(), n, r.Cause, why)
+		f.Remove(n, why)
+		c.unsettled = c.unsettled || f.Waiting() > 0 || r.Cause != decide.Idle
 	}
 	slices.Sort(cancelled)
 	for _, at := range slices.Backward(cancelled) {
@@ -262,16 +261,16 @@ func (c *Controller) lasting(purpose decide.Purpose, g *cluster.Group) bool {
 	return purpose == decide.ForRequest && c.opts.Rules == RayV2
 }
 
-func (c *Controller) launch(e *engine.Engine, p decide.Pick) {
-	if e.Err() != nil {
+func (c *Controller) launch(f engine.Fleet, p decide.Pick) {
+	if f.Err() != nil {
 		return
 	}
 	g := c.cluster.Groups[p.Type]
 	delay := *cmp.Or(g.StartupDelay, &c.opts.StartupDelay)
-	n := e.Launch(g, delay)
-	c.members[n.ID].launched = e.Now() + 1
+	n := f.Launch(g, delay)
+	c.members[n.ID].launched = f.Now() + 1
 	if c.opts.UntilIdle {
-		e.At(e.Now()+delay, engine.Always, nil)
+		f.At(f.Now()+delay, engine.Always, nil)
 	}
-	c.noteLaunch(e.Now(), n, p)
+	c.noteLaunch(f.Now(), n, p)
 }

@@ -46,9 +46,9 @@ type journal struct {
 type limit struct {
 	why, work   string
 	first       model.Time
-	since, last model.Time // the first and the latest round of its present spell
+	since, last model.Time // the first and the latest round of its present period
 	binds       bool
-	total       model.Time // of its earlier spells
+	total       model.Time // of its earlier periods
 }
 
 func (j *journal) noteLaunch(at model.Time, n *cluster.Node, p decide.Pick) {
@@ -114,8 +114,8 @@ func (j *journal) endRound(now model.Time) {
 }
 
 // Report adds the autoscaler's account of the run so far to a result.
-func (c *Controller) Report(e *engine.Engine, res *result.Result) {
-	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}, Remaining: c.remaining(e)}
+func (c *Controller) Report(v engine.View, res *result.Result) {
+	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}, Remaining: c.remaining(v)}
 	type key struct{ action, typ, why string }
 	row := map[key]int{}
 	for i := range c.entries {
@@ -123,7 +123,7 @@ func (c *Controller) Report(e *engine.Engine, res *result.Result) {
 		if en.action != launched && en.action != removed {
 			continue
 		}
-		k, at := key{en.action, en.node.Group.Name, string(en.pick.Purpose) + string(en.cause)}, (en.at - e.Began()).Seconds()
+		k, at := key{en.action, en.node.Group.Name, string(en.pick.Purpose) + string(en.cause)}, (en.at - v.Began()).Seconds()
 		_, known := row[k]
 		if en.action == launched {
 			if !known {
@@ -144,9 +144,9 @@ func (c *Controller) Report(e *engine.Engine, res *result.Result) {
 	}
 	for _, l := range c.limits {
 		if l.binds {
-			l.total += e.Now() - l.since
+			l.total += v.Now() - l.since
 		}
-		s.Limits = append(s.Limits, result.Limit{Why: l.why, Work: l.work, First: (l.first - e.Began()).Seconds(), Seconds: l.total.Seconds()})
+		s.Limits = append(s.Limits, result.Limit{Why: l.why, Work: l.work, First: (l.first - v.Began()).Seconds(), Seconds: l.total.Seconds()})
 	}
 	slices.SortStableFunc(s.Limits, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	res.Scaling = s
@@ -175,11 +175,11 @@ func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
 }
 
 // remaining says what keeps each worker that is still there.
-func (c *Controller) remaining(e *engine.Engine) []result.Remaining {
+func (c *Controller) remaining(v engine.View) []result.Remaining {
 	inGroup := map[cluster.NodeID]bool{}
-	for _, j := range e.Running {
-		for _, s := range j.Slots {
-			inGroup[s.Node] = inGroup[s.Node] || j.Request.Group
+	for _, j := range v.Running() {
+		for _, s := range j.Slots() {
+			inGroup[s.Node] = inGroup[s.Node] || j.Request().Group
 		}
 	}
 	rows := []result.Remaining{}

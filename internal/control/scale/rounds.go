@@ -19,49 +19,49 @@ type outcome struct {
 }
 
 // roundV1 removes nodes first, and launches at once all that its rate allows.
-func (c *Controller) roundV1(e *engine.Engine) (out outcome) {
+func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
 	removals, kept := decide.RayV1Removals(&c.Situation)
-	c.remove(e, removals, kept)
+	c.remove(f, removals, kept)
 	if len(removals) > 0 {
-		c.showNodes(e.Now(), nil)
+		c.showNodes(f.Now(), nil)
 	}
 	c.Demands, out.unseen = decide.RayV1Demand(&c.Situation)
 	out.Decision = decide.RayV1(&c.Situation)
 	var picks []decide.Pick
-	picks, out.refused = c.inStock(e, out.Launch)
-	out.delayed, _ = c.inStock(e, out.Deferred)
+	picks, out.refused = c.inStock(f, out.Launch)
+	out.delayed, _ = c.inStock(f, out.Deferred)
 	// Ray asks for a round's nodes type by type, which orders them for first fit.
 	slices.SortStableFunc(picks, func(a, b decide.Pick) int { return a.Type - b.Type })
 	for _, p := range picks {
-		c.launch(e, p)
+		c.launch(f, p)
 	}
 	return out
 }
 
 // roundV2 queues every node that it decides on, and never takes one back
 // because the demand for it has gone.
-func (c *Controller) roundV2(e *engine.Engine) outcome {
+func (c *Controller) roundV2(f engine.Fleet) outcome {
 	d := decide.RayV2(&c.Situation)
-	c.remove(e, d.Remove, d.Kept)
+	c.remove(f, d.Remove, d.Kept)
 	c.queue.add(d.Launch)
-	return c.releaseV2(e, d)
+	return c.releaseV2(f, d)
 }
 
 // roundCheapest launches in the order of the plan, so that no node joins early
 // and is taken by other work. What the launch rate holds back is planned afresh,
 // and so bought only if it is still wanted.
-func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
+func (c *Controller) roundCheapest(f engine.Fleet) (out outcome) {
 	out.Decision = decide.Cheapest(&c.Situation)
-	c.remove(e, out.Remove, out.Kept)
-	out.delayed, out.refused = c.inStock(e, out.Launch)
+	c.remove(f, out.Remove, out.Kept)
+	out.delayed, out.refused = c.inStock(f, out.Launch)
 	now := int(min(max(maxAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
 	for _, p := range out.delayed[:now] {
-		c.launch(e, p)
+		c.launch(f, p)
 	}
 	out.delayed = out.delayed[now:]
 	for _, g := range c.cluster.Groups {
 		if c.Types[g.ID].SoldOut && g.Max > 0 {
-			c.awaitStock(e, g)
+			c.awaitStock(f, g)
 		}
 	}
 	return out
@@ -72,7 +72,7 @@ func (c *Controller) roundCheapest(e *engine.Engine) (out outcome) {
 const maxAtOnce = 10
 
 // releaseV2 launches what v2's rate allows of its queue, oldest first.
-func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
+func (c *Controller) releaseV2(f engine.Fleet, d decide.Decision) outcome {
 	out := outcome{Decision: d}
 	allowed := make([]int, len(c.Types))
 	for _, g := range c.cluster.Groups {
@@ -80,12 +80,12 @@ func (c *Controller) releaseV2(e *engine.Engine, d decide.Decision) outcome {
 			allowed[g.ID] = math.MaxInt
 		}
 	}
-	_, out.refused = c.inStock(e, c.queue.take(allowed, math.MaxInt))
+	_, out.refused = c.inStock(f, c.queue.take(allowed, math.MaxInt))
 	for _, g := range c.cluster.Groups {
 		allowed[g.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(g.Present, 1)))), maxAtOnce))
 	}
 	for _, p := range c.queue.take(allowed, maxAtOnce) {
-		c.launch(e, p)
+		c.launch(f, p)
 	}
 	out.delayed = c.queue.picks
 	return out

@@ -16,25 +16,25 @@ type outage struct {
 }
 
 // soldOutUntil returns when a group can next be launched, which may be now or Never.
-func soldOutUntil(e *engine.Engine, g *cluster.Group) model.Time {
-	at := e.Now() - e.Began()
+func soldOutUntil(f engine.Fleet, g *cluster.Group) model.Time {
+	at := f.Now() - f.Began()
 	for {
 		i := slices.IndexFunc(g.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To })
 		if i < 0 {
-			return min(e.Began()+at, model.Never)
+			return min(f.Began()+at, model.Never)
 		}
 		at = g.SoldOut[i].To
 	}
 }
 
 // inStock splits picks, whose memory it reuses, by whether the cloud has them.
-func (c *Controller) inStock(e *engine.Engine, picks []decide.Pick) (available, refused []decide.Pick) {
+func (c *Controller) inStock(f engine.Fleet, picks []decide.Pick) (available, refused []decide.Pick) {
 	available = slices.DeleteFunc(picks, func(p decide.Pick) bool {
 		if !c.Types[p.Type].SoldOut {
 			return false
 		}
 		refused = append(refused, p)
-		c.awaitStock(e, c.cluster.Groups[p.Type])
+		c.awaitStock(f, c.cluster.Groups[p.Type])
 		return true
 	})
 	return available, refused
@@ -42,17 +42,17 @@ func (c *Controller) inStock(e *engine.Engine, picks []decide.Pick) (available, 
 
 // awaitStock sleeps until a sold-out group is back. Ray asks again every round,
 // but only the first refusal tells it anything, so only that brings on a round.
-func (c *Controller) awaitStock(e *engine.Engine, g *cluster.Group) {
-	now := outage{true, soldOutUntil(e, g)}
+func (c *Controller) awaitStock(f engine.Fleet, g *cluster.Group) {
+	now := outage{true, soldOutUntil(f, g)}
 	if c.outages[g.ID] == now {
 		return
 	}
 	c.failed++
 	c.outages[g.ID], c.Types[g.ID].Failure, c.unsettled = now, c.failed, true
-	e.At(now.until, engine.WhileJobsWait, func() { c.unsettled = true })
+	f.At(now.until, engine.WhileJobsWait, func() { c.unsettled = true })
 }
 
 // awaitsStock reports whether a type that was wanted is still to come back.
-func (c *Controller) awaitsStock(e *engine.Engine) bool {
-	return slices.ContainsFunc(c.outages, func(o outage) bool { return o.known && o.until > e.Now() && o.until < model.Never })
+func (c *Controller) awaitsStock(f engine.Fleet) bool {
+	return slices.ContainsFunc(c.outages, func(o outage) bool { return o.known && o.until > f.Now() && o.until < model.Never })
 }

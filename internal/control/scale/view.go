@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -23,7 +24,7 @@ const maxGroups = 1000
 // view shows the engine's state to the rules. Types are in the order of groups.
 type view struct {
 	decide.Situation
-	cluster *cluster.Cluster
+	cluster *cluster.Inventory
 	rules   Rules
 	head    *cluster.Node // nil if there is none
 
@@ -66,7 +67,7 @@ type want struct {
 	obstacleInWords string
 }
 
-func newView(c *cluster.Cluster, o *Options) view {
+func newView(c *cluster.Inventory, o *Options) view {
 	v := view{cluster: c, rules: o.Rules, byBundle: map[*decide.Bundle]*want{}}
 	v.MaxWorkers = o.MaxWorkers
 	if o.MaxWorkers < 0 || o.MaxWorkers > input.MaxNodes {
@@ -128,11 +129,8 @@ func amounts(r model.Resources) map[string]float64 {
 	return a
 }
 
-func (v *view) admit(n *cluster.Node, now model.Time) {
-	if int(n.ID) >= len(v.members) {
-		v.members = append(v.members, make([]member, int(n.ID)+1-len(v.members))...)
-	}
-	m := &v.members[n.ID]
+func (v *view) enrol(n *cluster.Node, now model.Time) {
+	m := dense.At(&v.members, n.ID)
 	if !m.known {
 		v.nodes = append(v.nodes, n)
 	}
@@ -209,16 +207,16 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 
 // showWork puts the waiting jobs in the Situation, but for those that a quota
 // holds back, whom no node would help.
-func (v *view) showWork(e *engine.Engine) {
+func (v *view) showWork(f engine.Fleet) {
 	v.waiting, v.groups, v.Demands, v.Groups = v.waiting[:0], v.groups[:0], v.Demands[:0], v.Groups[:0]
-	for _, q := range e.Queues {
-		for _, class := range q.Classes {
-			if class.First.Why().Cause != model.Limit {
+	for _, q := range f.Queues() {
+		for _, class := range q.AllClasses() {
+			if class.Oldest().Why().Cause != model.Limit {
 				v.waiting = append(v.waiting, v.wantOf(class))
 			}
 		}
 	}
-	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.class.First.Generation, b.class.First.Generation) })
+	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.class.Oldest().Generation(), b.class.Oldest().Generation()) })
 	room := maxGroups
 	if v.rules == Cheapest {
 		room = math.MaxInt
@@ -226,8 +224,8 @@ func (v *view) showWork(e *engine.Engine) {
 	for _, w := range v.waiting {
 		w.seen, w.unmet, w.soldOut = false, 0, w.soldOut[:0]
 		if !w.isGroup {
-			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting})
-		} else if w.group.Count = min(w.class.Waiting, room); room > 0 {
+			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting()})
+		} else if w.group.Count = min(w.class.Waiting(), room); room > 0 {
 			room -= w.group.Count
 			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
 		}
@@ -235,17 +233,14 @@ func (v *view) showWork(e *engine.Engine) {
 }
 
 func (v *view) wantOf(class *engine.Class) *want {
-	if class.ID >= len(v.wants) {
-		v.wants = append(v.wants, make([]*want, class.ID+1-len(v.wants))...)
-	}
-	if v.wants[class.ID] != nil {
-		return v.wants[class.ID]
+	if known := *dense.At(&v.wants, class.ID()); known != nil {
+		return known
 	}
 	var bundles []decide.Shape
-	for _, part := range class.Shape.Parts {
-		bundles = append(bundles, decide.Shape{Bundle: v.bundle(class.Shape, part.Need), Count: part.Count})
+	for _, part := range class.Shape().Parts {
+		bundles = append(bundles, decide.Shape{Bundle: v.bundle(class.Shape(), part.Need), Count: part.Count})
 	}
-	w := &want{class: class, group: v.Space.Group(class.Shape.Request.Strategy, bundles), isGroup: class.Shape.Request.Group || class.Shape.Size > 1}
+	w := &want{class: class, group: v.Space.Group(class.Shape().Request.Strategy, bundles), isGroup: class.Shape().Request.Group || class.Shape().Size > 1}
 	w.fits = make([]bool, len(v.Types))
 	for _, s := range slices.Concat(bundles, w.group.Units()) {
 		v.byBundle[s.Bundle] = w
@@ -256,7 +251,7 @@ func (v *view) wantOf(class *engine.Class) *want {
 			w.fits[typ] = w.fits[typ] || s.Fits(typ, v.Types[typ].Resources) || s.Fits(typ, v.actual[typ])
 		}
 	}
-	v.wants[class.ID] = w
+	v.wants[class.ID()] = w
 	return w
 }
 

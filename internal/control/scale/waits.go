@@ -10,7 +10,7 @@ import (
 )
 
 // explainWaits tells each class why it still waits, and notes the limits that bind.
-func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
+func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 	c.tally(&out)
 	coming := make([]bool, len(c.Types))
 	for _, g := range c.cluster.Groups {
@@ -20,37 +20,36 @@ func (c *Controller) explainWaits(e *engine.Engine, out outcome) {
 		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {
-		w.class.Scaling = 0 // so that Why gives the policy's own cause
 		helped := false
 		for typ, fits := range w.fits {
 			helped = helped || fits && coming[typ]
 		}
-		cause, why := c.obstacle(w, &out, helped)
+		cause, why := c.obstacle(f, w, &out, helped)
 		if why != "" {
-			c.bind(e.Now(), why, w.describe)
+			c.bind(f.Now(), why, w.describe)
 		}
 		// A class has one cause: the one that most of its jobs have.
-		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Waiting {
+		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Waiting() {
 			cause, why = model.NodeStarting, ""
 		}
-		w.class.Scaling, w.class.ScalingDetail = cause, why
+		f.Explain(w.class, cause, why)
 	}
 	if len(out.delayed) > 0 {
-		c.bind(e.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Work)
+		c.bind(f.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Work)
 	}
 	if out.unseen {
-		c.bind(e.Now(), demandCap, c.waiting[0].describe)
+		c.bind(f.Now(), demandCap, c.waiting[0].describe)
 	}
 	for _, p := range out.refused {
-		c.bind(e.Now(), decide.Obstacle{SoldOut: []int{p.Type}}.Why(&c.Situation), p.Work)
+		c.bind(f.Now(), decide.Obstacle{SoldOut: []int{p.Type}}.Why(&c.Situation), p.Work)
 	}
 	c.requestUnmet = out.RequestUnmet
 	if out.RequestUnmet {
-		c.bind(e.Now(), out.Obstacle(&c.Situation, c.Requested).Why(&c.Situation), func() string {
+		c.bind(f.Now(), out.Obstacle(&c.Situation, c.Requested).Why(&c.Situation), func() string {
 			return string(decide.ForRequest) + ": " + decide.Describe(c.Requested)
 		})
 	}
-	c.endRound(e.Now())
+	c.endRound(f.Now())
 }
 
 var (
@@ -82,7 +81,7 @@ func (c *Controller) tally(out *outcome) {
 }
 
 // obstacle returns what keeps nodes from being launched for a class, if anything does.
-func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, string) {
+func (c *Controller) obstacle(f engine.Fleet, w *want, out *outcome, helped bool) (model.Cause, string) {
 	switch {
 	case c.futile >= maxFutile:
 		return 0, "the autoscaler keeps launching and removing nodes that let no job start"
@@ -90,7 +89,7 @@ func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, 
 		return model.AutoscalerMax, groupCap
 	case !w.seen:
 		return model.AutoscalerMax, demandCap
-	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.First.Why().Cause.NoRoom() && c.cluster.FirstFit().Place(w.class.Shape) == nil:
+	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.LacksRoom() && !f.Fits(w.class.Shape()):
 		return 0, "the autoscaler sees room that the work cannot use, as Ray's does when it adds up shares of different GPUs"
 	case w.unmet == 0:
 		return 0, ""
@@ -115,7 +114,7 @@ func (c *Controller) obstacle(w *want, out *outcome, helped bool) (model.Cause, 
 
 func (w *want) describe() string {
 	if w.isGroup {
-		return fmt.Sprintf("%d x %s", w.class.Waiting, &w.group)
+		return fmt.Sprintf("%d x %s", w.class.Waiting(), &w.group)
 	}
-	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting}})
+	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting()}})
 }

@@ -18,9 +18,9 @@ type RestartCost struct {
 // Of returns the cost of preempting a running job.
 func (c RestartCost) Of(j *engine.Job) model.Time {
 	switch {
-	case cluster.CountNodes(j.Slots) > 1:
+	case cluster.CountNodes(j.Slots()) > 1:
 		return c.ManyNodes
-	case j.Shape.Sum.GPU > model.One:
+	case j.Shape().Sum.GPU > model.One:
 		return c.OneNode
 	}
 	return c.OneGPU

@@ -11,7 +11,7 @@ import (
 // Draft is a rearrangement of jobs under consideration. While it is open the
 // cluster looks as if it had happened, so placers see its effects.
 type Draft struct {
-	e       *engine.Engine
+	pass    engine.Pass
 	whatIf  cluster.WhatIf
 	layout  map[*engine.Job]engine.Grant // of the jobs that were touched; no Slots means lifted
 	touched []*engine.Job
@@ -25,8 +25,11 @@ type edit struct {
 }
 
 // NewDraft opens a draft. Commit it before asking the engine for anything else.
-func NewDraft(e *engine.Engine) *Draft {
-	return &Draft{e: e, whatIf: e.Cluster.Try(), layout: map[*engine.Job]engine.Grant{}, visited: map[cluster.NodeID][]*engine.Job{}}
+func NewDraft(p engine.Pass) *Draft {
+	return &Draft{
+		pass: p, whatIf: p.Cluster().Try(),
+		layout: map[*engine.Job]engine.Grant{}, visited: map[cluster.NodeID][]*engine.Job{},
+	}
 }
 
 // Grant returns what a job has in the draft. Its Slots are nil if it has nothing.
@@ -34,8 +37,8 @@ func (d *Draft) Grant(j *engine.Job) engine.Grant {
 	if g, ok := d.layout[j]; ok {
 		return g
 	}
-	if j.State == engine.Running {
-		return engine.Grant{Slots: j.Slots, Shape: j.Shape}
+	if j.State() == engine.Running {
+		return engine.Grant{Slots: j.Slots(), Shape: j.Shape()}
 	}
 	return engine.Grant{}
 }
@@ -82,7 +85,7 @@ func (d *Draft) Rewind(mark int) {
 // On returns the jobs that the draft has on one node.
 func (d *Draft) On(n *cluster.Node) []*engine.Job {
 	var jobs []*engine.Job
-	for _, j := range d.e.JobsOn(n) {
+	for _, j := range d.pass.JobsOn(n) {
 		if _, touched := d.layout[j]; !touched {
 			jobs = append(jobs, j)
 		}
@@ -103,21 +106,21 @@ func (d *Draft) Commit(cost func(*engine.Job) model.Time) (changed int) {
 	var moves, starts []engine.Change
 	for _, j := range d.touched {
 		switch g := d.layout[j]; {
-		case j.State != engine.Running:
+		case j.State() != engine.Running:
 			if g.Slots != nil {
 				starts = append(starts, engine.Change{Job: j, Grant: g})
 			}
 		case g.Slots == nil:
-			d.e.Preempt(j, cost(j))
+			d.pass.Preempt(j, cost(j))
 			changed++
-		case g.Shape != j.Shape || !slices.Equal(g.Slots, j.Slots):
-			g.Pause = max(0, j.Resumes()-d.e.Now()) + cost(j)
+		case g.Shape != j.Shape() || !slices.Equal(g.Slots, j.Slots()):
+			g.Pause = max(0, j.Resumes()-d.pass.Now()) + cost(j)
 			moves = append(moves, engine.Change{Job: j, Grant: g})
 		}
 	}
-	d.e.Move(moves...)
+	d.pass.Move(moves...)
 	for _, s := range starts {
-		d.e.StartWith(s.Job, s.Grant)
+		d.pass.StartWith(s.Job, s.Grant)
 	}
 	return changed + len(moves) + len(starts)
 }

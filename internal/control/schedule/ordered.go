@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -20,12 +21,13 @@ const (
 type Ordered struct {
 	// MakeRoom, if set, may stop jobs of later rank for one that does not fit. It
 	// returns the slots, or nil.
-	MakeRoom func(e *engine.Engine, j *engine.Job) []cluster.Slot
+	MakeRoom func(p engine.Pass, j *engine.Job) []cluster.Slot
+	// Delay may be nil.
+	Delay Delay
 
 	rank     Rank
 	blocking Blocking
 	placer   Placer
-	gate     Gate // may be nil
 
 	lanes  []*lane // by queue if Strict, by class if Skipping
 	active []*lane
@@ -34,25 +36,19 @@ type Ordered struct {
 
 // lane is jobs that block one another.
 type lane struct {
-	jobs    ranked
+	jobs    Ranked
 	queue   *engine.Queue
 	triedAt uint64     // queue.Freed when its first job was refused; 0 after a new first
-	retryAt model.Time // when its first job's gate opens further, or Never
+	retryAt model.Time // when its first job is next allowed more nodes, or Never
 	active  bool
 }
 
-// Gate limits where a job may go, by how long it has waited. It must be at
-// least as open to a job as to any later one of its class.
-type Gate interface {
+// Delay limits where a job may go, by how long it has waited. It must allow a
+// job at least as much as any later one of its class.
+type Delay interface {
 	// Open sets the placer up for a job. It returns when the job will next be
 	// allowed more, or Never.
 	Open(j *engine.Job, now model.Time) model.Time
-}
-
-// Gated returns the policy with a gate before its placer.
-func (o *Ordered) Gated(g Gate) *Ordered {
-	o.gate = g
-	return o
 }
 
 // NewOrdered returns the policy.
@@ -61,17 +57,17 @@ func NewOrdered(rank Rank, blocking Blocking, placer Placer) *Ordered {
 }
 
 // Enqueue implements engine.Scheduler.
-func (o *Ordered) Enqueue(_ *engine.Engine, j *engine.Job) {
-	id := j.Class.ID
+func (o *Ordered) Enqueue(_ engine.View, j *engine.Job) {
+	id := j.Class().ID()
 	if o.blocking == Strict {
-		id = j.Class.Queue.ID
+		id = j.Class().Queue().ID()
 	}
-	slot := grow(&o.lanes, id)
+	slot := dense.At(&o.lanes, id)
 	if *slot == nil {
-		*slot = &lane{queue: j.Class.Queue}
+		*slot = &lane{queue: j.Class().Queue()}
 	}
 	l := *slot
-	l.jobs.Push(o.rank(j), j.Generation, j)
+	l.jobs.Add(o.rank(j), j)
 	if l.jobs.Heap[0].Value == j {
 		l.triedAt = 0
 	}
@@ -81,78 +77,69 @@ func (o *Ordered) Enqueue(_ *engine.Engine, j *engine.Job) {
 	}
 }
 
+// Head returns the job that holds up a queue that has admitted jobs, under Strict.
+func (o *Ordered) Head(q *engine.Queue) *engine.Job { return o.lanes[q.ID()].jobs.First().Value }
+
 // Schedule implements engine.Scheduler.
-func (o *Ordered) Schedule(e *engine.Engine) {
+func (o *Ordered) Schedule(p engine.Pass) {
+	o.offerLanes(p)
+	for len(o.heads) > 0 && p.Err() == nil {
+		l := o.heads.Pop().Value
+		j := l.jobs.Heap[0].Value
+		l.retryAt = model.Never
+		if o.Delay != nil {
+			l.retryAt = o.Delay.Open(j, p.Now())
+		}
+		slots := o.placer.Place(j.Shape())
+		if slots == nil && o.MakeRoom != nil {
+			slots = o.MakeRoom(p, j)
+		}
+		if slots == nil {
+			o.refuse(p, l, j)
+			continue
+		}
+		l.jobs.Pop()
+		p.Start(j, slots)
+		o.offer(l)
+	}
+}
+
+// offerLanes offers the lanes whose first job might fare better than last time.
+func (o *Ordered) offerLanes(p engine.Pass) {
 	kept := o.active[:0]
 	for _, l := range o.active {
-		if l.queue.Waiting == 0 || len(l.jobs.Heap) == 0 {
-			l.jobs.Heap, l.active = l.jobs.Heap[:0], false
+		if l.queue.Admitted() == 0 || len(l.jobs.Heap) == 0 {
+			l.jobs.Heap = l.jobs.Heap[:0]
+			l.active = false
 			continue
 		}
 		kept = append(kept, l)
-		if l.triedAt != l.queue.Freed || l.retryAt <= e.Now() {
+		if l.triedAt != l.queue.Freed() || l.retryAt <= p.Now() {
 			if o.blocking == Strict {
-				l.queue.ClearReasons()
+				p.ClearReasons(l.queue)
 			}
 			o.offer(l)
 		}
 	}
 	o.active = kept
-	for len(o.heads) > 0 && e.Err() == nil {
-		l := o.heads.Pop().Value
-		j := l.jobs.Heap[0].Value
-		l.retryAt = model.Never
-		if o.gate != nil {
-			l.retryAt = o.gate.Open(j, e.Now())
-		}
-		slots := o.placer.Place(j.Shape)
-		if slots == nil && o.MakeRoom != nil {
-			slots = o.MakeRoom(e, j)
-		}
-		if slots != nil {
-			l.jobs.Pop()
-			e.Start(j, slots)
-			o.offer(l)
-			continue
-		}
-		l.triedAt = l.queue.Freed
-		if l.retryAt < model.Never && e.Cluster.FirstFit().Place(j.Shape) != nil {
-			e.Wake(l.retryAt)
-			j.Class.Refuse(engine.Reason{Cause: model.Reserved, Detail: "the nodes with room are kept for other jobs until a timeout"})
-		} else {
-			e.NoRoom(j.Class)
-		}
-		if o.blocking == Strict {
-			l.queue.RefuseRest(engine.Reason{Cause: model.Behind, Ahead: j.Job})
-		}
-	}
 }
 
 func (o *Ordered) offer(l *lane) {
-	if first := l.jobs.first(); first != nil {
+	if first := l.jobs.First(); first != nil {
 		o.heads.Push(first.Key, first.Tie, l)
 	}
 }
 
-// ranked is waiting jobs by rank, with their Generation as the tie.
-type ranked struct{ heap.Heap[*engine.Job] }
-
-// first returns the best job that is still waiting, or nil.
-func (r *ranked) first() *heap.Item[*engine.Job] {
-	for len(r.Heap) > 0 {
-		if top := &r.Heap[0]; top.Value.Generation == top.Tie {
-			return top
-		}
-		r.Pop()
+func (o *Ordered) refuse(p engine.Pass, l *lane, first *engine.Job) {
+	l.triedAt = l.queue.Freed()
+	if l.retryAt < model.Never && p.Fits(first.Shape()) {
+		const kept = "the nodes with room are kept for other jobs until a timeout"
+		p.Wake(l.retryAt)
+		p.Refuse(first.Class(), engine.Reason{Cause: model.Reserved, Detail: kept})
+	} else {
+		p.NoRoom(first.Class())
 	}
-	return nil
-}
-
-// add pushes a running job, first clearing out those that have stopped if they
-// have come to outnumber the rest.
-func (r *ranked) add(key int64, j *engine.Job, running int) {
-	if len(r.Heap) > 2*running+64 {
-		r.Keep(func(item *heap.Item[*engine.Job]) bool { return item.Value.Generation == item.Tie })
+	if o.blocking == Strict {
+		p.RefuseRest(l.queue, engine.Reason{Cause: model.Behind, Ahead: first.Submission()})
 	}
-	r.Push(key, j.Generation, j)
 }

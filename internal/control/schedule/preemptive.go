@@ -1,14 +1,18 @@
 package schedule
 
 import (
+	"cmp"
+	"math"
+
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// DynamicPriority ranks waiting and running jobs on one scale, lowest first. A running
-// job wins a tie.
+// DynamicPriority ranks waiting and running jobs on one scale, lowest first. A
+// running job wins a tie.
 type DynamicPriority interface {
 	// Waiting returns the rank of a job that has just begun to wait.
 	Waiting(j *engine.Job) int64
@@ -27,79 +31,76 @@ type DynamicPriority interface {
 // Running jobs ranked above every waiting one are bound to be chosen, so only
 // the bottom of the ranking is visited, and only as far as room is wanted.
 type Preemptive struct {
+	clock    engine.Clock
 	priority DynamicPriority
 	placer   Placer
 	cost     RestartCost
 	interval model.Time // between rounds; 0 for a round at every change
 
-	waiting []ranked // by class
-	running []ranked // by queue; keys are negated, so the worst comes first
+	waiting []Ranked // by class
+	running []Ranked // by queue; keys are negated, so the worst comes first
 
 	heads     heap.Heap[*engine.Class]
-	displaced []heap.Item[*engine.Job] // popped from running, worst first
-	chosen    []heap.Item[*engine.Job]
+	displaced []RankedJob // popped from running, worst first
+	chosen    []RankedJob
 	evicted   []*engine.Job
-	refused   []*engine.Class
 }
 
-// NewPreemptive returns the policy.
-func NewPreemptive(s DynamicPriority, placer Placer, cost RestartCost, interval model.Time) *Preemptive {
-	return &Preemptive{priority: s, placer: placer, cost: cost, interval: interval}
+// NewPreemptive returns the policy, which must also be made an observer.
+func NewPreemptive(c engine.Clock, d DynamicPriority, placer Placer, cost RestartCost, round model.Time) *Preemptive {
+	return &Preemptive{clock: c, priority: d, placer: placer, cost: cost, interval: round}
 }
 
 // Enqueue implements engine.Scheduler.
-func (p *Preemptive) Enqueue(_ *engine.Engine, j *engine.Job) {
-	grow(&p.waiting, j.Class.ID).Push(p.priority.Waiting(j), j.Generation, j)
+func (s *Preemptive) Enqueue(_ engine.View, j *engine.Job) {
+	dense.At(&s.waiting, j.Class().ID()).Add(s.priority.Waiting(j), j)
 }
 
 // Observe keeps the ranking of running jobs, whoever starts or moves them.
-func (p *Preemptive) Observe(e *engine.Engine, ev engine.Event) {
+func (s *Preemptive) Observe(_ engine.View, ev engine.Event) {
 	if ev.Kind == engine.Started {
-		p.rankRunning(e, ev.Job)
+		s.rankRunning(ev.Job)
 	}
 }
 
-// Elapse implements engine.Observer.
-func (*Preemptive) Elapse(*engine.Engine, model.Time) {}
-
-func (p *Preemptive) rankRunning(e *engine.Engine, j *engine.Job) {
-	rank, until := p.priority.Running(j, e.Now())
-	grow(&p.running, j.Class.Queue.ID).add(-rank, j, len(e.Running))
-	if generation := j.Generation; until < j.End {
-		// Ranks only worsen here, so the new entry surfaces before the old.
-		e.At(until, engine.WhileJobsWait, func() {
-			if j.Generation == generation {
-				p.rankRunning(e, j)
-				e.Reschedule()
-			}
-		})
+func (s *Preemptive) rankRunning(j *engine.Job) {
+	rank, until := s.priority.Running(j, s.clock.Now())
+	running := dense.At(&s.running, j.Class().Queue().ID())
+	running.Sweep(len(s.clock.Running()))
+	running.Add(-rank, j)
+	if until == model.Never {
+		return
 	}
+	// Ranks only worsen here, so the new entry surfaces before the old.
+	s.clock.WhileRunning(j, until, engine.WhileJobsWait, func() {
+		s.rankRunning(j)
+		s.clock.Reschedule()
+	})
 }
 
 // Schedule implements engine.Scheduler.
-func (p *Preemptive) Schedule(e *engine.Engine) {
-	if e.Waiting == 0 {
+func (s *Preemptive) Schedule(p engine.Pass) {
+	if p.Admitted() == 0 {
 		return
 	}
-	if p.interval > 0 {
-		if next := e.Now().Ceil(p.interval); next > e.Now() {
-			AwaitRound(e, next)
+	if s.interval > 0 {
+		if next := p.Now().Ceil(s.interval); next > p.Now() {
+			AwaitRound(p, next)
 			return
 		}
 	}
 	preempted := false
-	for _, q := range e.Queues {
-		if q.Waiting > 0 {
-			q.ClearReasons()
-			p.choose(e, q)
-			p.apply(e)
-			preempted = preempted || len(p.evicted) > 0
+	for _, q := range p.Queues() {
+		if q.Admitted() > 0 {
+			s.choose(q, p.Now())
+			s.apply(p, q)
+			preempted = preempted || len(s.evicted) > 0
 		}
 	}
 	if preempted {
 		// A preemption lowers the victim's rank and may free nodes that another
 		// queue shares, either of which may let a job in.
-		AwaitRound(e, (e.Now() + 1).Ceil(max(p.interval, model.Second)))
+		AwaitRound(p, (p.Now() + 1).Ceil(max(s.interval, model.Second)))
 	}
 }
 
@@ -134,83 +135,77 @@ func (b *budget) add(r *model.Resources, sign int64) {
 	b.memory += r.Memory * model.Bytes(sign)
 }
 
-// choose fills p.chosen and p.evicted, each in the order of the ranking.
-func (p *Preemptive) choose(e *engine.Engine, q *engine.Queue) {
-	p.chosen, p.evicted, p.displaced, p.refused = p.chosen[:0], p.evicted[:0], p.displaced[:0], p.refused[:0]
-	running, drift, left := grow(&p.running, q.ID), p.priority.Drift(e.Now()), freeIn(q.Pool)
-	for _, class := range q.Classes {
-		p.offer(class)
+// choose fills s.chosen and s.evicted, each in the order of the ranking.
+func (s *Preemptive) choose(q *engine.Queue, now model.Time) {
+	s.chosen = s.chosen[:0]
+	s.evicted = s.evicted[:0]
+	running := dense.At(&s.running, q.ID())
+	drift := s.priority.Drift(now)
+	left := freeIn(q.Pool())
+	for class := range q.Classes {
+		s.offer(class)
 	}
-	var kept []heap.Item[*engine.Job]
+	var kept []RankedJob
 	// judge gives their turn to the displaced jobs that rank at or above rank.
 	judge := func(rank int64) {
-		for n := len(p.displaced); n > 0 && -p.displaced[n-1].Key-drift <= rank; n-- {
-			item := p.displaced[n-1]
-			p.displaced = p.displaced[:n-1]
-			if sum := &item.Value.Shape.Sum; left.covers(sum) {
+		for n := len(s.displaced); n > 0 && -s.displaced[n-1].Key-drift <= rank; n-- {
+			item := s.displaced[n-1]
+			s.displaced = s.displaced[:n-1]
+			if sum := &item.Value.Shape().Sum; left.covers(sum) {
 				left.add(sum, -1)
 				kept = append(kept, item)
 			} else {
-				p.evicted = append(p.evicted, item.Value)
+				s.evicted = append(s.evicted, item.Value)
 			}
 		}
 	}
-	for len(p.heads) > 0 {
-		head := p.heads.Pop()
-		class := head.Value
+	for len(s.heads) > 0 {
+		head := s.heads.Pop()
+		class, wanted := head.Value, &head.Value.Shape().Sum
 		judge(head.Key)
-		for !left.covers(&class.Shape.Sum) {
-			worst := running.first()
+		for !left.covers(wanted) {
+			worst := running.First()
 			if worst == nil || -worst.Key-drift <= head.Key {
 				break
 			}
 			item := running.Pop()
-			if rank, _ := p.priority.Running(item.Value, e.Now()); rank <= -item.Key { // else outdated
-				left.add(&item.Value.Shape.Sum, 1)
-				p.displaced = append(p.displaced, item)
+			if rank, _ := s.priority.Running(item.Value, now); rank <= -item.Key { // else outdated
+				left.add(&item.Value.Shape().Sum, 1)
+				s.displaced = append(s.displaced, item)
 			}
 		}
-		if !left.covers(&class.Shape.Sum) {
-			p.refused = append(p.refused, class)
-			continue
+		if left.covers(wanted) {
+			left.add(wanted, -1)
+			s.chosen = append(s.chosen, s.waiting[class.ID()].Pop())
+			s.offer(class)
 		}
-		left.add(&class.Shape.Sum, -1)
-		p.chosen = append(p.chosen, p.waiting[class.ID].Pop())
-		p.offer(class)
 	}
-	judge(1<<63 - 1)
+	judge(math.MaxInt64)
 	for _, item := range kept {
-		running.Push(item.Key, item.Tie, item.Value)
+		running.Restore(item)
 	}
 }
 
-func (p *Preemptive) offer(class *engine.Class) {
-	if first := p.waiting[class.ID].first(); first != nil {
-		p.heads.Push(first.Key, first.Tie, class)
+func (s *Preemptive) offer(class *engine.Class) {
+	if first := s.waiting[class.ID()].First(); first != nil {
+		s.heads.Push(first.Key, first.Tie, class)
 	}
 }
 
-func (p *Preemptive) apply(e *engine.Engine) {
-	for _, j := range p.evicted {
-		e.Preempt(j, p.cost.Of(j))
-		p.refused = append(p.refused, j.Class)
+func (s *Preemptive) apply(p engine.Pass, q *engine.Queue) {
+	for _, j := range s.evicted {
+		p.Preempt(j, s.cost.Of(j))
 	}
-	var ahead *model.Job
-	for _, item := range p.chosen {
+	var ahead engine.Submission // a job that could not be placed, and has the budget
+	for _, item := range s.chosen {
 		j := item.Value
-		if slots := p.placer.Place(j.Shape); slots != nil {
-			e.Start(j, slots)
+		slots := s.placer.Place(j.Shape())
+		if slots != nil {
+			p.Start(j, slots)
 			continue
 		}
-		p.waiting[j.Class.ID].Push(item.Key, item.Tie, j)
-		p.refused = append(p.refused, j.Class)
-		if ahead == nil {
-			ahead = j.Job
-		}
+		s.waiting[j.Class().ID()].Restore(item)
+		ahead = cmp.Or(ahead, j.Submission())
 	}
-	for _, class := range p.refused {
-		if class.Waiting > 0 && e.RefuseUnlessRoom(class) { // a job that could not be placed has the budget
-			class.Refuse(engine.Reason{Cause: model.Behind, Ahead: ahead})
-		}
-	}
+	p.RefuseQueue(q, engine.Reason{Cause: model.Behind, Ahead: ahead})
 }

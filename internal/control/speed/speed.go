@@ -37,7 +37,8 @@ func (f *Factors) UnmarshalText(text []byte) error {
 		name, value, _ := strings.Cut(pair, "=")
 		speed, err := parse.Number(strings.TrimSpace(value))
 		if err != nil || speed < input.MinSpeed || speed > input.MaxSpeed {
-			return input.Errorf("%s is not a speed", parse.Quote(pair)).Fix("write MODEL=FACTOR, with a factor from %g to %d", input.MinSpeed, input.MaxSpeed)
+			return input.Errorf("%s is not a speed", parse.Quote(pair)).
+				Fix("write MODEL=FACTOR, with a factor from %g to %d", input.MinSpeed, input.MaxSpeed)
 		}
 		*f = append(*f, Factor{strings.TrimSpace(name), speed})
 	}
@@ -70,6 +71,7 @@ type Model struct {
 	// Unlisted names the GPU node types that have no speed though others do.
 	Unlisted []string
 
+	nodes   *cluster.Inventory
 	uniform bool
 	spread  random.Range
 	salt    uint64
@@ -77,8 +79,11 @@ type Model struct {
 }
 
 // New returns the model of a cluster.
-func New(spread random.Range, c *cluster.Cluster, seed random.Seed) (*Model, error) {
-	m := &Model{spread: cmp.Or(spread, random.Range{Low: 1, High: 1}), salt: seed.Stream("sensitivity").Uint64(), fewest: map[*cluster.Shape]int{}}
+func New(spread random.Range, c *cluster.Inventory, seed random.Seed) (*Model, error) {
+	m := &Model{
+		nodes: c, spread: cmp.Or(spread, random.Range{Low: 1, High: 1}),
+		salt: seed.Stream("sensitivity").Uint64(), fewest: map[*cluster.Shape]int{},
+	}
 	if m.spread.Low < 1 {
 		return nil, input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
 	}
@@ -104,20 +109,23 @@ func (m *Model) Sensitivity(j *engine.Job) float64 {
 		return m.spread.Low
 	}
 	var source rand.PCG
-	source.Seed(m.salt, uint64(j.Index))
+	source.Seed(m.salt, uint64(j.Index()))
 	return m.spread.At(float64(source.Uint64()>>11) / (1 << 53))
 }
 
-// Speed is the engine.Speed of the model.
-func (m *Model) Speed(c *cluster.Cluster, j *engine.Job) float64 { return m.Of(c, j, j.Shape, j.Slots) }
+// Speed is the engine.Stages.Speed of the model.
+func (m *Model) Speed(j *engine.Job) float64 {
+	return m.Of(j, j.Shape(), j.Slots())
+}
 
 // Of returns how fast a job would run on the slots. Bundles without GPUs do not
 // set the pace of a job that has some.
-func (m *Model) Of(c *cluster.Cluster, j *engine.Job, shape *cluster.Shape, slots []cluster.Slot) float64 {
+func (m *Model) Of(j *engine.Job, shape *cluster.Shape, slots []cluster.Slot) float64 {
 	speed := 0.0
 	for _, s := range slots {
-		if factor := m.OfGroup(c.Nodes[s.Node].Group); (s.Need.GPU > 0 || shape.Sum.GPU == 0) && (speed == 0 || factor < speed) {
-			speed = factor
+		if s.Need.GPU > 0 || shape.Sum.GPU == 0 {
+			factor := m.OfGroup(m.nodes.Nodes[s.Node].Group)
+			speed = min(cmp.Or(speed, factor), factor)
 		}
 	}
 	if m.spread.High > 1 && len(slots) > 1 && cluster.CountNodes(slots) > m.FewestNodes(shape) {

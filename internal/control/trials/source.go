@@ -45,11 +45,12 @@ func (p *Plan) Job(id string, work model.Time) model.Job {
 	return model.Job{ID: id, Duration: work, TimeLimit: p.TimeLimit, Request: p.Request, Owner: p.Owner}
 }
 
-// Source is one run of a Plan: an engine.Source and engine.Observer.
+// Source is one run of a Plan: an engine.Meter.
 type Source struct {
-	plan *Plan
-	run  *experiment.Run
-	bill func(*engine.Engine) *float64
+	world engine.World
+	plan  *Plan
+	run   *experiment.Run
+	bill  func() *float64
 
 	saved []training.Checkpoint // by trial
 	open  map[tune.ID]*trial
@@ -76,24 +77,27 @@ type trial struct {
 }
 
 // New prepares a run. bill gives the cluster's cost so far, or nil if unknown.
-func New(plan *Plan, bill func(*engine.Engine) *float64) (*Source, error) {
+func New(w engine.World, plan *Plan, bill func() *float64) (*Source, error) {
 	run, err := experiment.New(plan.Spec)
-	return &Source{plan: plan, run: run, bill: bill, open: map[tune.ID]*trial{}, byJob: map[engine.Index]*trial{}}, err
+	return &Source{
+		world: w, plan: plan, run: run, bill: bill,
+		open: map[tune.ID]*trial{}, byJob: map[engine.Index]*trial{},
+	}, err
 }
 
-// Begin implements engine.Source.
-func (s *Source) Begin(e *engine.Engine) {
-	s.began = e.Now() + s.plan.Begin
-	e.At(s.began, engine.Always, func() {
-		s.billBefore = s.bill(e)
-		s.fill(e)
+// Begin is for the first instant.
+func (s *Source) Begin() {
+	s.began = s.world.Now() + s.plan.Begin
+	s.world.At(s.began, engine.Always, func() {
+		s.billBefore = s.bill()
+		s.fill()
 	})
 }
 
 // Result sums up the experiment. If no node could ever hold a trial, refusal says why.
-func (s *Source) Result(e *engine.Engine) (result *experiment.Result, refusal string) {
+func (s *Source) Result() (result *experiment.Result, refusal string) {
 	if !s.over {
-		s.ended, s.cost = e.Now(), s.dollars(e)
+		s.ended, s.cost = s.world.Now(), s.dollars()
 	}
 	result = s.run.Result(s.ended-s.began, s.cost)
 	result.Model = s.plan.ModelName
@@ -103,24 +107,25 @@ func (s *Source) Result(e *engine.Engine) (result *experiment.Result, refusal st
 	return result, s.refusal
 }
 
-func (s *Source) dollars(e *engine.Engine) *float64 {
-	if now := s.bill(e); now != nil && s.billBefore != nil {
+func (s *Source) dollars() *float64 {
+	if now := s.bill(); now != nil && s.billBefore != nil {
 		return new(*now - *s.billBefore)
 	}
 	return nil
 }
 
-func (s *Source) fill(e *engine.Engine) {
+func (s *Source) fill() {
 	for s.run.Wants() {
 		p := s.run.Search.Ask()
-		t, delay := s.newTrial(s.run.Add(p, e.Now()-s.began)), s.plan.SuggestDelay
+		t := s.newTrial(s.run.Add(p, s.world.Now()-s.began))
+		delay := s.plan.SuggestDelay
 		if p.Donor() != tune.None {
 			delay += s.plan.CheckpointCopy
 		}
 		if delay == 0 {
-			s.submit(e, t)
+			s.submit(t)
 		} else {
-			e.At(e.Now()+delay, engine.Always, func() { s.submit(e, t) })
+			s.world.At(s.world.Now()+delay, engine.Always, func() { s.submit(t) })
 		}
 	}
 }
@@ -148,13 +153,15 @@ func (s *Source) newTrial(id tune.ID) *trial {
 	if crashes {
 		t.work, t.leg.Fails = t.work.Scale(crashAt), true
 	}
-	s.saved, s.open[id] = append(s.saved, t.leg.Saved), t
+	s.saved = append(s.saved, t.leg.Saved)
+	s.open[id] = t
 	return t
 }
 
-func (s *Source) submit(e *engine.Engine, t *trial) {
+func (s *Source) submit(t *trial) {
 	if !s.over {
-		s.byJob[e.Submit(s.plan.Job(s.run.Name(t.id), t.work))] = t
+		index := s.world.Submit(s.plan.Job(s.run.Name(t.id), t.work))
+		s.byJob[index] = t
 	}
 }
 
@@ -182,35 +189,37 @@ func (s *Source) report(t *trial, done model.Time) (stop bool) {
 
 // awaitReport sets a timer for a running trial's next report. The timer is void
 // if the job is stopped first, and is set again if it finds the job was paused.
-func (s *Source) awaitReport(e *engine.Engine, t *trial) {
+func (s *Source) awaitReport(t *trial) {
 	j, due := t.job, s.due(t)
 	if due >= t.work {
 		return // its end will do
 	}
-	left := due - (t.work - j.Remaining(e.Now()))
-	generation := j.Generation
-	e.At(max(e.Now(), j.Resumes())+max(left.Scale(1/j.Rate), 1), engine.Incidental, func() {
-		switch {
-		case j.Generation != generation || s.over:
-		case s.report(t, t.work-j.Remaining(e.Now())):
-			e.Finish(j)
-		default:
-			s.awaitReport(e, t)
+	left := due - (t.work - s.world.Oracle().Remaining(j))
+	ref := j.Ref()
+	s.world.At(max(s.world.Now(), j.Resumes())+max(left.Scale(1/j.Rate()), 1), engine.Incidental, func() {
+		if !ref.Current() || s.over {
+			return
+		}
+		stop := s.report(t, t.work-s.world.Oracle().Remaining(j))
+		if stop {
+			s.world.Finish(j)
+		} else {
+			s.awaitReport(t)
 		}
 	})
 }
 
-// Elapse implements engine.Observer.
-func (s *Source) Elapse(e *engine.Engine, to model.Time) {
-	s.gpuHours += s.held * (to - e.Now()).Hours()
+// Elapse implements engine.Meter.
+func (s *Source) Elapse(_ engine.View, to model.Time) {
+	s.gpuHours += s.held * (to - s.world.Now()).Hours()
 }
 
 // Observe implements engine.Observer.
-func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
-	if ev.Job == nil || ev.Job.Request != s.plan.Request {
+func (s *Source) Observe(_ engine.View, ev engine.Event) {
+	if ev.Job == nil || ev.Job.Request() != s.plan.Request {
 		return
 	}
-	t, gpus := s.byJob[ev.Job.Index], s.plan.Request.GPU().Float()
+	t, gpus := s.byJob[ev.Job.Index()], s.plan.Request.GPU().Float()
 	if t == nil {
 		return
 	}
@@ -218,81 +227,79 @@ func (s *Source) Observe(e *engine.Engine, ev engine.Event) {
 	switch ev.Kind {
 	case engine.Arrived:
 		if s.over {
-			s.cancel(e, t)
+			s.cancel(t)
 		}
 	case engine.Started:
 		s.held += gpus
 		if s.run.Stops() {
-			s.awaitReport(e, t)
+			s.awaitReport(t)
 		}
 	case engine.Preempted, engine.Failed, engine.Vacated:
 		s.held -= gpus
 	case engine.Ended:
 		s.held -= gpus
-		delete(s.byJob, ev.Job.Index)
+		delete(s.byJob, ev.Job.Index())
 		if !s.over {
 			s.report(t, t.work)
-			s.finish(e, t, s.run.Judge(t.id, !t.leg.Fails, true))
+			s.finish(t, s.run.Judge(t.id, !t.leg.Fails, true))
 		}
 	case engine.Dropped:
-		delete(s.byJob, ev.Job.Index)
+		delete(s.byJob, ev.Job.Index())
 		switch {
 		case s.over:
-		case ev.Job.State == engine.Unschedulable:
+		case ev.Job.State() == engine.Unschedulable:
 			s.refusal = ev.Detail
-			s.end(e)
+			s.end()
 		default:
-			s.finish(e, t, s.run.Judge(t.id, false, false))
+			s.finish(t, s.run.Judge(t.id, false, false))
 		}
 	}
 }
 
-func (s *Source) finish(e *engine.Engine, t *trial, o tune.Outcome) {
-	s.record(e, t, o)
+func (s *Source) finish(t *trial, o tune.Outcome) {
+	s.record(t, o)
 	if s.run.Ending() != experiment.NotEnded {
-		s.end(e)
+		s.end()
 	} else {
-		s.fill(e)
+		s.fill()
 	}
 }
 
-func (s *Source) record(e *engine.Engine, t *trial, o tune.Outcome) {
-	spent := experiment.Spent{Time: e.Now() - s.began, GPUHours: s.gpuHours}
+func (s *Source) record(t *trial, o tune.Outcome) {
+	spent := experiment.Spent{Time: s.world.Now() - s.began, GPUHours: s.gpuHours}
 	if s.run.Improves(o) {
-		spent.Dollars = s.dollars(e) // it visits every node
+		spent.Dollars = s.dollars() // it visits every node
 	}
 	var ran model.Time
-	if j := t.job; j != nil {
-		ran = j.Ran
-		if j.State == engine.Running {
-			ran += e.Now() - j.Since
-		}
+	if t.job != nil {
+		ran = t.job.Ran(s.world.Now())
 	}
 	delete(s.open, t.id)
 	s.run.Finish(t.id, o, ran.Hours()*s.plan.Request.GPU().Float(), spent)
 }
 
-func (s *Source) end(e *engine.Engine) {
-	s.over, s.ended, s.cost = true, e.Now(), s.dollars(e)
+func (s *Source) end() {
+	s.over = true
+	s.ended, s.cost = s.world.Now(), s.dollars()
 	for _, id := range slices.Sorted(maps.Keys(s.open)) {
 		t := s.open[id]
-		s.record(e, t, experiment.Abandoned())
+		s.record(t, experiment.Abandoned())
 		if t.job != nil {
-			s.cancel(e, t)
+			s.cancel(t)
 		}
 	}
 }
 
 // cancel withdraws a job at this instant, from a timer as the engine requires.
-func (s *Source) cancel(e *engine.Engine, t *trial) {
-	j, index := t.job, t.job.Index
-	e.At(e.Now(), engine.Always, func() {
+func (s *Source) cancel(t *trial) {
+	j, index := t.job, t.job.Index()
+	s.world.At(s.world.Now(), engine.Always, func() {
 		switch {
 		case s.byJob[index] == nil:
-		case j.State == engine.Running:
-			e.Finish(j)
+		case j.State() == engine.Running:
+			s.world.Finish(j)
 		default:
-			e.Reject(j, "the experiment ended first")
+			s.world.Reject(j, "the experiment ended first")
 		}
 	})
 }

@@ -13,10 +13,10 @@ func (c *Cluster) Diagnose(s *Shape) model.Cause {
 		c.relax(s)
 	}
 	gpu, cpu, memory := s.freeInTotal()
-	if gpu && s.gpuOnly != s && c.firstFit.Place(s.gpuOnly) != nil {
+	if gpu && s.gpuOnly != s && c.Fits(s.gpuOnly) {
 		return model.Stranded
 	}
-	if s.anyGroup != s && c.firstFit.Place(s.anyGroup) != nil {
+	if s.anyGroup != s && c.Fits(s.anyGroup) {
 		return model.WrongModel
 	}
 	switch {

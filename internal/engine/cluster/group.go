@@ -132,7 +132,10 @@ func (b *bitset) set(i int32, on bool) {
 	if on {
 		b.words[w] |= 1 << (i & 63)
 		b.nonzero[w>>6] |= 1 << (w & 63)
-	} else if b.words[w] &^= 1 << (i & 63); b.words[w] == 0 {
+		return
+	}
+	b.words[w] &^= 1 << (i & 63)
+	if b.words[w] == 0 {
 		b.nonzero[w>>6] &^= 1 << (w & 63)
 	}
 }

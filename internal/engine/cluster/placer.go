@@ -14,7 +14,7 @@ type Placer struct {
 	OneByOne bool
 	// Begin, if set, is called at the start of each Place.
 	Begin func()
-	// Groups, if set, places the gangs and declared groups in this one's stead.
+	// Gangs, if set, places the gangs and declared groups in this one's stead.
 	Gangs *Placer
 
 	c     *Cluster
@@ -26,9 +26,11 @@ type Placer struct {
 // NewPlacer returns a placer for c.
 func NewPlacer(c *Cluster, chooser Chooser) *Placer { return &Placer{Chooser: chooser, c: c} }
 
-// FirstFit returns the cluster's own first-fit placer, for callers that only
-// ask whether something fits.
+// FirstFit returns the cluster's own first-fit placer, for callers with no preference.
 func (c *Cluster) FirstFit() *Placer { return c.firstFit }
+
+// Fits reports whether there is room for a shape now.
+func (c *Cluster) Fits(s *Shape) bool { return c.firstFit.Place(s) != nil }
 
 // Place returns slots for the whole gang, or nil if it finds no room. It leaves
 // the cluster as it was. The result is overwritten by the next call.

@@ -127,6 +127,6 @@ func fitsWhenIdle(s *Shape, p Potential) bool {
 		t.Count, t.Queues = min(p.of(g), s.Size), nil
 		types = append(types, t)
 	}
-	idle := New(types)
-	return idle.firstFit.Place(idle.Shape(s.Request, idle.Pools[0])) != nil
+	idle := New(types).Cluster()
+	return idle.Fits(idle.Shape(s.Request, idle.Pools[0]))
 }

@@ -38,7 +38,7 @@ type Shape struct {
 	Sum     model.Resources
 
 	together *Need // what a node must at least have for a StrictPack gang
-	// gpuOnly and anyKind are the shape less a demand, to find which one binds.
+	// gpuOnly and anyGroup are the shape less a demand, to find which one binds.
 	gpuOnly, anyGroup *Shape
 }
 

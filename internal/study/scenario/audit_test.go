@@ -14,6 +14,7 @@ import (
 // auditor keeps its own books from the events alone, in the plainest way, and
 // checks the engine's against them.
 type auditor struct {
+	cluster    *cluster.Cluster
 	faults     []string
 	waiting    map[engine.Index]*engine.Job
 	waited     map[engine.Index]*[model.NumCauses]model.Time
@@ -30,59 +31,59 @@ func (a *auditor) failf(format string, args ...any) {
 	a.faults = append(a.faults, fmt.Sprintf(format, args...))
 }
 
-func (a *auditor) Observe(e *engine.Engine, ev engine.Event) {
+func (a *auditor) Observe(e engine.View, ev engine.Event) {
 	j := ev.Job
 	switch ev.Kind {
 	case engine.Arrived, engine.Preempted, engine.Failed:
-		a.waiting[j.Index] = j
-		if a.waited[j.Index] == nil {
-			a.waited[j.Index] = new([model.NumCauses]model.Time)
+		a.waiting[j.Index()] = j
+		if a.waited[j.Index()] == nil {
+			a.waited[j.Index()] = new([model.NumCauses]model.Time)
 		}
 	case engine.Dropped:
-		delete(a.waiting, j.Index)
+		delete(a.waiting, j.Index())
 	case engine.Started:
-		delete(a.waiting, j.Index)
+		delete(a.waiting, j.Index())
 		a.checkGang(e, j)
 		a.checkNodes(e)
-		line := fmt.Sprintf("%v %s", e.Now(), j.ID)
-		for _, s := range j.Slots {
+		line := fmt.Sprintf("%v %s", e.Now(), j.ID())
+		for _, s := range j.Slots() {
 			line += fmt.Sprintf(" %dx%d/%d", s.Count, s.Node, s.Device)
 		}
 		a.log = append(a.log, line)
 	}
 }
 
-func (a *auditor) checkGang(e *engine.Engine, j *engine.Job) {
-	r, bundles, gpu, nodes := j.Shape.Request, 0, model.Amount(0), map[cluster.NodeID]bool{}
-	for _, s := range j.Slots {
-		n := e.Cluster.Nodes[s.Node]
+func (a *auditor) checkGang(e engine.View, j *engine.Job) {
+	r, bundles, gpu, nodes := j.Shape().Request, 0, model.Amount(0), map[cluster.NodeID]bool{}
+	for _, s := range j.Slots() {
+		n := e.Inventory().Nodes[s.Node]
 		bundles, gpu, nodes[s.Node] = bundles+int(s.Count), gpu+s.Need.GPU*model.Amount(s.Count), true
 		if n.State != cluster.Up || s.Need.GPU > 0 && !r.AcceptsModel(n.Group.GPUModel) ||
-			len(n.Group.Queues) > 0 && !slices.Contains(n.Group.Queues, j.Owner.Queue) {
-			a.failf("job %s may not run on node %s", j.ID, n.Name())
+			len(n.Group.Queues) > 0 && !slices.Contains(n.Group.Queues, j.Owner().Queue) {
+			a.failf("job %s may not run on node %s", j.ID(), n.Name())
 		}
 	}
 	switch {
 	case e.Now() < j.Eligible():
-		a.failf("job %s started before it was eligible", j.ID)
+		a.failf("job %s started before it was eligible", j.ID())
 	case gpu != r.GPU(), !r.Total && bundles != r.Size():
-		a.failf("job %s got %d bundles and %v GPUs for %v", j.ID, bundles, gpu, r)
+		a.failf("job %s got %d bundles and %v GPUs for %v", j.ID(), bundles, gpu, r)
 	case r.Strategy == model.StrictPack && len(nodes) != 1, r.Strategy == model.StrictSpread && len(nodes) != bundles:
-		a.failf("job %s is on %d nodes for %v", j.ID, len(nodes), r)
+		a.failf("job %s is on %d nodes for %v", j.ID(), len(nodes), r)
 	}
 }
 
-func (a *auditor) checkNodes(e *engine.Engine) {
-	for _, n := range e.Cluster.Nodes {
+func (a *auditor) checkNodes(e engine.View) {
+	for _, n := range e.Inventory().Nodes {
 		var used model.Resources
 		shares, jobs, exclusive := map[cluster.Device]model.Amount{}, map[engine.Index]bool{}, false
-		for _, j := range e.Running {
-			for _, s := range j.Slots {
+		for _, j := range e.Running() {
+			for _, s := range j.Slots() {
 				if s.Node != n.ID {
 					continue
 				}
 				count := model.Amount(s.Count)
-				jobs[j.Index], exclusive = true, exclusive || j.Request.Exclusive
+				jobs[j.Index()], exclusive = true, exclusive || j.Request().Exclusive
 				used.CPU += s.Need.CPU * count
 				used.Memory += s.Need.Memory * model.Bytes(count)
 				for _, named := range s.Need.Named {
@@ -109,27 +110,27 @@ func (a *auditor) checkNodes(e *engine.Engine) {
 	}
 }
 
-func (a *auditor) Elapse(e *engine.Engine, to model.Time) {
-	if len(a.waiting) != e.Waiting {
-		a.failf("at %v the engine has %d waiting, the events %d", e.Now(), e.Waiting, len(a.waiting))
+func (a *auditor) Elapse(e engine.View, to model.Time) {
+	if len(a.waiting) != e.Waiting() {
+		a.failf("at %v the engine has %d waiting, the events %d", e.Now(), e.Waiting(), len(a.waiting))
 	}
 	for index, j := range a.waiting {
 		why := j.Why()
 		a.waited[index][why.Cause] += to - e.Now()
-		if why.Cause.NoRoom() && len(j.Shape.Parts) == 1 && e.Cluster.FirstFit().Place(j.Shape) != nil {
-			a.failf("at %v job %s fits, but is said to wait for: %v", e.Now(), j.ID, why.Cause)
+		if why.Cause.NoRoom() && len(j.Shape().Parts) == 1 && e.Fits(j.Shape()) {
+			a.failf("at %v job %s fits, but is said to wait for: %v", e.Now(), j.ID(), why.Cause)
 		}
-		if why.Cause.NoRoom() && why.Cause != e.Cluster.Diagnose(j.Shape) {
-			a.failf("at %v job %s waits for %v, which is out of date", e.Now(), j.ID, why.Cause)
+		if why.Cause.NoRoom() && why.Cause != a.cluster.Diagnose(j.Shape()) {
+			a.failf("at %v job %s waits for %v, which is out of date", e.Now(), j.ID(), why.Cause)
 		}
 	}
 	var held model.Amount
-	for _, j := range e.Running {
-		held += j.Shape.Sum.GPU
-		a.worked[j.Index] += max(0, to-max(e.Now(), j.Resumes())).Seconds() * j.Rate
+	for _, j := range e.Running() {
+		held += j.Shape().Sum.GPU
+		a.worked[j.Index()] += max(0, to-max(e.Now(), j.Resumes())).Seconds() * j.Rate()
 	}
-	if held != e.Cluster.Allocated {
-		a.failf("at %v jobs hold %v GPUs but the books say %v", e.Now(), held, e.Cluster.Allocated)
+	if held != e.Inventory().Allocated {
+		a.failf("at %v jobs hold %v GPUs but the books say %v", e.Now(), held, e.Inventory().Allocated)
 	}
 	a.gpuSeconds += held.Float() * (to - e.Now()).Seconds()
 }

@@ -129,10 +129,10 @@ func TestSleepingEqualsPlayingEveryRound(t *testing.T) {
 		var tick func()
 		tick = func() {
 			run.wiring.controller.Request(nil)
-			run.At(run.Now()+setup.Autoscaler.Interval, engine.Incidental, tick)
+			run.World().At(run.World().Now()+setup.Autoscaler.Interval, engine.Incidental, tick)
 		}
 		if everyRound {
-			run.At(run.Now(), engine.Incidental, tick)
+			run.World().At(run.World().Now(), engine.Incidental, tick)
 		}
 		res, err := run.Finish(context.Background())
 		if err != nil {

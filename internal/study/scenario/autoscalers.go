@@ -8,7 +8,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/fault"
 	"github.com/rehearse/rehearse/internal/control/scale"
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -123,9 +122,13 @@ func wireAutoscaler(w *wiring) error {
 	}
 	w.noteScaling(preset)
 
-	w.controller = scale.New(w.cluster, opts)
-	w.config.Autoscaler, w.config.MaxWorkers = w.controller, min(opts.MaxWorkers, input.MaxNodes)
-	w.finish = append(w.finish, w.controller.Report, func(_ *engine.Engine, res *result.Result) { res.Autoscaler = preset.Name })
+	w.controller = scale.New(&w.cluster.Inventory, opts)
+	w.engine.Watch(w.controller)
+	w.engine.Stages.Autoscaler, w.engine.Stages.MaxWorkers = w.controller, w.controller.MaxWorkers
+	w.finish = append(w.finish, func(res *result.Result) {
+		w.controller.Report(w.world.View(), res)
+		res.Autoscaler = preset.Name
+	})
 	return nil
 }
 
@@ -175,20 +178,20 @@ func (r *Run) RequestResources(bundles []model.Bundle) error {
 		return input.Errorf("the run has no autoscaler to ask for resources").Fix("give a node type a max")
 	}
 	r.wiring.controller.Request(bundles)
-	r.Reschedule() // so that the next step gives the autoscaler its turn
+	r.World().Reschedule() // so that the next step gives the autoscaler its turn
 	return nil
 }
 
 // Cost returns the bill so far, or nil unless every node has had a price.
-func (r *Run) Cost() *float64 { return r.recorder.Cost(r.Engine) }
+func (r *Run) Cost() *float64 { return r.recorder.Cost(r.World().View()) }
 
 func wireFaults(w *wiring) error {
 	f := &w.Faults
 	if f.ReclaimRate > 0 && w.typesWhere(func(t *model.NodeType) bool { return t.Spot }) == nil {
 		w.Notef("faults.reclaim_rate does nothing, as no node type is spot; set nodes.NAME.spot.")
 	}
-	w.finish = append(w.finish, func(e *engine.Engine, _ *result.Result) {
-		if f.ReclaimRate == 0 && slices.ContainsFunc(e.Cluster.Groups, func(g *cluster.Group) bool { return g.Spot && len(g.Nodes) > 0 }) {
+	w.finish = append(w.finish, func(_ *result.Result) {
+		if f.ReclaimRate == 0 && slices.ContainsFunc(w.cluster.Groups, func(g *cluster.Group) bool { return g.Spot && len(g.Nodes) > 0 }) {
 			w.Notef("Spot nodes were never reclaimed; set faults.reclaim_rate to see what that would cost.")
 		}
 	})
@@ -198,10 +201,11 @@ func wireFaults(w *wiring) error {
 	if f.Checkpoint == 0 {
 		w.Notef("A job that loses a node starts again from nothing; set faults.checkpoint if it saves its work.")
 	}
-	source := fault.New(fault.Options{
+	source := fault.New(w.world, fault.Options{
 		ReclaimRate: f.ReclaimRate, FailureRate: f.FailureRate, Checkpoint: f.Checkpoint, Retries: f.Retries,
 		Repair: f.Repair, Autoscaled: w.controller != nil, Seed: w.Seed,
 	})
-	w.config.Sources, w.finish = append(w.config.Sources, source), append(w.finish, source.Report)
+	w.engine.Watch(source)
+	w.finish = append(w.finish, source.Report)
 	return nil
 }

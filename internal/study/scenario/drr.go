@@ -9,7 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
-	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/control/reschedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -37,7 +37,9 @@ func drrPlacer(w *wiring) (*cluster.Placer, error) {
 	}
 	w.Notef("DRR is a reconstruction from its paper's outline; its features, network and training are Rehearse's own.")
 	agent, placer := drr.NewAgent(w.cluster, weights)
-	w.config.Sources = append(w.config.Sources, agent)
+	if w.engine != nil {
+		w.engine.Watch(agent)
+	}
 	return placer, nil
 }
 
@@ -46,7 +48,7 @@ func (w *wiring) reschedules() bool { return *cmp.Or(w.Rescheduler.On, new(w.pol
 func wireRescheduler(w *wiring) error {
 	if w.reschedules() {
 		w.Notef("The rescheduler moves running jobs off lightly used nodes every %v; a move pauses a job for %v.", w.Rescheduler.Interval, w.Rescheduler.Pause)
-		w.config.Sources = append(w.config.Sources, schedule.NewRescheduler(w.Rescheduler, w.cluster))
+		w.engine.Watch(reschedule.New(w.Rescheduler, w.world.Pass()))
 	}
 	return nil
 }

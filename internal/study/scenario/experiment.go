@@ -10,7 +10,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/trials"
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -260,11 +259,12 @@ func wireExperiment(w *wiring) error {
 	if w.trials == nil {
 		return nil
 	}
-	source, err := trials.New(w.trials, w.recorder.Cost)
-	w.config.Sources = append(w.config.Sources, source)
-	w.finish = append(w.finish, func(e *engine.Engine, res *result.Result) {
+	source, err := trials.New(w.world, w.trials, func() *float64 { return w.recorder.Cost(w.world.View()) })
+	w.engine.Watch(source)
+	w.engine.Stages.Begin = append(w.engine.Stages.Begin, source.Begin)
+	w.finish = append(w.finish, func(res *result.Result) {
 		var refusal string
-		res.Experiment, refusal = source.Result(e)
+		res.Experiment, refusal = source.Result()
 		if refusal != "" {
 			w.Notef("A trial asks for %v, and can never run: %s.", w.trials.Request, refusal)
 		}

@@ -24,13 +24,19 @@ func buildRecorded(w *wiring) (engine.Scheduler, error) {
 	if slices.ContainsFunc(w.given, func(s model.Setting) bool { return strings.HasPrefix(s.Key, nodesPrefix) }) {
 		w.policyNotef("starts no job before its real time, so more nodes shorten no wait; for a what-if, choose another policy.")
 	}
-	history := recorded.NewHistory(recorded.NewPlacer(w.cluster, w.placer))
-	w.finish = append(w.finish, func(*engine.Engine, *result.Result) {
+	history := recorded.NewHistory(w.world.Clock(), w.recordedPlacer())
+	w.finish = append(w.finish, func(*result.Result) {
 		if history.Late > 0 {
 			w.Notef("Jobs that found no room at their recorded time (%d) started later: the cluster file has less than the real cluster had, or nodes were oversubscribed.", history.Late)
 		}
 	})
 	return history, nil
+}
+
+func (w *wiring) recordedPlacer() *recorded.Placer {
+	oracle := w.world.Oracle()
+	record := func(j *engine.Job) *model.Recorded { return oracle.Spec(j.Submission()).Recorded() }
+	return recorded.NewPlacer(w.cluster, record, w.placer)
 }
 
 // wireHistory adds what a record of the real cluster brings to any policy: the
@@ -42,12 +48,12 @@ func wireHistory(w *wiring) error {
 		opening = opening[:i]
 	}
 	if slices.ContainsFunc(opening, func(j model.Job) bool { return j.Carried() }) {
-		w.config.Scheduler = &recorded.Carry{Scheduler: w.config.Scheduler, Placer: recorded.NewPlacer(w.cluster, w.placer)}
+		w.engine.Stages.PlaceCarried = w.recordedPlacer().Place
 	}
 	if closed := w.closures(); len(closed) > 0 {
-		w.config.Sources = append(w.config.Sources, closed)
+		w.engine.Stages.Begin = append(w.engine.Stages.Begin, func() { closed.begin(w.world) })
 	}
-	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
+	w.finish = append(w.finish, func(res *result.Result) {
 		if res.Recorded != nil && !res.Recorded.Agrees {
 			res.Recorded.Reasons = w.whyWaitsDiffer(res)
 		}
@@ -112,8 +118,7 @@ func (w *wiring) closures() closures {
 	return closed
 }
 
-// Begin implements engine.Source.
-func (all closures) Begin(e *engine.Engine) {
+func (all closures) begin(e engine.World) {
 	for _, c := range all {
 		each := func(do func(*cluster.Node)) func() {
 			return func() {
@@ -188,7 +193,7 @@ func (w *wiring) rewriteRequests(change func(r model.Request, queue string) (mod
 	}
 	var shared model.Requests
 	changed, copied := map[asked]*model.Request{}, false
-	for i, j := range w.config.Jobs {
+	for i, j := range w.Jobs {
 		key := asked{j.Request, j.Owner.Queue}
 		if changed[key] == nil {
 			changed[key] = j.Request
@@ -198,9 +203,9 @@ func (w *wiring) rewriteRequests(change func(r model.Request, queue string) (mod
 		}
 		if r := changed[key]; r != j.Request {
 			if !copied {
-				w.config.Jobs, copied = slices.Clone(w.config.Jobs), true
+				w.Jobs, copied = slices.Clone(w.Jobs), true
 			}
-			w.config.Jobs[i].Request = r
+			w.Jobs[i].Request = r
 		}
 	}
 }

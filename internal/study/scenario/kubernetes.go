@@ -25,15 +25,6 @@ func buildKubernetes(w *wiring) (engine.Scheduler, error) {
 		}
 	}
 	w.placer.OneByOne = true // each pod of a gang is scored on its own
-	if !slices.ContainsFunc(w.Nodes.Types, func(t model.NodeType) bool { return t.Resources.NamedAmount(model.Pods) == 0 }) {
-		w.rewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
-			r.Bundles = slices.Clone(r.Bundles)
-			for i := range r.Bundles {
-				r.Bundles[i].Resources = r.Bundles[i].WithNamed(model.Pods, model.One)
-			}
-			return r, !r.Total
-		})
-	}
 	ranked := w.options.Open || w.prioritiesDiffer()
 	return kubernetes.New(w.placer, ranked && w.Kubernetes.Preemption), nil
 }
@@ -114,4 +105,16 @@ func (s *Setup) singleOutNamedNodes() {
 		})
 	}
 	s.Nodes.Types = append(s.Nodes.Types, singles...)
+}
+
+func countPods(w *wiring) {
+	if !slices.ContainsFunc(w.Nodes.Types, func(t model.NodeType) bool { return t.Resources.NamedAmount(model.Pods) == 0 }) {
+		w.rewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
+			r.Bundles = slices.Clone(r.Bundles)
+			for i := range r.Bundles {
+				r.Bundles[i].Resources = r.Bundles[i].WithNamed(model.Pods, model.One)
+			}
+			return r, !r.Total
+		})
+	}
 }

@@ -39,16 +39,20 @@ func (s *Scenario) WithPlugins(p Plugins) *Scenario {
 }
 
 func pluginPolicy(o *Order) *policyPreset {
-	rank := func(j *engine.Job) int64 { return sortable(o.Rank(JobView(j))) }
-	return &policyPreset{Named: Named{Name: pluginName}, build: ordered(rank, o.Blocking), usesPriority: true}
+	build := func(w *wiring) (engine.Scheduler, error) {
+		rank := func(j *engine.Job) int64 { return sortable(o.Rank(JobView(w.world.Oracle(), j))) }
+		return ordered(rank, o.Blocking)(w)
+	}
+	return &policyPreset{Named: Named{Name: pluginName}, build: build, usesPriority: true}
 }
 
 // JobView describes a job to a library user.
-func JobView(j *engine.Job) policy.Job {
+func JobView(oracle engine.Oracle, job *engine.Job) policy.Job {
+	j := oracle.Spec(job.Submission())
 	view := policy.Job{
 		ID: j.ID, Queue: j.Owner.Queue, User: j.Owner.User, Priority: j.Owner.Priority,
 		Submit: j.Submit.Seconds(), Duration: seconds(j.Duration), TimeLimit: seconds(j.TimeLimit),
-		Deadline: seconds(j.Deadline()), Bundles: j.Shape.Size, Resources: resourcesView(j.Shape.Sum),
+		Deadline: seconds(j.Deadline()), Bundles: job.Shape().Size, Resources: resourcesView(job.Shape().Sum),
 	}
 	if j.TimeLimit == 0 {
 		view.TimeLimit = math.Inf(1)

@@ -2,7 +2,9 @@ package scenario
 
 import (
 	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/control/schedule/easy"
 	"github.com/rehearse/rehearse/internal/control/schedule/elastic"
+	"github.com/rehearse/rehearse/internal/control/schedule/srtf"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -16,6 +18,8 @@ type policyPreset struct {
 	build func(w *wiring) (engine.Scheduler, error)
 	// usesPriority is set if it looks at a job's priority.
 	usesPriority bool
+	// rewrite changes the requests before the run is built.
+	rewrite func(w *wiring)
 }
 
 var policies = []policyPreset{
@@ -23,19 +27,19 @@ var policies = []policyPreset{
 	{Named: Named{Name: "priority"}, build: ordered(schedule.ByPriority, schedule.Strict), usesPriority: true},
 	{Named: Named{Name: "sjf"}, build: func(w *wiring) (engine.Scheduler, error) {
 		w.noteOracle()
-		return schedule.NewOrdered(schedule.ByDuration, schedule.Strict, w.placer), nil
+		return schedule.NewOrdered(func(j *engine.Job) int64 { return int64(w.world.Oracle().Spec(j.Submission()).Duration) }, schedule.Strict, w.placer), nil
 	}},
 	{Named: Named{Name: "srtf"}, build: func(w *wiring) (engine.Scheduler, error) {
 		w.noteOracle()
-		return schedule.NewPreemptive(schedule.SRTF{}, w.placer, w.restartCost(), 0), nil
+		return schedule.NewPreemptive(w.world.Clock(), srtf.Remaining{Oracle: w.world.Oracle()}, w.placer, w.restartCost(), 0), nil
 	}},
 	{Named: Named{Name: "tiresias"}, build: func(w *wiring) (engine.Scheduler, error) {
-		return schedule.NewPreemptive(w.Tiresias, w.placer, w.restartCost(), w.Tiresias.Interval), nil
+		return schedule.NewPreemptive(w.world.Clock(), w.Tiresias, w.placer, w.restartCost(), w.Tiresias.Interval), nil
 	}},
 	{Named: Named{Name: "ray"}, placement: "ray-hybrid", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "easy"}, build: buildEasy},
-	{Named: Named{Name: slurmPolicy}, placement: "first-fit", build: buildSlurm},
-	{Named: Named{Name: "kubernetes", Alias: "k8s"}, placement: "least-allocated", build: buildKubernetes, usesPriority: true},
+	{Named: Named{Name: slurmPolicy}, placement: "first-fit", build: buildSlurm, rewrite: takeWholeNodes},
+	{Named: Named{Name: "kubernetes", Alias: "k8s"}, placement: "least-allocated", build: buildKubernetes, rewrite: countPods, usesPriority: true},
 	{Named: Named{Name: recordedPolicy}, placement: "first-fit", build: buildRecorded, usesPriority: true},
 	{Named: Named{Name: "fgd"}, placement: "fgd", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "lookahead"}, placement: "lookahead", build: ordered(schedule.ByArrival, schedule.Skipping)},
@@ -66,7 +70,11 @@ func wirePolicy(w *wiring) error {
 	if !preset.usesPriority && w.prioritiesDiffer() {
 		w.Notef("Jobs have priorities, which policy %s ignores.", preset.Name)
 	}
-	w.config.Scheduler, err = preset.build(w)
+	w.engine.Stages.Scheduler, err = preset.build(w)
+	if o, ok := w.engine.Stages.Scheduler.(engine.Observer); ok {
+		w.engine.Watch(o)
+	}
+	w.engine.Stages.Admitter, _ = w.engine.Stages.Scheduler.(engine.Admitter)
 	return err
 }
 
@@ -91,7 +99,7 @@ func buildEasy(w *wiring) (engine.Scheduler, error) {
 	if w.trials != nil && w.trials.TimeLimit == 0 {
 		w.policyNotef("used the trials' true run times; set trial.time_limit to what they would declare.")
 	}
-	return schedule.NewEasy(w.placer), nil
+	return easy.New(w.placer, engine.NewEstimator(w.world.Oracle())), nil
 }
 
 func (w *wiring) noteOracle() {
@@ -100,7 +108,7 @@ func (w *wiring) noteOracle() {
 
 // restartCost returns the cost of a preemption, and says what it was if any happen.
 func (w *wiring) restartCost() schedule.RestartCost {
-	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
+	w.finish = append(w.finish, func(res *result.Result) {
 		if res.Preemptions > 0 {
 			w.Notef("A preempted job keeps its progress and pays %v (preemption.cost).", w.PreemptionCost)
 		}

@@ -121,9 +121,10 @@ func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	a.cluster = run.World().Cluster()
 	for steps := 0; run.Step(); steps++ {
 		if steps > 200_000 {
-			t.Fatalf("the run has not ended by %v", run.Now())
+			t.Fatalf("the run has not ended by %v", run.World().Now())
 		}
 	}
 	res, err := run.Finish(context.Background())

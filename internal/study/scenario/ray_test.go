@@ -62,9 +62,9 @@ func nodeSeconds(res *result.Result) map[string]float64 {
 // queueLengths records the length of the queue each time that it changes.
 type queueLengths [][2]float64
 
-func (*queueLengths) Observe(*engine.Engine, engine.Event) {}
+func (*queueLengths) Observe(engine.View, engine.Event) {}
 
-func (q *queueLengths) Elapse(e *engine.Engine, _ model.Time) { q.note(e.Now().Seconds(), e.Waiting) }
+func (q *queueLengths) Elapse(e engine.View, _ model.Time) { q.note(e.Now().Seconds(), e.Waiting()) }
 
 func (q *queueLengths) note(at float64, length int) {
 	if len(*q) == 0 || (*q)[len(*q)-1][1] != float64(length) {
@@ -122,8 +122,8 @@ func twoBursts(t testing.TB, gap string) *Scenario {
 // instants counts the steps of a run.
 type instants int
 
-func (*instants) Observe(*engine.Engine, engine.Event) {}
-func (n *instants) Elapse(*engine.Engine, model.Time)  { *n++ }
+func (*instants) Observe(engine.View, engine.Event) {}
+func (n *instants) Elapse(engine.View, model.Time)  { *n++ }
 
 func TestAnIdleMonthTakesAsManyStepsAsAnIdleHour(t *testing.T) {
 	for _, name := range []string{"ray-v1", "ray-v2", "cheapest"} {

@@ -8,6 +8,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/schedule/elastic"
 	"github.com/rehearse/rehearse/internal/control/schedule/hops"
+	"github.com/rehearse/rehearse/internal/control/schedule/rp"
 	"github.com/rehearse/rehearse/internal/control/speed"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -16,11 +17,11 @@ import (
 )
 
 func wireSpeed(w *wiring) (err error) {
-	w.speed, err = speed.New(w.Speed.Spread, w.cluster, w.Seed)
+	w.speed, err = speed.New(w.Speed.Spread, &w.cluster.Inventory, w.Seed)
 	if err != nil || !w.speed.On() {
 		return err
 	}
-	w.config.Speed = w.speed.Speed
+	w.engine.Stages.Speed = w.speed.Speed
 	w.Notef("Run times depend on where jobs run; a job's duration is taken to be its time at speed 1.")
 	if len(w.speed.Unlisted) > 0 {
 		w.Notef("No speed is given for %s, so jobs run there at speed 1.", strings.Join(w.speed.Unlisted, ", "))
@@ -29,7 +30,7 @@ func wireSpeed(w *wiring) (err error) {
 }
 
 func buildRP(w *wiring) (engine.Scheduler, error) {
-	reserving, err := schedule.NewReserving(w.RP, w.cluster, w.placer.Chooser)
+	reserving, err := rp.NewReserving(w.RP, w.cluster, w.placer.Chooser)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,9 @@ func buildRP(w *wiring) (engine.Scheduler, error) {
 		w.Notef("R&P ranks the GPU models, best first, as %s (rp.tiers).", strings.Join(tiers, ", "))
 	}
 	w.placer.Chooser, w.placer.OneByOne = reserving, true
-	return schedule.NewOrdered(schedule.ByArrival, schedule.Skipping, w.placer).Gated(reserving), nil
+	policy := schedule.NewOrdered(schedule.ByArrival, schedule.Skipping, w.placer)
+	policy.Delay = reserving
+	return policy, nil
 }
 
 func buildHops(w *wiring) (engine.Scheduler, error) {
@@ -46,7 +49,7 @@ func buildHops(w *wiring) (engine.Scheduler, error) {
 		w.Notef("With no speed.models or speed.spread, Hops is only its latency-ratio order, window and assignment.")
 	}
 	w.Notef("Hops plans afresh every %v, and a stop or move costs a job %v.", w.Hops.Round, w.Hops.Restart)
-	return hops.New(w.Hops, w.speed, w.placer)
+	return hops.New(w.Hops, w.speed, w.placer, w.world.Oracle())
 }
 
 func buildElastic(method elastic.Method) func(*wiring) (engine.Scheduler, error) {
@@ -60,16 +63,16 @@ func buildElastic(method elastic.Method) func(*wiring) (engine.Scheduler, error)
 				return nil, err
 			}
 		}
-		w.config.Smallest = sizer.Smallest
+		w.engine.Stages.Smallest = sizer.Smallest
 		w.noteElasticity(method, sizer)
-		return elastic.New(method, w.ElasticFlow, sizer, w.placer), nil
+		return elastic.New(method, w.ElasticFlow, sizer, w.placer, w.world.Oracle()), nil
 	}
 }
 
 func (w *wiring) noteElasticity(method elastic.Method, sizer *elastic.Sizer) {
 	resizable, unmatched := 0, 0
 	for i := range w.Jobs {
-		if j := &w.Jobs[i]; sizer.Elastic(j) {
+		if j := &w.Jobs[i]; sizer.Elastic(engine.Submitted(j)) {
 			resizable++
 		} else if j.Extra != nil && j.Extra.Training != nil {
 			unmatched++
@@ -85,7 +88,7 @@ func (w *wiring) noteElasticity(method elastic.Method, sizer *elastic.Sizer) {
 		w.noteOracle()
 		w.Notef("ElasticFlow's admission counts GPUs only: not CPU, memory, GPU models, speed factors or overheads.")
 	}
-	w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) {
+	w.finish = append(w.finish, func(res *result.Result) {
 		if w.controller != nil && method == elastic.ElasticFlow && res.Jobs.Rejected > 0 {
 			w.Notef("ElasticFlow admits by the nodes that are running, and a job that it rejects makes the autoscaler launch nothing; " +
 				"raise nodes.NAME.count and min, or use policy edf, which rejects nothing.")

@@ -43,7 +43,8 @@ type Run struct {
 type wiring struct {
 	*Setup
 	options  Options
-	config   engine.Config
+	engine   *engine.Engine
+	world    engine.World
 	cluster  *cluster.Cluster
 	mix      demand.Mix
 	waste    *demand.Waste
@@ -53,7 +54,7 @@ type wiring struct {
 	// controller is nil without an autoscaler.
 	controller *scale.Controller
 	// finish completes the result with what the parts measured themselves.
-	finish []func(*engine.Engine, *result.Result)
+	finish []func(*result.Result)
 
 	policyName, placementName string
 	policyNotes               []string
@@ -95,32 +96,35 @@ func (s *Setup) Start(o Options) (*Run, error) {
 		return nil, input.Errorf("the workload lists requests but no times, so it cannot be replayed").
 			At(string(s.Workload.File), 0).Fix("use `rehearse pack`")
 	}
-	w := s.newWiring(cluster.New(s.Nodes.Types))
-	recorder := measure.NewRecorder(measure.Options{Cluster: w.cluster, Jobs: len(s.Jobs), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series})
-	w.options, w.recorder = o, recorder
-	w.config = engine.Config{
-		Cluster: w.cluster, Resizes: s.Nodes.Resizes, Jobs: s.Jobs, MaxWorkers: -1,
-		Observers: append([]engine.Observer{recorder}, o.Observers...),
+	ledger := cluster.New(s.Nodes.Types)
+	w := s.newWiring(ledger.Cluster())
+	w.options = o
+	if policy, err := findPolicy(s.Policy); err == nil && policy.rewrite != nil && s.scenario.plugins.Order == nil {
+		policy.rewrite(w)
+	}
+	e, err := engine.New(ledger, w.Jobs, s.Nodes.Resizes)
+	if err != nil {
+		return nil, err
+	}
+	w.engine, w.world = e, e.World()
+	w.recorder = measure.NewRecorder(measure.Options{
+		Cluster: w.cluster, Oracle: w.world.Oracle(), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series,
+	})
+	e.Watch(w.recorder)
+	for _, observer := range o.Observers {
+		e.Watch(observer)
 	}
 	for _, wire := range parts {
 		if err := wire(w); err != nil {
 			return nil, err
 		}
 	}
-	e, err := engine.New(w.config)
-	if err != nil {
-		return nil, err
-	}
-	return &Run{Engine: e, Setup: w.Setup, wiring: w, recorder: recorder}, nil
+	return &Run{Engine: e, Setup: w.Setup, wiring: w, recorder: w.recorder}, nil
 }
 
 // Finish plays the run to its end.
 func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
-	var progress func(int)
-	if report := r.wiring.options.Progress; report != nil {
-		progress = func(done int) { report(done, r.Jobs()) }
-	}
-	if err := r.Run(ctx, progress); err != nil {
+	if err := r.Run(ctx, r.wiring.options.Progress); err != nil {
 		return nil, err
 	}
 	return r.Result(), nil
@@ -128,13 +132,14 @@ func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
 
 // Result sums up the run. Call it once, when the run is over.
 func (r *Run) Result() *result.Result {
-	w, res := r.wiring, r.recorder.Result(r.Engine)
+	w := r.wiring
+	res := r.recorder.Result(w.world.View())
 	res.Policy, res.Placement = w.policyName, w.placementName
 	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
 	for _, finish := range w.finish {
-		finish(r.Engine, res)
+		finish(res)
 	}
-	if late := r.Now() - r.Began() - model.Seconds(res.Makespan); late > 0 && w.Until == "done" && res.CostUSD != nil && len(res.Dropped) > 0 {
+	if late := w.world.Now() - w.world.Began() - model.Seconds(res.Makespan); late > 0 && w.Until == "done" && res.CostUSD != nil && len(res.Dropped) > 0 {
 		w.Notef("Nodes are billed for %v beyond the makespan, until the last job was given up.", late)
 	}
 	res.Skipped = append(res.Skipped, w.Skipped...)
@@ -169,7 +174,7 @@ func (s *Setup) play(ctx context.Context, o Options) (*result.Result, error) {
 
 // Packing is an empty cluster and a placement, with no clock and no policy.
 type Packing struct {
-	Cluster   *cluster.Cluster
+	Ledger    cluster.Ledger
 	Placer    *cluster.Placer
 	Placement string
 	Notes     []string
@@ -181,7 +186,8 @@ func (s *Setup) StartPacking() (*Packing, error) {
 	if err := s.checkInputs(); err != nil {
 		return nil, err
 	}
-	w := s.newWiring(cluster.New(shuffled(s.Nodes.Types, s.Seed)))
+	ledger := cluster.New(shuffled(s.Nodes.Types, s.Seed))
+	w := s.newWiring(ledger.Cluster())
 	policy, err := findPolicy(s.Policy)
 	if err != nil {
 		return nil, err
@@ -190,5 +196,5 @@ func (s *Setup) StartPacking() (*Packing, error) {
 		return nil, err
 	}
 	w.noteIdleInPacking()
-	return &Packing{w.cluster, w.placer, w.placementName, w.Notes}, nil
+	return &Packing{ledger, w.placer, w.placementName, w.Notes}, nil
 }

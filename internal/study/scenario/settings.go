@@ -5,10 +5,13 @@ import (
 
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
+	"github.com/rehearse/rehearse/internal/control/reschedule"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/schedule/elastic"
 	"github.com/rehearse/rehearse/internal/control/schedule/hops"
 	"github.com/rehearse/rehearse/internal/control/schedule/kubernetes"
+	"github.com/rehearse/rehearse/internal/control/schedule/rp"
+	"github.com/rehearse/rehearse/internal/control/schedule/tiresias"
 	"github.com/rehearse/rehearse/internal/control/speed"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
@@ -31,17 +34,17 @@ type Settings struct {
 	Tune       experiment.Overrides `key:"tune"`
 	Trial      TrialSettings        `key:"trial"`
 
-	PreemptionCost schedule.RestartCost         `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
-	Tiresias       schedule.Tiresias            `key:"tiresias"`
-	ElasticFlow    elastic.Settings             `key:"elasticflow"`
-	RP             schedule.RPSettings          `key:"rp"`
-	Hops           hops.Settings                `key:"hops"`
-	DRRWeights     config.Path                  `key:"drr.weights" doc:"a file from 'rehearse train'; the default is the built-in agent"`
-	DRR            drr.Settings                 `key:"drr"`
-	Rescheduler    schedule.ReschedulerSettings `key:"rescheduler"`
-	Speed          speed.Settings               `key:"speed"`
-	Slurm          SlurmSettings                `key:"slurm"`
-	Kubernetes     kubernetes.Config            `key:"kubernetes"`
+	PreemptionCost schedule.RestartCost `key:"preemption.cost" default:"7s/30s/60s" doc:"the work that a preemption adds: one time, or three for a job of one GPU, one node and several nodes"`
+	Tiresias       tiresias.Tiresias    `key:"tiresias"`
+	ElasticFlow    elastic.Settings     `key:"elasticflow"`
+	RP             rp.Settings          `key:"rp"`
+	Hops           hops.Settings        `key:"hops"`
+	DRRWeights     config.Path          `key:"drr.weights" doc:"a file from 'rehearse train'; the default is the built-in agent"`
+	DRR            drr.Settings         `key:"drr"`
+	Rescheduler    reschedule.Settings  `key:"rescheduler"`
+	Speed          speed.Settings       `key:"speed"`
+	Slurm          SlurmSettings        `key:"slurm"`
+	Kubernetes     kubernetes.Config    `key:"kubernetes"`
 }
 
 // WorkloadSettings says how to read the workload and how to reshape it. The

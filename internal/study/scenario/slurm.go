@@ -103,13 +103,6 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	if err := w.checkSlurmNames(); err != nil {
 		return nil, err
 	}
-	if cfg.Exclusive || slices.ContainsFunc(slices.Collect(maps.Values(cfg.Partitions)), func(p slurm.Partition) bool { return p.Exclusive }) {
-		w.rewriteRequests(func(r model.Request, queue string) (model.Request, bool) {
-			_, p := cfg.PartitionOf(queue)
-			r.Exclusive = r.Exclusive || cfg.Exclusive || p.Exclusive
-			return r, true
-		})
-	}
 	if cfg.Priority != "basic" && cfg.WeightFairshare > 0 {
 		w.Notef("Fair share starts with no usage from before the workload, unless sshare's output gives it.")
 		if len(cfg.Accounts)+len(cfg.Users) == 0 {
@@ -124,7 +117,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	}
 	if tried := w.Slurm.tried; tried != nil {
 		w.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, the one shown has the mean wait nearest to their average (slurm.timings).", tried.Count)
-		w.finish = append(w.finish, func(_ *engine.Engine, res *result.Result) { res.Timings = tried })
+		w.finish = append(w.finish, func(res *result.Result) { res.Timings = tried })
 	}
 	var placer *cluster.Placer
 	if w.Placement != "" && !sameName(w.Placement, slurmPolicy) || w.scenario.plugins.Placement != nil {
@@ -142,7 +135,16 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 	if cfg.Preempt != "none" && !hasPreemptMode(cfg) {
 		w.Notef("No job is preempted, because slurm.preempt_mode is off, and so is that of every partition and QOS.")
 	}
-	return slurm.New(cfg, w.cluster, placer, reservations, w.Seed.Stream("slurm timing "+strconv.Itoa(w.Slurm.timing)))
+	var owners []*model.Owner
+	for j := range w.everyJob {
+		if cfg.WeightFairshare > 0 && !slices.Contains(owners, j.Owner) {
+			owners = append(owners, j.Owner)
+		}
+	}
+	return slurm.New(cfg, slurm.Site{
+		Clock: w.world.Clock(), Cluster: w.cluster, Placer: placer, Reservations: reservations, Owners: owners,
+		Random: w.Seed.Stream("slurm timing " + strconv.Itoa(w.Slurm.timing)),
+	})
 }
 
 func hasPreemptMode(cfg *slurm.Config) bool {
@@ -245,4 +247,15 @@ func (w *wiring) slurmNames() map[string][]string {
 		names[kind] = slices.Compact(list)
 	}
 	return names
+}
+
+func takeWholeNodes(w *wiring) {
+	cfg := &w.Slurm.Config
+	if cfg.Exclusive || slices.ContainsFunc(slices.Collect(maps.Values(cfg.Partitions)), func(p slurm.Partition) bool { return p.Exclusive }) {
+		w.rewriteRequests(func(r model.Request, queue string) (model.Request, bool) {
+			_, p := cfg.PartitionOf(queue)
+			r.Exclusive = r.Exclusive || cfg.Exclusive || p.Exclusive
+			return r, true
+		})
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -34,14 +35,14 @@ const (
 	maxChoices      = tightestChoices + 1 + spacedChoices
 )
 
-// Agent is a cluster.Chooser. As an engine.Source and Observer it also learns
-// of waits and ages; without an engine it takes them to be 0.
+// Agent is a cluster.Chooser. As an engine.Observer it also learns of waits and
+// ages; until its first event it takes them to be 0.
 type Agent struct {
 	c      *cluster.Cluster
 	placer *cluster.Placer
 	scorer *network
 	tape   *tape
-	engine *engine.Engine
+	view   *engine.View
 	ages   []residents // by node
 	// pick, if set, chooses among the scored choices in place of the highest.
 	pick func(choices []choice, scores []float64) int
@@ -82,28 +83,22 @@ func NewAgent(c *cluster.Cluster, w *Weights) (*Agent, *cluster.Placer) {
 	return a, a.placer
 }
 
-// Begin implements engine.Source.
-func (a *Agent) Begin(e *engine.Engine) { a.engine = e }
-
-// Elapse implements engine.Observer.
-func (*Agent) Elapse(*engine.Engine, model.Time) {}
-
 // Observe keeps the ages of each node's jobs.
-func (a *Agent) Observe(e *engine.Engine, ev engine.Event) {
-	sign := -1
-	switch ev.Kind {
-	case engine.Started:
-		sign = 1
-	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
-	default:
+func (a *Agent) Observe(v engine.View, ev engine.Event) {
+	if a.view == nil {
+		a.view = new(v)
+	}
+	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
 		return
 	}
-	for _, s := range ev.Job.Slots {
-		for int(s.Node) >= len(a.ages) {
-			a.ages = append(a.ages, residents{})
-		}
-		a.ages[s.Node].count += sign
-		a.ages[s.Node].started += float64(sign) * (ev.Job.Since - e.Began()).Seconds()
+	sign := 1
+	if ev.Kind.Stopped() {
+		sign = -1
+	}
+	for _, s := range ev.Job.Slots() {
+		on := dense.At(&a.ages, s.Node)
+		on.count += sign
+		on.started += float64(sign) * (ev.Job.Since() - v.Began()).Seconds()
 	}
 }
 
@@ -193,11 +188,11 @@ const day = 86400
 func (a *Agent) context(need *cluster.Need) features {
 	gang, left := a.placer.Progress()
 	var wait, queued float64
-	if a.engine != nil {
-		queued = float64(a.engine.Waiting)
+	if a.view != nil {
+		queued = float64(a.view.Admitted())
 		if gang != nil {
-			if class := a.engine.ClassOf(gang); class != nil && class.First != nil {
-				wait = class.First.Wait(a.engine.Now()).Seconds()
+			if class := a.view.ClassOf(gang); class != nil && class.Admitted() > 0 {
+				wait = class.First().Waited(a.view.Now()).Seconds()
 			}
 		}
 	}
@@ -227,8 +222,8 @@ func (a *Agent) describe(c *choice, need *cluster.Need) {
 	before := place.Looseness(n).Float()
 	c.change = gpuAfter.Float() - float64(wholeAfter)/2 - before
 	age := 0.0
-	if a.engine != nil && int(n.ID) < len(a.ages) && a.ages[n.ID].count > 0 {
-		age = (a.engine.Now() - a.engine.Began()).Seconds() - a.ages[n.ID].started/float64(a.ages[n.ID].count)
+	if a.view != nil && int(n.ID) < len(a.ages) && a.ages[n.ID].count > 0 {
+		age = (a.view.Now() - a.view.Began()).Seconds() - a.ages[n.ID].started/float64(a.ages[n.ID].count)
 	}
 	copy(c.features[contextFeatures:], []float64{
 		n.GPU.Float() / size, gpuAfter.Float() / size, cpuShare, float64(wholeAfter) / size, onDevice.Float(),

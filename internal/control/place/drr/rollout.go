@@ -98,24 +98,24 @@ func play(ctx context.Context, env Environment, ep Episode, w *Weights, act acto
 			return nil, err
 		}
 	}
-	r.rewardLast(e)
-	return r, e.Err()
+	r.rewardLast(e.World().View())
+	return r, e.World().Err()
 }
 
-func (r *rollout) Observe(e *engine.Engine, ev engine.Event) {
+func (r *rollout) Observe(v engine.View, ev engine.Event) {
 	if ev.Kind != engine.Started {
 		return
 	}
 	for _, d := range r.pending {
-		r.rewardLast(e)
+		r.rewardLast(v)
 		r.decisions = append(r.decisions, d)
 	}
 	r.pending = r.pending[:0]
 }
 
-func (r *rollout) rewardLast(e *engine.Engine) {
+func (r *rollout) rewardLast(v engine.View) {
 	if len(r.decisions) > 0 {
-		mean := clusterCost(e)
+		mean := clusterCost(v)
 		if r.recentSeconds > 0 {
 			mean = r.recentCost / r.recentSeconds
 		}
@@ -124,25 +124,28 @@ func (r *rollout) rewardLast(e *engine.Engine) {
 	r.recentCost, r.recentSeconds = 0, 0
 }
 
-func (r *rollout) Elapse(e *engine.Engine, to model.Time) {
-	seconds := (to - e.Now()).Seconds()
-	cost := clusterCost(e) * seconds
-	r.cost, r.seconds, r.recentCost, r.recentSeconds = r.cost+cost, r.seconds+seconds, r.recentCost+cost, r.recentSeconds+seconds
+func (r *rollout) Elapse(v engine.View, to model.Time) {
+	seconds := (to - v.Now()).Seconds()
+	cost := clusterCost(v) * seconds
+	r.cost += cost
+	r.seconds += seconds
+	r.recentCost += cost
+	r.recentSeconds += seconds
 }
 
 // clusterCost is the share of GPUs that are loose, plus a tenth of the share
 // that waiting jobs ask for.
-func clusterCost(e *engine.Engine) float64 {
+func clusterCost(v engine.View) float64 {
 	var loose, queued model.Amount
-	for _, n := range e.Cluster.Nodes {
+	for _, n := range v.Inventory().Nodes {
 		loose += place.Looseness(n)
 	}
-	for _, q := range e.Queues {
-		for _, class := range q.Classes {
-			queued += class.Shape.Sum.GPU * model.Amount(class.Waiting)
+	for _, q := range v.Queues() {
+		for class := range q.Classes {
+			queued += class.Shape().Sum.GPU * model.Amount(class.Admitted())
 		}
 	}
-	gpus := max(e.Cluster.GPU.Float(), 1)
+	gpus := max(v.Inventory().GPU.Float(), 1)
 	return loose.Float()/gpus + 0.1*min(1, queued.Float()/gpus)
 }
 
@@ -162,7 +165,9 @@ func (r *rollout) estimateAdvantages(critic *network) {
 				next[s] = value
 			}
 			running[s] = d.reward[s] + discount*next[s] - value + discount*lambda*running[s]
-			d.advantage[s], d.target[s], next[s] = running[s], (value+running[s])*(1-discount), value
+			d.advantage[s] = running[s]
+			d.target[s] = (value + running[s]) * (1 - discount)
+			next[s] = value
 		}
 	}
 }

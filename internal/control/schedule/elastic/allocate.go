@@ -21,11 +21,13 @@ func byDeadline(tasks []*task, free model.Amount) model.Amount {
 	return free
 }
 
+const rejection = "admitting it would have left some job unable to meet its deadline on the GPUs there at the time"
+
 // admit plans the admitted jobs together with each newcomer, and rejects one
 // whose share would cost any job its deadline. If the admitted jobs cannot be
 // planned afresh they keep their plans, which no upgrade can have made worse.
-func (s *Scheduler) admit(e *engine.Engine, q *engine.Queue, capacity model.Amount) {
-	tasks := s.planned[q.ID]
+func (s *Scheduler) admit(p engine.Pass, q *engine.Queue, capacity model.Amount) {
+	tasks := s.planned[q.ID()]
 	var newcomers []*task
 	for _, t := range tasks {
 		if !t.admitted && t.job.Deadline() < model.Never {
@@ -41,19 +43,20 @@ func (s *Scheduler) admit(e *engine.Engine, q *engine.Queue, capacity model.Amou
 		for _, t := range batch {
 			t.admitted = true
 		}
-		if s.replan(tasks, capacity, e.Now()) {
+		feasible := s.replan(tasks, capacity, p.Now())
+		if feasible {
 			planned = true
 			continue
 		}
 		for _, t := range batch {
 			t.admitted = false
-			e.Reject(t.job, "admitting it would have left some job unable to meet its deadline on the GPUs there at the time")
+			p.Reject(t.job, rejection)
 		}
 	}
 	if !planned {
-		s.replan(tasks, capacity, e.Now())
+		s.replan(tasks, capacity, p.Now())
 	}
-	s.planned[q.ID] = slices.DeleteFunc(tasks, (*task).over)
+	s.planned[q.ID()] = slices.DeleteFunc(tasks, (*task).over)
 }
 
 // replan gives every admitted job a new plan, or returns false and none.
@@ -64,7 +67,7 @@ func (s *Scheduler) replan(tasks []*task, capacity model.Amount, now model.Time)
 		if !t.admitted || t.plan != nil && t.job.Deadline() <= now {
 			continue
 		}
-		work := float64(t.job.Remaining(now))
+		work := float64(s.oracle.Remaining(t.job))
 		if len(t.sizes) > 1 {
 			work += roundingAllowance
 		}
@@ -88,10 +91,10 @@ const roundingAllowance = float64(model.Millisecond)
 
 // promised sets each target to the share that is promised now, and returns the
 // GPUs that are left.
-func (s *Scheduler) promised(e *engine.Engine, tasks []*task, free model.Amount) model.Amount {
+func (s *Scheduler) promised(p engine.Pass, tasks []*task, free model.Amount) model.Amount {
 	for _, t := range tasks {
 		var until model.Time
-		t.target, until = t.plan.at(e.Now())
+		t.target, until = t.plan.at(p.Now())
 		s.resizeAt = min(s.resizeAt, until)
 		if t.target != nil && t.target.gpus > free { // the cluster has shrunk
 			t.target = largestWithin(t.sizes, free)
@@ -105,7 +108,7 @@ func (s *Scheduler) promised(e *engine.Engine, tasks []*task, free model.Amount)
 
 // upgrade hands out spare GPUs one size at a time: first to jobs that hold
 // nothing, then where the GPU time added for each GPU is least.
-func upgrade(tasks []*task, spare model.Amount, now model.Time) {
+func (s *Scheduler) upgrade(tasks []*task, spare model.Amount) {
 	var offers heap.Heap[*size]
 	offer := func(i int) {
 		t := tasks[i]
@@ -113,12 +116,12 @@ func upgrade(tasks []*task, spare model.Amount, now model.Time) {
 			offers.Push(math.MinInt64, uint64(i), &t.sizes[0])
 			return
 		}
-		at := slices.IndexFunc(t.sizes, func(s size) bool { return s.gpus > t.target.gpus })
+		at := slices.IndexFunc(t.sizes, func(sz size) bool { return sz.gpus > t.target.gpus })
 		if at < 0 {
 			return
 		}
 		from, to := t.target, &t.sizes[at]
-		added := t.job.Remaining(now).Seconds() * (to.gpus.Float()/to.rate - from.gpus.Float()/from.rate)
+		added := s.oracle.Remaining(t.job).Seconds() * (to.gpus.Float()/to.rate - from.gpus.Float()/from.rate)
 		offers.Push(int64(1000*added/(to.gpus-from.gpus).Float()), uint64(i), to)
 	}
 	for i := range tasks {
@@ -131,7 +134,8 @@ func upgrade(tasks []*task, spare model.Amount, now model.Time) {
 			more -= t.target.gpus
 		}
 		if more <= spare {
-			t.target, spare = best.Value, spare-more
+			t.target = best.Value
+			spare -= more
 			offer(int(best.Tie))
 		}
 	}

@@ -23,7 +23,7 @@ type buddy struct {
 	queue  *engine.Queue
 }
 
-type homeless struct {
+type unplaced struct {
 	job   *engine.Job
 	grant engine.Grant
 }
@@ -34,7 +34,7 @@ const maxDisplaced = 64
 // place puts a lifted job in the draft on the given terms, or changes nothing.
 func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 	mark, displaced := b.Mark(), 0
-	for pending := []homeless{{j, terms}}; len(pending) > 0; {
+	for pending := []unplaced{{j, terms}}; len(pending) > 0; {
 		next := pending[0]
 		next.grant.Slots = b.placer.Place(next.grant.Shape)
 		if next.grant.Slots != nil {
@@ -54,9 +54,11 @@ func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 				grant.Rate = v.GrantedRate()
 			}
 			b.Lift(v)
-			pending = append(pending, homeless{v, grant})
+			pending = append(pending, unplaced{v, grant})
 		}
-		slices.SortStableFunc(pending[1:], func(x, y homeless) int { return cmp.Compare(bundleGPU(y.grant.Shape), bundleGPU(x.grant.Shape)) })
+		slices.SortStableFunc(pending[1:], func(x, y unplaced) int {
+			return cmp.Compare(bundleGPU(y.grant.Shape), bundleGPU(x.grant.Shape))
+		})
 	}
 	return true
 }
@@ -65,12 +67,12 @@ func bundleGPU(s *cluster.Shape) model.Amount { return s.Parts[0].Need.GPU }
 
 // victims returns the smaller jobs whose removal would most cheaply give one
 // node room for one more of the shape's largest bundles, or nil.
-func (b *buddy) victims(s *cluster.Shape, alsoToPlace []homeless) []*engine.Job {
+func (b *buddy) victims(s *cluster.Shape, alsoToPlace []unplaced) []*engine.Job {
 	need, wanted := s.Parts[0].Need, s.Sum.GPU
 	for _, h := range alsoToPlace {
 		wanted += h.grant.Shape.Sum.GPU
 	}
-	free := b.queue.Totals()
+	free := b.queue.Pool().Totals()
 	if need.Whole < 2 || model.Amount(free.Whole)*model.One < s.Sum.GPU || free.FreeGPU() < wanted {
 		return nil
 	}
@@ -97,12 +99,13 @@ func (b *buddy) victims(s *cluster.Shape, alsoToPlace []homeless) []*engine.Job 
 func (b *buddy) clear(n *cluster.Node, need *cluster.Need) []*engine.Job {
 	smaller := slices.DeleteFunc(b.On(n), func(j *engine.Job) bool {
 		shape := b.Grant(j).Shape
-		return bundleGPU(shape) >= need.GPU || shape.Sum.GPU == 0 || shape.Pool != b.queue.Pool
+		return bundleGPU(shape) >= need.GPU || shape.Sum.GPU == 0 || shape.Pool != b.queue.Pool()
 	})
 	slices.SortStableFunc(smaller, func(x, y *engine.Job) int {
 		return cmp.Compare(bundleGPU(b.Grant(y).Shape), bundleGPU(b.Grant(x).Shape))
 	})
-	t, had := b.c.Try(), n.Copies(need)
+	had := n.Copies(need)
+	t := b.c.Try()
 	defer t.Undo()
 	for i, j := range smaller {
 		t.Release(b.Grant(j).Slots...)

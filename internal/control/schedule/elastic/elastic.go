@@ -42,6 +42,7 @@ type Scheduler struct {
 	method Method
 	sizer  *Sizer
 	placer schedule.Placer
+	oracle engine.Oracle // consulted only by ElasticFlow, for planned jobs
 
 	planned   [][]*task // by queue, in order of deadline
 	tasks     map[engine.Index]*task
@@ -62,115 +63,117 @@ type task struct {
 	target   *size // what it is to hold after this decision
 }
 
-func (t *task) over() bool { return t.job.Index != t.index || t.job.State >= engine.Completed }
+func (t *task) over() bool { return t.job.Index() != t.index || t.job.State() >= engine.Completed }
 
 // New returns a policy. The engine must be given sizer.Smallest.
-func New(method Method, s Settings, sizer *Sizer, placer schedule.Placer) *Scheduler {
-	return &Scheduler{Settings: s, method: method, sizer: sizer, placer: placer,
-		tasks: map[engine.Index]*task{}, fillers: map[*engine.Class][]*engine.Job{}, decidedAt: -model.Never, resizeAt: model.Never}
+func New(method Method, s Settings, sizer *Sizer, placer schedule.Placer, oracle engine.Oracle) *Scheduler {
+	return &Scheduler{
+		Settings: s, method: method, sizer: sizer, placer: placer, oracle: oracle,
+		tasks: map[engine.Index]*task{}, fillers: map[*engine.Class][]*engine.Job{},
+		decidedAt: -model.Never, resizeAt: model.Never,
+	}
 }
 
 // Enqueue implements engine.Scheduler.
-func (s *Scheduler) Enqueue(e *engine.Engine, j *engine.Job) {
+func (s *Scheduler) Enqueue(v engine.View, j *engine.Job) {
 	if s.planned == nil {
-		s.planned = make([][]*task, len(e.Queues))
+		s.planned = make([][]*task, len(v.Queues()))
 	}
-	if s.tasks[j.Index] != nil {
+	if s.tasks[j.Index()] != nil {
 		return
 	}
-	sizes := s.sizer.sizes(j.Job)
-	if sizes == nil && (j.Deadline() == model.Never || j.Duration >= model.Never) {
-		list := s.fillers[j.Class]
-		at, _ := slices.BinarySearchFunc(list, j, func(a, b *engine.Job) int { return int(a.Index - b.Index) })
-		s.fillers[j.Class] = slices.Insert(list, at, j)
+	sizes := s.sizer.sizes(j.Submission())
+	if sizes == nil && (!j.HasDeadline() || j.Endless()) {
+		list := s.fillers[j.Class()]
+		at, _ := slices.BinarySearchFunc(list, j, byIndex)
+		s.fillers[j.Class()] = slices.Insert(list, at, j)
 		return
 	}
 	if sizes == nil {
-		sizes = []size{{j.Request, j.Shape.Sum.GPU, 1}}
+		sizes = []size{{j.Request(), j.Shape().Sum.GPU, 1}}
 	} else if s.method == ElasticFlow {
 		sizes = worthwhile(sizes)
 	}
-	t, list := &task{job: j, index: j.Index, sizes: sizes}, s.planned[j.Class.Queue.ID]
+	t := &task{job: j, index: j.Index(), sizes: sizes}
+	list := s.planned[j.Class().Queue().ID()]
 	at := len(list)
 	for at > 0 && (list[at-1].over() || list[at-1].job.Deadline() > j.Deadline()) {
 		at--
 	}
-	s.tasks[j.Index], s.planned[j.Class.Queue.ID] = t, slices.Insert(list, at, t)
+	s.tasks[j.Index()] = t
+	s.planned[j.Class().Queue().ID()] = slices.Insert(list, at, t)
 }
 
+func byIndex(a, b *engine.Job) int { return cmp.Compare(a.Index(), b.Index()) }
+
 // Observe notes that a decision is due.
-func (s *Scheduler) Observe(_ *engine.Engine, ev engine.Event) {
+func (s *Scheduler) Observe(_ engine.View, ev engine.Event) {
 	s.stale = true
 	if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
-		delete(s.tasks, ev.Job.Index)
+		delete(s.tasks, ev.Job.Index())
 	}
 }
 
-// Elapse implements engine.Observer.
-func (*Scheduler) Elapse(*engine.Engine, model.Time) {}
-
 // Schedule implements engine.Scheduler.
-func (s *Scheduler) Schedule(e *engine.Engine) {
+func (s *Scheduler) Schedule(p engine.Pass) {
 	// A planned resize is never put off, so slots alone make no admitted job late.
-	if e.Now() < s.resizeAt && s.Slot > 0 {
+	if p.Now() < s.resizeAt && s.Slot > 0 {
 		if !s.stale {
 			return
 		}
-		if next := s.decidedAt + s.Slot; e.Now() < next {
-			schedule.AwaitRound(e, next)
+		if next := s.decidedAt + s.Slot; p.Now() < next {
+			schedule.AwaitRound(p, next)
 			return
 		}
 	}
-	s.decidedAt, s.resizeAt = e.Now(), model.Never
-	for range len(e.Queues) { // a queue may free nodes that an earlier one shares
+	s.decidedAt, s.resizeAt = p.Now(), model.Never
+	for range len(p.Queues()) { // a queue may free nodes that an earlier one shares
 		changed := 0
-		for _, q := range e.Queues {
-			changed += s.decide(e, q)
+		for _, q := range p.Queues() {
+			changed += s.decide(p, q)
 		}
 		if changed == 0 {
 			break
 		}
 	}
-	for _, q := range e.Queues {
-		e.RefuseAll(q, engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
-	}
+	p.RefuseAll(engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
 	if s.Overheads && s.method == ElasticFlow {
-		s.overheads.charge(e)
+		s.overheads.charge(p)
 	}
 	s.stale = false
-	e.Wake(s.resizeAt)
+	p.Wake(s.resizeAt)
 }
 
-func (s *Scheduler) decide(e *engine.Engine, q *engine.Queue) (changed int) {
+func (s *Scheduler) decide(p engine.Pass, q *engine.Queue) (changed int) {
 	if s.planned == nil {
 		return 0
 	}
-	s.planned[q.ID] = slices.DeleteFunc(s.planned[q.ID], (*task).over)
-	if len(s.planned[q.ID]) == 0 && q.Waiting == 0 {
+	s.planned[q.ID()] = slices.DeleteFunc(s.planned[q.ID()], (*task).over)
+	if len(s.planned[q.ID()]) == 0 && q.Admitted() == 0 {
 		return 0
 	}
 	var fillers []*engine.Job
 	var capacity, spare model.Amount
-	if len(s.planned[q.ID]) > 0 {
-		capacity, fillers = s.holdings(e, q)
+	if len(s.planned[q.ID()]) > 0 {
+		capacity, fillers = s.holdings(p, q)
 		if s.method == EDF {
-			spare = byDeadline(s.planned[q.ID], capacity)
+			spare = byDeadline(s.planned[q.ID()], capacity)
 		} else {
-			s.admit(e, q, capacity)
-			spare = s.promised(e, s.planned[q.ID], capacity)
+			s.admit(p, q, capacity)
+			spare = s.promised(p, s.planned[q.ID()], capacity)
 		}
 	}
-	tasks := s.planned[q.ID]
-	b := &buddy{Draft: schedule.NewDraft(e), c: e.Cluster, placer: s.placer, queue: q}
+	tasks := s.planned[q.ID()]
+	b := &buddy{Draft: schedule.NewDraft(p), c: p.Cluster(), placer: s.placer, queue: q}
 	for _, j := range fillers { // oldest first
-		if gpus := j.Shape.Sum.GPU; gpus <= spare {
+		if gpus := j.Shape().Sum.GPU; gpus <= spare {
 			spare -= gpus
 		} else {
 			b.Lift(j)
 		}
 	}
 	if s.method == ElasticFlow && len(tasks) > 0 {
-		upgrade(tasks, s.lessFillers(q, spare), e.Now())
+		s.upgrade(tasks, s.lessFillers(q, spare))
 	}
 	s.arrange(b, tasks)
 	s.fill(b)
@@ -178,19 +181,19 @@ func (s *Scheduler) decide(e *engine.Engine, q *engine.Queue) (changed int) {
 }
 
 // holdings returns the GPUs that the queue may hand out, and its running fillers.
-func (s *Scheduler) holdings(e *engine.Engine, q *engine.Queue) (capacity model.Amount, fillers []*engine.Job) {
-	totals := q.Totals()
+func (s *Scheduler) holdings(p engine.Pass, q *engine.Queue) (capacity model.Amount, fillers []*engine.Job) {
+	totals := q.Pool().Totals()
 	capacity = totals.FreeGPU()
-	for _, j := range e.Running {
-		if j.Class.Queue != q {
+	for _, j := range p.Running() {
+		if j.Class().Queue() != q {
 			continue
 		}
-		capacity += j.Shape.Sum.GPU
-		if s.tasks[j.Index] == nil {
+		capacity += j.Shape().Sum.GPU
+		if s.tasks[j.Index()] == nil {
 			fillers = append(fillers, j)
 		}
 	}
-	slices.SortFunc(fillers, func(a, b *engine.Job) int { return int(a.Index - b.Index) })
+	slices.SortFunc(fillers, byIndex)
 	return capacity, fillers
 }
 
@@ -199,7 +202,7 @@ func (s *Scheduler) holdings(e *engine.Engine, q *engine.Queue) (capacity model.
 func (s *Scheduler) arrange(b *buddy, tasks []*task) {
 	var changing []*task
 	for _, t := range tasks {
-		if j := t.job; t.target == nil || j.State != engine.Running || j.Shape.Request != t.target.request {
+		if j := t.job; t.target == nil || j.State() != engine.Running || j.Shape().Request != t.target.request {
 			b.Lift(j)
 			if t.target != nil {
 				changing = append(changing, t)
@@ -212,13 +215,14 @@ func (s *Scheduler) arrange(b *buddy, tasks []*task) {
 			if sz.gpus > t.target.gpus {
 				continue
 			}
-			terms := engine.Grant{Shape: b.c.Shape(sz.request, b.queue.Pool), Rate: sz.rate}
-			if j := t.job; j.State == engine.Running && j.Shape == terms.Shape && b.c.CanTake(j.Slots) {
-				terms.Slots = j.Slots
+			terms := engine.Grant{Shape: b.c.Shape(sz.request, b.queue.Pool()), Rate: sz.rate}
+			if j := t.job; j.State() == engine.Running && j.Shape() == terms.Shape && b.c.CanTake(j.Slots()) {
+				terms.Slots = j.Slots()
 				b.Put(j, terms)
 				break
 			}
-			if b.place(t.job, terms) {
+			placed := b.place(t.job, terms)
+			if placed {
 				break
 			}
 		}

@@ -12,14 +12,16 @@ func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) 
 	var heads heap.Heap[[]*engine.Job]
 	offer := func(list []*engine.Job) {
 		if len(list) > 0 {
-			heads.Push(int64(list[0].Index), 0, list)
+			heads.Push(int64(list[0].Index()), 0, list)
 		}
 	}
-	for _, class := range q.Classes {
+	for class := range q.Classes {
 		offer(s.fillers[class])
 	}
 	for len(heads) > 0 {
-		if list := heads.Pop().Value; !list[0].Waiting() || try(list[0]) {
+		list := heads.Pop().Value
+		goOn := !list[0].Waiting() || try(list[0])
+		if goOn {
 			offer(list[1:])
 		}
 	}
@@ -29,9 +31,9 @@ func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) 
 // nothing come before upgrades. It returns what is left.
 func (s *Scheduler) lessFillers(q *engine.Queue, spare model.Amount) model.Amount {
 	s.waitingFillers(q, func(j *engine.Job) bool {
-		fits := j.Shape.Sum.GPU <= spare
+		fits := j.Shape().Sum.GPU <= spare
 		if fits {
-			spare -= j.Shape.Sum.GPU
+			spare -= j.Shape().Sum.GPU
 		}
 		return fits
 	})
@@ -40,8 +42,10 @@ func (s *Scheduler) lessFillers(q *engine.Queue, spare model.Amount) model.Amoun
 
 // fill starts the waiting fillers that fit beside the planned jobs.
 func (s *Scheduler) fill(b *buddy) {
-	s.waitingFillers(b.queue, func(j *engine.Job) bool { return b.place(j, engine.Grant{Shape: j.Shape, Rate: 1}) })
-	for _, class := range b.queue.Classes {
+	s.waitingFillers(b.queue, func(j *engine.Job) bool {
+		return b.place(j, engine.Grant{Shape: j.Shape(), Rate: 1})
+	})
+	for class := range b.queue.Classes {
 		list := s.fillers[class]
 		for len(list) > 0 && (!list[0].Waiting() || b.Grant(list[0]).Slots != nil) {
 			list = list[1:]

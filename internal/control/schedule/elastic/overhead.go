@@ -15,10 +15,10 @@ type overheads struct {
 }
 
 // charge pauses every running job for one decision.
-func (o *overheads) charge(e *engine.Engine) {
+func (o *overheads) charge(p engine.Pass) {
 	const restartEvery, largeCluster = 60, 256 * model.One
 	each, restart := 2*model.Second, 27*model.Second
-	if e.Cluster.GPU >= largeCluster {
+	if p.Cluster().GPU >= largeCluster {
 		each, restart = 7*model.Second, 47*model.Second
 	}
 	if o.decisions%restartEvery == 0 {
@@ -28,17 +28,17 @@ func (o *overheads) charge(e *engine.Engine) {
 		}
 	}
 	o.decisions++
-	for _, j := range e.Running {
+	for _, j := range p.Running() {
 		var set []byte
-		for _, s := range j.Slots {
+		for _, s := range j.Slots() {
 			set = fmt.Appendf(set, "%d:%d ", s.Node, s.Need.GPU*model.Amount(s.Count))
 		}
 		pause := each
 		if !o.seen[string(set)] {
 			o.seen[string(set)] = true
-			pause += model.Seconds(2 * (math.Log2(max(1, j.Shape.Sum.GPU.Float())) + 1))
+			pause += model.Seconds(2 * (math.Log2(max(1, j.Shape().Sum.GPU.Float())) + 1))
 		}
 		// Pauses do not pile up, or frequent decisions would stop all progress.
-		e.Stall(j, max(0, e.Now()+pause-max(e.Now(), j.Resumes())))
+		p.Stall(j, max(0, p.Now()+pause-max(p.Now(), j.Resumes())))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -29,16 +30,15 @@ type Sizer struct {
 const maxGrowth = 4
 
 // sizes returns a job's sizes, smallest first, or nil if it is rigid.
-func (s *Sizer) sizes(j *model.Job) []size {
-	r := j.Request
-	if j.Duration <= 0 || j.Duration >= model.Never || len(r.Bundles) != 1 || r.Bundles[0].GPU < model.One {
+func (s *Sizer) sizes(j engine.Submission) []size {
+	r := j.Request()
+	if j.Empty() || j.Endless() || len(r.Bundles) != 1 || r.Bundles[0].GPU < model.One {
 		return nil
 	}
 	var sizes []size
-	if j.Extra != nil && j.Extra.Training != nil && j.Extra.Training.Iterations > 0 {
-		for _, point := range s.Throughputs[j.Extra.Training.Kind()] {
-			rate := point.PerSecond * j.Duration.Seconds() / j.Extra.Training.Iterations
-			sizes = append(sizes, s.resized(r, model.Amount(point.GPUs)*model.One, rate))
+	if training := j.Training(); training != nil && training.Iterations > 0 {
+		for _, point := range s.Throughputs[training.Kind()] {
+			sizes = append(sizes, s.resized(r, model.Amount(point.GPUs)*model.One, j.RateAt(point.PerSecond)))
 		}
 	}
 	instance := r.Bundles[0].GPU
@@ -67,23 +67,24 @@ func (s *Sizer) resized(r *model.Request, gpus model.Amount, rate float64) size 
 		b.Count = int(gpus / b.GPU)
 	} else {
 		times := float64(gpus) / float64(b.GPU)
-		b.CPU, b.Memory, b.GPU = model.Amount(float64(b.CPU)*times), model.Bytes(float64(b.Memory)*times), gpus
-		b.Count, next.Total = 1, true
+		b.CPU, b.Memory = model.Amount(float64(b.CPU)*times), model.Bytes(float64(b.Memory)*times)
+		b.GPU, b.Count = gpus, 1
+		next.Total = true
 	}
 	next.Bundles = []model.Bundle{b}
 	return size{s.requests.Intern(next), gpus, rate}
 }
 
-// Smallest is the engine.Config.Smallest of the sizes.
-func (s *Sizer) Smallest(j *model.Job) *model.Request {
+// Smallest is the engine.Stages.Smallest of the sizes.
+func (s *Sizer) Smallest(j engine.Submission) *model.Request {
 	if sizes := s.sizes(j); sizes != nil {
 		return sizes[0].request
 	}
-	return j.Request
+	return j.Request()
 }
 
 // Elastic reports whether a job has sizes of its own.
-func (s *Sizer) Elastic(j *model.Job) bool { return s.sizes(j) != nil }
+func (s *Sizer) Elastic(j engine.Submission) bool { return s.sizes(j) != nil }
 
 // worthwhile drops the sizes that are no faster than a smaller one.
 func worthwhile(sizes []size) []size {

@@ -20,6 +20,8 @@ type entry struct {
 	worth       float64 // weight times speed over slowest, in the draft; 0 if not placed
 }
 
+func (en *entry) shape() *cluster.Shape { return en.job.Class().Shape() }
+
 func (en *entry) maxWorth() float64 { return en.weight * en.fastest / en.slowest }
 
 // assignment maximises the total worth of its entries. The paper solves an
@@ -57,18 +59,20 @@ func (a *assignment) solve(full bool) {
 	bound := 0.0
 	for _, en := range a.entries {
 		j := en.job
-		o := a.layouts.of(a.c, j.Class.Shape)
+		o := a.layouts.of(a.c, en.shape())
 		en.slowest, en.fastest = cmp.Or(o.slowest, 1), cmp.Or(o.fastest, 1)
-		if j.Class.Shape.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
+		if en.shape().Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
 			en.slowest /= en.sensitivity
 		}
-		if j.State == engine.Running {
-			a.setWorth(en, a.layouts.speed.Of(a.c, j, j.Shape, j.Slots))
+		if j.State() == engine.Running {
+			a.setWorth(en, a.layouts.speed.Of(j, j.Shape(), j.Slots()))
 		}
 		bound += en.maxWorth()
 	}
 	byDensity := slices.Clone(a.entries)
-	density := func(en *entry) float64 { return en.maxWorth() / max(en.job.Class.Shape.Sum.GPU, model.One/100).Float() }
+	density := func(en *entry) float64 {
+		return en.maxWorth() / max(en.shape().Sum.GPU, model.One/100).Float()
+	}
 	slices.SortStableFunc(byDensity, func(x, y *entry) int { return cmp.Compare(density(y), density(x)) })
 
 	// The plan that leaves running jobs where they are comes first, and so wins ties.
@@ -131,13 +135,13 @@ func (a *assignment) place(en *entry) bool {
 	a.effort--
 	j := en.job
 	slots, speed := a.layouts.best(a.c, en)
-	if slots != nil && j.State == engine.Running && a.c.CanTake(j.Slots) {
-		if own := a.layouts.speed.Of(a.c, j, j.Shape, j.Slots); own >= speed {
-			slots, speed = j.Slots, own
+	if slots != nil && j.State() == engine.Running && a.c.CanTake(j.Slots()) {
+		if own := a.layouts.speed.Of(j, j.Shape(), j.Slots()); own >= speed {
+			slots, speed = j.Slots(), own
 		}
 	}
 	if slots != nil {
-		a.Put(j, engine.Grant{Slots: slots, Shape: j.Class.Shape})
+		a.Put(j, engine.Grant{Slots: slots, Shape: en.shape()})
 		a.setWorth(en, speed)
 	}
 	return slots != nil
@@ -146,12 +150,17 @@ func (a *assignment) place(en *entry) bool {
 // greedy places what it can of the jobs that are not placed, in order.
 func (a *assignment) greedy(order []*entry) {
 	type outlook struct {
-		line      *engine.Class
+		class     *engine.Class
 		sensitive bool
 	}
 	var blocked []outlook
 	for _, en := range order {
-		if o := (outlook{en.job.Class, en.sensitivity > highSensitivity}); en.worth == 0 && !slices.Contains(blocked, o) && !a.place(en) {
+		o := outlook{en.job.Class(), en.sensitivity > highSensitivity}
+		if en.worth != 0 || slices.Contains(blocked, o) {
+			continue
+		}
+		placed := a.place(en)
+		if !placed {
 			blocked = append(blocked, o)
 		}
 	}
@@ -171,14 +180,17 @@ func (a *assignment) improve(order []*entry) {
 				wanting = append(wanting, en)
 			}
 		}
-		slices.SortStableFunc(wanting, func(x, y *entry) int { return cmp.Compare(y.maxWorth()-y.worth, x.maxWorth()-x.worth) })
+		slices.SortStableFunc(wanting, func(x, y *entry) int {
+			return cmp.Compare(y.maxWorth()-y.worth, x.maxWorth()-x.worth)
+		})
 		if len(wanting) == 0 {
 			return
 		}
 		servers := a.servers()
 		for _, en := range wanting {
 			for _, victims := range a.victims(en, servers) {
-				if a.effort > 0 && a.exchange(en, victims, waiting) {
+				exchanged := a.effort > 0 && a.exchange(en, victims, waiting)
+				if exchanged {
 					improved = true
 					break
 				}
@@ -196,7 +208,9 @@ func (a *assignment) servers() [][]*entry {
 		for _, s := range a.Grant(en.job).Slots {
 			at, ok := position[s.Node]
 			if !ok {
-				at, position[s.Node], servers = len(servers), len(servers), append(servers, nil)
+				at = len(servers)
+				position[s.Node] = at
+				servers = append(servers, nil)
 			}
 			if !slices.Contains(servers[at], en) {
 				servers[at] = append(servers[at], en)
@@ -225,9 +239,8 @@ func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
 		return nil
 	}
 	sets := [][]*entry{nil}
-	usable := func(r *entry) bool {
-		return slices.ContainsFunc(a.Grant(r.job).Slots, func(s cluster.Slot) bool { return en.job.Class.Shape.Uses(a.c.Nodes[s.Node].Group) })
-	}
+	accepted := func(s cluster.Slot) bool { return en.shape().Uses(a.c.Nodes[s.Node].Group) }
+	usable := func(r *entry) bool { return slices.ContainsFunc(a.Grant(r.job).Slots, accepted) }
 	var together []*entry
 	taken := 0
 	for _, residents := range servers {
@@ -244,7 +257,7 @@ func (a *assignment) victims(en *entry, servers [][]*entry) [][]*entry {
 			}
 		}
 		taken++
-		if taken >= max(maxServers, a.layouts.speed.FewestNodes(en.job.Class.Shape)) {
+		if taken >= max(maxServers, a.layouts.speed.FewestNodes(en.shape())) {
 			break
 		}
 	}
@@ -263,7 +276,8 @@ func (a *assignment) exchange(en *entry, victims, waiting []*entry) bool {
 	for _, v := range victims {
 		a.lift(v)
 	}
-	if a.place(en) {
+	placed := a.place(en)
+	if placed {
 		others := slices.Concat(victims, waiting[:min(len(waiting), maxRefills)])
 		slices.SortStableFunc(others, func(x, y *entry) int { return cmp.Compare(y.maxWorth(), x.maxWorth()) })
 		a.greedy(others)

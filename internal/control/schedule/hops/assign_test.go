@@ -57,13 +57,17 @@ func (p *problem) optimum(job int, free [4]int) float64 {
 // idle is a scheduler that starts nothing, so that jobs wait for the test.
 type idle struct{ jobs []*engine.Job }
 
-func (s *idle) Enqueue(_ *engine.Engine, j *engine.Job) { s.jobs = append(s.jobs, j) }
-func (*idle) Schedule(*engine.Engine)                   {}
+func (s *idle) Enqueue(_ engine.View, j *engine.Job) { s.jobs = append(s.jobs, j) }
+func (*idle) Schedule(engine.Pass)                   {}
 
 func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64) {
 	gpu := model.Resources{GPU: serverGPUs * model.One}
-	c := cluster.New([]model.NodeType{{Name: "fast", GPUModel: "f", Count: 2, Resources: gpu, Speed: 1}, {Name: "slow", GPUModel: "s", Count: 2, Resources: gpu, Speed: slowSpeed}})
-	speeds, err := speed.New(random.Range{Low: 1, High: 2}, c, random.Seed(rng.Uint64()))
+	ledger := cluster.New([]model.NodeType{
+		{Name: "fast", GPUModel: "f", Count: 2, Resources: gpu, Speed: 1},
+		{Name: "slow", GPUModel: "s", Count: 2, Resources: gpu, Speed: slowSpeed},
+	})
+	c := ledger.Cluster()
+	speeds, err := speed.New(random.Range{Low: 1, High: 2}, &c.Inventory, random.Seed(rng.Uint64()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,15 +76,19 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 	var requests model.Requests
 	for i := range jobs {
 		p.gpus = append(p.gpus, []int{1, 2, 2, 3, 4, 4, 6}[rng.IntN(7)])
-		r := requests.Intern(model.Request{Bundles: []model.Bundle{{Resources: model.Resources{GPU: model.One}, Count: p.gpus[i]}}})
+		instances := model.Bundle{Resources: model.Resources{GPU: model.One}, Count: p.gpus[i]}
+		r := requests.Intern(model.Request{Bundles: []model.Bundle{instances}})
 		specs = append(specs, model.Job{ID: fmt.Sprint(i), Duration: model.Hour, Request: r, Owner: model.Nobody})
 	}
 	waiting := &idle{}
-	e, err := engine.New(engine.Config{Cluster: c, Jobs: specs, Scheduler: waiting})
-	if err != nil || !e.Step() {
+	e, err := engine.New(ledger, specs, nil)
+	if err != nil {
 		t.Fatal(err)
 	}
-	a := &assignment{Draft: schedule.NewDraft(e), c: c, layouts: newLayouts(speeds, cluster.NewPlacer(c, cluster.NewIndex(c, place.Tightest{})))}
+	e.Stages.Scheduler = waiting
+	e.Step()
+	placer := cluster.NewPlacer(c, cluster.NewIndex(c, place.Tightest{}))
+	a := &assignment{Draft: schedule.NewDraft(e.World().Pass()), c: c, layouts: newLayouts(speeds, placer)}
 	weight := 3.0
 	for _, j := range waiting.jobs {
 		weight *= 0.6 + 0.4*rng.Float64()
@@ -89,8 +97,8 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 	}
 	a.solve(true)
 	a.Commit(nil)
-	if e.Err() != nil {
-		t.Fatal(e.Err())
+	if err := e.World().Err(); err != nil {
+		t.Fatal(err)
 	}
 	return a.total, p.optimum(0, [4]int{serverGPUs, serverGPUs, serverGPUs, serverGPUs})
 }

@@ -35,58 +35,68 @@ const (
 // Scheduler is the policy.
 type Scheduler struct {
 	Settings
+	oracle  engine.Oracle
 	speed   *speed.Model
 	layouts *layouts
 	roundAt model.Time // Never while none is set
 }
 
 // New returns the policy.
-func New(s Settings, m *speed.Model, placer schedule.Placer) (*Scheduler, error) {
+func New(s Settings, m *speed.Model, placer schedule.Placer, oracle engine.Oracle) (*Scheduler, error) {
 	if s.Restart >= s.Round {
 		return nil, input.Errorf("a restart of %v would leave no progress in a round of %v", s.Restart, s.Round).
 			In("hops.restart").Fix("make it shorter than hops.round")
 	}
-	return &Scheduler{Settings: s, speed: m, layouts: newLayouts(m, placer), roundAt: model.Never}, nil
+	return &Scheduler{Settings: s, oracle: oracle, speed: m, layouts: newLayouts(m, placer), roundAt: model.Never}, nil
 }
 
 // Enqueue implements engine.Scheduler. The engine's classes are all the queue it needs.
-func (*Scheduler) Enqueue(*engine.Engine, *engine.Job) {}
+func (*Scheduler) Enqueue(engine.View, *engine.Job) {}
 
 // Schedule implements engine.Scheduler.
-func (s *Scheduler) Schedule(e *engine.Engine) {
-	full, changed := e.Now() >= s.roundAt, 0
+func (s *Scheduler) Schedule(p engine.Pass) {
+	full, changed := p.Now() >= s.roundAt, 0
 	if full {
 		s.roundAt = model.Never
-		for _, q := range e.Queues {
-			if q.Waiting > 0 || s.speed.On() {
-				changed += s.plan(e, q, true)
+		for _, q := range p.Queues() {
+			if q.Admitted() > 0 || s.speed.On() {
+				changed += s.plan(p, q, true)
 			}
 		}
 	}
-	for _, q := range e.Queues {
-		if slices.ContainsFunc(q.Classes, func(class *engine.Class) bool { return e.Cluster.FirstFit().Place(class.Shape) != nil }) {
-			changed += s.plan(e, q, false)
+	for _, q := range p.Queues() {
+		for class := range q.Classes {
+			if p.Fits(class.Shape()) {
+				changed += s.plan(p, q, false)
+				break
+			}
 		}
 	}
-	for _, q := range e.Queues {
-		e.RefuseAll(q, engine.Reason{Cause: model.Behind, Detail: "it is outside the service window, or the room is in a layout that Hops does not offer it"})
+	const why = "it is outside the service window, or the room is in a layout that Hops does not offer it"
+	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: why})
+	if s.roundAt < model.Never || p.Admitted() == 0 && !s.speed.On() {
+		return
 	}
-	if s.roundAt == model.Never && (!full || changed > 0 || s.timeMatters(e)) && (e.Waiting > 0 || s.speed.On()) {
-		s.roundAt = e.Began() + (e.Now() - e.Began() + 1).Ceil(s.Round)
-		e.Wake(s.roundAt)
+	if !full || changed > 0 || s.timeMatters(p) {
+		s.roundAt = p.NextRound(p.Now()+1, s.Round)
+		p.Wake(s.roundAt)
 	}
 }
 
 // timeMatters reports whether a later round could differ though nothing else
 // happens: some waiting job's priority is rising, and it counts.
-func (s *Scheduler) timeMatters(e *engine.Engine) bool {
-	for _, q := range e.Queues {
-		for _, class := range q.Classes {
-			for j := class.First; j != nil && s.Lambda > 0; j = j.Next() {
-				// Past this ratio it outranks all that it ever will, so if it still
-				// does not run, rounds cannot help it.
-				const hopeless = 1000
-				if j.Duration < model.Never && (s.priority(j, e.Now()) < hopeless || slices.ContainsFunc(e.Running, finite)) {
+func (s *Scheduler) timeMatters(p engine.Pass) bool {
+	// Past this ratio a job outranks all that it ever will, so if it still does
+	// not run, rounds cannot help it.
+	const hopeless = 1000
+	if s.Lambda == 0 {
+		return false
+	}
+	someWillEnd := slices.ContainsFunc(p.Running(), finite)
+	for _, q := range p.Queues() {
+		for class := range q.Classes {
+			for j := range class.Jobs {
+				if finite(j) && (someWillEnd || s.priority(j, p.Now()) < hopeless) {
 					return true
 				}
 			}
@@ -95,30 +105,31 @@ func (s *Scheduler) timeMatters(e *engine.Engine) bool {
 	return false
 }
 
-func finite(j *engine.Job) bool { return j.End < model.Never }
+func finite(j *engine.Job) bool { return !j.Endless() }
 
 // priority is the latency ratio: time waited over expected run time.
 func (s *Scheduler) priority(j *engine.Job, now model.Time) float64 {
-	if j.Duration >= model.Never {
+	if j.Endless() {
 		return 0
 	}
-	waited := j.Wait(now)
-	return float64(waited-waited%refresh) / (float64(max(j.Duration, model.Second)) * s.layouts.meanSlowness(j.Class.Shape))
+	waited := j.Waited(now)
+	duration := max(s.oracle.Spec(j.Submission()).Duration, model.Second)
+	return float64(waited-waited%refresh) / (float64(duration) * s.layouts.meanSlowness(j.Class().Shape()))
 }
 
 // plan assigns the queue's GPUs: all of them if full, and else the idle ones.
-func (s *Scheduler) plan(e *engine.Engine, q *engine.Queue, full bool) (changed int) {
+func (s *Scheduler) plan(p engine.Pass, q *engine.Queue, full bool) (changed int) {
 	var ranked []*entry
 	add := func(j *engine.Job) {
-		ranked = append(ranked, &entry{job: j, weight: s.priority(j, e.Now()), sensitivity: s.speed.Sensitivity(j)})
+		ranked = append(ranked, &entry{job: j, weight: s.priority(j, p.Now()), sensitivity: s.speed.Sensitivity(j)})
 	}
-	for _, class := range q.Classes {
-		for j := class.First; j != nil; j = j.Next() {
+	for class := range q.Classes {
+		for j := range class.Jobs {
 			add(j)
 		}
 	}
-	for _, j := range e.Running {
-		if full && j.Class.Queue == q {
+	for _, j := range p.Running() {
+		if full && j.Class().Queue() == q {
 			add(j)
 		}
 	}
@@ -126,22 +137,26 @@ func (s *Scheduler) plan(e *engine.Engine, q *engine.Queue, full bool) (changed 
 		return 0
 	}
 	slices.SortFunc(ranked, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), int(b.job.State)-int(a.job.State), int(a.job.Index-b.job.Index))
+		return cmp.Or(
+			cmp.Compare(b.weight, a.weight),
+			cmp.Compare(b.job.State(), a.job.State()), // running before waiting
+			cmp.Compare(a.job.Index(), b.job.Index()),
+		)
 	})
-	totals := q.Totals()
+	totals := q.Pool().Totals()
 	window, behind := cutWindow(ranked, totals.GPU)
 	if !full {
 		window, behind = fillFragments(window, behind, totals.FreeGPU()), nil
 	}
 	s.weigh(window)
-	d := schedule.NewDraft(e)
+	d := schedule.NewDraft(p)
 	for _, out := range behind {
 		d.Lift(out.job)
 	}
-	(&assignment{Draft: d, c: e.Cluster, layouts: s.layouts, entries: window}).solve(full)
+	(&assignment{Draft: d, c: p.Cluster(), layouts: s.layouts, entries: window}).solve(full)
 	for _, out := range behind { // to stop one only to start it again would help nobody
-		if j := out.job; j.State == engine.Running && e.Cluster.CanTake(j.Slots) {
-			d.Put(j, engine.Grant{Slots: j.Slots, Shape: j.Shape})
+		if j := out.job; j.State() == engine.Running && p.Cluster().CanTake(j.Slots()) {
+			d.Put(j, engine.Grant{Slots: j.Slots(), Shape: j.Shape()})
 		}
 	}
 	return d.Commit(func(*engine.Job) model.Time { return s.Restart })
@@ -152,8 +167,9 @@ func (s *Scheduler) plan(e *engine.Engine, q *engine.Queue, full bool) (changed 
 func cutWindow(ranked []*entry, size model.Amount) (window, behind []*entry) {
 	var demand model.Amount
 	for _, en := range ranked {
-		if gpus := en.job.Class.Shape.Sum.GPU; demand < size || gpus == 0 {
-			window, demand = append(window, en), demand+gpus
+		if gpus := en.shape().Sum.GPU; demand < size || gpus == 0 {
+			window = append(window, en)
+			demand += gpus
 		} else {
 			behind = append(behind, en)
 		}
@@ -176,8 +192,9 @@ func fillFragments(window, behind []*entry, idle model.Amount) []*entry {
 		if inWindow/float64(len(window)) <= mean {
 			break
 		}
-		if en.sensitivity < mean && en.job.Class.Shape.Sum.GPU <= idle {
-			window, inWindow = append(window, en), inWindow+en.sensitivity
+		if en.sensitivity < mean && en.shape().Sum.GPU <= idle {
+			window = append(window, en)
+			inWindow += en.sensitivity
 		}
 	}
 	return window

@@ -48,7 +48,8 @@ func (l *layouts) meanSlowness(s *cluster.Shape) float64 {
 	}
 	sum, gpus := 0.0, 0.0
 	for _, g := range s.Pool.Groups {
-		sum, gpus = sum+g.GPU.Float()/l.speed.OfGroup(g), gpus+g.GPU.Float()
+		sum += g.GPU.Float() / l.speed.OfGroup(g)
+		gpus += g.GPU.Float()
 	}
 	if gpus == 0 {
 		return 1
@@ -74,7 +75,8 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 			return typ.speed == factor && (s.Size == 1 || typ.groups[0].GPUModel == g.GPUModel)
 		})
 		if at < 0 {
-			at, o.types = len(o.types), append(o.types, gpuType{speed: factor})
+			at = len(o.types)
+			o.types = append(o.types, gpuType{speed: factor})
 		}
 		o.types[at].groups = append(o.types[at].groups, g)
 	}
@@ -84,7 +86,7 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 	slices.SortStableFunc(o.types, func(a, b gpuType) int { return cmp.Compare(b.speed, a.speed) })
 	for i := range o.types {
 		typ := &o.types[i]
-		typ.single = c.Variant(s, model.StrictPack, func(g *cluster.Group) bool { return slices.Contains(typ.groups, g) })
+		typ.single = c.Variant(s, model.StrictPack, typ.has)
 	}
 	return o
 }
@@ -92,13 +94,13 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 // best returns the fastest configuration with room for a job, and its speed. Of
 // equally fast ones it takes a single server before a run.
 func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, speed float64) {
-	s := en.job.Class.Shape
+	s := en.shape()
 	o := l.of(c, s)
 	consider := func(found []cluster.Slot) {
 		if found == nil {
 			return
 		}
-		if v := l.speed.Of(c, en.job, s, found); v > speed {
+		if v := l.speed.Of(en.job, s, found); v > speed {
 			slots, speed = slices.Clone(found), v
 		}
 	}
@@ -120,6 +122,8 @@ func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, spe
 	return slots, speed
 }
 
+func (typ *gpuType) has(g *cluster.Group) bool { return slices.Contains(typ.groups, g) }
+
 func (typ *gpuType) capacity(need *cluster.Need) (bundles int) {
 	for _, g := range typ.groups {
 		bundles += g.Alive * min(g.Blank().Copies(need), 1<<20)
@@ -133,16 +137,16 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) 
 	for _, g := range groups {
 		free += g.FreeGPU()
 	}
-	if free < s.Sum.GPU || c.FirstFit().Place(s) == nil {
+	if free < s.Sum.GPU || !c.Fits(s) {
 		return nil
 	}
 	type server struct {
 		node             *cluster.Node
 		position, copies int
 	}
-	var usable []server
-	var run []server
-	position, first, held := 0, 0, 0
+	span := func(run []server) int { return run[len(run)-1].position - run[0].position }
+	var usable, run []server
+	var position, first, held int
 	for _, n := range c.Nodes {
 		if n.State == cluster.Gone || !slices.Contains(groups, n.Group) {
 			continue
@@ -152,15 +156,17 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) 
 			continue
 		}
 		usable = append(usable, server{n, position, min(n.Copies(need), s.Size)})
-		for held += usable[len(usable)-1].copies; held-usable[first].copies >= s.Size; first++ {
+		held += usable[len(usable)-1].copies
+		for ; held-usable[first].copies >= s.Size; first++ {
 			held -= usable[first].copies
 		}
-		if held >= s.Size && (run == nil || position-usable[first].position < run[len(run)-1].position-run[0].position) {
+		if held >= s.Size && (run == nil || span(usable[first:]) < span(run)) {
 			run = usable[first:]
 		}
 	}
 	var slots []cluster.Slot
-	t, left := c.Try(), s.Size
+	left := s.Size
+	t := c.Try()
 	defer t.Undo()
 	for _, sv := range run {
 		for count := min(sv.copies, left); count > 0; {
@@ -170,7 +176,9 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) 
 			}
 			slot := cluster.SlotOn(sv.node, need, sv.node.Tightest(need.Share), each)
 			t.Take(slot)
-			slots, count, left = append(slots, slot), count-each, left-each
+			slots = append(slots, slot)
+			count -= each
+			left -= each
 		}
 	}
 	return slots

@@ -22,31 +22,34 @@ type Config struct {
 func New(placer schedule.Placer, preempt bool) *schedule.Ordered {
 	policy := schedule.NewOrdered(schedule.ByPriority, schedule.Skipping, placer)
 	if preempt {
-		policy.MakeRoom = func(e *engine.Engine, j *engine.Job) []cluster.Slot { return evict(e, j, placer) }
+		policy.MakeRoom = func(p engine.Pass, j *engine.Job) []cluster.Slot { return evict(p, j, placer) }
 	}
 	return policy
 }
 
 // evict prefers victims of the lowest priority, and then those that started last.
-func evict(e *engine.Engine, j *engine.Job, placer schedule.Placer) []cluster.Slot {
-	if j.Owner.NonPreempting {
+func evict(p engine.Pass, j *engine.Job, placer schedule.Placer) []cluster.Slot {
+	if j.Owner().NonPreempting {
 		return nil
 	}
 	var candidates []*engine.Job
-	for _, other := range e.Running {
-		if other.Owner.Priority < j.Owner.Priority {
+	for _, other := range p.Running() {
+		if other.Owner().Priority < j.Owner().Priority {
 			candidates = append(candidates, other)
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *engine.Job) int {
-		return cmp.Or(cmp.Compare(a.Owner.Priority, b.Owner.Priority), cmp.Compare(b.Generation, a.Generation))
+		return cmp.Or(
+			cmp.Compare(a.Owner().Priority, b.Owner().Priority),
+			cmp.Compare(b.Generation(), a.Generation()),
+		)
 	})
-	victims, slots := schedule.Victims(e.Cluster, j.Shape, placer, candidates)
+	victims, slots := schedule.Victims(p.Cluster(), j.Shape(), placer, candidates)
 	for _, victim := range victims {
-		schedule.Restart(e, victim)
+		p.Requeue(victim)
 	}
 	if len(victims) > 0 {
-		e.Wake(e.Now()) // they may fit elsewhere
+		p.Wake(p.Now()) // they may fit elsewhere
 	}
 	return slots
 }

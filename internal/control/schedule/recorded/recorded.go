@@ -12,6 +12,7 @@ import (
 
 // Placer puts a job on its recorded nodes if they have room, and else anywhere.
 type Placer struct {
+	record   func(*engine.Job) *model.Recorded
 	byName   map[string]*cluster.Node
 	among    among
 	pinned   *cluster.Placer
@@ -19,8 +20,8 @@ type Placer struct {
 }
 
 // NewPlacer returns a placer for the nodes that c has now.
-func NewPlacer(c *cluster.Cluster, fallback schedule.Placer) *Placer {
-	p := &Placer{byName: c.ByName(), fallback: fallback}
+func NewPlacer(c *cluster.Cluster, record func(*engine.Job) *model.Recorded, fallback schedule.Placer) *Placer {
+	p := &Placer{record: record, byName: c.ByName(), fallback: fallback}
 	p.pinned = cluster.NewPlacer(c, &p.among)
 	return p
 }
@@ -28,7 +29,7 @@ func NewPlacer(c *cluster.Cluster, fallback schedule.Placer) *Placer {
 // Place returns nil if there is no room. The next call may overwrite the result.
 func (p *Placer) Place(j *engine.Job) []cluster.Slot {
 	p.among = p.among[:0]
-	if r := j.Recorded(); r != nil {
+	if r := p.record(j); r != nil {
 		for _, name := range r.Nodes {
 			if n := p.byName[name]; n != nil {
 				p.among = append(p.among, n)
@@ -36,11 +37,11 @@ func (p *Placer) Place(j *engine.Job) []cluster.Slot {
 		}
 	}
 	if len(p.among) > 0 {
-		if slots := p.pinned.Place(j.Shape); slots != nil {
+		if slots := p.pinned.Place(j.Shape()); slots != nil {
 			return slots
 		}
 	}
-	return p.fallback.Place(j.Shape)
+	return p.fallback.Place(j.Shape())
 }
 
 // among is the Chooser that takes the first of a few nodes.
@@ -62,97 +63,51 @@ func (*among) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 // History is the policy that starts each job at its recorded time or, if there
 // is no room then, as soon after as there is. A job with no record never starts.
 type History struct {
+	clock  engine.Clock
 	placer *Placer
-	due    []waiter
+	due    []engine.Ref
 	// Late counts the jobs that could not start on time.
 	Late int
 }
 
-type waiter struct {
-	job        *engine.Job
-	generation uint64
+// NewHistory returns the policy.
+func NewHistory(clock engine.Clock, placer *Placer) *History {
+	return &History{clock: clock, placer: placer}
 }
 
-// NewHistory returns the policy.
-func NewHistory(placer *Placer) *History { return &History{placer: placer} }
-
 // Enqueue implements engine.Scheduler.
-func (h *History) Enqueue(e *engine.Engine, j *engine.Job) {
-	w := waiter{j, j.Generation}
-	switch r := j.Recorded(); {
+func (h *History) Enqueue(v engine.View, j *engine.Job) {
+	ref := j.Ref()
+	switch r := h.placer.record(j); {
 	case r == nil:
-	case r.Start <= e.Now():
-		h.due = append(h.due, w)
+	case r.Start <= v.Now():
+		h.due = append(h.due, ref)
 	default:
-		e.At(r.Start, engine.WhileJobsWait, func() {
-			h.due = append(h.due, w)
-			e.Reschedule()
+		h.clock.At(r.Start, engine.WhileJobsWait, func() {
+			h.due = append(h.due, ref)
+			h.clock.Reschedule()
 		})
 	}
 }
 
 // Schedule implements engine.Scheduler.
-func (h *History) Schedule(e *engine.Engine) {
-	h.due = slices.DeleteFunc(h.due, func(w waiter) bool {
-		if w.job.Generation != w.generation {
-			return true
-		}
-		slots := h.placer.Place(w.job)
-		if slots == nil {
-			return false
-		}
-		if e.Now() > w.job.Recorded().Start {
-			h.Late++
-		}
-		e.Start(w.job, slots)
-		return true
-	})
-	for _, q := range e.Queues {
-		e.RefuseAll(q, engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
-	}
-}
-
-// Carry starts the jobs that were already running when the record began, and
-// leaves all others, and any that find no room, to another policy.
-type Carry struct {
-	engine.Scheduler
-	Placer *Placer
-
-	carried []*engine.Job
-}
-
-// Enqueue implements engine.Scheduler.
-func (c *Carry) Enqueue(e *engine.Engine, j *engine.Job) {
-	if j.Carried() && j.Preemptions == 0 {
-		c.carried = append(c.carried, j)
-	} else {
-		c.Scheduler.Enqueue(e, j)
-	}
-}
-
-// Schedule implements engine.Scheduler.
-func (c *Carry) Schedule(e *engine.Engine) {
-	for _, j := range c.carried {
-		if slots := c.Placer.Place(j); slots != nil {
-			e.Start(j, slots)
-		} else {
-			c.Scheduler.Enqueue(e, j)
+func (h *History) Schedule(p engine.Pass) {
+	for _, ref := range h.due {
+		if ref.Current() {
+			h.try(p, ref.Job())
 		}
 	}
-	c.carried = nil
-	c.Scheduler.Schedule(e)
+	h.due = slices.DeleteFunc(h.due, func(ref engine.Ref) bool { return !ref.Current() })
+	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
 }
 
-// Observe passes events on to the other policy, if it wants them.
-func (c *Carry) Observe(e *engine.Engine, ev engine.Event) {
-	if o, ok := c.Scheduler.(engine.Observer); ok {
-		o.Observe(e, ev)
+func (h *History) try(p engine.Pass, j *engine.Job) {
+	slots := h.placer.Place(j)
+	if slots == nil {
+		return
 	}
-}
-
-// Elapse implements engine.Observer.
-func (c *Carry) Elapse(e *engine.Engine, to model.Time) {
-	if o, ok := c.Scheduler.(engine.Observer); ok {
-		o.Elapse(e, to)
+	if p.Now() > h.placer.record(j).Start {
+		h.Late++
 	}
+	p.Start(j, slots)
 }

@@ -20,23 +20,26 @@ type counter struct {
 	account   string
 }
 
+var untested = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
+
 // backfill takes the waiting jobs in order. Each starts if it can run to its
 // time limit on nodes that no earlier job has reserved, and otherwise reserves
 // whole nodes for its expected start.
 //
 // A plan lasts only for its cycle, so all that matters is which jobs start. The
 // cycle therefore ends with the last job that still could.
-func (s *Scheduler) backfill(e *engine.Engine) {
-	now, grid := wholeSeconds(e.Now()), s.cfg.BFResolution
-	s.plan.reset(s.clock.onGrid(now, grid), s.clock.onGrid(now+model.Time(s.cfg.BFWindow), grid), s.rooms.up, len(s.rooms.held))
+func (s *Scheduler) backfill(p engine.Pass) {
+	now, grid := wholeSeconds(p.Now()), s.cfg.BFResolution
+	horizon := now + model.Time(s.cfg.BFWindow)
+	s.plan.reset(s.clock.onGrid(now, grid), s.clock.onGrid(horizon, grid), s.rooms.up, len(s.rooms.held))
 	for _, r := range s.reservations {
 		if r.To > now {
 			s.plan.reserve(r.nodes, promise{from: max(r.From, s.plan.begin), name: r.Reservation}, r.To)
 		}
 	}
-	for _, q := range e.Queues {
-		for _, class := range q.Classes { // the verdict on a class that fits and is reached will replace this
-			s.classOf(class).verdict = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
+	for _, q := range p.Queues() {
+		for _, class := range q.AllClasses() { // the verdict on a class that fits and is reached will replace this
+			s.classOf(class).verdict = untested
 		}
 	}
 	s.cycle = cycle{counts: s.cycle.counts}
@@ -47,29 +50,30 @@ func (s *Scheduler) backfill(e *engine.Engine) {
 	if s.testsAll {
 		last = min(last, s.cfg.BFMaxJobTest-1)
 	}
-	for i := 0; e.Err() == nil && !s.cycleIsOver(); i++ {
-		for !s.exhaustive && last >= i && !s.mightStart(e, s.queue[last]) {
+	for i := 0; p.Err() == nil && !s.cycleIsOver(); i++ {
+		for !s.exhaustive && last >= i && !s.mightStart(p, s.queue[last]) {
 			last--
 		}
 		if i > last {
 			break
 		}
-		if w := s.queue[i]; s.mayRun(w, e.Now()) && s.withinCycleLimits(w) {
-			s.cycle.tested++
-			s.test(e, w)
+		if w := s.queue[i]; s.mayRun(w, p.Now()) && s.withinCycleLimits(w) {
+			s.countTest(w)
+			s.test(p, w)
 		}
 	}
 	s.compact()
 }
 
 func (s *Scheduler) cycleIsOver() bool {
-	return s.cycle.tested >= s.cfg.BFMaxJobTest || s.cycle.started >= cmp.Or(s.cfg.BFMaxJobStart, s.cycle.started+1) ||
+	return s.cycle.tested >= s.cfg.BFMaxJobTest ||
+		s.cfg.BFMaxJobStart > 0 && s.cycle.started >= s.cfg.BFMaxJobStart ||
 		len(s.plan.slices) > cmp.Or(s.cfg.BFNodeSpaceSize, s.cfg.BFMaxJobTest)
 }
 
 // mightStart reports false only for a job that cannot start in this cycle.
-func (s *Scheduler) mightStart(e *engine.Engine, w *waiter) bool {
-	cl, now := w.class, e.Now()
+func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
+	cl, now := w.class, p.Now()
 	switch {
 	case !w.waiting():
 		return false
@@ -82,10 +86,13 @@ func (s *Scheduler) mightStart(e *engine.Engine, w *waiter) bool {
 	}
 	var obstacle *promise
 	lacking := max(1, cl.nodes)
-	for n := range s.rooms.now(cl.Shape.Parts[0].Need).fits.all {
+	for n := range s.rooms.now(cl.Shape().Parts[0].Need).fits.all {
 		if s.plan.promised.has(n) && s.plan.first[n].from <= wholeSeconds(now)+w.limit {
 			obstacle = &s.plan.first[n]
-		} else if lacking--; lacking == 0 {
+			continue
+		}
+		lacking--
+		if lacking == 0 {
 			return true
 		}
 	}
@@ -100,54 +107,73 @@ func (p *promise) reason() engine.Reason {
 	return engine.Reason{Cause: model.Reserved, Ahead: p.job, Detail: p.name}
 }
 
+// cycleLimit bounds the jobs of one kind that a cycle tests; 0 is no limit.
+type cycleLimit struct {
+	counter
+	most int
+}
+
+func (s *Scheduler) cycleLimits(w *waiter) [4]cycleLimit {
+	o := w.job.Owner()
+	return [...]cycleLimit{
+		{counter{'b', w.partition, o.User, ""}, s.cfg.BFMaxJobUserPart},
+		{counter{'p', w.partition, "", ""}, s.cfg.BFMaxJobPart},
+		{counter{'a', nil, o.User, o.Account}, s.cfg.BFMaxJobAssoc},
+		{counter{'u', nil, o.User, ""}, s.cfg.BFMaxJobUser},
+	}
+}
+
 func (s *Scheduler) withinCycleLimits(w *waiter) bool {
-	cfg, o := s.cfg, w.job.Owner
-	if cfg.BFMaxJobUserPart+cfg.BFMaxJobPart+cfg.BFMaxJobAssoc+cfg.BFMaxJobUser == 0 {
+	if s.testsAll {
 		return true
 	}
-	limits := [...]struct {
-		counter
-		most int
-	}{
-		{counter{'b', w.partition, o.User, ""}, cfg.BFMaxJobUserPart}, {counter{'p', w.partition, "", ""}, cfg.BFMaxJobPart},
-		{counter{'a', nil, o.User, o.Account}, cfg.BFMaxJobAssoc}, {counter{'u', nil, o.User, ""}, cfg.BFMaxJobUser},
-	}
-	for _, l := range limits {
+	for _, l := range s.cycleLimits(w) {
 		if l.most > 0 && s.cycle.counts[l.counter] >= l.most {
 			return false
-		}
-	}
-	for _, l := range limits {
-		if l.most > 0 {
-			s.cycle.counts[l.counter]++
 		}
 	}
 	return true
 }
 
+func (s *Scheduler) countTest(w *waiter) {
+	s.cycle.tested++
+	if s.testsAll {
+		return
+	}
+	for _, l := range s.cycleLimits(w) {
+		if l.most > 0 {
+			s.cycle.counts[l.counter]++
+		}
+	}
+}
+
 // test starts a job or reserves nodes for it.
-func (s *Scheduler) test(e *engine.Engine, w *waiter) {
-	now, grid, cl := wholeSeconds(e.Now()), s.cfg.BFResolution, w.class
-	if w.inReservation(e.Now()) {
+func (s *Scheduler) test(p engine.Pass, w *waiter) {
+	now, cl := wholeSeconds(p.Now()), w.class
+	grid := s.cfg.BFResolution
+	if w.inReservation(p.Now()) {
 		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
-		if s.try(e, w, w.reservation.set) {
+		started := s.try(p, w, w.reservation.set)
+		if started {
 			s.cycle.started++
 		}
 		return
 	}
-	s.all.setBoth(s.rooms.pools[cl.Queue.ID], s.rooms.up)
+	s.all.setBoth(s.rooms.pools[cl.Queue().ID()], s.rooms.up)
 	s.sweep.begin(&s.plan, s.all)
 	later := s.sweep.free(s.among, now, now+w.limit)
-	if s.try(e, w, s.among) {
+	started := s.try(p, w, s.among)
+	if started {
 		s.cycle.started++
 		return
 	}
 	s.noteObstacle(cl)
 	reserved := counter{kind: 'r', partition: w.partition}
-	if most := s.cfg.BFJobPartCountReserve; !s.mayReserve(w, e.Now()) || most > 0 && s.cycle.counts[reserved] >= most {
+	most := s.cfg.BFJobPartCountReserve
+	if !s.mayReserve(w, p.Now()) || most > 0 && s.cycle.counts[reserved] >= most {
 		return
 	}
-	ready := s.rooms.ahead(cl.Shape.Parts[0].Need).readying(s.ready)
+	ready := s.rooms.ahead(cl.Shape().Parts[0].Need).readying(s.ready)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
 		// With too few nodes by then, the forecast could only send the job later.
 		if later > 0 && !s.exhaustive && !ready.by(later).shares(s.among, max(1, cl.nodes)) {
@@ -169,7 +195,7 @@ func (s *Scheduler) test(e *engine.Engine, w *waiter) {
 			from = start
 			continue
 		}
-		s.plan.reserve(nodes, promise{from: begin, job: w.job.Job}, max(end, begin+grid))
+		s.plan.reserve(nodes, promise{from: begin, job: w.job.Submission()}, max(end, begin+grid))
 		if s.cfg.BFJobPartCountReserve > 0 {
 			s.cycle.counts[reserved]++
 		}
@@ -183,7 +209,7 @@ func (s *Scheduler) noteObstacle(cl *class) {
 		return
 	}
 	var obstacle *promise
-	for n := range s.rooms.now(cl.Shape.Parts[0].Need).fits.all {
+	for n := range s.rooms.now(cl.Shape().Parts[0].Need).fits.all {
 		if !s.among.has(n) && s.plan.promised.has(n) {
 			obstacle = &s.plan.first[n]
 			break
@@ -194,5 +220,6 @@ func (s *Scheduler) noteObstacle(cl *class) {
 
 // mayReserve reports whether a job is old and urgent enough to hold others up.
 func (s *Scheduler) mayReserve(w *waiter, now model.Time) bool {
-	return now-w.since >= s.cfg.BFMinAgeReserve && (s.cfg.Priority == "basic" || w.priority >= int64(s.cfg.BFMinPrioReserve))
+	urgent := s.cfg.Priority == "basic" || w.priority >= int64(s.cfg.BFMinPrioReserve)
+	return urgent && now-w.since >= s.cfg.BFMinAgeReserve
 }

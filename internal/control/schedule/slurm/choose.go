@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -23,25 +24,30 @@ type class struct {
 }
 
 func (s *Scheduler) classOf(c *engine.Class) *class {
-	s.classes = append(s.classes, make([]*class, max(0, c.ID+1-len(s.classes)))...)
-	if s.classes[c.ID] == nil {
-		shape, need := c.Shape, c.Shape.Parts[0].Need
-		mayShare := slices.ContainsFunc(shape.Pool.Groups, func(g *cluster.Group) bool { return need.Allowed[g.ID] && g.Blank().Copies(need) > 1 })
-		s.classes[c.ID] = &class{Class: c, judged: -1}
-		if len(shape.Parts) == 1 && (shape.Size == 1 || shape.Request.Strategy == model.StrictSpread || !mayShare) {
-			s.classes[c.ID].nodes = shape.Size
-		}
+	known := dense.At(&s.classes, c.ID())
+	if *known == nil {
+		*known = &class{Class: c, nodes: nodesOf(c.Shape()), judged: -1}
 	}
-	return s.classes[c.ID]
+	return *known
+}
+
+func nodesOf(shape *cluster.Shape) int {
+	need := shape.Parts[0].Need
+	holdsSeveral := func(g *cluster.Group) bool { return need.Allowed[g.ID] && g.Blank().Copies(need) > 1 }
+	mayShare := shape.Request.Strategy != model.StrictSpread && slices.ContainsFunc(shape.Pool.Groups, holdsSeveral)
+	if len(shape.Parts) > 1 || shape.Size > 1 && mayShare {
+		return 0
+	}
+	return shape.Size
 }
 
 // fitsNow reports whether the class's jobs fit, reservations and limits aside.
 func (s *Scheduler) fitsNow(cl *class) bool {
 	if cl.judged != s.rooms.version() {
 		cl.judged = s.rooms.version()
-		cl.fits = s.rooms.now(cl.Shape.Parts[0].Need).fits.atLeast(max(1, cl.nodes))
+		cl.fits = s.rooms.now(cl.Shape().Parts[0].Need).fits.atLeast(max(1, cl.nodes))
 		if cl.fits && cl.nodes == 0 {
-			cl.fits = s.rooms.cluster.FirstFit().Place(cl.Shape) != nil
+			cl.fits = s.rooms.cluster.Fits(cl.Shape())
 		}
 	}
 	return cl.fits
@@ -53,7 +59,7 @@ func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 	if !s.fitsNow(cl) {
 		return nil
 	}
-	need := cl.Shape.Parts[0].Need
+	need := cl.Shape().Parts[0].Need
 	s.usable.setBoth(among, s.rooms.now(need).fits)
 	if !s.usable.atLeast(max(1, cl.nodes)) {
 		return nil
@@ -67,7 +73,7 @@ func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 		return s.slots
 	}
 	clear(s.usable)
-	for _, part := range cl.Shape.Parts {
+	for _, part := range cl.Shape().Parts {
 		s.usable.addAll(s.rooms.now(part.Need).fits)
 	}
 	s.usable.removeAll(among)
@@ -76,7 +82,7 @@ func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 	for n := range s.usable.all {
 		t.Hide(n)
 	}
-	return s.gangPlacer().Place(cl.Shape)
+	return s.gangPlacer().Place(cl.Shape())
 }
 
 func (s *Scheduler) gangPlacer() *cluster.Placer { return cmp.Or(s.placer, s.rooms.cluster.FirstFit()) }

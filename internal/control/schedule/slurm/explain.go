@@ -8,31 +8,17 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// explain gives every waiting job its reason, and reports whether any fits.
-func (s *Scheduler) explain(e *engine.Engine) (anyFits bool) {
-	// The jobs of a long queue that were over a limit keep that reason for this long.
-	const reasonLife, longQueue = 30 * model.Second, 256
-	now := e.Now()
-	if s.stale && (len(s.queue) < longQueue || now >= s.reviewed+reasonLife) {
-		s.stale, s.reviewed = false, now
-		for _, q := range e.Queues {
-			q.ClearReasons()
-		}
-		for _, w := range s.queue {
-			if reason, ok := w.obstacle(now); ok {
-				w.job.RefuseOnly(reason)
-			}
-		}
-	}
-	for _, q := range e.Queues {
-		for _, engineLine := range q.Classes {
-			cl := s.classOf(engineLine)
+// explain gives every admitted job its reason, and reports whether any job fits.
+func (s *Scheduler) explain(p engine.Pass) (anyFits bool) {
+	for _, q := range p.Queues() {
+		for _, class := range q.AllClasses() {
+			cl := s.classOf(class)
 			if s.fitsNow(cl) {
 				anyFits = true
-				cl.Refuse(s.whyNot(cl))
+				p.Refuse(class, s.whyNot(cl))
 			} else {
 				cl.verdict = engine.Reason{}
-				e.NoRoom(engineLine)
+				p.NoRoom(class)
 			}
 		}
 	}
@@ -44,11 +30,9 @@ func (s *Scheduler) whyNot(cl *class) engine.Reason {
 	if s.clock.cycle < model.Never {
 		return cl.verdict
 	}
-	ahead := s.blockers[cl.Queue.ID]
-	if i := slices.IndexFunc(s.blockers, func(j *model.Job) bool { return j != nil }); i >= 0 {
-		ahead = cmp.Or(ahead, s.blockers[i])
-	}
-	if ahead == nil || cl.verdict.Cause == model.Reserved && s.avoidReservations(s.among, s.engine.Now(), model.Never) != "" {
+	ahead := cmp.Or(s.blockers[cl.Queue().ID()], cmp.Or(s.blockers...))
+	reservationToCome := slices.ContainsFunc(s.reservations, func(r *reservation) bool { return r.To > s.timers.Now() })
+	if ahead == nobody || cl.verdict.Cause == model.Reserved && reservationToCome {
 		return cl.verdict
 	}
 	return engine.Reason{Cause: model.Behind, Ahead: ahead}

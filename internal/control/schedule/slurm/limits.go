@@ -22,7 +22,7 @@ func (m measure) String() string { return [...]string{"gpus", "cpus", "memory", 
 
 // of returns a job's size, in the units of model.Amount or in bytes.
 func (m measure) of(j *engine.Job) int64 {
-	switch shape := j.Class.Shape; m {
+	switch shape := j.Class().Shape(); m {
 	case gpus:
 		return int64(shape.Sum.GPU)
 	case cpus:
@@ -127,7 +127,7 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 
 // neverAllowed names a limit that the job is over on its own, or returns "".
 func (w *waiter) neverAllowed() string {
-	if w.maxTime > 0 && w.job.TimeLimit > w.maxTime {
+	if w.maxTime > 0 && w.job.TimeLimit() > w.maxTime {
 		return fmt.Sprintf("its time limit is above %s, which is %v", w.maxTimeOf, w.maxTime)
 	}
 	for _, q := range w.perJob {

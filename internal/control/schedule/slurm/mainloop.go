@@ -7,18 +7,21 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+// nobody is the Submission of no job.
+var nobody engine.Submission
+
 // mainLoop starts jobs in order. The first that does not fit closes its
 // partition's nodes to all that follow, whatever their partition. It knows
 // nothing of backfill's plan. It reports whether it looked at all it needed to.
-func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
+func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 	defer s.compact()
-	now, depth := e.Now(), 0
+	now, depth := p.Now(), 0
 	copy(s.all, s.rooms.up)
 	clear(s.blockers)
 	clear(s.cycle.counts)
 	var stuck []*reservation
 	for _, w := range s.queue {
-		if e.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
+		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
 			break
 		}
 		if most := s.cfg.PartitionJobDepth; most > 0 {
@@ -32,22 +35,27 @@ func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
 		if !full && depth > s.cfg.DefaultQueueDepth+1 {
 			return false
 		}
-		pool := w.class.Queue.ID
+		pool := w.class.Queue().ID()
 		if w.inReservation(now) {
-			if r := w.reservation; s.mayRun(w, now) && !slices.Contains(stuck, r) && !s.try(e, w, r.set) {
-				stuck = append(stuck, r)
+			if s.mayRun(w, now) && !slices.Contains(stuck, w.reservation) {
+				started := s.try(p, w, w.reservation.set)
+				if !started {
+					stuck = append(stuck, w.reservation)
+				}
 			}
 			continue
 		}
-		if s.blockers[pool] != nil || !s.mayRun(w, now) {
+		if s.blockers[pool] != nobody || !s.mayRun(w, now) {
 			continue
 		}
 		copy(s.among, s.all)
-		if name := s.avoidReservations(s.among, now, now+w.limit); name != "" {
+		name := s.avoidReservations(s.among, now, now+w.limit)
+		if name != "" {
 			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
 		}
-		if !s.try(e, w, s.among) && s.mayReserve(w, now) {
-			s.blockers[pool] = w.job.Job
+		started := s.try(p, w, s.among)
+		if !started && s.mayReserve(w, now) {
+			s.blockers[pool] = w.job.Submission()
 			s.all.removeAll(s.rooms.pools[pool])
 		}
 	}
@@ -55,13 +63,14 @@ func (s *Scheduler) mainLoop(e *engine.Engine, full bool) (complete bool) {
 }
 
 // try starts a job on some of the given nodes, by preempting if it must and may.
-func (s *Scheduler) try(e *engine.Engine, w *waiter, among nodeSet) bool {
+func (s *Scheduler) try(p engine.Pass, w *waiter, among nodeSet) bool {
 	slots := s.place(w, among)
 	if slots == nil && s.cfg.Preempt != "none" {
-		slots = s.preemptFor(e, w, among)
+		slots = s.preemptFor(p, w, among)
 	}
 	if slots != nil {
-		e.Start(w.job, slots)
+		p.Admit(w.job) // its hold may be out of date
+		p.Start(w.job, slots)
 	}
 	return slots != nil
 }

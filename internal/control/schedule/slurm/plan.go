@@ -3,6 +3,7 @@ package slurm
 import (
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -26,7 +27,7 @@ type slice struct {
 // promise is a reservation: for a waiting job, or else one that has a name.
 type promise struct {
 	from model.Time
-	job  *model.Job
+	job  engine.Submission
 	name string
 }
 

@@ -29,7 +29,8 @@ func qosRanks(all map[string]QOS) (map[string]int, error) {
 				}
 			}
 			if ranks[name] > len(all) {
-				return nil, input.Errorf("preemption among the QOS goes round in a circle").In("slurm.qos." + name + ".preempt")
+				err := input.Errorf("preemption among the QOS goes round in a circle")
+				return nil, err.In("slurm.qos." + name + ".preempt")
 			}
 		}
 	}
@@ -48,7 +49,7 @@ func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 
 // preemptFor stops as few of the least important jobs as will make room on the
 // given nodes, and returns the slots, or nil if that cannot be done.
-func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []cluster.Slot {
+func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) []cluster.Slot {
 	var candidates []*engine.Job
 	exempt := model.Time(s.cfg.PreemptExemptTime)
 	for _, own := range s.busy {
@@ -56,13 +57,13 @@ func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []clu
 			continue
 		}
 		for _, j := range own.running {
-			if !slices.ContainsFunc(j.Slots, func(slot cluster.Slot) bool { return among.has(slot.Node) }) {
+			if !slices.ContainsFunc(j.Slots(), func(slot cluster.Slot) bool { return among.has(slot.Node) }) {
 				continue
 			}
-			if j.Since+exempt <= e.Now() {
+			if j.Since()+exempt <= p.Now() {
 				candidates = append(candidates, j)
 			} else {
-				s.lookAgainAt = min(s.lookAgainAt, j.Since+exempt)
+				s.lookAgainAt = min(s.lookAgainAt, j.Since()+exempt)
 			}
 		}
 	}
@@ -71,26 +72,30 @@ func (s *Scheduler) preemptFor(e *engine.Engine, w *waiter, among nodeSet) []clu
 	}
 	importance := func(j *engine.Job) int {
 		if s.cfg.Preempt == "qos" {
-			return s.owners[j.Owner].qos.Priority
+			return s.owners[j.Owner()].qos.Priority
 		}
-		return s.owners[j.Owner].partition.Tier
+		return s.owners[j.Owner()].partition.Tier
 	}
 	slices.SortFunc(candidates, func(a, b *engine.Job) int {
-		return cmp.Or(cmp.Compare(importance(a), importance(b)), cmp.Compare(len(a.Slots), len(b.Slots)), cmp.Compare(a.Index, b.Index))
+		return cmp.Or(
+			cmp.Compare(importance(a), importance(b)),
+			cmp.Compare(len(a.Slots()), len(b.Slots())),
+			cmp.Compare(a.Index(), b.Index()),
+		)
 	})
-	t := e.Cluster.Try()
-	for n := range s.rooms.pools[w.class.Queue.ID].all {
+	t := p.Cluster().Try()
+	for n := range s.rooms.pools[w.class.Queue().ID()].all {
 		if !among.has(n) {
 			t.Hide(n)
 		}
 	}
-	victims, slots := schedule.Victims(e.Cluster, w.class.Shape, s.gangPlacer(), candidates)
+	victims, slots := schedule.Victims(p.Cluster(), w.class.Shape(), s.gangPlacer(), candidates)
 	t.Undo()
 	for _, j := range victims {
-		if s.owners[j.Owner].preemptMode == "requeue" && s.cfg.JobRequeue {
-			schedule.Restart(e, j)
+		if s.owners[j.Owner()].preemptMode == "requeue" && s.cfg.JobRequeue {
+			p.Requeue(j)
 		} else {
-			e.Reject(j, "it was preempted and cancelled")
+			p.Reject(j, "it was preempted and cancelled")
 		}
 	}
 	return slots

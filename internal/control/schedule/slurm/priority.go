@@ -15,7 +15,8 @@ type size struct{ cpu, memory, gpu, nodes float64 }
 func sizeOfGroups(groups []*cluster.Group) (s size) {
 	for _, g := range groups {
 		n := float64(g.Present)
-		s.nodes, s.gpu = s.nodes+n, s.gpu+n*g.Resources.GPU.Float()
+		s.nodes += n
+		s.gpu += n * g.Resources.GPU.Float()
 		if g.LimitsCPU {
 			s.cpu += n * g.Resources.CPU.Float()
 		}
@@ -27,7 +28,7 @@ func sizeOfGroups(groups []*cluster.Group) (s size) {
 }
 
 func sizeOf(cl *class) size {
-	sum := cl.Shape.Sum
+	sum := cl.Shape().Sum
 	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(max(1, cl.nodes))}
 }
 
@@ -54,10 +55,13 @@ func (s *Scheduler) basePriority(w *waiter) float64 {
 		sum += float64(float64(cfg.WeightJobSize) * s.sizeFactor(job, w.limitOf(w.job)))
 	}
 	if weights := cfg.WeightTRES; weights.given {
-		if all := sizeOfGroups(w.class.Queue.Groups); !cfg.NoNormalTRES {
-			job = size{ratio(job.cpu, all.cpu), ratio(job.memory, all.memory), ratio(job.gpu, all.gpu), ratio(job.nodes, all.nodes)}
+		if all := sizeOfGroups(w.class.Queue().Pool().Groups); !cfg.NoNormalTRES {
+			job = size{
+				ratio(job.cpu, all.cpu), ratio(job.memory, all.memory),
+				ratio(job.gpu, all.gpu), ratio(job.nodes, all.nodes),
+			}
 		}
-		sum += weights.value(job, strings.Join(w.job.Request.Models, "|"), false)
+		sum += weights.value(job, strings.Join(w.job.Request().Models, "|"), false)
 	}
 	return sum
 }
@@ -81,7 +85,8 @@ func (s *Scheduler) sizeFactor(job size, limit model.Time) float64 {
 func (w *Weights) value(s size, gpuModel string, largest bool) float64 {
 	// The conversions keep a compiler from fusing these with the sum, which would
 	// round differently on some processors.
-	cpu, memory, gpu, nodes := float64(w.cpu*s.cpu), float64(w.memory*s.memory), float64(w.gpu*s.gpu), float64(w.node*s.nodes)
+	cpu, memory := float64(w.cpu*s.cpu), float64(w.memory*s.memory)
+	gpu, nodes := float64(w.gpu*s.gpu), float64(w.node*s.nodes)
 	typed := float64(w.byModel[strings.ToLower(gpuModel)] * s.gpu)
 	if largest {
 		return max(cpu, memory, gpu, typed, nodes)
@@ -91,10 +96,10 @@ func (w *Weights) value(s size, gpuModel string, largest bool) float64 {
 
 // billing returns what each second of a job's running adds to its owner's usage.
 func (s *Scheduler) billing(own *owner, j *engine.Job) float64 {
-	job := sizeOf(s.classOf(j.Class))
-	job.nodes = float64(cluster.CountNodes(j.Slots))
-	first := s.rooms.cluster.Nodes[j.Slots[0].Node].Group
-	if j.Request.Exclusive && first.LimitsCPU {
+	job := sizeOf(s.classOf(j.Class()))
+	job.nodes = float64(cluster.CountNodes(j.Slots()))
+	first := s.rooms.cluster.Nodes[j.Slots()[0].Node].Group
+	if j.Request().Exclusive && first.LimitsCPU {
 		job.cpu, job.gpu = job.nodes*first.Resources.CPU.Float(), job.nodes*first.Resources.GPU.Float()
 	}
 	rate := max(1, job.cpu) // every Slurm job has a CPU
@@ -120,11 +125,11 @@ func (c *Config) period() model.Time { return max(model.Second, model.Time(c.Cal
 
 // reprioritise does the last calculation that was due, if it has not been done.
 // It must be called before usage changes.
-func (s *Scheduler) reprioritise(e *engine.Engine) {
-	if !s.cfg.drifts() || e.Now() < s.calculated+s.cfg.period() {
+func (s *Scheduler) reprioritise(now model.Time) {
+	if !s.cfg.drifts() || now < s.calculated+s.cfg.period() {
 		return
 	}
-	s.calculated += (e.Now() - s.calculated) / s.cfg.period() * s.cfg.period()
+	s.calculated += (now - s.calculated) / s.cfg.period() * s.cfg.period()
 	if s.cfg.WeightFairshare > 0 {
 		s.tree.rank(s.calculated)
 	}

@@ -14,7 +14,7 @@ type owner struct {
 	qosName     string
 	qos         QOS
 	share       *share
-	rank        int // orders classes before priority does
+	rank        int // orders owners before priority does
 	preemptMode string
 	preemptees  []string
 	quotas      []*quota
@@ -46,14 +46,19 @@ func (s *Scheduler) ownerOf(o *model.Owner) *owner {
 	if s.partitions[name] == nil {
 		s.partitions[name] = &partition{settings, name}
 	}
-	own := &owner{partition: s.partitions[name], qosName: cmp.Or(o.QOS, "normal"), share: s.tree.user(o.Account, o.User), qos: QOS{UsageFactor: 1}}
+	own := &owner{
+		partition: s.partitions[name], share: s.tree.user(o.Account, o.User),
+		qosName: cmp.Or(o.QOS, "normal"), qos: QOS{UsageFactor: 1},
+	}
 	if qos, ok := s.cfg.QOS[own.qosName]; ok {
 		own.qos, own.preemptees = qos, preemptees(qos)
 	}
-	own.rank, own.preemptMode = settings.Tier, cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
+	own.rank = settings.Tier
+	own.preemptMode = cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
 	if s.cfg.Preempt == "qos" {
 		const aboveAnyTier = 1 << 20
-		own.rank, own.preemptMode = own.rank+s.qosRanks[own.qosName]*aboveAnyTier, cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode)
+		own.rank += s.qosRanks[own.qosName] * aboveAnyTier
+		own.preemptMode = cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode)
 	}
 	s.addLimits(own, o)
 	s.owners[o] = own
@@ -64,7 +69,7 @@ func (s *Scheduler) ownerOf(o *model.Owner) *owner {
 type waiter struct {
 	*owner
 	job         *engine.Job
-	generation  uint64
+	ref         engine.Ref
 	class       *class
 	since       model.Time // when it began to age
 	notBefore   model.Time
@@ -75,7 +80,7 @@ type waiter struct {
 	index       engine.Index
 }
 
-func (w *waiter) waiting() bool { return w.job.Generation == w.generation }
+func (w *waiter) waiting() bool { return w.ref.Current() }
 
 // before is Slurm's order: reservations, then tiers, then priority, then age.
 func before(a, b *waiter) int {
@@ -96,52 +101,42 @@ func before(a, b *waiter) int {
 // limitOf returns how long Slurm expects a job to run.
 func (own *owner) limitOf(j *engine.Job) model.Time {
 	const unlimited = 365 * model.Day
-	return cmp.Or(j.TimeLimit, model.Time(own.partition.DefaultTime), own.maxTime, unlimited)
+	return cmp.Or(j.TimeLimit(), model.Time(own.partition.DefaultTime), own.maxTime, unlimited)
 }
 
-// admit puts the jobs that have begun to wait in the queue, or rejects them.
-func (s *Scheduler) admit(e *engine.Engine) {
-	for _, w := range s.fresh {
-		if !w.waiting() {
-			continue
-		}
-		j := w.job
-		w.owner, w.class, w.index, w.since = s.ownerOf(j.Owner), s.classOf(j.Class), j.Index, e.Now()
-		if why := w.neverAllowed(); why != "" {
-			e.Reject(j, why)
-			continue
-		}
-		if j.Class.First == j {
-			w.class.verdict = engine.Reason{} // no cycle has seen it yet
-		}
-		if j.Preemptions > 0 {
-			w.notBefore = e.Now() + s.cfg.RequeueDelay
-			w.since = w.notBefore
-			e.At(w.notBefore, engine.WhileJobsWait, func() { s.disturb(e) })
-		}
-		if name := j.Owner.Reservation; name != "" {
-			w.reservation = s.reservationOf(name, e.Now())
-			if w.reservation != nil {
-				w.notBefore = max(w.notBefore, w.reservation.From)
-			}
-		}
-		w.limit, w.base = w.limitOf(j), s.basePriority(w)
-		w.priority = s.priorityAt(w, e.Now())
-		i, _ := slices.BinarySearchFunc(s.queue, w, before)
-		s.queue = slices.Insert(s.queue, i, w)
-		s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas) == 0
-		if reason, ok := w.obstacle(e.Now()); ok {
-			j.RefuseOnly(reason)
-		}
+// insert puts a job that has begun to wait in its place in the queue.
+func (s *Scheduler) insert(w *waiter, now model.Time) {
+	j := w.job
+	w.class = s.classOf(j.Class())
+	w.index = j.Index()
+	w.since = now
+	if j.Class().Oldest() == j {
+		w.class.verdict = engine.Reason{} // no cycle has seen it yet
 	}
-	s.fresh = s.fresh[:0]
+	if j.Preemptions() > 0 {
+		w.notBefore = now + s.cfg.RequeueDelay
+		w.since = w.notBefore
+		s.timers.At(w.notBefore, engine.WhileJobsWait, s.disturb)
+	}
+	if name := j.Owner().Reservation; name != "" {
+		w.reservation = s.reservationOf(name, now)
+	}
+	if w.reservation != nil {
+		w.notBefore = max(w.notBefore, w.reservation.From)
+	}
+	w.limit = w.limitOf(j)
+	w.base = s.basePriority(w)
+	w.priority = s.priorityAt(w, now)
+	i, _ := slices.BinarySearchFunc(s.queue, w, before)
+	s.queue = slices.Insert(s.queue, i, w)
+	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas) == 0
 }
 
 // compact drops the jobs that have left the queue. They are near its head, so
 // the jobs before them move back and the long tail stays where it is.
 func (s *Scheduler) compact() {
 	s.fresh = slices.DeleteFunc(s.fresh, func(w *waiter) bool { return !w.waiting() })
-	gone, end := len(s.queue)+len(s.fresh)-s.engine.Waiting, 0
+	gone, end := len(s.queue)+len(s.fresh)-s.timers.Waiting(), 0
 	for ; gone > 0 && end < len(s.queue); end++ {
 		if !s.queue[end].waiting() {
 			gone--

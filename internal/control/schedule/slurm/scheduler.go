@@ -14,17 +14,19 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Scheduler is the policy. It is an engine.Scheduler and an engine.Observer.
+// Scheduler is the policy. It is an engine.Admitter, an engine.Scheduler and an engine.Meter.
 type Scheduler struct {
 	cfg    *Config
 	placer *cluster.Placer // nil for Slurm's own choice of nodes
-	random *rand.Rand
-	engine *engine.Engine // set at the first instant
+	timers engine.Clock
+	begun  bool
 	// exhaustive turns off the shortcuts of backfill, so that tests can check them.
 	exhaustive bool
 
-	queue, fresh []*waiter
-	classes      []*class // by Class.ID
+	queue        []*waiter
+	fresh        []*waiter // not yet in the queue
+	requeued     []*waiter // in the queue, and yet to be held
+	classes      []*class  // by Class.ID
 	owners       map[*model.Owner]*owner
 	busy         []*owner // those that have had a running job, if jobs may be preempted
 	partitions   map[string]*partition
@@ -41,8 +43,8 @@ type Scheduler struct {
 	clock       clock
 	jobsWaited  bool       // since the last instant
 	freed       bool       // a job has ended or a node has opened
-	stale       bool       // the reasons of single jobs may have changed
-	reviewed    model.Time // when they were last given
+	stale       bool       // the holds may have changed
+	reviewed    model.Time // when they were last reviewed
 	lookAgainAt model.Time // when a job becomes preemptable
 	// The timers last set, so as not to set them twice.
 	exemptWake, calcWake model.Time
@@ -51,7 +53,7 @@ type Scheduler struct {
 	plan     plan
 	sweep    sweep
 	cycle    cycle
-	blockers []*model.Job // by pool: the job at which the main loop stopped
+	blockers []engine.Submission // by pool: the job at which the main loop stopped
 
 	// Working space.
 	all, among, usable, tier, ready nodeSet
@@ -66,16 +68,30 @@ type Reservation struct {
 	Nodes []*cluster.Node
 }
 
-// New returns the policy. placer, if not nil, replaces Slurm's choice of nodes
-// for the jobs that start. random decides the timing within each second.
-func New(cfg *Config, c *cluster.Cluster, placer *cluster.Placer, reservations []Reservation, random *rand.Rand) (*Scheduler, error) {
+// Site is what the policy knows of a run before it begins.
+type Site struct {
+	Clock   engine.Clock
+	Cluster *cluster.Cluster
+	// Placer, if not nil, replaces Slurm's choice of nodes for the jobs that start.
+	Placer       *cluster.Placer
+	Reservations []Reservation
+	// Owners are those who have an account. A fair-share rank is out of them all.
+	Owners []*model.Owner
+	// Random decides the timing within each second.
+	Random *rand.Rand
+}
+
+// New returns the policy.
+func New(cfg *Config, site Site) (*Scheduler, error) {
 	s := &Scheduler{
-		cfg: cfg, placer: placer, random: random, rooms: rooms{cluster: c}, blockers: make([]*model.Job, len(c.Pools)),
+		cfg: cfg, placer: site.Placer, timers: site.Clock,
+		clock: newClock(cfg, site.Clock.Began(), site.Random), calculated: site.Clock.Began(), lookAgainAt: model.Never,
+		rooms: rooms{cluster: site.Cluster}, blockers: make([]engine.Submission, len(site.Cluster.Pools)),
 		owners: map[*model.Owner]*owner{}, partitions: map[string]*partition{}, quotas: map[quotaKey]*quota{},
-		running: map[engine.Index]uint64{}, cycle: cycle{counts: map[counter]int{}}, lookAgainAt: model.Never,
+		running: map[engine.Index]uint64{}, cycle: cycle{counts: map[counter]int{}},
 		testsAll: cfg.BFMaxJobUser+cfg.BFMaxJobPart+cfg.BFMaxJobAssoc+cfg.BFMaxJobUserPart == 0,
 	}
-	for _, r := range reservations {
+	for _, r := range site.Reservations {
 		kept := &reservation{Outage: r.Outage}
 		for _, n := range r.Nodes {
 			kept.nodes = append(kept.nodes, n.ID)
@@ -94,13 +110,22 @@ func New(cfg *Config, c *cluster.Cluster, placer *cluster.Placer, reservations [
 	var treeErr, ranksErr error
 	s.tree, treeErr = newFairTree(cfg)
 	s.qosRanks, ranksErr = qosRanks(cfg.QOS)
-	return s, cmp.Or(treeErr, ranksErr)
+	if err := cmp.Or(treeErr, ranksErr); err != nil {
+		return nil, err
+	}
+	if cfg.WeightFairshare > 0 {
+		for _, o := range site.Owners {
+			s.ownerOf(o)
+		}
+		s.tree.rank(site.Clock.Began())
+	}
+	return s, nil
 }
 
 // prepare brings all that depends on time or on nodes up to this instant.
-func (s *Scheduler) prepare(e *engine.Engine) {
-	if s.engine == nil {
-		s.begin(e)
+func (s *Scheduler) prepare() {
+	if !s.begun {
+		s.begin()
 	}
 	changed, grown := s.rooms.sync()
 	if grown {
@@ -114,73 +139,61 @@ func (s *Scheduler) prepare(e *engine.Engine) {
 			}
 		}
 	}
-	s.clock.catchUp(e.Now(), s.jobsWaited)
-	s.reprioritise(e)
+	s.clock.catchUp(s.timers.Now(), s.jobsWaited)
+	s.reprioritise(s.timers.Now())
 	if changed {
-		s.freed = s.freed || e.Now() > e.Began()
+		s.freed = s.freed || s.timers.Now() > s.timers.Began()
 		s.clock.changed()
 	}
 }
 
-func (s *Scheduler) begin(e *engine.Engine) {
-	s.engine, s.clock, s.calculated = e, newClock(s.cfg, e.Began(), s.random), e.Began()
-	if s.cfg.WeightFairshare > 0 { // a rank is out of all the users that there are
-		for i := range e.Jobs() {
-			s.ownerOf(e.Spec(engine.Index(i)).Owner)
-		}
-		s.tree.rank(e.Began())
-	}
+func (s *Scheduler) begin() {
+	s.begun = true
 	for _, r := range s.reservations {
 		for _, at := range []model.Time{r.From, r.To} {
-			if at > e.Now() {
-				e.At(at, engine.WhileJobsWait, func() { s.disturb(e) })
+			if at > s.timers.Now() {
+				s.timers.At(at, engine.WhileJobsWait, s.disturb)
 			}
 		}
 	}
 }
 
 // disturb is for timers: time alone has made a pass worth running.
-func (s *Scheduler) disturb(e *engine.Engine) {
-	s.prepare(e)
+func (s *Scheduler) disturb() {
+	s.prepare()
 	s.clock.changed()
-	s.clock.request(e.Now())
+	s.clock.request(s.timers.Now())
 	s.stale = true
-	e.Reschedule()
-}
-
-// Enqueue implements engine.Scheduler.
-func (s *Scheduler) Enqueue(_ *engine.Engine, j *engine.Job) {
-	s.fresh = append(s.fresh, &waiter{job: j, generation: j.Generation})
+	s.timers.Reschedule()
 }
 
 // Observe keeps track of the running jobs, whoever starts or stops them.
-func (s *Scheduler) Observe(e *engine.Engine, ev engine.Event) {
+func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	j, sign := ev.Job, int64(-1)
-	switch ev.Kind {
-	case engine.Started:
+	switch {
+	case ev.Kind == engine.Started:
 		sign = 1
-	case engine.Ended, engine.Preempted, engine.Failed, engine.Vacated:
-	case engine.Dropped:
+	case ev.Kind == engine.Dropped:
 		s.clock.changed()
 		return
-	default:
+	case !ev.Kind.Stopped():
 		return
 	}
-	s.prepare(e)
-	own := s.ownerOf(j.Owner)
+	s.prepare()
+	own := s.ownerOf(j.Owner())
 	if sign > 0 {
-		s.running[j.Index] = j.Generation
-		s.rooms.occupy(j.Slots, j.Generation, wholeSeconds(e.Now())+own.limitOf(j))
+		s.running[j.Index()] = j.Generation()
+		s.rooms.occupy(j.Slots(), j.Generation(), wholeSeconds(v.Now())+own.limitOf(j))
 	} else {
-		s.rooms.vacate(j.Slots, s.running[j.Index])
-		delete(s.running, j.Index)
+		s.rooms.vacate(j.Slots(), s.running[j.Index()])
+		delete(s.running, j.Index())
 		s.freed = true
 	}
 	if s.cfg.Preempt != "none" && own.preemptMode != "off" {
 		s.track(own, j, sign > 0)
 	}
 	if s.cfg.WeightFairshare > 0 {
-		s.tree.charge(own.share, e.Now(), float64(sign)*s.billing(own, j))
+		s.tree.charge(own.share, v.Now(), float64(sign)*s.billing(own, j))
 	}
 	own.count(j, sign)
 	s.stale = s.stale || len(own.quotas) > 0
@@ -199,14 +212,12 @@ func (s *Scheduler) track(own *owner, j *engine.Job, started bool) {
 	own.running = slices.Delete(own.running, i, i+1)
 }
 
-// Elapse implements engine.Observer.
-func (s *Scheduler) Elapse(e *engine.Engine, _ model.Time) { s.jobsWaited = e.Waiting > 0 }
+// Elapse implements engine.Meter.
+func (s *Scheduler) Elapse(v engine.View, _ model.Time) { s.jobsWaited = v.Waiting() > 0 }
 
 // Schedule implements engine.Scheduler.
-func (s *Scheduler) Schedule(e *engine.Engine) {
-	s.prepare(e)
-	now, c := e.Now(), &s.clock
-	s.takeArrivals(e)
+func (s *Scheduler) Schedule(p engine.Pass) {
+	now, c := p.Now(), &s.clock
 	// The report of an epilog's end starts a pass at once. With no epilog, the
 	// end of a job only asks for one, as a submission does.
 	atOnce := s.freed && s.cfg.Epilog && !s.cfg.Defer
@@ -215,43 +226,38 @@ func (s *Scheduler) Schedule(e *engine.Engine) {
 	}
 	due, full := c.takePass(now)
 	s.freed = false
-	if s.cfg.SchedInterval < model.Never && (due || atOnce) && s.mainLoop(e, full) {
-		c.unsettled = false
+	if s.cfg.SchedInterval < model.Never && (due || atOnce) {
+		complete := s.mainLoop(p, full)
+		c.unsettled = c.unsettled && !complete
 	}
-	if c.takeCycle(now) {
-		s.backfill(e)
+	cycleDue := c.takeCycle(now)
+	if cycleDue {
+		s.backfill(p)
 	}
 	if s.freed { // by preemption
 		s.freed = false
 		c.request(now + 1)
 	}
-	s.takeArrivals(e) // the jobs that were requeued
-	s.planWake(e, s.explain(e))
-}
-
-func (s *Scheduler) takeArrivals(e *engine.Engine) {
-	if len(s.fresh) > 0 {
-		s.clock.request(e.Now())
-		s.clock.changed()
-		s.admit(e)
-	}
-	s.compact()
+	s.takeArrivals(p.Gate()) // the jobs that were requeued
+	s.reviewHolds(p)
+	anyFits := s.explain(p)
+	s.planWake(p, anyFits)
 }
 
 // planWake asks for the next tick that could start something. If no job fits,
 // none can until something else happens.
-func (s *Scheduler) planWake(e *engine.Engine, anyFits bool) {
+func (s *Scheduler) planWake(p engine.Pass, anyFits bool) {
 	if at := s.lookAgainAt; at < model.Never && at != s.exemptWake {
 		s.exemptWake = at
-		e.At(at, engine.WhileJobsWait, func() { s.disturb(e) })
+		p.At(at, engine.WhileJobsWait, s.disturb)
 	}
 	s.lookAgainAt = model.Never
-	if e.Waiting == 0 || !anyFits && s.cfg.Preempt == "none" {
+	if p.Waiting() == 0 || !anyFits && s.cfg.Preempt == "none" {
 		return
 	}
-	e.Wake(s.clock.nextWork())
-	if at := s.calculated + s.cfg.period(); s.cfg.drifts() && e.Waiting > 1 && at != s.calcWake {
+	p.Wake(s.clock.nextWork())
+	if at := s.calculated + s.cfg.period(); s.cfg.drifts() && p.Waiting() > 1 && at != s.calcWake {
 		s.calcWake = at
-		e.At(at, engine.Incidental, e.Reschedule)
+		p.At(at, engine.Incidental, p.Reschedule)
 	}
 }

@@ -16,13 +16,11 @@ import (
 
 type startLog []string
 
-func (l *startLog) Observe(e *engine.Engine, ev engine.Event) {
+func (l *startLog) Observe(v engine.View, ev engine.Event) {
 	if ev.Kind == engine.Started {
-		*l = append(*l, fmt.Sprint(e.Now(), ev.Job.ID, ev.Job.Slots[0].Node))
+		*l = append(*l, fmt.Sprint(v.Now(), ev.Job.ID(), ev.Job.Slots()[0].Node))
 	}
 }
-
-func (*startLog) Elapse(*engine.Engine, model.Time) {}
 
 func TestShortcutsStartTheSameJobs(t *testing.T) {
 	for seed := range uint64(6) {
@@ -31,17 +29,20 @@ func TestShortcutsStartTheSameJobs(t *testing.T) {
 			cfg := config.NewTable[Config]().Defaults()
 			cfg.BFMaxJobTest, cfg.BFMaxJobUser = []int{500, 8}[seed%2], []int{0, 0, 2}[seed%3]
 			cfg.WeightAge, cfg.WeightFairshare = 1000, int(seed/3)*1000
-			c := cluster.New([]model.NodeType{synth.Node(10)})
-			s, err := New(&cfg, c, nil, nil, rand.New(rand.NewPCG(seed, 0)))
+			ledger := cluster.New([]model.NodeType{synth.Node(10)})
+			e, err := engine.New(ledger, jobs, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s, err := New(&cfg, Site{Clock: e.World().Clock(), Cluster: ledger.Cluster(), Random: rand.New(rand.NewPCG(seed, 0))})
 			if err != nil {
 				t.Fatal(err)
 			}
 			s.exhaustive = exhaustive
+			e.Stages = engine.Stages{Admitter: s, Scheduler: s}
 			var log startLog
-			e, err := engine.New(engine.Config{Cluster: c, Jobs: jobs, Scheduler: s, Observers: []engine.Observer{&log}})
-			if err != nil {
-				t.Fatal(err)
-			}
+			e.Watch(&log)
+			e.Watch(s)
 			if err := e.Run(context.Background(), nil); err != nil {
 				t.Fatal(err)
 			}

@@ -66,7 +66,7 @@ func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 // earliest returns when enough of the nodes have room for the class's largest
 // bundle: 0 for now, or Never.
 func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
-	m, lacking := s.rooms.ahead(cl.Shape.Parts[0].Need), max(1, cl.nodes)
+	m, lacking := s.rooms.ahead(cl.Shape().Parts[0].Need), max(1, cl.nodes)
 	s.usable.setBoth(among, m.fits)
 	for range s.usable.all {
 		lacking--
@@ -99,14 +99,14 @@ func (s *Scheduler) nodesFor(w *waiter, among nodeSet, f forecast) []cluster.Nod
 		return s.chosen
 	}
 	clear(s.usable)
-	s.addReady(w.class.Shape.Parts[0].Need, among, f.cut)
+	s.addReady(w.class.Shape().Parts[0].Need, among, f.cut)
 	return s.choose(w, s.usable)
 }
 
 // layOut fits a gang that is not one of Slurm's own shapes, filling the nodes in
 // order as they will be at cut. It leaves them in s.chosen.
 func (s *Scheduler) layOut(cl *class, among nodeSet, cut model.Time) bool {
-	shape := cl.Shape
+	shape := cl.Shape()
 	clear(s.usable)
 	for _, part := range shape.Parts {
 		s.addReady(part.Need, among, cut)

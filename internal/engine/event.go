@@ -5,20 +5,25 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Observer is told what happens. It may submit jobs and set timers, but must
-// leave starting and stopping things to a timer, which may be set for now.
+// Observer is told what happens. One that also holds a wider port may submit
+// jobs and set timers, but must leave starting and stopping things to a timer,
+// which may be set for now.
 type Observer interface {
 	// Observe reports an event after the books have changed.
-	Observe(e *Engine, ev Event)
-	// Elapse reports that the present state holds from e.Now() until to.
-	Elapse(e *Engine, to model.Time)
+	Observe(v View, ev Event)
+}
+
+// Meter is an Observer that also follows the passing of time.
+type Meter interface {
+	Observer
+	// Elapse reports that the present state holds from v.Now() until to.
+	Elapse(v View, to model.Time)
 }
 
 // EventKind says what happened.
 type EventKind uint8
 
-// The events. For Preempted, Failed, Vacated and Ended, Job.Slots still says
-// where the job was.
+// The events.
 const (
 	Arrived   EventKind = iota // the job became eligible and began to wait
 	Started                    // for the first time or again, also after Vacated
@@ -33,6 +38,9 @@ const (
 	NodeLeft
 )
 
+// Stopped reports whether a job has just left its nodes. Job.Slots still says where it was.
+func (k EventKind) Stopped() bool { return k >= Preempted && k <= Ended }
+
 // Event is one thing that happened to a job or to a node.
 type Event struct {
 	Kind   EventKind
@@ -41,11 +49,16 @@ type Event struct {
 	Detail string // why, in words, where the kind does not say
 }
 
-// Watch adds an observer.
-func (e *Engine) Watch(o Observer) { e.observers = append(e.observers, o) }
+// Watch adds an Observer or a Meter, after those that the run has.
+func (e *Engine) Watch(o Observer) {
+	e.observers = append(e.observers, o)
+	if m, ok := o.(Meter); ok {
+		e.meters = append(e.meters, m)
+	}
+}
 
 func (e *Engine) emit(ev Event) {
 	for _, o := range e.observers {
-		o.Observe(e, ev)
+		o.Observe(View{e}, ev)
 	}
 }

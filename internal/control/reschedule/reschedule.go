@@ -1,4 +1,6 @@
-package schedule
+// Package reschedule empties lightly used nodes by moving their jobs to fuller
+// ones. It works beside any policy, and sleeps while nothing changes.
+package reschedule
 
 import (
 	"cmp"
@@ -10,8 +12,8 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// ReschedulerSettings is the rescheduler.* keys.
-type ReschedulerSettings struct {
+// Settings is the rescheduler.* keys.
+type Settings struct {
 	On       *bool      `key:"enabled" main:"true" doc:"move running jobs off lightly used nodes; on by default only under policy drr"`
 	Interval model.Time `key:"interval" default:"5m" min:"1s" max:"365d" doc:"time between its cycles"`
 	Moves    int        `key:"moves" default:"16" min:"1" doc:"the most jobs that one cycle moves"`
@@ -20,11 +22,10 @@ type ReschedulerSettings struct {
 	Rest     model.Time `key:"rest" default:"30m" doc:"the least time between two moves of one job"`
 }
 
-// Rescheduler empties lightly used nodes by moving their jobs to fuller ones. It
-// is an engine.Source, so it works beside any policy, and it sleeps while
-// nothing changes.
+// Rescheduler is an engine.Observer.
 type Rescheduler struct {
-	ReschedulerSettings
+	Settings
+	pass     engine.Pass
 	tightest *cluster.Index
 	armed    bool
 	moved    map[engine.Index]moves
@@ -35,36 +36,31 @@ type moves struct {
 	last  model.Time
 }
 
-// NewRescheduler returns the component.
-func NewRescheduler(s ReschedulerSettings, c *cluster.Cluster) *Rescheduler {
-	return &Rescheduler{ReschedulerSettings: s, tightest: cluster.NewIndex(c, place.Tightest{}), moved: map[engine.Index]moves{}}
+// New returns the component.
+func New(s Settings, p engine.Pass) *Rescheduler {
+	tightest := cluster.NewIndex(p.Cluster(), place.Tightest{})
+	return &Rescheduler{Settings: s, pass: p, tightest: tightest, moved: map[engine.Index]moves{}}
 }
-
-// Begin implements engine.Source.
-func (*Rescheduler) Begin(*engine.Engine) {}
-
-// Elapse implements engine.Observer.
-func (*Rescheduler) Elapse(*engine.Engine, model.Time) {}
 
 // Observe sets the next cycle once there is something new for it to look at.
-func (r *Rescheduler) Observe(e *engine.Engine, ev engine.Event) {
+func (r *Rescheduler) Observe(_ engine.View, ev engine.Event) {
 	if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
-		delete(r.moved, ev.Job.Index)
+		delete(r.moved, ev.Job.Index())
 	}
-	r.arm(e)
+	r.arm()
 }
 
-func (r *Rescheduler) arm(e *engine.Engine) {
+func (r *Rescheduler) arm() {
 	if !r.armed {
 		r.armed = true
-		e.At(e.Began()+(e.Now()-e.Began()+1).Ceil(r.Interval), engine.WhileJobsWait, func() { r.cycle(e) })
+		r.pass.At(r.pass.NextRound(r.pass.Now()+1, r.Interval), engine.WhileJobsWait, r.cycle)
 	}
 }
 
-func (r *Rescheduler) cycle(e *engine.Engine) {
+func (r *Rescheduler) cycle() {
 	r.armed = false
 	var light []*cluster.Node
-	for _, n := range e.Cluster.Nodes {
+	for _, n := range r.pass.Inventory().Nodes {
 		if isLight(n) {
 			light = append(light, n)
 		}
@@ -72,8 +68,15 @@ func (r *Rescheduler) cycle(e *engine.Engine) {
 	slices.SortStableFunc(light, func(a, b *cluster.Node) int { return cmp.Compare(allocation(a), allocation(b)) })
 	left := r.Moves
 	for _, n := range light {
-		if jobs := e.JobsOn(n); isLight(n) && len(jobs) <= left && r.allMayMove(e, jobs) {
-			left -= r.empty(e, n, slices.Clone(jobs))
+		jobs := r.pass.JobsOn(n)
+		if !isLight(n) || len(jobs) > left {
+			continue
+		}
+		switch i := slices.IndexFunc(jobs, func(j *engine.Job) bool { return r.pinned(j) || r.resting(j) }); {
+		case i < 0:
+			left -= r.empty(n, slices.Clone(jobs))
+		case !r.pinned(jobs[i]) && r.Rest < model.Never:
+			r.arm() // time alone will change that
 		}
 	}
 }
@@ -84,38 +87,37 @@ func isLight(n *cluster.Node) bool {
 	return n.Open() && !n.Idle() && n.Group.GPUs > 0 && allocation(n) <= 0.5
 }
 
-// allMayMove pins the gangs whose strategy a partial move could break.
-func (r *Rescheduler) allMayMove(e *engine.Engine, jobs []*engine.Job) bool {
-	for _, j := range jobs {
-		m := r.moved[j.Index]
-		if m.count >= r.JobMoves || j.Shape.Size > 1 && j.Shape.Request.Strategy != model.Pack {
-			return false
-		}
-		if m.count > 0 && e.Now()-m.last < r.Rest {
-			if r.Rest < model.Never {
-				r.arm(e) // time alone will change that
-			}
-			return false
-		}
-	}
-	return true
+// pinned reports whether a job has used up its moves, or is a gang whose strategy a partial move could break.
+func (r *Rescheduler) pinned(j *engine.Job) bool {
+	return r.moved[j.Index()].count >= r.JobMoves || j.Shape().Size > 1 && j.Shape().Request.Strategy != model.Pack
+}
+
+func (r *Rescheduler) resting(j *engine.Job) bool {
+	m := r.moved[j.Index()]
+	return m.count > 0 && r.pass.Now()-m.last < r.Rest
 }
 
 // empty moves every bundle off a node, largest first, if they all fit on fuller
 // nodes and fragmentation falls. It returns how many jobs it moved.
-func (r *Rescheduler) empty(e *engine.Engine, from *cluster.Node, jobs []*engine.Job) int {
+func (r *Rescheduler) empty(from *cluster.Node, jobs []*engine.Job) int {
 	type bundle struct {
 		change int
 		need   *cluster.Need
 	}
+	c, now := r.pass.Cluster(), r.pass.Now()
 	var bundles []bundle
 	changes := make([]engine.Change, len(jobs))
 	for i, j := range jobs {
-		changes[i] = engine.Change{Job: j, Grant: engine.Grant{Shape: j.Shape, Rate: j.GrantedRate(), Pause: max(0, j.Resumes()-e.Now()) + r.Pause}}
-		for _, s := range j.Slots {
-			if s.Node == from.ID {
+		changes[i].Job = j
+		pause := max(0, j.Resumes()-now) + r.Pause
+		changes[i].Grant = engine.Grant{Shape: j.Shape(), Rate: j.GrantedRate(), Pause: pause}
+		for _, s := range j.Slots() {
+			switch {
+			case s.Node == from.ID:
 				bundles = append(bundles, slices.Repeat([]bundle{{i, s.Need}}, int(s.Count))...)
-			} else if changes[i].Slots = append(changes[i].Slots, s); !e.Cluster.Nodes[s.Node].Open() {
+			case c.Nodes[s.Node].Open():
+				changes[i].Slots = append(changes[i].Slots, s)
+			default:
 				return 0 // it could not be placed there again
 			}
 		}
@@ -124,7 +126,7 @@ func (r *Rescheduler) empty(e *engine.Engine, from *cluster.Node, jobs []*engine
 		return cmp.Or(cmp.Compare(b.need.GPU, a.need.GPU), cmp.Compare(b.need.CPU, a.need.CPU))
 	})
 	fall := place.Looseness(from)
-	t := e.Cluster.Try()
+	t := c.Try()
 	t.Hide(from.ID)
 	for _, b := range bundles {
 		to, device := r.tightest.Choose(b.need)
@@ -143,8 +145,8 @@ func (r *Rescheduler) empty(e *engine.Engine, from *cluster.Node, jobs []*engine
 		return 0
 	}
 	for _, j := range jobs {
-		r.moved[j.Index] = moves{r.moved[j.Index].count + 1, e.Now()}
+		r.moved[j.Index()] = moves{r.moved[j.Index()].count + 1, now}
 	}
-	e.Move(changes...)
+	r.pass.Move(changes...)
 	return len(jobs)
 }

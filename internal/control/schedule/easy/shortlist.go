@@ -1,6 +1,8 @@
-package schedule
+package easy
 
 import (
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -13,28 +15,23 @@ type shortlist struct {
 }
 
 type listed struct {
-	job        *engine.Job
-	generation uint64
+	engine.Ref
+	estimate model.Time
 }
 
 const absent = 2 * model.Never
 
-func (s *shortlist) add(j *engine.Job) {
+func (s *shortlist) add(job engine.Ref, estimate model.Time) {
 	if len(s.jobs) == len(s.least)/2 {
 		s.rebuild()
 	}
-	s.jobs = append(s.jobs, listed{j, j.Generation})
-	s.set(len(s.jobs)-1, j.Estimate())
+	s.jobs = append(s.jobs, listed{job, estimate})
+	s.set(len(s.jobs)-1, estimate)
 }
 
 // rebuild drops the jobs that have left and makes room for as many again.
 func (s *shortlist) rebuild() {
-	kept := s.jobs[:0]
-	for _, l := range s.jobs {
-		if l.job.Generation == l.generation {
-			kept = append(kept, l)
-		}
-	}
+	kept := slices.DeleteFunc(s.jobs, func(l listed) bool { return !l.Current() })
 	leaves := 8
 	for leaves < 2*len(kept) {
 		leaves *= 2
@@ -48,7 +45,7 @@ func (s *shortlist) rebuild() {
 		case i < leaves:
 			s.least[i] = min(s.least[2*i], s.least[2*i+1])
 		case i-leaves < len(kept):
-			s.least[i] = kept[i-leaves].job.Estimate()
+			s.least[i] = kept[i-leaves].estimate
 		default:
 			s.least[i] = absent
 		}
@@ -57,7 +54,8 @@ func (s *shortlist) rebuild() {
 
 func (s *shortlist) set(position int, estimate model.Time) {
 	i := len(s.least)/2 + position
-	for s.least[i] = estimate; i > 1; i /= 2 {
+	s.least[i] = estimate
+	for ; i > 1; i /= 2 {
 		s.least[i/2] = min(s.least[i], s.least[i^1])
 	}
 }
@@ -73,8 +71,8 @@ func (s *shortlist) first(limit model.Time) *engine.Job {
 				i++
 			}
 		}
-		if l := s.jobs[i-leaves]; l.job.Generation == l.generation {
-			return l.job
+		if l := s.jobs[i-leaves]; l.Current() {
+			return l.Job()
 		}
 		s.set(i-leaves, absent)
 	}

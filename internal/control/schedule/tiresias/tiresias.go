@@ -1,13 +1,14 @@
-package schedule
+// Package tiresias is two-level least attained service (Gu et al., NSDI 2019) as
+// Lucid's simulator has it: jobs that have had at most a threshold of GPU time
+// come first, each level is in order of arrival, and none is promoted back.
+package tiresias
 
 import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Tiresias is the DynamicPriority of two-level least attained service (Gu et al., NSDI
-// 2019) as Lucid's simulator has it: jobs that have had at most Threshold of GPU
-// time come first, each level is in order of arrival, and none is promoted back.
+// Tiresias is the settings, and a schedule.DynamicPriority.
 type Tiresias struct {
 	Threshold model.Time `key:"threshold" default:"5h" doc:"GPU time after which a job drops to the lower level"`
 	Interval  model.Time `key:"interval" default:"60s" doc:"time between scheduling rounds; 0 schedules at every change"`
@@ -16,7 +17,7 @@ type Tiresias struct {
 // allowance returns how much longer a job may run before it is demoted, given
 // how long it has run. It is negative once it has been.
 func (t Tiresias) allowance(j *engine.Job, ran model.Time) model.Time {
-	gpus := j.Class.Shape.Sum.GPU
+	gpus := j.Class().Shape().Sum.GPU
 	if gpus == 0 {
 		return model.Never
 	}
@@ -31,11 +32,11 @@ func (Tiresias) rank(j *engine.Job, allowance model.Time) int64 {
 }
 
 // Waiting implements DynamicPriority.
-func (t Tiresias) Waiting(j *engine.Job) int64 { return t.rank(j, t.allowance(j, j.Ran)) }
+func (t Tiresias) Waiting(j *engine.Job) int64 { return t.rank(j, t.allowance(j, j.Ran(j.Since()))) }
 
 // Running implements DynamicPriority.
 func (t Tiresias) Running(j *engine.Job, now model.Time) (int64, model.Time) {
-	left := t.allowance(j, j.Ran+now-j.Since)
+	left := t.allowance(j, j.Ran(now))
 	if left < 0 {
 		return t.rank(j, left), model.Never
 	}

@@ -36,25 +36,38 @@ func (t *timers) next() model.Time {
 // At calls fire in the first phase of instant t, or of this instant if t has
 // passed. Timers of one instant fire in the order they were set. With a nil
 // fire it only makes t an instant, which gives the autoscaler a turn.
-func (e *Engine) At(t model.Time, p KeepAlive, fire func()) {
+func (c Clock) At(t model.Time, keepAlive KeepAlive, fire func()) {
 	if t >= model.Never {
 		return
 	}
-	e.timers.pending[p]++
-	e.timers.heap.Push(int64(max(t, e.now)), e.nextSequence(), timer{fire, p})
+	c.e.timers.pending[keepAlive]++
+	c.e.timers.heap.Push(int64(max(t, c.e.now)), c.e.nextSequence(), timer{fire, keepAlive})
 }
 
-// Wake runs the scheduler at t. The run waits for that only while jobs do, and
-// a policy must not keep asking when no pass could start anything.
-func (e *Engine) Wake(t model.Time) {
-	if t != e.timers.wake || t <= e.now {
-		e.timers.wake = t
-		e.At(t, WhileJobsWait, e.Reschedule)
+// WhileRunning is At for a timer that is void if a running job stops before t.
+func (c Clock) WhileRunning(j *Job, t model.Time, keepAlive KeepAlive, fire func()) {
+	if t >= j.end {
+		return
+	}
+	ref := j.Ref()
+	c.At(t, keepAlive, func() {
+		if ref.Current() {
+			fire()
+		}
+	})
+}
+
+// Wake runs the admitter and the scheduler at t. The run waits for that only
+// while jobs do, and a policy must not keep asking when no pass could start anything.
+func (c Clock) Wake(t model.Time) {
+	if t != c.e.timers.wake || t <= c.e.now {
+		c.e.timers.wake = t
+		c.At(t, WhileJobsWait, c.Reschedule)
 	}
 }
 
-// Reschedule makes the scheduler run at this instant. It is for timers.
-func (e *Engine) Reschedule() { e.changed = true }
+// Reschedule makes the admitter and the scheduler run at this instant. It is for timers.
+func (c Clock) Reschedule() { c.e.changed = true }
 
 func (e *Engine) fireTimers() {
 	for e.timers.next() <= e.now {

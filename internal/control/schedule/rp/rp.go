@@ -1,30 +1,34 @@
-package schedule
+// Package rp is the reserving half of reserving-and-packing (Weng et al., NSDI
+// 2022). Demanding jobs go through the GPU tiers from the best down, and others
+// from the weakest up; each timeout that a job has waited opens one more.
+package rp
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// RPSettings is the rp.* keys.
-type RPSettings struct {
+// Settings is the rp.* keys.
+type Settings struct {
 	Tiers   string     `key:"tiers" doc:"GPU models from best to weakest, as in a100,v100,t4; the default is a built-in order"`
 	Timeout model.Time `key:"timeout" default:"0" max:"365d" doc:"how long a job waits for each tier before the next opens to it; 0 opens all at once"`
 }
 
 // knownModels is the default order, best first. A model matches the first entry
 // that its name contains. The empty entry is where unknown models go.
-var knownModels = []string{"b200", "h200", "h100", "h800", "a100", "a800", "l40", "v100m32", "v100", "", "a10", "l4", "p100", "t4", "k80", "misc"}
+var knownModels = []string{
+	"b200", "h200", "h100", "h800", "a100", "a800", "l40", "v100m32", "v100", "",
+	"a10", "l4", "p100", "t4", "k80", "misc",
+}
 
-// Reserving is the reserving half of reserving-and-packing (Weng et al., NSDI
-// 2022). Demanding jobs go through the GPU tiers from the best down, and others
-// from the weakest up; each timeout that a job has waited opens one more. It is
-// a Gate, and a Chooser that packs within a tier by another.
+// Reserving is a schedule.Delay, and a Chooser that packs within a tier by another.
 type Reserving struct {
 	cluster.Chooser
 	// Tiers lists the GPU models, best first, and then "" for nodes without GPUs.
@@ -39,7 +43,7 @@ type Reserving struct {
 }
 
 // NewReserving ranks the cluster's GPU models.
-func NewReserving(s RPSettings, c *cluster.Cluster, packing cluster.Chooser) (*Reserving, error) {
+func NewReserving(s Settings, c *cluster.Cluster, packing cluster.Chooser) (*Reserving, error) {
 	r := &Reserving{Chooser: packing, c: c, timeout: s.Timeout}
 	groups := slices.DeleteFunc(slices.Clone(c.Groups), func(g *cluster.Group) bool { return g.GPUs == 0 })
 	slices.SortStableFunc(groups, func(a, b *cluster.Group) int {
@@ -81,9 +85,9 @@ func knownRank(name string) int {
 	return slices.Index(knownModels, "")
 }
 
-// Open implements Gate.
+// Open implements schedule.Delay.
 func (r *Reserving) Open(j *engine.Job, now model.Time) model.Time {
-	s := j.Shape
+	s := j.Shape()
 	namesBest := s.Sum.GPU > 0 && len(s.Request.Models) > 0 && s.Request.AcceptsModel(r.Tiers[0])
 	r.demanding = namesBest || s.Parts[0].Need.Whole > 0 && s.Sum.GPU >= 2*model.One
 	r.open = len(r.Tiers)
@@ -100,7 +104,7 @@ func (r *Reserving) Open(j *engine.Job, now model.Time) model.Time {
 
 // Choose implements cluster.Chooser, among the tiers that are open.
 func (r *Reserving) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
-	tiers := grow(&r.byNeed, need.ID)
+	tiers := dense.At(&r.byNeed, need.ID)
 	if *tiers == nil {
 		for _, tier := range r.Tiers {
 			in := func(g *cluster.Group) bool { return tierOf(g) == tier && g.Blank().Fits(need) }

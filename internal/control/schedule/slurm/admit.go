@@ -1,0 +1,80 @@
+package slurm
+
+import (
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// This file is Slurm's admit stage. Slurm looks at limits in every pass, so its
+// two loops ask mayRun and never go by a hold, which only tells the engine why a
+// job waits and that no node would help it.
+
+// Arrive implements engine.Admitter.
+func (s *Scheduler) Arrive(_ engine.View, j *engine.Job) {
+	s.fresh = append(s.fresh, &waiter{job: j, ref: j.Ref()})
+}
+
+// Enqueue implements engine.Scheduler. Only a requeued job is news.
+func (s *Scheduler) Enqueue(v engine.View, j *engine.Job) {
+	if j.Preemptions() > 0 {
+		s.Arrive(v, j)
+	}
+}
+
+// Admit implements engine.Admitter.
+func (s *Scheduler) Admit(g engine.Gate) {
+	s.prepare()
+	s.takeArrivals(g)
+}
+
+// takeArrivals queues the jobs that have begun to wait, but rejects those that
+// are over a limit on their own.
+func (s *Scheduler) takeArrivals(g engine.Gate) {
+	if len(s.fresh) > 0 {
+		s.clock.request(g.Now())
+		s.clock.changed()
+	}
+	for _, w := range s.fresh {
+		if !w.waiting() {
+			continue
+		}
+		w.owner = s.ownerOf(w.job.Owner())
+		if why := w.neverAllowed(); why != "" {
+			g.Reject(w.job, why)
+			continue
+		}
+		s.insert(w, g.Now())
+		switch why, obstructed := w.obstacle(g.Now()); {
+		case !obstructed:
+			g.Admit(w.job)
+		case w.job.Held():
+			g.Hold(w.job, why)
+		default:
+			s.requeued = append(s.requeued, w)
+		}
+	}
+	s.fresh = s.fresh[:0]
+	s.compact()
+}
+
+// reviewHolds brings the holds up to date at the end of a pass.
+func (s *Scheduler) reviewHolds(p engine.Pass) {
+	// In a long queue, a hold is not reviewed more often than this.
+	const holdLife, longQueue = 30 * model.Second, 256
+	due := s.requeued
+	s.requeued = nil
+	if s.stale && (len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
+		s.stale, s.reviewed = false, p.Now()
+		due = s.queue
+		for _, q := range p.Queues() {
+			p.ClearReasons(q)
+		}
+	}
+	for _, w := range due {
+		if why, obstructed := w.obstacle(p.Now()); obstructed && w.waiting() {
+			p.Hold(w.job, why)
+		} else if w.waiting() {
+			p.Admit(w.job)
+		}
+	}
+}
