@@ -21,6 +21,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/study"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 	"github.com/rehearse/rehearse/internal/testkit"
@@ -105,8 +106,8 @@ func (n *names) addDocuments() {
 		n.addKeys("json "+name+" ", "json", document)
 	}
 	for name, row := range map[string]reflect.Type{
-		"jobs": reflect.TypeFor[report.JobRow](), "timeseries": reflect.TypeFor[report.StepRow](),
-		"autoscaler": reflect.TypeFor[report.ScalingRow](), "trials": reflect.TypeFor[report.TrialRow](),
+		"jobs": reflect.TypeFor[report.JobRow](), "timeseries": reflect.TypeFor[export.StepRow](),
+		"autoscaler": reflect.TypeFor[export.ScalingRow](), "trials": reflect.TypeFor[export.TrialRow](),
 	} {
 		n.addKeys("table "+name+" ", "parquet", row)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
 
@@ -211,7 +212,7 @@ func TestParquetHoldsWhatCSVDoes(t *testing.T) {
 	}
 	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", fixedNodes), "--workload", inputFile(t, "j.csv", jobs.String()))
 	rows := sameAsCSV[report.JobRow](t, dir, "jobs")
-	sameAsCSV[report.StepRow](t, dir, "timeseries")
+	sameAsCSV[export.StepRow](t, dir, "timeseries")
 	if len(rows) != 2502 || rows[0].ID != "=1+1" || *rows[0].Start != 0 || rows[1].Start != nil {
 		t.Errorf("%d rows, beginning %+v", len(rows), rows[:2])
 	}
@@ -226,7 +227,7 @@ func sameAsCSV[Row any](t *testing.T, dir, name string) []Row {
 		t.Fatal(err)
 	}
 	var again bytes.Buffer
-	if err := report.CSV(&again, slices.Values(rows)); err != nil || !bytes.Equal(again.Bytes(), contentOf(t, dir, name+".csv")) {
+	if err := export.CSV(&again, slices.Values(rows)); err != nil || !bytes.Equal(again.Bytes(), contentOf(t, dir, name+".csv")) {
 		t.Errorf("%s.parquet differs from %[1]s.csv (%v)", name, err)
 	}
 	return rows

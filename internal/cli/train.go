@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
 )
 
@@ -33,7 +34,7 @@ into --out (default drr); use that with --set drr.weights=FILE.`,
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, report.NewTraining(weights.Training), report.Trained, func(report.Training, string) []outdir.File {
+			return deliver(cmd, &flags.output, report.Training{Schema: result.Schema, Outcome: weights.Training}, report.Trained, func(report.Training, string) []outdir.File {
 				return []outdir.File{{Name: weightsName, Write: weights.Write}}
 			})
 		},

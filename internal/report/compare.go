@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
@@ -18,11 +19,23 @@ type column struct {
 	optional bool
 	// points shows a change as a difference of percentages, not as a ratio.
 	points bool
+	// symbol is set if the title starts with a symbol, which keeps its case.
+	symbol bool
 }
+
+// heading returns the title as it stands on a page.
+func (col column) heading() string {
+	if col.symbol {
+		return col.title
+	}
+	return capital(col.title)
+}
+
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
 var columns = []column{
 	{key: "wait_s.mean", title: "mean wait", format: Duration},
-	{key: "wait_s.p95", title: "p95 wait", format: Duration},
+	{key: "wait_s.p95", title: "p95 wait", format: Duration, symbol: true},
 	{key: "jct_s.mean", title: "mean JCT", format: Duration},
 	{key: "makespan_s", title: "makespan", format: Duration},
 	{key: "gpu_allocation", title: "allocation", format: Percent, optional: true, points: true},
@@ -36,29 +49,25 @@ var columns = []column{
 }
 
 func columnsOf(c *study.Comparison) []column {
-	list := columns
+	all := columns
 	if c.Runs[0].Result.Experiment != nil {
-		list = experimentColumns
+		all = experimentColumns
 	}
-	return slices.DeleteFunc(slices.Clone(list), func(col column) bool {
-		return col.optional && !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[col.key].Mean != 0 })
+	return slices.DeleteFunc(slices.Clone(all), func(col column) bool {
+		return col.optional && !slices.ContainsFunc(c.Rows, func(r *study.Row) bool { return r.Mean(col.key) != 0 })
 	})
 }
 
 // Comparison prints the rows, their differences from the first, and the finding.
 func Comparison(w io.Writer, c *study.Comparison) {
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
-	for _, t := range comparisonTables(c) {
-		t.Write(w)
-	}
-	List(w, "Jobs that did not run", comparisonDrops(c))
-	List(w, "Skipped input", skippedRows(comparisonSkips(c)))
-	List(w, "Assumptions", comparisonNotes(c))
+	writeAll(w, comparisonTables(c)...)
+	writeAll(w, caveats(comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))...)
 }
 
 func comparisonTables(c *study.Comparison) []Table {
-	header := []string{""}
-	for _, col := range columnsOf(c) {
+	shown, header := columnsOf(c), []string{""}
+	for _, col := range shown {
 		header = append(header, col.title)
 	}
 	values := Table{Header: header}
@@ -69,15 +78,12 @@ func comparisonTables(c *study.Comparison) []Table {
 	}
 	for i, row := range c.Rows {
 		cells, differences := []string{row.Label}, []string{row.Label}
-		for _, col := range columnsOf(c) {
-			value, change := row.Figures[col.key], row.Change[col.key]
-			cells = append(cells, col.value(value, len(c.Seeds)))
-			differences = append(differences, col.change(change, c.Rows[0].Figures[col.key].Mean))
+		for _, col := range shown {
+			cells = append(cells, col.value(row.Figures[col.key], len(c.Seeds)))
+			differences = append(differences, col.change(row.Change[col.key], c.Rows[0].Mean(col.key)))
 		}
 		values.Add(cells...)
-		if i > 0 {
-			changes.Add(differences...)
-		}
+		changes.addIf(i > 0, differences...)
 	}
 	return []Table{values, changes}
 }
@@ -165,10 +171,14 @@ func comparisonNotes(c *study.Comparison) []string {
 		}
 	}
 	if len(c.Seeds) > 1 && !varies {
-		notes = append(notes, "Nothing in this scenario is random, so every seed gave the same result; workload.interarrival draws new arrivals for each.")
+		notes = append(notes, "Nothing in this scenario is random, so every seed gave the same result; "+
+			"workload.interarrival draws new arrivals for each.")
 	}
-	if a := c.Runs[0].Result.Recorded; a != nil && !slices.ContainsFunc(c.Runs, func(r study.Run) bool { return r.Result.Recorded == nil || r.Result.Recorded.Agrees }) {
-		notes = append(notes, fmt.Sprintf("No row matches the recorded mean wait of %s. Check with `rehearse run` that the present settings do.", Duration(a.Recorded.Mean)))
+	mayMatch := func(r study.Run) bool { return r.Result.Recorded == nil || r.Result.Recorded.Agrees }
+	if !slices.ContainsFunc(c.Runs, mayMatch) {
+		recorded := Duration(c.Runs[0].Result.Recorded.Recorded.Mean)
+		notes = append(notes, "No row matches the recorded mean wait of "+recorded+
+			". Check with `rehearse run` that the present settings do.")
 	}
 	return notes
 }

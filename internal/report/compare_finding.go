@@ -9,64 +9,69 @@ import (
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-// comparisonFinding says which row did best. Rows that ran fewer jobs than
-// another are not in the contest, since dropping jobs flatters a mean.
+// The figures by which runs are ranked.
+const (
+	jctKey       = "jct_s.mean"
+	completedKey = "jobs.completed"
+)
+
+// comparisonFinding says which row did best.
 func comparisonFinding(c *study.Comparison) string {
-	if len(c.Runs) == 1 {
+	switch {
+	case len(c.Runs) == 1:
 		return runFinding(c.Runs[0].Result)
-	}
-	if c.Runs[0].Result.Experiment != nil {
+	case c.Runs[0].Result.Experiment != nil:
 		return experimentsFinding(c)
-	}
-	const key = "jct_s.mean"
-	most := maxDone(c)
-	if most == 0 {
+	case leadingRow(c) == nil:
 		return standingFinding(c)
-	}
-	if only := c.Rows[0].Figures; len(c.Rows) == 1 {
+	case len(c.Rows) == 1:
 		return fmt.Sprintf("Over %d seeds, the mean wait was %s and the mean completion time %s.",
-			len(c.Seeds), Duration(only["wait_s.mean"].Mean), Duration(only[key].Mean))
+			len(c.Seeds), Duration(c.Rows[0].Mean("wait_s.mean")), Duration(c.Rows[0].Mean(jctKey)))
 	}
-	best, left := bestRow(c, key, func(r study.Row) bool { return done(r) == most })
-	first := &c.Rows[0]
-	s := fmt.Sprintf("%s did best, with a mean completion time of %s", best.Label, Duration(best.Figures[key].Mean))
-	if n := equals(c, best, key); n > 0 {
-		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s",
-			best.Label, Counted(n, "other row"), Duration(best.Figures[key].Mean))
-	}
-	change := best.Change[key]
-	switch caveat := doubt(best, first, change); {
-	case !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change[key].Mean != 0 }):
-		s = "Every row has the same mean completion time, " + Duration(best.Figures[key].Mean)
-	case best == first:
-		next, _ := bestRow(c, key, func(r study.Row) bool { return done(r) == most && r.Figures[key].Mean > best.Figures[key].Mean })
-		if next != nil {
-			s += doubt(best, next, next.Change[key])
-		}
-	case change.Mean >= 0 || done(*first) < most:
-	case caveat != "":
-		s += caveat
-	case -change.Mean < 0.001*first.Figures[key].Mean:
-		s += ", within 0.1% of " + first.Label
-	default:
-		s += fmt.Sprintf(", %s less than %s", Percent(-change.Mean/first.Figures[key].Mean), first.Label)
-	}
-	if left > 0 {
+	rows := contenders(c)
+	s := completionFinding(c, rows)
+	if left := len(c.Rows) - len(rows); left > 0 {
 		s += fmt.Sprintf(" (leaving aside %s that completed fewer jobs)", Counted(left, "row"))
 	}
 	s += "."
-	if slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change["deadlines_met"].Mean != 0 }) {
-		top := slices.MaxFunc(c.Rows, func(a, b study.Row) int {
-			return cmp.Compare(a.Figures["deadlines_met"].Mean, b.Figures["deadlines_met"].Mean)
-		})
-		s += fmt.Sprintf(" %s met the most deadlines, %s.", top.Label, Number(top.Figures["deadlines_met"].Mean))
+	if differs(c, "deadlines_met") {
+		top := slices.MaxFunc(c.Rows, byFigure("deadlines_met"))
+		s += fmt.Sprintf(" %s met the most deadlines, %s.", top.Label, Number(top.Mean("deadlines_met")))
 	}
-	priced := func(r study.Row) bool { return done(r) == most && r.Figures["cost_usd"].Seeds == len(c.Seeds) }
-	if cheapest, _ := bestRow(c, "cost_usd", priced); cheapest != nil &&
-		slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Change["cost_usd"].Mean != 0 }) {
-		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Figures["cost_usd"].Mean))
+	if cheapest := lowestWithEverySeed(rows, "cost_usd"); cheapest != nil && differs(c, "cost_usd") {
+		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Mean("cost_usd")))
 	}
 	return s
+}
+
+// completionFinding names the contender with the lowest mean completion time,
+// and says how sure and how large its lead is.
+func completionFinding(c *study.Comparison, rows []*study.Row) string {
+	best, first := lowest(rows, jctKey), c.Rows[0]
+	jct := Duration(best.Mean(jctKey))
+	if !differs(c, jctKey) {
+		return "Every row has the same mean completion time, " + jct
+	}
+	slower := where(rows, func(r *study.Row) bool { return r.Mean(jctKey) > best.Mean(jctKey) })
+	s := fmt.Sprintf("%s did best, with a mean completion time of %s", best.Label, jct)
+	if ties := len(rows) - len(slower) - 1; ties > 0 {
+		others := Counted(ties, "other row")
+		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s", best.Label, others, jct)
+	}
+	change := best.Change[jctKey]
+	caveat := doubt(best, first, change)
+	switch {
+	case best == first && len(slower) > 0:
+		next := lowest(slower, jctKey)
+		return s + doubt(best, next, next.Change[jctKey])
+	case change.Mean >= 0 || rows[0] != first:
+		return s
+	case caveat != "":
+		return s + caveat
+	case -change.Mean < 0.001*first.Mean(jctKey):
+		return s + ", within 0.1% of " + first.Label
+	}
+	return fmt.Sprintf("%s, %s less than %s", s, Percent(-change.Mean/first.Mean(jctKey)), first.Label)
 }
 
 // doubt qualifies a row's lead over a rival if luck could explain it, and is
@@ -86,52 +91,55 @@ func doubt(best, rival *study.Row, lead study.Estimate) string {
 // standingFinding is for runs in which no job ends, as from a dump of running
 // pods, where the question is how many fit.
 func standingFinding(c *study.Comparison) string {
-	running := func(r study.Row) float64 { return r.Figures["jobs.running"].Mean }
-	top := slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(running(a), running(b)) })
-	placed := Number(running(top)) + " of " + Number(top.Figures["jobs.total"].Mean)
+	const key = "jobs.running"
+	top := slices.MaxFunc(c.Rows, byFigure(key))
+	placed := Number(top.Mean(key)) + " of " + Number(top.Mean("jobs.total"))
 	switch {
-	case running(top) == 0:
+	case top.Mean(key) == 0:
 		return "No job completed in any run."
-	case slices.ContainsFunc(c.Rows, func(r study.Row) bool { return running(r) < running(top) }):
+	case lowest(c.Rows, key).Mean(key) < top.Mean(key):
 		return fmt.Sprintf("No job ends. No row places more jobs than %s, with %s.", top.Label, placed)
 	}
 	return fmt.Sprintf("No job ends. Every row places as many jobs, %s.", placed)
 }
 
-// equals counts the other rows that tie with best on key and on jobs completed.
-func equals(c *study.Comparison, best *study.Row, key string) (n int) {
-	for i := range c.Rows {
-		if r := &c.Rows[i]; r != best && done(*r) == done(*best) && r.Figures[key].Mean == best.Figures[key].Mean {
-			n++
-		}
-	}
-	return n
-}
-
-func done(r study.Row) float64 { return r.Figures["jobs.completed"].Mean }
-
-func maxDone(c *study.Comparison) float64 {
-	return done(slices.MaxFunc(c.Rows, func(a, b study.Row) int { return cmp.Compare(done(a), done(b)) }))
-}
-
 // leadingRow returns the row that comparisonFinding names first, or nil.
 func leadingRow(c *study.Comparison) *study.Row {
 	if c.Runs[0].Result.Experiment != nil {
-		return cmp.Or(lowestWithEverySeed(c, timeToGoalKey), bestScoring(c))
+		return cmp.Or(lowestWithEverySeed(c.Rows, timeToGoalKey), bestScoring(c))
 	}
-	most := maxDone(c)
-	best, _ := bestRow(c, "jct_s.mean", func(r study.Row) bool { return most > 0 && done(r) == most })
-	return best
+	return lowest(contenders(c), jctKey)
 }
 
-// bestRow returns the eligible row with the lowest figure, and how many were not eligible.
-func bestRow(c *study.Comparison, key string, eligible func(study.Row) bool) (best *study.Row, left int) {
-	for i, r := range c.Rows {
-		if !eligible(r) {
-			left++
-		} else if best == nil || r.Figures[key].Mean < best.Figures[key].Mean {
-			best = &c.Rows[i]
-		}
+// contenders returns the rows that completed the most jobs, if any job completed.
+// The others are not in the contest, since dropping jobs flatters a mean.
+func contenders(c *study.Comparison) []*study.Row {
+	most := slices.MaxFunc(c.Rows, byFigure(completedKey)).Mean(completedKey)
+	return where(c.Rows, func(r *study.Row) bool { return most > 0 && r.Mean(completedKey) == most })
+}
+
+// differs reports whether some row differs from the first in a figure.
+func differs(c *study.Comparison, key string) bool {
+	return slices.ContainsFunc(c.Rows, func(r *study.Row) bool { return r.Change[key].Mean != 0 })
+}
+
+func where(rows []*study.Row, holds func(*study.Row) bool) []*study.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r *study.Row) bool { return !holds(r) })
+}
+
+func byFigure(key string) func(a, b *study.Row) int {
+	return func(a, b *study.Row) int { return cmp.Compare(a.Mean(key), b.Mean(key)) }
+}
+
+// lowest returns the first row with the lowest figure, or nil if there are no rows.
+func lowest(rows []*study.Row, key string) *study.Row {
+	if len(rows) == 0 {
+		return nil
 	}
-	return best, left
+	return slices.MinFunc(rows, byFigure(key))
+}
+
+// lowestWithEverySeed is lowest, of the rows that have the figure with every seed.
+func lowestWithEverySeed(rows []*study.Row, key string) *study.Row {
+	return lowest(where(rows, func(r *study.Row) bool { return r.Figures[key].Seeds == len(r.Runs) }), key)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
@@ -34,23 +32,17 @@ func SimulatedTuning(r *result.Result) Tuning {
 // Experiment prints what a tuning run found, and the schedule that it learned.
 func Experiment(w io.Writer, t Tuning) {
 	fmt.Fprintln(w, Plain(experimentFinding(t.Result)))
-	write := func(tables ...Table) {
-		for _, table := range tables {
-			table.Write(w)
-		}
-	}
-	write(experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result))
+	writeAll(w, experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result))
 	r := t.Cluster
 	if r == nil {
 		return
 	}
-	write(progressTable(t.Result))
+	progressTable(t.Result).Write(w)
 	if r.Jobs.Total > t.Trials.Total {
 		fmt.Fprintf(w, "\nThe cluster's whole run, with its other jobs, took %s.\n", Duration(r.Makespan))
 	}
-	write(billTable(r), faultsTable(r), waitCausesTable(r))
-	List(w, "Skipped input", skippedRows(r.Skipped))
-	List(w, "Assumptions", r.Notes)
+	writeAll(w, billTable(r), faultsTable(r), waitCausesTable(r))
+	writeAll(w, caveats(nil, r.Skipped, r.Notes)...)
 }
 
 func score(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
@@ -74,7 +66,7 @@ func experimentFinding(r *experiment.Result) string {
 	return s + "."
 }
 
-// ofExperiment makes a table of an experiment a section of a run.
+// ofExperiment makes a table of an experiment a table of a run.
 func ofExperiment(table func(*experiment.Result) Table) func(*result.Result) Table {
 	return func(r *result.Result) Table {
 		if r.Experiment == nil {
@@ -86,10 +78,10 @@ func ofExperiment(table func(*experiment.Result) Table) func(*result.Result) Tab
 
 func experimentTable(r *experiment.Result) Table {
 	t, n := Table{Names: 2}, r.Trials
-	t.Add("Trials", fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped", Count(n.Total), Count(n.Succeeded), Count(n.Failed), Count(n.Stopped)))
-	if hours := r.GPUHours; hours.Total > 0 {
-		t.Add("GPU-hours", fmt.Sprintf("%s, of which %s on discarded trials", Number(hours.Total), Number(hours.Discarded)))
-	}
+	t.Add("Trials", fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped",
+		Count(n.Total), Count(n.Succeeded), Count(n.Failed), Count(n.Stopped)))
+	t.addIf(r.GPUHours.Total > 0, "GPU-hours",
+		fmt.Sprintf("%s, of which %s on discarded trials", Number(r.GPUHours.Total), Number(r.GPUHours.Discarded)))
 	return t
 }
 
@@ -105,9 +97,7 @@ func bestTable(r *experiment.Result) Table {
 	for _, name := range r.Parameters {
 		t.Add(name, r.Best.Parameters[name])
 	}
-	if r.Best.Checkpoint != "" {
-		t.Add("checkpoint", r.Best.Checkpoint)
-	}
+	t.addIf(r.Best.Checkpoint != "", "checkpoint", r.Best.Checkpoint)
 	return t
 }
 
@@ -119,7 +109,8 @@ func scheduleTable(r *experiment.Result) Table {
 		return Table{}
 	}
 	legs := r.Best.Schedule
-	t := Table{Title: "The schedule that was learned", Header: slices.Concat([]string{"generation", "trial"}, r.Parameters, []string{r.Metric}), Names: 2}
+	header := slices.Concat([]string{"generation", "trial"}, r.Parameters, []string{r.Metric})
+	t := Table{Title: "The schedule that was learned", Header: header, Names: 2}
 	if legs[len(legs)-1].Move == tune.Promote {
 		t.Title = "The best trial's promotions, each trained from scratch"
 	}
@@ -135,16 +126,16 @@ func scheduleTable(r *experiment.Result) Table {
 		for _, name := range r.Parameters {
 			row = append(row, leg.Parameters[name])
 		}
-		row = append(row, "-")
+		value := "-"
 		if leg.Value != nil {
-			row[len(row)-1] = score(*leg.Value)
+			value = score(*leg.Value)
 		}
-		t.Add(row...)
+		t.Add(append(row, value)...)
 		first = i + 1
 	}
 	if len(t.Rows) > maxRows {
 		t.Title += " (--json has all of it)"
-		t.Rows = slices.Replace(t.Rows, maxRows/2, len(t.Rows)-maxRows/2, slices.Repeat([]string{"..."}, len(t.Header)))
+		t.Rows = slices.Replace(t.Rows, maxRows/2, len(t.Rows)-maxRows/2, slices.Repeat([]string{"..."}, len(header)))
 	}
 	return t
 }
@@ -178,34 +169,4 @@ func progressTable(r *experiment.Result) Table {
 		t.Add(row...)
 	}
 	return t
-}
-
-// TrialRow is one line of trials.csv, which holds the whole family tree.
-type TrialRow struct {
-	Trial      string   `parquet:"trial"`
-	Parent     string   `parquet:"parent"`
-	Generation int      `parquet:"generation"`
-	Move       string   `parquet:"move"`
-	State      string   `parquet:"state"`
-	Value      *float64 `parquet:"value"`
-	Issued     float64  `parquet:"suggest_s"`
-	Ended      float64  `parquet:"end_s"`
-	GPUHours   float64  `parquet:"gpu_hours"`
-	Parameters string   `parquet:"parameters"` // a JSON object
-}
-
-// TrialFiles returns the table of trials, if there was an experiment.
-func TrialFiles(r *experiment.Result) []outdir.File {
-	if r == nil || r.History == nil {
-		return nil
-	}
-	rows := func(yield func(TrialRow) bool) {
-		for t := range r.History {
-			values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
-			if !yield(TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State), t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}) {
-				return
-			}
-		}
-	}
-	return []outdir.File{{Name: "trials.csv", Write: func(w io.Writer) error { return CSV(w, rows) }}}
 }

@@ -7,53 +7,59 @@ import (
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/study"
-	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
-// SummaryName is the file under --out that holds what --json prints.
-const SummaryName = "summary.json"
+// The names of files under --out.
+const (
+	SummaryName = "summary.json" // what --json prints
+	PageName    = "report.html"
+	StoryName   = "explain.json" // what `explain --json` prints
+)
 
-// Summary returns the file that holds a command's JSON document.
-func Summary[T any](document T) outdir.File {
-	return outdir.File{Name: SummaryName, Write: func(w io.Writer) error { return JSON(w, document) }}
+func jsonFile(name string, document any) outdir.File {
+	return outdir.File{Name: name, Write: func(w io.Writer) error { return JSON(w, document) }}
 }
 
-// RunPage returns the page of `run --out`. The result must have its History.
-// Here and below, command is the command line that the page ends with.
-func RunPage(r *result.Result, command string) outdir.File {
-	return pageFile(command, func() *page.Page { return runPage(r) })
+// summaryAndPage returns a command's JSON document and its page. Here and below,
+// command is the command line that the page ends with.
+func summaryAndPage(document any, p *page.Page, command string) []outdir.File {
+	p.Add("To reproduce this report", "", page.Block{Code: command, Wide: true})
+	write := func(w io.Writer) error { return p.Write(w, Plain) }
+	return []outdir.File{jsonFile(SummaryName, document), {Name: PageName, Write: write}}
 }
 
-// ExperimentPage returns the page of `tune --out`, for a real run.
-func ExperimentPage(r *experiment.Result, command string) outdir.File {
-	return pageFile(command, func() *page.Page { return experimentPage(r) })
+// RunFiles returns the summary and the page of a run, which must have its History.
+// The summary holds the given document.
+func RunFiles(document any, r *result.Result, command string) []outdir.File {
+	return summaryAndPage(document, runPage(r), command)
+}
+
+// ExperimentFiles returns the summary and the page of a real tuning run.
+func ExperimentFiles(t Tuning, command string) []outdir.File {
+	return summaryAndPage(t, experimentPage(t.Result), command)
 }
 
 // ComparisonFiles returns what `compare --out` and `merge --out` write.
 func ComparisonFiles(c *study.Comparison, command string) []outdir.File {
-	return []outdir.File{Summary(c), pageFile(command, func() *page.Page { return comparisonPage(c) })}
+	return summaryAndPage(c, comparisonPage(c), command)
 }
 
 // PackingFiles returns what `pack --out` writes.
 func PackingFiles(p *study.Packing, command string) []outdir.File {
-	return []outdir.File{Summary(p), pageFile(command, func() *page.Page { return packingPage(p) })}
+	return summaryAndPage(p, packingPage(p), command)
 }
 
 // AnswerFiles returns what `plan --out` writes.
 func AnswerFiles(a *study.Answer, command string) []outdir.File {
-	return []outdir.File{Summary(a), pageFile(command, func() *page.Page { return answerPage(a) })}
+	return summaryAndPage(a, answerPage(a), command)
 }
-
-// StoryName is the file under --out that holds what `explain --json` prints.
-const StoryName = "explain.json"
 
 // StoryFiles returns what `explain --out` writes.
 func StoryFiles(s *result.Story, _ string) []outdir.File {
-	return []outdir.File{{Name: StoryName, Write: Summary(s).Write}}
+	return []outdir.File{jsonFile(StoryName, s)}
 }
 
 // DemoFiles returns what `demo --out` writes.
 func DemoFiles(d *study.Demo, command string) []outdir.File {
-	build := func() *page.Page { return demoPage(d.Comparison, d.Experiments) }
-	return []outdir.File{Summary(d), pageFile(command, build)}
+	return summaryAndPage(d, demoPage(d), command)
 }

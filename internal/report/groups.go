@@ -9,29 +9,27 @@ import (
 	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
-// recordedFinding says whether the simulated waits match the real ones, or
-// nothing if the workload has no record.
+// recordedFinding says whether the simulated waits match the real ones.
+// The workload must have a record.
 func recordedFinding(r *result.Result) string {
-	a := r.Recorded
-	if a == nil {
-		return ""
-	}
-	over := ""
-	if a.Jobs < r.Jobs.Completed+r.Jobs.Running {
+	a, over := r.Recorded, ""
+	if a.Jobs < r.Jobs.Ran() {
 		over = fmt.Sprintf(", over the %s with a recorded wait", Counted(a.Jobs, "job"))
 	}
-	simulated, recorded, reasons := Duration(a.Simulated.Mean), Duration(a.Recorded.Mean), strings.Join(a.Reasons, "; ")
+	simulated, recorded := Duration(a.Simulated.Mean), Duration(a.Recorded.Mean)
+	reasons := " Likely reasons: " + strings.Join(a.Reasons, "; ") + "."
 	switch {
 	case a.Agrees:
 		return fmt.Sprintf("That agrees with the recorded mean wait of %s%s.", recorded, over)
 	case a.NotRun > 0:
-		return fmt.Sprintf("Warning: %s that really ran did not run here. The others' simulated mean wait is %s, and the recorded %s. Likely reasons: %s.",
-			Counted(a.NotRun, "job"), simulated, recorded, reasons)
+		return fmt.Sprintf("Warning: %s that really ran did not run here. ", Counted(a.NotRun, "job")) +
+			fmt.Sprintf("The others' simulated mean wait is %s, and the recorded %s.", simulated, recorded) + reasons
 	}
-	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s%s. Likely reasons: %s.", simulated, recorded, over, reasons)
+	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s%s.%s",
+		simulated, recorded, over, reasons)
 }
 
-// breakdownTable returns the section for one trait. Of many groups it shows
+// breakdownTable returns the table for one trait. Of many groups it shows
 // those that waited longest.
 func breakdownTable(by, words string) func(*result.Result) Table {
 	const maxListed = 12
@@ -50,10 +48,12 @@ func breakdownTable(by, words string) func(*result.Result) Table {
 		}
 		if len(groups) > maxListed && by != "size" {
 			t.Title += fmt.Sprintf(": the %d of %s that waited longest", maxListed, Count(len(groups)))
-			groups = slices.SortedStableFunc(slices.Values(groups), func(a, b result.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) })[:maxListed]
+			byWait := func(a, b result.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) }
+			groups = slices.SortedStableFunc(slices.Values(groups), byWait)[:maxListed]
 		}
 		for _, g := range groups {
-			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours), fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
+			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours),
+				fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
 			if w := g.RecordedWait; w != nil {
 				row = append(row, Duration(w.Mean), Duration(w.P95))
 			} else if r.Recorded != nil {

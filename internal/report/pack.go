@@ -13,21 +13,21 @@ import (
 // Packing prints how much of the cluster each placement handed out.
 func Packing(w io.Writer, p *study.Packing) {
 	fmt.Fprintln(w, packingFinding(p))
-	t := packingTable(p)
-	t.Write(w)
-	List(w, "Skipped input", skippedRows(p.Skipped))
-	List(w, "Assumptions", p.Notes)
+	packingTable(p).Write(w)
+	writeAll(w, caveats(nil, p.Skipped, p.Notes)...)
 }
 
 func packingFinding(p *study.Packing) string {
-	marks := p.Marks()
-	last := strconv.Itoa(marks[len(marks)-1])
-	best := slices.MaxFunc(p.Results, func(a, b study.Packed) int { return cmp.Compare(a.AllocationAt[last], b.AllocationAt[last]) })
+	last := strconv.Itoa(p.FinalMark())
+	best := slices.MaxFunc(p.Results, func(a, b study.Packed) int {
+		return cmp.Compare(a.AllocationAt[last], b.AllocationAt[last])
+	})
 	verb := "allocated"
 	if len(p.Results) > 1 {
 		verb = "did best: it allocated"
 	}
-	return fmt.Sprintf("%s %s %.2f%% of the GPUs once %s%% had been asked for.", best.Placement, verb, best.AllocationAt[last], last)
+	return fmt.Sprintf("%s %s %.2f%% of the GPUs once %s%% had been asked for.",
+		best.Placement, verb, best.AllocationAt[last], last)
 }
 
 func packingTable(p *study.Packing) Table {

@@ -3,18 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
-
-// PageName is the file under --out that is meant for people.
-const PageName = "report.html"
 
 // Bounds that keep a page small and legible, however large the run.
 const (
@@ -22,15 +17,6 @@ const (
 	maxBars      = 24
 	maxMarks     = 3000
 )
-
-// pageFile returns report.html, which ends with the command that made it.
-func pageFile(command string, build func() *page.Page) outdir.File {
-	return outdir.File{Name: PageName, Write: func(w io.Writer) error {
-		p := build()
-		p.Add("To reproduce this report", "", page.Block{Code: command, Wide: true})
-		return p.Write(w, Plain)
-	}}
-}
 
 // tableBlock shows a table of the terminal's. Its first heading serves as a
 // title if it has no other.
@@ -52,7 +38,7 @@ func tableBlock(t Table) page.Block {
 	return b
 }
 
-// titled shows a table that the terminal prints with no title.
+// titled gives a title to a table that the terminal prints with none.
 func titled(title string, t Table) page.Block {
 	t.Title = cmp.Or(t.Title, title)
 	return tableBlock(t)
@@ -71,15 +57,35 @@ func chartBlock(title, note string, c page.Chart) page.Block {
 	return page.Block{Title: title, Note: note, Chart: &c, Wide: c.Linked}
 }
 
-// addCaveats adds what a reader must know before trusting the rest.
-func addCaveats(p *page.Page, dropped []string, skipped []model.Skip, notes []string) {
-	p.Add("Assumptions and skipped input", "",
-		page.Block{Title: "Jobs that did not run", Items: dropped, Wide: true},
-		page.Block{Title: "Skipped input", Items: skippedRows(skipped), Wide: true},
-		page.Block{Title: "Assumptions", Items: notes, Wide: true})
+func listBlocks(lists []list, wide bool) (blocks []page.Block) {
+	for _, l := range lists {
+		blocks = append(blocks, page.Block{Title: l.title, Items: l.items, Wide: wide})
+	}
+	return blocks
 }
 
-var elapsed = page.Axis{Label: "Time since the first submission", Unit: page.Seconds}
+func addCaveats(p *page.Page, dropped []string, skipped []model.Skip, notes []string) {
+	p.Add("Assumptions and skipped input", "", listBlocks(caveats(dropped, skipped, notes), true)...)
+}
+
+var (
+	elapsed     = page.Axis{Label: "Time since the first submission", Unit: page.Seconds}
+	costSoFar   = page.Axis{Label: "Cost so far", Unit: page.Dollars}
+	shareOfGPUs = page.Axis{Label: "Share of GPUs", Unit: page.Share}
+)
+
+func newSeries(name string, style page.Style, colour page.Colour) page.Series {
+	return page.Series{Name: name, Style: style, Colour: colour}
+}
+
+// guide is a dashed straight line, such as a goal.
+func guide(name string, colour page.Colour, x0, y0, x1, y1 float64) page.Series {
+	return page.Series{Name: name, Style: page.Dashed, Colour: colour, X: page.Values{x0, x1}, Y: page.Values{y0, y1}}
+}
+
+func logSeconds(label string) page.Axis {
+	return page.Axis{Label: label, Unit: page.Seconds, Log: true}
+}
 
 // timeChart zooms with the others of its section.
 func timeChart(title, note string, y page.Axis, series ...page.Series) page.Block {
@@ -88,7 +94,7 @@ func timeChart(title, note string, y page.Axis, series ...page.Series) page.Bloc
 
 // stepped spreads values over equal steps of time, the last of which stops at end.
 func stepped(name string, style page.Style, colour page.Colour, step, end float64, values []float64) page.Series {
-	s := page.Series{Name: name, Style: style, Colour: colour}
+	s := newSeries(name, style, colour)
 	for i, v := range values {
 		if i > 0 && math.IsNaN(v) { // the step before a gap needs an end of its own
 			s.Add((float64(i)-0.01)*step, values[i-1])
@@ -103,7 +109,7 @@ func stepped(name string, style page.Style, colour page.Colour, step, end float6
 
 // spreadLine draws what result.Spread.Shares returned.
 func spreadLine(name string, style page.Style, colour page.Colour, shares result.Curve) page.Series {
-	s := page.Series{Name: name, Style: style, Colour: colour}
+	s := newSeries(name, style, colour)
 	for bin, share := range shares {
 		s.Add(result.Edge(bin), share)
 	}
@@ -122,7 +128,7 @@ func spreadChart(title, what string, lines ...page.Series) page.Block {
 		}
 	}
 	return chartBlock(title, "The share of jobs at or below each time. Higher and further left is better.", page.Chart{
-		X: page.Axis{Label: what, Unit: page.Seconds, Log: true}, Y: page.Axis{Label: "Share of jobs", Unit: page.Share}, Series: lines,
+		X: logSeconds(what), Y: page.Axis{Label: "Share of jobs", Unit: page.Share}, Series: lines,
 	})
 }
 

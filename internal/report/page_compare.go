@@ -22,14 +22,17 @@ func comparisonPage(c *study.Comparison) *page.Page {
 	if len(c.Seeds) > 1 {
 		subject += fmt.Sprintf(", over %d seeds", len(c.Seeds))
 	}
-	p := &page.Page{Subject: subject, Finding: comparisonFinding(c), Figures: comparisonFigures(c)}
+	p := &page.Page{Subject: subject, Finding: comparisonFinding(c)}
+	addLeaderFigures(p, c)
 	addComparison(p, c, "Side by side", "")
 	addCaveats(p, comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))
 	return p
 }
 
-func demoPage(policies, plans *study.Comparison) *page.Page {
-	p := &page.Page{Subject: "Demo", Finding: comparisonFinding(policies), Remarks: []string{study.DemoIntro}, Figures: comparisonFigures(policies)}
+func demoPage(d *study.Demo) *page.Page {
+	policies, plans := d.Comparison, d.Experiments
+	p := &page.Page{Subject: "Demo", Finding: comparisonFinding(policies), Remarks: []string{study.DemoIntro}}
+	addLeaderFigures(p, policies)
 	addComparison(p, policies, "Policies side by side", "")
 	addComparison(p, plans, "Tuning plans side by side", study.DemoExperimentIntro+" "+comparisonFinding(plans))
 	addCaveats(p, comparisonDrops(policies), nil, append(comparisonNotes(policies), comparisonNotes(plans)...))
@@ -44,35 +47,31 @@ func axisKeys(axes []study.Axis) string {
 	return strings.Join(keys, ", ")
 }
 
-// comparisonFigures gives the leader's figures beside those of the first row.
-func comparisonFigures(c *study.Comparison) (figures []page.Figure) {
-	first, leader := &c.Rows[0], leadingRow(c)
-	if leader == nil {
-		return nil
-	}
+// addLeaderFigures gives the leader's figures beside those of the first row.
+func addLeaderFigures(p *page.Page, c *study.Comparison) {
+	first, leader := c.Rows[0], leadingRow(c)
 	for _, col := range chartedColumns(c) {
-		e := leader.Figures[col.key]
-		if e.Seeds == 0 {
+		if leader == nil || leader.Figures[col.key].Seeds == 0 {
 			continue
 		}
-		f := page.Figure{Label: capital(col.title) + ", " + leader.Label, Value: col.format(e.Mean)}
-		if base := first.Figures[col.key]; leader != first && base.Seeds > 0 {
-			f.Note = fmt.Sprintf("%s: %s", first.Label, col.format(base.Mean))
+		note := ""
+		if leader != first && first.Figures[col.key].Seeds > 0 {
+			note = first.Label + ": " + col.format(first.Mean(col.key))
 		}
-		figures = append(figures, f)
+		p.AddFigure(col.heading()+", "+leader.Label, col.format(leader.Mean(col.key)), note)
 	}
-	return figures
 }
 
 // chartedColumns returns the few figures that most decisions turn on.
-func chartedColumns(c *study.Comparison) []column {
-	keys := []string{"jct_s.mean", "wait_s.p95", "gpu_allocation", "cost_usd", "deadlines_met", "wait_s.mean", "makespan_s",
-		bestKey, "experiment.makespan_s", "experiment.cost_usd", reachedKey, "experiment.gpu_hours.total", "experiment.trials.total"}
-	if !slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[reachedKey].Mean < 1 }) {
-		// Every search stopped at the goal, so only what that took differs.
-		keys = []string{"experiment.makespan_s", "experiment.cost_usd", "experiment.gpu_hours.total", "experiment.trials.total"}
+func chartedColumns(c *study.Comparison) (chosen []column) {
+	keys := []string{
+		jctKey, "wait_s.p95", "gpu_allocation", "cost_usd", "deadlines_met", "wait_s.mean", "makespan_s",
+		bestKey, "experiment.makespan_s", "experiment.cost_usd", reachedKey,
+		"experiment.gpu_hours.total", "experiment.trials.total",
 	}
-	var chosen []column
+	if allReachedGoal(c) { // every search stopped there, so only what that took differs
+		keys = slices.DeleteFunc(keys, func(key string) bool { return key == bestKey || key == reachedKey })
+	}
 	all := columnsOf(c)
 	for _, key := range keys {
 		if i := slices.IndexFunc(all, func(col column) bool { return col.key == key }); i >= 0 && len(chosen) < 4 {
@@ -82,17 +81,10 @@ func chartedColumns(c *study.Comparison) []column {
 	return chosen
 }
 
-func capital(s string) string {
-	if strings.HasPrefix(s, "p95") {
-		return s
-	}
-	return strings.ToUpper(s[:1]) + s[1:]
-}
-
 // rowColour is the same for a row in every chart. Too many rows to tell apart by
 // colour share one, and get no curves.
 func rowColour(c *study.Comparison, row int) page.Colour {
-	if len(c.Rows) > study.MostSketched {
+	if len(c.Rows) > study.MaxSketched {
 		return page.Blue
 	}
 	return page.Colour(row)
@@ -131,55 +123,65 @@ func figureBlock(c *study.Comparison, col column) page.Block {
 	if len(c.Rows) < 2 {
 		return page.Block{}
 	}
-	b := page.Block{Title: capital(col.title)}
-	negative := slices.ContainsFunc(c.Rows, func(r study.Row) bool { return r.Figures[col.key].Mean < 0 })
 	along := numericAxis(c)
-	if len(c.Rows) <= study.MostSketched || len(c.Rows) <= maxBars && along < 0 {
-		for i, row := range c.Rows {
-			e := row.Figures[col.key]
-			bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, i)}
-			if !negative { // such scores have no zero for a bar to start from
-				bar.Value, bar.Margin = e.Mean, e.Margin
-			}
-			b.Bars = append(b.Bars, bar)
-		}
-		return b
+	if len(c.Rows) > maxBars || len(c.Rows) > study.MaxSketched && along >= 0 {
+		return figureChart(c, col, along)
 	}
+	b := page.Block{Title: col.heading()}
+	negative := lowest(c.Rows, col.key).Mean(col.key) < 0
+	for i, row := range c.Rows {
+		e := row.Figures[col.key]
+		bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, i)}
+		if !negative { // such scores have no zero for a bar to start from
+			bar.Value, bar.Margin = e.Mean, e.Margin
+		}
+		b.Bars = append(b.Bars, bar)
+	}
+	return b
+}
+
+// figureChart draws a figure against the axis with the index along, or if that
+// is -1 against the rows' order.
+func figureChart(c *study.Comparison, col column, along int) page.Block {
 	x, others := page.Axis{Label: "Row of the table", Unit: page.Count, Fit: true}, []study.Axis(nil)
 	if along >= 0 {
 		x.Label, others = c.Axes[along].Key, slices.Delete(slices.Clone(c.Axes), along, along+1)
 	}
-	series := []page.Series{{Name: "95% interval", Style: page.Links, Colour: page.Grey}}
+	intervals := newSeries("95% interval", page.Links, page.Grey)
+	var lines []page.Series
 	var ys []float64
 	every, note := stride(len(c.Rows), "row")
 	for i := 0; i < len(c.Rows); i += every {
-		row := &c.Rows[i]
-		e, at, name := row.Figures[col.key], float64(i+1), cmp.Or(study.Label(others, row.Settings), "mean")
+		row, at := c.Rows[i], float64(i+1)
 		if along >= 0 {
 			at, _ = strconv.ParseFloat(row.Settings[x.Label], 64) // numericAxis has checked it
 		}
 		if at != math.Trunc(at) {
 			x.Unit = page.Number
 		}
-		line := slices.IndexFunc(series, func(s page.Series) bool { return s.Name == name })
+		name := cmp.Or(study.Label(others, row.Settings), "mean")
+		line := slices.IndexFunc(lines, func(s page.Series) bool { return s.Name == name })
 		if line < 0 {
-			line, series = len(series), append(series, page.Series{Name: name, Style: page.Dots, Colour: page.Colour(len(series) - 1)})
+			line = len(lines)
+			lines = append(lines, newSeries(name, page.Dots, page.Colour(line)))
 		}
+		e := row.Figures[col.key]
 		if e.Seeds > 0 {
-			series[line].Mark(at, e.Mean, row.Label)
+			lines[line].Mark(at, e.Mean, row.Label)
 			ys = append(ys, e.Mean-e.Margin, e.Mean+e.Margin)
 		}
 		if e.Margin > 0 {
-			series[0].Add(at, e.Mean-e.Margin)
-			series[0].Add(at, e.Mean+e.Margin)
+			intervals.Add(at, e.Mean-e.Margin)
+			intervals.Add(at, e.Mean+e.Margin)
 		}
 	}
-	for i := 1; along >= 0 && i < len(series); i++ {
-		if slices.IsSorted(series[i].X) {
-			series[i].Style = page.Trail
+	for i := range lines {
+		if along >= 0 && slices.IsSorted(lines[i].X) {
+			lines[i].Style = page.Trail
 		}
 	}
-	return chartBlock(b.Title, note, page.Chart{X: x, Y: figureAxis(b.Title, col.key, ys), Series: series})
+	y := figureAxis(col.heading(), col.key, ys)
+	return chartBlock(col.heading(), note, page.Chart{X: x, Y: y, Series: slices.Insert(lines, 0, intervals)})
 }
 
 // numericAxis returns the varied key that has the most values, all numbers, if
@@ -191,7 +193,8 @@ func numericAxis(c *study.Comparison) int {
 			x, err := strconv.ParseFloat(v, 64)
 			return err != nil || math.IsInf(x, 0) || math.IsNaN(x)
 		})
-		if !words && len(c.Rows) <= study.MostSketched*len(a.Values) && (best < 0 || len(a.Values) > len(c.Axes[best].Values)) {
+		fewLines := len(c.Rows) <= study.MaxSketched*len(a.Values)
+		if !words && fewLines && (best < 0 || len(a.Values) > len(c.Axes[best].Values)) {
 			best = i
 		}
 	}
@@ -204,7 +207,8 @@ func figureAxis(label, key string, values []float64) page.Axis {
 	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == bestKey}
 	switch result.QuantityOf(key).Unit {
 	case result.Seconds:
-		axis.Unit, axis.Log = page.Seconds, len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 100*slices.Min(values)
+		axis.Unit = page.Seconds
+		axis.Log = len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 100*slices.Min(values)
 	case result.Dollars:
 		axis.Unit = page.Dollars
 	case result.Fraction:
@@ -225,16 +229,20 @@ func sketchBlocks(c *study.Comparison) (timeline, spreads []page.Block) {
 		}
 		waiting = append(waiting, over(s.Waiting))
 		if row.Runs[0].Result.GPUHours > 0 {
-			allocation, fragmentation = append(allocation, over(s.Allocation)), append(fragmentation, over(s.Fragmentation))
+			allocation = append(allocation, over(s.Allocation))
+			fragmentation = append(fragmentation, over(s.Fragmentation))
 		}
-		waits, jcts = append(waits, spreadLine(row.Label, page.Line, colour, s.Wait)), append(jcts, spreadLine(row.Label, page.Line, colour, s.JCT))
+		waits = append(waits, spreadLine(row.Label, page.Line, colour, s.Wait))
+		jcts = append(jcts, spreadLine(row.Label, page.Line, colour, s.JCT))
 	}
+	jobs := page.Axis{Label: "Jobs waiting", Unit: page.Count}
 	timeline = []page.Block{
-		timeChart("Queue, at its peak in each step", "", page.Axis{Label: "Jobs waiting", Unit: page.Count}, waiting...),
-		timeChart("Allocation", "", page.Axis{Label: "Share of GPUs", Unit: page.Share}, allocation...),
-		timeChart("Idle through fragmentation", "", page.Axis{Label: "Share of GPUs", Unit: page.Share}, fragmentation...),
+		timeChart("Queue, at its peak in each step", "", jobs, waiting...),
+		timeChart("Allocation", "", shareOfGPUs, allocation...),
+		timeChart("Idle through fragmentation", "", shareOfGPUs, fragmentation...),
 	}
-	spreads = []page.Block{spreadChart("Wait", "Wait", waits...), spreadChart("Completion time (JCT)", "Completion time", jcts...)}
+	spreads = append(spreads, spreadChart("Wait", "Wait", waits...),
+		spreadChart("Completion time (JCT)", "Completion time", jcts...))
 	for i := range spreads {
 		spreads[i].Note += " " + oneSeed(c)
 	}
@@ -251,7 +259,7 @@ func causeBlocks(c *study.Comparison) (blocks []page.Block) {
 	for i := range causes {
 		causes[i].Amount = 0
 		for _, row := range c.Rows {
-			causes[i].Amount += row.Figures[key+causes[i].Key].Mean
+			causes[i].Amount += row.Mean(key + causes[i].Key)
 		}
 	}
 	causes = causes.Largest()
@@ -269,10 +277,10 @@ func searchBlocks(c *study.Comparison) (blocks []page.Block) {
 	for _, row := range c.Rows {
 		results = append(results, row.Runs[0].Result.Experiment)
 	}
-	if len(results) > study.MostSketched || slices.Contains(results, nil) {
+	if len(results) > study.MaxSketched || slices.Contains(results, nil) {
 		return nil
 	}
-	for _, s := range []*spending{&byTime, spendingOf(results...)} {
+	for _, s := range []*spending{byTime, spendingOf(results...)} {
 		if s == nil {
 			continue
 		}
@@ -280,7 +288,7 @@ func searchBlocks(c *study.Comparison) (blocks []page.Block) {
 		for i, r := range results {
 			lines = append(lines, s.line(c.Rows[i].Label, rowColour(c, i), r))
 		}
-		blocks = append(blocks, progressChart("Best value against "+s.name, oneSeed(c), *s, results[0], lines...))
+		blocks = append(blocks, progressChart("Best value against "+s.name, oneSeed(c), s, results[0], lines...))
 	}
 	return blocks
 }

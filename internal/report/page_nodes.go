@@ -65,11 +65,13 @@ func occupancyBlock(d *result.Detail) page.Block {
 	heldBy := make([]*tally, len(nodes)) // by node
 	var held, present []*tally           // by row
 	for row := range slices.Chunk(nodes, perRow) {
-		name, used, there := h.Nodes[row[0]].Name, newTally(&h.Series), newTally(&h.Series)
+		name := h.Nodes[row[0]].Name
 		if len(row) > 1 {
 			name += " to " + h.Nodes[row[len(row)-1]].Name
 		}
-		m.Rows, held, present = append(m.Rows, name), append(held, used), append(present, there)
+		m.Rows = append(m.Rows, name)
+		used, there := newTally(&h.Series), newTally(&h.Series)
+		held, present = append(held, used), append(present, there)
 		for _, n := range row {
 			heldBy[n] = used
 			there.add(d.Lives[n].Joined, d.Lives[n].Left, 1)
@@ -95,12 +97,13 @@ func occupancyBlock(d *result.Detail) page.Block {
 	if perRow > 1 {
 		note += fmt.Sprintf(" A row is the mean of %s.", Counted(perRow, "node"))
 	}
-	return chartBlock("Occupancy by node", note, page.Chart{X: elapsed, Y: page.Axis{Label: "Node"}, Map: m, Linked: true})
+	chart := page.Chart{X: elapsed, Y: page.Axis{Label: "Node"}, Map: m, Linked: true}
+	return chartBlock("Occupancy by node", note, chart)
 }
 
 // fleetBlocks chart the nodes of each type if their number changed, and what
 // they cost if all have a price. The types that matter least share a line.
-func fleetBlocks(r *result.Result) []page.Block {
+func fleetBlocks(r *result.Result) (blocks []page.Block) {
 	s := &r.Detail.History.Series
 	bills := slices.Clone(r.CostByType)
 	slices.SortStableFunc(bills, func(a, b result.TypeBill) int {
@@ -139,25 +142,27 @@ func fleetBlocks(r *result.Result) []page.Block {
 	var counts, costs []page.Series
 	for i, l := range lines {
 		nodes, spent := l.nodes.seconds(), 0.0
-		cost := page.Series{Name: l.name, Style: page.Line, Colour: page.Colour(i), X: page.Values{0}, Y: page.Values{0}}
+		cost := newSeries(l.name, page.Line, page.Colour(i))
+		cost.Add(0, 0)
 		for at, dollars := range l.dollars.seconds() {
 			from := float64(at) * step
 			nodes[at] /= min(step, end-from)
 			spent += dollars
 			cost.Add(min(from+step, end), spent)
 		}
-		counts, costs = append(counts, stepped(l.name, page.Steps, page.Colour(i), step, end, nodes)), append(costs, cost)
+		counts = append(counts, stepped(l.name, page.Steps, page.Colour(i), step, end, nodes))
+		costs = append(costs, cost)
 	}
 	byType := " by type"
 	if len(lines) == 1 {
 		byType = " of type " + lines[0].name
 	}
-	var blocks []page.Block
 	if changed {
-		blocks = append(blocks, timeChart("Nodes"+byType, "A node counts from its launch.", page.Axis{Label: "Nodes", Unit: page.Count}, counts...))
+		y := page.Axis{Label: "Nodes", Unit: page.Count}
+		blocks = append(blocks, timeChart("Nodes"+byType, "A node counts from its launch.", y, counts...))
 	}
 	if r.CostUSD != nil && (changed || len(lines) > 1) {
-		blocks = append(blocks, timeChart("Cost of nodes"+byType, "", page.Axis{Label: "Cost so far", Unit: page.Dollars}, costs...))
+		blocks = append(blocks, timeChart("Cost of nodes"+byType, "", costSoFar, costs...))
 	}
 	return blocks
 }

@@ -12,14 +12,12 @@ func packingPage(k *study.Packing) *page.Page {
 	p := &page.Page{Subject: "Packing", Finding: packingFinding(k), Remarks: []string{
 		"The workload's requests arrive in a random order and none leaves. One that does not fit is dropped.",
 	}}
-	marks := k.Marks()
-	last := marks[len(marks)-1]
+	last := k.FinalMark()
 	var allocated, lost []page.Series
 	for i, r := range k.Results {
-		p.Figures = append(p.Figures, page.Figure{
-			Label: r.Placement, Value: fmt.Sprintf("%.2f%%", r.AllocationAt[strconv.Itoa(last)]), Note: fmt.Sprintf("allocated at %d%% load", last),
-		})
-		all := page.Series{Name: r.Placement, Style: page.Line, Colour: page.Colour(i) % page.Grey}
+		value := fmt.Sprintf("%.2f%%", r.AllocationAt[strconv.Itoa(last)])
+		p.AddFigure(r.Placement, value, fmt.Sprintf("allocated at %d%% load", last))
+		all := newSeries(r.Placement, page.Line, page.Colour(i)%page.Grey)
 		if i >= int(page.Grey) {
 			all.Style = page.Dashed
 		}
@@ -35,9 +33,10 @@ func packingPage(k *study.Packing) *page.Page {
 	}
 	load := page.Axis{Label: "Load: GPUs asked for, as a share of the cluster's", Unit: page.Share, Fit: true}
 	p.Add("As the cluster fills", "",
-		chartBlock("GPUs allocated", "Higher is better.", page.Chart{X: load, Y: page.Axis{Label: "Share of GPUs", Unit: page.Share}, Series: allocated}),
-		chartBlock("GPUs left over, from 75% load", "Lower is better. Beyond 100% load, this is what the placement wastes.",
-			page.Chart{X: load, Y: page.Axis{Label: "Share of GPUs", Unit: page.Share}, Series: lost}),
+		chartBlock("GPUs allocated", "Higher is better.", page.Chart{X: load, Y: shareOfGPUs, Series: allocated}),
+		chartBlock("GPUs left over, from 75% load",
+			"Lower is better. Beyond 100% load, this is what the placement wastes.",
+			page.Chart{X: load, Y: shareOfGPUs, Series: lost}),
 		wide(tableBlock(packingTable(k))))
 	addCaveats(p, nil, k.Skipped, k.Notes)
 	return p

@@ -8,30 +8,26 @@ import (
 )
 
 func answerPage(a *study.Answer) *page.Page {
-	c, name := a.Winner(), "best"
-	if a.Best == nil {
-		name = "nearest"
-	}
-	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a), Remarks: []string{searchWords(a)}}
-	objective := page.Figure{Label: figureName(a.Minimised), Value: Figure(a.Minimised, c.Objective)}
-	if a.Present != nil {
-		objective.Note = "at present " + Figure(a.Minimised, a.Present.Objective)
-	}
-	p.Figures = []page.Figure{{Label: capital(name) + " settings", Value: study.Label(a.Axes, c.Settings)}, objective}
-	for i, r := range a.Requirements {
-		f := page.Figure{Label: r.Text, Value: checkWords(r.Key, c.Checks[i])}
+	c, name := a.Winner(), winnerName(a)
+	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a)}
+	p.Remarks = []string{searchWords(a)}
+	p.AddFigure(capital(name)+" settings", study.Label(a.Axes, c.Settings), "")
+	addFigure := func(label string, value func(*study.Candidate) string) {
+		note := ""
 		if a.Present != nil {
-			f.Note = "at present " + checkWords(r.Key, a.Present.Checks[i])
+			note = "at present " + value(a.Present)
 		}
-		p.Figures = append(p.Figures, f)
+		p.AddFigure(label, value(c), note)
 	}
-	blocks := []page.Block{wide(frontierChart(a, name))}
-	for _, t := range answerTables(a) {
-		blocks = append(blocks, titled("Against the requirements", t))
+	addFigure(figureName(a.Minimised), func(c *study.Candidate) string { return Figure(a.Minimised, c.Objective) })
+	for i, r := range a.Requirements {
+		addFigure(r.Text, func(c *study.Candidate) string { return checkWords(r.Key, c.Checks[i]) })
 	}
-	p.Add("The trade-off", "", blocks...)
-	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", slices.Concat(
-		[]page.Block{{Code: a.Command, Wide: true}}, runCauses(c.Result), runTotals(c.Result), []page.Block{wide(tableBlock(billTable(c.Result)))})...)
+	p.Add("The trade-off", "",
+		wide(frontierChart(a)), titled("Against the requirements", checksTable(a)), tableBlock(frontierTable(a)))
+	blocks := slices.Concat([]page.Block{{Code: a.Command, Wide: true}},
+		runCauses(c.Result), tableBlocks(c.Result, timeSection), []page.Block{wide(tableBlock(billTable(c.Result)))})
+	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", blocks...)
 	addCaveats(p, droppedJobs(c.Result), c.Result.Skipped, answerNotes(a))
 	return p
 }
@@ -39,26 +35,28 @@ func answerPage(a *study.Answer) *page.Page {
 // figureName puts a key of a result in words, if it is a common one.
 func figureName(key string) string {
 	for _, col := range slices.Concat(columns, []column{
-		{key: "capacity_gpu_hours", title: "GPU-hours of capacity"}, {key: "node_hours", title: "node-hours of capacity"},
+		{key: "capacity_gpu_hours", title: "GPU-hours of capacity"},
+		{key: "node_hours", title: "node-hours of capacity"},
 		{key: timeToGoalKey, title: "time to goal"}, {key: costToGoalKey, title: "cost to goal"},
 	}) {
 		if col.key == key {
-			return capital(col.title)
+			return col.heading()
 		}
 	}
 	return key
 }
 
-func frontierChart(a *study.Answer, winnerName string) page.Block {
-	met := page.Series{Name: "meets the requirements", Style: page.Dots, Colour: page.Green}
-	missed := page.Series{Name: "misses them", Style: page.Rings, Colour: page.Grey}
-	winner := page.Series{Name: winnerName, Style: page.Dots, Colour: page.Blue}
-	present := page.Series{Name: "present settings", Style: page.Rings, Colour: page.Red}
-	frontier := page.Series{Name: "frontier", Style: page.Steps, Colour: page.Sky}
+func frontierChart(a *study.Answer) page.Block {
+	met := newSeries("meets the requirements", page.Dots, page.Green)
+	missed := newSeries("misses them", page.Rings, page.Grey)
+	winner := newSeries(winnerName(a), page.Dots, page.Blue)
+	present := newSeries("present settings", page.Rings, page.Red)
+	frontier := newSeries("frontier", page.Steps, page.Sky)
 	chosen := study.Label(a.Axes, a.Winner().Settings)
 	every, note := stride(len(a.Points), "candidate")
 	for i, point := range a.Points {
-		switch label := study.Label(a.Axes, point.Settings); {
+		label := study.Label(a.Axes, point.Settings)
+		switch {
 		case label == chosen:
 			winner.Mark(point.Objective, point.Figure, label)
 		case i%every != 0:
@@ -78,14 +76,13 @@ func frontierChart(a *study.Answer, winnerName string) page.Block {
 		if a.Present != nil && a.Present.Checks[i].Value != nil {
 			present.Add(a.Present.Objective, a.Present.Checks[i].Value.Mean)
 		}
-		r := a.Requirements[i]
-		r.Bound = a.Winner().Checks[i].Bound
-		xs, ys = append(xs, present.X...), append(append(ys, r.Bound), present.Y...)
-		series = append(series, present, page.Series{
-			Name: r.Text, Style: page.Dashed, Colour: page.Ink, X: page.Values{slices.Min(xs), slices.Max(xs)}, Y: page.Values{r.Bound, r.Bound},
-		})
+		bound := a.Winner().Checks[i].Bound
+		xs, ys = append(xs, present.X...), append(append(ys, bound), present.Y...)
+		required := guide(a.Requirements[i].Text, page.Ink, slices.Min(xs), bound, slices.Max(xs), bound)
+		series = append(series, present, required)
 	}
-	x, y := figureAxis(figureName(a.Minimised), a.Minimised, xs), figureAxis(figureName(a.FrontierKey), a.FrontierKey, ys)
+	x := figureAxis(figureName(a.Minimised), a.Minimised, xs)
+	y := figureAxis(figureName(a.FrontierKey), a.FrontierKey, ys)
 	x.Fit = true
 	if y.Unit == page.Seconds && len(ys) > 0 && i >= 0 && slices.Max(ys) > 20*max(1, a.Requirements[i].Bound) {
 		// Long waits would press the requirement flat against zero.
@@ -96,5 +93,6 @@ func frontierChart(a *study.Answer, winnerName string) page.Block {
 			}
 		}
 	}
-	return chartBlock("Candidates tried", "Point at one to see its settings. Drag across the chart to zoom."+note, page.Chart{X: x, Y: y, Series: series})
+	return chartBlock("Candidates tried", "Point at one to see its settings. Drag across the chart to zoom."+note,
+		page.Chart{X: x, Y: y, Series: series})
 }

@@ -11,38 +11,41 @@ import (
 
 // runPage needs the result's History.
 func runPage(r *result.Result) *page.Page {
-	p := &page.Page{Subject: runTitle(r), Finding: runFinding(r), Figures: runFigures(r)}
+	p := &page.Page{Subject: runTitle(r), Finding: runFinding(r)}
 	if a := r.Recorded; a != nil && a.Agrees {
 		p.Remarks = []string{recordedFinding(r)}
-	} else {
+	} else if a != nil {
 		p.Warning = recordedFinding(r)
 	}
 	if r.Experiment != nil {
-		p.Figures = experimentFigures(r.Experiment)
 		addExperiment(p, r.Experiment)
+	} else {
+		addRunFigures(p, r)
 	}
 	addTimeline(p, r)
 	waits, jcts := r.Detail.Spreads()
 	spreads := spreadChart("Wait and completion time", "Time",
-		spreadLine("wait", page.Line, page.Orange, waits.Shares()), spreadLine("completion time (JCT)", page.Line, page.Blue, jcts.Shares()))
-	p.Add("Where the time went", "", slices.Concat(runCauses(r), []page.Block{wide(spreads)}, runTotals(r))...)
+		spreadLine("wait", page.Line, page.Orange, waits.Shares()),
+		spreadLine("completion time (JCT)", page.Line, page.Blue, jcts.Shares()))
+	p.Add(timeSection, "", slices.Concat(runCauses(r), []page.Block{wide(spreads)}, tableBlocks(r, timeSection))...)
 	addRecorded(p, r)
-	var groups []page.Block
-	for _, section := range groupSections {
-		groups = append(groups, tableBlock(section(r)))
-	}
-	p.Add("Who waited", "", groups...)
-	nodes := []page.Block{wide(tableBlock(billTable(r))), wide(tableBlock(launchesTable(r))), tableBlock(faultsTable(r))}
-	for _, f := range scalingFindings(r) {
-		nodes = append(nodes, page.Block{Title: f.Title, Items: f.Items})
-	}
-	p.Add("Nodes and cost", "", nodes...)
+	p.Add(groupsSection, "", tableBlocks(r, groupsSection)...)
+	p.Add(nodesSection, "", append(tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false)...)...)
 	addCaveats(p, droppedJobs(r), r.Skipped, r.Notes)
 	return p
 }
 
-func runTotals(r *result.Result) []page.Block {
-	return []page.Block{titled("Per job", timesTable(r)), titled("The whole run", clusterTable(r))}
+// tableBlocks returns those of runTables that are in one section, the wide ones first.
+func tableBlocks(r *result.Result, section string) []page.Block {
+	var first, rest []page.Block
+	for _, t := range runTables {
+		if t.section == section && t.wide {
+			first = append(first, wide(titled(t.title, t.of(r))))
+		} else if t.section == section {
+			rest = append(rest, titled(t.title, t.of(r)))
+		}
+	}
+	return append(first, rest...)
 }
 
 func runCauses(r *result.Result) []page.Block {
@@ -52,24 +55,20 @@ func runCauses(r *result.Result) []page.Block {
 	}
 }
 
-func runFigures(r *result.Result) (figures []page.Figure) {
-	add := func(label, value, note string) {
-		figures = append(figures, page.Figure{Label: label, Value: value, Note: note})
-	}
-	if r.Jobs.Completed+r.Jobs.Running > 0 {
-		add("Mean wait", Duration(r.Wait.Mean), "p95 "+Duration(r.Wait.P95))
+func addRunFigures(p *page.Page, r *result.Result) {
+	if r.Jobs.Ran() > 0 {
+		p.AddFigure("Mean wait", Duration(r.Wait.Mean), "p95 "+Duration(r.Wait.P95))
 	}
 	if r.Jobs.Completed > 0 {
-		add("Mean completion time", Duration(r.JCT.Mean), "p95 "+Duration(r.JCT.P95))
+		p.AddFigure("Mean completion time", Duration(r.JCT.Mean), "p95 "+Duration(r.JCT.P95))
 	}
 	if r.GPUHours > 0 {
-		add("GPU allocation", Percent(r.GPUAllocation), Percent(r.Fragmentation)+" fragmented")
+		p.AddFigure("GPU allocation", Percent(r.GPUAllocation), Percent(r.Fragmentation)+" fragmented")
 	}
-	add("Makespan", Duration(r.Makespan), Counted(r.Jobs.Total, "job"))
+	p.AddFigure("Makespan", Duration(r.Makespan), Counted(r.Jobs.Total, "job"))
 	if r.CostUSD != nil {
-		add("Cost", Money(*r.CostUSD), "")
+		p.AddFigure("Cost", Money(*r.CostUSD), "")
 	}
-	return figures
 }
 
 // addTimeline adds the charts that share the run's clock.
@@ -90,13 +89,17 @@ func addTimeline(p *page.Page, r *result.Result) {
 		return stepped(name, style, colour, s.Step.Seconds(), s.Length().Seconds(), values)
 	}
 	var blocks []page.Block
-	if present := gauge("in the cluster", page.Steps, page.Ink, result.GPUsPresent); slices.Max(present.Y) > 0 {
-		blocks = append(blocks, timeChart("Allocation and fragmentation", "", page.Axis{Label: "GPUs", Unit: page.Number},
-			gauge("allocated", page.Area, page.Blue, result.GPUsAllocated), gauge("allocated, peak", page.Shade, page.Blue, result.GPUsAllocated),
+	gpus := page.Axis{Label: "GPUs", Unit: page.Number}
+	present := gauge("in the cluster", page.Steps, page.Ink, result.GPUsPresent)
+	if slices.Max(present.Y) > 0 {
+		blocks = append(blocks, timeChart("Allocation and fragmentation", "", gpus,
+			gauge("allocated", page.Area, page.Blue, result.GPUsAllocated),
+			gauge("allocated, peak", page.Shade, page.Blue, result.GPUsAllocated),
 			gauge("idle through fragmentation", page.Steps, page.Red, result.GPUsFragmented), present))
 	}
 	blocks = append(blocks, timeChart("Queue", "", page.Axis{Label: "Jobs", Unit: page.Count},
-		gauge("waiting", page.Area, page.Orange, result.JobsWaiting), gauge("waiting, peak", page.Shade, page.Orange, result.JobsWaiting),
+		gauge("waiting", page.Area, page.Orange, result.JobsWaiting),
+		gauge("waiting, peak", page.Shade, page.Orange, result.JobsWaiting),
 		gauge("running", page.Steps, page.Green, result.JobsRunning)))
 	blocks = append(blocks, occupancyBlock(r.Detail))
 	blocks = append(blocks, fleetBlocks(r)...)
@@ -117,7 +120,9 @@ func recordedTimeline(d *result.Detail) page.Block {
 	var jobs, simulated, recorded [steps]float64
 	for w := range d.WaitPairs() {
 		i := min(max(0, w.Job.Submit-s.Start)/step, steps-1)
-		jobs[i], simulated[i], recorded[i] = jobs[i]+1, simulated[i]+w.Simulated.Seconds(), recorded[i]+w.Recorded.Seconds()
+		jobs[i]++
+		simulated[i] += w.Simulated.Seconds()
+		recorded[i] += w.Recorded.Seconds()
 	}
 	for i, n := range jobs { // a step with no jobs becomes a gap
 		simulated[i], recorded[i] = simulated[i]/n, recorded[i]/n
@@ -132,7 +137,7 @@ func addRecorded(p *page.Page, r *result.Result) {
 		return
 	}
 	var simulated, recorded result.Spread
-	jobs := page.Series{Name: "a job", Style: page.Dots, Colour: page.Orange}
+	jobs := newSeries("a job", page.Dots, page.Orange)
 	every, note := stride(r.Recorded.Jobs, "job")
 	n, longest := 0, 2.0
 	for w := range r.Detail.WaitPairs() {
@@ -145,14 +150,13 @@ func addRecorded(p *page.Page, r *result.Result) {
 		}
 		n++
 	}
-	equal := page.Series{Name: "equal waits", Style: page.Dashed, Colour: page.Grey, X: page.Values{1, longest}, Y: page.Values{1, longest}}
 	spreads := spreadChart("Distribution of waits", "Wait",
-		spreadLine("simulated", page.Line, page.Orange, simulated.Shares()), spreadLine("recorded", page.Dashed, page.Ink, recorded.Shares()))
+		spreadLine("simulated", page.Line, page.Orange, simulated.Shares()),
+		spreadLine("recorded", page.Dashed, page.Ink, recorded.Shares()))
 	spreads.Note = "The share of jobs at or below each wait. The closer the lines, the better the simulation."
 	p.Add("Simulated against recorded", "Over the "+Counted(r.Recorded.Jobs, "job")+" with a recorded start.", spreads,
 		chartBlock("Job by job", "Waits under a second are drawn at one second."+note, page.Chart{
-			X:      page.Axis{Label: "Recorded wait", Unit: page.Seconds, Log: true},
-			Y:      page.Axis{Label: "Simulated wait", Unit: page.Seconds, Log: true},
-			Series: []page.Series{jobs, equal},
+			X: logSeconds("Recorded wait"), Y: logSeconds("Simulated wait"),
+			Series: []page.Series{jobs, guide("equal waits", page.Grey, 1, 1, longest, longest)},
 		}))
 }

@@ -14,12 +14,9 @@ import (
 func Answer(w io.Writer, a *study.Answer) {
 	fmt.Fprintln(w, Plain(answerFinding(a)))
 	fmt.Fprintln(w, searchWords(a))
-	for _, t := range answerTables(a) {
-		t.Write(w)
-	}
+	writeAll(w, checksTable(a), frontierTable(a))
 	fmt.Fprintf(w, "\nTo repeat it\n  %s\n", Plain(a.Command))
-	List(w, "Skipped input", skippedRows(a.Winner().Result.Skipped))
-	List(w, "Assumptions", answerNotes(a))
+	writeAll(w, caveats(nil, a.Winner().Result.Skipped, answerNotes(a))...)
 }
 
 // Figure writes the value of any key of a result in the unit that suits it.
@@ -43,8 +40,8 @@ func Figure(key string, value float64) string {
 func answerFinding(a *study.Answer) string {
 	c := a.Winner()
 	choice := fmt.Sprintf("%s, at %s", study.Label(a.Axes, c.Settings), Figure(a.Minimised, c.Objective))
-	if jobs := c.Result.Jobs; jobs.Unschedulable+jobs.Rejected > 0 {
-		choice += fmt.Sprintf(", with %s of %s not run", Count(jobs.Unschedulable+jobs.Rejected), Counted(jobs.Total, "job"))
+	if jobs := c.Result.Jobs; jobs.NotRun() > 0 {
+		choice += fmt.Sprintf(", with %s of %s not run", Count(jobs.NotRun()), Counted(jobs.Total, "job"))
 	}
 	if a.Best == nil {
 		return "Nothing that was tried meets the requirements. The nearest is " + choice + "."
@@ -82,11 +79,16 @@ func searchWords(a *study.Answer) string {
 	return s + "."
 }
 
-func answerTables(a *study.Answer) []Table {
-	shown, checks := []*study.Candidate{a.Winner()}, Table{Header: []string{"", "best"}}
+func winnerName(a *study.Answer) string {
 	if a.Best == nil {
-		checks.Header[1] = "nearest"
+		return "nearest"
 	}
+	return "best"
+}
+
+// checksTable sets the winner and the present settings against each requirement.
+func checksTable(a *study.Answer) Table {
+	shown, checks := []*study.Candidate{a.Winner()}, Table{Header: []string{"", winnerName(a)}}
 	if a.Present != nil {
 		shown, checks.Header = append(shown, a.Present), append(checks.Header, "present")
 	}
@@ -101,10 +103,10 @@ func answerTables(a *study.Answer) []Table {
 	for i, r := range a.Requirements {
 		row(r.Text, func(c *study.Candidate) string { return checkWords(r.Key, c.Checks[i]) })
 	}
-	if slices.ContainsFunc(shown, func(c *study.Candidate) bool { return c.Result.Jobs.Unschedulable+c.Result.Jobs.Rejected > 0 }) {
-		row("jobs that do not run", func(c *study.Candidate) string { return Count(c.Result.Jobs.Unschedulable + c.Result.Jobs.Rejected) })
+	if slices.ContainsFunc(shown, func(c *study.Candidate) bool { return c.Result.Jobs.NotRun() > 0 }) {
+		row("jobs that do not run", func(c *study.Candidate) string { return Count(c.Result.Jobs.NotRun()) })
 	}
-	return []Table{checks, frontierTable(a)}
+	return checks
 }
 
 func checkWords(key string, c study.Check) string {
@@ -115,16 +117,16 @@ func checkWords(key string, c study.Check) string {
 	if c.Value.Margin > 0 {
 		s += " ± " + Figure(key, c.Value.Margin)
 	}
-	if c.Met {
-		return s + ": met"
-	}
-	return s + ": missed"
+	return s + ": " + verdicts[c.Met]
 }
+
+var verdicts = map[bool]string{true: "met", false: "missed"}
 
 // frontierTable lists the part of the frontier around the first point that qualifies.
 func frontierTable(a *study.Answer) Table {
 	const most = 14
-	t := Table{Title: "Frontier: nothing tried is both cheaper and better", Header: []string{"", a.Minimised, a.FrontierKey, "requirements"}}
+	t := Table{Title: "Frontier: nothing tried is both cheaper and better",
+		Header: []string{"", a.Minimised, a.FrontierKey, "requirements"}}
 	points := a.Frontier
 	if len(points) > most {
 		centre := slices.IndexFunc(points, func(p study.Point) bool { return p.Qualifies })
@@ -136,11 +138,8 @@ func frontierTable(a *study.Answer) Table {
 		points = points[first : first+most]
 	}
 	for _, p := range points {
-		verdict := "missed"
-		if p.Qualifies {
-			verdict = "met"
-		}
-		t.Add(study.Label(a.Axes, p.Settings), Figure(a.Minimised, p.Objective), Figure(a.FrontierKey, p.Figure), verdict)
+		label := study.Label(a.Axes, p.Settings)
+		t.Add(label, Figure(a.Minimised, p.Objective), Figure(a.FrontierKey, p.Figure), verdicts[p.Qualifies])
 	}
 	return t
 }
@@ -149,13 +148,16 @@ func answerNotes(a *study.Answer) []string {
 	notes := slices.Clone(a.Notes)
 	switch a.Minimised {
 	case "capacity_gpu_hours", "node_hours":
-		notes = append(notes, "Capacity is minimised in place of dollars; for those, give every node type a price (nodes.NAME.price).")
+		notes = append(notes, "Capacity is minimised in place of dollars; "+
+			"for those, give every node type a price (nodes.NAME.price).")
 		fallthrough
 	case "cost_usd":
-		notes = append(notes, "Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
+		notes = append(notes,
+			"Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
 	}
 	if !slices.ContainsFunc(a.Requirements, study.Requirement.CountsJobs) {
-		notes = append(notes, "A candidate that runs fewer jobs than another, or than the present settings, does not qualify, unless a requirement on jobs.* allows it.")
+		notes = append(notes, "A candidate that runs fewer jobs than another, or than the present settings, "+
+			"does not qualify, unless a requirement on jobs.* allows it.")
 	}
 	return notes
 }

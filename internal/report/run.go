@@ -3,52 +3,55 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
-// runSections make the tables of a run, in order. A table with no rows is left
-// out. One that is added here also needs a place in runPage.
-var runSections = slices.Concat([]func(*result.Result) Table{
-	ofExperiment(experimentTable),
-	ofExperiment(progressTable),
-	timesTable,
-	clusterTable,
-	billTable,
-	faultsTable,
-	waitCausesTable,
-	idleCausesTable,
-}, groupSections, []func(*result.Result) Table{launchesTable})
+// The sections of a run's page that hold tables.
+const (
+	timeSection   = "Where the time went"
+	groupsSection = "Who waited"
+	nodesSection  = "Nodes and cost"
+	charted       = "" // the page has a chart of the same figures in its place
+)
 
-// groupSections say who waited.
-var groupSections = []func(*result.Result) Table{
-	breakdownTable("size", "job size"),
-	breakdownTable("queue", "queue"),
-	breakdownTable("account", "account"),
-	breakdownTable("user", "user"),
-	breakdownTable("gpu_model", "GPU model"),
-	starvedTable,
+// runTables is every table of a run, in the terminal's order, with its place on
+// the page. A table with no rows is left out of both.
+var runTables = []struct {
+	of      func(*result.Result) Table
+	section string
+	title   string // on the page, if the table has none
+	wide    bool
+}{
+	{of: ofExperiment(experimentTable), section: charted},
+	{of: ofExperiment(progressTable), section: charted},
+	{of: timesTable, section: timeSection, title: "Per job"},
+	{of: clusterTable, section: timeSection, title: "The whole run"},
+	{of: billTable, section: nodesSection, wide: true},
+	{of: faultsTable, section: nodesSection},
+	{of: waitCausesTable, section: charted},
+	{of: idleCausesTable, section: charted},
+	{of: breakdownTable("size", "job size"), section: groupsSection},
+	{of: breakdownTable("queue", "queue"), section: groupsSection},
+	{of: breakdownTable("account", "account"), section: groupsSection},
+	{of: breakdownTable("user", "user"), section: groupsSection},
+	{of: breakdownTable("gpu_model", "GPU model"), section: groupsSection},
+	{of: starvedTable, section: groupsSection},
+	{of: launchesTable, section: nodesSection, wide: true},
 }
 
 // Run prints one result.
 func Run(w io.Writer, r *result.Result) {
 	fmt.Fprintln(w, Plain(runTitle(r)))
 	fmt.Fprintln(w, Plain(runFinding(r)))
-	if finding := recordedFinding(r); finding != "" {
-		fmt.Fprintln(w, Plain(finding))
+	if r.Recorded != nil {
+		fmt.Fprintln(w, Plain(recordedFinding(r)))
 	}
-	for _, section := range runSections {
-		t := section(r)
-		t.Write(w)
+	for _, table := range runTables {
+		table.of(r).Write(w)
 	}
-	for _, f := range scalingFindings(r) {
-		List(w, f.Title, f.Items)
-	}
-	List(w, "Jobs that did not run", droppedJobs(r))
-	List(w, "Skipped input", skippedRows(r.Skipped))
-	List(w, "Assumptions", r.Notes)
+	writeAll(w, scalingFindings(r)...)
+	writeAll(w, caveats(droppedJobs(r), r.Skipped, r.Notes)...)
 }
 
 func runTitle(r *result.Result) string {
@@ -64,44 +67,44 @@ func runFinding(r *result.Result) string {
 	if r.Experiment != nil {
 		return experimentFinding(r.Experiment)
 	}
-	fates := []string{Count(r.Jobs.Completed) + " completed"}
-	for _, f := range []struct {
-		n     int
-		words string
-	}{{r.Jobs.Running, "still running"}, {r.Jobs.Unschedulable, "unschedulable"}, {r.Jobs.Rejected, "rejected"}} {
-		if f.n > 0 {
-			fates = append(fates, Count(f.n)+" "+f.words)
+	counted := func(jobs int, state string) string {
+		if jobs == 0 {
+			return ""
 		}
+		return ", " + Count(jobs) + " " + state
 	}
-	s := fmt.Sprintf("%s: %s.", Counted(r.Jobs.Total, "job"), strings.Join(fates, ", "))
-	switch causes := r.WaitByCause.Largest(); {
-	case r.Jobs.Completed+r.Jobs.Running == 0:
+	s := Counted(r.Jobs.Total, "job") + ": " + Count(r.Jobs.Completed) + " completed" +
+		counted(r.Jobs.Running, "still running") + counted(r.Jobs.Unschedulable, "unschedulable") +
+		counted(r.Jobs.Rejected, "rejected") + "."
+	switch {
+	case r.Jobs.Ran() == 0:
 		return s
-	case r.Wait.Max == 0 || len(causes) == 0:
+	case r.Wait.Max == 0 || len(r.WaitByCause.Largest()) == 0:
 		return s + " None had to wait to start."
-	default:
-		return fmt.Sprintf("%s The mean wait was %s; the largest cause, at %.0f%%: %s.",
-			s, Duration(r.Wait.Mean), 100*causes[0].Amount/causes.Total(), causes[0].Words)
 	}
+	return fmt.Sprintf("%s The mean wait was %s; %s.", s, Duration(r.Wait.Mean), largestCause(r.WaitByCause))
+}
+
+// largestCause needs a share that is above zero.
+func largestCause(causes result.Causes) string {
+	sorted := causes.Largest()
+	return fmt.Sprintf("the largest cause, at %.0f%%: %s", 100*sorted[0].Amount/sorted.Total(), sorted[0].Words)
 }
 
 func timesTable(r *result.Result) Table {
+	row := func(name string, s result.Summary) []string {
+		return []string{name, Duration(s.Mean), Duration(s.P50), Duration(s.P95), Duration(s.Max)}
+	}
 	t := Table{Header: []string{"", "mean", "median", "p95", "max"}}
-	add := func(name string, s result.Summary) {
-		t.Add(name, Duration(s.Mean), Duration(s.P50), Duration(s.P95), Duration(s.Max))
-	}
-	if r.Jobs.Completed+r.Jobs.Running > 0 {
-		add("Wait", r.Wait)
-	}
+	t.addIf(r.Jobs.Ran() > 0, row("Wait", r.Wait)...)
 	if over := r.Timings; over != nil && over.Highest > 0 {
-		t.Add("Wait over "+Counted(over.Count, "timing"), Duration(over.Lowest)+" to "+Duration(over.Highest), "", "", "")
+		means := Duration(over.Lowest) + " to " + Duration(over.Highest)
+		t.Add("Wait over "+Counted(over.Count, "timing"), means, "", "", "")
 	}
 	if r.Recorded != nil {
-		add("Recorded wait", r.Recorded.Recorded)
+		t.Add(row("Recorded wait", r.Recorded.Recorded)...)
 	}
-	if r.Jobs.Completed > 0 {
-		add("Completion time (JCT)", r.JCT)
-	}
+	t.addIf(r.Jobs.Completed > 0, row("Completion time (JCT)", r.JCT)...)
 	return t
 }
 
@@ -113,45 +116,38 @@ func clusterTable(r *result.Result) Table {
 		t.Add("Fragmentation", Percent(r.Fragmentation))
 		t.Add("Fragmentation, FGD's measure", Percent(r.FragmentationFGD))
 	}
-	if r.Preemptions > 0 {
-		t.Add("Preemptions", Count(r.Preemptions))
-	}
-	if r.Migrations > 0 {
-		t.Add("Moves and resizes", Count(r.Migrations))
-	}
-	if r.Deadlines > 0 {
-		t.Add("Deadlines met", Count(r.DeadlinesMet)+" of "+Count(r.Deadlines))
-	}
+	t.addIf(r.Preemptions > 0, "Preemptions", Count(r.Preemptions))
+	t.addIf(r.Migrations > 0, "Moves and resizes", Count(r.Migrations))
+	t.addIf(r.Deadlines > 0, "Deadlines met", Count(r.DeadlinesMet)+" of "+Count(r.Deadlines))
 	if r.CostUSD != nil {
 		t.Add("Cost", Money(*r.CostUSD))
 	}
 	return t
 }
 
-func causesTable(what, unit string, causes result.Causes) Table {
+func causesTable(what, unit string, format func(float64) string, causes result.Causes) Table {
 	t := Table{Header: []string{what, unit, "share"}}
 	for _, c := range causes.Largest() {
-		t.Add(c.Words, Number(c.Amount), Percent(c.Amount/causes.Total()))
+		t.Add(c.Words, format(c.Amount), Percent(c.Amount/causes.Total()))
 	}
 	return t
 }
 
 func waitCausesTable(r *result.Result) Table {
-	return causesTable("Why jobs waited", "job-hours", r.WaitByCause)
+	return causesTable("Why jobs waited", "job-hours", Number, r.WaitByCause)
 }
 
 func idleCausesTable(r *result.Result) Table {
-	return causesTable("Why GPUs were idle", "GPU-hours", r.IdleByCause)
+	return causesTable("Why GPUs were idle", "GPU-hours", Number, r.IdleByCause)
 }
 
-func droppedJobs(r *result.Result) []string {
-	const maxListed = 8
-	var items []string
-	for i, d := range r.Dropped {
-		if i == maxListed {
-			return append(items, fmt.Sprintf("%d more reasons are in the JSON output", len(r.Dropped)-i))
-		}
-		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", Counted(d.Jobs, "job"), d.State, d.Example, d.Reason))
+func droppedJobs(r *result.Result) (items []string) {
+	for _, d := range r.Dropped {
+		jobs := Counted(d.Jobs, "job")
+		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", jobs, d.State, d.Example, d.Reason))
+	}
+	if len(items) > maxFindings {
+		return cutShort(items, maxFindings, "more reasons")
 	}
 	return items
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -15,10 +14,11 @@ func Story(w io.Writer, s *result.Story) {
 	if s.Queue != "" {
 		queue = " in queue " + s.Queue
 	}
-	fmt.Fprintln(w, Plain(fmt.Sprintf("Job %s asked for %s%s at %s, under policy %s.", s.ID, s.Request, queue, instant(s.Submit, s.Dated), s.Policy)))
+	asked := fmt.Sprintf("Job %s asked for %s%s at %s", s.ID, s.Request, queue, instant(s.Submit, s.Dated))
+	fmt.Fprintln(w, Plain(asked+", under policy "+s.Policy+"."))
 	causes := s.WaitByCause.Largest()
 	if len(causes) > 0 {
-		fmt.Fprintf(w, "It waited %s; the largest cause, at %.0f%%: %s.\n", Duration(s.Wait), 100*causes[0].Amount/causes.Total(), causes[0].Words)
+		fmt.Fprintf(w, "It waited %s; %s.\n", Duration(s.Wait), largestCause(causes))
 	} else if s.State == "completed" || s.State == "running" {
 		fmt.Fprintln(w, "It did not have to wait.")
 	}
@@ -26,9 +26,7 @@ func Story(w io.Writer, s *result.Story) {
 	t := Table{Header: []string{"after", "for", "what happened"}, Names: 3}
 	for i, p := range s.Passages {
 		if left := len(s.Passages) - head - tail; left > 1 && i >= head && i < head+left {
-			if i == head {
-				t.Add("...", "", fmt.Sprintf("%d more steps, which --json lists", left))
-			}
+			t.addIf(i == head, "...", "", fmt.Sprintf("%d more steps, which --json lists", left))
 			continue
 		}
 		length := ""
@@ -42,13 +40,9 @@ func Story(w io.Writer, s *result.Story) {
 	}
 	t.Write(w)
 	if len(causes) > 1 {
-		t = Table{Header: []string{"Why it waited", "time", "share"}}
-		for _, c := range causes {
-			t.Add(c.Words, Duration(c.Amount), Percent(c.Amount/causes.Total()))
-		}
-		t.Write(w)
+		causesTable("Why it waited", "time", Duration, causes).Write(w)
 	}
-	List(w, "Assumptions", s.Notes)
+	writeAll(w, caveats(nil, nil, s.Notes)...)
 }
 
 var waitingWords = [model.NumCauses]string{
@@ -99,14 +93,6 @@ func passageWords(p *result.Passage) string {
 		s += " (" + p.Detail + ")"
 	}
 	return s
-}
-
-func someOf(names []string, separator string) string {
-	const most = 3
-	if len(names) <= most+1 {
-		return strings.Join(names, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
 }
 
 func freeWords(f *result.Free) string {

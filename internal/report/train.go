@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/rehearse/rehearse/internal/control/place/drr"
-	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // Training is the JSON document of `rehearse train`.
@@ -14,13 +13,11 @@ type Training struct {
 	drr.Outcome
 }
 
-// NewTraining returns the document for an outcome.
-func NewTraining(o drr.Outcome) Training { return Training{result.Schema, o} }
-
 // Trained prints how training went.
 func Trained(w io.Writer, t Training) {
 	if t.AgentCost < t.TeacherCost {
-		fmt.Fprintf(w, "On test workloads the agent's cost is %s below that of its teacher, best fit.\n", Percent(1-t.AgentCost/t.TeacherCost))
+		fmt.Fprintf(w, "On test workloads the agent's cost is %s below that of its teacher, best fit.\n",
+			Percent(1-t.AgentCost/t.TeacherCost))
 	} else {
 		fmt.Fprintln(w, "On test workloads the agent adds nothing to its teacher, best fit.")
 	}
@@ -30,5 +27,6 @@ func Trained(w io.Writer, t Training) {
 	table.Add("Teacher's cost", fmt.Sprintf("%.4f", t.TeacherCost))
 	table.Add("Agent's cost", fmt.Sprintf("%.4f", t.AgentCost))
 	table.Write(w)
-	fmt.Fprintln(w, "\nCost is the share of GPUs left loose on busy nodes, plus a tenth of the share that waiting jobs ask for.")
+	fmt.Fprintln(w, "\nCost is the share of GPUs left loose on busy nodes, "+
+		"plus a tenth of the share that waiting jobs ask for.")
 }

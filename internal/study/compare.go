@@ -19,15 +19,15 @@ type Run struct {
 	Seed     random.Seed    `json:"seed"`
 	Result   *result.Result `json:"result"`
 	// Sketch is for charts. Only each choice's first seed has one, and only in a
-	// comparison of up to MostSketched choices.
+	// comparison of up to MaxSketched choices.
 	Sketch *result.Sketch `json:"sketch,omitempty"`
 
 	sketched   bool
 	launchable []string // the node types that its autoscaler could launch
 }
 
-// MostSketched is as many curves as one chart can tell apart.
-const MostSketched = 8
+// MaxSketched is as many curves as one chart can tell apart.
+const MaxSketched = 8
 
 // Comparison is every choice of a sweep with every seed.
 type Comparison struct {
@@ -35,8 +35,8 @@ type Comparison struct {
 	Axes   []Axis        `json:"varied"`
 	Seeds  []random.Seed `json:"seeds"`
 	// Runs is by choice, then by seed.
-	Runs []Run `json:"runs"`
-	Rows []Row `json:"-"`
+	Runs []Run  `json:"runs"`
+	Rows []*Row `json:"-"`
 }
 
 // Row sums up one choice over the seeds.
@@ -50,6 +50,9 @@ type Row struct {
 	// the luck that the two share.
 	Change map[string]Estimate
 }
+
+// Mean returns the mean of one figure, or 0 if no seed has it.
+func (r *Row) Mean(key string) float64 { return r.Figures[key].Mean }
 
 // Compare makes every run of the sweep, on all cores.
 func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
@@ -136,7 +139,7 @@ func (s *Sweep) blank() (*Comparison, error) {
 	c := &Comparison{Schema: result.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
 	for _, choice := range choices {
 		for _, seed := range s.Seeds {
-			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: seed == s.Seeds[0] && len(choices) <= MostSketched})
+			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: seed == s.Seeds[0] && len(choices) <= MaxSketched})
 		}
 	}
 	return c, nil
@@ -172,7 +175,7 @@ func (c *Comparison) sumUp() error {
 		if first == nil {
 			first = figures
 		}
-		row := Row{Label: label(c.Axes, runs[0]), Settings: runs[0].Settings, Runs: runs, Figures: means(figures)}
+		row := &Row{Label: label(c.Axes, runs[0]), Settings: runs[0].Settings, Runs: runs, Figures: means(figures)}
 		changes := make([]result.Figures, len(figures))
 		for seed := range figures {
 			changes[seed] = result.Figures{}

@@ -40,9 +40,12 @@ type Packed struct {
 	Curve []float64 `json:"curve"`
 }
 
+// FinalMark returns the last load, in percent.
+func (p *Packing) FinalMark() int { return int(math.Round(p.Load * 100)) }
+
 // Marks returns the loads that AllocationAt has, in percent and rising.
 func (p *Packing) Marks() []int {
-	last := int(math.Round(p.Load * 100))
+	last := p.FinalMark()
 	return append(slices.DeleteFunc([]int{100, 130}, func(mark int) bool { return mark >= last }), last)
 }
 

@@ -2,6 +2,7 @@ package result
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -102,3 +103,15 @@ type Holding struct {
 
 // Holdings returns where an attempt ran, each node once.
 func (h *History) Holdings(a *Attempt) []Holding { return h.Held[a.First:a.Last] }
+
+// Names joins the names of the nodes with semicolons.
+func (h *History) Names(held []Holding) string {
+	if len(held) == 1 {
+		return h.Nodes[held[0].Node].Name
+	}
+	parts := make([]string, len(held))
+	for i, on := range held {
+		parts[i] = h.Nodes[on.Node].Name
+	}
+	return strings.Join(parts, ";")
+}

@@ -87,6 +87,12 @@ type JobCounts struct {
 	Rejected      int `json:"rejected"`
 }
 
+// Ran counts the jobs that completed or are still running.
+func (c JobCounts) Ran() int { return c.Completed + c.Running }
+
+// NotRun counts the jobs that were given up.
+func (c JobCounts) NotRun() int { return c.Unschedulable + c.Rejected }
+
 // FragmentCauses splits fragmentation.
 type FragmentCauses struct {
 	Slivers    float64 `json:"slivers"`

@@ -1,48 +1,50 @@
-// Package export lists the files that one run or experiment writes under --out. It is apart from package
-// report so that the library and the demo need not compile the Parquet writer, a fifth of the whole build.
+// Package export writes the files of a run that programs read: CSV, Parquet, a Perfetto trace and a log. It is
+// apart from package report so that the library and the demo need not compile the Parquet writer, a fifth of
+// the whole build.
 package export
 
 import (
 	"io"
-	"iter"
-	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
 // RunFiles returns what `run --out` writes. The result must have its History.
-func RunFiles(r *result.Result, command string) []outdir.File {
-	return append([]outdir.File{report.Summary(r)}, detailFiles(r, command)...)
-}
+// Here and below, command is the command line that the page ends with.
+func RunFiles(r *result.Result, command string) []outdir.File { return runFiles(r, r, command) }
 
 // ExperimentFiles returns what `tune --out` writes.
 func ExperimentFiles(t report.Tuning, command string) []outdir.File {
 	if t.Cluster == nil {
-		files := []outdir.File{report.Summary(t), report.ExperimentPage(t.Result, command)}
-		return append(files, report.TrialFiles(t.Result)...)
+		return withTrials(report.ExperimentFiles(t, command), t.Result)
 	}
 	whole := *t.Cluster
 	whole.Experiment = t.Result
-	return append([]outdir.File{report.Summary(t)}, detailFiles(&whole, command)...)
+	return runFiles(t, &whole, command)
 }
 
-func detailFiles(r *result.Result, command string) []outdir.File {
-	return slices.Concat(
-		[]outdir.File{report.RunPage(r, command)},
-		tableFiles("jobs", report.JobRows(r.Detail)),
-		tableFiles("timeseries", report.StepRows(&r.Detail.History.Series)),
-		[]outdir.File{
-			{Name: "trace.json", Write: func(w io.Writer) error { return report.Trace(w, r.Detail) }},
-			{Name: "run.log", Write: func(w io.Writer) error { return report.Log(w, r) }},
-		},
-		report.ScalingFiles(r), report.TrialFiles(r.Experiment))
-}
-
-func tableFiles[Row any](name string, rows iter.Seq[Row]) []outdir.File {
-	return []outdir.File{
-		{Name: name + ".csv", Write: func(w io.Writer) error { return report.CSV(w, rows) }},
-		{Name: name + ".parquet", Write: func(w io.Writer) error { return writeParquet(w, rows) }},
+func runFiles(document any, r *result.Result, command string) []outdir.File {
+	jobs, steps := report.JobRows(r.Detail), stepRows(&r.Detail.History.Series)
+	files := append(report.RunFiles(document, r, command),
+		file("jobs.csv", CSV, jobs), file("jobs.parquet", writeParquet, jobs),
+		file("timeseries.csv", CSV, steps), file("timeseries.parquet", writeParquet, steps),
+		file("trace.json", writeTrace, r.Detail), file("run.log", writeLog, r))
+	if r.Detail.ScalingLog != nil {
+		files = append(files, file("autoscaler.csv", CSV, scalingRows(r.Detail)))
 	}
+	return withTrials(files, r.Experiment)
+}
+
+func withTrials(files []outdir.File, r *experiment.Result) []outdir.File {
+	if r == nil || r.History == nil {
+		return files
+	}
+	return append(files, file("trials.csv", CSV, trialRows(r)))
+}
+
+func file[T any](name string, write func(io.Writer, T) error, content T) outdir.File {
+	return outdir.File{Name: name, Write: func(w io.Writer) error { return write(w, content) }}
 }

@@ -92,6 +92,11 @@ func (p *Page) Add(title, intro string, blocks ...Block) {
 	}
 }
 
+// AddFigure appends a headline number.
+func (p *Page) AddFigure(label, value, note string) {
+	p.Figures = append(p.Figures, Figure{label, value, note})
+}
+
 // Linked reports whether the section has charts that zoom together.
 func (s Section) Linked() bool {
 	return slices.ContainsFunc(s.Blocks, func(b Block) bool { return b.Chart != nil && b.Chart.Linked })

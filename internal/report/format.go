@@ -1,5 +1,4 @@
-// Package report writes results for people and for programs: terminal tables,
-// JSON, CSV, Perfetto traces and the HTML page.
+// Package report writes results as terminal tables, JSON and an HTML page.
 package report
 
 import (
@@ -9,16 +8,12 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
-
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
-
-	"github.com/rehearse/rehearse/internal/model"
 )
 
 // JSON writes one document, indented.
-func JSON[T any](w io.Writer, document T) error {
+func JSON(w io.Writer, document any) error {
 	enc := json.NewEncoder(w)
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
@@ -101,83 +96,28 @@ func Counted(n int, noun string) string {
 	return Count(n) + " " + noun + "s"
 }
 
-// Table is cells of text. Its first columns hold names, and the rest figures.
-type Table struct {
-	Title  string     `json:"title"`
-	Header []string   `json:"header"` // may be nil
-	Rows   [][]string `json:"rows"`
-	// Names is how many columns are aligned left; 0 means 1.
-	Names int `json:"names"`
+// instant writes a time on the workload's axis.
+func instant(seconds float64, dated bool) string {
+	if dated {
+		return time.Unix(int64(seconds), 0).UTC().Format("2006-01-02 15:04:05 UTC")
+	}
+	return Number(seconds) + " s"
 }
 
-// Add appends a row.
-func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
-
-// Write prints the table after a blank line, or nothing if it has no rows.
-func (t *Table) Write(w io.Writer) {
-	if len(t.Rows) == 0 {
-		return
+// someOf lists a few names, and counts the rest.
+func someOf(names []string, separator string) string {
+	const most = 3
+	if len(names) <= most+1 {
+		return strings.Join(names, separator)
 	}
-	row := func(cells []string) (r table.Row) {
-		for _, c := range cells {
-			r = append(r, Plain(c))
-		}
-		return r
-	}
-	out, style := table.NewWriter(), table.StyleDefault
-	style.Options, style.Format.Header = table.OptionsNoBordersAndSeparators, text.FormatDefault
-	style.Box.PaddingLeft, style.Box.PaddingRight = "  ", ""
-	out.SetStyle(style)
-	out.SuppressTrailingSpaces()
-	if t.Header != nil {
-		out.AppendHeader(row(t.Header))
-	}
-	var columns []table.ColumnConfig
-	for i := range t.Rows[0] {
-		align := text.AlignRight
-		if i < max(1, t.Names) {
-			align = text.AlignLeft
-		}
-		columns = append(columns, table.ColumnConfig{Number: i + 1, Align: align, AlignHeader: align})
-	}
-	out.SetColumnConfigs(columns)
-	for _, cells := range t.Rows {
-		out.AppendRow(row(cells))
-	}
-	fmt.Fprintln(w)
-	if t.Title != "" {
-		fmt.Fprintln(w, Plain(t.Title))
-	}
-	fmt.Fprintln(w, out.Render())
-}
-
-// List prints sentences under a title, or nothing if there are none.
-func List(w io.Writer, title string, items []string) {
-	if len(items) == 0 {
-		return
-	}
-	fmt.Fprintf(w, "\n%s\n", title)
-	for _, item := range items {
-		fmt.Fprintf(w, "  - %s\n", Plain(item))
-	}
-}
-
-func skippedRows(skips []model.Skip) []string {
-	var items []string
-	for _, s := range skips {
-		item := Counted(s.Rows, "row") + ": " + s.Reason
-		if s.Line > 0 {
-			item += fmt.Sprintf(" (the first is line %d)", s.Line)
-		}
-		items = append(items, item)
-	}
-	return items
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
 }
 
 // Command joins words so that a POSIX shell reads them back as they are.
 func Command(words []string) string {
 	safe := func(r rune) bool {
-		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_=./:,+@%", r))
+		alphanumeric := r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		return alphanumeric || strings.ContainsRune("-_=./:,+@%", r)
 	}
 	quoted := make([]string, len(words))
 	for i, word := range words {

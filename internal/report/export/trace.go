@@ -1,4 +1,4 @@
-package report
+package export
 
 import (
 	"bufio"
@@ -14,21 +14,23 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Trace writes a run, which must have its History, in the Trace Event format that
-// Perfetto opens. A node is a process, whose threads are lanes of jobs that do
-// not overlap. Times are microseconds from the first submission.
-func Trace(w io.Writer, d *result.Detail) error {
+// writeTrace writes a run, which must have its History, in the Trace Event
+// format that Perfetto opens. A node is a process, whose threads are lanes of jobs
+// that do not overlap. Times are microseconds from the first submission.
+func writeTrace(w io.Writer, d *result.Detail) error {
 	const clusterPID, firstNodePID = 1, 2
 	h := d.History
 	out := bufio.NewWriterSize(w, 1<<16) // it keeps its first error for Flush
-	fmt.Fprintf(out, `{"displayTimeUnit":"ms","traceEvents":[`+"\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"cluster"}}`, clusterPID)
-	for row := range StepRows(&h.Series) {
+	const process = `{"ph":"M","name":"process_name","pid":%d,"args":{"name":%s}}`
+	const counter = ",\n" + `{"ph":"C","name":%q,"pid":%d,"ts":%d,"args":{%q:%.6g,%q:%.6g}}`
+	fmt.Fprintf(out, `{"displayTimeUnit":"ms","traceEvents":[`+"\n"+process, clusterPID, `"cluster"`)
+	for row := range stepRows(&h.Series) {
 		at := int64((row.Time-d.Began.Seconds())*1e6 + 0.5)
-		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"GPUs","pid":%d,"ts":%d,"args":{"present":%.6g,"allocated":%.6g}}`, clusterPID, at, row.GPUs, row.Allocated)
-		fmt.Fprintf(out, ",\n"+`{"ph":"C","name":"jobs","pid":%d,"ts":%d,"args":{"waiting":%.6g,"running":%.6g}}`, clusterPID, at, row.Waiting, row.Running)
+		fmt.Fprintf(out, counter, "GPUs", clusterPID, at, "present", row.GPUs, "allocated", row.Allocated)
+		fmt.Fprintf(out, counter, "jobs", clusterPID, at, "waiting", row.Waiting, "running", row.Running)
 	}
 	for i, node := range h.Nodes {
-		fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":%s}}`, firstNodePID+i, appendQuoted(nil, node.Name))
+		fmt.Fprintf(out, ",\n"+process, firstNodePID+i, appendQuoted(nil, node.Name))
 	}
 	// Attempts are in order of their ends, so going backwards a lane is free if its
 	// earliest start is late enough. Each heap has the latest such start on top.
@@ -39,11 +41,13 @@ func Trace(w io.Writer, d *result.Detail) error {
 		s := &h.Attempts[i]
 		job := d.Spec(int(s.Job))
 		for _, on := range h.Holdings(s) {
-			pid, free, lane := firstNodePID+int(on.Node), &lanes[on.Node], nextLane
+			pid := firstNodePID + int(on.Node)
+			free, lane := &lanes[on.Node], nextLane
 			if len(*free) > 0 && model.Time(-(*free)[0].Key) >= s.To {
 				lane = free.Pop().Value
 			} else {
-				fmt.Fprintf(out, ",\n"+`{"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"lane"}}`, pid, lane)
+				const thread = `{"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"lane"}}`
+				fmt.Fprintf(out, ",\n"+thread, pid, lane)
 				nextLane++
 			}
 			free.Push(-int64(s.From), uint64(lane), lane)

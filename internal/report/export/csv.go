@@ -1,4 +1,4 @@
-package report
+package export
 
 import (
 	"encoding/csv"
@@ -10,7 +10,8 @@ import (
 )
 
 // CSV writes rows of a flat struct under the names in its parquet tags, so that
-// both formats always have the same columns. A nil pointer is an empty cell.
+// both formats always have the same columns. A field is a string, a signed integer
+// or a float, or a pointer to one; nil is an empty cell.
 func CSV[Row any](w io.Writer, rows iter.Seq[Row]) error {
 	var cells []string
 	for f := range reflect.TypeFor[Row]().Fields() {
@@ -41,12 +42,8 @@ func cell(v reflect.Value) string {
 		return ""
 	case v.CanInt():
 		return strconv.FormatInt(v.Int(), 10)
-	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10)
 	case v.CanFloat():
 		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
-	case v.Kind() == reflect.Bool:
-		return strconv.FormatBool(v.Bool())
 	}
 	return inert(v.String())
 }

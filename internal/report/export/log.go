@@ -1,4 +1,4 @@
-package report
+package export
 
 import (
 	"fmt"
@@ -8,23 +8,24 @@ import (
 	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/report"
 )
 
 var endingWords = map[result.State]string{
 	result.Completed: "end", result.Preempted: "preempt", result.Failed: "fail", result.Moved: "move",
 }
 
-// Log writes one line for each thing that happened to a job, in order of time,
+// writeLog writes one line for each thing that happened to a job, in order of time,
 // and then the summary.
-func Log(w io.Writer, r *result.Result) error {
-	d := r.Detail
-	h := d.History
+func writeLog(w io.Writer, r *result.Result) error {
+	d, h := r.Detail, r.Detail.History
 	var line []byte
 	write := func(at model.Time, what string, job int32, nodes []result.Holding) error {
 		line = strconv.AppendFloat(line[:0], at.Seconds(), 'f', 3, 64)
-		line = append(append(append(append(line, ' '), what...), ' '), Plain(d.Spec(int(job)).ID)...)
+		line = append(append(line, ' '), what...)
+		line = append(append(line, ' '), report.Plain(d.Spec(int(job)).ID)...)
 		if nodes != nil {
-			line = append(append(line, " on "...), Plain(joinNodes(h, nodes))...)
+			line = append(append(line, " on "...), report.Plain(h.Names(nodes))...)
 		}
 		_, err := w.Write(append(line, '\n'))
 		return err
@@ -51,7 +52,8 @@ func Log(w io.Writer, r *result.Result) error {
 			err = write(at, "submit", int32(i), nil)
 		case starts:
 			s := &h.Attempts[i]
-			if err = write(at, "start", s.Job, h.Holdings(s)); s.Ending != result.Running {
+			err = write(at, "start", s.Job, h.Holdings(s))
+			if s.Ending != result.Running {
 				events.Push(int64(s.To), ends+i, struct{}{})
 			}
 		default:
@@ -62,6 +64,6 @@ func Log(w io.Writer, r *result.Result) error {
 		}
 	}
 	fmt.Fprintln(w)
-	Run(w, r)
+	report.Run(w, r)
 	return nil
 }
