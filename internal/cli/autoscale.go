@@ -31,7 +31,8 @@ A situation has these keys, where a SHAPE is {"resources": {"CPU": 1}, "count": 
   demands            [SHAPE]
   placement_groups   [{strategy, bundles: [SHAPE]}]
   request_resources  [SHAPE]`,
-		Example: `  echo '{"node_types": [{"name": "cpu", "resources": {"CPU": 4}}], "max_workers": 10, "demands": [{"resources": {"CPU": 1}, "count": 20}]}' |
+		Example: `  echo '{"node_types": [{"name": "cpu", "resources": {"CPU": 4}}], "max_workers": 10, ` +
+			`"demands": [{"resources": {"CPU": 1}, "count": 20}]}' |
     rehearse autoscale --why -`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -20,7 +20,8 @@ func commandLine(ctx context.Context) string {
 	args, _ := ctx.Value(argsKey{}).([]string)
 	words := []string{"rehearse"}
 	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
-		switch flag, _, joined := strings.Cut(args[0], "="); {
+		flag, _, joined := strings.Cut(args[0], "=")
+		switch {
 		case flag == "--out" && !joined && len(args) > 1:
 			args = args[1:]
 		case flag != "--out" && flag != "--json":

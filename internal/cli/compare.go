@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -27,61 +28,55 @@ run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sweep, err := flags.sweep(cmd, args)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
+			case flags.dir != "":
+				return compareInto(cmd, &flags.output, sweep, shardText)
+			case shardText != "":
+				return input.Errorf("a shard needs somewhere to keep its runs").Fix("give --out DIR")
 			}
-			shard := study.Whole
-			if shardText != "" {
-				shard, err = study.ParseShard(shardText, os.Getenv)
-				if err != nil {
-					return err
-				}
-			}
-			progress := newBar(cmd.ErrOrStderr(), "runs")
+			progress := newBar(cmd, "runs")
 			sweep.Progress = progress.update
-			if flags.dir == "" {
-				if shardText != "" {
-					return input.Errorf("a shard needs somewhere to keep its runs").Fix("give --out DIR")
-				}
-				c, err := study.Compare(cmd.Context(), sweep)
-				progress.clear()
-				if err != nil {
-					return err
-				}
-				return deliverComparison(cmd, &flags.output, c)
-			}
-			part, err := study.CompareInto(cmd.Context(), sweep, shard, flags.dir)
+			c, err := study.Compare(cmd.Context(), sweep)
 			progress.clear()
 			if err != nil {
 				return err
 			}
-			return deliverPart(cmd, &flags.output, part)
+			return deliver(cmd, &flags.output, c, report.Comparison, report.ComparisonFiles)
 		},
 	}
 	flags.bind(cmd)
 	flags.bindVary(cmd)
 	flags.bindSeeds(cmd)
-	cmd.Flags().StringVar(&shardText, "shard", "", "make only the runs of shard `I/N`, from 0; auto reads it from a Slurm array or Indexed Job")
+	cmd.Flags().StringVar(&shardText, "shard", "",
+		"make only the runs of shard `I/N`, from 0; auto reads it from a Slurm array or Indexed Job")
 	return cmd
 }
 
-// deliverPart delivers the comparison if a shard is all of it.
-func deliverPart(cmd *cobra.Command, out *output, part *study.Part) error {
-	if part.Resumed > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Resumed: %s in %s had already finished.\n", report.Counted(part.Resumed, "run"), out.dir)
-	}
-	if part.Shard != study.Whole {
-		return deliver(cmd, &output{json: out.json}, part, func(w io.Writer, p *study.Part) {
-			fmt.Fprintf(w, "Shard %v saved %d of the %d runs in %s. Join the shards with 'rehearse merge'.\n", p.Shard, len(p.Runs), p.Total, report.Plain(out.dir))
-		}, nil)
-	}
-	c, err := study.Merge([]string{out.dir})
+// compareInto saves the runs of a shard under --out, and delivers the comparison
+// if the shard is all of it.
+func compareInto(cmd *cobra.Command, out *output, sweep study.Sweep, shardText string) error {
+	shard, err := study.ParseShard(cmp.Or(shardText, study.Whole.String()), os.Getenv)
 	if err != nil {
 		return err
 	}
-	return deliverComparison(cmd, out, c)
-}
-
-func deliverComparison(cmd *cobra.Command, out *output, c *study.Comparison) error {
-	return deliver(cmd, out, c, report.Comparison, report.ComparisonFiles)
+	progress := newBar(cmd, "runs")
+	sweep.Progress = progress.update
+	part, err := study.CompareInto(cmd.Context(), sweep, shard, out.dir)
+	progress.clear()
+	if err != nil {
+		return err
+	}
+	if part.Resumed > 0 {
+		runs := report.Counted(part.Resumed, "run")
+		fmt.Fprintf(cmd.ErrOrStderr(), "Resumed: %s in %s had already finished.\n", runs, out.dir)
+	}
+	if shard == study.Whole {
+		return deliverMerged(cmd, out, []string{out.dir})
+	}
+	return deliver(cmd, &output{json: out.json}, part, func(w io.Writer, p *study.Part) {
+		fmt.Fprintf(w, "Shard %v saved %d of the %d runs in %s. Join the shards with 'rehearse merge'.\n",
+			p.Shard, len(p.Runs), p.Total, report.Plain(out.dir))
+	}, nil)
 }

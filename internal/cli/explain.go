@@ -19,7 +19,7 @@ func newExplain() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			progress := newBar(cmd.ErrOrStderr(), "jobs")
+			progress := newBar(cmd, "jobs")
 			story, err := s.Explain(cmd.Context(), args[0], scenario.Options{Progress: progress.update})
 			progress.clear()
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study"
 )
 
@@ -17,14 +18,16 @@ func newMerge() *cobra.Command {
 would have made. Missing shards and shards of different inputs are refused.`,
 		Example: `  rehearse merge shard-0 shard-1 shard-2 --out results`,
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, dirs []string) error {
-			c, err := study.Merge(dirs)
-			if err = cmp.Or(err, out.check()); err != nil {
-				return err
-			}
-			return deliverComparison(cmd, &out, c)
-		},
+		RunE:    func(cmd *cobra.Command, dirs []string) error { return deliverMerged(cmd, &out, dirs) },
 	}
 	out.bind(cmd)
 	return cmd
+}
+
+func deliverMerged(cmd *cobra.Command, out *output, dirs []string) error {
+	c, err := study.Merge(dirs)
+	if err := cmp.Or(err, out.check()); err != nil {
+		return err
+	}
+	return deliver(cmd, out, c, report.Comparison, report.ComparisonFiles)
 }

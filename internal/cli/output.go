@@ -43,7 +43,8 @@ func (o *output) check() error {
 
 // deliver prints a document, and writes its files if --out was given. It prints
 // first, so that a full disk does not cost the user the result.
-func deliver[T any](cmd *cobra.Command, o *output, document T, text func(io.Writer, T), files func(document T, command string) []outdir.File) error {
+func deliver[T any](cmd *cobra.Command, o *output, document T,
+	text func(io.Writer, T), files func(document T, command string) []outdir.File) error {
 	var b bytes.Buffer
 	if !o.json {
 		text(&b, document)

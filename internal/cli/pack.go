@@ -22,7 +22,7 @@ arrive in a random order, none leaves, and one that does not fit is dropped.`,
 			if err != nil {
 				return err
 			}
-			progress := newBar(cmd.ErrOrStderr(), "runs")
+			progress := newBar(cmd, "runs")
 			sweep.Progress = progress.update
 			p, err := study.Pack(cmd.Context(), sweep, load)
 			progress.clear()

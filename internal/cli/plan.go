@@ -38,7 +38,7 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 				}
 				question.Requirements = append(question.Requirements, r)
 			}
-			progress := newBar(cmd.ErrOrStderr(), "runs")
+			progress := newBar(cmd, "runs")
 			sweep.Progress = progress.update
 			answer, err := study.Plan(cmd.Context(), sweep, question)
 			progress.clear()
@@ -52,12 +52,15 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 	flags.bind(cmd)
 	flags.bindVary(cmd)
 	flags.bindSeeds(cmd)
-	cmd.Flags().StringArrayVar(&required, "require", nil, "a bound on the result, as `KEY<=VALUE`; also <, >=, > and =")
-	cmd.Flags().StringVar(&question.Minimise, "minimise", "", "the `KEY` of the result to make least (default the cost)")
+	cmd.Flags().StringArrayVar(&required, "require", nil,
+		"a bound on the result, as `KEY<=VALUE`; also <, >=, > and =")
+	cmd.Flags().StringVar(&question.Minimise, "minimise", "",
+		"the `KEY` of the result to make least (default the cost)")
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "minimize", "minimise", 1))
 	})
-	cmd.Flags().IntVar(&question.Budget, "budget", 300, "try at most this many candidates; a smaller space is tried in full")
+	cmd.Flags().IntVar(&question.Budget, "budget", 300,
+		"try at most this many candidates; a smaller space is tried in full")
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
@@ -21,10 +22,10 @@ type bar struct {
 	shown int // the width of the line that is on the screen
 }
 
-func newBar(stderr io.Writer, unit string) *bar {
-	const patience = 500 * time.Millisecond
-	b := &bar{unit: unit, next: time.Now().Add(patience)}
-	if f, ok := stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+func newBar(cmd *cobra.Command, unit string) *bar {
+	const delay = 500 * time.Millisecond
+	b := &bar{unit: unit, next: time.Now().Add(delay)}
+	if f, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		b.w = f
 	}
 	return b
@@ -42,7 +43,8 @@ func (b *bar) update(done, total int) {
 	}
 	const width, refresh = 30, 100 * time.Millisecond
 	filled := width * min(done, total) / total
-	line := fmt.Sprintf("[%s%s] %d of %d %s", strings.Repeat("#", filled), strings.Repeat("-", width-filled), done, total, b.unit)
+	cells := strings.Repeat("#", filled) + strings.Repeat("-", width-filled)
+	line := fmt.Sprintf("[%s] %d of %d %s", cells, done, total, b.unit)
 	fmt.Fprintf(b.w, "\r%-*s", b.shown, line)
 	b.next, b.shown = time.Now().Add(refresh), max(b.shown, len(line))
 }

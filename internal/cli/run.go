@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/study/scenario"
@@ -21,15 +22,20 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			progress := newBar(cmd.ErrOrStderr(), "jobs")
-			result, err := s.Simulate(cmd.Context(), scenario.Options{History: flags.dir != "", Progress: progress.update})
-			progress.clear()
+			res, err := flags.simulate(cmd, s)
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, result, report.Run, export.RunFiles)
+			return deliver(cmd, &flags.output, res, report.Run, export.RunFiles)
 		},
 	}
 	flags.bind(cmd)
 	return cmd
+}
+
+// simulate makes one run, with as much detail as the output needs.
+func (o *output) simulate(cmd *cobra.Command, s *scenario.Scenario) (*result.Result, error) {
+	progress := newBar(cmd, "jobs")
+	defer progress.clear()
+	return s.Simulate(cmd.Context(), scenario.Options{History: o.dir != "", Progress: progress.update})
 }

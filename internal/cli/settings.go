@@ -41,8 +41,10 @@ func newSettings() *cobra.Command {
 					list(family.Prefix+"."+family.Name+"."+k.Name, scenario.Describe(&k))
 				}
 			}
-			list("tune.ALGORITHM.SETTING", "one of the algorithm's or the early stopper's own settings, by its name in Katib")
-			list("nodes.NAME.FIELD", "changes a node type, or all with * for NAME; FIELD is "+strings.Join(native.NodeFields, ", "))
+			list("tune.ALGORITHM.SETTING",
+				"one of the algorithm's or the early stopper's own settings, by its name in Katib")
+			list("nodes.NAME.FIELD",
+				"changes a node type, or all with * for NAME; FIELD is "+strings.Join(native.NodeFields, ", "))
 			if listed == 0 {
 				return input.Unknown("setting", word, names)
 			}

@@ -28,13 +28,14 @@ into --out (default drr); use that with --set drr.weights=FILE.`,
 			if err != nil {
 				return err
 			}
-			progress := newBar(cmd.ErrOrStderr(), "steps")
+			progress := newBar(cmd, "steps")
 			weights, err := s.Train(cmd.Context(), progress.update)
 			progress.clear()
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, report.Training{Schema: result.Schema, Outcome: weights.Training}, report.Trained, func(report.Training, string) []outdir.File {
+			training := report.Training{Schema: result.Schema, Outcome: weights.Training}
+			return deliver(cmd, &flags.output, training, report.Trained, func(report.Training, string) []outdir.File {
 				return []outdir.File{{Name: weightsName, Write: weights.Write}}
 			})
 		},

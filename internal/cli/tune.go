@@ -20,8 +20,8 @@ import (
 
 type tuneFlags struct {
 	common
-	local    local.Options
-	simulate bool
+	local     local.Options
+	simulated bool
 }
 
 func newTune() *cobra.Command {
@@ -43,42 +43,47 @@ scores come from trial.model.`,
 			}
 			return cobra.ExactArgs(1)(cmd, args)
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if args[0] == "" {
-				return input.Errorf("the experiment's file name is empty")
-			}
-			f.given = append(f.given, &flagged{Setting: model.Setting{Key: "experiment", Value: args[0]}, typed: args[0]})
-			f.local.Command = args[1:]
-			s, err := f.scenario(cmd, nil)
-			if err != nil {
-				return err
-			}
-			play := f.runForReal
-			if f.simulate {
-				play = f.runSimulated
-			}
-			t, err := play(cmd, s)
-			if err == nil {
-				err = deliver(cmd, &f.output, t, report.Experiment, export.ExperimentFiles)
-			}
-			switch {
-			case err != nil:
-				return err
-			case t.Ending == experiment.NoRoom:
-				return input.Errorf("the cluster can never start a trial").Fix("change the cluster or its other jobs, or trial.gpus, trial.cpus or trial.memory")
-			case t.Ending == experiment.TooManyFailures && !f.simulate:
-				return fmt.Errorf("too many trials failed; mend the cause, then give another --dir to start afresh, or go on with --set tune.max_failed=%d",
-					2*t.Trials.Failed)
-			}
-			return nil
-		},
+		RunE: f.run,
 	}
 	f.bind(cmd)
-	cmd.Flags().BoolVar(&f.simulate, "simulate", false, "run the trials as jobs on a simulated cluster")
-	cmd.Flags().StringVar(&f.local.Dir, "dir", "", "keep state, logs and checkpoints in this `DIR` (default rehearse-runs/NAME)")
+	cmd.Flags().BoolVar(&f.simulated, "simulate", false, "run the trials as jobs on a simulated cluster")
+	cmd.Flags().StringVar(&f.local.Dir, "dir", "",
+		"keep state, logs and checkpoints in this `DIR` (default rehearse-runs/NAME)")
 	cmd.Flags().StringSliceVar(&f.local.GPUs, "gpus", nil, "deal these `DEVICES` out to trials, such as 0,1,2,3")
 	cmd.Flags().BoolVar(&f.local.Prune, "prune", false, "delete checkpoints that no trial can need any more")
 	return cmd
+}
+
+func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
+	file := args[0]
+	if file == "" {
+		return input.Errorf("the experiment's file name is empty")
+	}
+	f.given = append(f.given, &flagged{Setting: model.Setting{Key: "experiment", Value: file}, typed: file})
+	f.local.Command = args[1:]
+	s, err := f.scenario(cmd, nil)
+	if err != nil {
+		return err
+	}
+	play := f.runForReal
+	if f.simulated {
+		play = f.runSimulated
+	}
+	t, err := play(cmd, s)
+	if err == nil {
+		err = deliver(cmd, &f.output, t, report.Experiment, export.ExperimentFiles)
+	}
+	switch {
+	case err != nil:
+		return err
+	case t.Ending == experiment.NoRoom:
+		return input.Errorf("the cluster can never start a trial").
+			Fix("change the cluster or its other jobs, or trial.gpus, trial.cpus or trial.memory")
+	case t.Ending == experiment.TooManyFailures && !f.simulated:
+		return fmt.Errorf("too many trials failed; mend the cause, then give another --dir to start afresh, "+
+			"or go on with --set tune.max_failed=%d", 2*t.Trials.Failed)
+	}
+	return nil
 }
 
 func (f *tuneFlags) runForReal(cmd *cobra.Command, s *scenario.Scenario) (report.Tuning, error) {
@@ -88,7 +93,8 @@ func (f *tuneFlags) runForReal(cmd *cobra.Command, s *scenario.Scenario) (report
 	}
 	for _, g := range f.given[:len(f.given)-1] { // the last is the experiment
 		if g.Key != "seed" && !strings.HasPrefix(g.Key, "tune.") {
-			return report.Tuning{}, input.Errorf("this applies only to a simulated run").In(g.Key).Fix("add --simulate, or leave it out")
+			return report.Tuning{}, input.Errorf("this applies only to a simulated run").In(g.Key).
+				Fix("add --simulate, or leave it out")
 		}
 	}
 	f.local.Dir = cmp.Or(f.local.Dir, filepath.Join("rehearse-runs", spec.Name))
@@ -102,9 +108,7 @@ func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (repo
 		note(cmd, "A simulated run ignores --dir, --gpus, --prune and the command. "+
 			"To replay a real run, set trial.model to its directory.")
 	}
-	progress := newBar(cmd.ErrOrStderr(), "jobs")
-	res, err := s.Simulate(cmd.Context(), scenario.Options{History: f.dir != "", Progress: progress.update})
-	progress.clear()
+	res, err := f.simulate(cmd, s)
 	if err != nil {
 		return report.Tuning{}, err
 	}

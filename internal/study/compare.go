@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -60,7 +61,7 @@ func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := parallel(ctx, len(c.Runs), s.Progress, func(i int) error { return s.play(ctx, &c.Runs[i]) }); err != nil {
+	if err := s.playAll(ctx, c.Runs, s.Progress); err != nil {
 		return nil, err
 	}
 	return c, c.sumUp()
@@ -88,14 +89,16 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 	if err != nil {
 		return nil, err
 	}
-	saved, err := openStore(ctx, out, header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count})
+	h := header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count}
+	saved, err := openStore(ctx, out, h)
 	if err != nil {
 		return nil, err
 	}
 	part := &Part{Schema: result.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
 	var pending []int
 	for i := shard.Index; i < len(c.Runs); i += shard.Count {
-		switch found, err := saved.load(i, &c.Runs[i]); {
+		found, err := saved.load(i, &c.Runs[i])
+		switch {
 		case err != nil:
 			return nil, err
 		case found:
@@ -128,44 +131,54 @@ func (s *Sweep) outline() (*Comparison, error) {
 	return c, err
 }
 
+// blank returns the sweep's comparison with no results.
 func (s *Sweep) blank() (*Comparison, error) {
-	choices, err := s.choices()
-	if err == nil && len(choices) == 0 {
-		err = input.Errorf("a varied key has no values")
-	}
-	if err != nil {
-		return nil, err
+	choices := s.size()
+	runs := choices * float64(len(s.Seeds))
+	switch {
+	case runs > maxRuns:
+		return nil, input.Errorf("the study has %.0f runs, more than the limit of %d", runs, maxRuns).
+			Fix("vary fewer values, or use `rehearse plan`")
+	case choices == 0:
+		return nil, input.Errorf("a varied key has no values")
 	}
 	c := &Comparison{Schema: result.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
-	for _, choice := range choices {
-		for _, seed := range s.Seeds {
-			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: seed == s.Seeds[0] && len(choices) <= MaxSketched})
+	for n := range int(choices) {
+		choice := s.choiceAt(s.positionOf(n))
+		for i, seed := range s.Seeds {
+			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: i == 0 && choices <= MaxSketched})
 		}
 	}
 	return c, nil
 }
 
-func (s *Sweep) play(ctx context.Context, r *Run) (err error) {
-	r.Result, err = s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched})
-	if err == nil {
-		if r.sketched && r.Result.Experiment == nil {
-			r.Sketch = r.Result.Detail.Sketch()
-		}
-		if r.Result.Scaling != nil {
-			for _, t := range r.Result.Detail.Types {
-				r.launchable = append(r.launchable, t.Name)
-			}
-		}
-		r.Result.Detail = nil // it grows with the jobs, and keeps the whole engine alive
-		if e := r.Result.Experiment; e != nil {
-			e.History = nil // likewise
-		}
-	}
-	return err
+func (s *Sweep) playAll(ctx context.Context, runs []Run, progress func(done, total int)) error {
+	return parallel(ctx, len(runs), progress, func(i int) error { return s.play(ctx, &runs[i]) })
 }
 
+// play makes one run, and keeps only what does not grow with its jobs.
+func (s *Sweep) play(ctx context.Context, r *Run) error {
+	res, err := s.Scenario(r.Settings, r.Seed).Simulate(ctx, scenario.Options{Series: r.sketched})
+	if err != nil {
+		return err
+	}
+	if res.Experiment != nil {
+		res.Experiment.History = nil
+	} else if r.sketched {
+		r.Sketch = res.Detail.Sketch()
+	}
+	if res.Scaling != nil {
+		for _, t := range res.Detail.Types {
+			r.launchable = append(r.launchable, t.Name)
+		}
+	}
+	res.Detail = nil // it keeps the whole engine alive
+	r.Result = res
+	return nil
+}
+
+// sumUp makes the rows.
 func (c *Comparison) sumUp() error {
-	c.Rows = nil
 	var first []result.Figures
 	for runs := range slices.Chunk(c.Runs, len(c.Seeds)) {
 		figures, err := figuresOf(runs)
@@ -175,7 +188,6 @@ func (c *Comparison) sumUp() error {
 		if first == nil {
 			first = figures
 		}
-		row := &Row{Label: label(c.Axes, runs[0]), Settings: runs[0].Settings, Runs: runs, Figures: means(figures)}
 		changes := make([]result.Figures, len(figures))
 		for seed := range figures {
 			changes[seed] = result.Figures{}
@@ -185,8 +197,8 @@ func (c *Comparison) sumUp() error {
 				}
 			}
 		}
-		row.Change = means(changes)
-		c.Rows = append(c.Rows, row)
+		label := cmp.Or(Label(c.Axes, runs[0].Settings), runs[0].Result.Policy)
+		c.Rows = append(c.Rows, &Row{label, runs[0].Settings, runs, means(figures), means(changes)})
 	}
 	return nil
 }
@@ -222,24 +234,16 @@ func means(bySeed []result.Figures) map[string]Estimate {
 	return estimates
 }
 
-// label names a run by what was varied. Names of policies speak for themselves.
-func label(axes []Axis, r Run) string {
-	if len(axes) == 0 {
-		return r.Result.Policy
-	}
-	return Label(axes, r.Settings)
-}
-
-// Label names a choice for a table.
+// Label names a choice for a table. The names of policies and the like speak for themselves.
 func Label(axes []Axis, c Choice) string {
 	var parts []string
 	for _, a := range axes {
-		switch value, ok := c[a.Key]; {
-		case !ok:
-		case a.Key == "policy" || a.Key == "placement" || a.Key == "autoscaler" || a.Key == "tune.algorithm":
+		value, ok := c[a.Key]
+		if !slices.Contains([]string{"policy", "placement", "autoscaler", "tune.algorithm"}, a.Key) {
+			value = strings.TrimPrefix(strings.TrimPrefix(a.Key, "nodes."), "tune.") + "=" + value
+		}
+		if ok {
 			parts = append(parts, value)
-		default:
-			parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(a.Key, "nodes."), "tune.")+"="+value)
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -52,14 +52,15 @@ func (p *Packing) Marks() []int {
 // Pack runs the experiment for each choice and seed of the sweep.
 func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	if !(load >= 0.01 && load <= maxPackLoad) {
-		return nil, input.Errorf("a load of %v is out of range", load).Fix("give a multiple of the cluster's GPUs from 0.01 to %d, such as 1.3", maxPackLoad)
+		return nil, input.Errorf("a load of %v is out of range", load).
+			Fix("give a multiple of the cluster's GPUs from 0.01 to %d, such as 1.3", maxPackLoad)
 	}
 	c, err := s.outline()
 	if err != nil {
 		return nil, err
 	}
 	p := &Packing{Schema: result.Schema, Load: load, Seeds: s.Seeds, Notes: []string{}}
-	curves, names, notes := make([][]float64, len(c.Runs)), make([]string, len(c.Runs)), make([][]string, len(c.Runs))
+	runs := make([]packRun, len(c.Runs))
 	err = parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
 		setup, err := s.Scenario(c.Runs[i].Settings, c.Runs[i].Seed).Resolve()
 		if err != nil {
@@ -72,16 +73,16 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 		if i == 0 {
 			p.Skipped = append([]model.Skip{}, setup.Skipped...)
 		}
-		names[i], notes[i] = packing.Placement, packing.Notes
-		curves[i], err = packOnce(ctx, setup, packing, load)
+		curve, err := packOnce(ctx, setup, packing, load)
+		runs[i] = packRun{packing.Placement, packing.Notes, curve}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(curves); i += len(s.Seeds) {
-		p.Results = append(p.Results, p.sumUp(names[i], curves[i:i+len(s.Seeds)]))
-		for _, note := range notes[i] {
+	for bySeed := range slices.Chunk(runs, len(s.Seeds)) {
+		p.Results = append(p.Results, p.sumUp(bySeed))
+		for _, note := range bySeed[0].notes {
 			if !slices.Contains(p.Notes, note) {
 				p.Notes = append(p.Notes, note)
 			}
@@ -90,13 +91,19 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	return p, nil
 }
 
-func (p *Packing) sumUp(placement string, curves [][]float64) Packed {
-	packed := Packed{Placement: placement, AllocationAt: map[string]float64{}, MarginAt: map[string]float64{}}
+type packRun struct {
+	placement string
+	notes     []string
+	curve     []float64
+}
+
+func (p *Packing) sumUp(bySeed []packRun) Packed {
+	packed := Packed{Placement: bySeed[0].placement, AllocationAt: map[string]float64{}, MarginAt: map[string]float64{}}
 	round := func(x float64) float64 { return math.Round(x*1000) / 1000 }
-	for load := range curves[0] {
-		values := make([]float64, len(curves))
-		for seed := range curves {
-			values[seed] = curves[seed][load]
+	for load := range bySeed[0].curve {
+		var values []float64
+		for _, run := range bySeed {
+			values = append(values, run.curve[load])
 		}
 		e := estimate(values)
 		packed.Curve = append(packed.Curve, round(e.Mean))

@@ -61,11 +61,11 @@ type Candidate struct {
 	Result    *result.Result `json:"result"`
 	Objective float64        `json:"objective"`
 	Checks    []Check        `json:"checks"` // by requirement
-	// Unrun is how many more jobs it leaves unschedulable or rejected than the
+	// NotRun is how many more jobs it leaves unschedulable or rejected than the
 	// present settings or the candidate that leaves fewest. Dropping jobs would
 	// shorten waits, so any disqualifies it, unless a requirement on jobs.* says
 	// what is allowed.
-	Unrun float64 `json:"jobs_not_run"`
+	NotRun float64 `json:"jobs_not_run"`
 
 	position  []int // on each axis
 	figures   map[string]Estimate
@@ -92,19 +92,21 @@ type planner struct {
 func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 	switch {
 	case len(s.Axes) == 0:
-		return nil, input.Errorf("there is nothing to choose between").Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
+		return nil, input.Errorf("there is nothing to choose between").
+			Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
 	case len(q.Requirements) == 0:
 		return nil, input.Errorf("there is no requirement").Fix("give --require, as in --require 'wait_s.p95<=30m'")
 	case q.Budget < 1 || q.Budget > maxRuns:
-		return nil, input.Errorf("a budget of %d is out of range", q.Budget).Fix("give from 1 to %d candidates", maxRuns)
+		return nil, input.Errorf("a budget of %d is out of range", q.Budget).
+			Fix("give from 1 to %d candidates", maxRuns)
 	}
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
 	p := &planner{Sweep: s, Question: q, known: map[string]bool{}}
-	present := []*Candidate{{Settings: Choice{}}}
+	present := &Candidate{Settings: Choice{}}
 	if err := p.run(ctx, present); err == nil {
-		p.present = present[0]
+		p.present = present
 	} else if !input.IsBad(err) {
 		return nil, err
 	}
@@ -119,7 +121,7 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 }
 
 // run plays the candidates with every seed.
-func (p *planner) run(ctx context.Context, batch []*Candidate) error {
+func (p *planner) run(ctx context.Context, batch ...*Candidate) error {
 	seeds := len(p.Seeds)
 	runs := make([]Run, len(batch)*seeds)
 	for i := range runs {
@@ -130,7 +132,7 @@ func (p *planner) run(ctx context.Context, batch []*Candidate) error {
 		total := int(min(p.size(), float64(p.Budget))) * seeds
 		progress = func(done, _ int) { p.Progress(len(p.tried)*seeds+done, total) }
 	}
-	if err := parallel(ctx, len(runs), progress, func(i int) error { return p.play(ctx, &runs[i]) }); err != nil {
+	if err := p.playAll(ctx, runs, progress); err != nil {
 		return err
 	}
 	for i, c := range batch {
@@ -153,55 +155,55 @@ func (p *planner) run(ctx context.Context, batch []*Candidate) error {
 
 // objective returns the key to minimise, given what has been tried.
 func (p *planner) objective() string {
-	all := func(holds func(*Candidate) bool) bool {
-		return !slices.ContainsFunc(p.tried, func(c *Candidate) bool { return !holds(c) })
-	}
+	some := func(holds func(*Candidate) bool) bool { return slices.ContainsFunc(p.tried, holds) }
+	lacks := func(c *Candidate, key string) bool { return c.figures[key].Seeds < len(p.Seeds) }
 	switch {
 	case p.Minimise != "":
 		return p.Minimise
-	case !slices.ContainsFunc(p.Axes, changesMoreThanTrials) && all(func(c *Candidate) bool { return c.figures["experiment.cost_usd"].Seeds == len(p.Seeds) }):
+	case !slices.ContainsFunc(p.Axes, changesMoreThanTrials) &&
+		!some(func(c *Candidate) bool { return lacks(c, "experiment.cost_usd") }):
 		return "experiment.cost_usd" // a workload beside it may outlast every plan, and cost the same under each
-	case all(func(c *Candidate) bool {
-		return c.figures["cost_usd"].Seeds == len(p.Seeds) || c.figures["node_hours"].Mean == 0
-	}) &&
-		!all(func(c *Candidate) bool { return c.figures["cost_usd"].Seeds == 0 }):
+	case some(func(c *Candidate) bool { return c.figures["cost_usd"].Seeds > 0 }) &&
+		!some(func(c *Candidate) bool { return lacks(c, "cost_usd") && c.figures["node_hours"].Mean > 0 }):
 		return "cost_usd"
-	case all(func(c *Candidate) bool { return c.figures["capacity_gpu_hours"].Mean == 0 }):
-		return "node_hours"
+	case some(func(c *Candidate) bool { return c.figures["capacity_gpu_hours"].Mean > 0 }):
+		return "capacity_gpu_hours"
 	}
-	return "capacity_gpu_hours"
+	return "node_hours"
 }
 
 func changesMoreThanTrials(a Axis) bool {
 	return !strings.HasPrefix(a.Key, "tune.") && !strings.HasPrefix(a.Key, "trial.")
 }
 
-func notRun(c *Candidate) float64 {
+func jobsNotRun(c *Candidate) float64 {
 	return c.figures["jobs.unschedulable"].Mean + c.figures["jobs.rejected"].Mean
 }
 
 // judge scores the candidates against what has been tried so far.
-func (p *planner) judge(candidates []*Candidate) {
+func (p *planner) judge(candidates ...*Candidate) {
 	key, fewest := p.objective(), math.Inf(1)
 	if p.present != nil {
-		fewest = notRun(p.present)
+		fewest = jobsNotRun(p.present)
 	}
 	for _, c := range p.tried {
-		fewest = min(fewest, notRun(c))
+		fewest = min(fewest, jobsNotRun(c))
 	}
 	allowed := slices.ContainsFunc(p.Requirements, Requirement.CountsJobs)
 	for _, c := range candidates {
-		c.Objective, c.Checks, c.shortfall, c.Unrun = c.figures[key].Mean, nil, 0, max(0, notRun(c)-fewest)
+		c.Objective, c.NotRun = c.figures[key].Mean, max(0, jobsNotRun(c)-fewest)
+		c.Checks, c.shortfall = nil, 0
 		if c.figures[key].Seeds < len(p.Seeds) && p.Minimise != "" && !result.QuantityOf(key).ZeroIfAbsent {
 			c.shortfall = 1e9 // there is nothing to minimise
 		}
 		for _, r := range p.Requirements {
 			check := r.check(c.figures, len(p.Seeds))
-			c.Checks, c.shortfall = append(c.Checks, check), c.shortfall+check.shortfall
+			c.Checks = append(c.Checks, check)
+			c.shortfall += check.shortfall
 		}
 		// A run in which nothing ran has no waits at all, and meets no requirement.
-		if ran := c.figures["jobs.total"].Mean - notRun(c); c.Unrun > 0 && !allowed || ran == 0 {
-			c.shortfall += 1e6 * (1 + c.Unrun)
+		if ran := c.figures["jobs.total"].Mean - jobsNotRun(c); c.NotRun > 0 && !allowed || ran == 0 {
+			c.shortfall += 1e6 * (1 + c.NotRun)
 		}
 	}
 }
@@ -210,7 +212,8 @@ func (p *planner) judge(candidates []*Candidate) {
 // how near they come. Of equals, the one further within the first requirement wins.
 func better(a, b *Candidate) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
-		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.Checks[0].excess, b.Checks[0].excess), slices.Compare(a.position, b.position))
+		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.Checks[0].excess, b.Checks[0].excess),
+		slices.Compare(a.position, b.position))
 }
 
 // standingSize ranks runs that are over at their first instant, as when no job
@@ -235,20 +238,21 @@ func (p *planner) conclude(a *Answer) error {
 	if p.Minimise != "" && !p.known[p.Minimise] {
 		return input.Unknown("figure", p.Minimise, slices.Sorted(maps.Keys(p.known))).In("--minimise")
 	}
-	p.judge(p.tried)
+	p.judge(p.tried...)
 	a.Minimised = p.objective()
 	top := slices.MinFunc(p.tried, better)
 	a.Notes = slices.Clone(top.Result.Notes)
-	if top.shortfall == 0 {
+	if top.Qualifies() {
 		a.Best = top
 	} else {
 		a.Nearest = top
 	}
 	if top.standingSize() > 0 {
-		a.Notes = append(a.Notes, "No time passes in this run, so nothing is billed; the least price an hour wins, or without prices the fewest nodes.")
+		a.Notes = append(a.Notes, "No time passes in this run, so nothing is billed; "+
+			"the least price an hour wins, or without prices the fewest nodes.")
 	}
 	if a.Present != nil {
-		p.judge([]*Candidate{a.Present})
+		p.judge(a.Present)
 		if a.Best != nil && a.Present.figures[a.Minimised].Seeds > 0 {
 			a.Saving = new(a.Present.Objective - a.Best.Objective)
 		}
@@ -269,15 +273,14 @@ func (p *planner) traceFrontier(a *Answer) {
 	} else if first.Op[0] == '>' {
 		sign = -1
 	}
-	sorted := slices.Clone(p.tried)
-	slices.SortFunc(sorted, func(x, y *Candidate) int {
-		return cmp.Or(cmp.Compare(x.Objective, y.Objective),
-			cmp.Compare(sign*x.figures[a.FrontierKey].Mean, sign*y.figures[a.FrontierKey].Mean), slices.Compare(x.position, y.position))
+	sorted := slices.SortedFunc(slices.Values(p.tried), func(x, y *Candidate) int {
+		byFigure := cmp.Compare(sign*x.figures[a.FrontierKey].Mean, sign*y.figures[a.FrontierKey].Mean)
+		return cmp.Or(cmp.Compare(x.Objective, y.Objective), byFigure, slices.Compare(x.position, y.position))
 	})
 	a.Frontier, a.Points = []Point{}, []Point{}
 	for _, c := range sorted {
 		figure := c.figures[a.FrontierKey]
-		if figure.Seeds < len(p.Seeds) || c.Unrun > 0 && !c.Qualifies() {
+		if figure.Seeds < len(p.Seeds) || c.NotRun > 0 && !c.Qualifies() {
 			continue
 		}
 		point := Point{c.Settings, c.Objective, figure.Mean, c.Qualifies()}

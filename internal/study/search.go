@@ -23,16 +23,14 @@ func (p *planner) search(ctx context.Context) error {
 	offer := func(position []int) {
 		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
 			seen[key] = true
-			c := &Candidate{Settings: Choice{}, position: slices.Clone(position)}
-			for i, a := range p.Axes {
-				c.Settings[a.Key] = a.Values[position[i]]
-			}
-			batch = append(batch, c)
+			batch = append(batch, &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)})
 		}
 	}
 	rng := p.Seeds[0].Stream("plan")
 	if p.size() <= float64(p.Budget) {
-		p.everyPosition(offer)
+		for n := range budget {
+			offer(p.positionOf(n))
+		}
 	} else {
 		p.spread(max(2, budget/3), rng, offer)
 	}
@@ -62,7 +60,7 @@ func (p *planner) try(ctx context.Context, batch []*Candidate) error {
 		}
 		batch = batch[1 : len(batch)-1]
 	}
-	if err := p.run(ctx, batch); err != nil {
+	if err := p.run(ctx, batch...); err != nil {
 		return err
 	}
 	p.tried = append(p.tried, batch...)
@@ -72,16 +70,6 @@ func (p *planner) try(ctx context.Context, batch []*Candidate) error {
 		}
 	}
 	return nil
-}
-
-func (p *planner) everyPosition(visit func([]int)) {
-	position := make([]int, len(p.Axes))
-	for n := range int(p.size()) {
-		for i := len(position) - 1; i >= 0; i-- {
-			position[i], n = n%len(p.Axes[i].Values), n/len(p.Axes[i].Values)
-		}
-		visit(position)
-	}
 }
 
 // spread offers the first and last corners, and a Latin hypercube of the rest.
@@ -105,9 +93,11 @@ func (p *planner) spread(count int, rng *rand.Rand, offer func([]int)) {
 // leaders orders the candidates by promise: in turn the best one, and the
 // nearest miss among those that would be cheaper than the best.
 func (p *planner) leaders() []*Candidate {
-	p.judge(p.tried)
+	p.judge(p.tried...)
 	ranked := slices.SortedFunc(slices.Values(p.tried), better)
-	misses := slices.DeleteFunc(slices.Clone(ranked), func(c *Candidate) bool { return c.Qualifies() || c.Objective >= ranked[0].Objective })
+	misses := slices.DeleteFunc(slices.Clone(ranked), func(c *Candidate) bool {
+		return c.Qualifies() || c.Objective >= ranked[0].Objective
+	})
 	var leaders []*Candidate
 	for i, c := range ranked {
 		leaders = append(leaders, c)
@@ -122,18 +112,16 @@ func (p *planner) leaders() []*Candidate {
 // along numbers, and by any amount among names. It also trades a step up one
 // axis of numbers for a step or two down another.
 func (p *planner) neighbours(from []int, offer func([]int)) {
-	moved := func(position []int, axis, by int) []int {
-		if position == nil || position[axis]+by < 0 || position[axis]+by >= len(p.Axes[axis].Values) {
-			return nil
+	type move struct{ axis, by int }
+	offerAfter := func(moves ...move) {
+		position := slices.Clone(from)
+		for _, m := range moves {
+			position[m.axis] += m.by
+			if position[m.axis] < 0 || position[m.axis] >= len(p.Axes[m.axis].Values) {
+				return
+			}
 		}
-		position = slices.Clone(position)
-		position[axis] += by
-		return position
-	}
-	offerAny := func(position []int) {
-		if position != nil {
-			offer(position)
-		}
+		offer(position)
 	}
 	var numeric []int
 	for axis, a := range p.Axes {
@@ -143,16 +131,16 @@ func (p *planner) neighbours(from []int, offer func([]int)) {
 		}
 		for step := 1; step < len(a.Values); step++ {
 			if err != nil || step&(step-1) == 0 {
-				offerAny(moved(from, axis, -step))
-				offerAny(moved(from, axis, step))
+				offerAfter(move{axis, -step})
+				offerAfter(move{axis, step})
 			}
 		}
 	}
 	for _, up := range numeric {
 		for _, down := range numeric {
 			if up != down {
-				offerAny(moved(moved(from, up, 1), down, -1))
-				offerAny(moved(moved(from, up, 1), down, -2))
+				offerAfter(move{up, 1}, move{down, -1})
+				offerAfter(move{up, 1}, move{down, -2})
 			}
 		}
 	}

@@ -31,13 +31,14 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 		index = getenv("SLURM_ARRAY_TASK_ID")
 		if count == "" { // with N given, the task id is I, so that one task can be run again
 			count = getenv("SLURM_ARRAY_TASK_COUNT")
-			first, step = cmp.Or(getenv("SLURM_ARRAY_TASK_MIN"), first), cmp.Or(getenv("SLURM_ARRAY_TASK_STEP"), step)
+			first = cmp.Or(getenv("SLURM_ARRAY_TASK_MIN"), first)
+			step = cmp.Or(getenv("SLURM_ARRAY_TASK_STEP"), step)
 		}
 	case getenv("JOB_COMPLETION_INDEX") != "":
 		index, count = getenv("JOB_COMPLETION_INDEX"), cmp.Or(count, getenv("REHEARSE_SHARDS"))
 		if count == "" {
-			return Shard{}, input.Errorf("Kubernetes does not tell a pod how many completions its Job has").In("--shard").
-				Fix("write --shard auto/N, or set REHEARSE_SHARDS")
+			return Shard{}, input.Errorf("Kubernetes does not tell a pod how many completions its Job has").
+				In("--shard").Fix("write --shard auto/N, or set REHEARSE_SHARDS")
 		}
 	default:
 		return Shard{}, input.Errorf("neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set").In("--shard").

@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -71,8 +70,9 @@ func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	for _, a := range s.Axes {
 		for _, value := range a.Values[1:] {
 			if scenario.NamesFile(a.Key) {
-				choices = append(choices, maps.Clone(choices[0]))
-				choices[len(choices)-1][a.Key] = value
+				choice := maps.Clone(choices[0])
+				choice[a.Key] = value
+				choices = append(choices, choice)
 			}
 		}
 	}
@@ -97,7 +97,8 @@ func readStore(out string) (*store, error) {
 	case err != nil:
 		return nil, input.Errorf("%v", err).Fix("give another folder")
 	case json.Unmarshal(data, &s.header) != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1:
-		return nil, input.Errorf("this is not a file that Rehearse wrote, or it is damaged").At(path, 0).Fix("use another folder")
+		return nil, input.Errorf("this is not a file that Rehearse wrote, or it is damaged").At(path, 0).
+			Fix("use another folder")
 	case s.Version != storeVersion:
 		return nil, input.Errorf("these runs are from a newer version").At(path, 0).Fix("upgrade Rehearse")
 	}
@@ -114,8 +115,8 @@ func openStore(ctx context.Context, out string, h header) (*store, error) {
 	if old != nil && old.Fingerprint != h.Fingerprint {
 		c, err := gather([]*store{old})
 		if err != nil || old.Shards > 1 || h.Shards > 1 {
-			return nil, input.Errorf("this folder holds shards or unfinished runs of a comparison with %s", old.differences(h)).
-				At(old.dir, 0).Fix("give --out another folder, or delete this one")
+			return nil, input.Errorf("this folder holds shards or unfinished runs of a comparison with %s",
+				old.differences(h)).At(old.dir, 0).Fix("give --out another folder, or delete this one")
 		}
 		for i := range c.Runs {
 			if err := os.Remove(old.path(i)); err != nil {
@@ -127,7 +128,11 @@ func openStore(ctx context.Context, out string, h header) (*store, error) {
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return nil, err
 	}
-	return s, outdir.Replace(ctx, filepath.Join(s.dir, headerName), func(w io.Writer) error { return json.NewEncoder(w).Encode(h) })
+	return s, writeJSON(ctx, filepath.Join(s.dir, headerName), h)
+}
+
+func writeJSON(ctx context.Context, path string, document any) error {
+	return outdir.Replace(ctx, path, func(w io.Writer) error { return json.NewEncoder(w).Encode(document) })
 }
 
 func (h header) differences(other header) string {
@@ -150,7 +155,8 @@ func (s *store) load(i int, into *Run) (bool, error) {
 	var saved savedRun
 	if json.Unmarshal(data, &saved) != nil || saved.Result == nil || saved.Fingerprint != s.Fingerprint ||
 		saved.Seed != into.Seed || !maps.Equal(saved.Settings, into.Settings) {
-		return false, input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).Fix("move it away and run its shard again")
+		return false, input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).
+			Fix("move it away and run its shard again")
 	}
 	saved.Result.PolicyNotes = saved.PolicyNotes
 	*into = saved.Run
@@ -159,9 +165,7 @@ func (s *store) load(i int, into *Run) (bool, error) {
 
 // save keeps a finished run, even if the command is being interrupted.
 func (s *store) save(ctx context.Context, i int, r Run) error {
-	return outdir.Replace(context.WithoutCancel(ctx), s.path(i), func(w io.Writer) error {
-		return json.NewEncoder(w).Encode(savedRun{s.Fingerprint, r, r.Result.PolicyNotes})
-	})
+	return writeJSON(context.WithoutCancel(ctx), s.path(i), savedRun{s.Fingerprint, r, r.Result.PolicyNotes})
 }
 
 // Merge joins the shards in some --out folders into the comparison that one
@@ -174,7 +178,8 @@ func Merge(dirs []string) (*Comparison, error) {
 		case err != nil:
 			return nil, err
 		case s == nil:
-			return nil, input.Errorf("there are no saved runs here").At(dir, 0).Fix("give the --out folders of `rehearse compare --shard`")
+			return nil, input.Errorf("there are no saved runs here").At(dir, 0).
+				Fix("give the --out folders of `rehearse compare --shard`")
 		case len(stores) > 0 && s.Fingerprint != stores[0].Fingerprint:
 			return nil, input.Errorf("this shard was run with %s than %s", s.differences(stores[0].header), dirs[0]).
 				At(dir, 0).Fix("run every shard with the same command and files")
@@ -188,14 +193,14 @@ func Merge(dirs []string) (*Comparison, error) {
 	return c, c.sumUp()
 }
 
+// gather reads every run of a comparison from whichever store has it.
 func gather(stores []*store) (*Comparison, error) {
 	first := stores[0]
 	c, err := (&Sweep{Axes: first.Axes, Seeds: first.Seeds}).blank()
 	if err != nil {
 		return nil, err
 	}
-	var shards []int
-	missing := 0
+	var shards []int // of each run that is missing
 	for i := range c.Runs {
 		found := false
 		for k := 0; k < len(stores) && !found; k++ {
@@ -205,17 +210,19 @@ func gather(stores []*store) (*Comparison, error) {
 			}
 		}
 		if !found {
-			missing, shards = missing+1, append(shards, i%first.Shards)
+			shards = append(shards, i%first.Shards)
 		}
 	}
+	missing := len(shards)
 	if missing == 0 {
 		return c, nil
 	}
 	slices.Sort(shards)
 	var names []string
-	for _, shard := range slices.Compact(shards) {
-		names = append(names, strconv.Itoa(shard)+"/"+strconv.Itoa(first.Shards))
+	for _, index := range slices.Compact(shards) {
+		names = append(names, Shard{index, first.Shards}.String())
 	}
-	return nil, input.Errorf("%d of %d runs are missing, from shard %s", missing, len(c.Runs), strings.Join(names, ", ")).
+	from := strings.Join(names, ", ")
+	return nil, input.Errorf("%d of %d runs are missing, from shard %s", missing, len(c.Runs), from).
 		Fix("give those shards' folders too, or run them again: they resume where they stopped")
 }
