@@ -95,7 +95,11 @@ func TestBadRows(t *testing.T) {
 	})
 	doc := mustRead(t, header+"0,1,1\n0,-1,1\n0,1\n0,x,1\n5,1,1\nTotal,9,9\n", Options{SkipBadRows: true})
 	wantJobs(t, doc, "0 0s 1s: 1 GPU", "4 5s 1s: 1 GPU")
-	want := []model.Skip{{Reason: "bad value in column duration", Rows: 2, Line: 3}, {Reason: "malformed row", Rows: 1, Line: 4}, {Reason: "row of totals", Rows: 1, Line: 7}}
+	want := []model.Skip{
+		{Reason: "bad value in column duration", Rows: 2, Line: 3},
+		{Reason: "malformed row", Rows: 1, Line: 4},
+		{Reason: "row of totals", Rows: 1, Line: 7, Redundant: true},
+	}
 	if !reflect.DeepEqual(doc.Workload.Skipped, want) {
 		t.Errorf("skipped %+v", doc.Workload.Skipped)
 	}

@@ -47,7 +47,7 @@ func (d *dump) add(o *object) (err error) {
 	ended, repeated := d.seen[key]
 	if repeated && m.Name != "" {
 		// Of two dumps, the one in which it has ended knows more. See outdated.
-		d.Skip("repeated object", 0)
+		d.SkipRedundant("repeated object", 0)
 		if ended || !o.ended() {
 			return nil
 		}

@@ -15,7 +15,7 @@ func (d *dump) addWork() error {
 	d.pods = slices.DeleteFunc(d.pods, d.outdated)
 	for _, j := range slices.DeleteFunc(d.jobs, d.outdated) {
 		if d.hasPods[j.job] {
-			d.Skip("Job whose pods are in the file", 0)
+			d.SkipRedundant("Job whose pods are in the file", 0)
 			continue
 		}
 		d.Note("A Job whose pods are not in the file is as many pods as it runs at once, each for the whole of its time.")

@@ -65,7 +65,7 @@ func (ts *times) of(stamp text) model.Time {
 func (d *dump) addPod(o *object) error {
 	m, finished := &o.Metadata, o.ended()
 	if m.ownerOfKind("DaemonSet") != "" || m.ownerOfKind("Node") != "" || m.label("kubernetes.io/config.mirror") != "" {
-		d.Skip("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
+		d.SkipRedundant("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
 		return d.addOverhead(&o.Spec.podSpec, finished)
 	}
 	p, err := d.newPod(o, m, &o.Spec.podSpec)
@@ -117,7 +117,7 @@ func (d *dump) addJob(o *object) error {
 		p.gang, d.admittedWhole[p.id] = p.id, p.owner.Queue
 	}
 	if ts.err == nil && p.count == 0 {
-		d.Skip("Job that makes no pods", 0)
+		d.SkipRedundant("Job that makes no pods", 0)
 		return nil
 	}
 	if err := cmp.Or(ts.err, collect.CheckBundles(p.count)); err != nil {

@@ -130,9 +130,7 @@ func (s *sacctTable) readRows() {
 	for s.Next() {
 		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList), elapsed: -1, line: s.Line()}
 		if s.isStep(id, r.id) {
-			if s.OK() {
-				s.SkipRedundant("step of a job", s.Line())
-			}
+			s.SkipRedundant("step of a job")
 			continue
 		}
 		r.rawID, _ = strconv.Atoi(cmp.Or(s.Raw(rawID), r.id)) // 0 for an array's task

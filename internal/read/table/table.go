@@ -135,7 +135,7 @@ func (t *Table) isFiller(line string) bool {
 	case i < len(t.titles) && len(first) == len(t.titles[i]) && slices.EqualFunc(t.cells, t.titles, strings.EqualFold):
 		return true
 	case isTotal(first) && strings.Trim(t.file.Head(), ",;|\" \t\n") == "":
-		t.Skip("row of totals")
+		t.SkipRedundant("row of totals")
 		return true
 	}
 	return false
@@ -192,6 +192,13 @@ func (t *Table) Forgive() error {
 func (t *Table) Skip(reason string) {
 	if t.OK() {
 		t.Jobs.Skip(reason, t.line)
+	}
+}
+
+// SkipRedundant is Skip for a row that stands for no job of its own.
+func (t *Table) SkipRedundant(reason string) {
+	if t.OK() {
+		t.Jobs.SkipRedundant(reason, t.line)
 	}
 }
 

@@ -65,7 +65,7 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 		job := model.Job{ID: t.Raw(id), Request: requests.Get(), Owner: owners.Get()}
 		switch s := table.Value(t, status, parse.Int); {
 		case s >= 2 && s <= 4:
-			t.Skip("part of a job that has a summary line")
+			t.SkipRedundant("part of a job that has a summary line")
 		case !known(submit) || !known(runTime):
 			t.Skip("submit or run time unknown")
 		case job.Request == nil:
