@@ -122,7 +122,7 @@ func (a amounts) resources() (r model.Resources, others []string, err error) {
 		case isGPU && countable:
 			r.GPU += model.Amount(q.ScaledValue(amountScale))
 		case isExtended && countable:
-			r = r.WithNamed(name, model.Amount(q.ScaledValue(amountScale)))
+			r.Named = append(r.Named, model.Named{Name: name, Amount: model.Amount(q.ScaledValue(amountScale))})
 		case name == "memory" || name == "cpu" || isGPU:
 			return r, nil, input.Errorf("%v of %s is too large", &q, name).Fix("check the unit")
 		default:

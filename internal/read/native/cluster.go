@@ -3,6 +3,7 @@ package native
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -90,9 +91,9 @@ func resizes(list yamldoc.Value, c *model.Cluster, calendar parse.Calendar) erro
 	if err != nil {
 		return err
 	}
-	var names []string
+	names := map[string]bool{}
 	for i := range c.Types {
-		names = append(names, c.Types[i].Name)
+		names[c.Types[i].Name] = true
 	}
 	clock := clock{calendar: calendar}
 	for _, v := range items {
@@ -105,8 +106,8 @@ func resizes(list yamldoc.Value, c *model.Cluster, calendar parse.Calendar) erro
 		if err := cmp.Or(atErr, nameErr, countErr); err != nil {
 			return err
 		}
-		if !slices.Contains(names, name) {
-			return v.Get("name").Wrap(input.Unknown("node type", name, names))
+		if !names[name] {
+			return v.Get("name").Wrap(input.Unknown("node type", name, slices.Sorted(maps.Keys(names))))
 		}
 		c.Resizes = append(c.Resizes, model.Resize{At: at, Type: name, Count: count})
 	}

@@ -21,12 +21,14 @@ import (
 // needs one check at its end.
 type reader struct {
 	collect.Notes
-	doc model.Document
-	err error
+	doc   model.Document
+	names map[string]bool // of the node types so far
+	nodes int
+	err   error
 }
 
 func newReader(format string) *reader {
-	return &reader{doc: model.Document{Format: format, Cluster: &model.Cluster{}}}
+	return &reader{doc: model.Document{Format: format, Cluster: &model.Cluster{}}, names: map[string]bool{}}
 }
 
 func (r *reader) result() (*model.Document, error) {
@@ -128,19 +130,16 @@ func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 
 // add appends a node type that was described at v.
 func (r *reader) add(v yamldoc.Value, t model.NodeType) {
-	nodes := max(t.Count, t.Min)
-	for _, other := range r.doc.Cluster.Types {
-		nodes += max(other.Count, other.Min)
-		if other.Name == t.Name {
-			r.fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
-		}
-	}
+	r.nodes += min(max(t.Count, t.Min), input.MaxNodes+1)
 	switch {
+	case r.names[t.Name]:
+		r.fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
 	case t.Min > t.Max:
 		r.fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).Fix("lower one or raise the other"))
-	case t.Min > input.MaxNodes || nodes > input.MaxNodes:
+	case r.nodes > input.MaxNodes:
 		r.fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).Fix("lower the minimum or the replicas"))
 	}
+	r.names[t.Name] = true
 	r.doc.Cluster.Types = append(r.doc.Cluster.Types, t)
 }
 

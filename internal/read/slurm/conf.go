@@ -54,11 +54,6 @@ func (f fields) over(defaults fields) fields {
 	return merged
 }
 
-type partition struct {
-	name string
-	fields
-}
-
 func (s *site) readConf(f *source.File) error {
 	var open fields // the entry being read
 	var kind string
@@ -210,13 +205,10 @@ func (s *site) addEntry(kind string, f fields) error {
 }
 
 func (s *site) addPartition(name string, f fields) {
-	for _, p := range s.partitions {
-		if p.name == name {
-			p.fields = f.over(p.fields)
-			return
-		}
+	if s.partitions[name] == nil {
+		s.partitionNames = append(s.partitionNames, name)
 	}
-	s.partitions = append(s.partitions, &partition{name, f})
+	s.partitions[name] = f.over(s.partitions[name])
 }
 
 func (s *site) addNodeEntry(f fields) (err error) {

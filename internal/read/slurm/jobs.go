@@ -42,8 +42,8 @@ type history struct {
 	listed    int               // names in nodeLists
 	unstarted map[recordKey]int // to the jobs that the row stands for
 	collapsed int               // jobs made from rows such as 7_[1-9]
-	clusters  []string
-	running   map[int]bool // by index in Jobs; true if its run time so far is unknown
+	clusters  map[string]int    // numbered in the order of their first rows
+	running   map[int]bool      // by index in Jobs; true if its run time so far is unknown
 	latest    model.Time
 	opening   opening
 	joined    map[recordKey][]string // the parts of each heterogeneous job
@@ -60,8 +60,8 @@ func newHistory(jobs *collect.Jobs) *history {
 	jobs.Dated, jobs.Scheduler = true, "Slurm"
 	return &history{
 		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]string{},
-		unstarted: map[recordKey]int{},
-		running:   map[int]bool{}, joined: map[recordKey][]string{},
+		unstarted: map[recordKey]int{}, clusters: map[string]int{},
+		running: map[int]bool{}, joined: map[recordKey][]string{},
 	}
 }
 
@@ -256,9 +256,10 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 }
 
 func (h *history) cluster(name string) int {
-	i := slices.Index(h.clusters, name)
-	if i < 0 {
-		i, h.clusters = len(h.clusters), append(h.clusters, strings.Clone(name))
+	i, ok := h.clusters[name]
+	if !ok {
+		i = len(h.clusters)
+		h.clusters[strings.Clone(name)] = i
 	}
 	return i
 }

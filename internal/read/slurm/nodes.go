@@ -42,6 +42,8 @@ func (s *site) addNodes(names []string, n *node) error {
 			}
 			merged := *first
 			merged.partitions = slices.Concat(first.partitions, second.partitions)
+			slices.Sort(merged.partitions)
+			merged.partitions = slices.Compact(merged.partitions)
 			if merged.features == nil {
 				merged.features = second.features
 			}
@@ -98,7 +100,8 @@ func (s *site) queues() (map[string][]string, error) {
 		queues[name] = slices.Clone(n.partitions)
 	}
 	fallback := ""
-	for _, p := range s.partitions {
+	for _, partition := range s.partitionNames {
+		p := s.partitions[partition]
 		names, err := s.members(p.text("nodes"))
 		if err != nil {
 			return nil, p.wrap("nodes", err)
@@ -107,14 +110,14 @@ func (s *site) queues() (map[string][]string, error) {
 			if s.nodes[name] == nil {
 				unknown++
 			} else {
-				queues[name] = append(queues[name], p.name)
+				queues[name] = append(queues[name], partition)
 			}
 		}
 		if unknown > input.MaxNodes {
 			return nil, p.wrap("nodes", input.Errorf("partitions name more undefined nodes than the limit of %d", input.MaxNodes))
 		}
 		if isDefault, _ := parse.Bool(p.text("default")); isDefault {
-			fallback = p.name
+			fallback = partition
 		}
 	}
 	if unknown > 0 {

@@ -48,8 +48,8 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 	} else if len(s.nodes) > 0 {
 		s.Note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
 	}
-	for _, p := range s.partitions {
-		t.partition(p)
+	for _, name := range s.partitionNames {
+		t.partition(name, s.partitions[name])
 	}
 	enforce := strings.ToLower(s.config["accountingstorageenforce"].value)
 	enforced := len(s.config) == 0 || strings.Contains(enforce, "limits") || strings.Contains(enforce, "safe") || enforce == "all"
@@ -207,35 +207,35 @@ func (s *site) preemptMode(value string) (mode string) {
 	return mode
 }
 
-func (t *translation) partition(p *partition) {
-	prefix := "partition." + p.name + "."
+func (t *translation) partition(name string, p fields) {
+	prefix := "partition." + name + "."
 	if isDefault, _ := parse.Bool(p.text("default")); isDefault {
-		t.set(p.fields["default"], "default_partition", p.name)
+		t.set(p["default"], "default_partition", name)
 	}
 	// Every partition is mentioned, so that priorities are scaled over them all.
 	either := func(key, old string) setting {
-		return cmp.Or(p.fields[key], p.fields[old], setting{value: "1", file: p.fields["partitionname"].file, line: p.fields["partitionname"].line})
+		return cmp.Or(p[key], p[old], setting{value: "1", file: p["partitionname"].file, line: p["partitionname"].line})
 	}
 	t.copy(either("prioritytier", "priority"), prefix+"tier")
 	t.copy(either("priorityjobfactor", "priority"), prefix+"job_factor")
-	t.minutes(p.fields["maxtime"], prefix+"max_time")
-	t.minutes(p.fields["defaulttime"], prefix+"default_time")
-	t.copy(p.fields["maxnodes"], prefix+"max_nodes_per_job")
-	t.copy(p.fields["qos"], prefix+"qos")
-	t.copy(p.fields["lln"], prefix+"lln")
-	t.copy(p.fields["tresbillingweights"], prefix+"billing")
+	t.minutes(p["maxtime"], prefix+"max_time")
+	t.minutes(p["defaulttime"], prefix+"default_time")
+	t.copy(p["maxnodes"], prefix+"max_nodes_per_job")
+	t.copy(p["qos"], prefix+"qos")
+	t.copy(p["lln"], prefix+"lln")
+	t.copy(p["tresbillingweights"], prefix+"billing")
 	if mode := t.preemptMode(p.text("preemptmode")); mode != "" {
-		t.set(p.fields["preemptmode"], prefix+"preempt_mode", mode)
+		t.set(p["preemptmode"], prefix+"preempt_mode", mode)
 	}
-	switch from := cmp.Or(p.fields["oversubscribe"], p.fields["shared"]); strings.ToUpper(from.value) {
+	switch from := cmp.Or(p["oversubscribe"], p["shared"]); strings.ToUpper(from.value) {
 	case "EXCLUSIVE":
 		t.set(from, prefix+"exclusive", "true")
 	case "", "NO", "FORCE:1":
 	default:
 		t.ignore("OverSubscribe=" + from.value)
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.fields)) {
-		from := p.fields[key]
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		from := p[key]
 		usual := isUnlimited(from.value) || slices.Contains([]string{"0", "1", "NO", "UP"}, strings.ToUpper(from.value))
 		if !usual && slices.Contains([]string{"gracetime", "exclusiveuser", "maxcpuspernode", "minnodes", "state", "reqresv"}, key) {
 			t.ignore("a partition's " + from.key)

@@ -18,10 +18,11 @@ type site struct {
 	opts   table.Options
 	format string // of the first file
 
-	config     map[string]setting // slurm.conf's own keys, in lower case
-	nodes      map[string]*node
-	nodeSets   map[string]fields
-	partitions []*partition
+	config         map[string]setting // slurm.conf's own keys, in lower case
+	nodes          map[string]*node
+	nodeSets       map[string]fields
+	partitions     map[string]fields
+	partitionNames []string // in the order of their first mention
 	// The DEFAULT lines so far.
 	nodeDefaults, partitionDefaults fields
 	reservations                    []reservation
@@ -100,6 +101,7 @@ func newSite(opts table.Options) *site {
 	return &site{
 		opts:   table.Options{TimeZone: opts.TimeZone, With: opts.With},
 		config: map[string]setting{}, nodes: map[string]*node{}, nodeSets: map[string]fields{},
+		partitions: map[string]fields{},
 	}
 }
 

@@ -94,6 +94,7 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 	name, started, ended := t.Column("job_name"), t.Column("start_time"), t.Column("end_time")
 	plan := newPlanReader(t)
 	index := map[string]int{}
+	gangs := map[int]*model.Request{} // of the jobs with several tasks, which are shared only once they are whole
 	for t.Next() {
 		if t.Blank(started) || t.Blank(ended) {
 			t.Skip("task with no start or no end")
@@ -111,6 +112,10 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 			continue
 		}
 		job := &t.Jobs.Jobs[i]
+		if gangs[i] == nil {
+			gangs[i] = &model.Request{Bundles: slices.Clone(job.Request.Bundles)}
+			job.Request = gangs[i]
+		}
 		t.Fail(name, collect.CheckBundles(job.Request.Size()+bundle.Count))
 		if len(job.Request.Bundles) == maxTasks {
 			t.Fail(name, input.Errorf("the job has more tasks than the limit of %d", maxTasks))
@@ -119,11 +124,13 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 			end := max(job.Submit+job.Duration, start+duration)
 			job.Submit = min(job.Submit, start)
 			job.Duration = end - job.Submit
-			// GPU tasks go first, so that the others do not take the CPUs beside the GPUs.
-			bundles := append(slices.Clone(job.Request.Bundles), bundle)
-			slices.SortStableFunc(bundles, func(a, b model.Bundle) int { return cmp.Compare(b.GPU, a.GPU) })
-			job.Request = t.Request(model.Request{Bundles: bundles})
+			job.Request.Bundles = append(job.Request.Bundles, bundle)
 		}
+	}
+	for i, gang := range gangs {
+		// GPU tasks go first, so that the others do not take the CPUs beside the GPUs.
+		slices.SortStableFunc(gang.Bundles, func(a, b model.Bundle) int { return cmp.Compare(b.GPU, a.GPU) })
+		t.Jobs.Jobs[i].Request = t.Request(*gang)
 	}
 	t.Note("A job's tasks run as one gang from the first launch to the last end. The table has no submission times, so the first launch stands in.")
 	return plan.finish()
