@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/quantity"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
@@ -241,13 +242,13 @@ func resources(c yamldoc.Value) (model.Resources, error) {
 			var amount model.Amount
 			switch {
 			case f.Key == "cpu":
-				asked.CPU, err = yamldoc.As(f.Value, parse.Amount, 0)
+				asked.CPU, err = yamldoc.As(f.Value, quantity.Amount, 0)
 			case f.Key == "memory":
-				asked.Memory, err = yamldoc.As(f.Value, parse.Bytes, 0)
+				asked.Memory, err = yamldoc.As(f.Value, quantity.Whole[model.Bytes], 0)
 			case strings.HasSuffix(f.Key, "/gpu"):
-				asked.GPU, err = yamldoc.As(f.Value, parse.Amount, 0)
+				asked.GPU, err = yamldoc.As(f.Value, quantity.Amount, 0)
 			case strings.Contains(f.Key, "/"): // an extended resource, not storage or huge pages
-				amount, err = yamldoc.As(f.Value, parse.Amount, 0)
+				amount, err = yamldoc.As(f.Value, quantity.Amount, 0)
 				asked = asked.WithNamed(f.Key, amount)
 			}
 			if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/quantity"
 )
 
 // pod is a pod, or one of those that a Job would make. A time of 0 is unknown.
@@ -151,7 +152,7 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 		if err != nil {
 			return p, err
 		}
-		needs[gpuResources[0]] = *resource.NewScaledQuantity(int64(share), amountScale)
+		needs[gpuResources[0]] = *resource.NewScaledQuantity(int64(share), quantity.AmountScale)
 	}
 	r, others, err := needs.resources()
 	for _, name := range others {

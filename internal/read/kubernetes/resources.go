@@ -102,27 +102,23 @@ func (p *podSpec) needs() (amounts, error) {
 
 var gpuResources = []string{"nvidia.com/gpu", "amd.com/gpu"}
 
-// amountScale is the power of ten in which a model.Amount counts.
-const amountScale resource.Scale = -4
-
 // resources keeps CPU, memory, GPUs, pods and the extended resources, rounded up as
 // the scheduler does. It also returns the names of the others that are not zero.
 func (a amounts) resources() (r model.Resources, others []string, err error) {
-	const maxUnits = 100_000_000
 	for _, name := range slices.Sorted(maps.Keys(a)) {
 		q := a[name]
 		isGPU, isExtended := slices.Contains(gpuResources, name), name == model.Pods || strings.Contains(name, "/")
-		countable := q.CmpInt64(maxUnits) <= 0
+		amount, countable := quantity.ToAmount(q)
 		switch {
 		case q.IsZero():
 		case name == "memory" && q.CmpInt64(int64(parse.MaxBytes)) <= 0:
 			r.Memory = model.Bytes(q.Value())
 		case name == "cpu" && countable:
-			r.CPU = model.Amount(q.ScaledValue(amountScale))
+			r.CPU = amount
 		case isGPU && countable:
-			r.GPU += model.Amount(q.ScaledValue(amountScale))
+			r.GPU += amount
 		case isExtended && countable:
-			r.Named = append(r.Named, model.Named{Name: name, Amount: model.Amount(q.ScaledValue(amountScale))})
+			r.Named = append(r.Named, model.Named{Name: name, Amount: amount})
 		case name == "memory" || name == "cpu" || isGPU:
 			return r, nil, input.Errorf("%v of %s is too large", &q, name).Fix("check the unit")
 		default:

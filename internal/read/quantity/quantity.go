@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
@@ -50,4 +51,29 @@ func suffix(unit string) string {
 		return size
 	}
 	return strings.ToUpper(size[:1]) + size[1:]
+}
+
+// AmountScale is the power of ten in which a model.Amount counts.
+const AmountScale resource.Scale = -4
+
+// ToAmount rounds a quantity up to an amount. It reports false if there is too much to count.
+func ToAmount(q resource.Quantity) (model.Amount, bool) {
+	const maxUnits = 100_000_000
+	return model.Amount(q.ScaledValue(AmountScale)), q.CmpInt64(maxUnits) <= 0
+}
+
+// Amount reads a quantity of CPUs, GPUs or an extended resource.
+func Amount(s string) (model.Amount, error) {
+	q, err := Parse(s)
+	amount, countable := ToAmount(q)
+	if !countable {
+		return 0, input.Errorf("%s is too large", parse.Quote(s)).Fix("check the unit")
+	}
+	return amount, err
+}
+
+// Whole reads a quantity and rounds it up to whole units, such as bytes.
+func Whole[T ~int64](s string) (T, error) {
+	q, err := Parse(s)
+	return T(q.Value()), err
 }

@@ -151,12 +151,12 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	a := amounts{}
 	first := func(name string, sources ...yamldoc.Value) {
 		if at := slices.IndexFunc(sources, yamldoc.Value.Exists); at >= 0 {
-			a[name] = get(r, sources[at], wholeQuantity, 0)
+			a[name] = get(r, sources[at], quantity.Whole[int64], 0)
 		}
 	}
 	devices := func(matches func(key string) bool) (found yamldoc.Value) {
 		for _, f := range slices.Concat(r.fields(pod.Get("limits")), r.fields(pod.Get("requests"))) {
-			if matches(f.Key) && get(r, f.Value, wholeQuantity, 0) > 0 {
+			if matches(f.Key) && get(r, f.Value, quantity.Whole[int64], 0) > 0 {
 				return f.Value
 			}
 		}
@@ -202,7 +202,7 @@ var tpuGenerations = map[string]string{
 func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 	if fields := r.fields(own); len(fields) > 0 || !param.Exists() {
 		for _, f := range fields {
-			a[f.Key] = get(r, f.Value, wholeQuantity, 0)
+			a[f.Key] = get(r, f.Value, quantity.Whole[int64], 0)
 		}
 		return
 	}
@@ -214,10 +214,4 @@ func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 	for name, n := range custom {
 		a[name] = int64(n)
 	}
-}
-
-// wholeQuantity reads a Kubernetes quantity and rounds it up, as Ray does.
-func wholeQuantity(s string) (int64, error) {
-	q, err := quantity.Parse(s)
-	return q.Value(), err
 }
