@@ -82,9 +82,6 @@ func (c *Class) Shape() *cluster.Shape { return c.shape }
 // Queue returns the queue that the class is in.
 func (c *Class) Queue() *Queue { return c.queue }
 
-// Waiting counts the class's jobs, admitted or not.
-func (c *Class) Waiting() int { return c.waiting }
-
 // Admitted counts the class's jobs that compete for nodes.
 func (c *Class) Admitted() int { return c.waiting - c.held }
 

@@ -80,6 +80,9 @@ func (v View) Inventory() *cluster.Inventory { return &v.e.cluster.Inventory }
 // Fits reports whether there is room for a shape now.
 func (v View) Fits(s *cluster.Shape) bool { return v.e.cluster.Fits(s) }
 
+// Autoscaled reports whether the run has an Autoscaler, for which admitted jobs are demand.
+func (v View) Autoscaled() bool { return v.e.Stages.Autoscaler != nil }
+
 // Queues has one entry for each of the cluster's pools, in the same order.
 func (v View) Queues() []*Queue { return v.e.queues }
 

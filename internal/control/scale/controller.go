@@ -50,14 +50,15 @@ type Controller struct {
 	outages []outage // by group
 	failed  int      // how many launches have failed first in their outage
 
-	begun     bool
-	jobsMoved bool       // since the last round
-	nodesCame bool       // likewise: launched or joined
-	unsettled bool       // the next round must be played in full, even if no job waits
-	holding   bool       // an idle node is being kept for a reason that jobs may end
-	due       model.Time // when the first idle node times out
-	lastRound model.Time
-	wake      model.Time // the earliest timer set and not yet reached
+	begun       bool
+	holdChanges uint64     // as last seen
+	jobsMoved   bool       // since the last round
+	nodesCame   bool       // likewise: launched or joined
+	unsettled   bool       // the next round must be played in full, even if no job waits
+	holding     bool       // an idle node is being kept for a reason that jobs may end
+	due         model.Time // when the first idle node times out
+	lastRound   model.Time
+	wake        model.Time // the earliest timer set and not yet reached
 
 	// futile counts the times that a node launched since cycle began has come
 	// and gone with no job starting, ending or still to do so.
@@ -131,6 +132,10 @@ func (c *Controller) expiry(n *cluster.Node) model.Time {
 func (c *Controller) Scale(f engine.Fleet) {
 	if !c.begun {
 		c.begin(f)
+	}
+	if c.holdChanges != f.HoldChanges() {
+		c.holdChanges = f.HoldChanges()
+		c.jobsMoved = true
 	}
 	now := f.Now()
 	if now >= c.wake {

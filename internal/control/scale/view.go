@@ -60,6 +60,7 @@ type want struct {
 	fits    []bool // by group: it holds at least one of the bundles
 
 	// These are of the present round.
+	oldest          uint64 // the Generation of its first job
 	seen            bool
 	unmet           int   // bundles left without room
 	soldOut         []int // types that were chosen for it and could not be had
@@ -205,27 +206,29 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	}
 }
 
-// showWork puts the waiting jobs in the Situation, but for those that a quota
-// holds back, whom no node would help.
+// showWork puts the admitted jobs in the Situation.
 func (v *view) showWork(f engine.Fleet) {
-	v.waiting, v.groups, v.Demands, v.Groups = v.waiting[:0], v.groups[:0], v.Demands[:0], v.Groups[:0]
-	for _, q := range f.Queues() {
-		for _, class := range q.AllClasses() {
-			if class.Oldest().Why().Cause != model.Limit {
-				v.waiting = append(v.waiting, v.wantOf(class))
-			}
-		}
+	v.waiting, v.groups = v.waiting[:0], v.groups[:0]
+	v.Demands, v.Groups = v.Demands[:0], v.Groups[:0]
+	for class := range f.Demand {
+		w := v.wantOf(class)
+		w.oldest = class.First().Generation()
+		v.waiting = append(v.waiting, w)
 	}
-	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.class.Oldest().Generation(), b.class.Oldest().Generation()) })
+	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) })
 	room := maxGroups
 	if v.rules == Cheapest {
 		room = math.MaxInt
 	}
 	for _, w := range v.waiting {
-		w.seen, w.unmet, w.soldOut = false, 0, w.soldOut[:0]
+		w.seen, w.unmet = false, 0
+		w.soldOut = w.soldOut[:0]
 		if !w.isGroup {
-			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting()})
-		} else if w.group.Count = min(w.class.Waiting(), room); room > 0 {
+			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()})
+			continue
+		}
+		w.group.Count = min(w.class.Admitted(), room)
+		if room > 0 {
 			room -= w.group.Count
 			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
 		}

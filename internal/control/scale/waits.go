@@ -29,7 +29,7 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 			c.bind(f.Now(), why, w.describe)
 		}
 		// A class has one cause: the one that most of its jobs have.
-		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Waiting() {
+		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Admitted() {
 			cause, why = model.NodeStarting, ""
 		}
 		f.Explain(w.class, cause, why)
@@ -114,7 +114,7 @@ func (c *Controller) obstacle(f engine.Fleet, w *want, out *outcome, helped bool
 
 func (w *want) describe() string {
 	if w.isGroup {
-		return fmt.Sprintf("%d x %s", w.class.Waiting(), &w.group)
+		return fmt.Sprintf("%d x %s", w.class.Admitted(), &w.group)
 	}
-	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Waiting()}})
+	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()}})
 }

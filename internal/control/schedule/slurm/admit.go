@@ -58,23 +58,39 @@ func (s *Scheduler) takeArrivals(g engine.Gate) {
 }
 
 // reviewHolds brings the holds up to date at the end of a pass.
+//
+// An autoscaler buys nodes for all the admitted jobs at once. So under one, each
+// job that is admitted counts against the limits of those after it in the queue,
+// as if it ran.
 func (s *Scheduler) reviewHolds(p engine.Pass) {
-	// In a long queue, a hold is not reviewed more often than this.
+	// In a long queue and with no autoscaler, a hold is not reviewed more often than this.
 	const holdLife, longQueue = 30 * model.Second, 256
+	jointly := p.Autoscaled() && len(s.quotas) > 0
 	due := s.requeued
 	s.requeued = nil
-	if s.stale && (len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
+	if jointly || s.stale && (p.Autoscaled() || len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
 		s.stale, s.reviewed = false, p.Now()
 		due = s.queue
 		for _, q := range p.Queues() {
 			p.ClearReasons(q)
 		}
 	}
+	var counted []*waiter
 	for _, w := range due {
-		if why, obstructed := w.obstacle(p.Now()); obstructed && w.waiting() {
-			p.Hold(w.job, why)
-		} else if w.waiting() {
-			p.Admit(w.job)
+		if !w.waiting() {
+			continue
 		}
+		if why, obstructed := w.obstacle(p.Now()); obstructed {
+			p.Hold(w.job, why)
+			continue
+		}
+		p.Admit(w.job)
+		if jointly {
+			w.count(w.job, 1)
+			counted = append(counted, w)
+		}
+	}
+	for _, w := range counted {
+		w.count(w.job, -1)
 	}
 }
