@@ -71,7 +71,7 @@ func (e *Engine) takeArrivals() {
 		a.cursor++
 		switch {
 		case len(after(spec)) > 0:
-			e.release(i) // a dependent job's own submission is one of the things that it waits for
+			e.release(i)
 		case spec.Eligible() > e.now:
 			a.expect(i, spec.Eligible())
 		default:

@@ -2,14 +2,27 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+// dependencies links jobs through barriers: one for each id that is waited for,
+// and one for each list of ids. So a thousand jobs that wait for another thousand
+// cost two thousand links, and not a million.
 type dependencies struct {
-	dependents map[Index][]Index // by the job that they wait for
-	unmet      map[Index]int     // by waiting job; absent once released or dropped
+	byID  map[string]*barrier
+	unmet map[Index]int // by waiting job; absent once released or dropped
+}
+
+// barrier opens when all that it waits for has completed.
+type barrier struct {
+	unmet  int
+	broken bool // something that it waits for will never complete
+	// These wait for it in turn.
+	lists []*barrier
+	jobs  []Index
 }
 
 func after(spec *model.Job) []string {
@@ -23,34 +36,51 @@ func after(spec *model.Job) []string {
 // for all of them.
 func (e *Engine) linkDependencies() error {
 	d, jobs := &e.dependencies, e.arrivals.listed
-	var byID map[string][]Index
+	if !slices.ContainsFunc(jobs, func(j model.Job) bool { return len(after(&j)) > 0 }) {
+		return nil
+	}
+	d.byID, d.unmet = map[string]*barrier{}, map[Index]int{}
 	for i := range jobs {
-		spec := &jobs[i]
-		if len(after(spec)) == 0 {
+		if d.byID[jobs[i].ID] == nil {
+			d.byID[jobs[i].ID] = &barrier{}
+		}
+		d.byID[jobs[i].ID].unmet++
+	}
+	type sharedList struct {
+		first  *string
+		length int
+	}
+	lists := map[sharedList]*barrier{}
+	for i := range jobs {
+		ids := after(&jobs[i])
+		if len(ids) == 0 {
 			continue
 		}
-		if byID == nil {
-			byID, d.dependents, d.unmet = map[string][]Index{}, map[Index][]Index{}, map[Index]int{}
-			for k := range jobs {
-				byID[jobs[k].ID] = append(byID[jobs[k].ID], Index(k))
+		key := sharedList{&ids[0], len(ids)}
+		if lists[key] == nil {
+			lists[key] = &barrier{unmet: len(ids)}
+			if err := d.link(lists[key], &jobs[i]); err != nil {
+				return err
 			}
 		}
-		d.unmet[Index(i)] = 1
-		for _, id := range spec.Extra.After {
-			if byID[id] == nil {
-				return input.Errorf("job %q is to run after %q, which is not in the workload", spec.ID, id).
-					Fix("correct the id, or widen workload.rows or the time window to include it")
-			}
-			for _, first := range byID[id] {
-				d.dependents[first] = append(d.dependents[first], Index(i))
-				d.unmet[Index(i)]++
-			}
-		}
+		lists[key].jobs = append(lists[key].jobs, Index(i))
+		d.unmet[Index(i)] = 2 // its list, and its own submission
 	}
 	return nil
 }
 
-// release meets one of the conditions that a dependent job waits for.
+func (d *dependencies) link(list *barrier, spec *model.Job) error {
+	for _, id := range after(spec) {
+		if d.byID[id] == nil {
+			return input.Errorf("job %q is to run after %q, which is not in the workload", spec.ID, id).
+				Fix("correct the id, or widen workload.rows or the time window to include it")
+		}
+		d.byID[id].lists = append(d.byID[id].lists, list)
+	}
+	return nil
+}
+
+// release meets one of the two conditions that a dependent job waits for.
 func (e *Engine) release(i Index) {
 	unmet := e.dependencies.unmet
 	switch unmet[i] {
@@ -67,16 +97,28 @@ func (e *Engine) release(i Index) {
 func (e *Engine) settle(j *Job) {
 	e.arrivals.settled++
 	e.quiet = 0
-	if e.dependencies.dependents == nil {
+	if e.dependencies.byID != nil && int(j.index) < len(e.arrivals.listed) {
+		e.reach(e.dependencies.byID[j.ID()], j.state)
+	}
+}
+
+// reach tells a barrier how one of the things that it waits for has ended.
+func (e *Engine) reach(b *barrier, final State) {
+	b.unmet--
+	if b.broken || final == Completed && b.unmet > 0 {
 		return
 	}
-	for _, i := range e.dependencies.dependents[j.index] {
-		if j.state == Completed {
+	b.broken = final != Completed
+	for _, list := range b.lists {
+		e.reach(list, final)
+	}
+	for _, i := range b.jobs {
+		if !b.broken {
 			e.release(i)
-		} else {
-			why := fmt.Sprintf("it is to run after a job that is %v", j.state)
-			e.World().At(e.arrivals.spec(i).Submit, Always, func() { e.dropPending(i, why) })
+			continue
 		}
+		why := fmt.Sprintf("it is to run after a job that is %v", final)
+		e.World().At(e.arrivals.spec(i).Submit, Always, func() { e.dropPending(i, why) })
 	}
 }
 
