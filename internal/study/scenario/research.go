@@ -30,14 +30,14 @@ func wireSpeed(w *wiring) (err error) {
 }
 
 func buildRP(w *wiring) (engine.Scheduler, error) {
-	reserving, err := rp.NewReserving(w.RP, w.cluster, w.placer.Chooser)
+	reserving, err := rp.NewReserving(w.RP, w.cluster)
 	if err != nil {
 		return nil, err
 	}
 	if tiers := reserving.Tiers[:len(reserving.Tiers)-1]; len(tiers) > 1 {
 		w.Notef("R&P ranks the GPU models, best first, as %s (rp.tiers).", strings.Join(tiers, ", "))
 	}
-	w.placer.Chooser, w.placer.OneByOne = reserving, true
+	reserving.Restrict(w.placer)
 	policy := schedule.NewOrdered(schedule.ByArrival, schedule.Skipping, w.placer)
 	policy.Delay = reserving
 	return policy, nil

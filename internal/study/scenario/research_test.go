@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -113,5 +114,19 @@ func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	}
 	if weights.Training.Agreement < 0.6 {
 		t.Errorf("after imitation the agent agrees with its teacher on only %.0f%%", 100*weights.Training.Agreement)
+	}
+}
+
+func TestRPKeepsItsTiersUnderEveryPlacement(t *testing.T) {
+	const nodes = "nodes: [{name: a, count: 2, gpu: 8, gpu_model: a100}, {name: t, count: 2, gpu: 8, gpu_model: t4}]"
+	for job, want := range map[string]string{
+		"gpus: 0.25": "@t-", "gpus: 0.25, instances: 2": "@t-", "bundles: [{GPU: 1}]": "@t-", "gpus: 2, instances: 2": "@a-",
+	} {
+		for _, placement := range Placements() {
+			s := fromTexts(t, nodes, "jobs: [{duration: 100, "+job+"}]", "policy", "rp", "placement", placement)
+			if got := outline(played(t, s)); !strings.Contains(got, want) {
+				t.Errorf("%s under %s: got %s, want %s", job, placement, got, want)
+			}
+		}
 	}
 }

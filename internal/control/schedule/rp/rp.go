@@ -28,9 +28,8 @@ var knownModels = []string{
 	"a10", "l4", "p100", "t4", "k80", "misc",
 }
 
-// Reserving is a schedule.Delay, and a Chooser that packs within a tier by another.
+// Reserving is a schedule.Delay.
 type Reserving struct {
-	cluster.Chooser
 	// Tiers lists the GPU models, best first, and then "" for nodes without GPUs.
 	Tiers []string
 
@@ -43,8 +42,8 @@ type Reserving struct {
 }
 
 // NewReserving ranks the cluster's GPU models.
-func NewReserving(s Settings, c *cluster.Cluster, packing cluster.Chooser) (*Reserving, error) {
-	r := &Reserving{Chooser: packing, c: c, timeout: s.Timeout}
+func NewReserving(s Settings, c *cluster.Cluster) (*Reserving, error) {
+	r := &Reserving{c: c, timeout: s.Timeout}
 	groups := slices.DeleteFunc(slices.Clone(c.Groups), func(g *cluster.Group) bool { return g.GPUs == 0 })
 	slices.SortStableFunc(groups, func(a, b *cluster.Group) int {
 		return cmp.Or(knownRank(a.GPUModel)-knownRank(b.GPUModel), int(b.GPUs-a.GPUs), cmp.Compare(b.GPUModel, a.GPUModel))
@@ -102,8 +101,21 @@ func (r *Reserving) Open(j *engine.Job, now model.Time) model.Time {
 	return j.Eligible() + (timeouts+1)*r.timeout
 }
 
-// Choose implements cluster.Chooser, among the tiers that are open.
-func (r *Reserving) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
+// Restrict keeps a placer, and the one that it has for gangs, to the open tiers.
+func (r *Reserving) Restrict(placer *cluster.Placer) {
+	for ; placer != nil; placer = placer.Gangs {
+		placer.Chooser = tiered{placer.Chooser, r}
+		placer.OneByOne = true
+	}
+}
+
+// tiered goes through the open tiers, and leaves the choice within one to another Chooser.
+type tiered struct {
+	cluster.Chooser
+	*Reserving
+}
+
+func (r tiered) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	tiers := dense.At(&r.byNeed, need.ID)
 	if *tiers == nil {
 		for _, tier := range r.Tiers {
