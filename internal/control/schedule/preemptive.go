@@ -84,7 +84,7 @@ func (s *Preemptive) Schedule(p engine.Pass) {
 		return
 	}
 	if s.interval > 0 {
-		if next := p.Now().Ceil(s.interval); next > p.Now() {
+		if next := p.NextRound(p.Now(), s.interval); next > p.Now() {
 			AwaitRound(p, next)
 			return
 		}
@@ -100,7 +100,7 @@ func (s *Preemptive) Schedule(p engine.Pass) {
 	if preempted {
 		// A preemption lowers the victim's rank and may free nodes that another
 		// queue shares, either of which may let a job in.
-		AwaitRound(p, (p.Now() + 1).Ceil(max(s.interval, model.Second)))
+		AwaitRound(p, p.NextRound(p.Now()+1, max(s.interval, model.Second)))
 	}
 }
 

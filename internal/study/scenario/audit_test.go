@@ -45,7 +45,7 @@ func (a *auditor) Observe(e engine.View, ev engine.Event) {
 		delete(a.waiting, j.Index())
 		a.checkGang(e, j)
 		a.checkNodes(e)
-		line := fmt.Sprintf("%v %s", e.Now(), j.ID())
+		line := fmt.Sprintf("%d %s", e.Now()-e.Began(), j.ID())
 		for _, s := range j.Slots() {
 			line += fmt.Sprintf(" %dx%d/%d", s.Count, s.Node, s.Device)
 		}

@@ -35,10 +35,9 @@ func drawScaled(t *rapid.T, autoscaler string) *Scenario {
 		nt.SoldOut = oneOf(t, "sold out", nil, nil, nil, []model.Period{{To: 10 * model.Minute}}, []model.Period{{From: model.Minute, To: model.Never}})
 	}
 	s := New(nil).WithDocument(&model.Document{Cluster: c, Workload: drawWorkload(t)})
-	policies := slices.DeleteFunc(Policies(), func(name string) bool { return slices.Contains(needsItsOwnInput, name) })
 	return with(s, "autoscaler", autoscaler, "autoscaler.max_workers", fmt.Sprint(least+oneOf(t, "max_workers", 100, 1, 4)),
 		"autoscaler.idle_timeout", oneOf(t, "idle", "5m", "0", "20s"), "autoscaler.startup_delay", oneOf(t, "delay", "2m", "0", "7s"),
-		"run.until", oneOf(t, "until", "done", "idle"), "policy", oneOf(t, "policy", append([]string{"ray"}, policies...)...))
+		"run.until", oneOf(t, "until", "done", "idle"), "policy", oneOf(t, "policy", append([]string{"ray"}, simulatedPolicies()...)...))
 }
 
 func drawFaults(t *rapid.T, s *Scenario) *Scenario {

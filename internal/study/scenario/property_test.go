@@ -137,14 +137,13 @@ func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
 	return res, a
 }
 
-// needsItsOwnInput lists the policies that random jobs cannot feed.
-var needsItsOwnInput = []string{"recorded"}
+// simulatedPolicies leaves out the policy that random jobs cannot feed.
+func simulatedPolicies() []string {
+	return slices.DeleteFunc(Policies(), func(name string) bool { return name == "recorded" })
+}
 
 func TestEveryPolicyKeepsTheBooks(t *testing.T) {
-	for _, name := range Policies() {
-		if slices.Contains(needsItsOwnInput, name) {
-			continue
-		}
+	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			placement := oneOf(t, "placement", append([]string{""}, Placements()...)...)
 			audited(t, with(drawScenario(t), "policy", name, "placement", placement, "tiresias.threshold", "10m"))
@@ -178,4 +177,31 @@ func TestAJobThatWasAcceptedRuns(t *testing.T) {
 			t.Fatalf("accepted %v, but the outcome is %+v %v", accepted, res.Jobs, res.Dropped)
 		}
 	})
+}
+
+func shifted(w *model.Workload, by model.Time) *model.Workload {
+	later := &model.Workload{Jobs: slices.Clone(w.Jobs)}
+	for i := range later.Jobs {
+		j := &later.Jobs[i]
+		j.Submit += by
+		if j.Deadline() < model.Never {
+			j.Extra = &model.Extra{Deadline: j.Deadline() + by}
+		}
+	}
+	return later
+}
+
+func TestAShiftInTimeChangesNothing(t *testing.T) {
+	for _, name := range simulatedPolicies() {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			s := with(drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", Autoscalers()...))), "policy", name)
+			doc := *s.builtIn
+			doc.Workload = shifted(doc.Workload, oneOf(t, "shift", 1_000_003*model.Second, 12_345_678))
+			_, first := audited(t, s)
+			_, later := audited(t, s.WithDocument(&doc))
+			if diff := gocmp.Diff(first.log, later.log); diff != "" {
+				t.Fatalf("starts differ (-first +later):\n%s", diff)
+			}
+		}))
+	}
 }

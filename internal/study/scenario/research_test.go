@@ -73,10 +73,7 @@ func TestBuddyPlacementLeavesNoJobWaitingOnFragmentation(t *testing.T) {
 }
 
 func TestSpeedsMovesAndDeadlinesKeepTheBooks(t *testing.T) {
-	for _, name := range Policies() {
-		if slices.Contains(needsItsOwnInput, name) {
-			continue
-		}
+	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			audited(t, with(drawScenario(t), "policy", name, "rescheduler", "true", "rescheduler.interval", "1m",
 				"nodes.type0.speed", oneOf(t, "speed", "0.4", "2"), "speed.spread", "1-2", "rp.timeout", "45s",

@@ -142,7 +142,7 @@ func buildSlurm(w *wiring) (engine.Scheduler, error) {
 		}
 	}
 	return slurm.New(cfg, slurm.Site{
-		Clock: w.world.Clock(), Cluster: w.cluster, Placer: placer, Reservations: reservations, Owners: owners,
+		Clock: w.world.Clock(), Cluster: w.cluster, Placer: placer, Reservations: reservations, Owners: owners, Dated: w.Dated,
 		Random: w.Seed.Stream("slurm timing " + strconv.Itoa(w.Slurm.timing)),
 	})
 }

@@ -29,7 +29,7 @@ var untested = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that 
 // A plan lasts only for its cycle, so all that matters is which jobs start. The
 // cycle therefore ends with the last job that still could.
 func (s *Scheduler) backfill(p engine.Pass) {
-	now, grid := wholeSeconds(p.Now()), s.cfg.BFResolution
+	now, grid := s.clock.second(p.Now()), s.cfg.BFResolution
 	horizon := now + model.Time(s.cfg.BFWindow)
 	s.plan.reset(s.clock.onGrid(now, grid), s.clock.onGrid(horizon, grid), s.rooms.up, len(s.rooms.held))
 	for _, r := range s.reservations {
@@ -87,7 +87,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 	var obstacle *promise
 	lacking := max(1, cl.nodes)
 	for n := range s.rooms.now(cl.Shape().Parts[0].Need).fits.all {
-		if s.plan.promised.has(n) && s.plan.first[n].from <= wholeSeconds(now)+w.limit {
+		if s.plan.promised.has(n) && s.plan.first[n].from <= s.clock.second(now)+w.limit {
 			obstacle = &s.plan.first[n]
 			continue
 		}
@@ -149,7 +149,7 @@ func (s *Scheduler) countTest(w *waiter) {
 
 // test starts a job or reserves nodes for it.
 func (s *Scheduler) test(p engine.Pass, w *waiter) {
-	now, cl := wholeSeconds(p.Now()), w.class
+	now, cl := s.clock.second(p.Now()), w.class
 	grid := s.cfg.BFResolution
 	if w.inReservation(p.Now()) {
 		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}

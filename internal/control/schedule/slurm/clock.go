@@ -14,7 +14,9 @@ import (
 type clock struct {
 	cfg    *Config
 	chance uint64
-	// offset is how far the workload's times are from the grids that backfill rounds to.
+	// origin is the instant from which seconds count.
+	origin model.Time
+	// offset is how far the origin is from the grids that backfill rounds to.
 	offset model.Time
 
 	lastPass  model.Time // of the main loop, as batch_sched_delay counts
@@ -26,10 +28,16 @@ type clock struct {
 	dirty bool       // something has changed since the last cycle
 }
 
-func newClock(cfg *Config, began model.Time, random *rand.Rand) clock {
-	within := func(span model.Time) model.Time { return wholeSeconds(model.Time(random.Int64N(int64(span)))) }
-	began = wholeSeconds(began)
-	c := clock{cfg: cfg, chance: random.Uint64(), lastPass: began - cfg.BatchSchedDelay, requested: model.Never, cycle: began}
+func newClock(cfg *Config, site Site) clock {
+	within := func(span model.Time) model.Time {
+		return model.Time(site.Random.Int64N(int64(span))) / model.Second * model.Second
+	}
+	c := clock{cfg: cfg, chance: site.Random.Uint64(), requested: model.Never}
+	if !site.Dated {
+		c.origin = site.Clock.Began()
+	}
+	began := c.second(site.Clock.Began())
+	c.lastPass, c.cycle = began-cfg.BatchSchedDelay, began
 	c.offset, c.fullPass = within(model.Day), began+within(c.schedInterval())
 	if cfg.Scheduler != "backfill" || cfg.BFInterval == model.Never {
 		c.cycle = model.Never
@@ -39,10 +47,11 @@ func newClock(cfg *Config, began model.Time, random *rand.Rand) clock {
 	return c
 }
 
-func wholeSeconds(t model.Time) model.Time { return t - t%model.Second }
+// second returns the start of the second that holds an instant.
+func (c *clock) second(t model.Time) model.Time { return t - (t-c.origin)%model.Second }
 
 // onGrid rounds an instant down to a grid.
-func (c *clock) onGrid(t, step model.Time) model.Time { return t - (t+c.offset)%step }
+func (c *clock) onGrid(t, step model.Time) model.Time { return t - (t-c.origin+c.offset)%step }
 
 func (c *clock) schedInterval() model.Time { return max(1, c.cfg.SchedInterval).Ceil(model.Second) }
 func (c *clock) bfInterval() model.Time    { return max(1, c.cfg.BFInterval).Ceil(model.Second) }
@@ -59,13 +68,13 @@ func (c *clock) tick(thread uint64, second model.Time) model.Time {
 		return model.Never
 	}
 	var mix rand.PCG
-	mix.Seed(c.chance+thread, uint64(second))
+	mix.Seed(c.chance+thread, uint64(second-c.origin))
 	return second + model.Time(mix.Uint64()%1000)*model.Millisecond
 }
 
 // next returns the first of second, second+step and so on whose tick is not before an instant.
 func (c *clock) next(thread uint64, second, step, instant model.Time) model.Time {
-	second += max(0, wholeSeconds(instant)-second).Ceil(step)
+	second += max(0, c.second(instant)-second).Ceil(step)
 	if c.tick(thread, second) < instant {
 		second += step
 	}
@@ -105,7 +114,8 @@ func (c *clock) requestedPass() model.Time {
 	if c.requested == model.Never {
 		return model.Never
 	}
-	return min(c.fullPass, c.next(mainThread, (c.lastPass+c.cfg.BatchSchedDelay).Ceil(model.Second), model.Second, c.requested))
+	rested := c.origin + (c.lastPass + c.cfg.BatchSchedDelay - c.origin).Ceil(model.Second)
+	return min(c.fullPass, c.next(mainThread, rested, model.Second, c.requested))
 }
 
 // takePass reports whether the main loop is due now, and if so whether in full.
@@ -113,7 +123,7 @@ func (c *clock) takePass(now model.Time) (due, full bool) {
 	full = c.tick(mainThread, c.fullPass) == now
 	due = full || c.tick(mainThread, c.requestedPass()) <= now
 	if due {
-		c.lastPass, c.requested = wholeSeconds(now), model.Never
+		c.lastPass, c.requested = c.second(now), model.Never
 	}
 	if full {
 		c.fullPass += c.schedInterval()

@@ -77,6 +77,9 @@ type Site struct {
 	Reservations []Reservation
 	// Owners are those who have an account. A fair-share rank is out of them all.
 	Owners []*model.Owner
+	// Dated is set if times are dates. The loops then tick by the wall clock, as the
+	// real ones do, and otherwise by a clock that starts with the run.
+	Dated bool
 	// Random decides the timing within each second.
 	Random *rand.Rand
 }
@@ -85,7 +88,7 @@ type Site struct {
 func New(cfg *Config, site Site) (*Scheduler, error) {
 	s := &Scheduler{
 		cfg: cfg, placer: site.Placer, timers: site.Clock,
-		clock: newClock(cfg, site.Clock.Began(), site.Random), calculated: site.Clock.Began(), lookAgainAt: model.Never,
+		clock: newClock(cfg, site), calculated: site.Clock.Began(), lookAgainAt: model.Never,
 		rooms: rooms{cluster: site.Cluster}, blockers: make([]engine.Submission, len(site.Cluster.Pools)),
 		owners: map[*model.Owner]*owner{}, partitions: map[string]*partition{}, quotas: map[quotaKey]*quota{},
 		running: map[engine.Index]uint64{}, cycle: cycle{counts: map[counter]int{}},
@@ -183,7 +186,7 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	own := s.ownerOf(j.Owner())
 	if sign > 0 {
 		s.running[j.Index()] = j.Generation()
-		s.rooms.occupy(j.Slots(), j.Generation(), wholeSeconds(v.Now())+own.limitOf(j))
+		s.rooms.occupy(j.Slots(), j.Generation(), s.clock.second(v.Now())+own.limitOf(j))
 	} else {
 		s.rooms.vacate(j.Slots(), s.running[j.Index()])
 		delete(s.running, j.Index())
