@@ -77,7 +77,8 @@ func TestBackendMatchesAxUntilItsFirstBug(t *testing.T) {
 		for i, step := range c.Steps[:min(c.CleanSteps+1, len(c.Steps))] {
 			got, want := []any{next(), next()}, []any{unordered(step["result"]), unordered(step["state"])}
 			if clean := i < c.CleanSteps; reflect.DeepEqual(got, want) != clean {
-				t.Fatalf("case %s, step %d of %d clean ones, %v:\ngot %v\nAx  %v", c.ID, i, c.CleanSteps, step["op"], got, want)
+				t.Fatalf("case %s, step %d of %d clean ones, %v:\ngot %v\nAx  %v",
+					c.ID, i, c.CleanSteps, step["op"], got, want)
 			}
 		}
 		steps += c.CleanSteps

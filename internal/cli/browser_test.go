@@ -42,8 +42,8 @@ func newBrowser(t *testing.T) *browser {
 		t.Skip(message)
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(names[found]), chromedp.DisableGPU)
-	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
-		options = append(options, chromedp.Flag(flag, true))
+	for _, feature := range []string{"quic", "background-networking", "component-update", "sync"} {
+		options = append(options, chromedp.Flag("disable-"+feature, true))
 	}
 	options = append(options, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 	if os.Geteuid() == 0 {
@@ -92,9 +92,11 @@ func (b *browser) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
 
 // open shows a folder's report, and fails the test if the page then causes any trouble.
 func (b *browser) open(t *testing.T, dir string, width int64, scheme string) {
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(dir, report.PageName)), "/")}
+	path := filepath.ToSlash(filepath.Join(dir, report.PageName))
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}
 	b.do(t, chromedp.EmulateViewport(width, 900))
-	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	media := emulation.SetEmulatedMediaParams{Features: features}
 	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +111,8 @@ func (b *browser) open(t *testing.T, dir string, width int64, scheme string) {
 // ask evaluates an expression once the page has drawn what is pending.
 func ask[T any](t *testing.T, b *browser, expression string) T {
 	t.Helper()
-	v, err := chromedp.Run(b.ctx, chromedp.Evaluate[T]("new Promise(requestAnimationFrame).then(() => "+expression+")", chromedp.EvalAwaitPromise))
+	afterDrawing := "new Promise(requestAnimationFrame).then(() => " + expression + ")"
+	v, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](afterDrawing, chromedp.EvalAwaitPromise))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +121,8 @@ func ask[T any](t *testing.T, b *browser, expression string) T {
 
 // drawnCharts lists the charts that have colour in them. Axes and grids are grey.
 const drawnCharts = `[...document.querySelectorAll(".chart")].map(chart => {
-	const canvas = chart.querySelector("canvas"), copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
+	const canvas = chart.querySelector("canvas");
+	const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
 	copy.drawImage(canvas, 0, 0);
 	const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
 	let coloured = 0;
@@ -137,21 +141,29 @@ func TestReportsInABrowser(t *testing.T) {
 2|2025-03-01T10:10:00|2025-03-01T11:00:05|2025-03-01T11:30:00|COMPLETED|1|cpu=8,gres/gpu=8,node=1
 `
 	runCharts := []string{"Allocation and fragmentation", "Queue", "Occupancy by node"}
-	comparisonCharts := []string{"Queue, at its peak in each step", "Allocation", "Idle through fragmentation", "Wait", "Completion time (JCT)"}
+	comparisonCharts := []string{
+		"Queue, at its peak in each step", "Allocation", "Idle through fragmentation", "Wait", "Completion time (JCT)",
+	}
 	for _, c := range []struct {
 		name         string
 		args, charts []string
 	}{
-		{"autoscaled run", append([]string{"run", "--autoscaler", "cheapest"}, busy(t, scaledNodes)...),
+		{"autoscaled run", with("run --autoscaler cheapest", busy(t, scaledNodes)...),
 			append(runCharts, "Nodes by type", "Cost of nodes by type", "Wait and completion time")},
 		{"recorded run", []string{"run", "--cluster", fixed[1], "--workload", inputFile(t, "sacct.txt", sacct)},
-			append(runCharts, "Mean wait by time of submission", "Wait and completion time", "Distribution of waits", "Job by job")},
-		{"sweep", append([]string{"compare", "--vary", "nodes.a100.count=4..8", "--policy", "fifo,easy", "--set", "workload.interarrival=1m", "--seeds", "1-2"}, fixed...), nil},
-		{"pack", append([]string{"pack", "--placement", "best-fit,fgd"}, fixed...), []string{"GPUs allocated", "GPUs left over, from 75% load"}},
-		{"plan", append([]string{"plan", "--vary", "nodes.a100.count=4..9", "--require", "wait_s.p95<=30m"}, fixed...), []string{"Candidates tried"}},
-		{"simulated tuning", []string{"tune", pbt, "--simulate", "--set", "trial.duration=20m", "--set", "nodes.slot.price=2"},
-			[]string{"Scores over time", "Best value against cost", "Family tree", "Queue", "Occupancy by node", "Wait and completion time"}},
-		{"real tuning", []string{"tune", pbt, "--dir", t.TempDir(), "--set", "tune.max_trials=16", "--", "sh", "-c", "echo loss=${trialParameters.lr}"},
+			append(runCharts, "Mean wait by time of submission", "Wait and completion time",
+				"Distribution of waits", "Job by job")},
+		{"sweep", with("compare --vary nodes.a100.count=4..8 --policy fifo,easy "+
+			"--set workload.interarrival=1m --seeds 1-2", fixed...), nil},
+		{"pack", with("pack --placement best-fit,fgd", fixed...),
+			[]string{"GPUs allocated", "GPUs left over, from 75% load"}},
+		{"plan", with("plan --vary nodes.a100.count=4..9 --require wait_s.p95<=30m", fixed...),
+			[]string{"Candidates tried"}},
+		{"simulated tuning", with("tune --simulate --set trial.duration=20m --set nodes.slot.price=2", pbt),
+			[]string{"Scores over time", "Best value against cost", "Family tree",
+				"Queue", "Occupancy by node", "Wait and completion time"}},
+		{"real tuning", []string{"tune", pbt, "--dir", t.TempDir(), "--set", "tune.max_trials=16",
+			"--", "sh", "-c", "echo loss=${trialParameters.lr}"},
 			[]string{"Scores over time", "Family tree"}},
 		{"demo", []string{"demo"}, append(comparisonCharts, "Best value against time", "Best value against cost")},
 	} {
@@ -163,25 +175,28 @@ func TestReportsInABrowser(t *testing.T) {
 			for width, scheme := range map[int64]string{1200: "light", 360: "dark"} {
 				b.open(t, dir, width, scheme)
 				got := ask[[]string](t, b, drawnCharts)
-				if len(got) == 0 || strings.Contains(strings.Join(got, ""), "BLANK") || c.charts != nil && !slices.Equal(got, c.charts) {
+				blank := len(got) == 0 || strings.Contains(strings.Join(got, ""), "BLANK")
+				if blank || c.charts != nil && !slices.Equal(got, c.charts) {
 					t.Errorf("at %d px the charts are %q, want %q", width, got, c.charts)
 				}
 				if ask[bool](t, b, "document.documentElement.scrollWidth > innerWidth") {
 					t.Errorf("at %d px the page scrolls sideways", width)
 				}
-				if dark := ask[bool](t, b, `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`); dark != (scheme == "dark") {
+				dark := ask[bool](t, b, `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`)
+				if dark != (scheme == "dark") {
 					t.Errorf("the page is not %s", scheme)
 				}
 			}
 		})
 	}
-	t.Run("zoom", func(t *testing.T) { testZoom(t, b, written(t, append([]string{"run"}, fixed...)...)) })
+	t.Run("zoom", func(t *testing.T) { testZoom(t, b, written(t, with("run", fixed...)...)) })
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })
 	t.Run("troubles are heard", func(t *testing.T) {
 		ask[bool](t, b, `new Promise(done => {
 			console.error("on purpose");
 			setTimeout(() => { throw new Error("on purpose") });
-			document.body.append(Object.assign(new Image(), {src: "absent.png", onerror: () => setTimeout(done, 100, true)}));
+			const onerror = () => setTimeout(done, 100, true);
+			document.body.append(Object.assign(new Image(), {src: "absent.png", onerror}));
 		})`)
 		heard := strings.Join(b.takeTroubles(), "\n")
 		for _, want := range []string{"console: error", "exception: Error: on purpose", "absent.png"} {
@@ -195,12 +210,15 @@ func TestReportsInABrowser(t *testing.T) {
 func testZoom(t *testing.T, b *browser, dir string) {
 	b.open(t, dir, 1200, "light")
 	const linked = `[...document.querySelector("section").querySelectorAll(".chart")]`
-	pictures := func() []string { return ask[[]string](t, b, linked+`.map(c => c.querySelector("canvas").toDataURL())`) }
+	pictures := func() []string {
+		return ask[[]string](t, b, linked+`.map(c => c.querySelector("canvas").toDataURL())`)
+	}
 	views := func() [][2]float64 {
 		return ask[[][2]float64](t, b, linked+`.map(c => [+c.dataset.from, +c.dataset.to])`)
 	}
 	before := pictures()
-	box := ask[struct{ X, Y, Width float64 }](t, b, `document.querySelector(".u-over").getBoundingClientRect().toJSON()`)
+	box := ask[struct{ X, Y, Width float64 }](t, b,
+		`document.querySelector(".u-over").getBoundingClientRect().toJSON()`)
 	b.do(t, chromedp.DragAndDropXY(box.X+box.Width/4, box.Y+40, box.X+box.Width/2, box.Y+40))
 	end := chartsIn(t, dir)["Occupancy by node"].Map.End
 	expect := func(from, to float64) {
@@ -228,7 +246,8 @@ func testZoom(t *testing.T, b *browser, dir string) {
 
 func testHostileNames(t *testing.T, b *browser) {
 	const name = `</script><img src=x onerror=document.title=1><!--&amp;`
-	jobs := inputFile(t, "<b>.csv", fmt.Sprintf("id,user,submit,duration,gpus\na,u,0,60,8\n%s,%[1]s\u202e,0,60,8\nb%[1]s,u,0,60,9\n", name))
+	jobs := inputFile(t, "<b>.csv",
+		fmt.Sprintf("id,user,submit,duration,gpus\na,u,0,60,8\n%s,%[1]s\u202e,0,60,8\nb%[1]s,u,0,60,9\n", name))
 	nodes := inputFile(t, "c.yaml", "nodes: [{name: n, count: 1, cpu: 8, gpu: 8}]")
 	other := inputFile(t, "<img src=x>.csv", "submit,duration,gpus\n0,60,8\n0,90,8\n")
 	for want, args := range map[string][]string{
@@ -237,12 +256,17 @@ func testHostileNames(t *testing.T, b *browser) {
 		"<img src=x>.csv": {"compare", "--cluster", nodes, "--vary", "workload=" + other + "," + jobs},
 	} {
 		b.open(t, written(t, args...), 1200, "light")
-		box := ask[struct{ X, Y float64 }](t, b, `(e => (e.scrollIntoView({block: "center"}), e.getBoundingClientRect().toJSON()))(document.querySelector(".u-over"))`)
+		box := ask[struct{ X, Y float64 }](t, b, `{
+			const plot = document.querySelector(".u-over");
+			plot.scrollIntoView({block: "center"});
+			return plot.getBoundingClientRect().toJSON();
+		}`)
 		b.do(t, chromedp.MouseEvent("mouseMoved", box.X+50, box.Y+50))
 		if text := ask[string](t, b, "document.body.innerText"); !strings.Contains(text, want) {
 			t.Errorf("the page of %s does not show %s", args[0], want)
 		}
-		if tip := ask[string](t, b, `document.querySelector(".tip").innerText`); tip == "" || args[0] == "compare" && !strings.Contains(tip, want) {
+		tip := ask[string](t, b, `document.querySelector(".tip").innerText`)
+		if tip == "" || args[0] == "compare" && !strings.Contains(tip, want) {
 			t.Errorf("the tip of %s is %q", args[0], tip)
 		}
 		if n := ask[int](t, b, `document.querySelectorAll("img, main b").length`); n > 0 {

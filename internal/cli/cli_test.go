@@ -36,7 +36,8 @@ func TestTranscripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error { env.Setenv("ROOT", testkit.Root()); return nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"refuse": func(ts *testscript.TestScript, _ bool, args []string) {
-				if err := ts.Exec("rehearse", args...); err == nil || err.Error() != "exit status "+strconv.Itoa(exitBadInput) {
+				err := ts.Exec("rehearse", args...)
+				if err == nil || err.Error() != "exit status "+strconv.Itoa(exitBadInput) {
 					ts.Fatalf("want exit code %d, got: %v", exitBadInput, err)
 				}
 			},
@@ -57,11 +58,13 @@ func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	jobs := execute(t, "", "generate", "--jobs", "50", "--load", "1.2")
 	policies := strings.Replace(strings.Join(scenario.Policies(), ","), ",recorded", "", 1)
+	args := strings.Fields("compare --json --workload - --set nodes.a.count=4 --set nodes.a.gpu=8 " +
+		"--set nodes.a.cpu=96 --set workload.interarrival=20s")
+	args = append(args, "--policy", policies, "--placement", strings.Join(scenario.Placements(), ","))
 	var outputs []string
 	for _, cores := range []int{1, 5} {
 		runtime.GOMAXPROCS(cores)
-		outputs = append(outputs, execute(t, jobs, "compare", "--json", "--workload", "-", "--set", "nodes.a.count=4", "--set", "nodes.a.gpu=8",
-			"--set", "nodes.a.cpu=96", "--set", "workload.interarrival=20s", "--policy", policies, "--placement", strings.Join(scenario.Placements(), ",")))
+		outputs = append(outputs, execute(t, jobs, args...))
 	}
 	if outputs[0] != outputs[1] {
 		t.Error("the output depends on GOMAXPROCS")

@@ -10,7 +10,10 @@ import (
 // of. docs/performance.md says how to renew that.
 func BenchmarkTypicalCommands(b *testing.B) {
 	b.Chdir(b.TempDir())
-	for name, flags := range map[string]string{"busy.csv": "--jobs 1000000 --gpus 80000 --load 0.9", "over.csv": "--jobs 50000 --gpus 4000 --load 1.5"} {
+	for name, flags := range map[string]string{
+		"busy.csv": "--jobs 1000000 --gpus 80000 --load 0.9",
+		"over.csv": "--jobs 50000 --gpus 4000 --load 1.5",
+	} {
 		jobs := execute(b, "", strings.Fields("generate --seed 2 "+flags)...)
 		if err := os.WriteFile(name, []byte(jobs), 0o644); err != nil {
 			b.Fatal(err)

@@ -98,9 +98,15 @@ func (n *names) addSettings() {
 
 func (n *names) addDocuments() {
 	for name, document := range map[string]reflect.Type{
-		"run": reflect.TypeFor[result.Result](), "compare": reflect.TypeFor[study.Comparison](), "shard": reflect.TypeFor[study.Part](),
-		"pack": reflect.TypeFor[study.Packing](), "plan": reflect.TypeFor[study.Answer](), "explain": reflect.TypeFor[result.Story](),
-		"inspect": reflect.TypeFor[result.Inspection](), "tune": reflect.TypeFor[report.Tuning](), "train": reflect.TypeFor[report.Training](),
+		"run":       reflect.TypeFor[result.Result](),
+		"compare":   reflect.TypeFor[study.Comparison](),
+		"shard":     reflect.TypeFor[study.Part](),
+		"pack":      reflect.TypeFor[study.Packing](),
+		"plan":      reflect.TypeFor[study.Answer](),
+		"explain":   reflect.TypeFor[result.Story](),
+		"inspect":   reflect.TypeFor[result.Inspection](),
+		"tune":      reflect.TypeFor[report.Tuning](),
+		"train":     reflect.TypeFor[report.Training](),
 		"autoscale": reflect.TypeFor[situation.Answer](),
 	} {
 		n.addKeys("json "+name+" ", "json", document)
@@ -123,7 +129,8 @@ func (n *names) addKeys(prefix, tag string, t reflect.Type) {
 		for slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, inner.Kind()) {
 			inner = inner.Elem()
 		}
-		switch key, _, _ := strings.Cut(f.Tag.Get(tag), ","); {
+		key, _, _ := strings.Cut(f.Tag.Get(tag), ",")
+		switch {
 		case key == "" && f.Anonymous:
 			n.addKeys(prefix, tag, inner)
 		case key != "" && key != "-":

@@ -27,18 +27,12 @@ import (
 func written(t *testing.T, args ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	mustRun(t, slices.Concat(args[:1], []string{"--out", dir}, args[1:])...)
+	execute(t, "", slices.Concat(args[:1], []string{"--out", dir}, args[1:])...)
 	return dir
 }
 
-func mustRun(t *testing.T, args ...string) string {
-	t.Helper()
-	var stdout, stderr bytes.Buffer
-	if code := Execute(t.Context(), args, strings.NewReader(""), &stdout, &stderr); code != 0 {
-		t.Fatalf("%v: exit %d: %s", args, code, &stderr)
-	}
-	return stdout.String()
-}
+// with returns the words of a command, and then more arguments, which may hold spaces.
+func with(command string, more ...string) []string { return append(strings.Fields(command), more...) }
 
 func inputFile(t *testing.T, name, content string) string {
 	t.Helper()
@@ -74,11 +68,12 @@ const scaledNodes = `nodes:
 
 // busy returns the flags for a made-up workload that has to queue.
 func busy(t *testing.T, nodes string) []string {
-	jobs := mustRun(t, "generate", "--jobs", "400", "--gpus", "32", "--load", "0.9")
+	jobs := execute(t, "", "generate", "--jobs", "400", "--gpus", "32", "--load", "0.9")
 	return []string{"--cluster", inputFile(t, "nodes.yaml", nodes), "--workload", inputFile(t, "jobs.csv", jobs)}
 }
 
-var chartPattern = regexp.MustCompile(`<h3>(.*)</h3>\n<div class="chart"><script type="application/json">(.*)</script>`)
+var chartPattern = regexp.MustCompile(
+	`<h3>(.*)</h3>\n<div class="chart"><script type="application/json">(.*)</script>`)
 
 // chartsIn returns a page's charts by title.
 func chartsIn(t *testing.T, dir string) map[string]page.Chart {
@@ -90,7 +85,7 @@ func chartsIn(t *testing.T, dir string) map[string]page.Chart {
 }
 
 func TestChartsAddUpToTheResult(t *testing.T) {
-	dir := written(t, append([]string{"run", "--autoscaler", "cheapest", "--policy", "srtf"}, busy(t, scaledNodes)...)...)
+	dir := written(t, with("run --autoscaler cheapest --policy srtf", busy(t, scaledNodes)...)...)
 	res, charts := decoded[result.Result](t, contentOf(t, dir, report.SummaryName)), chartsIn(t, dir)
 	near := func(what string, got, want float64) {
 		if !(want > 0 && math.Abs(got-want) <= 1e-4*want) {
@@ -103,7 +98,8 @@ func TestChartsAddUpToTheResult(t *testing.T) {
 		}
 		return hours
 	}
-	near("allocated GPU-hours", hoursUnder(charts["Allocation and fragmentation"].Series[0]), res.GPUAllocation*res.GPUHours)
+	allocated := charts["Allocation and fragmentation"].Series[0]
+	near("allocated GPU-hours", hoursUnder(allocated), res.GPUAllocation*res.GPUHours)
 	near("hours of waiting", hoursUnder(charts["Queue"].Series[0]), res.WaitByCause.Total())
 	for _, bill := range res.CostByType {
 		ofType := func(title string) page.Series {
@@ -120,7 +116,8 @@ func TestOccupancyAndSpreadOfAKnownRun(t *testing.T) {
 		"--workload", inputFile(t, "j.csv", "submit,duration,gpus\n100,4,4\n100,1.5,2\n101,2,4\n"))
 	charts := chartsIn(t, dir)
 	// The third job waits half a second for the second node.
-	if got, want := charts["Occupancy by node"].Map.Cells, []byte{100, 100, 100, 100, 50, 75, 100, 50}; !bytes.Equal(got, want) {
+	got, want := charts["Occupancy by node"].Map.Cells, []byte{100, 100, 100, 100, 50, 75, 100, 50}
+	if !bytes.Equal(got, want) {
 		t.Errorf("the map has %v, want %v", got, want)
 	}
 	jct := charts["Wait and completion time"].Series[1]
@@ -150,9 +147,9 @@ func TestLargePageIsSmallAndKeepsPeaks(t *testing.T) {
 		fmt.Fprintf(&jobs, "%d,%d,1\n", i*838, 1+i%800)
 	}
 	jobs.WriteString(strings.Repeat("8380400,1,1\n", nodes+burst)) // at an instant when nothing else runs
-	flags := []string{"--cluster", inputFile(t, "c.yaml", fmt.Sprintf("nodes: [{name: n, count: %d, cpu: 8, gpu: 1}]", nodes)),
-		"--workload", inputFile(t, "j.csv", jobs.String())}
-	dir := written(t, append([]string{"run"}, flags...)...)
+	cluster := inputFile(t, "c.yaml", fmt.Sprintf("nodes: [{name: n, count: %d, cpu: 8, gpu: 1}]", nodes))
+	flags := []string{"--cluster", cluster, "--workload", inputFile(t, "j.csv", jobs.String())}
+	dir := written(t, with("run", flags...)...)
 	if size := len(contentOf(t, dir, report.PageName)); size > 1<<20 {
 		t.Errorf("the page has %d bytes", size)
 	}
@@ -160,16 +157,17 @@ func TestLargePageIsSmallAndKeepsPeaks(t *testing.T) {
 	if mean, peak := slices.Max(queue[0].Y), slices.Max(queue[1].Y); mean > 10 || peak < burst || peak > burst+1 {
 		t.Errorf("a burst of %d waiting jobs shows as a mean of %v and a peak of %v", burst, mean, peak)
 	}
-	sketch := chartsIn(t, written(t, append([]string{"compare"}, flags...)...))["Queue, at its peak in each step"]
+	sketch := chartsIn(t, written(t, with("compare", flags...)...))["Queue, at its peak in each step"]
 	if peak := slices.Max(sketch.Series[0].Y); peak != slices.Max(queue[1].Y) {
 		t.Errorf("a comparison shows a peak of %v", peak)
 	}
 }
 
 func TestMergedShardsHaveTheSameCharts(t *testing.T) {
-	compare := append([]string{"compare", "--policy", "fifo,easy,sjf", "--seeds", "1-2"}, busy(t, fixedNodes)...)
+	compare := with("compare --policy fifo,easy,sjf --seeds 1-2", busy(t, fixedNodes)...)
 	whole := chartsIn(t, written(t, compare...))
-	merged := chartsIn(t, written(t, "merge", written(t, append(compare, "--shard", "0/2")...), written(t, append(compare, "--shard", "1/2")...)))
+	shard := func(which string) string { return written(t, append(compare, "--shard", which)...) }
+	merged := chartsIn(t, written(t, "merge", shard("0/2"), shard("1/2")))
 	if diff := cmp.Diff(whole, merged); diff != "" || len(whole) != 5 {
 		t.Errorf("%d charts; merged differs by %s", len(whole), diff)
 	}
@@ -183,7 +181,7 @@ func TestMergedShardsHaveTheSameCharts(t *testing.T) {
 }
 
 func TestFilesDependOnlyOnTheInput(t *testing.T) {
-	run := append([]string{"run", "--policy", "tiresias"}, busy(t, fixedNodes)...)
+	run := with("run --policy tiresias", busy(t, fixedNodes)...)
 	a, b := written(t, run...), written(t, append(run, "--json")...)
 	for _, name := range []string{report.PageName, "jobs.parquet", "timeseries.parquet", "trace.json"} {
 		if !bytes.Equal(contentOf(t, a, name), contentOf(t, b, name)) {
@@ -210,7 +208,8 @@ func TestParquetHoldsWhatCSVDoes(t *testing.T) {
 	for i := range 2500 { // more than one batch
 		fmt.Fprintf(&jobs, "j%d,%d,7.5,8\n", i, i)
 	}
-	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", fixedNodes), "--workload", inputFile(t, "j.csv", jobs.String()))
+	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", fixedNodes),
+		"--workload", inputFile(t, "j.csv", jobs.String()))
 	rows := sameAsCSV[report.JobRow](t, dir, "jobs")
 	sameAsCSV[export.StepRow](t, dir, "timeseries")
 	if len(rows) != 2502 || rows[0].ID != "=1+1" || *rows[0].Start != 0 || rows[1].Start != nil {
@@ -227,14 +226,15 @@ func sameAsCSV[Row any](t *testing.T, dir, name string) []Row {
 		t.Fatal(err)
 	}
 	var again bytes.Buffer
-	if err := export.CSV(&again, slices.Values(rows)); err != nil || !bytes.Equal(again.Bytes(), contentOf(t, dir, name+".csv")) {
+	err = export.CSV(&again, slices.Values(rows))
+	if err != nil || !bytes.Equal(again.Bytes(), contentOf(t, dir, name+".csv")) {
 		t.Errorf("%s.parquet differs from %[1]s.csv (%v)", name, err)
 	}
 	return rows
 }
 
 func TestTraceHasEveryJobAndNoOverlap(t *testing.T) {
-	dir := written(t, append([]string{"run", "--policy", "srtf"}, busy(t, fixedNodes)...)...)
+	dir := written(t, with("run --policy srtf", busy(t, fixedNodes)...)...)
 	type event struct {
 		Ph, Name, Cat     string
 		Pid, Tid, Ts, Dur int64

@@ -20,7 +20,8 @@ const exampleExperiment = "../../examples/pbt/experiment.yaml"
 func tuneExample(t testing.TB, wantCode int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
-	if code := Execute(t.Context(), append([]string{"tune", exampleExperiment}, args...), nil, &out, &errs); code != wantCode {
+	code := Execute(t.Context(), append([]string{"tune", exampleExperiment}, args...), nil, &out, &errs)
+	if code != wantCode {
 		t.Fatalf("%v: exit code %d, want %d\n%s", args, code, wantCode, &errs)
 	}
 	return out.String(), errs.String()
@@ -53,19 +54,24 @@ func trainer(t testing.TB, epochs string) []string {
 	if out, err := exec.Command("go", "build", "-o", program, "../../examples/pbt").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return []string{"--", program, "--epochs=" + epochs, "--checkpoint=/checkpoint", "--lr=${trialParameters.lr}", "--weight-decay=${trialParameters.weightDecay}"}
+	return []string{"--", program, "--epochs=" + epochs, "--checkpoint=/checkpoint",
+		"--lr=${trialParameters.lr}", "--weight-decay=${trialParameters.weightDecay}"}
 }
 
 func TestTheExampleLearnsMoreUnderPBT(t *testing.T) {
 	command, dir := trainer(t, "2"), testkit.Scratch(t)
-	settings := []string{"--set", "tune.parallel=1", "--set", "tune.max_trials=40", "--dir"}
-	random := tuneJSON(t, append(append(settings, filepath.Join(dir, "random"), "--set", "tune.algorithm=random"), command...)...)
-	args := append(append(settings, filepath.Join(dir, "pbt")), command...)
+	const settings = "--set tune.parallel=1 --set tune.max_trials=40"
+	args := with(settings+" --set tune.algorithm=random --dir", filepath.Join(dir, "random"))
+	random := tuneJSON(t, append(args, command...)...)
+	args = append(with(settings+" --dir", filepath.Join(dir, "pbt")), command...)
 	pbt := tuneJSON(t, args...)
-	if pbt.Schema != 1 || pbt.Trials.Succeeded != 40 || pbt.Best.Parameters["lr"] == "" || pbt.Best.Value > random.Best.Value/2 {
+	whole := pbt.Schema == 1 && pbt.Trials.Succeeded == 40 && pbt.Best.Parameters["lr"] != ""
+	if !whole || pbt.Best.Value > random.Best.Value/2 {
 		t.Errorf("PBT gave %+v and random search %+v", pbt, random)
 	}
-	if text, _ := tuneExample(t, 0, args...); !strings.Contains(text, "The schedule that was learned") || !strings.Contains(text, filepath.Join(dir, "pbt", "trials")) {
+	text, _ := tuneExample(t, 0, args...)
+	checkpoints := filepath.Join(dir, "pbt", "trials")
+	if !strings.Contains(text, "The schedule that was learned") || !strings.Contains(text, checkpoints) {
 		t.Errorf("the finished run printed\n%s", text)
 	}
 }
@@ -76,8 +82,8 @@ func TestSimulatedTuning(t *testing.T) {
 	if r.Trials.Total != 64 || r.Makespan != 32*600 || math.Abs(*r.Cost-32) > 1e-9 {
 		t.Errorf("got %+v", r)
 	}
-	if table, err := os.ReadFile(filepath.Join(out, "trials.csv")); err != nil || strings.Count(string(table), "\n") != 65 {
-		t.Errorf("trials.csv is %q, %v", table, err)
+	if table := contentOf(t, out, "trials.csv"); strings.Count(string(table), "\n") != 65 {
+		t.Errorf("trials.csv is %q", table)
 	}
 	if text, _ := tuneExample(t, 0, "--simulate"); !strings.Contains(text, "on synthetic scores") {
 		t.Errorf("the scores are not labelled:\n%s", text)
@@ -92,14 +98,16 @@ func TestTheResultOfSchema1IsReadAndWrittenUnchanged(t *testing.T) {
 	}
 	var result report.Tuning
 	var written strings.Builder
-	if err := errors.Join(json.Unmarshal(stored, &result), report.JSON(&written, result)); err != nil || written.String() != string(stored) {
+	err = errors.Join(json.Unmarshal(stored, &result), report.JSON(&written, result))
+	if err != nil || written.String() != string(stored) {
 		t.Errorf("got %v and\n%s", err, &written)
 	}
 }
 
 func TestTheFailureLimitMeansWhatItDoesInTheFile(t *testing.T) {
 	for limit, want := range map[string]int{"0": 1, "5": 5, "none": 64} {
-		if r := tuneJSON(t, "--simulate", "--set", "trial.failure_rate=1", "--set", "tune.max_failed="+limit); r.Trials.Failed != want {
+		r := tuneJSON(t, "--simulate", "--set", "trial.failure_rate=1", "--set", "tune.max_failed="+limit)
+		if r.Trials.Failed != want {
 			t.Errorf("with %s, %d trials failed, want %d", limit, r.Trials.Failed, want)
 		}
 	}
@@ -109,17 +117,18 @@ func TestTuneExitCodes(t *testing.T) {
 	tuneExample(t, exitBadInput, "--policy", "easy")
 	tuneExample(t, exitBadInput, "--simulate", "--set", "nodes.n.count=1", "--set", "nodes.n.cpu=0.5")
 	if runtime.GOOS != "windows" {
-		if _, errs := tuneExample(t, exitFailure, "--dir", t.TempDir(), "--", "false"); !strings.Contains(errs, "failed: exit status 1") {
+		_, errs := tuneExample(t, exitFailure, "--dir", t.TempDir(), "--", "false")
+		if !strings.Contains(errs, "failed: exit status 1") {
 			t.Errorf("failing trials gave\n%s", errs)
 		}
 	}
 }
 
 func TestCompareTakesAnExperiment(t *testing.T) {
-	var out, errs strings.Builder
-	args := []string{"compare", exampleExperiment, "--vary", "tune.parallel=2,8", "--seeds", "1-3", "--set", "tune.goal=0.2"}
-	if code := Execute(t.Context(), args, nil, &out, &errs); code != 0 || !strings.Contains(out.String(), "parallel=8 reached the goal soonest") {
-		t.Errorf("exit code %d\n%s%s", code, &out, &errs)
+	args := with("compare --vary tune.parallel=2,8 --seeds 1-3 --set tune.goal=0.2", exampleExperiment)
+	out := execute(t, "", args...)
+	if !strings.Contains(out, "parallel=8 reached the goal soonest") {
+		t.Errorf("the comparison is\n%s", out)
 	}
 }
 

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,9 +83,10 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 
 // update notes what a node is doing from now on.
 func (b *bill) update(n *cluster.Node, now model.Time) {
-	if m, doing := &b.meters[n.ID], activityOf(n); doing != m.doing {
+	m, doing := &b.meters[n.ID], activityOf(n)
+	if doing != m.doing {
 		b.groups[n.Group.ID].seconds[m.doing] += (now - m.since).Seconds()
-		m.since, m.doing, m.used = now, doing, m.used || doing >= working
+		*m = meter{since: now, doing: doing, used: m.used || doing >= working}
 	}
 }
 
@@ -105,7 +107,8 @@ func (b *bill) byType(v engine.View) []result.TypeBill {
 			}
 		}
 		split := func(perHour float64) result.Split {
-			boot, busy, idle := a.seconds[starting], a.seconds[working]+a.seconds[workingWithoutGPUs], a.seconds[resting]
+			boot, idle := a.seconds[starting], a.seconds[resting]
+			busy := a.seconds[working] + a.seconds[workingWithoutGPUs]
 			of := func(seconds float64) float64 { return seconds / secondsPerHour * perHour }
 			return result.Split{Total: of(boot + busy + idle), Starting: of(boot), Busy: of(busy), Idle: of(idle)}
 		}
@@ -119,47 +122,44 @@ func (b *bill) byType(v engine.View) []result.TypeBill {
 	return bills
 }
 
-// total adds up bills and lists the types that it had to leave out.
-func total(bills []result.TypeBill) (cost float64, unpriced []string) {
+// total adds up bills. The cost is nil if no type has a price, or if one that is
+// billed has none; unpriced lists those, unless no type has a price.
+func total(v engine.View, bills []result.TypeBill) (cost *float64, unpriced []string) {
+	if !slices.ContainsFunc(v.Inventory().Groups, func(g *cluster.Group) bool { return g.Price != nil }) {
+		return nil, nil
+	}
+	sum := 0.0
 	for _, t := range bills {
 		if t.CostUSD == nil {
 			unpriced = append(unpriced, t.Type)
 		} else {
-			cost += t.CostUSD.Total
+			sum += t.CostUSD.Total
 		}
 	}
-	return cost, unpriced
+	if len(unpriced) > 0 {
+		return nil, unpriced
+	}
+	return &sum, nil
 }
-
-func isPriced(g *cluster.Group) bool { return g.Price != nil }
 
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Recorder) Cost(v engine.View) *float64 {
-	if cost, unpriced := total(r.bill.byType(v)); len(unpriced) == 0 && slices.ContainsFunc(v.Inventory().Groups, isPriced) {
-		return &cost
-	}
-	return nil
+	cost, _ := total(v, r.bill.byType(v))
+	return cost
 }
 
 func (b *bill) sum(v engine.View, res *result.Result) {
-	res.NodesLaunched, res.CostByType, res.Detail.Lives = map[string]int{}, b.byType(v), b.lives
-	for _, t := range res.CostByType {
-		res.NodeHours += t.NodeHours.Total
-	}
-	priced := slices.ContainsFunc(v.Inventory().Groups, isPriced)
+	res.CostByType, res.Detail.Lives = b.byType(v), b.lives
+	res.NodesLaunched = map[string]int{}
 	for _, g := range v.Inventory().Groups {
 		if n := b.groups[g.ID].launched; n > 0 {
 			res.NodesLaunched[g.Name] = n
 		}
 	}
-	switch cost, unpriced := total(res.CostByType); {
-	case priced && len(unpriced) == 0:
-		res.CostUSD = &cost
-	case priced:
-		res.Notes = append(res.Notes, "No cost is given, because there is no price for "+strings.Join(unpriced, ", ")+"; set nodes.NAME.price.")
-	}
-	var estimated, sources []string
+	var unpriced, estimated, sources []string
+	res.CostUSD, unpriced = total(v, res.CostByType)
 	for _, t := range res.CostByType {
+		res.NodeHours += t.NodeHours.Total
 		if t.PriceSource != "" && !slices.Contains(sources, t.PriceSource) {
 			sources = append(sources, t.PriceSource)
 		}
@@ -167,10 +167,12 @@ func (b *bill) sum(v engine.View, res *result.Result) {
 			estimated = append(estimated, t.Type)
 		}
 	}
-	if len(sources) > 0 {
-		res.Notes = append(res.Notes, "Prices are from the built-in list: "+strings.Join(sources, "; ")+".")
+	note := func(format string, names []string, separator string) {
+		if len(names) > 0 {
+			res.Notes = append(res.Notes, fmt.Sprintf(format, strings.Join(names, separator)))
+		}
 	}
-	if len(estimated) > 0 {
-		res.Notes = append(res.Notes, "The spot price of "+strings.Join(estimated, ", ")+" is a rough estimate; set nodes.NAME.price to what you pay.")
-	}
+	note("No cost is given, because there is no price for %s; set nodes.NAME.price.", unpriced, ", ")
+	note("Prices are from the built-in list: %s.", sources, "; ")
+	note("The spot price of %s is a rough estimate; set nodes.NAME.price to what you pay.", estimated, ", ")
 }

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -64,14 +64,14 @@ func sizeName(class int32) string {
 	return name
 }
 
-func (r *Recorder) sumGroups(v engine.View, res *result.Result) {
-	const maxStarved = 10
+// sumGroups fills in the breakdowns, and the agreement with the record.
+func sumGroups(res *result.Result, nodeGroups []*cluster.Group) {
+	d := res.Detail
 	var cells []*cell
-	var starved []engine.Index
 	var simulated, recorded []model.Time
 	index, notRun := map[trait]*cell{}, 0
-	for i := range r.records {
-		rec, spec := &r.records[i], r.oracle.Job(engine.Index(i))
+	for i := range d.Records {
+		rec, spec := &d.Records[i], d.Spec(i)
 		if !rec.HasWait(spec) {
 			if spec.Recorded() != nil && rec.Start == model.Never {
 				notRun++
@@ -84,56 +84,49 @@ func (r *Recorder) sumGroups(v engine.View, res *result.Result) {
 			c = &cell{trait: key}
 			index[key], cells = c, append(cells, c)
 		}
-		c.waits, c.ran, c.gpuSeconds = append(c.waits, rec.Wait), c.ran+rec.Ran.Seconds(), c.gpuSeconds+rec.GPUSeconds
+		c.waits = append(c.waits, rec.Wait)
+		c.ran += rec.Ran.Seconds()
+		c.gpuSeconds += rec.GPUSeconds
 		if spec.Recorded() != nil {
 			wait := result.RecordedWait(spec)
-			c.recorded, recorded, simulated = append(c.recorded, wait), append(recorded, wait), append(simulated, rec.Wait)
+			c.recorded = append(c.recorded, wait)
+			recorded, simulated = append(recorded, wait), append(simulated, rec.Wait)
 		}
-		if n := len(starved); rec.Wait > 0 && (n < maxStarved || rec.Wait > r.records[starved[n-1]].Wait) {
-			for n > 0 && rec.Wait > r.records[starved[n-1]].Wait {
-				n--
-			}
-			starved = slices.Insert(starved[:min(len(starved), maxStarved-1)], n, engine.Index(i))
-		}
-	}
-	res.Starved, res.Breakdowns = []result.Starved{}, []result.Breakdown{}
-	for _, i := range starved {
-		spec := r.oracle.Job(i)
-		res.Starved = append(res.Starved, result.Starved{
-			ID: spec.ID, User: spec.Owner.User, Queue: spec.Owner.Queue,
-			Request: spec.Request.String(), Wait: r.records[i].Wait.Seconds(),
-		})
 	}
 	if len(recorded) > 0 {
-		a := &result.Agreement{Jobs: len(recorded), NotRun: notRun, Recorded: summarize(recorded), Simulated: summarize(simulated)}
-		a.Agrees, res.Recorded = notRun == 0 && math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10), a
+		a := &result.Agreement{Jobs: len(recorded), NotRun: notRun}
+		a.Recorded, a.Simulated = summarize(recorded), summarize(simulated)
+		a.Agrees = notRun == 0 && math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10)
+		res.Recorded = a
 	}
-	for _, by := range []struct {
-		name string
-		of   func(*cell) (string, int)
-	}{
-		{"queue", func(c *cell) (string, int) { return c.owner.Queue, 0 }},
-		{"account", func(c *cell) (string, int) { return c.owner.Account, 0 }},
-		{"user", func(c *cell) (string, int) { return c.owner.User, 0 }},
-		{"size", func(c *cell) (string, int) { return sizeName(c.size), int(c.size) }},
-		{"gpu_model", func(c *cell) (string, int) {
-			if c.size < 0 {
-				return "", 0
-			}
-			return v.Inventory().Groups[c.group].GPUModel, 0
-		}},
-	} {
-		if b := breakDown(cells, by.of); b != nil && (by.name != "gpu_model" || len(b.Groups) > 2 || b.Groups[0].Name != "" && b.Groups[1].Name != "") {
-			b.By = by.name
-			res.Breakdowns = append(res.Breakdowns, *b)
-		}
-	}
+	res.Breakdowns = breakdowns(cells, nodeGroups)
 }
 
-// breakDown returns nil if all jobs are in one group.
-func breakDown(cells []*cell, of func(*cell) (name string, order int)) *result.Breakdown {
-	b, members := &result.Breakdown{}, map[string][]*cell{}
-	orders := map[string]int{}
+// breakdowns returns one for each trait in which the cells differ.
+func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
+	all := []result.Breakdown{
+		breakDown("queue", cells, func(c *cell) (string, int) { return c.owner.Queue, 0 }),
+		breakDown("account", cells, func(c *cell) (string, int) { return c.owner.Account, 0 }),
+		breakDown("user", cells, func(c *cell) (string, int) { return c.owner.User, 0 }),
+		breakDown("size", cells, func(c *cell) (string, int) { return sizeName(c.size), int(c.size) }),
+	}
+	byModel := breakDown("gpu_model", cells, func(c *cell) (string, int) {
+		if c.size < 0 {
+			return "", 0
+		}
+		return nodeGroups[c.group].GPUModel, 0
+	})
+	// One model beside the jobs that have none is no difference between models.
+	if g := byModel.Groups; len(g) != 2 || g[0].Name != "" && g[1].Name != "" {
+		all = append(all, byModel)
+	}
+	return slices.DeleteFunc(all, func(b result.Breakdown) bool { return len(b.Groups) < 2 })
+}
+
+// breakDown groups the cells by name. It gives no figures if all are in one group.
+func breakDown(by string, cells []*cell, of func(*cell) (name string, order int)) result.Breakdown {
+	b := result.Breakdown{By: by}
+	members, orders := map[string][]*cell{}, map[string]int{}
 	for _, c := range cells {
 		name, order := of(c)
 		if members[name] == nil {
@@ -143,7 +136,7 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *result.B
 		members[name] = append(members[name], c)
 	}
 	if len(b.Groups) < 2 {
-		return nil
+		return b
 	}
 	var waits, recorded []model.Time
 	var sum, squares float64
@@ -152,7 +145,8 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *result.B
 		waits, recorded = waits[:0], recorded[:0]
 		for _, c := range members[g.Name] {
 			waits, recorded = append(waits, c.waits...), append(recorded, c.recorded...)
-			ran, g.GPUHours = ran+c.ran, g.GPUHours+c.gpuSeconds/secondsPerHour
+			ran += c.ran
+			g.GPUHours += c.gpuSeconds / secondsPerHour
 		}
 		g.Jobs, g.Wait = len(waits), summarize(waits)
 		if len(recorded) > 0 {
@@ -163,7 +157,7 @@ func breakDown(cells []*cell, of func(*cell) (name string, order int)) *result.B
 	}
 	b.Fairness = sum * sum / (float64(len(b.Groups)) * squares)
 	slices.SortFunc(b.Groups, func(x, y result.Group) int {
-		return cmp.Or(cmp.Compare(orders[x.Name], orders[y.Name]), cmp.Compare(y.Jobs, x.Jobs), cmp.Compare(x.Name, y.Name))
+		return cmp.Or(orders[x.Name]-orders[y.Name], y.Jobs-x.Jobs, cmp.Compare(x.Name, y.Name))
 	})
 	return b
 }

@@ -12,23 +12,22 @@ type history struct {
 	seriesOnly bool
 }
 
+// endings has the events that end an attempt.
+var endings = map[engine.EventKind]result.State{
+	engine.Ended: result.Completed, engine.Preempted: result.Preempted,
+	engine.Failed: result.Failed, engine.Vacated: result.Moved,
+}
+
 func (h *history) observe(v engine.View, ev engine.Event) {
-	switch ev.Kind {
-	case engine.Ended:
-		h.add(v, ev.Job, result.Completed)
-	case engine.Preempted:
-		h.add(v, ev.Job, result.Preempted)
-	case engine.Failed:
-		h.add(v, ev.Job, result.Failed)
-	case engine.Vacated:
-		h.add(v, ev.Job, result.Moved)
+	if h.seriesOnly {
+		return
+	}
+	if ending, ok := endings[ev.Kind]; ok {
+		h.add(v, ev.Job, ending)
 	}
 }
 
 func (h *history) add(v engine.View, j *engine.Job, ending result.State) {
-	if h.seriesOnly {
-		return
-	}
 	first := len(h.Held)
 slots:
 	for _, s := range j.Slots() {
@@ -47,7 +46,8 @@ slots:
 		h.Held = append(h.Held, result.Holding{Node: int32(s.Node), Share: held})
 	}
 	h.Attempts = append(h.Attempts, result.Attempt{
-		Job: int32(j.Index()), From: j.Since(), To: v.Now(), Ending: ending, First: int32(first), Last: int32(len(h.Held)),
+		Job: int32(j.Index()), From: j.Since(), To: v.Now(), Ending: ending,
+		First: int32(first), Last: int32(len(h.Held)),
 	})
 }
 
@@ -63,12 +63,13 @@ func (h *history) elapse(v engine.View, to model.Time, now *usage) {
 }
 
 func (h *history) finish(v engine.View) {
+	if h.seriesOnly {
+		return
+	}
 	for _, j := range v.Running() {
 		h.add(v, j, result.Running)
 	}
-	if !h.seriesOnly {
-		for _, n := range v.Inventory().Nodes {
-			h.Nodes = append(h.Nodes, result.Node{Name: n.Name(), Group: n.Group.ID})
-		}
+	for _, n := range v.Inventory().Nodes {
+		h.Nodes = append(h.Nodes, result.Node{Name: n.Name(), Group: n.Group.ID})
 	}
 }

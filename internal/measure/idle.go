@@ -104,13 +104,13 @@ func (f *fragments) idle(v engine.View) (gpus idleness) {
 // addWhole sorts the free GPUs of nodes that the given queues may use.
 func (i *idleness) addWhole(free int, useless int32, queues []*engine.Queue) {
 	lost := min(int(useless), free) // a node closes without an event
-	kind := result.IdleNoDemand
+	blamed := result.IdleNoDemand
 	for _, q := range queues {
 		if cause, wanted := q.IdleCause(); wanted {
-			kind = blame(cause)
+			blamed = blame(cause)
 			break
 		}
 	}
 	i[result.IdleStranded] += float64(lost)
-	i[kind] += float64(free - lost)
+	i[blamed] += float64(free - lost)
 }

@@ -40,8 +40,8 @@ type Recorder struct {
 	sofar, atActive usage
 	active          model.Time
 
-	drops   []result.Drop
-	dropped map[result.Drop]int
+	drops     []result.Drop
+	dropIndex map[result.Drop]int // in drops, by state and reason
 }
 
 // usage is GPUs at one instant, or GPU-seconds over a span.
@@ -57,7 +57,8 @@ func NewRecorder(o Options) *Recorder {
 		records:   make([]result.Record, o.Oracle.Jobs()),
 		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
 		bill:      newBill(o.Cluster),
-		dropped:   map[result.Drop]int{},
+		drops:     []result.Drop{},
+		dropIndex: map[result.Drop]int{},
 		active:    -model.Never,
 	}
 	if o.History || o.Series {
@@ -89,8 +90,9 @@ func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 		r.active = v.Now()
 	}
 	for _, s := range ev.Job.Slots() {
-		r.fragments.update(v.Inventory().Nodes[s.Node])
-		r.bill.update(v.Inventory().Nodes[s.Node], v.Now())
+		n := v.Inventory().Nodes[s.Node]
+		r.fragments.update(n)
+		r.bill.update(n, v.Now())
 	}
 }
 
@@ -103,25 +105,25 @@ func (r *Recorder) record(v engine.View, j *engine.Job) {
 	for int(j.Index()) >= len(r.records) {
 		r.records = append(r.records, result.Record{})
 	}
-	end, kind := model.Never, int32(0)
+	end, group := model.Never, int32(0)
 	if len(j.Slots()) > 0 {
-		kind = int32(v.Inventory().Nodes[j.Slots()[0].Node].Group.ID)
+		group = int32(v.Inventory().Nodes[j.Slots()[0].Node].Group.ID)
 	}
 	if j.State() == engine.Completed {
 		end = v.Now()
 	}
-	ran, gpuSeconds := j.Ran(v.Now()), j.GPUSeconds(v.Now())
 	r.records[j.Index()] = result.Record{
 		Start: j.FirstStart(), End: end, Wait: j.Waited(v.Now()), Preemptions: j.Preemptions(), Moves: j.Moves(),
-		State: finalStates[j.State()], Group: kind, Ran: ran, GPUSeconds: gpuSeconds,
+		State: finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
 	}
 }
 
 func (r *Recorder) drop(ev engine.Event) {
 	key := result.Drop{State: ev.Job.State().String(), Reason: ev.Detail}
-	at, ok := r.dropped[key]
+	at, ok := r.dropIndex[key]
 	if !ok {
-		at, r.dropped[key] = len(r.drops), len(r.drops)
+		at = len(r.drops)
+		r.dropIndex[key] = at
 		key.Example = ev.Job.ID()
 		r.drops = append(r.drops, key)
 	}
@@ -129,8 +131,8 @@ func (r *Recorder) drop(ev engine.Event) {
 }
 
 func (r *Recorder) snapshot(v engine.View) usage {
-	f := &r.fragments
-	return usage{v.Inventory().GPU.Float(), v.Inventory().Allocated.Float(), max(0, f.sum.waste), f.sum.busyFree.Float(), f.idle(v)}
+	c, f := v.Inventory(), &r.fragments
+	return usage{c.GPU.Float(), c.Allocated.Float(), max(0, f.sum.waste), f.sum.busyFree.Float(), f.idle(v)}
 }
 
 // Elapse implements engine.Meter.
@@ -138,13 +140,14 @@ func (r *Recorder) Elapse(v engine.View, to model.Time) {
 	if r.active == v.Now() {
 		r.atActive = r.sofar
 	}
-	now, seconds, sum := r.snapshot(v), (to - v.Now()).Seconds(), &r.sofar
+	now, sum := r.snapshot(v), &r.sofar
+	seconds := (to - v.Now()).Seconds()
 	sum.present += now.present * seconds
 	sum.allocated += now.allocated * seconds
 	sum.waste += now.waste * seconds
 	sum.busyFree += now.busyFree * seconds
-	for kind, gpus := range &now.idle {
-		sum.idle[kind] += gpus * seconds
+	for cause, gpus := range &now.idle {
+		sum.idle[cause] += gpus * seconds
 	}
 	if r.history != nil {
 		r.history.elapse(v, to, &now)
@@ -157,12 +160,13 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 		r.record(v, j)
 	}
 	r.records = append(r.records, make([]result.Record, r.oracle.Jobs()-len(r.records))...)
-	res := &result.Result{Schema: result.Schema, Dropped: append([]result.Drop{}, r.drops...), Skipped: []model.Skip{}, Notes: []string{}}
+	res := &result.Result{Schema: result.Schema, Dropped: r.drops, Skipped: []model.Skip{}, Notes: []string{}}
 	res.Detail = &result.Detail{Records: r.records, Began: v.Began()}
 	res.Detail.Spec = func(i int) *model.Job { return r.oracle.Job(engine.Index(i)) }
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
-	r.sumJobs(v, res)
-	r.sumGroups(v, res)
+	sumJobs(res)
+	sumGroups(res, v.Inventory().Groups)
+	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)
 	r.bill.sum(v, res)
 	if r.history != nil {
@@ -177,44 +181,6 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	}
 	res.WaitByCause = result.WaitCauses(waited, secondsPerHour)
 	return res
-}
-
-func (r *Recorder) sumJobs(v engine.View, res *result.Result) {
-	res.Jobs.Total = len(r.records)
-	spans := make([]model.Time, 0, len(r.records))
-	for i := range r.records {
-		rec := &r.records[i]
-		res.Preemptions += int(rec.Preemptions)
-		res.Migrations += int(rec.Moves)
-		switch rec.State {
-		case result.Completed:
-			res.Jobs.Completed++
-		case result.Running:
-			res.Jobs.Running++
-		case result.Unschedulable:
-			res.Jobs.Unschedulable++
-		case result.Rejected:
-			res.Jobs.Rejected++
-		}
-		if rec.HasWait(r.oracle.Job(engine.Index(i))) {
-			spans = append(spans, rec.Wait)
-		}
-	}
-	res.Wait = summarize(spans)
-	spans = spans[:0]
-	for i := range r.records {
-		rec, spec := &r.records[i], r.oracle.Job(engine.Index(i))
-		if rec.State == result.Completed && !spec.Carried() {
-			spans = append(spans, rec.End-spec.Submit)
-		}
-		if deadline := spec.Deadline(); deadline < model.Never {
-			res.Deadlines++
-			if rec.State == result.Completed && rec.End <= deadline {
-				res.DeadlinesMet++
-			}
-		}
-	}
-	res.JCT = summarize(spans)
 }
 
 func (r *Recorder) sumUsage(v engine.View, res *result.Result) {

@@ -13,12 +13,12 @@ import (
 // Tracer is the engine.Meter that follows one job. It reads the same reasons
 // that the totals are made from.
 type Tracer struct {
-	id       string
-	job      *engine.Job // while it waits or runs
-	story    *result.Story
-	index    engine.Index
-	byCause  [model.NumCauses]float64
-	namesake int // other jobs with the same id
+	id        string
+	job       *engine.Job // while it waits or runs
+	story     *result.Story
+	index     engine.Index
+	byCause   [model.NumCauses]float64
+	namesakes int // other jobs with the same id
 }
 
 // NewTracer follows the first job to arrive with an id.
@@ -32,18 +32,21 @@ func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 	}
 	now := v.Now().Seconds()
 	if t.story == nil {
-		t.index, t.story = j.Index(), &result.Story{Schema: result.Schema, ID: j.ID(), Request: j.Request().String(), Queue: j.Owner().Queue, Submit: j.Submit().Seconds()}
+		t.index = j.Index()
+		t.story = &result.Story{Schema: result.Schema, ID: j.ID(), Request: j.Request().String(),
+			Queue: j.Owner().Queue, Submit: j.Submit().Seconds()}
 		if v.Now() > j.Submit() {
 			t.add(result.Passage{What: "held", From: j.Submit().Seconds(), To: now})
 		}
 	}
 	if j.Index() != t.index {
 		if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
-			t.namesake++
+			t.namesakes++
 		}
 		return
 	}
-	t.job, t.story.State, t.story.Wait = j, j.State().String(), j.Waited(v.Now()).Seconds()
+	t.job = j
+	t.story.State, t.story.Wait = j.State().String(), j.Waited(v.Now()).Seconds()
 	moment := func(what string) { t.add(result.Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
 	switch ev.Kind {
 	case engine.Started:
@@ -54,12 +57,8 @@ func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 			}
 		}
 		t.add(p)
-	case engine.Preempted:
-		moment("preempted")
-	case engine.Failed:
-		moment("failed")
-	case engine.Vacated:
-		moment("moved")
+	case engine.Preempted, engine.Failed, engine.Vacated:
+		moment(endings[ev.Kind].String())
 	case engine.Ended, engine.Dropped:
 		moment(j.State().String())
 		t.job = nil
@@ -67,6 +66,8 @@ func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 }
 
 func (t *Tracer) add(p result.Passage) { t.story.Passages = append(t.story.Passages, p) }
+
+func (t *Tracer) last() *result.Passage { return &t.story.Passages[len(t.story.Passages)-1] }
 
 // Elapse implements engine.Meter.
 func (t *Tracer) Elapse(v engine.View, to model.Time) {
@@ -76,17 +77,21 @@ func (t *Tracer) Elapse(v engine.View, to model.Time) {
 	if t.job.Waiting() {
 		t.wait(v, (to - v.Now()).Seconds())
 	}
-	t.story.Passages[len(t.story.Passages)-1].To = to.Seconds()
+	t.last().To = to.Seconds()
 }
 
 func (t *Tracer) wait(v engine.View, seconds float64) {
-	why, passages := t.job.Why(), t.story.Passages
+	why := t.job.Why()
 	t.byCause[why.Cause] += seconds
-	if n := len(passages); n == 0 || passages[n-1].What != "waiting" || passages[n-1].Why != why.Cause || passages[n-1].Detail != why.Detail {
-		t.add(result.Passage{What: "waiting", From: v.Now().Seconds(), Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
+	sameWait := func(p *result.Passage) bool {
+		return p.What == "waiting" && p.Why == why.Cause && p.Detail == why.Detail
 	}
-	p := &t.story.Passages[len(t.story.Passages)-1]
-	if why.Ahead != (engine.Submission{}) && why.Ahead != t.job.Submission() && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
+	if len(t.story.Passages) == 0 || !sameWait(t.last()) {
+		t.add(result.Passage{What: "waiting", From: v.Now().Seconds(),
+			Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
+	}
+	behindAnother := why.Ahead != (engine.Submission{}) && why.Ahead != t.job.Submission()
+	if p := t.last(); behindAnother && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
 		p.Ahead = append(p.Ahead, why.Ahead.ID())
 	}
 }
@@ -109,7 +114,8 @@ func freeFor(j *engine.Job) *result.Free {
 	if best == nil {
 		return f
 	}
-	f.Node, f.NodeGPUs, f.NodeSliver = best.Name(), int(best.Whole), best.Sliver.Float()
+	f.Node = best.Name()
+	f.NodeGPUs, f.NodeSliver = int(best.Whole), best.Sliver.Float()
 	if best.Group.LimitsCPU {
 		f.NodeCPU = new(best.CPU.Float())
 	}
@@ -133,5 +139,5 @@ func (t *Tracer) Story() (s *result.Story, namesakes int) {
 	if t.story != nil {
 		t.story.WaitByCause = result.WaitCauses(t.byCause, 1)
 	}
-	return t.story, t.namesake
+	return t.story, t.namesakes
 }

@@ -7,6 +7,70 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+// sumJobs fills in the figures that are over all jobs.
+func sumJobs(res *result.Result) {
+	d := res.Detail
+	res.Jobs.Total = len(d.Records)
+	spans := make([]model.Time, 0, len(d.Records))
+	for i := range d.Records {
+		rec := &d.Records[i]
+		res.Preemptions += int(rec.Preemptions)
+		res.Migrations += int(rec.Moves)
+		switch rec.State {
+		case result.Completed:
+			res.Jobs.Completed++
+		case result.Running:
+			res.Jobs.Running++
+		case result.Unschedulable:
+			res.Jobs.Unschedulable++
+		case result.Rejected:
+			res.Jobs.Rejected++
+		}
+		if rec.HasWait(d.Spec(i)) {
+			spans = append(spans, rec.Wait)
+		}
+	}
+	res.Wait = summarize(spans)
+	spans = spans[:0]
+	for i := range d.Records {
+		rec, spec := &d.Records[i], d.Spec(i)
+		if rec.State == result.Completed && !spec.Carried() {
+			spans = append(spans, rec.End-spec.Submit)
+		}
+		if deadline := spec.Deadline(); deadline < model.Never {
+			res.Deadlines++
+			if rec.State == result.Completed && rec.End <= deadline {
+				res.DeadlinesMet++
+			}
+		}
+	}
+	res.JCT = summarize(spans)
+}
+
+// longestWaits returns the few jobs that waited longest, the longest first.
+func longestWaits(d *result.Detail) []result.Starved {
+	const most = 10
+	var longest []int
+	for i := range d.Records {
+		rec, place := &d.Records[i], len(longest)
+		for place > 0 && rec.Wait > d.Records[longest[place-1]].Wait {
+			place--
+		}
+		if place < most && rec.Wait > 0 && rec.HasWait(d.Spec(i)) {
+			longest = slices.Insert(longest[:min(len(longest), most-1)], place, i)
+		}
+	}
+	starved := []result.Starved{}
+	for _, i := range longest {
+		spec := d.Spec(i)
+		starved = append(starved, result.Starved{
+			ID: spec.ID, User: spec.Owner.User, Queue: spec.Owner.Queue,
+			Request: spec.Request.String(), Wait: d.Records[i].Wait.Seconds(),
+		})
+	}
+	return starved
+}
+
 // summarize reorders spans and describes them.
 func summarize(spans []model.Time) result.Summary {
 	if len(spans) == 0 {

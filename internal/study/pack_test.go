@@ -20,7 +20,8 @@ func openb(t testing.TB, trace, seeds string, placements ...string) Sweep {
 		t.Fatal(err)
 	}
 	base := scenario.New(nil).With(
-		model.Setting{Key: "cluster", Value: path("openb_node_list_gpu_node")}, model.Setting{Key: "workload", Value: path(trace)})
+		model.Setting{Key: "cluster", Value: path("openb_node_list_gpu_node")},
+		model.Setting{Key: "workload", Value: path(trace)})
 	return Sweep{Base: base, Axes: []Axis{{"placement", placements}}, Seeds: list}
 }
 
@@ -71,9 +72,11 @@ func TestPackMatchesThePublishedResults(t *testing.T) {
 		for i, row := range rows[trace] {
 			got := p.Results[i].AllocationAt["130"]
 			gap := math.Abs(got - row.mean)
-			compared, sum, worst = compared+1, sum+gap, max(worst, gap)
+			compared++
+			sum, worst = sum+gap, max(worst, gap)
 			if gap > max(0.35, 1.8*row.deviation) {
-				t.Errorf("%s, %s: %.2f, published %.2f with deviation %.2f", trace, row.placement, got, row.mean, row.deviation)
+				t.Errorf("%s, %s: %.2f, published %.2f with deviation %.2f",
+					trace, row.placement, got, row.mean, row.deviation)
 			}
 		}
 	}

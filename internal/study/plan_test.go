@@ -17,9 +17,10 @@ func sweepOf(t *testing.T, jobs int, seed random.Seed, axes ...string) Sweep {
 	dear, cheap := synth.Node(8), synth.Node(0)
 	dear.Price, cheap.Price = &model.Price{PerHour: 30}, &model.Price{PerHour: 11}
 	cheap.Name, cheap.Resources.GPU = "half", 4*model.One
+	workload := slices.Collect(synth.Jobs(synth.Spec{Jobs: jobs, GPUs: 96, Load: 0.9, Seed: seed}))
 	s := Sweep{Base: scenario.New(nil).WithDocument(&model.Document{
 		Cluster:  &model.Cluster{Types: []model.NodeType{dear, cheap}},
-		Workload: &model.Workload{Jobs: slices.Collect(synth.Jobs(synth.Spec{Jobs: jobs, GPUs: 96, Load: 0.9, Seed: seed}))},
+		Workload: &model.Workload{Jobs: workload},
 	})}
 	for _, text := range axes {
 		a, err := ParseAxis(text)
@@ -56,7 +57,8 @@ func compare(t *testing.T, s Sweep) *Comparison {
 // cheapest is the plain search: of all runs within a mean wait, the one that costs least.
 func cheapest(c *Comparison, wait float64) (best *Run) {
 	for i, r := range c.Runs {
-		if r.Result.Wait.Mean <= wait && r.Result.Jobs.Unschedulable == 0 && (best == nil || *r.Result.CostUSD < *best.Result.CostUSD) {
+		qualifies := r.Result.Wait.Mean <= wait && r.Result.Jobs.Unschedulable == 0
+		if qualifies && (best == nil || *r.Result.CostUSD < *best.Result.CostUSD) {
 			best = &c.Runs[i]
 		}
 	}
@@ -128,7 +130,8 @@ func FuzzArguments(f *testing.F) {
 		if r, err := ParseRequirement(text); err == nil && r.Op == "" {
 			t.Error("a requirement has no comparison")
 		}
-		if s, err := ParseShard(text, func(string) string { return "" }); err == nil && (s.Index < 0 || s.Index >= s.Count) {
+		noVariables := func(string) string { return "" }
+		if s, err := ParseShard(text, noVariables); err == nil && (s.Index < 0 || s.Index >= s.Count) {
 			t.Errorf("shard %v", s)
 		}
 	})

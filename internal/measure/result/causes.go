@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -62,11 +63,9 @@ func (c *Causes) UnmarshalJSON(data []byte) error {
 			delete(byKey, s.Key)
 		}
 	}
-	rest := len(*c)
-	for key, amount := range byKey {
-		*c = append(*c, Share{key, key, amount})
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		*c = append(*c, Share{key, key, byKey[key]})
 	}
-	slices.SortFunc((*c)[rest:], func(a, b Share) int { return cmp.Compare(a.Key, b.Key) })
 	return nil
 }
 

@@ -37,6 +37,14 @@ const maxSteps = 1024
 // Len returns the number of steps.
 func (s *Series) Len() int { return len(s.steps) }
 
+// Length returns the time that the series covers.
+func (s *Series) Length() model.Time {
+	if len(s.steps) == 0 {
+		return 0
+	}
+	return model.Time(len(s.steps)-1)*s.Step + s.steps[len(s.steps)-1].covered
+}
+
 // At returns when step i begins, and its mean and peak values.
 func (s *Series) At(i int) (from model.Time, mean, peak Sample) {
 	st := &s.steps[i]

@@ -67,18 +67,11 @@ func (d *Detail) Sketch() *Sketch {
 	for i := range series.Len() {
 		_, mean, peak := series.At(i)
 		share := func(g Gauge) float64 { return rounded(mean[g] / max(mean[GPUsPresent], math.SmallestNonzeroFloat64)) }
-		s.Allocation, s.Fragmentation = append(s.Allocation, share(GPUsAllocated)), append(s.Fragmentation, share(GPUsFragmented))
+		s.Allocation = append(s.Allocation, share(GPUsAllocated))
+		s.Fragmentation = append(s.Fragmentation, share(GPUsFragmented))
 		s.Waiting = append(s.Waiting, peak[JobsWaiting])
 	}
 	return s
-}
-
-// Length returns the time that the series covers.
-func (s *Series) Length() model.Time {
-	if len(s.steps) == 0 {
-		return 0
-	}
-	return model.Time(len(s.steps)-1)*s.Step + s.steps[len(s.steps)-1].covered
 }
 
 // Spread counts spans of time in bins that widen as they rise, four to a doubling.

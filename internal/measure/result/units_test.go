@@ -13,7 +13,8 @@ func numberKeys(t reflect.Type, key, name string) (keys []string) {
 	if t == reflect.TypeFor[Causes]() {
 		t = reflect.TypeFor[map[string]float64]()
 	}
-	switch zero := reflect.Zero(t); {
+	zero := reflect.Zero(t)
+	switch {
 	case zero.CanInt() || zero.CanUint() || zero.CanFloat():
 		return []string{key[1:]}
 	case t.Kind() == reflect.Pointer:
@@ -54,7 +55,8 @@ func TestEveryFigureIsDeclaredOnce(t *testing.T) {
 
 func TestAUsersNamesDoNotChangeAUnit(t *testing.T) {
 	plain := numberKeys(reflect.TypeFor[Result](), "", "a")
-	for _, name := range []string{"p4d.24xlarge", "team_s", "pay_usd", "fairness", "gpu_hours", "wait_s", "price_usd", ""} {
+	names := []string{"p4d.24xlarge", "team_s", "pay_usd", "fairness", "gpu_hours", "wait_s", "price_usd", ""}
+	for _, name := range names {
 		for i, key := range numberKeys(reflect.TypeFor[Result](), "", name) {
 			if got, want := QuantityOf(key), QuantityOf(plain[i]); got != want {
 				t.Errorf("%s is %+v, but %s is %+v", key, got, plain[i], want)
