@@ -26,7 +26,8 @@
   function number(x, digits) {
     const size = Math.abs(x);
     if (size >= 1e15 || (size > 0 && size < 1e-4)) return Number(x.toPrecision(digits)).toExponential();
-    return x.toLocaleString("en-US", size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
+    const rounding = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+    return x.toLocaleString("en-US", rounding);
   }
 
   const TIME_UNITS = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [1, "s"]];
@@ -47,10 +48,12 @@
 
   // Axes
 
-  const decades = (from, to) => Array.from({ length: to - from + 1 }, (_, i) => [1, 2, 5].map(m => Number(`${m}e${from + i}`))).flat();
+  const decades = (from, to) =>
+    Array.from({ length: to - from + 1 }, (_, i) => [1, 2, 5].map(m => Number(`${m}e${from + i}`))).flat();
   const INCREMENTS = {
     count: decades(0, 15),
-    seconds: [...decades(-6, 0), 10, 30, ...[1, 2, 5, 10, 30].map(m => m * MINUTE), ...[1, 2, 3, 6, 12].map(h => h * HOUR), ...decades(0, 7).map(d => d * DAY)],
+    seconds: [...decades(-6, 0), 10, 30, ...[1, 2, 5, 10, 30].map(m => m * MINUTE),
+      ...[1, 2, 3, 6, 12].map(h => h * HOUR), ...decades(0, 7).map(d => d * DAY)],
   };
   const LOG_TIMES = [0.001, 0.01, 0.1, 1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
 
@@ -66,18 +69,21 @@
   // Long ticks are shortened, as in $250k, to fit beside the axis's label.
   function tick(axis, x, largest) {
     const [size, letter] = [[1e9, "B"], [1e6, "M"], [1e3, "k"]].find(([size]) => largest >= 10 * size) ?? [1, ""];
-    return x === 0 || axis.unit === "share" ? write(axis, x) : write(axis, x / size, 6).replace(/(\.\d)0$/, letter ? "$1" : "$&") + letter;
+    if (x === 0 || axis.unit === "share") return write(axis, x);
+    return write(axis, x / size, 6).replace(/(\.\d)0$/, letter ? "$1" : "$&") + letter;
   }
 
   function axisOptions(axis, vertical) {
     const space = vertical ? 32 : 64;
     const options = {
-      label: axis.label + (axis.log ? " (log scale)" : ""), labelFont: FONT, labelSize: 18, font: FONT, stroke: css("--soft"),
+      label: axis.label + (axis.log ? " (log scale)" : ""),
+      labelFont: FONT, labelSize: 18, font: FONT, stroke: css("--soft"),
       grid: { stroke: css("--rule"), width: 1 }, ticks: { show: false }, size: vertical ? 62 : 26, space,
       values: (_, ticks) => ticks.map(t => (axis.log ? write(axis, t, 3, t) : tick(axis, t, ticks.at(-1)))),
     };
     if (axis.log) {
-      options.splits = (u, _, min, max) => logTicks(axis, min, max, (vertical ? u.height - 44 : u.width - 90) / (0.7 * space));
+      const length = u => (vertical ? u.height - 44 : u.width - 90);
+      options.splits = (u, _, min, max) => logTicks(axis, min, max, length(u) / (0.7 * space));
       options.filter = (_, ticks) => ticks;
     } else if (INCREMENTS[axis.unit]) {
       options.incrs = INCREMENTS[axis.unit];
@@ -170,12 +176,16 @@
     return canvas;
   }
 
+  const isHover = type => type === "mousemove" || type === "mouseleave";
+
   function drawMap(u, map, image) {
     const left = u.valToPos(0, "x", true), right = u.valToPos(map.step * map.columns, "x", true);
     if (right - left < map.columns) {
       // Cells that share a pixel are averaged first, so that rows stay sharp.
-      const narrow = Object.assign(document.createElement("canvas"), { width: Math.max(1, right - left), height: image.height });
-      Object.assign(narrow.getContext("2d"), { imageSmoothingQuality: "high" }).drawImage(image, 0, 0, narrow.width, narrow.height);
+      const width = Math.max(1, right - left);
+      const narrow = Object.assign(document.createElement("canvas"), { width, height: image.height });
+      const context = Object.assign(narrow.getContext("2d"), { imageSmoothingQuality: "high" });
+      context.drawImage(image, 0, 0, narrow.width, narrow.height);
       image = narrow;
     }
     u.ctx.imageSmoothingEnabled = false;
@@ -265,8 +275,9 @@
         axes: [axisOptions(this.x, false), map ? rowAxis(this.y, map.rows, height - 54) : axisOptions(this.y, true)],
         series: [{}, ...this.lines.map(lineOptions), {}],
         cursor: {
-          y: false, points: { show: false }, drag: { setScale: false, dist: 5 }, bind: { dblclick: () => () => zoom(group, group.whole) },
-          sync: this.linked ? { key: group.key, filters: { pub: type => type === "mousemove" || type === "mouseleave" } } : undefined,
+          y: false, points: { show: false }, drag: { setScale: false, dist: 5 },
+          bind: { dblclick: () => () => zoom(group, group.whole) },
+          sync: this.linked ? { key: group.key, filters: { pub: isHover } } : undefined,
         },
         hooks: {
           setSelect: [u => {
@@ -296,7 +307,8 @@
     describe(left, top) {
       const u = this.plot, x = u.posToVal(left, "x"), at = (axis, v) => `${axis.label}: ${write(axis, v)}`;
       if (this.map) {
-        const { rows, bytes, columns, step } = this.map, row = Math.floor(u.posToVal(top, "y")), column = Math.floor(x / step);
+        const { rows, bytes, columns, step } = this.map;
+        const row = Math.floor(u.posToVal(top, "y")), column = Math.floor(x / step);
         if (!(row in rows) || column < 0 || column >= columns) return [];
         const cell = bytes[row * columns + column];
         return [rows[row], [at(this.x, x)], [cell === ABSENT ? "not in the cluster" : cell + "% allocated"]];
@@ -305,12 +317,15 @@
       for (const s of this.marks.filter(s => !s.hidden && s.style !== "links")) {
         s.x.forEach((markX, i) => {
           const d = Math.hypot(u.valToPos(markX, "x") - left, u.valToPos(s.y[i], "y") - top);
-          if (d <= distance) [distance, nearest] = [d, [s.labels?.[i] ?? s.name, [at(this.x, markX)], [at(this.y, s.y[i])]]];
+          if (!(d <= distance)) return;
+          distance = d;
+          nearest = [s.labels?.[i] ?? s.name, [at(this.x, markX)], [at(this.y, s.y[i])]];
         });
       }
       if (this.marks.length) return nearest;
       const i = this.lines.some(isStepped) ? u.data[0].findLastIndex(v => v <= x) : u.posToIdx(left);
-      const values = this.lines.flatMap((s, n) => (s.hidden || u.data[n + 1][i] == null ? [] : [[`${s.name}: ${write(this.y, u.data[n + 1][i])}`, s]]));
+      const values = this.lines.flatMap((s, n) =>
+        s.hidden || u.data[n + 1][i] == null ? [] : [[`${s.name}: ${write(this.y, u.data[n + 1][i])}`, s]]);
       return values.length ? [at(this.x, u.data[0][i]), ...values] : [];
     }
 
@@ -326,7 +341,8 @@
         line.append(text);
       }
       const left = event.clientX - box.left;
-      tip.style.left = Math.max(0, left > box.width / 2 ? left - tip.offsetWidth - 12 : Math.min(left + 12, box.width - tip.offsetWidth)) + "px";
+      const before = left - tip.offsetWidth - 12, after = Math.min(left + 12, box.width - tip.offsetWidth);
+      tip.style.left = Math.max(0, left > box.width / 2 ? before : after) + "px";
       tip.style.top = event.clientY - box.top + 12 + "px";
     }
   }
