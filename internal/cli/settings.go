@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,14 +27,8 @@ func newSettings() *cobra.Command {
 				return report.JSON(cmd.OutOrStdout(), scenario.FileSchema())
 			}
 			word, listed := strings.ToLower(strings.Join(args, "")), 0
-			var names []string
-			list := func(name, doc string) {
-				names = append(names, name)
-				if strings.Contains(strings.ToLower(name), word) {
-					listed++
-					fmt.Fprintf(cmd.OutOrStdout(), "%s\n    %s\n", name, doc)
-				}
-			}
+			docs := map[string]string{}
+			list := func(name, doc string) { docs[name] = doc }
 			for _, k := range scenario.Keys().Keys {
 				list(k.ShortName(), scenario.Describe(&k))
 			}
@@ -45,6 +41,13 @@ func newSettings() *cobra.Command {
 				"one of the algorithm's or the early stopper's own settings, by its name in Katib")
 			list("nodes.NAME.FIELD",
 				"changes a node type, or all with * for NAME; FIELD is "+strings.Join(native.NodeFields, ", "))
+			names := slices.Sorted(maps.Keys(docs))
+			for _, name := range names {
+				if strings.Contains(strings.ToLower(name), word) {
+					listed++
+					fmt.Fprintf(cmd.OutOrStdout(), "%s\n    %s\n", name, docs[name])
+				}
+			}
 			if listed == 0 {
 				return input.Unknown("setting", word, names)
 			}

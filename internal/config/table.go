@@ -43,13 +43,14 @@ type Key struct {
 
 // Table is the keys of a struct type.
 type Table[T any] struct {
-	Keys     []Key // in the order of the fields
+	Keys     []Key // by name
 	defaults T
 }
 
 // NewTable reads T's tags. It panics if they are wrong.
 func NewTable[T any]() *Table[T] {
 	t := &Table[T]{Keys: keysOf(reflect.TypeFor[T](), "", nil)}
+	slices.SortFunc(t.Keys, func(a, b Key) int { return strings.Compare(a.ShortName(), b.ShortName()) })
 	for _, k := range t.Keys {
 		if k.Default == "" {
 			continue
