@@ -179,8 +179,8 @@ func carriedInto(at model.Time, earlier, later []model.Job) []model.Job {
 	return append(kept, later...)
 }
 
-// rewriteRequests gives this run its own jobs if change alters any request.
-func (w *wiring) rewriteRequests(change func(r model.Request, queue string) (model.Request, bool)) {
+// rewriteRequests gives the setup its own jobs if change alters any request.
+func (w *Setup) rewriteRequests(change func(r model.Request, queue string) (model.Request, bool)) {
 	type asked struct {
 		request *model.Request
 		queue   string

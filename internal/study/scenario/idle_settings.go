@@ -43,7 +43,7 @@ var readers = []readBy{
 }
 
 // alwaysRead is the keys under those prefixes that choose a part or add to the cluster.
-var alwaysRead = []string{"autoscaler.name", "rescheduler.enabled", "slurm.exports"}
+var alwaysRead = []string{"autoscaler.name", "rescheduler.enabled", "slurm.exports", "slurm.exclusive"}
 
 func (r readBy) covers(key string) bool {
 	if _, field, ok := splitNodeKey(key); ok {

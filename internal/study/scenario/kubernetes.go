@@ -107,7 +107,7 @@ func (s *Setup) singleOutNamedNodes() {
 	s.Nodes.Types = append(s.Nodes.Types, singles...)
 }
 
-func countPods(w *wiring) {
+func countPods(w *Setup) {
 	if !slices.ContainsFunc(w.Nodes.Types, func(t model.NodeType) bool { return t.Resources.NamedAmount(model.Pods) == 0 }) {
 		w.rewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
 			r.Bundles = slices.Clone(r.Bundles)

@@ -3,6 +3,8 @@ package scenario
 import (
 	"fmt"
 	"testing"
+
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 func TestKubernetesRules(t *testing.T) {
@@ -41,6 +43,20 @@ func TestKubernetesRules(t *testing.T) {
 	} {
 		if got := outline(played(t, fromTexts(t, nodes, "items:"+c.pods, c.set...))); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.rule, got, c.want)
+		}
+	}
+}
+
+func TestEveryPolicyPlaysTheSameJobs(t *testing.T) {
+	const jobs = "jobs: [{count: 2, duration: 1000, time_limit: 1000, gpus: 1}]"
+	for name, s := range map[string]*Scenario{
+		"a node's limit on pods":  fromTexts(t, "nodes: [{name: n, count: 1, gpu: 8, resources: {"+model.Pods+": 1}}]", jobs),
+		"whole nodes under Slurm": fromTexts(t, "nodes: [{name: n, count: 1, gpu: 8}]", jobs, "slurm.exclusive", "true"),
+	} {
+		for _, policy := range simulatedPolicies() {
+			if res := played(t, with(s, "policy", policy)); res.Makespan < 2000 {
+				t.Errorf("%s, policy %s: the jobs shared the node, and took %v s", name, policy, res.Makespan)
+			}
 		}
 	}
 }

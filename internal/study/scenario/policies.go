@@ -18,8 +18,6 @@ type policyPreset struct {
 	build func(w *wiring) (engine.Scheduler, error)
 	// usesPriority is set if it looks at a job's priority.
 	usesPriority bool
-	// rewrite changes the requests before the run is built.
-	rewrite func(w *wiring)
 }
 
 var policies = []policyPreset{
@@ -38,8 +36,8 @@ var policies = []policyPreset{
 	}},
 	{Named: Named{Name: "ray"}, placement: "ray-hybrid", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "easy"}, build: buildEasy},
-	{Named: Named{Name: slurmPolicy}, placement: "first-fit", build: buildSlurm, rewrite: takeWholeNodes},
-	{Named: Named{Name: "kubernetes", Alias: "k8s"}, placement: "least-allocated", build: buildKubernetes, rewrite: countPods, usesPriority: true},
+	{Named: Named{Name: slurmPolicy}, placement: "first-fit", build: buildSlurm},
+	{Named: Named{Name: "kubernetes", Alias: "k8s"}, placement: "least-allocated", build: buildKubernetes, usesPriority: true},
 	{Named: Named{Name: recordedPolicy}, placement: "first-fit", build: buildRecorded, usesPriority: true},
 	{Named: Named{Name: "fgd"}, placement: "fgd", build: ordered(schedule.ByArrival, schedule.Skipping)},
 	{Named: Named{Name: "lookahead"}, placement: "lookahead", build: ordered(schedule.ByArrival, schedule.Skipping)},

@@ -99,9 +99,6 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	ledger := cluster.New(s.Nodes.Types)
 	w := s.newWiring(ledger.Cluster())
 	w.options = o
-	if policy, err := findPolicy(s.Policy); err == nil && policy.rewrite != nil && s.scenario.plugins.Order == nil {
-		policy.rewrite(w)
-	}
 	e, err := engine.New(ledger, w.Jobs, s.Nodes.Resizes)
 	if err != nil {
 		return nil, err

@@ -145,6 +145,8 @@ func (s *Scenario) Resolve() (*Setup, error) {
 	setup.alignResizes()
 	setup.startAtMinimums()
 	setup.noteUnlimited()
+	countPods(setup)
+	takeWholeNodes(setup)
 	return setup, nil
 }
 

@@ -249,7 +249,7 @@ func (w *wiring) slurmNames() map[string][]string {
 	return names
 }
 
-func takeWholeNodes(w *wiring) {
+func takeWholeNodes(w *Setup) {
 	cfg := &w.Slurm.Config
 	if cfg.Exclusive || slices.ContainsFunc(slices.Collect(maps.Values(cfg.Partitions)), func(p slurm.Partition) bool { return p.Exclusive }) {
 		w.rewriteRequests(func(r model.Request, queue string) (model.Request, bool) {
