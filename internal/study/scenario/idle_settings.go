@@ -23,8 +23,8 @@ func underPolicy(prefixes string, names ...string) readBy {
 var readers = []readBy{
 	underPolicy("tiresias.", "tiresias"),
 	underPolicy("preemption.", "srtf", "tiresias"),
-	underPolicy("elasticflow. workload.throughputs", "elasticflow", "edf"),
 	underPolicy("elasticflow.joint_admission elasticflow.overheads", "elasticflow"),
+	underPolicy("elasticflow. workload.throughputs", "elasticflow", "edf"),
 	underPolicy("rp.", "rp"),
 	underPolicy("hops.", "hops"),
 	underPolicy("kubernetes.scoring kubernetes.preemption", "kubernetes"),
