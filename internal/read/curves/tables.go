@@ -11,25 +11,13 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-func withTable(path string, layout *table.Layout, read func(*table.Table) error) error {
-	f, err := source.Open(path, nil)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	t, err := table.Find(f, layout, table.Options{})
-	if err != nil {
-		return err
-	}
-	if t == nil {
-		return input.Errorf("this is not a table with the columns %s", strings.Join(layout.Required, ", ")).At(path, 0)
-	}
-	return read(t)
+func withTable(path string, required, optional []string, read func(*table.Table) error) error {
+	otherwise := input.Errorf("this is not a table with the columns %s", strings.Join(required, ", "))
+	return table.With(path, &table.Layout{Cluster: true, Required: required, Optional: optional}, otherwise, read)
 }
 
 // point is one row of a curves table.
@@ -41,14 +29,12 @@ type point struct {
 
 func readTables(configsPath, curvesPath, metric string, numeric []string) (*Set, error) {
 	set, rowOf := &Set{File: configsPath}, map[string]int{}
-	err := withTable(configsPath, &table.Layout{Format: "configs", Cluster: true, Required: []string{"config"}}, func(t *table.Table) error {
-		return set.readConfigs(t, rowOf, numeric)
-	})
-	if err != nil {
+	readConfigs := func(t *table.Table) error { return set.readConfigs(t, rowOf, numeric) }
+	readCurves := func(t *table.Table) error { return set.readCurves(t, rowOf, metric) }
+	if err := withTable(configsPath, []string{"config"}, nil, readConfigs); err != nil {
 		return nil, err
 	}
-	layout := &table.Layout{Format: "curves", Cluster: true, Required: []string{"config", "step"}, Optional: []string{"wall_seconds", "seconds"}}
-	return set, withTable(curvesPath, layout, func(t *table.Table) error { return set.readCurves(t, rowOf, metric) })
+	return set, withTable(curvesPath, []string{"config", "step"}, []string{"wall_seconds", "seconds"}, readCurves)
 }
 
 func (s *Set) readConfigs(t *table.Table, rowOf map[string]int, numeric []string) error {
@@ -83,10 +69,7 @@ func (s *Set) readConfigs(t *table.Table, rowOf map[string]int, numeric []string
 func configID(text string) string { return strings.TrimSuffix(text, ".0") }
 
 func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) error {
-	config, step, clock := t.Column("config"), t.Column("step"), t.Column("wall_seconds")
-	if !clock.Exists() {
-		clock = t.Column("seconds")
-	}
+	config, step, clock := t.Column("config"), t.Column("step"), t.First("wall_seconds", "seconds")
 	score, err := metricColumn(t, metric)
 	if err != nil {
 		return err

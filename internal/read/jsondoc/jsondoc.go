@@ -23,21 +23,40 @@ func New(f *source.File) *Stream {
 	return &Stream{f, json.NewDecoder(&depthLimit{file: f})}
 }
 
-// Line returns the line that the stream has reached. It is slow.
-func (s *Stream) Line() int {
+// line returns the line that the stream has reached. It is slow.
+func (s *Stream) line() int {
 	ahead, _ := io.ReadAll(s.decoder.Buffered()) // from memory
 	return s.file.Line() + 1 - bytes.Count(ahead, []byte("\n"))
 }
 
 // Decode reads the next value, ignoring the keys that into lacks.
-func (s *Stream) Decode(into any) error { return s.Wrap(s.decoder.Decode(into)) }
+func (s *Stream) Decode(into any) error { return s.wrap(s.decoder.Decode(into)) }
 
 // Skip passes over the next value.
 func (s *Stream) Skip() error { return s.Decode(new(json.RawMessage)) }
 
-// Array calls item, which must consume one value, for each of the next array's
-// items. A null is an empty array.
-func (s *Stream) Array(item func() error) error { return s.each('[', item) }
+// Items calls take with each item of the next array. A null is an empty array.
+func Items[T any](s *Stream, take func(*T) error) error {
+	return s.each('[', func() error {
+		var item T
+		if err := s.Decode(&item); err != nil {
+			return err
+		}
+		return take(&item)
+	})
+}
+
+// ItemsUnder calls take with each item of the array under a key of the objects that a file holds.
+func ItemsUnder[T any](f *source.File, key string, take func(*T) error) error {
+	s := New(f)
+	field := func(k string) error {
+		if k == key {
+			return Items(s, take)
+		}
+		return s.Skip()
+	}
+	return s.All(func() error { return s.Object(field) })
+}
 
 // Object calls field, which must consume one value, for each of the next
 // object's keys. A null is an empty object.
@@ -52,23 +71,13 @@ func (s *Stream) Object(field func(key string) error) error {
 	})
 }
 
-// Field calls read for one key of the next object and passes over the others.
-func (s *Stream) Field(key string, read func() error) error {
-	return s.Object(func(k string) error {
-		if k == key {
-			return read()
-		}
-		return s.Skip()
-	})
-}
-
 func (s *Stream) each(open json.Delim, item func() error) error {
 	token, err := s.decoder.Token()
 	if err != nil || token == nil {
-		return s.Wrap(err)
+		return s.wrap(err)
 	}
 	if token != open {
-		return s.Wrap(input.Errorf("expected %q but found %.40v", open, token))
+		return s.wrap(input.Errorf("expected %q but found %.40v", open, token))
 	}
 	for err == nil && s.decoder.More() {
 		err = item()
@@ -76,7 +85,7 @@ func (s *Stream) each(open json.Delim, item func() error) error {
 	if err == nil {
 		_, err = s.decoder.Token()
 	}
-	return s.Wrap(err)
+	return s.wrap(err)
 }
 
 // All calls value, which must consume one, for each value at the top of the
@@ -84,17 +93,17 @@ func (s *Stream) each(open json.Delim, item func() error) error {
 func (s *Stream) All(value func() error) error {
 	for s.decoder.More() {
 		if err := value(); err != nil {
-			return s.Wrap(err)
+			return s.wrap(err)
 		}
 	}
 	if _, err := s.decoder.Token(); !errors.Is(err, io.EOF) {
-		return s.Wrap(err)
+		return s.wrap(err)
 	}
 	return nil
 }
 
-// Wrap places an error at the stream's position, unless it has a place.
-func (s *Stream) Wrap(err error) error {
+// wrap places an error at the stream's position, unless it has a place.
+func (s *Stream) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -110,7 +119,7 @@ func (s *Stream) Wrap(err error) error {
 	} else if !input.IsBad(err) {
 		e = input.Errorf("not valid JSON in the record that starts here: %v", err)
 	}
-	return e.At(s.file.Name, s.Line())
+	return e.At(s.file.Name, s.line())
 }
 
 // depthLimit passes a file on, and fails where brackets nest too deeply.

@@ -43,16 +43,11 @@ func NotAWorkload(file string) error {
 // Load reads the Experiment in a file, or in stdin if the path is "-". Other
 // Kubernetes objects may stand beside it.
 func Load(path string, stdin io.Reader) (*File, error) {
-	f, err := source.Open(path, stdin)
+	text, err := source.ReadAll(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	text, err := f.Text()
-	if err != nil {
-		return nil, err
-	}
-	return Parse(f.Name, text)
+	return Parse(source.NameOf(path), text)
 }
 
 // Parse is Load for text in memory.
@@ -64,21 +59,15 @@ func Parse(name, text string) (*File, error) {
 	r := &reader{File: File{places: map[string]yamldoc.Value{}}}
 	var found []yamldoc.Value
 	var kinds []string
-	for _, doc := range docs {
-		objects := []yamldoc.Value{doc}
-		if doc.Get("items").IsList() { // as kubectl get prints them
-			objects = r.list(doc.Get("items"))
+	for _, o := range r.Objects(docs) {
+		kind, _ := o.Get("kind").Text()
+		if kind != "" {
+			kinds = append(kinds, kind)
 		}
-		for _, o := range objects {
-			kind, _ := o.Get("kind").Text()
-			if kind != "" {
-				kinds = append(kinds, kind)
-			}
-			if isExperiment(o) {
-				found = append(found, o)
-			} else if kind == "ConfigMap" {
-				r.configMaps = append(r.configMaps, o)
-			}
+		if isExperiment(o) {
+			found = append(found, o)
+		} else if kind == "ConfigMap" {
+			r.configMaps = append(r.configMaps, o)
 		}
 	}
 	if len(found) == 0 && len(kinds) > 0 {
@@ -90,8 +79,8 @@ func Parse(name, text string) (*File, error) {
 		return nil, input.Errorf("the file holds %d objects of kind Experiment", len(found)).At(name, 0).Fix("give one Katib Experiment")
 	}
 	r.experiment(found[0])
-	if r.err != nil {
-		return nil, r.err
+	if r.Err != nil {
+		return nil, r.Err
 	}
 	return &r.File, nil
 }
@@ -113,87 +102,60 @@ func (f *File) Prepare(o experiment.Overrides, seed random.Seed) (*experiment.Sp
 	return &spec, nil
 }
 
-// reader keeps the first fault, so that its methods read straight through.
+// reader builds a File.
 type reader struct {
+	yamldoc.Reader
 	File
 	configMaps []yamldoc.Value
-	err        error
-}
-
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
 }
 
 func (r *reader) note(format string, args ...any) {
 	r.Spec.Notes = append(r.Spec.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *reader) text(v yamldoc.Value) string {
-	text, err := v.Text()
-	r.fail(err)
-	return text
-}
-
 func (r *reader) required(v yamldoc.Value) string {
-	text := r.text(v)
+	text := r.Text(v)
 	if text == "" {
-		r.fail(v.Errorf("this is missing"))
+		r.Fail(v.Errorf("this is missing"))
 	}
 	return text
 }
 
-func (r *reader) texts(v yamldoc.Value) []string {
-	texts, err := v.Texts()
-	r.fail(err)
-	return texts
-}
-
-func (r *reader) list(v yamldoc.Value) []yamldoc.Value {
-	items, err := v.List()
-	r.fail(err)
-	return items
-}
-
 // choice returns one of the options, or fallback if v is absent.
 func (r *reader) choice(v yamldoc.Value, fallback string, options ...string) string {
-	text := cmp.Or(r.text(v), fallback)
+	text := cmp.Or(r.Text(v), fallback)
 	if !slices.Contains(options, text) {
-		r.fail(v.Wrap(input.Unknown("value", text, options)))
+		r.Fail(v.Wrap(input.Unknown("value", text, options)))
 	}
 	return text
 }
 
 func (r *reader) count(v yamldoc.Value, fallback, least, most int) int {
-	n, err := yamldoc.As(v, parse.Count, fallback)
-	r.fail(err)
+	n := yamldoc.Read(r, v, parse.Count, fallback)
 	if v.Exists() && (n < least || n > most) {
-		r.fail(v.Errorf("%d is not from %d to %d", n, least, most))
+		r.Fail(v.Errorf("%d is not from %d to %d", n, least, most))
 	}
 	return n
 }
 
 // legalName is looser than Kubernetes, but keeps a name safe as a directory's.
-func legalName(name string) bool {
-	return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$`).MatchString(name)
-}
+var legalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$`)
 
 func (r *reader) experiment(doc yamldoc.Value) {
 	s, spec := &r.Spec, doc.Get("spec")
 	r.choice(doc.Get("apiVersion"), "kubeflow.org/v1beta1", "kubeflow.org/v1beta1")
 	s.File = doc.File
-	s.Name = strings.TrimRight(r.text(doc.Get("metadata", "generateName")), "-")
+	s.Name = strings.TrimRight(r.Text(doc.Get("metadata", "generateName")), "-")
 	if name := doc.Get("metadata", "name"); name.Exists() || s.Name == "" {
 		s.Name = r.required(name)
 	}
-	if !legalName(s.Name) {
-		r.fail(doc.Get("metadata", "name").Errorf("%s is not a legal name", parse.Quote(s.Name)).Fix("use letters, digits and hyphens"))
+	if !legalName.MatchString(s.Name) {
+		r.Fail(doc.Get("metadata", "name").Errorf("%s is not a legal name", parse.Quote(s.Name)).Fix("use letters, digits and hyphens"))
 	}
-	r.fail(spec.Only("objective", "algorithm", "earlyStopping", "parameters", "parallelTrialCount", "maxTrialCount",
+	r.Fail(spec.Only("objective", "algorithm", "earlyStopping", "parameters", "parallelTrialCount", "maxTrialCount",
 		"maxFailedTrialCount", "resumePolicy", "trialTemplate", "metricsCollectorSpec", "nasConfig"))
 	if nas := spec.Get("nasConfig"); nas.Exists() {
-		r.fail(nas.Errorf("architecture search is not supported"))
+		r.Fail(nas.Errorf("architecture search is not supported"))
 	}
 	r.choice(spec.Get("resumePolicy"), "Never", "Never", "LongRunning", "FromVolume")
 	r.objective(spec.Get("objective"))
@@ -204,7 +166,7 @@ func (r *reader) experiment(doc yamldoc.Value) {
 	r.parameters(spec.Get("parameters"))
 	r.limits(spec)
 	r.collector(spec.Get("metricsCollectorSpec"))
-	r.template(spec.Get("trialTemplate"), cmp.Or(r.text(doc.Get("metadata", "namespace")), "default"))
+	r.template(spec.Get("trialTemplate"), cmp.Or(r.Text(doc.Get("metadata", "namespace")), "default"))
 }
 
 func (r *reader) limits(spec yamldoc.Value) {
@@ -221,28 +183,26 @@ func (r *reader) limits(spec yamldoc.Value) {
 
 func (r *reader) objective(v yamldoc.Value) {
 	s := &r.Spec
-	r.fail(v.Only("type", "goal", "objectiveMetricName", "additionalMetricNames", "metricStrategies"))
+	r.Fail(v.Only("type", "goal", "objectiveMetricName", "additionalMetricNames", "metricStrategies"))
 	r.required(v.Get("type"))
 	s.Search.Direction = tune.Direction(r.choice(v.Get("type"), "", "minimize", "maximize"))
 	if v.Get("goal").Exists() {
-		goal, err := yamldoc.As(v.Get("goal"), parse.Signed, 0)
-		r.fail(err)
-		s.Goal = &goal
+		s.Goal = new(yamldoc.Read(r, v.Get("goal"), parse.Signed, 0))
 	}
 	usual := experiment.Min
 	if s.Search.Direction == tune.Maximize {
 		usual = experiment.Max
 	}
 	strategies := map[string]experiment.Strategy{}
-	for _, item := range r.list(v.Get("metricStrategies")) {
-		r.fail(item.Only("name", "value"))
+	for _, item := range r.List(v.Get("metricStrategies")) {
+		r.Fail(item.Only("name", "value"))
 		strategies[r.required(item.Get("name"))] = experiment.Strategy(r.choice(item.Get("value"), "", "min", "max", "latest"))
 	}
 	metric := func(name string) experiment.Metric {
 		return experiment.Metric{Name: name, Strategy: cmp.Or(strategies[name], usual)}
 	}
 	s.Objective = metric(r.required(v.Get("objectiveMetricName")))
-	for _, name := range r.texts(v.Get("additionalMetricNames")) {
+	for _, name := range r.Texts(v.Get("additionalMetricNames")) {
 		if name != s.Objective.Name {
 			s.Others = append(s.Others, metric(name))
 		}
@@ -250,30 +210,30 @@ func (r *reader) objective(v yamldoc.Value) {
 }
 
 func (r *reader) algorithm(v yamldoc.Value, place string) tune.Algorithm {
-	r.fail(v.Only("algorithmName", "algorithmSettings"))
+	r.Fail(v.Only("algorithmName", "algorithmSettings"))
 	r.places[place] = v.Get("algorithmName")
 	a := tune.Algorithm{Name: r.required(v.Get("algorithmName")), Settings: map[string]string{}}
-	for _, item := range r.list(v.Get("algorithmSettings")) {
-		r.fail(item.Only("name", "value"))
+	for _, item := range r.List(v.Get("algorithmSettings")) {
+		r.Fail(item.Only("name", "value"))
 		name := r.required(item.Get("name"))
 		if _, twice := a.Settings[name]; twice {
-			r.fail(item.Errorf("the setting %s is given twice", parse.Quote(name)))
+			r.Fail(item.Errorf("the setting %s is given twice", parse.Quote(name)))
 		}
-		a.Settings[name], r.places[name] = r.text(item.Get("value")), item
+		a.Settings[name], r.places[name] = r.Text(item.Get("value")), item
 	}
 	return a
 }
 
 func (r *reader) parameters(v yamldoc.Value) {
 	r.places["parameters"] = v
-	for _, item := range r.list(v) {
+	for _, item := range r.List(v) {
 		space := item.Get("feasibleSpace")
-		r.fail(item.Only("name", "parameterType", "feasibleSpace"))
-		r.fail(space.Only("min", "max", "step", "list", "distribution"))
+		r.Fail(item.Only("name", "parameterType", "feasibleSpace"))
+		r.Fail(space.Only("min", "max", "step", "list", "distribution"))
 		p := tune.ParameterSpec{
 			Name: r.required(item.Get("name")), Kind: tune.Kind(r.required(item.Get("parameterType"))),
-			Min: r.text(space.Get("min")), Max: r.text(space.Get("max")), Step: r.text(space.Get("step")),
-			List: r.texts(space.Get("list")), Distribution: tune.Distribution(r.text(space.Get("distribution"))),
+			Min: r.Text(space.Get("min")), Max: r.Text(space.Get("max")), Step: r.Text(space.Get("step")),
+			List: r.Texts(space.Get("list")), Distribution: tune.Distribution(r.Text(space.Get("distribution"))),
 		}
 		r.Spec.Search.Parameters, r.places["parameters."+p.Name] = append(r.Spec.Search.Parameters, p), item
 	}
@@ -281,26 +241,26 @@ func (r *reader) parameters(v yamldoc.Value) {
 
 func (r *reader) collector(v yamldoc.Value) {
 	c, from := &r.Spec.Collector, v.Get("source")
-	r.fail(v.Only("collector", "source"))
-	r.fail(from.Only("fileSystemPath", "filter", "httpGet"))
-	r.fail(from.Get("fileSystemPath").Only("path", "kind", "format"))
-	r.fail(from.Get("filter").Only("metricsFormat"))
+	r.Fail(v.Only("collector", "source"))
+	r.Fail(from.Only("fileSystemPath", "filter", "httpGet"))
+	r.Fail(from.Get("fileSystemPath").Only("path", "kind", "format"))
+	r.Fail(from.Get("filter").Only("metricsFormat"))
 	switch kind := r.choice(v.Get("collector", "kind"), "StdOut", "StdOut", "File", "TensorFlowEvent", "PrometheusMetric", "Custom", "Push", "None"); kind {
 	case "StdOut":
 	case "File":
-		c.Path = cmp.Or(r.text(from.Get("fileSystemPath", "path")), "/var/log/katib/metrics.log")
+		c.Path = cmp.Or(r.Text(from.Get("fileSystemPath", "path")), "/var/log/katib/metrics.log")
 		c.JSON = r.choice(from.Get("fileSystemPath", "format"), "TEXT", "TEXT", "JSON") == "JSON"
 	default:
 		c.Fault = v.Get("collector", "kind").Errorf("the %s collector is not supported for local trials", kind).
 			Fix("use StdOut or File, or add --simulate")
 	}
 	formats := from.Get("filter", "metricsFormat")
-	for _, text := range r.texts(formats) {
+	for _, text := range r.Texts(formats) {
 		pattern, err := regexp.Compile(text)
 		if err == nil && pattern.NumSubexp() < 2 {
 			err = input.Errorf("%s has fewer than two groups", parse.Quote(text)).Fix("capture the name and then the value")
 		}
-		r.fail(formats.Wrap(err))
+		r.Fail(formats.Wrap(err))
 		c.Patterns = append(c.Patterns, pattern)
 	}
 	if name := r.Spec.Objective.Name; c.Fault == nil && !c.JSON && c.Patterns == nil && regexp.MustCompile(`[^\w|-]`).MatchString(name) {

@@ -26,7 +26,7 @@ type pod struct {
 
 func (r *reader) template(v yamldoc.Value, namespace string) {
 	t := &r.Spec.Template
-	r.fail(v.Only("primaryContainerName", "trialParameters", "trialSpec", "configMap", "retain",
+	r.Fail(v.Only("primaryContainerName", "trialParameters", "trialSpec", "configMap", "retain",
 		"primaryPodLabels", "successCondition", "failureCondition"))
 	object := r.trialSpec(v)
 	r.placeholders(v.Get("trialParameters"), object, namespace)
@@ -37,11 +37,11 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 		t.RequestFault = v.Errorf(why).Fix("set trial.gpus, trial.cpus or trial.memory")
 		return
 	}
-	primary := r.text(v.Get("primaryContainerName"))
+	primary := r.Text(v.Get("primaryContainerName"))
 	var names []string
 	for _, p := range pods {
 		for _, c := range p.containers {
-			name := r.text(c.Get("name"))
+			name := r.Text(c.Get("name"))
 			if !slices.Contains(names, name) && (name == primary || len(names) == 0 && (primary == "" || name == "")) {
 				r.container(c)
 				primary = name
@@ -51,7 +51,7 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 		t.RequestFault = cmp.Or(t.RequestFault, r.request(p))
 	}
 	if !slices.Contains(names, primary) {
-		r.fail(v.Get("primaryContainerName").Wrap(input.Unknown("container", primary, names)))
+		r.Fail(v.Get("primaryContainerName").Wrap(input.Unknown("container", primary, names)))
 	}
 	if len(names) > 1 || t.Request.Size() > 1 {
 		t.Notes = append(t.Notes, "A local trial is one process of the primary container; other containers and replicas are not started.")
@@ -62,13 +62,13 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 func (r *reader) trialSpec(v yamldoc.Value) yamldoc.Value {
 	from := v.Get("configMap")
 	for _, m := range r.configMaps {
-		text := m.Get("data", r.text(from.Get("templatePath")))
-		if !from.Exists() || !text.Exists() || r.text(m.Get("metadata", "name")) != r.text(from.Get("configMapName")) {
+		text := m.Get("data", r.Text(from.Get("templatePath")))
+		if !from.Exists() || !text.Exists() || r.Text(m.Get("metadata", "name")) != r.Text(from.Get("configMapName")) {
 			continue
 		}
 		// The blank lines make line numbers those of the file.
-		object, err := yamldoc.Parse(v.File, strings.Repeat("\n", text.Line())+r.text(text))
-		r.fail(err)
+		object, err := yamldoc.Parse(v.File, strings.Repeat("\n", text.Line())+r.Text(text))
+		r.Fail(err)
 		return object
 	}
 	return v.Get("trialSpec")
@@ -82,8 +82,8 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 	for _, p := range r.Spec.Search.Parameters {
 		parameters = append(parameters, p.Name)
 	}
-	for _, item := range r.list(list) {
-		r.fail(item.Only("name", "reference", "description"))
+	for _, item := range r.List(list) {
+		r.Fail(item.Only("name", "reference", "description"))
 		var p experiment.Placeholder
 		switch reference := r.required(item.Get("reference")); {
 		case slices.Contains(parameters, reference):
@@ -93,27 +93,27 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 		case reference == "${trialSpec.Namespace}":
 			p.Text = namespace
 		case reference == "${trialSpec.Kind}":
-			p.Text = r.text(object.Get("kind"))
+			p.Text = r.Text(object.Get("kind"))
 		case reference == "${trialSpec.APIVersion}":
-			p.Text = r.text(object.Get("apiVersion"))
+			p.Text = r.Text(object.Get("apiVersion"))
 		case metadata.MatchString(reference):
 			m := metadata.FindStringSubmatch(reference)
 			p.Text = r.required(object.Get("metadata", strings.ToLower(m[1]), m[2]))
 		default:
-			r.fail(item.Get("reference").Wrap(input.Unknown("parameter", reference, parameters)))
+			r.Fail(item.Get("reference").Wrap(input.Unknown("parameter", reference, parameters)))
 		}
 		t.Placeholders[r.required(item.Get("name"))] = p
 	}
 	if _, err := tune.NewSpace(r.Spec.Search.Parameters); err != nil {
 		fault := input.From(err)
-		r.fail(fault.At(r.Spec.File, r.places[fault.Column].Line()))
+		r.Fail(fault.At(r.Spec.File, r.places[fault.Column].Line()))
 	}
 	used := map[string]bool{}
 	r.walk(object, func(v yamldoc.Value) {
 		for _, name := range experiment.PlaceholdersIn(v.Node.Value) {
 			used[name] = true
 			if _, ok := t.Placeholders[name]; !ok {
-				r.fail(v.Wrap(input.Unknown("trial parameter", name, slices.Sorted(maps.Keys(t.Placeholders)))))
+				r.Fail(v.Wrap(input.Unknown("trial parameter", name, slices.Sorted(maps.Keys(t.Placeholders)))))
 			}
 		}
 	})
@@ -136,13 +136,11 @@ func (r *reader) walk(v yamldoc.Value, visit func(yamldoc.Value)) {
 
 func (r *reader) children(v yamldoc.Value) []yamldoc.Value {
 	if v.IsList() {
-		return r.list(v)
+		return r.List(v)
 	}
 	var values []yamldoc.Value
 	if v.IsMapping() {
-		fields, err := v.Fields()
-		r.fail(err)
-		for _, f := range fields {
+		for _, f := range r.Fields(v) {
 			values = append(values, f.Value)
 		}
 	}
@@ -158,7 +156,7 @@ func (r *reader) pods(v, replicas yamldoc.Value) []pod {
 		}
 	}
 	if list := v.Get("containers"); list.IsList() {
-		return []pod{{v, r.list(list), replicas}}
+		return []pod{{v, r.List(list), replicas}}
 	}
 	if trainer := v.Get("trainer"); trainer.IsMapping() {
 		return []pod{{v, []yamldoc.Value{trainer}, trainer.Get("numNodes")}}
@@ -173,24 +171,24 @@ func (r *reader) pods(v, replicas yamldoc.Value) []pod {
 func (r *reader) container(c yamldoc.Value) {
 	t := &r.Spec.Template
 	var references []string // Kubernetes expands $(NAME) from the variables before it
-	for _, item := range r.list(c.Get("env")) {
+	for _, item := range r.List(c.Get("env")) {
 		name := r.required(item.Get("name"))
 		if item.Get("valueFrom").Exists() {
 			t.Notes = append(t.Notes, fmt.Sprintf("The variable %s comes from the cluster; trials get it from your environment.", parse.Quote(name)))
 			continue
 		}
-		value := strings.NewReplacer(references...).Replace(r.text(item.Get("value")))
+		value := strings.NewReplacer(references...).Replace(r.Text(item.Get("value")))
 		if len(value) > 1<<20 {
-			r.fail(item.Errorf("the value is longer than 1 MiB"))
+			r.Fail(item.Errorf("the value is longer than 1 MiB"))
 			return
 		}
 		t.Env = append(t.Env, experiment.Variable{Name: name, Value: value})
 		references = append([]string{"$(" + name + ")", value}, references...)
 	}
-	for _, word := range append(r.texts(c.Get("command")), r.texts(c.Get("args"))...) {
+	for _, word := range append(r.Texts(c.Get("command")), r.Texts(c.Get("args"))...) {
 		t.Command = append(t.Command, strings.NewReplacer(references...).Replace(word))
 	}
-	if len(r.texts(c.Get("command"))) == 0 {
+	if len(r.Texts(c.Get("command"))) == 0 {
 		t.CommandFault = c.Errorf("the container has no command of its own, and its image is not read").Fix("give the command after --")
 	}
 	for _, key := range []string{"envFrom", "volumeMounts", "workingDir"} {

@@ -19,23 +19,16 @@ func MatchJSON(head string, _ table.Options) bool {
 // ReadJSON reads objects, lists of them and arrays of them, an object at a time.
 func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
 	d, stream := newDump(opts.SkipBadRows), jsondoc.New(f)
-	items := func() error {
-		return stream.Array(func() error {
-			var o object
-			if err := stream.Decode(&o); err != nil {
-				return err
-			}
-			return d.add(&o)
-		})
-	}
+	items := func() error { return jsondoc.Items(stream, d.add) }
 	top := func() error {
 		var o object
+		parts := map[string]any{"kind": &o.Kind, "metadata": &o.Metadata, "spec": &o.Spec, "status": &o.Status}
 		err := stream.Object(func(key string) error {
-			if into := map[string]any{"kind": &o.Kind, "metadata": &o.Metadata, "spec": &o.Spec, "status": &o.Status}[key]; into != nil {
-				return stream.Decode(into)
-			}
-			if key == "items" {
+			switch {
+			case key == "items":
 				return items()
+			case parts[key] != nil:
+				return stream.Decode(parts[key])
 			}
 			return stream.Skip()
 		})

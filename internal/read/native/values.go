@@ -11,7 +11,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
-	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
 // splitList reads a list written a,b or a|b or a;b, and drops its empty items.
@@ -43,35 +42,6 @@ func setResource(r *model.Resources, name, value string) (err error) {
 		var amount model.Amount
 		amount, err = parse.Amount(value)
 		*r = r.WithNamed(name, amount)
-	}
-	return err
-}
-
-// addResources reads the mapping under an entry's key "resources", which must not
-// repeat what the entry gives under a key of its own.
-func addResources(r *model.Resources, entry yamldoc.Value, ownKeys ...string) error {
-	return eachPair(entry.Get("resources"), func(name, value string) error {
-		for _, key := range ownKeys {
-			if entry.Get(key).Exists() && strings.TrimSuffix(key, "s") == strings.TrimSuffix(strings.ToLower(name), "s") {
-				return input.Errorf("this is also given as %q", key).Fix("keep one of them")
-			}
-		}
-		return setResource(r, name, value)
-	})
-}
-
-// eachPair calls set with every key of a mapping and its scalar value.
-func eachPair(v yamldoc.Value, set func(key, value string) error) error {
-	const maxPairs = 1000
-	fields, err := v.Fields()
-	if len(fields) > maxPairs {
-		return v.Errorf("more entries than the limit of %d", maxPairs)
-	}
-	for _, f := range fields {
-		text, err := f.Text()
-		if err = cmp.Or(err, f.Wrap(set(f.Key, text))); err != nil {
-			return err
-		}
 	}
 	return err
 }

@@ -50,16 +50,16 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 		return nil, err
 	}
 	r := &clusterReader{reader: newReader("ray-cluster"), top: top}
-	r.fail(top.Only(slices.Concat(topKeys, oldKeys)...))
-	r.cloud = r.text(top.Get("provider", "type"))
+	r.Fail(top.Only(slices.Concat(topKeys, oldKeys)...))
+	r.cloud = r.Text(top.Get("provider", "type"))
 	if r.cloud == "" {
-		r.fail(top.Get("provider", "type").Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
+		r.Fail(top.Get("provider", "type").Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
 	}
 	if cloud := strings.ToLower(strings.Trim(r.cloud, " .")); cloud != r.cloud && providerDefaults[cloud] != "" {
-		r.fail(top.Get("provider", "type").Errorf("Ray knows no provider %s", parse.Quote(r.cloud)).Fix("write %s", cloud))
+		r.Fail(top.Get("provider", "type").Errorf("Ray knows no provider %s", parse.Quote(r.cloud)).Fix("write %s", cloud))
 	}
-	r.maxWorkers = get(r.reader, top.Get("max_workers"), parse.Count, defaultMaxWorkers)
-	if r.err == nil {
+	r.maxWorkers = yamldoc.Read(r, top.Get("max_workers"), parse.Count, defaultMaxWorkers)
+	if r.Err == nil {
 		r.readTypes()
 		r.readSettings()
 		r.warn()
@@ -77,7 +77,7 @@ type clusterReader struct {
 // defaults returns the node types that Ray lays a file over.
 func (r *clusterReader) defaults() yamldoc.Value {
 	v, err := yamldoc.Parse(r.top.File, cmp.Or(providerDefaults[r.cloud], "{}"))
-	r.fail(err)
+	r.Fail(err)
 	return v
 }
 
@@ -94,36 +94,36 @@ ray.worker.default: {resources: {CPU: 2}, node_config: {azure_arm_parameters: {v
 }
 
 func (r *clusterReader) readTypes() {
-	defaults, given := r.fields(r.defaults()), r.top.Get("available_node_types")
-	types := r.fields(given)
+	defaults, given := r.Fields(r.defaults()), r.top.Get("available_node_types")
+	types := r.Fields(given)
 	switch {
 	case given.Exists():
 	case r.top.Get("head_node").Exists() || r.top.Get("worker_nodes").Exists():
 		r.readOldTypes(defaults)
 		return
 	case len(defaults) == 0:
-		r.fail(given.Errorf("provider %s has no default node types", parse.Quote(r.cloud)).Fix("list them, with their resources"))
+		r.Fail(given.Errorf("provider %s has no default node types", parse.Quote(r.cloud)).Fix("list them, with their resources"))
 		return
 	default:
 		types = defaults
 		r.Note("The file lists no node types, so Ray's defaults for %s apply: a head and spot workers of 2 CPUs each.", r.cloud)
 	}
 
-	head := r.text(r.top.Get("head_node_type"))
+	head := r.Text(r.top.Get("head_node_type"))
 	if head == "" && len(defaults) > 0 {
 		head = defaults[0].Key
 	}
 	var names []string
 	for _, t := range types {
 		names = append(names, t.Key)
-		r.fail(t.Only(typeKeys...))
+		r.Fail(t.Only(typeKeys...))
 		r.readType(t.Key, t.Value, t.Key == head)
 	}
 	if at := r.top.Get("head_node_type"); !slices.Contains(names, head) {
 		if at.Exists() {
-			r.fail(at.Wrap(input.Unknown("node type", head, names)))
+			r.Fail(at.Wrap(input.Unknown("node type", head, names)))
 		}
-		r.fail(at.Errorf("the head's type is not given").Fix("name one of available_node_types"))
+		r.Fail(at.Errorf("the head's type is not given").Fix("name one of available_node_types"))
 	}
 	if r.top.Get("min_workers").Exists() {
 		r.Note("Ray ignores a top-level min_workers; set it on a node type.")
@@ -135,7 +135,7 @@ func (r *clusterReader) readType(name string, v yamldoc.Value, head bool) {
 	if head {
 		t.Count, t.Max = 1, 0
 	}
-	t.Min, t.Max = get(r.reader, v.Get("min_workers"), parse.Count, 0), get(r.reader, v.Get("max_workers"), parse.Count, t.Max)
+	t.Min, t.Max = yamldoc.Read(r, v.Get("min_workers"), parse.Count, 0), yamldoc.Read(r, v.Get("max_workers"), parse.Count, t.Max)
 	r.equip(&t, v.Get("node_config"), v.Get("resources"))
 	r.add(v, t)
 }
@@ -144,13 +144,13 @@ func (r *clusterReader) readType(name string, v yamldoc.Value, head bool) {
 func (r *clusterReader) readOldTypes(defaults []yamldoc.Field) {
 	for i, key := range []string{"head_node", "worker_nodes"} {
 		name, config := []string{"ray-legacy-head-node-type", "ray-legacy-worker-node-type"}[i], r.top.Get(key)
-		if len(r.fields(config)) == 0 && len(defaults) > 0 {
+		if len(r.Fields(config)) == 0 && len(defaults) > 0 {
 			r.readType(name, defaults[i].Value, i == 0)
 			continue
 		}
 		t := model.NodeType{Name: name, Head: true, Count: 1}
 		if i > 0 {
-			t = model.NodeType{Name: name, Min: get(r.reader, r.top.Get("min_workers"), parse.Count, 0), Max: r.maxWorkers}
+			t = model.NodeType{Name: name, Min: yamldoc.Read(r, r.top.Get("min_workers"), parse.Count, 0), Max: r.maxWorkers}
 		}
 		r.equip(&t, config, config.Get("resources"))
 		r.add(config, t)
@@ -163,8 +163,8 @@ func (r *clusterReader) readSettings() {
 	r.set(r.top, "policy", "ray")
 	r.set(r.top, "autoscaler", "ray-v2")
 	r.set(r.top.Get("max_workers"), "autoscaler.max_workers", r.maxWorkers)
-	r.set(speedAt, "autoscaler.upscaling_speed", get(r.reader, speedAt, parse.Number, 1))
-	r.set(idleAt, "autoscaler.idle_timeout", get(r.reader, idleAt, minutes, 5*model.Minute))
+	r.set(speedAt, "autoscaler.upscaling_speed", yamldoc.Read(r, speedAt, parse.Number, 1))
+	r.set(idleAt, "autoscaler.idle_timeout", yamldoc.Read(r, idleAt, minutes, 5*model.Minute))
 }
 
 func (r *clusterReader) warn() {
@@ -174,7 +174,7 @@ func (r *clusterReader) warn() {
 	}
 	switch at := r.top.Get("max_workers"); {
 	case least > r.maxWorkers:
-		r.fail(at.Errorf("the limit of %d is below the %d that min_workers add up to", r.maxWorkers, least).Fix("set max_workers to %d or more", least))
+		r.Fail(at.Errorf("the limit of %d is below the %d that min_workers add up to", r.maxWorkers, least).Fix("set max_workers to %d or more", least))
 	case most > r.maxWorkers && !at.Exists():
 		r.Note("The node types allow %d workers, but the file has no top-level max_workers, so Ray stops at %d. Add one, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	case most > r.maxWorkers && r.maxWorkers == defaultMaxWorkers:
@@ -187,8 +187,7 @@ func (r *clusterReader) warn() {
 		r.Note("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
 	}
 	for _, key := range []string{"head_start_ray_commands", "worker_start_ray_commands"} {
-		commands, err := r.top.Get(key).Texts()
-		r.fail(err)
+		commands := r.Texts(r.top.Get(key))
 		if flag := startFlag.FindString(strings.Join(commands, "\n")); flag != "" {
 			r.Note("%s passes %s, which is not read: only a node type's resources and labels count.", key, flag)
 		}

@@ -38,25 +38,19 @@ func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 		return nil, err
 	}
 	r := newReader("kuberay")
-	var objects, clusters []yamldoc.Value
-	for _, doc := range docs {
-		if items := doc.Get("items"); items.IsList() {
-			objects = append(objects, r.list(items)...)
-		} else {
-			objects = append(objects, doc)
-		}
-	}
+	objects := r.Objects(docs)
+	var clusters []yamldoc.Value
 	for _, o := range objects {
-		keys, isRay := clusterKeys[r.text(o.Get("kind"))]
+		keys, isRay := clusterKeys[r.Text(o.Get("kind"))]
 		if spec := o.Get("spec").Get(keys...); isRay && spec.Exists() {
 			clusters = append(clusters, spec)
 		}
 	}
 	switch {
 	case len(clusters) == 0:
-		r.fail(input.Errorf("no object here describes a Ray cluster").At(f.Name, 0).Fix("give the RayCluster itself, or a RayJob or RayService that includes one"))
+		r.Fail(input.Errorf("no object here describes a Ray cluster").At(f.Name, 0).Fix("give the RayCluster itself, or a RayJob or RayService that includes one"))
 	case len(clusters) > 1:
-		r.fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
+		r.Fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
 	default:
 		if len(objects) > 1 {
 			r.Note("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
@@ -69,21 +63,21 @@ func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 func (r *reader) readSpec(spec yamldoc.Value) {
 	head := spec.Get("headGroupSpec")
 	if !head.Exists() {
-		r.fail(head.Errorf("the head group is missing").Fix("every RayCluster needs one"))
+		r.Fail(head.Errorf("the head group is missing").Fix("every RayCluster needs one"))
 	}
 	r.readGroup(head, model.NodeType{Name: "headgroup", Head: true, Count: 1})
 	maxWorkers := 0
-	for _, g := range r.list(spec.Get("workerGroupSpecs")) {
+	for _, g := range r.List(spec.Get("workerGroupSpecs")) {
 		count := func(key string, fallback int) int {
-			return min(get(r, g.Get(key), parse.Count, fallback), math.MaxInt32)
+			return min(yamldoc.Read(r, g.Get(key), parse.Count, fallback), math.MaxInt32)
 		}
 		hosts := max(min(count("numOfHosts", 1), input.MaxNodes), 1)
-		t := model.NodeType{Name: r.text(g.Get("groupName")), Min: count("minReplicas", 0) * hosts, Max: count("maxReplicas", math.MaxInt32) * hosts}
+		t := model.NodeType{Name: r.Text(g.Get("groupName")), Min: count("minReplicas", 0) * hosts, Max: count("maxReplicas", math.MaxInt32) * hosts}
 		t.Count = min(max(count("replicas", 0)*hosts, t.Min), t.Max)
 		if t.Name == "" {
-			r.fail(g.Get("groupName").Errorf("the group has no name").Fix("every worker group needs one"))
+			r.Fail(g.Get("groupName").Errorf("the group has no name").Fix("every worker group needs one"))
 		}
-		if get(r, g.Get("suspend"), parse.Bool, false) {
+		if yamldoc.Read(r, g.Get("suspend"), parse.Bool, false) {
 			t.Count, t.Min, t.Max = 0, 0, 0
 			r.Note("%s is suspended, so it has no pods and gets none.", t.Name)
 		}
@@ -99,34 +93,34 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 
 	options, speed := spec.Get("autoscalerOptions"), 1000
 	switch mode, modes := options.Get("upscalingMode"), []string{"Default", "Aggressive", "Conservative"}; {
-	case r.text(mode) == "Conservative":
+	case r.Text(mode) == "Conservative":
 		speed = 1
-	case mode.Exists() && !slices.Contains(modes, r.text(mode)):
-		r.fail(mode.Wrap(input.Unknown("mode", r.text(mode), modes)))
+	case mode.Exists() && !slices.Contains(modes, r.Text(mode)):
+		r.Fail(mode.Wrap(input.Unknown("mode", r.Text(mode), modes)))
 	}
 	r.set(spec, "policy", "ray")
 	r.set(options, "autoscaler", r.autoscaler(spec))
 	r.set(spec, "autoscaler.max_workers", maxWorkers)
 	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
-	r.set(options.Get("idleTimeoutSeconds"), "autoscaler.idle_timeout", get(r, options.Get("idleTimeoutSeconds"), parse.FiniteSpan, model.Minute))
+	r.set(options.Get("idleTimeoutSeconds"), "autoscaler.idle_timeout", yamldoc.Read(r, options.Get("idleTimeoutSeconds"), parse.FiniteSpan, model.Minute))
 	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
 }
 
 func (r *reader) autoscaler(spec yamldoc.Value) string {
-	if !get(r, spec.Get("enableInTreeAutoscaling"), parse.Bool, false) {
+	if !yamldoc.Read(r, spec.Get("enableInTreeAutoscaling"), parse.Bool, false) {
 		r.Note("enableInTreeAutoscaling is off, so the cluster keeps its initial size. Try --autoscaler ray-v2.")
 		return "none"
 	}
 	options := spec.Get("autoscalerOptions")
-	switch version := options.Get("version"); r.text(version) {
+	switch version := options.Get("version"); r.Text(version) {
 	case "v1", "v2":
-		return "ray-" + r.text(version)
+		return "ray-" + r.Text(version)
 	case "":
 	default:
-		r.fail(version.Wrap(input.Unknown("version", r.text(version), []string{"v1", "v2"})))
+		r.Fail(version.Wrap(input.Unknown("version", r.Text(version), []string{"v1", "v2"})))
 	}
-	for _, e := range slices.Concat(r.list(r.container(spec.Get("headGroupSpec")).Get("env")), r.list(options.Get("env"))) {
-		if r.text(e.Get("name")) == "RAY_enable_autoscaler_v2" && !get(r, e.Get("value"), parse.Bool, true) {
+	for _, e := range slices.Concat(r.List(r.container(spec.Get("headGroupSpec")).Get("env")), r.List(options.Get("env"))) {
+		if r.Text(e.Get("name")) == "RAY_enable_autoscaler_v2" && !yamldoc.Read(r, e.Get("value"), parse.Bool, true) {
 			return "ray-v1"
 		}
 	}
@@ -136,9 +130,9 @@ func (r *reader) autoscaler(spec yamldoc.Value) string {
 // container returns the container that runs Ray in a group's pods.
 func (r *reader) container(group yamldoc.Value) yamldoc.Value {
 	at := group.Get("template", "spec", "containers")
-	containers := r.list(at)
+	containers := r.List(at)
 	if len(containers) == 0 {
-		r.fail(at.Errorf("the pod has no container").Fix("the first one must run Ray"))
+		r.Fail(at.Errorf("the pod has no container").Fix("the first one must run Ray"))
 		return at
 	}
 	return containers[0]
@@ -151,12 +145,12 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	a := amounts{}
 	first := func(name string, sources ...yamldoc.Value) {
 		if at := slices.IndexFunc(sources, yamldoc.Value.Exists); at >= 0 {
-			a[name] = get(r, sources[at], quantity.Whole[int64], 0)
+			a[name] = yamldoc.Read(r, sources[at], quantity.Whole[int64], 0)
 		}
 	}
 	devices := func(matches func(key string) bool) (found yamldoc.Value) {
-		for _, f := range slices.Concat(r.fields(pod.Get("limits")), r.fields(pod.Get("requests"))) {
-			if matches(f.Key) && get(r, f.Value, quantity.Whole[int64], 0) > 0 {
+		for _, f := range slices.Concat(r.Fields(pod.Get("limits")), r.Fields(pod.Get("requests"))) {
+			if matches(f.Key) && yamldoc.Read(r, f.Value, quantity.Whole[int64], 0) > 0 {
 				return f.Value
 			}
 		}
@@ -167,14 +161,14 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	first(memory, own.Get("memory"), params.Get("memory"), pod.Get("limits", "memory"), pod.Get("requests", "memory"))
 	first("TPU", own.Get("TPU"), devices(func(key string) bool { return key == "google.com/tpu" }))
 	if _, known := a[cpu]; !known {
-		r.fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).Fix("set a cpu limit, or num-cpus in rayStartParams"))
+		r.Fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).Fix("set a cpu limit, or num-cpus in rayStartParams"))
 	}
 	if a[gpu] == 0 && devices(func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }).Exists() {
 		r.Note("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.", t.Name)
 	}
 	r.addCustom(a, own, params.Get("resources"))
 	selector := g.Get("template", "spec", "nodeSelector")
-	generation := tpuGenerations[r.text(selector.Get("cloud.google.com/gke-tpu-accelerator"))]
+	generation := tpuGenerations[r.Text(selector.Get("cloud.google.com/gke-tpu-accelerator"))]
 	if topology := selector.Get("cloud.google.com/gke-tpu-topology"); a["TPU"] > 0 && generation != "" && topology.Exists() {
 		a[tpuHead(generation, r.chips(topology))] = 1
 	}
@@ -187,7 +181,7 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		t.Declared, t.Resources.Memory = new(t.Resources), model.Unlimited
 	}
 	if t.Resources.GPU > 0 {
-		t.GPUModel = cmp.Or(t.Labels[acceleratorLabel], r.text(selector.Get("cloud.google.com/gke-accelerator")))
+		t.GPUModel = cmp.Or(t.Labels[acceleratorLabel], r.Text(selector.Get("cloud.google.com/gke-accelerator")))
 	}
 	t.Spot = t.Labels["ray.io/market-type"] == "spot"
 	r.add(g, t)
@@ -200,16 +194,16 @@ var tpuGenerations = map[string]string{
 // addCustom adds a group's other resources: those of its own map or, if that is
 // empty, those of the JSON quoted for the shell in rayStartParams.
 func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
-	if fields := r.fields(own); len(fields) > 0 || !param.Exists() {
+	if fields := r.Fields(own); len(fields) > 0 || !param.Exists() {
 		for _, f := range fields {
-			a[f.Key] = get(r, f.Value, quantity.Whole[int64], 0)
+			a[f.Key] = yamldoc.Read(r, f.Value, quantity.Whole[int64], 0)
 		}
 		return
 	}
 	var custom map[string]uint32
-	text := r.text(param)
+	text := r.Text(param)
 	if len(text) < 2 || json.Unmarshal([]byte(strings.ReplaceAll(text[1:len(text)-1], `\`, "")), &custom) != nil {
-		r.fail(param.Errorf("Ray's autoscaler cannot read these resources").Fix(`write whole numbers in quoted JSON, as in '"{\"custom\": 2}"'`))
+		r.Fail(param.Errorf("Ray's autoscaler cannot read these resources").Fix(`write whole numbers in quoted JSON, as in '"{\"custom\": 2}"'`))
 	}
 	for name, n := range custom {
 		a[name] = int64(n)

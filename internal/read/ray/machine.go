@@ -38,31 +38,31 @@ func (m *machine) find(cloud string) {
 }
 
 func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
-	is := func(v yamldoc.Value, word string) bool { return strings.EqualFold(r.text(v), word) }
+	is := func(v yamldoc.Value, word string) bool { return strings.EqualFold(r.Text(v), word) }
 	switch r.cloud {
 	case "aws":
-		m.name, m.spot = r.text(config.Get("InstanceType")), is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
+		m.name, m.spot = r.Text(config.Get("InstanceType")), is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
 		m.find(r.cloud)
 	case "azure":
 		arm := config.Get("azure_arm_parameters")
-		m.name, m.spot = r.text(arm.Get("vmSize")), is(arm.Get("priority"), "spot")
+		m.name, m.spot = r.Text(arm.Get("vmSize")), is(arm.Get("priority"), "spot")
 		m.find(r.cloud)
 	case "gcp":
 		options := []yamldoc.Value{config.Get("scheduling"), config.Get("schedulingConfig")}
 		if options[0].IsList() {
-			options = r.list(options[0])
+			options = r.List(options[0])
 		}
 		for _, o := range options {
 			m.spot = m.spot || is(o.Get("preemptible"), "true") || is(o.Get("provisioningModel"), "spot")
 		}
-		if name := r.text(config.Get("machineType")); name != "" {
+		if name := r.Text(config.Get("machineType")); name != "" {
 			m.name = path.Base(name)
 			m.find(r.cloud)
 			r.attachGPUs(&m, config.Get("guestAccelerators"))
-		} else if m.name = r.text(config.Get("acceleratorType")); m.name != "" {
+		} else if m.name = r.Text(config.Get("acceleratorType")); m.name != "" {
 			m.tpuHead = "TPU-" + m.name + "-head"
 		} else if tpu := config.Get("acceleratorConfig"); tpu.Exists() {
-			m.name = strings.Replace(strings.ToLower(r.text(tpu.Get("type"))), "v5lite_pod", "v5litepod", 1)
+			m.name = strings.Replace(strings.ToLower(r.Text(tpu.Get("type"))), "v5lite_pod", "v5litepod", 1)
 			m.tpuHead = tpuHead(m.name, r.chips(tpu.Get("topology")))
 		}
 	}
@@ -74,9 +74,9 @@ func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
 	if m.GPUs > 0 {
 		return
 	}
-	for _, a := range r.list(accelerators) {
-		name := path.Base(r.text(a.Get("acceleratorType")))
-		count := min(get(r.reader, a.Get("acceleratorCount"), parse.Count, 1), input.MaxGPUsPerNode+1)
+	for _, a := range r.List(accelerators) {
+		name := path.Base(r.Text(a.Get("acceleratorType")))
+		count := min(yamldoc.Read(r, a.Get("acceleratorCount"), parse.Count, 1), input.MaxGPUsPerNode+1)
 		card, _ := price.Lookup(r.cloud, name)
 		m.GPUs, m.GPUModel, m.name = m.GPUs+count, card.GPUModel, m.name+" with "+name
 		m.price = m.price.Add(card.Price(m.spot), count)
@@ -103,8 +103,8 @@ func (m *machine) detected() amounts {
 // what was written, though a running node has all that Ray detects on it.
 func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value) {
 	m, written := r.machine(config), amounts{}
-	for _, f := range r.fields(resources) {
-		written[f.Key] = get(r.reader, f.Value, wholeNumber, 0)
+	for _, f := range r.Fields(resources) {
+		written[f.Key] = yamldoc.Read(r, f.Value, wholeNumber, 0)
 		for _, name := range []string{cpu, gpu, memory} {
 			if f.Key != name && strings.EqualFold(f.Key, name) {
 				r.Note("Ray takes %s of %s for a custom resource; its own is spelt %s.", f.Key, t.Name, name)
@@ -142,7 +142,7 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 	}
 
 	if _, known := live[cpu]; !known && r.cloud == "aws" {
-		r.fail(resources.Errorf("the size of instance type %s is not in the built-in list", parse.Quote(m.name)).
+		r.Fail(resources.Errorf("the size of instance type %s is not in the built-in list", parse.Quote(m.name)).
 			Fix("state it, as in `resources: {CPU: 8, GPU: 1}`"))
 	}
 	r.warnAbout(t, &m, written)
@@ -157,7 +157,7 @@ func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts
 	if m.listed && (written[cpu] > int64(m.CPUs) || written[gpu] > int64(m.GPUs)) {
 		r.Note("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.", t.Name, m.CPUs, m.GPUs, m.name)
 	}
-	region := cmp.Or(r.text(r.top.Get("provider", "region")), r.text(r.top.Get("provider", "location")))
+	region := cmp.Or(r.Text(r.top.Get("provider", "region")), r.Text(r.top.Get("provider", "location")))
 	switch {
 	case providerDefaults[r.cloud] == "":
 		r.Note("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.", parse.Quote(r.cloud))

@@ -17,14 +17,13 @@ import (
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
-// reader builds a Document and keeps the first fault, so that a run of lookups
-// needs one check at its end.
+// reader builds a Document.
 type reader struct {
+	yamldoc.Reader
 	collect.Notes
 	doc   model.Document
 	names map[string]bool // of the node types so far
 	nodes int
-	err   error
 }
 
 func newReader(format string) *reader {
@@ -32,17 +31,11 @@ func newReader(format string) *reader {
 }
 
 func (r *reader) result() (*model.Document, error) {
-	if r.err != nil {
-		return nil, r.err
+	if r.Err != nil {
+		return nil, r.Err
 	}
 	r.doc.Notes = r.Notes
 	return &r.doc, nil
-}
-
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
 }
 
 // set records a setting that the file implies at v.
@@ -50,37 +43,13 @@ func (r *reader) set(v yamldoc.Value, key string, value any) {
 	r.doc.Settings = append(r.doc.Settings, model.Setting{Key: key, Value: fmt.Sprint(value), File: v.File, Line: v.Line()})
 }
 
-func get[T any](r *reader, v yamldoc.Value, read func(string) (T, error), fallback T) T {
-	value, err := yamldoc.As(v, read, fallback)
-	r.fail(err)
-	return value
-}
-
-func (r *reader) text(v yamldoc.Value) string {
-	text, err := v.Text()
-	r.fail(err)
-	return text
-}
-
-func (r *reader) fields(v yamldoc.Value) []yamldoc.Field {
-	fields, err := v.Fields()
-	r.fail(err)
-	return fields
-}
-
-func (r *reader) list(v yamldoc.Value) []yamldoc.Value {
-	items, err := v.List()
-	r.fail(err)
-	return items
-}
-
 func (r *reader) labels(v yamldoc.Value) map[string]string {
 	var labels map[string]string
-	for _, f := range r.fields(v) {
+	for _, f := range r.Fields(v) {
 		if labels == nil {
 			labels = map[string]string{}
 		}
-		labels[f.Key] = r.text(f.Value)
+		labels[f.Key] = r.Text(f.Value)
 	}
 	return labels
 }
@@ -90,7 +59,7 @@ func (r *reader) seconds(v yamldoc.Value) *model.Time {
 	if !v.Exists() {
 		return nil
 	}
-	return new(get(r, v, parse.FiniteSpan, 0))
+	return new(yamldoc.Read(r, v, parse.FiniteSpan, 0))
 }
 
 // Ray's names for the resources that have a field in model.Resources.
@@ -122,7 +91,7 @@ func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 			}
 		}
 		if n > most {
-			r.fail(v.Errorf("%d of %s is too much for one node", n, parse.Quote(name)).Fix("the most is %d", most))
+			r.Fail(v.Errorf("%d of %s is too much for one node", n, parse.Quote(name)).Fix("the most is %d", most))
 		}
 	}
 	return res
@@ -133,11 +102,11 @@ func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 	r.nodes += min(max(t.Count, t.Min), input.MaxNodes+1)
 	switch {
 	case r.names[t.Name]:
-		r.fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
+		r.Fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
 	case t.Min > t.Max:
-		r.fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).Fix("lower one or raise the other"))
+		r.Fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).Fix("lower one or raise the other"))
 	case r.nodes > input.MaxNodes:
-		r.fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).Fix("lower the minimum or the replicas"))
+		r.Fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).Fix("lower the minimum or the replicas"))
 	}
 	r.names[t.Name] = true
 	r.doc.Cluster.Types = append(r.doc.Cluster.Types, t)
@@ -156,10 +125,10 @@ func wholeNumber(s string) (int64, error) {
 func (r *reader) chips(topology yamldoc.Value) int {
 	const maxChips = 1 << 20
 	chips := 1
-	for side := range strings.SplitSeq(r.text(topology), "x") {
+	for side := range strings.SplitSeq(r.Text(topology), "x") {
 		n, err := strconv.Atoi(side)
 		if err != nil || n < 1 || n > maxChips/chips {
-			r.fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.text(topology))).Fix("write one such as 2x2x4"))
+			r.Fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.Text(topology))).Fix("write one such as 2x2x4"))
 			return 1
 		}
 		chips *= n

@@ -150,13 +150,7 @@ func (s *site) include(from *source.File, pattern string) error {
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 				continue
 			}
-			f, err := source.Open(path, nil)
-			if err != nil {
-				return err
-			}
-			err = s.readConf(f)
-			f.Close()
-			if err != nil {
+			if err := source.With(path, s.readConf); err != nil {
 				return err
 			}
 		}

@@ -80,9 +80,7 @@ type sacctTable struct {
 	fixedWidth bool
 }
 
-func (s *sacctTable) has(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return s.Column(name).Exists() })
-}
+func (s *sacctTable) has(names ...string) bool { return s.First(names...).Exists() }
 
 func (s *sacctTable) lacks() (lacks []string) {
 	if !s.has("submit", "eligible") {
@@ -117,13 +115,7 @@ func (s *sacctTable) columns(names ...string) []table.Column {
 func (s *sacctTable) readRows() {
 	id, rawID, cluster, state, nodeList := s.Column("jobid"), s.Column("jobidraw"), s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
-	elapsed, limit := s.Column("elapsedraw"), s.Column("timelimit")
-	if !elapsed.Exists() {
-		elapsed = s.Column("elapsed")
-	}
-	if !limit.Exists() {
-		limit = s.Column("timelimitraw")
-	}
+	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
 	requests := table.NewCache(s.Table, s.request,
 		s.columns("reqtres", "alloctres", "reqgres", "allocgres", "nnodes", "reqnodes", "ncpus", "reqcpus", "reqmem", "constraints", "submitline")...)
 	owners := table.NewCache(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
@@ -151,10 +143,8 @@ func (s *sacctTable) isStep(c table.Column, id string) bool {
 	if dotted := strings.Contains(id, "."); dotted || id != "" && !strings.HasSuffix(id, "+") {
 		return dotted
 	}
-	for _, name := range []string{"user", "partition", "timelimit", "timelimitraw", "reqtres"} {
-		if s.has(name) {
-			return s.Raw(s.Column(name)) == ""
-		}
+	if filled := s.First("user", "partition", "timelimit", "timelimitraw", "reqtres"); filled.Exists() {
+		return s.Raw(filled) == ""
 	}
 	s.whole(c)
 	return false

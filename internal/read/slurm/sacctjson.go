@@ -62,24 +62,21 @@ func (list jsonTRES) sum() (t tres, err error) {
 
 // ReadSacctJSON reads the accounting as JSON, from release 21.08 on.
 func ReadSacctJSON(f *source.File, opts table.Options) (*model.Document, error) {
-	stream, h := jsondoc.New(f), newHistory(&collect.Jobs{})
-	readJob := func() error {
-		var job jsonJob
-		if err := stream.Decode(&job); err != nil {
-			return err
-		}
+	h := newHistory(&collect.Jobs{})
+	err := jsondoc.ItemsUnder(f, "jobs", func(job *jsonJob) error {
 		r, err := job.record(h)
 		if err == nil {
 			err = h.add(r)
 		}
 		if err != nil && !opts.SkipBadRows {
 			return input.From(err).In("job " + r.id)
-		} else if err != nil {
+		}
+		if err != nil {
 			h.Skip("bad value", 0)
 		}
 		return nil
-	}
-	if err := stream.All(func() error { return stream.Field("jobs", func() error { return stream.Array(readJob) }) }); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	h.finish()

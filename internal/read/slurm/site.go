@@ -121,13 +121,7 @@ func (s *site) read(f *source.File) error {
 
 func (s *site) readOthers() error {
 	for _, path := range s.opts.With {
-		f, err := source.Open(path, nil)
-		if err != nil {
-			return err
-		}
-		err = s.read(f)
-		f.Close()
-		if err != nil {
+		if err := source.With(path, s.read); err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ func Open(path string, stdin io.Reader) (*File, error) {
 		if stdin == nil {
 			stdin = os.Stdin
 		}
-		return New("stdin", stdin)
+		return New(NameOf(path), stdin)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -51,6 +51,24 @@ func Open(path string, stdin io.Reader) (*File, error) {
 		f.Size = info.Size()
 	}
 	return f.start(file)
+}
+
+// NameOf returns what messages call a path.
+func NameOf(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}
+
+// With opens a path, hands it to read and closes it.
+func With(path string, read func(*File) error) error {
+	f, err := Open(path, nil)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return read(f)
 }
 
 // New reads from r, which it does not close. name is for messages.

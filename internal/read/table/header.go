@@ -4,6 +4,7 @@
 package table
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -117,6 +118,18 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 		return t, t.Expect(layout)
 	}
 	return nil, nil
+}
+
+// With opens a table of the given layout and hands it to read. A file that is no such
+// table gives the error otherwise.
+func With(path string, layout *Layout, otherwise *input.Error, read func(*Table) error) error {
+	return source.With(path, func(f *source.File) error {
+		t, err := Find(f, layout, Options{})
+		if t == nil || err != nil {
+			return cmp.Or(err, error(otherwise.At(path, 0)))
+		}
+		return read(t)
+	})
 }
 
 // Explain says why a file is none of the layouts, or returns nil if it does not look
@@ -294,6 +307,16 @@ func (t *Table) Column(name string) Column {
 		panic("table: the layout has no column " + name)
 	}
 	return c
+}
+
+// First returns the first of some columns of the layout that the file has, or an absent one.
+func (t *Table) First(names ...string) Column {
+	for _, name := range names {
+		if c := t.Column(name); c.Exists() {
+			return c
+		}
+	}
+	return Whole
 }
 
 // Others returns the titled columns that the layout does not name.

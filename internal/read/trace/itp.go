@@ -10,7 +10,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
@@ -57,34 +56,30 @@ var throughputTable = &table.Layout{Format: "throughputs", Cluster: true, Requir
 // Throughputs reads a folder of ElasticFlow's tables: MODEL.csv has a row for
 // each global batch size and a column for each number of GPUs.
 func Throughputs(dir string) (model.Throughputs, error) {
+	const remedy = "give the folder that holds a CSV file for each model"
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, input.Errorf("not a folder that can be read").At(dir, 0).Fix("give the folder that holds a CSV file for each model")
+		return nil, input.Errorf("not a folder that can be read").At(dir, 0).Fix(remedy)
 	}
 	all := model.Throughputs{}
 	for _, e := range entries {
-		if ext := filepath.Ext(e.Name()); strings.EqualFold(ext, ".csv") && !strings.HasPrefix(e.Name(), ".") {
-			if err := addThroughputs(all, strings.TrimSuffix(e.Name(), ext), filepath.Join(dir, e.Name())); err != nil {
-				return nil, err
-			}
+		ext := filepath.Ext(e.Name())
+		if !strings.EqualFold(ext, ".csv") || strings.HasPrefix(e.Name(), ".") {
+			continue
+		}
+		add := func(t *table.Table) error { return addThroughputs(all, strings.TrimSuffix(e.Name(), ext), t) }
+		otherwise := input.Errorf("not a throughput table").Fix("its header must be like global_batch_size,1,2,4,8")
+		if err := table.With(filepath.Join(dir, e.Name()), throughputTable, otherwise, add); err != nil {
+			return nil, err
 		}
 	}
 	if len(all) == 0 {
-		return nil, input.Errorf("the folder holds no throughput tables").At(dir, 0).Fix("give the folder that holds a CSV file for each model")
+		return nil, input.Errorf("the folder holds no throughput tables").At(dir, 0).Fix(remedy)
 	}
 	return all, nil
 }
 
-func addThroughputs(all model.Throughputs, name, path string) error {
-	f, err := source.Open(path, nil)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	t, err := table.Find(f, throughputTable, table.Options{})
-	if t == nil || err != nil {
-		return cmp.Or(err, error(input.Errorf("not a throughput table").At(path, 0).Fix("its header must be like global_batch_size,1,2,4,8")))
-	}
+func addThroughputs(all model.Throughputs, name string, t *table.Table) error {
 	counts := t.Others()
 	for t.Next() {
 		var curve model.SpeedCurve

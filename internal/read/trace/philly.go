@@ -50,27 +50,21 @@ func ReadPhilly(f *source.File, opts table.Options) (*model.Document, error) {
 	stream := jsondoc.New(f)
 	var jobs collect.Jobs
 	jobs.Dated = true
-	err := stream.All(func() error {
-		return stream.Array(func() error {
-			var record phillyJob
-			if err := stream.Decode(&record); err != nil {
-				return err
-			}
-			job, skip, err := record.job(&jobs, parse.Calendar{Zone: opts.TimeZone})
-			switch {
-			case err != nil && !opts.SkipBadRows:
-				return input.From(err).In("job " + record.ID)
-			case err != nil:
-				jobs.Skip("bad time", 0)
-			case skip != "":
-				jobs.Skip(skip, 0)
-			default:
-				return jobs.Add(job, len(jobs.Jobs))
-			}
-			return nil
-		})
-	})
-	if err != nil {
+	add := func(record *phillyJob) error {
+		job, skip, err := record.job(&jobs, parse.Calendar{Zone: opts.TimeZone})
+		switch {
+		case err != nil && !opts.SkipBadRows:
+			return input.From(err).In("job " + record.ID)
+		case err != nil:
+			jobs.Skip("bad time", 0)
+		case skip != "":
+			jobs.Skip(skip, 0)
+		default:
+			return jobs.Add(job, len(jobs.Jobs))
+		}
+		return nil
+	}
+	if err := stream.All(func() error { return jsondoc.Items(stream, add) }); err != nil {
 		return nil, err
 	}
 	jobs.Note("A job runs once, for as long as all its attempts together, on as many GPUs as its first attempt had.")

@@ -17,16 +17,11 @@ import (
 
 // Load reads the one document in a file, or in stdin if the path is "-".
 func Load(path string, stdin io.Reader) (Value, error) {
-	f, err := source.Open(path, stdin)
+	text, err := source.ReadAll(path, stdin)
 	if err != nil {
 		return Value{}, err
 	}
-	defer f.Close()
-	text, err := f.Text()
-	if err != nil {
-		return Value{}, err
-	}
-	return Parse(f.Name, text)
+	return Parse(source.NameOf(path), text)
 }
 
 // Parse reads text that must hold exactly one document.
@@ -45,7 +40,7 @@ func Parse(file, text string) (Value, error) {
 
 // ParseAll reads every document that is not empty. In the trees it returns,
 // aliases and merge keys are resolved, no key occurs twice in a mapping, and
-// the limits on nesting and aliases hold, so they are safe to walk or Decode.
+// the limits on nesting and aliases hold, so they are safe to walk.
 func ParseAll(file, text string) ([]Value, error) { return parseAfter(file, text, 0) }
 
 // parseAfter is ParseAll for text that comes after some lines of its file.
@@ -64,9 +59,11 @@ func parseAfter(file, text string, lines int) ([]Value, error) {
 	var docs []Value
 	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&doc)
+		if errors.Is(err, io.EOF) {
 			return docs, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, syntaxError(file, text, lines, err)
 		}
 		if _, err := r.resolve(&doc, 0); err != nil {
@@ -81,7 +78,7 @@ func parseAfter(file, text string, lines int) ([]Value, error) {
 // inAnotherFormat is the remedy for a document that is too large.
 const inAnotherFormat = "give jobs or nodes as CSV, or Kubernetes objects as `kubectl get -o json` prints them"
 
-var errorLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
+var errorLine = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?([^\n]*)`)
 
 func syntaxError(file, text string, before int, err error) error {
 	line, cause := 0, err.Error()

@@ -148,17 +148,6 @@ func (v Value) Texts() ([]string, error) {
 	return texts, err
 }
 
-// Decode fills a struct by its yaml tags, ignoring keys that it lacks.
-func (v Value) Decode(into any) error {
-	if !v.Exists() {
-		return nil
-	}
-	if err := v.Node.Decode(into); err != nil {
-		return syntaxError(v.File, "", 0, err)
-	}
-	return nil
-}
-
 func (v Value) kind() string {
 	switch {
 	case v.IsMapping():

@@ -83,7 +83,7 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 		}
 	}
 	noteIgnored(t, workloadColumns)
-	if !t.Column("gpus").Exists() && !t.Column("cpus").Exists() && !t.Column("memory").Exists() {
+	if !t.First("gpus", "cpus", "memory").Exists() {
 		t.Note("The table has no gpus, cpus or memory column, so its jobs ask for nothing.")
 	}
 	if c := t.Column("instances"); c.Exists() && !strings.EqualFold(c.Title(), "instances") {
