@@ -87,7 +87,8 @@ func (j *Job) OpenAt(at Time) bool {
 		return false
 	}
 	extra := *j.Extra
-	j.Submit, extra.Hold, j.Extra = at, max(0, j.Eligible()-at), &extra
+	extra.Hold = max(0, j.Eligible()-at)
+	j.Submit, j.Extra = at, &extra
 	if ran := at - r.Start; ran > 0 {
 		extra.Hold, extra.Recorded = 0, &Recorded{Start: at, Nodes: r.Nodes, Carried: true, Done: r.Done + ran}
 		if j.Duration < Never {

@@ -53,7 +53,8 @@ func (m Match) holds(labels map[string]string) bool {
 	value, has := labels[m.Key]
 	switch m.Op {
 	case Tolerates:
-		return !has || !slices.ContainsFunc(strings.Split(value, ","), func(taint string) bool { return !m.tolerates(taint) })
+		repels := func(taint string) bool { return !m.tolerates(taint) }
+		return !has || !slices.ContainsFunc(strings.Split(value, ","), repels)
 	case Above, Below:
 		n, err := strconv.Atoi(value)
 		bound, boundErr := strconv.Atoi(strings.Join(m.Values, ","))

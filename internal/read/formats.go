@@ -1,6 +1,7 @@
 package read
 
 import (
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/katib"
 	"github.com/rehearse/rehearse/internal/read/kubernetes"
@@ -42,9 +43,12 @@ var formats = []format{
 	{matchText: ray.MatchCluster, readText: ray.ReadCluster},
 	{matchText: kubernetes.MatchJSON, readText: kubernetes.ReadJSON},
 
-	{matchYAML: katib.Match, readYAML: func(docs []yamldoc.Value, _ *yamldoc.Pieces, _ table.Options) (*model.Document, error) {
-		return nil, katib.NotAWorkload(docs[0].File)
-	}},
+	{matchYAML: katib.Match, readYAML: refuseExperiment},
 	{matchYAML: native.MatchYAML, readYAML: native.ReadYAML},
 	{matchYAML: kubernetes.MatchYAML, readYAML: kubernetes.ReadYAML},
+}
+
+func refuseExperiment(docs []yamldoc.Value, _ *yamldoc.Pieces, _ table.Options) (*model.Document, error) {
+	return nil, input.Errorf("this is a Katib Experiment, which lists neither nodes nor jobs").At(docs[0].File, 0).
+		Fix("give it to `rehearse tune`, with --simulate to run nothing, or use --set experiment=FILE")
 }

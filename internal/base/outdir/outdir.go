@@ -132,7 +132,8 @@ func write(ctx context.Context, dir string, files []File, lasting bool) error {
 		if err != nil {
 			return err
 		}
-		names, staged[f.Name], sums[f.Name] = append(names, f.Name), temp, []string{sum}
+		names = append(names, f.Name)
+		staged[f.Name], sums[f.Name] = temp, []string{sum}
 	}
 	if err := m.check(dir, names); err != nil {
 		return err
@@ -157,10 +158,13 @@ func write(ctx context.Context, dir string, files []File, lasting bool) error {
 		}
 		if lasting || slices.Contains(m.Lasting, name) {
 			sums[name] = m.Files[name]
-		} else if ours, _ := m.owns(dir, name); ours { // any other is the user's now
-			if err := os.Remove(filepath.Join(dir, name)); err != nil {
-				return err
-			}
+			continue
+		}
+		if ours, _ := m.owns(dir, name); !ours { // it has become the user's
+			continue
+		}
+		if err := os.Remove(filepath.Join(dir, name)); err != nil {
+			return err
 		}
 	}
 	m.Files = sums
@@ -168,7 +172,8 @@ func write(ctx context.Context, dir string, files []File, lasting bool) error {
 }
 
 func (m *manifest) save(ctx context.Context, dir string) error {
-	return Replace(ctx, filepath.Join(dir, manifestName), func(w io.Writer) error { return json.NewEncoder(w).Encode(m) })
+	encode := func(w io.Writer) error { return json.NewEncoder(w).Encode(m) }
+	return Replace(ctx, filepath.Join(dir, manifestName), encode)
 }
 
 // Replace writes one file, which appears whole or not at all. The caller has
@@ -186,8 +191,9 @@ func Replace(ctx context.Context, path string, write func(io.Writer) error) erro
 
 // stage writes a file under a temporary name and flushes it to the disk.
 func stage(ctx context.Context, dir string, f File) (temp, sum string, err error) {
+	temp = filepath.Join(dir, "."+f.Name+"."+rand.Text()+".tmp")
 	// Unlike os.CreateTemp, this leaves the permissions to the user's umask.
-	file, err := os.OpenFile(filepath.Join(dir, "."+f.Name+"."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", "", err
 	}
@@ -199,10 +205,10 @@ func stage(ctx context.Context, dir string, f File) (temp, sum string, err error
 			err = step()
 		}
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", "", errors.Join(fmt.Errorf("writing %s: %w", filepath.Join(dir, f.Name), err), os.Remove(file.Name()))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", "", errors.Join(fmt.Errorf("writing %s: %w", filepath.Join(dir, f.Name), err), os.Remove(temp))
 	}
-	return file.Name(), hex.EncodeToString(hash.Sum(nil)), nil
+	return temp, hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 type interruptible struct {

@@ -51,8 +51,8 @@ func Join(items []string) string {
 	written := make([]string, len(items))
 	for i, item := range items {
 		written[i] = item
-		isLoneBlank := item == "" && len(items) == 1
-		if isLoneBlank || strings.ContainsAny(item, ",|;") || strings.HasPrefix(item, `"`) || item != strings.TrimSpace(item) {
+		isOdd := strings.HasPrefix(item, `"`) || item != strings.TrimSpace(item) || item == "" && len(items) == 1
+		if isOdd || strings.ContainsAny(item, ",|;") {
 			written[i] = `"` + strings.ReplaceAll(item, `"`, `""`) + `"`
 		}
 	}

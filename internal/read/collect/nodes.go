@@ -27,13 +27,14 @@ func (b *Nodes) Add(name string, t model.NodeType) error {
 		b.index, b.seen = map[string]int{}, map[string]bool{}
 	}
 	r := t.Resources
-	key := fmt.Sprintf("%d %d %d %v %q %q %q %v %v %d", r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot, t.Weight)
-	i, ok := b.index[key]
-	if !ok {
+	key := fmt.Sprintf("%d %d %d %v %q %q %q %v %v %d",
+		r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot, t.Weight)
+	if _, ok := b.index[key]; !ok {
 		t.Count, t.Members = 0, nil
-		i, b.index[key], b.types = len(b.types), len(b.types), append(b.types, t)
+		b.index[key] = len(b.types)
+		b.types = append(b.types, t)
 	}
-	b.last = i
+	b.last = b.index[key]
 	return b.AddLikeLast(name)
 }
 
@@ -58,7 +59,8 @@ func (b *Nodes) AddLikeLast(name string) error {
 // members' common prefix. Groups that would share a name add to it whichever of
 // GPU model, GPUs, CPUs and memory differ among them, and last all but the largest a number.
 func (b *Nodes) Types() []model.NodeType {
-	b.types = slices.DeleteFunc(b.types, func(t model.NodeType) bool { return t.Count == 0 }) // its only node was refused
+	// A type is empty if its only node was refused.
+	b.types = slices.DeleteFunc(b.types, func(t model.NodeType) bool { return t.Count == 0 })
 	for i := range b.types {
 		t := &b.types[i]
 		if prefix := commonPrefix(t.Members); prefix != "" {

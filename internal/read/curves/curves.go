@@ -4,7 +4,6 @@ package curves
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/tuning/training"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -23,7 +23,7 @@ type Set struct {
 	Metric  string
 	Columns []string
 	Rows    []Row
-	Notes   []string
+	Notes   collect.Notes
 }
 
 // Row is one configuration and its curve, whose Point is not yet set.
@@ -56,7 +56,7 @@ func Read(path, metric string, numeric []string) (*Set, error) {
 // In places the curves in a search space, with notes on what that assumed. where
 // is a list of COLUMN=VALUE that rows must meet. The parameter numbered budget, if
 // any, needs no column.
-func (s *Set) In(space tune.Space, budget int, where string) (curves []training.Curve, notes []string, err error) {
+func (s *Set) In(space tune.Space, budget int, where string) ([]training.Curve, []string, error) {
 	rows, err := s.choose(where)
 	if err != nil {
 		return nil, nil, err
@@ -78,33 +78,37 @@ func (s *Set) In(space tune.Space, budget int, where string) (curves []training.
 			continue
 		}
 		// Curves of different tasks in one table must not be searched as one.
-		if first := slices.Min(slices.Collect(maps.Keys(values))); sameTitle(name, "workload") || sameTitle(name, "task") || sameTitle(name, "dataset") {
+		if sameTitle(name, "workload") || sameTitle(name, "task") || sameTitle(name, "dataset") {
+			first := slices.Min(slices.Collect(maps.Keys(values)))
 			return nil, nil, input.Errorf("the curves are of %d different values of %s", len(values), name).At(s.File, 0).
 				Fix("choose one, as in trial.where=%s=%s", name, first)
 		}
 		ignored = append(ignored, name)
 	}
+	var curves []training.Curve
 	for _, r := range rows {
 		r.Point, err = s.place(r, space, budget, columns)
 		if err != nil {
 			return nil, nil, err
-		} else if r.Point != nil {
+		}
+		if r.Point != nil {
 			curves = append(curves, r.Curve)
 		}
 	}
 	if len(curves) == 0 {
 		return nil, nil, input.Errorf("none of the %d configurations is inside the experiment's search space", len(rows)).At(s.File, 0)
 	}
-	notes = slices.Clone(s.Notes)
+	notes := slices.Clone(s.Notes)
 	if left := len(rows) - len(curves); left > 0 {
-		notes = append(notes, fmt.Sprintf("%d of the %d recorded configurations are outside the search space and are left out.", left, len(rows)))
+		notes.Note("%d of the %d recorded configurations are outside the search space and are left out.", left, len(rows))
 	}
-	if longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) }).Length; longest < 1 {
-		notes = append(notes, fmt.Sprintf("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.", longest))
+	longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) })
+	if longest.Length < 1 {
+		notes.Note("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.", longest.Length)
 	}
 	slices.Sort(ignored)
 	if ignored != nil {
-		notes = append(notes, fmt.Sprintf("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", ")))
+		notes.Note("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", "))
 	}
 	return curves, notes, nil
 }
@@ -117,7 +121,8 @@ func (s *Set) choose(where string) ([]Row, error) {
 		if c < 0 {
 			return nil, input.Unknown("column", name, s.Columns).In("trial.where")
 		}
-		rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !sameValue(r.Values[c], strings.TrimSpace(value)) })
+		differs := func(r Row) bool { return !sameValue(r.Values[c], strings.TrimSpace(value)) }
+		rows = slices.DeleteFunc(slices.Clone(rows), differs)
 		if len(rows) == 0 {
 			return nil, input.Errorf("no configuration has %s", parse.Quote(condition)).In("trial.where")
 		}

@@ -1,7 +1,6 @@
 package curves
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,9 +52,11 @@ func readRun(dir string) (*Set, error) {
 			if budget >= 0 {
 				row.Length = added[end.ID].Point[budget] / full
 			}
-			row.Times, row.Duration, row.Fails = []model.Time{}, end.Took, end.State == tune.Failed
+			row.Times, row.Duration = []model.Time{}, end.Took
+			row.Fails = end.State == tune.Failed
 			for _, report := range end.Reports {
-				row.Scores, row.Times = append(row.Scores, float64(report.Score)), append(row.Times, min(max(report.After, 0), end.Took))
+				row.Scores = append(row.Scores, float64(report.Score))
+				row.Times = append(row.Times, min(max(report.After, 0), end.Took))
 			}
 			set.Rows = append(set.Rows, row)
 		}
@@ -64,7 +65,7 @@ func readRun(dir string) (*Set, error) {
 		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
 	}
 	if len(cutShort) > 0 {
-		set.Notes = append(set.Notes, fmt.Sprintf("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", len(cutShort)))
+		set.Notes.Note("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", len(cutShort))
 	}
 	return set, err
 }

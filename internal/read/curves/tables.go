@@ -2,7 +2,6 @@ package curves
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -78,7 +77,8 @@ func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) er
 	points, untrained := make([][]point, len(s.Rows)), 0
 	for t.Next() {
 		p := point{step: table.Value(t, step, parse.Number), score: math.NaN(), line: t.Line()}
-		if text := strings.ToLower(strings.TrimLeft(t.Raw(score), "+-")); !t.Blank(score) && text != "nan" && text != "inf" && text != "infinity" {
+		text := strings.ToLower(strings.TrimLeft(t.Raw(score), "+-"))
+		if !t.Blank(score) && text != "nan" && text != "inf" && text != "infinity" {
 			p.score = table.Value(t, score, readScore)
 		}
 		if clock.Exists() {
@@ -97,7 +97,7 @@ func (s *Set) readCurves(t *table.Table, rowOf map[string]int, metric string) er
 		return err
 	}
 	if untrained > 0 {
-		s.Notes = append(s.Notes, "Step 0 of each recorded curve is taken to be before training, and is not reported.")
+		s.Notes.Note("Step 0 of each recorded curve is taken to be before training, and is not reported.")
 	}
 	return s.takePoints(t.Name(), points, clock.Exists())
 }
@@ -143,8 +143,9 @@ func (s *Set) takePoints(file string, points [][]point, timed bool) error {
 	s.Rows = slices.DeleteFunc(s.Rows, func(r Row) bool { return r.Scores == nil })
 	if len(s.Rows) == 0 {
 		return input.Errorf("no curve has a step after 0").At(file, 0)
-	} else if len(s.Rows) < listed {
-		s.Notes = append(s.Notes, fmt.Sprintf("%d recorded configurations have no curve and are left out.", listed-len(s.Rows)))
+	}
+	if len(s.Rows) < listed {
+		s.Notes.Note("%d recorded configurations have no curve and are left out.", listed-len(s.Rows))
 	}
 	return nil
 }

@@ -7,10 +7,19 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
+
+// Resembles reports whether a file's head opens with one of the given brackets and has all the keys.
+func Resembles(head, brackets string, keys ...string) bool {
+	lacks := func(key string) bool { return !strings.Contains(head, `"`+key+`"`) }
+	head = strings.TrimSpace(head)
+	return head != "" && strings.Contains(brackets, head[:1]) && !slices.ContainsFunc(keys, lacks)
+}
 
 // Stream is a position in a JSON file.
 type Stream struct {

@@ -34,12 +34,6 @@ func isExperiment(doc yamldoc.Value) bool {
 	return kind == "Experiment"
 }
 
-// NotAWorkload directs a user who gave an Experiment where nodes or jobs belong.
-func NotAWorkload(file string) error {
-	return input.Errorf("this is a Katib Experiment, which lists neither nodes nor jobs").At(file, 0).
-		Fix("give it to `rehearse tune`, with --simulate to run nothing, or use --set experiment=FILE")
-}
-
 // Load reads the Experiment in a file, or in stdin if the path is "-". Other
 // Kubernetes objects may stand beside it.
 func Load(path string, stdin io.Reader) (*File, error) {
@@ -72,7 +66,8 @@ func Parse(name, text string) (*File, error) {
 	}
 	if len(found) == 0 && len(kinds) > 0 {
 		misspelt, _ := input.Nearest("Experiment", kinds)
-		return nil, input.Errorf("the file holds a %s, but no object of kind Experiment", parse.Quote(cmp.Or(misspelt, kinds[0]))).
+		held := parse.Quote(cmp.Or(misspelt, kinds[0]))
+		return nil, input.Errorf("the file holds a %s, but no object of kind Experiment", held).
 			At(name, 0).Fix("give a Katib Experiment")
 	}
 	if len(found) != 1 {
@@ -111,6 +106,11 @@ type reader struct {
 
 func (r *reader) note(format string, args ...any) {
 	r.Spec.Notes = append(r.Spec.Notes, fmt.Sprintf(format, args...))
+}
+
+// noteOnTrials adds a note that matters only where trials really run.
+func (r *reader) noteOnTrials(format string, args ...any) {
+	r.Spec.Template.Notes = append(r.Spec.Template.Notes, fmt.Sprintf(format, args...))
 }
 
 func (r *reader) required(v yamldoc.Value) string {
@@ -196,7 +196,8 @@ func (r *reader) objective(v yamldoc.Value) {
 	strategies := map[string]experiment.Strategy{}
 	for _, item := range r.List(v.Get("metricStrategies")) {
 		r.Fail(item.Only("name", "value"))
-		strategies[r.required(item.Get("name"))] = experiment.Strategy(r.choice(item.Get("value"), "", "min", "max", "latest"))
+		name := r.required(item.Get("name"))
+		strategies[name] = experiment.Strategy(r.choice(item.Get("value"), "", "min", "max", "latest"))
 	}
 	metric := func(name string) experiment.Metric {
 		return experiment.Metric{Name: name, Strategy: cmp.Or(strategies[name], usual)}
@@ -235,7 +236,8 @@ func (r *reader) parameters(v yamldoc.Value) {
 			Min: r.Text(space.Get("min")), Max: r.Text(space.Get("max")), Step: r.Text(space.Get("step")),
 			List: r.Texts(space.Get("list")), Distribution: tune.Distribution(r.Text(space.Get("distribution"))),
 		}
-		r.Spec.Search.Parameters, r.places["parameters."+p.Name] = append(r.Spec.Search.Parameters, p), item
+		r.Spec.Search.Parameters = append(r.Spec.Search.Parameters, p)
+		r.places["parameters."+p.Name] = item
 	}
 }
 
@@ -245,7 +247,9 @@ func (r *reader) collector(v yamldoc.Value) {
 	r.Fail(from.Only("fileSystemPath", "filter", "httpGet"))
 	r.Fail(from.Get("fileSystemPath").Only("path", "kind", "format"))
 	r.Fail(from.Get("filter").Only("metricsFormat"))
-	switch kind := r.choice(v.Get("collector", "kind"), "StdOut", "StdOut", "File", "TensorFlowEvent", "PrometheusMetric", "Custom", "Push", "None"); kind {
+	kinds := []string{"StdOut", "File", "TensorFlowEvent", "PrometheusMetric", "Custom", "Push", "None"}
+	kind := r.choice(v.Get("collector", "kind"), "StdOut", kinds...)
+	switch kind {
 	case "StdOut":
 	case "File":
 		c.Path = cmp.Or(r.Text(from.Get("fileSystemPath", "path")), "/var/log/katib/metrics.log")
@@ -263,7 +267,8 @@ func (r *reader) collector(v yamldoc.Value) {
 		r.Fail(formats.Wrap(err))
 		c.Patterns = append(c.Patterns, pattern)
 	}
-	if name := r.Spec.Objective.Name; c.Fault == nil && !c.JSON && c.Patterns == nil && regexp.MustCompile(`[^\w|-]`).MatchString(name) {
+	name := r.Spec.Objective.Name
+	if c.Fault == nil && !c.JSON && c.Patterns == nil && regexp.MustCompile(`[^\w|-]`).MatchString(name) {
 		c.Fault = v.Errorf("Katib's usual name=value pattern can never match the metric %s", parse.Quote(name)).
 			Fix("use only letters, digits, _, - and | in its name, or set source.filter.metricsFormat")
 	}

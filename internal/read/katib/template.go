@@ -2,7 +2,6 @@ package katib
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/quantity"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
@@ -54,7 +54,7 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 		r.Fail(v.Get("primaryContainerName").Wrap(input.Unknown("container", primary, names)))
 	}
 	if len(names) > 1 || t.Request.Size() > 1 {
-		t.Notes = append(t.Notes, "A local trial is one process of the primary container; other containers and replicas are not started.")
+		r.noteOnTrials("A local trial is one process of the primary container; other containers and replicas are not started.")
 	}
 }
 
@@ -174,7 +174,7 @@ func (r *reader) container(c yamldoc.Value) {
 	for _, item := range r.List(c.Get("env")) {
 		name := r.required(item.Get("name"))
 		if item.Get("valueFrom").Exists() {
-			t.Notes = append(t.Notes, fmt.Sprintf("The variable %s comes from the cluster; trials get it from your environment.", parse.Quote(name)))
+			r.noteOnTrials("The variable %s comes from the cluster; trials get it from your environment.", parse.Quote(name))
 			continue
 		}
 		value := strings.NewReplacer(references...).Replace(r.Text(item.Get("value")))
@@ -193,7 +193,7 @@ func (r *reader) container(c yamldoc.Value) {
 	}
 	for _, key := range []string{"envFrom", "volumeMounts", "workingDir"} {
 		if c.Get(key).Exists() {
-			t.Notes = append(t.Notes, fmt.Sprintf("The container's %s is ignored; trials run in your directory and environment.", key))
+			r.noteOnTrials("The container's %s is ignored; trials run in your directory and environment.", key)
 		}
 	}
 	if asked, err := resources(c); err == nil {
@@ -233,32 +233,24 @@ func (r *reader) request(p pod) error {
 
 // resources reads a container's requests, for which its limits stand in.
 func resources(c yamldoc.Value) (model.Resources, error) {
+	var r yamldoc.Reader
 	var asked model.Resources
-	for _, v := range []yamldoc.Value{c.Get("resourcesPerNode", "limits"), c.Get("resourcesPerNode", "requests"), c.Get("resources", "limits"), c.Get("resources", "requests")} {
-		fields, err := v.Fields()
-		for _, f := range fields {
-			var amount model.Amount
+	for _, v := range []yamldoc.Value{c.Get("resourcesPerNode"), c.Get("resources")} {
+		for _, f := range slices.Concat(r.Fields(v.Get("limits")), r.Fields(v.Get("requests"))) {
 			switch {
 			case f.Key == "cpu":
-				asked.CPU, err = yamldoc.As(f.Value, quantity.Amount, 0)
+				asked.CPU = yamldoc.Read(&r, f.Value, quantity.Amount, 0)
 			case f.Key == "memory":
-				asked.Memory, err = yamldoc.As(f.Value, quantity.Whole[model.Bytes], 0)
+				asked.Memory = yamldoc.Read(&r, f.Value, quantity.Whole[model.Bytes], 0)
 			case strings.HasSuffix(f.Key, "/gpu"):
-				asked.GPU, err = yamldoc.As(f.Value, quantity.Amount, 0)
+				asked.GPU = yamldoc.Read(&r, f.Value, quantity.Amount, 0)
 			case strings.Contains(f.Key, "/"): // an extended resource, not storage or huge pages
-				amount, err = yamldoc.As(f.Value, quantity.Amount, 0)
-				asked = asked.WithNamed(f.Key, amount)
-			}
-			if err != nil {
-				break
+				asked = asked.WithNamed(f.Key, yamldoc.Read(&r, f.Value, quantity.Amount, 0))
 			}
 		}
-		if err != nil {
-			return asked, err
-		}
 	}
-	if asked.GPU > model.One && asked.GPU%model.One != 0 {
-		return asked, c.Errorf("%v GPUs is neither a whole number nor a share of one", asked.GPU)
+	if collect.CheckGPU(asked.GPU) != nil {
+		r.Fail(c.Errorf("%v GPUs is neither a whole number nor a share of one", asked.GPU))
 	}
-	return asked, nil
+	return asked, r.Err
 }

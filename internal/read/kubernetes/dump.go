@@ -38,7 +38,10 @@ func (o *object) identity() identity {
 }
 
 func newDump(skipBad bool) *dump {
-	return &dump{skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{}, admittedWhole: map[string]string{}, seen: map[identity]bool{}}
+	return &dump{
+		skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{},
+		admittedWhole: map[string]string{}, seen: map[identity]bool{},
+	}
 }
 
 func (d *dump) add(o *object) (err error) {

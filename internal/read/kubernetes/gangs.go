@@ -41,7 +41,8 @@ func (d *dump) addWork() error {
 		if i, ok := open[p.gang]; ok && p.gang != "" && (groups[i][0].end == 0 || groups[i][0].end > p.created) {
 			groups[i] = append(groups[i], p)
 		} else {
-			open[p.gang], groups = len(groups), append(groups, []pod{p})
+			open[p.gang] = len(groups)
+			groups = append(groups, []pod{p})
 		}
 	}
 	for _, group := range groups {
@@ -56,13 +57,16 @@ func (d *dump) addGroup(group []pod) error {
 	// The pod with the most GPUs speaks for the gang in where it may run.
 	lead := slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.request.GPU(), b.request.GPU()) })
 	first, last := group[0], group[len(group)-1]
-	job := model.Job{ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: lead.request, Owner: d.Owner(lead.owner)}
+	job := model.Job{ID: cmp.Or(first.gang, first.id), Submit: first.created}
+	job.Request, job.Owner = lead.request, d.Owner(lead.owner)
 	recorded, placed := model.Recorded{}, true
 	var end model.Time
 	counts := map[*model.Request]int{}
 	var kinds []*model.Request
 	for _, p := range group {
-		recorded.Start, end, placed = max(recorded.Start, p.start, p.created), max(end, cmp.Or(p.end, model.Never)), placed && p.placed
+		recorded.Start = max(recorded.Start, p.start, p.created)
+		end = max(end, cmp.Or(p.end, model.Never))
+		placed = placed && p.placed
 		recorded.Nodes = append(recorded.Nodes, p.node)
 		if counts[p.request] == 0 {
 			kinds = append(kinds, p.request)
@@ -74,7 +78,7 @@ func (d *dump) addGroup(group []pod) error {
 		job.Duration = model.Never
 		d.endless++
 	}
-	job.Extra = (&model.Extra{Hold: last.created - first.created})
+	job.Extra = &model.Extra{Hold: last.created - first.created}
 	if placed {
 		job.Extra.Recorded = &recorded
 	}

@@ -11,9 +11,8 @@ import (
 
 // MatchJSON reports whether a file starts like Kubernetes objects in JSON.
 func MatchJSON(head string, _ table.Options) bool {
-	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
-	start := strings.TrimSpace(head)
-	return strings.IndexAny(start, "[{") == 0 && has("metadata") && (has("apiVersion") || has("allocatable") || has("containers"))
+	has := func(key string) bool { return jsondoc.Resembles(head, "[{", "metadata", key) }
+	return has("apiVersion") || has("allocatable") || has("containers")
 }
 
 // ReadJSON reads objects, lists of them and arrays of them, an object at a time.

@@ -11,6 +11,18 @@ import (
 	"github.com/rehearse/rehearse/internal/read/price"
 )
 
+// The labels in which clouds and device plugins say how a node is bought, and which GPU it has.
+var (
+	marketLabels = []string{
+		"karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority",
+	}
+	gpuModelLabels = []string{
+		"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator", "karpenter.k8s.aws/instance-gpu-name",
+		"amd.com/gpu.product-name", "k8s.amazonaws.com/accelerator",
+	}
+)
+
+// label returns the first of some labels or annotations that has a value.
 func (m *metadata) label(keys ...string) string {
 	for _, key := range keys {
 		if value := cmp.Or(m.Labels[key], m.Annotations[key]); value != "" {
@@ -23,7 +35,8 @@ func (m *metadata) label(keys ...string) string {
 func (d *dump) addNode(o *object) error {
 	m := &o.Metadata
 	hasReadiness := slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == "Ready" })
-	if cordoned, _ := parse.Bool(string(o.Spec.Unschedulable)); cordoned || hasReadiness && o.condition("Ready") == "" {
+	cordoned, _ := parse.Bool(string(o.Spec.Unschedulable))
+	if cordoned || hasReadiness && o.condition("Ready") == "" {
 		d.unusable++
 		return nil
 	}
@@ -47,10 +60,10 @@ func (d *dump) addNode(o *object) error {
 	// Nodes of one type differ by a few KiB, which should not part them.
 	t.Resources.Memory -= t.Resources.Memory % model.MiB
 	instance := m.label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
-	t.Spot = strings.EqualFold(m.label("karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority"), "spot") ||
+	t.Spot = strings.EqualFold(m.label(marketLabels...), "spot") ||
 		m.label("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible") == "true"
 	if t.Resources.GPU > 0 {
-		t.GPUModel = m.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator", "karpenter.k8s.aws/instance-gpu-name", "amd.com/gpu.product-name", "k8s.amazonaws.com/accelerator")
+		t.GPUModel = m.label(gpuModelLabels...)
 	}
 	for _, cloud := range []string{"aws", "gcp", "azure"} {
 		if machine, ok := price.Lookup(cloud, instance); ok {
@@ -94,8 +107,9 @@ func (d *dump) noteSharing(m *metadata, all amounts) {
 func labelsOf(o *object) map[string]string {
 	labels := map[string]string{}
 	for key, value := range o.Metadata.Labels {
+		endsKey := func(end string) bool { return strings.HasSuffix(key, end) }
 		own := key == model.Hostname || value == o.Metadata.Name ||
-			slices.ContainsFunc([]string{"node-id", "instance-id", "timestamp"}, func(end string) bool { return strings.HasSuffix(key, end) })
+			slices.ContainsFunc([]string{"node-id", "instance-id", "timestamp"}, endsKey)
 		if !own {
 			labels[key] = string(value)
 		}

@@ -109,7 +109,12 @@ func (o *object) kind() text {
 
 // ended reports whether a pod or a Job is over.
 func (o *object) ended() bool {
-	return o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed" || o.Status.CompletionTime != "" || o.condition("Complete", "Failed") != ""
+	return o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed" || o.jobEnd() != ""
+}
+
+// jobEnd returns when a Job ended, or "" if it has not.
+func (o *object) jobEnd() text {
+	return cmp.Or(o.Status.CompletionTime, o.condition("Complete", "Failed"))
 }
 
 // condition returns when a condition became true, or "" if it is not.

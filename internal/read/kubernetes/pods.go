@@ -113,7 +113,7 @@ func (d *dump) addJob(o *object) error {
 	completions, completionsErr := parse.Count(string(cmp.Or(o.Spec.Completions, o.Spec.Parallelism, "1")))
 	ts := times{cmp.Or(err, parallelismErr, completionsErr)}
 	p.job, p.count = p.id, min(parallelism, completions)
-	p.start, p.end = ts.of(o.Status.StartTime), ts.of(cmp.Or(o.Status.CompletionTime, o.condition("Complete", "Failed")))
+	p.start, p.end = ts.of(o.Status.StartTime), ts.of(o.jobEnd())
 	if m.label(kueueQueue) != "" {
 		p.gang, d.admittedWhole[p.id] = p.id, p.owner.Queue
 	}
@@ -131,8 +131,10 @@ func (d *dump) addJob(o *object) error {
 // newPod reads what pods and Jobs' templates have in common.
 func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error) {
 	m, ts := &o.Metadata, times{}
-	p := pod{id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1, created: ts.of(m.CreationTimestamp)}
-	p.of, p.ended = o.identity(), o.ended()
+	p := pod{
+		id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1,
+		of: o.identity(), created: ts.of(m.CreationTimestamp), ended: o.ended(),
+	}
 	priority, priorityErr := parse.Int(string(cmp.Or(spec.Priority, "0")))
 	if spec.Priority == "" && spec.PriorityClassName != "" {
 		d.Note("A Job names its priority class but not its value, so one whose pods are not in the file has priority 0.")
@@ -144,7 +146,7 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 		QOS: string(spec.PriorityClassName), Priority: priority, NonPreempting: spec.PreemptionPolicy == "Never",
 	}
 	needs, err := spec.needs()
-	if err = cmp.Or(err, ts.err, priorityErr); err != nil {
+	if err := cmp.Or(err, ts.err, priorityErr); err != nil {
 		return p, err
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
@@ -161,7 +163,8 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 	if len(spec.ResourceClaims) > 0 {
 		d.Note("Some pods get devices through DRA claims, which a dump of pods does not count; they have no GPUs here.")
 	}
-	if len(spec.Affinity.PodAffinity.Required)+len(spec.Affinity.PodAntiAffinity.Required)+len(spec.TopologySpreadConstraints) > 0 {
+	affinities := len(spec.Affinity.PodAffinity.Required) + len(spec.Affinity.PodAntiAffinity.Required)
+	if affinities+len(spec.TopologySpreadConstraints) > 0 {
 		d.Note("Affinity between pods and topology spread are not modelled.")
 	}
 	if len(spec.SchedulingGates) > 0 {
@@ -169,6 +172,11 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 	}
 	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: d.where(spec)})
 	return p, err
+}
+
+// operators has those of an affinity's expression. In and Exists are the zero value.
+var operators = map[text]model.MatchOp{
+	"NotIn": model.IsNot, "DoesNotExist": model.IsNot, "Gt": model.Above, "Lt": model.Below,
 }
 
 // where joins a pod's selector, required affinity and tolerations.
@@ -189,14 +197,13 @@ func (d *dump) where(spec *podSpec) []model.Selector {
 	for _, term := range spec.Affinity.NodeAffinity.Required.NodeSelectorTerms {
 		selector := slices.Clone(always)
 		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			match := model.Match{Key: string(e.Key)}
+			match := model.Match{Key: string(e.Key), Op: operators[e.Operator]}
 			if e.Key == "metadata.name" {
 				match.Key = model.Hostname
 			}
 			for _, value := range e.Values {
 				match.Values = append(match.Values, string(value))
 			}
-			match.Op = map[text]model.MatchOp{"NotIn": model.IsNot, "DoesNotExist": model.IsNot, "Gt": model.Above, "Lt": model.Below}[e.Operator]
 			selector = append(selector, match)
 		}
 		where = append(where, selector)

@@ -72,7 +72,8 @@ func checkAfter(jobs []model.Job) (int, error) {
 		}
 	}
 	if stuck := firstStuck(sets); stuck != nil {
-		return stuck.job, input.Errorf("job %q can never start, because `after` goes round in a circle", jobs[stuck.job].ID)
+		id := jobs[stuck.job].ID
+		return stuck.job, input.Errorf("job %q can never start, because `after` goes round in a circle", id)
 	}
 	return 0, nil
 }

@@ -41,7 +41,7 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "price":
 		var dollars float64
 		dollars, err = parse.Number(strings.TrimPrefix(value, "$"))
-		t.Price = (&model.Price{PerHour: model.Dollars(dollars)})
+		t.Price = &model.Price{PerHour: model.Dollars(dollars)}
 		if dollars > 1e9 {
 			err = input.Errorf("%s is too large", parse.Quote(value)).Fix("write dollars for one node and hour")
 		}

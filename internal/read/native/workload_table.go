@@ -150,7 +150,11 @@ func requestCache(t *table.Table) *table.Cache[*model.Request] {
 	gpu, cpu, memory := t.Column("gpus"), t.Column("cpus"), t.Column("memory")
 	instances, layout, models := t.Column("instances"), t.Column("strategy"), t.Column("gpu_model")
 	return table.NewCache(t, func() *model.Request {
-		one := model.Resources{GPU: table.Optional(t, gpu, gpus, 0), CPU: table.Optional(t, cpu, parse.Amount, 0), Memory: t.Bytes(memory, 1)}
+		one := model.Resources{
+			GPU:    table.Optional(t, gpu, gpus, 0),
+			CPU:    table.Optional(t, cpu, parse.Amount, 0),
+			Memory: t.Bytes(memory, 1),
+		}
 		if isTiny(one.Memory) {
 			t.Note(bareMemoryNote)
 		}
@@ -172,7 +176,8 @@ func listCell(t *table.Table, c table.Column, text string) []string {
 }
 
 func ownerCache(t *table.Table) *table.Cache[*model.Owner] {
-	queue, user, account, qos, priority := t.Column("queue"), t.Column("user"), t.Column("account"), t.Column("qos"), t.Column("priority")
+	queue, priority := t.Column("queue"), t.Column("priority")
+	user, account, qos := t.Column("user"), t.Column("account"), t.Column("qos")
 	return table.NewCache(t, func() *model.Owner {
 		return t.Owner(model.Owner{
 			Queue: t.Text(queue), User: t.Text(user), Account: t.Text(account), QOS: t.Text(qos),

@@ -81,8 +81,8 @@ var machines = sync.OnceValue(func() map[key]Machine {
 			}
 		}
 		all[key{cell("cloud"), strings.ToLower(cell("instance_type"))}] = Machine{
-			Region: cell("region"), CPUs: int(number("vcpus")), Memory: model.Bytes(number("memory_gib") * float64(model.GiB)),
-			GPUs: int(number("gpus")), GPUModel: cell("gpu_model"),
+			Region: cell("region"), CPUs: int(number("vcpus")), GPUs: int(number("gpus")), GPUModel: cell("gpu_model"),
+			Memory:   model.Bytes(number("memory_gib") * float64(model.GiB)),
 			onDemand: price("on-demand", "on_demand"), spot: price("spot", "spot"),
 		}
 	}

@@ -18,16 +18,17 @@ import (
 const defaultMaxWorkers = 2
 
 var (
-	topKeys = strings.Fields(`cluster_name max_workers upscaling_speed idle_timeout_minutes provider auth docker head_node_type
-		available_node_types file_mounts cluster_synced_files file_mounts_sync_continuously rsync_exclude rsync_filter metadata
-		initialization_commands setup_commands head_setup_commands worker_setup_commands head_start_ray_commands
-		worker_start_ray_commands no_restart min_workers`)
+	topKeys = strings.Fields(`cluster_name max_workers upscaling_speed idle_timeout_minutes provider auth docker
+		head_node_type available_node_types file_mounts cluster_synced_files file_mounts_sync_continuously
+		rsync_exclude rsync_filter metadata initialization_commands setup_commands head_setup_commands
+		worker_setup_commands head_start_ray_commands worker_start_ray_commands no_restart min_workers`)
 	oldKeys = strings.Fields(`head_node worker_nodes initial_workers target_utilization_fraction autoscaling_mode
 		worker_default_node_type`)
-	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels initialization_commands
-		worker_setup_commands docker`)
+	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels
+		initialization_commands worker_setup_commands docker`)
 
-	clusterKey  = regexp.MustCompile(`(?m)^["']?(available_node_types|head_node_type|head_node|cluster_name|provider)["']?\s*:|"(available_node_types|cluster_name)"\s*:\s*["{].*(?s:.*)"provider"\s*:`)
+	clusterKey = regexp.MustCompile(`(?m)^["']?(available_node_types|head_node_type|head_node|cluster_name|provider)` +
+		`["']?\s*:|"(available_node_types|cluster_name)"\s*:\s*["{].*(?s:.*)"provider"\s*:`)
 	placeholder = regexp.MustCompile(`(?m)^[^#\n]*\{[{%]`)
 	startFlag   = regexp.MustCompile(`--(num-cpus|num-gpus|memory|resources|labels)\b`)
 )
@@ -51,12 +52,13 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 	}
 	r := &clusterReader{reader: newReader("ray-cluster"), top: top}
 	r.Fail(top.Only(slices.Concat(topKeys, oldKeys)...))
-	r.cloud = r.Text(top.Get("provider", "type"))
+	provider := top.Get("provider", "type")
+	r.cloud = r.Text(provider)
 	if r.cloud == "" {
-		r.Fail(top.Get("provider", "type").Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
+		r.Fail(provider.Errorf("the provider is missing").Fix("add `provider: {type: aws}`, or gcp or azure"))
 	}
 	if cloud := strings.ToLower(strings.Trim(r.cloud, " .")); cloud != r.cloud && providerDefaults[cloud] != "" {
-		r.Fail(top.Get("provider", "type").Errorf("Ray knows no provider %s", parse.Quote(r.cloud)).Fix("write %s", cloud))
+		r.Fail(provider.Errorf("Ray knows no provider %s", parse.Quote(r.cloud)).Fix("write %s", cloud))
 	}
 	r.maxWorkers = yamldoc.Read(r, top.Get("max_workers"), parse.Count, defaultMaxWorkers)
 	if r.Err == nil {
@@ -90,7 +92,8 @@ ray_head_default: {resources: {CPU: 2}, node_config: {machineType: n1-standard-2
 ray_worker_small: {resources: {CPU: 2}, node_config: {machineType: n1-standard-2, scheduling: {preemptible: true}}}`,
 	"azure": `
 ray.head.default: {resources: {CPU: 2}, node_config: {azure_arm_parameters: {vmSize: Standard_D2s_v3}}}
-ray.worker.default: {resources: {CPU: 2}, node_config: {azure_arm_parameters: {vmSize: Standard_D2s_v3, priority: Spot}}}`,
+ray.worker.default: {resources: {CPU: 2},
+  node_config: {azure_arm_parameters: {vmSize: Standard_D2s_v3, priority: Spot}}}`,
 }
 
 func (r *clusterReader) readTypes() {
@@ -131,11 +134,13 @@ func (r *clusterReader) readTypes() {
 }
 
 func (r *clusterReader) readType(name string, v yamldoc.Value, head bool) {
-	t := model.NodeType{Name: name, Head: head, Max: r.maxWorkers, Labels: r.labels(v.Get("labels")), IdleTimeout: r.seconds(v.Get("idle_timeout_s"))}
+	t := model.NodeType{Name: name, Head: head, Max: r.maxWorkers}
+	t.Labels, t.IdleTimeout = r.labels(v.Get("labels")), r.seconds(v.Get("idle_timeout_s"))
 	if head {
 		t.Count, t.Max = 1, 0
 	}
-	t.Min, t.Max = yamldoc.Read(r, v.Get("min_workers"), parse.Count, 0), yamldoc.Read(r, v.Get("max_workers"), parse.Count, t.Max)
+	t.Min = yamldoc.Read(r, v.Get("min_workers"), parse.Count, 0)
+	t.Max = yamldoc.Read(r, v.Get("max_workers"), parse.Count, t.Max)
 	r.equip(&t, v.Get("node_config"), v.Get("resources"))
 	r.add(v, t)
 }
@@ -150,7 +155,8 @@ func (r *clusterReader) readOldTypes(defaults []yamldoc.Field) {
 		}
 		t := model.NodeType{Name: name, Head: true, Count: 1}
 		if i > 0 {
-			t = model.NodeType{Name: name, Min: yamldoc.Read(r, r.top.Get("min_workers"), parse.Count, 0), Max: r.maxWorkers}
+			t = model.NodeType{Name: name, Max: r.maxWorkers}
+			t.Min = yamldoc.Read(r, r.top.Get("min_workers"), parse.Count, 0)
 		}
 		r.equip(&t, config, config.Get("resources"))
 		r.add(config, t)
@@ -183,7 +189,8 @@ func (r *clusterReader) warn() {
 	if least > 0 {
 		r.Note("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. Set nodes.NAME.count to start with workers running.")
 	}
-	if old := slices.DeleteFunc(slices.Clone(oldKeys), func(key string) bool { return !r.top.Get(key).Exists() }); len(old) > 0 {
+	old := slices.DeleteFunc(slices.Clone(oldKeys), func(key string) bool { return !r.top.Get(key).Exists() })
+	if len(old) > 0 {
 		r.Note("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
 	}
 	for _, key := range []string{"head_start_ray_commands", "worker_start_ray_commands"} {

@@ -20,11 +20,14 @@ import (
 var kubeRayKind = regexp.MustCompile(`(?m)(^[ -]*|")kind"?\s*:\s*["']?Ray(Cluster|Job|Service)(List)?\b`)
 
 // clusterKeys says where each kind of object keeps its cluster, under spec.
-var clusterKeys = map[string][]string{"RayCluster": nil, "RayJob": {"rayClusterSpec"}, "RayService": {"rayClusterConfig"}}
+var clusterKeys = map[string][]string{
+	"RayCluster": nil, "RayJob": {"rayClusterSpec"}, "RayService": {"rayClusterConfig"},
+}
 
 // MatchKubeRay reports whether text holds a RayCluster, RayJob or RayService.
 func MatchKubeRay(head string, _ table.Options) bool {
-	return kubeRayKind.MatchString(head) && (strings.Contains(head, "headGroupSpec") || strings.Contains(head, "clusterSelector"))
+	hasCluster := strings.Contains(head, "headGroupSpec") || strings.Contains(head, "clusterSelector")
+	return hasCluster && kubeRayKind.MatchString(head)
 }
 
 // ReadKubeRay reads the one Ray cluster among a file's Kubernetes objects.
@@ -72,7 +75,8 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 			return min(yamldoc.Read(r, g.Get(key), parse.Count, fallback), math.MaxInt32)
 		}
 		hosts := max(min(count("numOfHosts", 1), input.MaxNodes), 1)
-		t := model.NodeType{Name: r.Text(g.Get("groupName")), Min: count("minReplicas", 0) * hosts, Max: count("maxReplicas", math.MaxInt32) * hosts}
+		t := model.NodeType{Name: r.Text(g.Get("groupName"))}
+		t.Min, t.Max = count("minReplicas", 0)*hosts, count("maxReplicas", math.MaxInt32)*hosts
 		t.Count = min(max(count("replicas", 0)*hosts, t.Min), t.Max)
 		if t.Name == "" {
 			r.Fail(g.Get("groupName").Errorf("the group has no name").Fix("every worker group needs one"))
@@ -102,7 +106,8 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 	r.set(options, "autoscaler", r.autoscaler(spec))
 	r.set(spec, "autoscaler.max_workers", maxWorkers)
 	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
-	r.set(options.Get("idleTimeoutSeconds"), "autoscaler.idle_timeout", yamldoc.Read(r, options.Get("idleTimeoutSeconds"), parse.FiniteSpan, model.Minute))
+	idle := options.Get("idleTimeoutSeconds")
+	r.set(idle, "autoscaler.idle_timeout", yamldoc.Read(r, idle, parse.FiniteSpan, model.Minute))
 	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
 }
 
@@ -119,7 +124,8 @@ func (r *reader) autoscaler(spec yamldoc.Value) string {
 	default:
 		r.Fail(version.Wrap(input.Unknown("version", r.Text(version), []string{"v1", "v2"})))
 	}
-	for _, e := range slices.Concat(r.List(r.container(spec.Get("headGroupSpec")).Get("env")), r.List(options.Get("env"))) {
+	head := r.container(spec.Get("headGroupSpec"))
+	for _, e := range slices.Concat(r.List(head.Get("env")), r.List(options.Get("env"))) {
 		if r.Text(e.Get("name")) == "RAY_enable_autoscaler_v2" && !yamldoc.Read(r, e.Get("value"), parse.Bool, true) {
 			return "ray-v1"
 		}
@@ -141,7 +147,8 @@ func (r *reader) container(group yamldoc.Value) yamldoc.Value {
 // readGroup adds t with the resources that the autoscaler derives for a group:
 // for each, the first source that is present.
 func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
-	own, params, pod := g.Get("resources"), g.Get("rayStartParams"), r.container(g).Get("resources")
+	own, params := g.Get("resources"), g.Get("rayStartParams")
+	pod := r.container(g).Get("resources")
 	a := amounts{}
 	first := func(name string, sources ...yamldoc.Value) {
 		if at := slices.IndexFunc(sources, yamldoc.Value.Exists); at >= 0 {
@@ -157,7 +164,8 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		return found
 	}
 	first(cpu, own.Get("CPU"), params.Get("num-cpus"), pod.Get("limits", "cpu"), pod.Get("requests", "cpu"))
-	first(gpu, own.Get("GPU"), params.Get("num-gpus"), devices(func(key string) bool { return strings.HasSuffix(key, "gpu") }))
+	isGPU := func(key string) bool { return strings.HasSuffix(key, "gpu") }
+	first(gpu, own.Get("GPU"), params.Get("num-gpus"), devices(isGPU))
 	first(memory, own.Get("memory"), params.Get("memory"), pod.Get("limits", "memory"), pod.Get("requests", "memory"))
 	first("TPU", own.Get("TPU"), devices(func(key string) bool { return key == "google.com/tpu" }))
 	if _, known := a[cpu]; !known {
@@ -169,14 +177,16 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	r.addCustom(a, own, params.Get("resources"))
 	selector := g.Get("template", "spec", "nodeSelector")
 	generation := tpuGenerations[r.Text(selector.Get("cloud.google.com/gke-tpu-accelerator"))]
-	if topology := selector.Get("cloud.google.com/gke-tpu-topology"); a["TPU"] > 0 && generation != "" && topology.Exists() {
+	topology := selector.Get("cloud.google.com/gke-tpu-topology")
+	if a["TPU"] > 0 && generation != "" && topology.Exists() {
 		a[tpuHead(generation, r.chips(topology))] = 1
 	}
 	if params.Get("labels").Exists() {
 		r.Note("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. Move them to the group's labels.", t.Name)
 	}
 
-	t.Resources, t.Labels, t.IdleTimeout = r.resources(g, a), r.labels(g.Get("labels")), r.seconds(g.Get("idleTimeoutSeconds"))
+	t.Resources = r.resources(g, a)
+	t.Labels, t.IdleTimeout = r.labels(g.Get("labels")), r.seconds(g.Get("idleTimeoutSeconds"))
 	if _, known := a[memory]; !known {
 		t.Declared, t.Resources.Memory = new(t.Resources), model.Unlimited
 	}
@@ -188,7 +198,8 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 }
 
 var tpuGenerations = map[string]string{
-	"tpu-v4-podslice": "v4", "tpu-v5-lite-device": "v5e", "tpu-v5-lite-podslice": "v5e", "tpu-v5p-slice": "v5p", "tpu-v6e-slice": "v6e",
+	"tpu-v4-podslice": "v4", "tpu-v5-lite-device": "v5e", "tpu-v5-lite-podslice": "v5e",
+	"tpu-v5p-slice": "v5p", "tpu-v6e-slice": "v6e",
 }
 
 // addCustom adds a group's other resources: those of its own map or, if that is

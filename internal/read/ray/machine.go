@@ -41,7 +41,8 @@ func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
 	is := func(v yamldoc.Value, word string) bool { return strings.EqualFold(r.Text(v), word) }
 	switch r.cloud {
 	case "aws":
-		m.name, m.spot = r.Text(config.Get("InstanceType")), is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
+		m.name = r.Text(config.Get("InstanceType"))
+		m.spot = is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
 		m.find(r.cloud)
 	case "azure":
 		arm := config.Get("azure_arm_parameters")
@@ -55,13 +56,16 @@ func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
 		for _, o := range options {
 			m.spot = m.spot || is(o.Get("preemptible"), "true") || is(o.Get("provisioningModel"), "spot")
 		}
-		if name := r.Text(config.Get("machineType")); name != "" {
+		name, tpu := r.Text(config.Get("machineType")), config.Get("acceleratorConfig")
+		switch {
+		case name != "":
 			m.name = path.Base(name)
 			m.find(r.cloud)
 			r.attachGPUs(&m, config.Get("guestAccelerators"))
-		} else if m.name = r.Text(config.Get("acceleratorType")); m.name != "" {
+		case r.Text(config.Get("acceleratorType")) != "":
+			m.name = r.Text(config.Get("acceleratorType"))
 			m.tpuHead = "TPU-" + m.name + "-head"
-		} else if tpu := config.Get("acceleratorConfig"); tpu.Exists() {
+		case tpu.Exists():
 			m.name = strings.Replace(strings.ToLower(r.Text(tpu.Get("type"))), "v5lite_pod", "v5litepod", 1)
 			m.tpuHead = tpuHead(m.name, r.chips(tpu.Get("topology")))
 		}
@@ -78,7 +82,8 @@ func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
 		name := path.Base(r.Text(a.Get("acceleratorType")))
 		count := min(yamldoc.Read(r, a.Get("acceleratorCount"), parse.Count, 1), input.MaxGPUsPerNode+1)
 		card, _ := price.Lookup(r.cloud, name)
-		m.GPUs, m.GPUModel, m.name = m.GPUs+count, card.GPUModel, m.name+" with "+name
+		m.GPUs, m.GPUModel = m.GPUs+count, card.GPUModel
+		m.name += " with " + name
 		m.price = m.price.Add(card.Price(m.spot), count)
 	}
 }
@@ -125,7 +130,8 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 	maps.Copy(live, written)
 	maps.Copy(declared, written)
 
-	t.Resources, t.Spot, t.Price = r.resources(resources, live), m.spot, m.price
+	t.Resources = r.resources(resources, live)
+	t.Spot, t.Price = m.spot, m.price
 	if _, known := live[memory]; !known {
 		t.Resources.Memory = model.Unlimited
 	}

@@ -40,7 +40,8 @@ func (r *reader) result() (*model.Document, error) {
 
 // set records a setting that the file implies at v.
 func (r *reader) set(v yamldoc.Value, key string, value any) {
-	r.doc.Settings = append(r.doc.Settings, model.Setting{Key: key, Value: fmt.Sprint(value), File: v.File, Line: v.Line()})
+	setting := model.Setting{Key: key, Value: fmt.Sprint(value), File: v.File, Line: v.Line()}
+	r.doc.Settings = append(r.doc.Settings, setting)
 }
 
 func (r *reader) labels(v yamldoc.Value) map[string]string {

@@ -18,7 +18,8 @@ import (
 // slurm.conf and scontrol's listings are both Key=Value text, and one parser
 // reads them, so a file may also be several of them joined.
 var (
-	confLine = regexp.MustCompile(`(?im)^[ \t]*(?:NodeName|PartitionName|ReservationName|ClusterName|SchedulerType|SelectType|SlurmctldHost|ControlMachine)[ \t]*=|\ANo reservations in the system`)
+	confLine = regexp.MustCompile(`(?im)^[ \t]*(?:NodeName|PartitionName|ReservationName|ClusterName|SchedulerType|` +
+		`SelectType|SlurmctldHost|ControlMachine)[ \t]*=|\ANo reservations in the system`)
 	// A value ends at a space, unless it is quoted. A space after "=" is allowed
 	// only along with one before it, since scontrol writes "Key= Next=" for none.
 	pair    = regexp.MustCompile(`(?:^|\s)([A-Za-z]\w*)(?:\s+=\s*|=)("[^"]*"|\S*)`)
@@ -54,27 +55,40 @@ func (f fields) over(defaults fields) fields {
 	return merged
 }
 
+// entryKinds are the keys that start an entry.
+var entryKinds = []string{"nodename", "partitionname", "downnodes", "reservationname", "nodeset", "frontendname"}
+
+// isContinuedBy reports whether an indented line that starts with a key belongs to the
+// entry. scontrol indents the further lines of one, and a node's may name its reservation.
+func (e entry) isContinuedBy(key string) bool {
+	switch key {
+	case "nodename", "partitionname", "downnodes":
+		return false
+	case "reservationname":
+		return e.kind == "nodename"
+	}
+	return true
+}
+
 func (s *site) readConf(f *source.File) error {
-	var open fields // the entry being read
-	var kind string
-	var last, previous entry
-	indent := 0
+	var open, last, previous entry // open is being read, and has no kind if none is
+	openIndent := 0
 	for {
 		line, ok := logicalLine(f)
 		text := strings.TrimLeft(line, " \t")
+		indent := len(line) - len(text)
 		pairs := pair.FindAllStringSubmatch(text, -1)
 		first := ""
 		if len(pairs) > 0 {
 			first = strings.ToLower(pairs[0][1])
 		}
-		// scontrol indents the further lines of an entry.
-		continues := open != nil && text != "" && len(line)-len(text) > indent && !slices.Contains([]string{"nodename", "partitionname", "downnodes"}, first) &&
-			(first != "reservationname" || kind == "nodename")
-		if !continues && open != nil {
-			if err := s.addEntry(kind, open); err != nil {
+		continues := open.kind != "" && text != "" && indent > openIndent && open.isContinuedBy(first)
+		if !continues && open.kind != "" {
+			if err := s.addEntry(open.kind, open.fields); err != nil {
 				return err
 			}
-			previous, last, open = last, entry{kind, open}, nil
+			previous, last = last, open
+			open = entry{}
 		}
 		if !ok {
 			s.format = cmp.Or(s.format, "slurm-conf")
@@ -89,18 +103,16 @@ func (s *site) readConf(f *source.File) error {
 			}
 			continue
 		}
-		switch first {
-		case "nodename", "partitionname", "nodeset", "downnodes", "reservationname", "frontendname":
-			if !continues {
-				open, kind, indent = fields{}, first, len(line)-len(text)
-			}
+		if !continues && slices.Contains(entryKinds, first) {
+			open, openIndent = entry{first, fields{}}, indent
 		}
 		for _, p := range pairs {
 			key, value := strings.ToLower(p[1]), setting{p[1], strings.Trim(p[2], `"`), f.Name, f.Line()}
-			if open == nil {
+			switch {
+			case open.kind == "":
 				s.config[key] = value
-			} else if _, repeated := open[key]; !repeated || !(entry{kind, open}).isPrinted() && !continues { // later words of a Reason are not keys
-				open[key] = value
+			case !open.has(key) || !open.isPrinted() && !continues: // later words of a Reason are not keys
+				open.fields[key] = value
 			}
 		}
 	}
@@ -188,7 +200,7 @@ func (s *site) addEntry(kind string, f fields) error {
 		s.nodeSets[name] = f
 	case kind == "reservationname":
 		s.format = cmp.Or(s.format, "scontrol-reservations")
-		s.reservations = append(s.reservations, reservation{f})
+		s.reservations = append(s.reservations, f)
 	case kind == "downnodes":
 		names, err := hostlist(name)
 		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: append([]string{}, names...)})
@@ -227,8 +239,9 @@ func (s *site) addNodeEntry(f fields) (err error) {
 	if sockets == 0 {
 		sockets = float64(max(1, number("boards"))) * float64(max(1, number("socketsperboard")))
 	}
+	cores := sockets * float64(max(1, number("corespersocket")))
 	n := &node{
-		cpus:       cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(sockets*float64(max(1, number("corespersocket")))*float64(threads), input.MaxNodes))),
+		cpus:       cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(cores*float64(threads), input.MaxNodes))),
 		memory:     model.Bytes(max(0, number("realmemory")-number("memspeclimit"))) * model.MiB,
 		features:   list(cmp.Or(f.text("availablefeatures"), f.text("features"), f.text("feature"))),
 		partitions: list(f.text("partitions")), state: strings.ToUpper(f.text("state")), listed: listed,

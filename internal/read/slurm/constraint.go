@@ -73,7 +73,8 @@ func (p *constraintParser) term(depth int) (where []model.Selector) {
 		if name, negated := strings.CutPrefix(match.Key, "!"); negated {
 			match = model.Match{Key: name, Op: model.IsNot}
 		}
-		where, p.rest, p.bad = []model.Selector{{match}}, p.rest[end:], p.bad || end == 0
+		where = []model.Selector{{match}}
+		p.rest, p.bad = p.rest[end:], p.bad || end == 0
 	}
 	p.rest, p.counted = strings.CutPrefix(p.rest, "*")
 	if p.counted {

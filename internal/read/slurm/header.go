@@ -94,7 +94,7 @@ func (h header) open(f *source.File, layout *table.Layout, opts table.Options) (
 	}
 	var split table.Splitter
 	switch {
-	case len(h.delimiter) == 1 && (h.quoted || strings.Contains(",;\t", h.delimiter)): // probably saved by a spreadsheet
+	case len(h.delimiter) == 1 && (h.quoted || strings.Contains(",;\t", h.delimiter)): // as a spreadsheet saves it
 		t := table.Separated(f, h.titles, h.delimiter[0], opts)
 		return t, t.Expect(layout)
 	case h.delimiter == "":

@@ -84,7 +84,7 @@ func (h *history) request(d demand) (*model.Request, error) {
 	}
 	nodes := cmp.Or(d.given.nodes, d.asked.nodes, 1)
 	where, loosened, err := constraint(d.constraints)
-	if err = cmp.Or(err, collect.CheckBundles(nodes)); err != nil {
+	if err := cmp.Or(err, collect.CheckBundles(nodes)); err != nil {
 		return nil, err
 	}
 	if loosened && nodes > 1 {
@@ -100,8 +100,8 @@ func (h *history) request(d demand) (*model.Request, error) {
 	}
 	r := model.Request{Where: where, Exclusive: d.exclusive, Bundles: []model.Bundle{{Resources: each, Count: nodes}}}
 	if odd := gpus.total() % nodes; odd > 0 {
-		each.GPU += model.One
-		r.Bundles = []model.Bundle{{Resources: each, Count: odd}, {Resources: r.Bundles[0].Resources, Count: nodes - odd}}
+		r.Bundles = []model.Bundle{{Resources: each, Count: odd}, {Resources: each, Count: nodes - odd}}
+		r.Bundles[0].GPU += model.One
 	}
 	if nodes > 1 {
 		r.Strategy = model.StrictSpread
@@ -125,7 +125,8 @@ func (h *history) add(r record) error {
 	}
 	h.latest = max(h.latest, r.submit, r.start, r.end)
 	h.opening.see(r)
-	cancelledInQueue := r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && r.start == r.end && r.elapsed <= 0
+	tookNoTime := r.start == r.end && r.elapsed <= 0
+	cancelledInQueue := r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && tookNoTime
 	switch {
 	case state == "PENDING":
 		h.skipUnstarted("still pending", r)
@@ -179,7 +180,8 @@ func (h *history) skipUnstarted(why string, r record) {
 }
 
 func (h *history) addRun(r record) error {
-	job := model.Job{ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit, Request: r.request, Owner: r.owner}
+	job := model.Job{ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit}
+	job.Request, job.Owner = r.request, r.owner
 	if r.elapsed < 0 {
 		job.Duration = max(0, r.end-r.start)
 	}
@@ -191,11 +193,15 @@ func (h *history) addRun(r record) error {
 		return err
 	}
 	start := max(r.start, r.submit)
-	job.Extra = &model.Extra{Hold: max(0, min(r.eligible, start)-r.submit), Recorded: &model.Recorded{Start: start, Nodes: nodes}}
+	hold := max(0, min(r.eligible, start)-r.submit)
+	job.Extra = &model.Extra{Hold: hold, Recorded: &model.Recorded{Start: start, Nodes: nodes}}
 
 	key := recordKey{r.id, h.cluster(r.cluster), r.submit}
-	if leader, part, ok := strings.Cut(r.id, "+"); ok && part != "" && h.join(recordKey{leader, key.cluster, r.submit}, part, job, r.line) {
-		return nil
+	if leader, part, _ := strings.Cut(r.id, "+"); part != "" {
+		joined := h.join(recordKey{leader, key.cluster, r.submit}, part, job, r.line)
+		if joined {
+			return nil
+		}
 	}
 	i, repeated := h.seen[key]
 	if repeated && h.Jobs.Jobs[i].Extra.Recorded.Start == start {
@@ -243,9 +249,11 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 	} else if b.GPU() == 0 {
 		b.Models = a.Models
 	}
-	bundles := slices.Concat(a.Bundles, b.Bundles)
-	a.Bundles, a.Strategy, b.Bundles, b.Strategy = bundles, model.StrictSpread, bundles, model.StrictSpread
-	if h.Request(a) != h.Request(b) || first.Owner.Queue != job.Owner.Queue || a.Size() > input.MaxBundles || len(bundles) > 256 {
+	const maxParts = 256
+	a.Bundles, a.Strategy = slices.Concat(a.Bundles, b.Bundles), model.StrictSpread
+	b.Bundles, b.Strategy = a.Bundles, a.Strategy
+	alike := h.Request(a) == h.Request(b) && first.Owner.Queue == job.Owner.Queue
+	if !alike || a.Size() > input.MaxBundles || len(a.Bundles) > maxParts {
 		h.Note("The parts of a heterogeneous job that differ in partition, constraint or GPU model are scheduled as separate jobs.")
 		return false
 	}
@@ -286,11 +294,11 @@ func (h *history) nodes(list string) (names []string, err error) {
 			Fix("export a shorter time, or leave out NodeList")
 	}
 	for i, name := range names {
-		if shared, ok := h.nodeNames[name]; ok {
-			names[i] = shared
-		} else if h.nodeNames[name] = name; len(h.nodeNames) > input.MaxNodes {
-			return nil, collect.TooManyNodes()
-		}
+		names[i] = cmp.Or(h.nodeNames[name], name)
+		h.nodeNames[names[i]] = names[i]
+	}
+	if len(h.nodeNames) > input.MaxNodes {
+		return nil, collect.TooManyNodes()
 	}
 	h.nodeLists[list] = names
 	return names, nil

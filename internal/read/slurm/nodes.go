@@ -114,7 +114,8 @@ func (s *site) queues() (map[string][]string, error) {
 			}
 		}
 		if unknown > input.MaxNodes {
-			return nil, p.wrap("nodes", input.Errorf("partitions name more undefined nodes than the limit of %d", input.MaxNodes))
+			tooMany := input.Errorf("partitions name more undefined nodes than the limit of %d", input.MaxNodes)
+			return nil, p.wrap("nodes", tooMany)
 		}
 		if isDefault, _ := parse.Bool(p.text("default")); isDefault {
 			fallback = partition
@@ -147,7 +148,7 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 	var closed []string
 	var previous *node
 	var t model.NodeType
-	future, outside, down := 0, 0, 0
+	var future, outside, down int
 	for _, name := range slices.SortedFunc(maps.Keys(s.nodes), compareNames) {
 		n := s.nodes[name]
 		unusable := n.state != "" && unusableState.MatchString(n.state)

@@ -34,9 +34,10 @@ func (o *opening) see(r record) {
 // end as after it, as in a record that starts on an empty cluster.
 func (o *opening) infer() model.Time {
 	const fewestToJudge = 10
-	slices.SortFunc(o.submissions, func(a, b submission) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id)) })
+	inOrder := func(a, b submission) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id)) }
+	slices.SortFunc(o.submissions, inOrder)
 	all := slices.Compact(o.submissions)
-	early, _ := slices.BinarySearchFunc(all, o.firstEnd, func(s submission, at model.Time) int { return cmp.Compare(s.at, at) })
+	early, _ := slices.BinarySearchFunc(all, submission{at: o.firstEnd}, inOrder)
 	if early == 0 || len(all)-early < fewestToJudge {
 		return 0
 	}

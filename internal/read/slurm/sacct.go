@@ -16,15 +16,17 @@ import (
 )
 
 // exportAgain is the remedy for an export that lacks something.
-const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S now-30days -E now " +
-	"-o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End,Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints"
+const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert " +
+	"-S now-30days -E now -o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End," +
+	"Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints"
 
-var sacctLayout = &table.Layout{Format: "sacct", Optional: []string{
-	"jobid", "jobidraw", "cluster", "user", "account", "partition", "qos", "reservation", "state",
-	"submit", "eligible", "start", "end", "elapsed", "elapsedraw", "timelimit", "timelimitraw",
-	"reqtres", "alloctres", "reqgres", "allocgres", "nnodes|allocnodes", "reqnodes", "ncpus|alloccpus", "reqcpus", "reqmem",
-	"nodelist", "constraints", "submitline",
-}}
+// requestColumns are those that say what a job asked for and was given.
+var requestColumns = strings.Fields(`reqtres alloctres reqgres allocgres nnodes|allocnodes reqnodes ncpus|alloccpus
+	reqcpus reqmem constraints submitline`)
+
+var sacctLayout = &table.Layout{Format: "sacct", Optional: append(strings.Fields(`jobid jobidraw cluster user account
+	partition qos reservation state submit eligible start end elapsed elapsedraw timelimit timelimitraw nodelist`),
+	requestColumns...)}
 
 func isSacct(titles []string) bool {
 	return len(titles) > 1 && !isOurTable(titles) &&
@@ -39,7 +41,8 @@ func isOurTable(titles []string) bool {
 			!hasAny(titles, "reqtres", "alloctres", "reqgres", "allocgres", "ncpus", "alloccpus", "reqcpus")
 }
 
-var bareSacctRow = regexp.MustCompile(`\A\s*(?:.*\|.*\b(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b.*\|.*|\d[\d_]*\|.*\|\d{4}-\d\d-\d\dT.*\|.*)\n`)
+var bareSacctRow = regexp.MustCompile(`\A\s*(?:.*\|.*\b(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b.*\|.*` +
+	`|\d[\d_]*\|.*\|\d{4}-\d\d-\d\dT.*\|.*)\n`)
 
 // MatchSacct reports whether a file is sacct's text, with or without a header.
 func MatchSacct(head string, opts table.Options) bool {
@@ -57,7 +60,8 @@ func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
 	if !found && opts.Header == nil {
 		return nil, input.Errorf("this looks like sacct's output with no header").At(f.Name, 1).
 			Fix("name its columns in order, as in --set workload.columns=JobID,User,Submit,Start,End,AllocTRES, or %s", exportAgain)
-	} else if !found {
+	}
+	if !found {
 		h = givenHeader(f.Head(), opts.Header)
 	}
 	t, err := h.open(f, sacctLayout, opts)
@@ -107,20 +111,22 @@ func (s *sacctTable) lacks() (lacks []string) {
 func (s *sacctTable) columns(names ...string) []table.Column {
 	columns := make([]table.Column, len(names))
 	for i, name := range names {
-		columns[i] = s.Column(name)
+		first, _, _ := strings.Cut(name, "|")
+		columns[i] = s.Column(first)
 	}
 	return columns
 }
 
 func (s *sacctTable) readRows() {
-	id, rawID, cluster, state, nodeList := s.Column("jobid"), s.Column("jobidraw"), s.Column("cluster"), s.Column("state"), s.Column("nodelist")
+	id, rawID := s.Column("jobid"), s.Column("jobidraw")
+	cluster, state, nodeList := s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
 	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
-	requests := table.NewCache(s.Table, s.request,
-		s.columns("reqtres", "alloctres", "reqgres", "allocgres", "nnodes", "reqnodes", "ncpus", "reqcpus", "reqmem", "constraints", "submitline")...)
+	requests := table.NewCache(s.Table, s.request, s.columns(requestColumns...)...)
 	owners := table.NewCache(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
-		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList), elapsed: -1, line: s.Line()}
+		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), line: s.Line(), elapsed: -1}
+		r.cluster, r.state, r.nodeList = s.Raw(cluster), s.Raw(state), s.Raw(nodeList)
 		if s.isStep(id, r.id) {
 			s.SkipRedundant("step of a job")
 			continue
@@ -130,7 +136,8 @@ func (s *sacctTable) readRows() {
 		if !isUnset(s.Raw(elapsed)) {
 			r.elapsed = s.duration(elapsed, model.Second)
 		}
-		r.limit, r.request, r.owner = s.duration(limit, model.Minute), requests.Get(), owners.Get()
+		r.limit = s.duration(limit, model.Minute)
+		r.request, r.owner = requests.Get(), owners.Get()
 		if s.OK() {
 			s.Fail(table.Whole, s.history.add(r))
 		}
@@ -227,8 +234,10 @@ func isExclusive(submitLine string) bool {
 
 func (s *sacctTable) request() *model.Request {
 	d := demand{
-		asked: s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"), given: s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
-		constraints: s.whole(s.Column("constraints")), exclusive: isExclusive(s.Raw(s.Column("submitline"))),
+		asked:       s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"),
+		given:       s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
+		constraints: s.whole(s.Column("constraints")),
+		exclusive:   isExclusive(s.Raw(s.Column("submitline"))),
 	}
 	if d.asked.memory == 0 && d.given.memory == 0 {
 		d.asked.memory = s.oldMemory(max(d.asked.cpus, d.given.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
@@ -270,5 +279,8 @@ func (s *sacctTable) owner() *model.Owner {
 		return cell
 	}
 	partition, _, _ := strings.Cut(s.whole(s.Column("partition")), ",")
-	return s.Owner(model.Owner{Queue: partition, User: name("user"), Account: name("account"), QOS: name("qos"), Reservation: name("reservation")})
+	return s.Owner(model.Owner{
+		Queue: partition, User: name("user"), Account: name("account"), QOS: name("qos"),
+		Reservation: name("reservation"),
+	})
 }

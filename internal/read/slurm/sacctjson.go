@@ -14,30 +14,22 @@ import (
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
-func isJSONWith(head string, keys ...string) bool {
-	for _, key := range keys {
-		if !strings.Contains(head, `"`+key+`"`) {
-			return false
-		}
-	}
-	return strings.HasPrefix(strings.TrimSpace(head), "{")
-}
-
 // MatchSacctJSON reports whether a file is from `sacct --json` or slurmrestd.
 func MatchSacctJSON(head string, _ table.Options) bool {
-	return isJSONWith(head, "jobs", "submission") || isJSONWith(head, "jobs", "meta", "errors")
+	return jsondoc.Resembles(head, "{", "jobs", "submission") || jsondoc.Resembles(head, "{", "jobs", "meta", "errors")
 }
 
 type jsonJob struct {
-	JobID                                               number `json:"job_id"`
-	Cluster, Partition, User, Account, QOS, Constraints string
-	Nodes                                               string
-	SubmitLine                                          string `json:"submit_line"`
-	Reservation                                         struct{ Name words }
-	State                                               struct{ Current words }
-	Time                                                struct{ Submission, Eligible, Start, End, Elapsed, Limit number }
-	TRES                                                struct{ Requested, Allocated jsonTRES }
-	Array                                               struct {
+	JobID                     number `json:"job_id"`
+	Cluster, Partition, Nodes string
+	User, Account, QOS        string
+	Constraints               string
+	SubmitLine                string `json:"submit_line"`
+	Reservation               struct{ Name words }
+	State                     struct{ Current words }
+	Time                      struct{ Submission, Eligible, Start, End, Elapsed, Limit number }
+	TRES                      struct{ Requested, Allocated jsonTRES }
+	Array                     struct {
 		JobID  number `json:"job_id"`
 		TaskID number `json:"task_id"`
 	}
@@ -96,7 +88,10 @@ func (j *jsonJob) record(h *history) (r record, err error) {
 		submit: span(j.Time.Submission, model.Second), eligible: span(j.Time.Eligible, model.Second),
 		start: span(j.Time.Start, model.Second), end: span(j.Time.End, model.Second),
 		elapsed: span(j.Time.Elapsed, model.Second), limit: span(j.Time.Limit, model.Minute),
-		owner: h.Owner(model.Owner{Queue: j.Partition, User: j.User, Account: j.Account, QOS: j.QOS, Reservation: strings.Join(j.Reservation.Name, " ")}),
+		owner: h.Owner(model.Owner{
+			Queue: j.Partition, User: j.User, Account: j.Account, QOS: j.QOS,
+			Reservation: strings.Join(j.Reservation.Name, " "),
+		}),
 	}
 	if len(j.State.Current) > 0 {
 		r.state = j.State.Current[0]

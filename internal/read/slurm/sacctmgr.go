@@ -20,10 +20,11 @@ type sacctmgrTable struct {
 	prefix string // of the current row's settings
 }
 
-func (s *site) openSacctmgr(f *source.File, is func([]string) bool, format string, columns ...string) (*sacctmgrTable, error) {
+// openSacctmgr opens a table whose columns are listed with spaces between them.
+func (s *site) openSacctmgr(f *source.File, is func([]string) bool, format, columns string) (*sacctmgrTable, error) {
 	s.format = cmp.Or(s.format, format)
 	h, _ := findHeader(f.Head(), is)
-	t, err := h.open(f, &table.Layout{Format: format, Cluster: true, Optional: columns}, s.opts)
+	t, err := h.open(f, &table.Layout{Format: format, Cluster: true, Optional: strings.Fields(columns)}, s.opts)
 	return &sacctmgrTable{Table: t, site: s}, err
 }
 
@@ -54,7 +55,8 @@ func (t *sacctmgrTable) number(column string) string {
 
 func (t *sacctmgrTable) set(field, value string) {
 	if value != "" {
-		t.site.settings = append(t.site.settings, model.Setting{Key: t.prefix + field, Value: value, File: t.Name(), Line: t.Line()})
+		setting := model.Setting{Key: t.prefix + field, Value: value, File: t.Name(), Line: t.Line()}
+		t.site.settings = append(t.site.settings, setting)
 	}
 }
 
@@ -88,7 +90,8 @@ func (t *sacctmgrTable) wall() {
 // ignoreRest reports the other limits that are set.
 func (t *sacctmgrTable) ignoreRest(others []table.Column) {
 	for _, c := range others {
-		if title := strings.ToLower(c.Title()); t.Raw(c) != "" && (strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")) {
+		title := strings.ToLower(c.Title())
+		if t.Raw(c) != "" && (strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")) {
 			t.site.ignore(c.Title())
 		}
 	}
@@ -100,8 +103,8 @@ func isAssociations(titles []string) bool {
 
 // readAssociations reads `sacctmgr show assoc` and sshare, whose tree is drawn by indenting.
 func (s *site) readAssociations(f *source.File) error {
-	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", "account", "user", "parentname|parent_name|par_name", "rawshares|share|shares|fairshare",
-		"rawusage", "grptres", "grpjobs", "maxtres|maxtresperjob", "maxjobs", "maxwall")
+	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", `account user parentname|parent_name|par_name
+		rawshares|share|shares|fairshare rawusage grptres grpjobs maxtres|maxtresperjob maxjobs maxwall`)
 	if err != nil {
 		return err
 	}
@@ -151,13 +154,15 @@ func (s *site) readAssociations(f *source.File) error {
 }
 
 func isQOS(titles []string) bool {
-	return hasAny(titles, "name") && !hasAny(titles, "submit", "count") &&
-		(hasAny(titles, "preemptmode", "usagefactor", "maxtrespu", "maxtresperuser", "maxtrespa", "grptres", "maxjobspu", "maxwall") || len(titles) == 2 && titles[1] == "priority")
+	own := strings.Fields("preemptmode usagefactor maxtrespu maxtresperuser maxtrespa grptres maxjobspu maxwall")
+	onlyPriority := len(titles) == 2 && titles[1] == "priority"
+	return hasAny(titles, "name") && !hasAny(titles, "submit", "count") && (hasAny(titles, own...) || onlyPriority)
 }
 
 func (s *site) readQOS(f *source.File) error {
-	t, err := s.openSacctmgr(f, isQOS, "sacctmgr-qos", "name", "priority", "preempt", "preemptmode", "usagefactor", "flags", "maxwall",
-		"grptres", "grpjobs", "maxtres|maxtresperjob", "maxtrespu|maxtresperuser", "maxjobspu|maxjobsperuser", "maxtrespa|maxtresperaccount", "maxjobspa|maxjobsperaccount")
+	t, err := s.openSacctmgr(f, isQOS, "sacctmgr-qos", `name priority preempt preemptmode usagefactor flags maxwall
+		grptres grpjobs maxtres|maxtresperjob maxtrespu|maxtresperuser maxjobspu|maxjobsperuser
+		maxtrespa|maxtresperaccount maxjobspa|maxjobsperaccount`)
 	if err != nil {
 		return err
 	}
@@ -198,7 +203,7 @@ func isEvents(titles []string) bool {
 
 // readEvents reads `sacctmgr show event`: the times when nodes were down or drained.
 func (s *site) readEvents(f *source.File) error {
-	t, err := s.openSacctmgr(f, isEvents, "sacctmgr-events", "nodename", "timestart|start", "timeend|end", "state")
+	t, err := s.openSacctmgr(f, isEvents, "sacctmgr-events", "nodename timestart|start timeend|end state")
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,9 +53,10 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 		t.partition(name, s.partitions[name])
 	}
 	enforce := strings.ToLower(s.config["accountingstorageenforce"].value)
-	enforced := len(s.config) == 0 || strings.Contains(enforce, "limits") || strings.Contains(enforce, "safe") || enforce == "all"
+	enforced := len(s.config) == 0 || enforce == "all" || containsAny(enforce, "limits", "safe")
 	for _, setting := range s.settings {
-		if field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]; enforced || !strings.HasPrefix(field, "max_") {
+		field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]
+		if enforced || !strings.HasPrefix(field, "max_") {
 			t.out = append(t.out, setting)
 		} else {
 			s.Note("AccountingStorageEnforce does not include limits, so those in the exports of accounts and QOS are not applied.")
@@ -67,27 +69,30 @@ func (s *site) impliedSettings() ([]model.Setting, error) {
 }
 
 var (
-	modelledParameters = []string{
-		"sched_interval", "batch_sched_delay", "default_queue_depth", "partition_job_depth",
-		"bf_interval", "bf_resolution", "bf_window", "bf_window_linear", "bf_max_job_test", "bf_max_job_user", "bf_max_job_part",
-		"bf_max_job_assoc", "bf_max_job_user_part", "bf_max_job_start", "bf_job_part_count_reserve", "bf_node_space_size",
-		"bf_min_age_reserve", "bf_min_prio_reserve",
-	}
+	modelledParameters = strings.Fields(`sched_interval batch_sched_delay default_queue_depth partition_job_depth
+		bf_interval bf_resolution bf_window bf_window_linear bf_max_job_test bf_max_job_user bf_max_job_part
+		bf_max_job_assoc bf_max_job_user_part bf_max_job_start bf_job_part_count_reserve bf_node_space_size
+		bf_min_age_reserve bf_min_prio_reserve`)
 	// These bound the controller's own effort, and a simulated pass takes no time.
-	harmlessParameters = []string{
-		"bf_continue", "bf_max_time", "bf_yield_interval", "bf_yield_sleep", "bf_yield_rpc_cnt", "max_rpc_cnt", "max_sched_time",
-		"max_script_size", "max_submit_line_size", "max_array_tasks", "build_queue_timeout", "sched_min_interval", "nohold_on_prolog_fail",
-		"kill_invalid_depend", "enable_user_top", "salloc_wait_nodes", "sbatch_wait_nodes",
-	}
+	harmlessParameters = strings.Fields(`bf_continue bf_max_time bf_yield_interval bf_yield_sleep bf_yield_rpc_cnt
+		max_rpc_cnt max_sched_time max_script_size max_submit_line_size max_array_tasks build_queue_timeout
+		sched_min_interval nohold_on_prolog_fail kill_invalid_depend enable_user_top salloc_wait_nodes
+		sbatch_wait_nodes`)
+	// These keys of slurm.conf and of a partition bear on scheduling, but are not modelled.
+	ignoredKeys = strings.Fields(`topologyplugin licenses jobsubmitplugins suspendtime completewait overtimelimit
+		mcsplugin priorityusageresetperiod prioritysitefactorplugin priorityweightassoc`)
+	ignoredPartitionKeys = strings.Fields("gracetime exclusiveuser maxcpuspernode minnodes state reqresv")
+	noPlugin             = regexp.MustCompile(`/(none|default|flat)$`)
 )
 
 // schedulingKeys is every key of slurm.conf that begins as those of the scheduler do.
 var schedulingKeys = strings.Fields(`
 	PreemptExemptTime PreemptMode PreemptParameters PreemptType PrEpParameters PrEpPlugins
 	PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityParameters
-	PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType PriorityUsageResetPeriod PriorityWeightAge PriorityWeightAssoc
-	PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData
-	SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter SchedulerTimeSlice SchedulerType SelectType SelectTypeParameters`)
+	PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType PriorityUsageResetPeriod PriorityWeightAge
+	PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS
+	PriorityWeightTRES PrivateData SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter
+	SchedulerTimeSlice SchedulerType SelectType SelectTypeParameters`)
 
 // noteMisspelt is for a slurm.conf that was edited for a what-if. Slurm would not
 // start with such a key.
@@ -95,7 +100,8 @@ func (t *translation) noteMisspelt() {
 	for _, key := range slices.Sorted(maps.Keys(t.config)) {
 		alike := func(known string) bool { return strings.HasPrefix(key, strings.ToLower(known[:3])) }
 		same := func(known string) bool { return strings.EqualFold(known, key) }
-		if from := t.config[key]; slices.ContainsFunc(schedulingKeys, alike) && !slices.ContainsFunc(schedulingKeys, same) {
+		if slices.ContainsFunc(schedulingKeys, alike) && !slices.ContainsFunc(schedulingKeys, same) {
+			from := t.config[key]
 			remedy := "check it against `man slurm.conf`."
 			if nearest, found := input.Nearest(from.key, schedulingKeys); found {
 				remedy = "did you mean " + nearest + "?"
@@ -130,9 +136,10 @@ func (t *translation) scheduler() {
 			t.ignore(item)
 		}
 	}
-	for _, key := range []string{"topologyplugin", "licenses", "jobsubmitplugins", "suspendtime", "completewait", "overtimelimit", "mcsplugin", "priorityusageresetperiod", "prioritysitefactorplugin", "priorityweightassoc"} {
+	for _, key := range ignoredKeys {
 		from := t.config[key]
-		if value := strings.ToLower(from.value); !isUnlimited(value) && value != "0" && !strings.HasSuffix(value, "/none") && !strings.HasSuffix(value, "/default") && !strings.HasSuffix(value, "/flat") {
+		value := strings.ToLower(from.value)
+		if !isUnlimited(value) && value != "0" && !noPlugin.MatchString(value) {
 			t.ignore(from.key)
 		}
 	}
@@ -143,8 +150,8 @@ func (t *translation) priority() {
 	if from := t.config["prioritytype"]; from.value != "" {
 		t.set(from, "priority", strings.TrimPrefix(strings.ToLower(from.value), "priority/"))
 	}
-	for _, name := range [][2]string{{"age", "age"}, {"fairshare", "fairshare"}, {"jobsize", "job_size"}, {"partition", "partition"}, {"qos", "qos"}, {"tres", "tres"}} {
-		t.copy(t.config["priorityweight"+name[0]], "weight_"+name[1])
+	for _, name := range []string{"age", "fairshare", "job_size", "partition", "qos", "tres"} {
+		t.copy(t.config["priorityweight"+strings.ReplaceAll(name, "_", "")], "weight_"+name)
 	}
 	t.copy(t.config["priorityfavorsmall"], "favor_small")
 	t.minutes(t.config["prioritydecayhalflife"], "decay_half_life")
@@ -237,7 +244,7 @@ func (t *translation) partition(name string, p fields) {
 	for _, key := range slices.Sorted(maps.Keys(p)) {
 		from := p[key]
 		usual := isUnlimited(from.value) || slices.Contains([]string{"0", "1", "NO", "UP"}, strings.ToUpper(from.value))
-		if !usual && slices.Contains([]string{"gracetime", "exclusiveuser", "maxcpuspernode", "minnodes", "state", "reqresv"}, key) {
+		if !usual && slices.Contains(ignoredPartitionKeys, key) {
 			t.ignore("a partition's " + from.key)
 		}
 	}

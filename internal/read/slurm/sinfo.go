@@ -13,9 +13,8 @@ import (
 
 const listAgain = "use the output of `scontrol show nodes`, or of `sinfo -N -o '%N|%P|%c|%m|%G|%f|%w|%T'`"
 
-var sinfoLayout = &table.Layout{Format: "sinfo", Cluster: true, Optional: []string{
-	"nodelist|hostnames", "partition", "cpus", "memory", "gres", "avail_features|features", "weight", "state", "prio_tier", "timelimit",
-}}
+var sinfoLayout = &table.Layout{Format: "sinfo", Cluster: true, Optional: strings.Fields(`nodelist|hostnames partition
+	cpus memory gres avail_features|features weight state prio_tier timelimit`)}
 
 func isSinfo(titles []string) bool {
 	return hasAny(titles, "nodelist", "hostnames") && hasAny(titles, "partition", "cpus", "gres")
@@ -43,15 +42,17 @@ func (s *site) readSinfo(f *source.File) error {
 	}
 	for t.Next() {
 		n := &node{
-			cpus: number("cpus"), memory: model.Bytes(number("memory")) * model.MiB, weight: table.Optional(t, t.Column("weight"), parse.Count, 0),
-			features: list(t.Text(t.Column("avail_features"))), state: strings.ToUpper(t.Raw(t.Column("state"))), listed: true,
+			cpus: number("cpus"), memory: model.Bytes(number("memory")) * model.MiB, listed: true,
+			weight:   table.Optional(t, t.Column("weight"), parse.Count, 0),
+			features: list(t.Text(t.Column("avail_features"))),
+			state:    strings.ToUpper(t.Raw(t.Column("state"))),
 		}
 		t.Fail(t.Column("gres"), s.setGPUs(n, t.Text(t.Column("gres")), ""))
 		if name, isDefault := strings.CutSuffix(t.Text(t.Column("partition")), "*"); name != "" {
 			n.partitions = []string{name}
 			known := fields{}
-			for key, value := range map[string]string{"prioritytier": t.Text(t.Column("prio_tier")), "maxtime": t.Text(t.Column("timelimit"))} {
-				if value != "" {
+			for key, column := range map[string]string{"prioritytier": "prio_tier", "maxtime": "timelimit"} {
+				if value := t.Text(t.Column(column)); value != "" {
 					known[key] = setting{key, value, f.Name, t.Line()}
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/jsondoc"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
@@ -25,7 +26,7 @@ type site struct {
 	partitionNames []string // in the order of their first mention
 	// The DEFAULT lines so far.
 	nodeDefaults, partitionDefaults fields
-	reservations                    []reservation
+	reservations                    []fields
 	outages                         []model.Outage
 	settings                        []model.Setting // from sacctmgr
 	ignored                         []string        // what bears on scheduling but is not modelled
@@ -46,8 +47,8 @@ func siteFormats() []siteFormat {
 		return func(head string) bool { _, ok := findHeader(head, is); return ok }
 	}
 	return []siteFormat{
-		{func(head string) bool { return isJSONWith(head, "nodes", "real_memory") }, (*site).readNodesJSON, false},
-		{func(head string) bool { return isJSONWith(head, "sinfo") }, (*site).refuseSinfoJSON, false},
+		{func(head string) bool { return jsondoc.Resembles(head, "{", "nodes", "real_memory") }, (*site).readNodesJSON, false},
+		{func(head string) bool { return jsondoc.Resembles(head, "{", "sinfo") }, (*site).refuseSinfoJSON, false},
 		{isConf, (*site).readConf, false},
 		{titled(isSinfo), (*site).readSinfo, true},
 		{titled(isAssociations), (*site).readAssociations, true},
@@ -71,7 +72,7 @@ func ReadSite(f *source.File, opts table.Options) (*model.Document, error) {
 	doc := &model.Document{Format: s.format}
 	if len(s.nodes) > 0 {
 		types, err := s.nodeTypes()
-		if err = cmp.Or(err, collect.CheckSize(types, f.Name)); err != nil {
+		if err := cmp.Or(err, collect.CheckSize(types, f.Name)); err != nil {
 			return nil, err
 		}
 		doc.Cluster = &model.Cluster{Types: types}
@@ -142,11 +143,11 @@ func (s *site) addTo(doc *model.Document) error {
 	}
 	doc.Settings = append(doc.Settings, settings...)
 	if doc.Cluster != nil {
-		closures, err := s.reservationClosures()
+		reserved, err := s.reservationOutages()
 		if err != nil {
 			return err
 		}
-		doc.Cluster.Outages = slices.Concat(s.outages, closures)
+		doc.Cluster.Outages = slices.Concat(s.outages, reserved)
 	}
 	if len(s.ignored) > 0 {
 		s.Note("These affect Slurm's scheduling but are not modelled: %s.", strings.Join(s.ignored, ", "))

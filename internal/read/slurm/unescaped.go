@@ -13,51 +13,62 @@ import (
 type unescaped struct {
 	file        *source.File
 	delimiter   string
-	free        []bool
-	read        []bool
+	free        []bool // by column, whether it is freeText
+	read        []bool // by column, whether its value matters
 	forms       []*regexp.Regexp
 	multiline   bool
 	closed      bool // every row ends with the delimiter, as with -p
 	constraints int  // that column, or -1
 
-	cells, row, best []string
-	bestOddness      int
-	tied             bool
-	steps            int
+	search
 }
 
-var (
-	freeText = []string{"jobname", "workdir", "comment", "admincomment", "systemcomment", "submitline", "constraints", "container", "extra", "stdout", "stderr", "stdin", "reason"}
-	forms    = func() map[string]*regexp.Regexp {
-		forms := map[string]*regexp.Regexp{}
-		for form, titles := range map[string]string{
-			`\d[\w\[\],%:+.-]*`:                          "jobid jobidraw",
-			`\d[\d:/. T+-]*|Unknown|None|`:               "submit eligible start end",
-			`[\d:.-]*|UNLIMITED|Partition_Limit|INVALID`: "elapsed elapsedraw timelimit timelimitraw cputime cputimeraw exitcode derivedexitcode suspended systemcpu usercpu totalcpu reserved planned",
-			`[\d.]*[KM]?`:                                "nnodes ncpus alloccpus reqcpus allocnodes reqnodes uid gid priority ntasks qosraw",
-			`[A-Z_*+~#$]*( by \d+)?`:                     "state",
-			`(\S+=\S+)?`:                                 "reqtres alloctres",
-			`\S*`:                                        "user account partition qos cluster",
-		} {
-			for title := range strings.FieldsSeq(titles) {
-				forms[title] = regexp.MustCompile(`^(?:` + form + `)$`)
-			}
+// search is the state of the search for one row's columns.
+type search struct {
+	cells, best []string
+	bestOddness int
+	tied        bool
+	steps       int
+}
+
+// freeText lists the columns that may hold the delimiter.
+var freeText = strings.Fields(`jobname workdir comment admincomment systemcomment submitline constraints container extra
+	stdout stderr stdin reason`)
+
+// cellForms has the pattern that the cells of some columns always match.
+var cellForms = []struct{ pattern, titles string }{
+	{`\d[\w\[\],%:+.-]*`, "jobid jobidraw"},
+	{`\d[\d:/. T+-]*|Unknown|None|`, "submit eligible start end"},
+	{`[\d:.-]*|UNLIMITED|Partition_Limit|INVALID`, `elapsed elapsedraw timelimit timelimitraw cputime cputimeraw
+		exitcode derivedexitcode suspended systemcpu usercpu totalcpu reserved planned`},
+	{`[\d.]*[KM]?`, "nnodes ncpus alloccpus reqcpus allocnodes reqnodes uid gid priority ntasks qosraw"},
+	{`[A-Z_*+~#$]*( by \d+)?`, "state"},
+	{`(\S+=\S+)?`, "reqtres alloctres"},
+	{`\S*`, "user account partition qos cluster"},
+}
+
+// formOf returns the pattern of a column's cells, or nil if none is known.
+func formOf(title string) *regexp.Regexp {
+	for _, form := range cellForms {
+		if slices.Contains(strings.Fields(form.titles), title) {
+			return regexp.MustCompile(`^(?:` + form.pattern + `)$`)
 		}
-		return forms
 	}
-)
+	return nil
+}
 
 func newUnescaped(f *source.File, h header) *unescaped {
-	u := &unescaped{file: f, delimiter: h.delimiter}
-	titles, forms := lowered(h.titles), forms()
-	for _, title := range titles {
-		u.free, u.forms = append(u.free, slices.Contains(freeText, title)), append(u.forms, forms[title])
-		u.read = append(u.read, title != "submitline" && slices.ContainsFunc(sacctLayout.Optional, func(spellings string) bool {
-			return slices.Contains(strings.Split(spellings, "|"), title)
-		}))
+	titles := lowered(h.titles)
+	u := &unescaped{
+		file: f, delimiter: h.delimiter, closed: titles[len(titles)-1] == "",
+		multiline: hasAny(titles, "submitline", "comment"), constraints: slices.Index(titles, "constraints"),
 	}
-	u.closed = titles[len(titles)-1] == ""
-	u.multiline, u.constraints = hasAny(titles, "submitline", "comment"), slices.Index(titles, "constraints")
+	read := strings.Split(strings.Join(sacctLayout.Optional, "|"), "|")
+	for _, title := range titles {
+		u.free = append(u.free, slices.Contains(freeText, title))
+		u.read = append(u.read, title != "submitline" && slices.Contains(read, title))
+		u.forms = append(u.forms, formOf(title))
+	}
 	return u
 }
 
@@ -82,8 +93,8 @@ func (u *unescaped) split(line string, cells []string) []string {
 		cells = cells[:len(cells)-1] // its last cell is not whole, so the table must refuse it
 	}
 	if len(cells) > width {
-		u.cells, u.best, u.tied, u.steps = cells, nil, false, 0
-		u.assign(u.row[:0], 0, 0)
+		u.search = search{cells: cells}
+		u.assign(make([]string, 0, width), 0, 0)
 		if u.best != nil && !u.tied {
 			cells = append(cells[:0], u.best...)
 		} else if u.tied {
@@ -135,7 +146,8 @@ func (u *unescaped) assign(row []string, next, oddness int) {
 
 func (u *unescaped) offer(row []string, oddness int) {
 	if u.best == nil || oddness < u.bestOddness {
-		u.best, u.bestOddness, u.tied = slices.Clone(row), oddness, false
+		u.best, u.bestOddness = slices.Clone(row), oddness
+		u.tied = false
 		return
 	}
 	for i := range row {

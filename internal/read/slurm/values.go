@@ -25,7 +25,12 @@ func isUnset(s string) bool {
 }
 
 func isUnlimited(s string) bool {
-	return isUnset(s) || s == "-1" || strings.EqualFold(s, "UNLIMITED") || strings.EqualFold(s, "INFINITE") || strings.EqualFold(s, "Partition_Limit")
+	is := func(word string) bool { return strings.EqualFold(s, word) }
+	return isUnset(s) || s == "-1" || is("UNLIMITED") || is("INFINITE") || is("Partition_Limit")
+}
+
+func containsAny(s string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
 }
 
 // duration reads M:S, H:M:S, D-H, D-H:M, D-H:M:S, or a number of the bare unit.
@@ -34,7 +39,8 @@ func duration(s string, bare model.Time) (model.Time, error) {
 	if isUnlimited(s) {
 		return 0, nil
 	}
-	if minutes, seconds, ok := strings.Cut(s, ":"); ok && !strings.ContainsAny(minutes, "- ") && !strings.Contains(seconds, ":") {
+	minutes, seconds, isClock := strings.Cut(s, ":")
+	if isClock && !strings.ContainsAny(minutes, "- ") && !strings.Contains(seconds, ":") {
 		s = minutes + "m" + seconds + "s"
 	}
 	t, err := parse.SpanIn(s, bare)
@@ -100,7 +106,10 @@ func (g gpus) onNode() model.Amount { return model.Amount(min(g.plain+g.typed, 1
 func (g *gpus) add(gpuModel string, n int) {
 	if gpuModel == "" {
 		g.plain += n
-	} else if g.typed += n; n > 0 && !slices.Contains(g.models, gpuModel) {
+		return
+	}
+	g.typed += n
+	if n > 0 && !slices.Contains(g.models, gpuModel) {
 		g.models = append(g.models, strings.Clone(gpuModel))
 	}
 }
@@ -158,9 +167,12 @@ func parseGRES(s string) (g gpus, others []string, err error) {
 		parts = slices.DeleteFunc(parts[1:], func(p string) bool { return p == "no_consume" })
 		n := 1
 		if last := len(parts) - 1; last >= 0 {
-			if number, err := count(parts[last]); err == nil {
+			number, err := count(parts[last])
+			_, wordErr := parse.Signed(parts[last])
+			switch {
+			case err == nil:
 				n, parts = number, parts[:last]
-			} else if _, notNumber := parse.Signed(parts[last]); last > 0 || notNumber == nil {
+			case last > 0 || wordErr == nil: // a lone word is a model
 				return g, nil, err
 			}
 		}

@@ -102,7 +102,8 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 			if titles := layout.Bare(c.titles); titles != nil {
 				// An earlier row of figures is an odd row, and not a title.
 				first := slices.IndexFunc(all, func(o candidate) bool {
-					return o.separator == c.separator && len(o.titles) == len(c.titles) && strings.ContainsAny(strings.Join(o.titles[1:], ""), "0123456789")
+					hasFigures := strings.ContainsAny(strings.Join(o.titles[1:], ""), "0123456789")
+					return o.separator == c.separator && len(o.titles) == len(c.titles) && hasFigures
 				})
 				c.titles, c.consumes = titles, all[max(0, first)].consumes-1
 			}
@@ -153,7 +154,8 @@ func Explain(file, head string, layouts []*Layout, opts Options) error {
 			lacking := len(missing(l.Required, columns))
 			found := len(l.Required) - lacking
 			if found > most && lacking <= 1 && (l == own || found > 1 && opts.Columns == nil) {
-				best, nearest, most = c, l, found
+				best = c
+				nearest, most = l, found
 			}
 		}
 	}

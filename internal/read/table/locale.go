@@ -35,7 +35,7 @@ func (t *Table) survey() {
 	for line := range strings.Lines(head) {
 		cells, _ = splitQuoted(line, t.separator, cells[:0])
 		for i, cell := range cells {
-			if len(cell) >= len("1/1/2024") && t.calendar.Order == parse.EitherOrder && strings.ContainsAny(cell[1:3], "/-.") && strings.ContainsAny(cell[3:6], "/-.") {
+			if t.calendar.Order == parse.EitherOrder && mayEndInYear(cell) {
 				t.calendar.Order = parse.OrderOf(cell)
 			}
 			if mayHaveCommas && strings.ContainsAny(cell, ",.") && !slices.Contains(lists, i) {
@@ -52,6 +52,11 @@ func (t *Table) survey() {
 	case points && !commas:
 		t.decimal = '.'
 	}
+}
+
+// mayEndInYear is a quick test for a date such as 1/2/2024.
+func mayEndInYear(cell string) bool {
+	return len(cell) >= len("1/1/2024") && strings.ContainsAny(cell[1:3], "/-.") && strings.ContainsAny(cell[3:6], "/-.")
 }
 
 // decimalMark returns the decimal mark that a cell proves, or 0.

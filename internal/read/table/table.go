@@ -91,7 +91,8 @@ func (t *Table) Next() bool {
 			continue
 		}
 		t.rows++
-		if n := len(t.cells); n >= t.width && (n <= len(t.titles) || !slices.ContainsFunc(t.cells[len(t.titles):], isFilled)) {
+		surplus := t.cells[min(len(t.cells), len(t.titles)):]
+		if len(t.cells) >= t.width && !slices.ContainsFunc(surplus, isFilled) {
 			return true
 		}
 		t.bad = input.Errorf("the row has %d cells but there are %d columns", len(t.cells), t.width).At(t.file.Name, t.line).
@@ -106,7 +107,8 @@ func (t *Table) settle() bool {
 		t.bad = nil
 		if !t.Options.SkipBadRows {
 			if !t.layout.Cluster {
-				bad.Remedy = strings.TrimPrefix(bad.Remedy+", or leave such rows out with --set workload.skip_bad_rows=true", ", or ")
+				const skipping = ", or leave such rows out with --set workload.skip_bad_rows=true"
+				bad.Remedy = strings.TrimPrefix(bad.Remedy+skipping, ", or ")
 			}
 			t.err = bad
 		} else if bad.Column == "" {
@@ -228,7 +230,8 @@ func (t *Table) Workload() (*model.Document, error) {
 	t.noteUnits()
 	if err := t.dateCheck.Err(); err != nil {
 		return nil, err.At(t.file.Name, t.undated).Fix(`write dates as 2024-03-04 10:30, or say which they are in ` +
-			`each title over them, as in "submit (date)" or "submit (s)"; workload.columns=submit=NAME (date) does so too`)
+			`each title over them, as in "submit (date)" or "submit (s)"; ` +
+			`workload.columns=submit=NAME (date) does so too`)
 	}
 	return t.Document(t.layout.Format, t.file.Name)
 }

@@ -37,7 +37,8 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 	id, user, submit, duration := t.Column("job_id"), t.Column("user"), t.Column("submit_time"), t.Column("duration")
 	started, ended := t.Column("start_time"), t.Column("end_time")
 	requests := totals(t, t.Column("gpu_num"), t.Column("cpu_num"))
-	owners := table.NewCache(t, func() *model.Owner { return t.Owner(model.Owner{Queue: t.Text(vc), User: t.Text(user)}) }, vc, user)
+	owner := func() *model.Owner { return t.Owner(model.Owner{Queue: t.Text(vc), User: t.Text(user)}) }
+	owners := table.NewCache(t, owner, vc, user)
 	for t.Next() {
 		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Request: requests.Get(), Owner: owners.Get()}
 		if !t.Blank(started) {
@@ -60,7 +61,8 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 // totals reads requests of which only the sum over all nodes is known.
 func totals(t *table.Table, gpu, cpu table.Column) *table.Cache[*model.Request] {
 	return table.NewCache(t, func() *model.Request {
-		r := single(model.Resources{GPU: table.Value(t, gpu, parse.Amount), CPU: table.Optional(t, cpu, parse.Amount, 0)}, 1)
+		sum := model.Resources{GPU: table.Value(t, gpu, parse.Amount), CPU: table.Optional(t, cpu, parse.Amount, 0)}
+		r := single(sum, 1)
 		t.Fail(gpu, collect.CheckGPU(r.GPU()))
 		t.Fail(gpu, collect.CheckBundles(max(1, int(r.GPU()/model.One))))
 		r.Total = true

@@ -23,19 +23,26 @@ var ITP = &table.Layout{
 
 // ElasticFlow is an ITP trace to which models and deadlines were added.
 var ElasticFlow = &table.Layout{
-	Format:   "elasticflow",
-	Required: []string{"submission_time|submit_time", "duration", "num_gpu", "model_name", "batch_size", "num_iteration|iteration"},
+	Format: "elasticflow",
+	Required: []string{
+		"submission_time|submit_time", "duration", "num_gpu", "model_name", "batch_size", "num_iteration|iteration",
+	},
 	Optional: []string{"job_id", "deadline|ddl"},
 	Read: func(t *table.Table) (*model.Document, error) {
 		name, batch, iterations := t.Column("model_name"), t.Column("batch_size"), t.Column("num_iteration")
 		return readITP(t, func() *model.Training {
-			return &model.Training{Model: t.Text(name), BatchSize: table.Value(t, batch, parse.Count), Iterations: table.Value(t, iterations, parse.Number)}
+			return &model.Training{
+				Model:      t.Text(name),
+				BatchSize:  table.Value(t, batch, parse.Count),
+				Iterations: table.Value(t, iterations, parse.Number),
+			}
 		})
 	},
 }
 
 func readITP(t *table.Table, training func() *model.Training) (*model.Document, error) {
-	id, submit, duration, deadline := t.Column("job_id"), t.Column("submission_time"), t.Column("duration"), t.Column("deadline")
+	id, submit := t.Column("job_id"), t.Column("submission_time")
+	duration, deadline := t.Column("duration"), t.Column("deadline")
 	requests := totals(t, t.Column("num_gpu"), table.Whole)
 	for t.Next() {
 		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Duration: t.Span(duration), Request: requests.Get()}
@@ -94,7 +101,8 @@ func addThroughputs(all model.Throughputs, name string, t *table.Table) error {
 			}
 		}
 		slices.SortFunc(curve, func(a, b model.Speed) int { return cmp.Compare(a.GPUs, b.GPUs) })
-		all[model.TrainingKind{Model: name, BatchSize: table.Value(t, t.Column("global_batch_size"), parse.Count)}] = curve
+		batchSize := table.Value(t, t.Column("global_batch_size"), parse.Count)
+		all[model.TrainingKind{Model: name, BatchSize: batchSize}] = curve
 	}
 	return t.Err()
 }

@@ -18,11 +18,8 @@ var OpenBNodes = &table.Layout{
 	Required: []string{"sn", "cpu_milli", "memory_mib", "gpu"},
 	Optional: []string{"model"},
 	Read: func(t *table.Table) (*model.Document, error) {
-		name, cpu, memory, gpu, gpuModel := t.Column("sn"), t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("gpu"), t.Column("model")
-		return readNodes(t, name, func() model.NodeType {
-			return model.NodeType{GPUModel: t.Text(gpuModel), Resources: model.Resources{
-				CPU: table.Value(t, cpu, thousandths), Memory: t.Bytes(memory, model.MiB), GPU: table.Value(t, gpu, wholeGPUs),
-			}}
+		return readNodes(t, t.Column("sn"), func() model.NodeType {
+			return model.NodeType{GPUModel: t.Text(t.Column("model")), Resources: openBResources(t, "gpu")}
 		})
 	},
 }
@@ -37,10 +34,10 @@ var OpenBPods = &table.Layout{
 
 func readOpenBPods(t *table.Table) (*model.Document, error) {
 	name, qos := t.Column("name"), t.Column("qos")
-	cpu, memory, gpus, share, spec := t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("num_gpu"), t.Column("gpu_milli"), t.Column("gpu_spec")
+	share, spec := t.Column("gpu_milli"), t.Column("gpu_spec")
 	created, deleted, scheduled := t.Column("creation_time"), t.Column("deletion_time"), t.Column("scheduled_time")
 	requests := table.NewCache(t, func() *model.Request {
-		one := model.Resources{CPU: table.Value(t, cpu, thousandths), Memory: t.Bytes(memory, model.MiB), GPU: table.Value(t, gpus, wholeGPUs)}
+		one := openBResources(t, "num_gpu")
 		switch each := table.Optional(t, share, thousandths, model.One); {
 		case one.GPU == model.One && each <= model.One:
 			one.GPU = each
@@ -52,11 +49,12 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 			r.Models = strings.Split(t.Text(spec), "|")
 		}
 		return t.Request(r)
-	}, cpu, memory, gpus, share, spec)
+	}, t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("num_gpu"), share, spec)
 	t.Untimed = !created.Exists() || !deleted.Exists()
 	unscheduled := 0
 	for t.Next() {
-		job := model.Job{ID: t.Raw(name), Duration: model.Never, Request: requests.Get(), Owner: t.Owner(model.Owner{QOS: t.Raw(qos)})}
+		job := model.Job{ID: t.Raw(name), Duration: model.Never, Request: requests.Get()}
+		job.Owner = t.Owner(model.Owner{QOS: t.Raw(qos)})
 		if !t.Untimed {
 			job.Submit = t.Instant(created)
 			start := job.Submit
@@ -75,6 +73,15 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 		t.Note("%d pods have no scheduled time; each runs for as long as it existed.", unscheduled)
 	}
 	return t.Workload()
+}
+
+// openBResources reads a node's or a pod's resources, whose GPUs are in the named column.
+func openBResources(t *table.Table, gpus string) model.Resources {
+	return model.Resources{
+		CPU:    table.Value(t, t.Column("cpu_milli"), thousandths),
+		Memory: t.Bytes(t.Column("memory_mib"), model.MiB),
+		GPU:    table.Value(t, t.Column(gpus), wholeGPUs),
+	}
 }
 
 // readNodes reads a table that has a node to a row.

@@ -14,7 +14,10 @@ import (
 
 var (
 	paiMachineColumns = []string{"machine", "gpu_type", "cap_cpu", "cap_mem", "cap_gpu"}
-	paiTaskColumns    = []string{"job_name", "task_name", "inst_num", "status", "start_time", "end_time", "plan_cpu", "plan_mem", "plan_gpu", "gpu_type"}
+	paiTaskColumns    = strings.Fields(`job_name task_name inst_num status start_time end_time
+		plan_cpu plan_mem plan_gpu gpu_type`)
+	paiGPUTypes = []string{"CPU", "MISC", "P100", "T4", "V100", "V100M32"}
+	paiStates   = []string{"Terminated", "Failed", "Running", "Waiting"}
 )
 
 // PAIMachines is the machine list of Alibaba's 2020 trace, which is published
@@ -23,20 +26,21 @@ var PAIMachines = &table.Layout{
 	Format: "pai-machines", Cluster: true,
 	Required: paiMachineColumns,
 	Bare: func(row []string) []string {
-		if len(row) < len(paiMachineColumns) || !slices.Contains([]string{"CPU", "MISC", "P100", "T4", "V100", "V100M32"}, row[1]) ||
+		if len(row) < len(paiMachineColumns) || !slices.Contains(paiGPUTypes, row[1]) ||
 			len(row[0]) < 16 || strings.Trim(row[0], "0123456789abcdef") != "" {
 			return nil
 		}
 		return paiMachineColumns
 	},
 	Read: func(t *table.Table) (*model.Document, error) {
-		gpuModel, cpu, memory, gpu := t.Column("gpu_type"), t.Column("cap_cpu"), t.Column("cap_mem"), t.Column("cap_gpu")
 		return readNodes(t, t.Column("machine"), func() model.NodeType {
 			node := model.NodeType{Resources: model.Resources{
-				CPU: table.Value(t, cpu, parse.Amount), Memory: t.Bytes(memory, model.GiB), GPU: table.Value(t, gpu, wholeGPUs),
+				CPU:    table.Value(t, t.Column("cap_cpu"), parse.Amount),
+				Memory: t.Bytes(t.Column("cap_mem"), model.GiB),
+				GPU:    table.Value(t, t.Column("cap_gpu"), wholeGPUs),
 			}}
 			if node.Resources.GPU > 0 {
-				node.GPUModel = t.Text(gpuModel)
+				node.GPUModel = t.Text(t.Column("gpu_type"))
 			}
 			return node
 		})
@@ -78,10 +82,8 @@ var PAITasks = &table.Layout{
 	Required: []string{"job_name", "inst_num", "start_time", "end_time", "plan_cpu", "plan_gpu"},
 	Optional: []string{"plan_mem", "gpu_type"},
 	Bare: func(row []string) []string {
-		if len(row) < len(paiTaskColumns) || !slices.Contains([]string{"Terminated", "Failed", "Running", "Waiting"}, row[3]) {
-			return nil
-		}
-		if row[2] == "" || strings.Trim(row[2], "0123456789.,") != "" {
+		if len(row) < len(paiTaskColumns) || !slices.Contains(paiStates, row[3]) ||
+			row[2] == "" || strings.Trim(row[2], "0123456789.,") != "" {
 			return nil
 		}
 		return paiTaskColumns
@@ -105,7 +107,8 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 		i, known := index[t.Raw(name)]
 		if !known {
 			i = len(t.Jobs.Jobs)
-			t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: t.Request(single(bundle.Resources, bundle.Count))})
+			request := t.Request(single(bundle.Resources, bundle.Count))
+			t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: request})
 			if len(t.Jobs.Jobs) > i {
 				index[t.Jobs.Jobs[i].ID] = i
 			}
@@ -146,7 +149,8 @@ type planReader struct {
 }
 
 func newPlanReader(t *table.Table) *planReader {
-	p := &planReader{t: t, instances: t.Column("inst_num"), cpu: t.Column("plan_cpu"), memory: t.Column("plan_mem"), gpu: t.Column("plan_gpu"), per: 100}
+	p := &planReader{t: t, per: 100, instances: t.Column("inst_num")}
+	p.cpu, p.memory, p.gpu = t.Column("plan_cpu"), t.Column("plan_mem"), t.Column("plan_gpu")
 	if t.Options.Units == "whole" {
 		p.per = 1
 	}
@@ -158,7 +162,9 @@ func (p *planReader) amount(s string) (model.Amount, error) { return parse.Scale
 func (p *planReader) bundle() model.Bundle {
 	t := p.t
 	b := model.Bundle{Count: table.Value(t, p.instances, parse.Count), Resources: model.Resources{
-		CPU: table.Optional(t, p.cpu, p.amount, 0), Memory: t.Bytes(p.memory, model.GiB), GPU: table.Optional(t, p.gpu, p.amount, 0),
+		CPU:    table.Optional(t, p.cpu, p.amount, 0),
+		Memory: t.Bytes(p.memory, model.GiB),
+		GPU:    table.Optional(t, p.gpu, p.amount, 0),
 	}}
 	t.Fail(p.instances, collect.CheckBundles(b.Count))
 	p.maxGPU, p.maxCPU = max(p.maxGPU, b.GPU), max(p.maxCPU, b.CPU)

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
@@ -31,7 +30,7 @@ var PhillyMachines = &table.Layout{
 
 // MatchPhilly reports whether a file starts like Philly's cluster_job_log.
 func MatchPhilly(head string, _ table.Options) bool {
-	return strings.HasPrefix(strings.TrimSpace(head), "[") && strings.Contains(head, `"attempts"`) && strings.Contains(head, `"submitted_time"`)
+	return jsondoc.Resembles(head, "[", "attempts", "submitted_time")
 }
 
 type phillyJob struct {

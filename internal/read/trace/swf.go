@@ -13,10 +13,9 @@ import (
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
-var swf = &table.Layout{Format: "swf", Required: []string{
-	"job", "submit", "wait", "run_time", "processors_given", "cpu_time", "memory_used", "processors_asked", "time_asked",
-	"memory_asked", "status", "user", "group", "program", "queue", "partition", "preceding_job", "think_time",
-}}
+var swf = &table.Layout{Format: "swf", Required: strings.Fields(`job submit wait run_time processors_given cpu_time
+	memory_used processors_asked time_asked memory_asked status user group program queue partition preceding_job
+	think_time`)}
 
 var (
 	swfStart = regexp.MustCompile(`\A\s*(?:;\s*Version:|(?:;.*\n\s*)*\d+(?:[ \t]+-?[\d.]+){17}[ \t]*\n)`)
@@ -41,8 +40,10 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 	}
 	// Any negative number means unknown.
 	known := func(c table.Column) bool { return table.Value(t, c, parse.Signed) >= 0 }
-	id, submit, wait, runTime, limit, status := t.Column("job"), t.Column("submit"), t.Column("wait"), t.Column("run_time"), t.Column("time_asked"), t.Column("status")
-	asked, given, user, group, queue := t.Column("processors_asked"), t.Column("processors_given"), t.Column("user"), t.Column("group"), t.Column("queue")
+	id, status := t.Column("job"), t.Column("status")
+	submit, wait, runTime, limit := t.Column("submit"), t.Column("wait"), t.Column("run_time"), t.Column("time_asked")
+	asked, given := t.Column("processors_asked"), t.Column("processors_given")
+	user, group, queue := t.Column("user"), t.Column("group"), t.Column("queue")
 	requests := table.NewCache(t, func() *model.Request {
 		for _, c := range []table.Column{asked, given} {
 			if n := table.Value(t, c, parse.Int); n > 0 {

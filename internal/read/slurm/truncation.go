@@ -29,7 +29,10 @@ var listings = map[string]struct {
 		proof: "cputot", always: []string{"cputot", "gres", "realmemory", "state", "weight", "cfgtres"},
 		typed: []string{"cpus", "procs", "sockets", "realmemory", "gres"}, before: "cputot",
 	},
-	"partitionname":   {proof: "totalcpus", always: []string{"nodes", "totalcpus"}, typed: []string{"nodes"}, before: "allocnodes"},
+	"partitionname": {
+		proof: "totalcpus", always: []string{"nodes", "totalcpus"},
+		typed: []string{"nodes"}, before: "allocnodes",
+	},
 	"reservationname": {proof: "nodecnt", always: []string{"nodes", "nodecnt", "flags", "state"}},
 }
 
