@@ -17,12 +17,14 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/testkit"
 	"github.com/rehearse/rehearse/internal/tuning/training"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // Katib's own service reaches a mean of 0.79 here.
 func TestSimplePBTIsSolved(t *testing.T) {
+	testkit.SkipUnderRace(t)
 	const seeds, population, trials = 20, 40, 400
 	space, err := tune.NewSpace([]tune.ParameterSpec{{Name: "lr", Kind: tune.Double, Min: "0.0001", Max: "0.02"}})
 	check(t, err)
@@ -41,7 +43,8 @@ func TestSimplePBTIsSolved(t *testing.T) {
 				for i := range trials {
 					trial := c.trials[i]
 					from, _ := strconv.ParseFloat(c.weights(trial), 64)
-					leg := problem.Train(training.Request{Point: tune.Point{trial.x()}, From: training.Checkpoint(from), Length: 1}, noise)
+					asked := training.Request{Point: tune.Point{trial.x()}, From: training.Checkpoint(from), Length: 1}
+					leg := problem.Train(asked, noise)
 					check(t, os.WriteFile(c.path(trial, "weights"), fmt.Append(nil, leg.Saved), 0o644))
 					trial.report(fmt.Sprint(leg.Scores[0]))
 					bests[seed] = max(bests[seed], leg.Scores[0])
@@ -64,7 +67,8 @@ func TestSimplePBTIsSolved(t *testing.T) {
 
 func TestHealthAndReflection(t *testing.T) {
 	c := start(t, pbt(5))
-	reply, err := healthapi.NewHealthClient(c.conn).Check(t.Context(), &healthapi.HealthCheckRequest{Service: "manager.v1beta1.Suggestion"})
+	reply, err := healthapi.NewHealthClient(c.conn).Check(t.Context(),
+		&healthapi.HealthCheckRequest{Service: "manager.v1beta1.Suggestion"})
 	if err != nil || reply.Status != healthapi.HealthCheckResponse_SERVING {
 		t.Errorf("the probe got %v, %v", reply, err)
 	}
@@ -73,7 +77,9 @@ func TestHealthAndReflection(t *testing.T) {
 	stream, err := reflectionapi.NewServerReflectionClient(c.conn).ServerReflectionInfo(ctx)
 	check(t, err)
 	check(t, stream.Send(&reflectionapi.ServerReflectionRequest{
-		MessageRequest: &reflectionapi.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: "api.v1.beta1.Suggestion.GetSuggestions"},
+		MessageRequest: &reflectionapi.ServerReflectionRequest_FileContainingSymbol{
+			FileContainingSymbol: "api.v1.beta1.Suggestion.GetSuggestions",
+		},
 	}))
 	if found, err := stream.Recv(); err != nil || found.GetFileDescriptorResponse() == nil {
 		t.Errorf("reflection gave %v, %v", found, err)
@@ -116,7 +122,8 @@ func TestNamesAndLinksStayInsideTheDataDirectory(t *testing.T) {
 	outside := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(outside, "weights"), []byte("private"), 0o644))
 	c := start(t, pbt(5))
-	for _, name := range []string{"../" + filepath.Base(outside), outside, "..", "a/b", "UPPER", strings.Repeat("n", 64)} {
+	for _, name := range []string{"../" + filepath.Base(outside), outside, "..", "a/b", "UPPER",
+		strings.Repeat("n", 64)} {
 		c.exp.Name = name
 		_, err := c.send(c.request(1))
 		wantRefusal(t, err, "name")
@@ -135,7 +142,8 @@ func TestNamesAndLinksStayInsideTheDataDirectory(t *testing.T) {
 	check(t, os.Symlink(outside, c.path(parents[3], "link")))
 	for range 4 {
 		for _, child := range c.ask(5) {
-			if info, err := os.Lstat(c.path(child, "link")); c.weights(child) == "private" || err == nil && info.IsDir() {
+			info, err := os.Lstat(c.path(child, "link"))
+			if c.weights(child) == "private" || err == nil && info.IsDir() {
 				t.Fatalf("%s got a copy of files from outside", child.Name)
 			}
 			c.finish(child, "9")
@@ -191,7 +199,8 @@ func TestAStaleRepeatLeavesARunningTrialAlone(t *testing.T) {
 	trial := c.ask(1)[0]
 	check(t, os.WriteFile(c.path(trial, "weights"), []byte("half way"), 0o644))
 	stale.Trials = []*api.Trial{trial.Trial}
-	if reply, err := c.send(stale); err != nil || reply.ParameterAssignments[0].TrialName != trial.Name || c.weights(trial) != "half way" {
+	reply, err := c.send(stale)
+	if err != nil || reply.ParameterAssignments[0].TrialName != trial.Name || c.weights(trial) != "half way" {
 		t.Errorf("got %v, %v and weights %q", reply, err, c.weights(trial))
 	}
 }
@@ -235,7 +244,8 @@ func TestVersion1StateIsServedAndALaterOneRefused(t *testing.T) {
 		t.Errorf("the second trial is %s with x=%s", got.Name, got.text())
 	}
 	c := holding(strings.Replace(string(journal), `"version":1`, `"version":2`, 1))
-	if _, err := c.send(c.request(1)); status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "version 2") {
+	_, err = c.send(c.request(1))
+	if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("a later version gave %v", err)
 	}
 }
