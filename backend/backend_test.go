@@ -77,7 +77,8 @@ func TestTheEarliestFreedSlotGoesToTheHeadOfTheQueue(t *testing.T) {
 }
 
 func TestAFailedTrialCanBeFound(t *testing.T) {
-	if trial, found := with(t, Options{FailureRate: 1}, 3).Get(0); !found || trial.Status != Failed || trial.Queued != nil {
+	trial, found := with(t, Options{FailureRate: 1}, 3).Get(0)
+	if !found || trial.Status != Failed || trial.Queued != nil {
 		t.Errorf("got %+v, %v", trial, found)
 	}
 }
@@ -85,7 +86,8 @@ func TestAFailedTrialCanBeFound(t *testing.T) {
 func TestResetRestoresEveryOption(t *testing.T) {
 	b := with(t, Options{Seed: 7})
 	before := b.State()
-	check(t, b.SetOptions(Options{MaxConcurrency: 3, TimeScaling: 2, FailureRate: 0.5, CrashRate: 0.5, UseUpdateAsStartTime: true}))
+	check(t, b.SetOptions(Options{MaxConcurrency: 3, TimeScaling: 2, FailureRate: 0.5, CrashRate: 0.5,
+		UseUpdateAsStartTime: true}))
 	check(t, b.Run(0, 1))
 	b.Update()
 	b.Reset()
@@ -120,7 +122,8 @@ func TestOnTheWallClockNothingStartsBeforeItIsQueued(t *testing.T) {
 		b.Update()
 		first, _ := b.Get(0)
 		second, _ := b.Get(1)
-		if *first.Ended != *first.Started+1 || *second.Started != *second.Queued || math.Abs(b.Status().TimeRemaining[0]-3) > 1e-3 {
+		if *first.Ended != *first.Started+1 || *second.Started != *second.Queued ||
+			math.Abs(b.Status().TimeRemaining[0]-3) > 1e-3 {
 			t.Errorf("got %+v", b.Status())
 		}
 		if _, err := b.Advance(); !errors.Is(err, ErrWallClock) {
@@ -165,7 +168,9 @@ func TestAnUpdateWithNothingToDoAllocatesAndLogsNothing(t *testing.T) {
 	var log bytes.Buffer
 	b := with(t, Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}, 1, 1e9, 1)
 	b.Update()
-	if allocations := testing.AllocsPerRun(100, b.Update); allocations > 0 || strings.Count(log.String(), "\n") != 6 || !strings.Contains(log.String(), "index=0 status=COMPLETED at=1") {
+	allocations := testing.AllocsPerRun(100, b.Update)
+	if allocations > 0 || strings.Count(log.String(), "\n") != 6 ||
+		!strings.Contains(log.String(), "index=0 status=COMPLETED at=1") {
 		t.Errorf("%v allocations, and the log is\n%s", allocations, &log)
 	}
 }
@@ -200,7 +205,8 @@ func TestFailureRates(t *testing.T) {
 			held += *trial.Ended - *trial.Started
 		}
 	}
-	if crashed := b.Counts().Failed - early; early < 1850 || early > 2150 || crashed < 3800 || crashed > 4200 || math.Abs(held/float64(crashed)-5) > 0.2 {
+	crashed := b.Counts().Failed - early
+	if early < 1850 || early > 2150 || crashed < 3800 || crashed > 4200 || math.Abs(held/float64(crashed)-5) > 0.2 {
 		t.Errorf("%d failed at once and %d part-way, after %v in all", early, crashed, held)
 	}
 }
@@ -225,7 +231,8 @@ func play(t testing.TB, b *Backend, seed uint64, first int) {
 
 func TestARestoredCopyGoesOnIdentically(t *testing.T) {
 	for seed := range uint64(20) {
-		b := with(t, Options{MaxConcurrency: 3, FailureRate: 0.1, CrashRate: 0.2, Seed: seed, UseUpdateAsStartTime: seed%2 == 0})
+		b := with(t, Options{MaxConcurrency: 3, FailureRate: 0.1, CrashRate: 0.2, Seed: seed,
+			UseUpdateAsStartTime: seed%2 == 0})
 		play(t, b, seed, 0)
 		text, err := json.Marshal(b.State())
 		check(t, err)

@@ -61,13 +61,15 @@ func goldenCommands() map[string][]string {
 			"compare limits/site.yaml --policy slurm,fifo --set slurm.exclusive=true",
 		},
 		"kubernetes": append(
-			each([]string{"kubernetes", "fifo", "recorded"}, "run --cluster pods.yaml --workload pods.yaml --policy %s"),
+			each([]string{"kubernetes", "fifo", "recorded"},
+				"run --cluster pods.yaml --workload pods.yaml --policy %s"),
 			"run --cluster pods.yaml --workload pods.yaml --set kubernetes.scoring=MostAllocated"),
 		"idle-settings": each([]string{"fifo", "edf", "slurm", "kubernetes", "drr"}, idle),
 		"readme": {
 			"demo",
 			"compare $EXAMPLES/cluster/scheduler.yaml --policy fifo,easy,lookahead --seeds 1-5",
-			"plan $EXAMPLES/cluster/size.yaml --policy fifo,easy --vary nodes.a100.count=4..24 --require wait_s.p95<=30m",
+			"plan $EXAMPLES/cluster/size.yaml --policy fifo,easy --vary nodes.a100.count=4..24 " +
+				"--require wait_s.p95<=30m",
 			"explain 700 $EXAMPLES/cluster/scheduler.yaml",
 			"compare $EXAMPLES/cluster/autoscaler.yaml --autoscaler ray-v2,cheapest",
 			"tune --simulate $EXAMPLES/pbt/experiment.yaml",
@@ -117,7 +119,8 @@ func TestGoldenFingerprints(t *testing.T) {
 	var got strings.Builder
 	for _, line := range []string{
 		"mixed.yaml", "mixed.yaml autoscaler=ray-v1 nodes.t4.max=9", "mixed.yaml autoscaler.name=ray-v1 nodes.*.max=9",
-		"limits/site.yaml slurm.qos.normal.max_jobs=3", "outage/site.yaml", "mixed.yaml cluster=pods.yaml workload=pods.yaml",
+		"limits/site.yaml slurm.qos.normal.max_jobs=3", "outage/site.yaml",
+		"mixed.yaml cluster=pods.yaml workload=pods.yaml",
 		"$EXAMPLES/cluster/tuning.yaml tune.pbt.n_population=6 trial.model=synthetic",
 	} {
 		words := argsOf(line)

@@ -60,7 +60,8 @@ func experiment(population string) (*experiments.Experiment, *suggestions.Sugges
 			{Name: "truncation_threshold", Value: "0.25"},
 		}},
 		Parameters: []experiments.ParameterSpec{{
-			Name: "stride", ParameterType: experiments.ParameterTypeInt, FeasibleSpace: experiments.FeasibleSpace{Min: "1", Max: "20"},
+			Name: "stride", ParameterType: experiments.ParameterTypeInt,
+			FeasibleSpace: experiments.FeasibleSpace{Min: "1", Max: "20"},
 		}},
 	}
 	e.SetDefault()
@@ -71,7 +72,8 @@ func experiment(population string) (*experiments.Experiment, *suggestions.Sugges
 func TestValidationReachesTheController(t *testing.T) {
 	defer serve(t, t.TempDir())()
 	e, s := experiment("few")
-	if err := suggestionclient.New().ValidateAlgorithmSettings(s, e); err == nil || !strings.Contains(err.Error(), "n_population") {
+	err := suggestionclient.New().ValidateAlgorithmSettings(s, e)
+	if err == nil || !strings.Contains(err.Error(), "n_population") {
 		t.Errorf("got %v, want a refusal that names n_population", err)
 	}
 }
@@ -91,7 +93,8 @@ func TestAWholeExperiment(t *testing.T) {
 		s.Spec.Requests = int32(min(finished+3, 120))
 		check(t, client.SyncAssignments(s, e, all))
 		for _, a := range s.Status.Suggestions[len(all):] {
-			trial := trials.Trial{Spec: trials.TrialSpec{Objective: e.Spec.Objective, ParameterAssignments: a.ParameterAssignments}}
+			trial := trials.Trial{Spec: trials.TrialSpec{Objective: e.Spec.Objective,
+				ParameterAssignments: a.ParameterAssignments}}
 			trial.Name, trial.Labels = a.Name, a.Labels
 			trial.MarkTrialStatusRunning("", "")
 			all = append(all, trial)
@@ -122,7 +125,8 @@ func TestAWholeExperiment(t *testing.T) {
 			stop()
 			stop = serve(t, dir)
 		}
-		trial.Status.Observation = &common.Observation{Metrics: []common.Metric{{Name: "height", Min: value, Max: value, Latest: value}}}
+		trial.Status.Observation = &common.Observation{Metrics: []common.Metric{{Name: "height", Min: value, Max: value,
+			Latest: value}}}
 		trial.MarkTrialStatusSucceeded("True", "", "")
 	}
 	// Fifteen generations of the longest stride would reach 300, and of a random one about 160.

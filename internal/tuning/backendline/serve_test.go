@@ -78,7 +78,8 @@ func TestABadLineGetsAnErrorAndChangesNothing(t *testing.T) {
 		`{"op":"update"` + strings.Repeat(" ", input.MaxLineBytes) + `}`: "longer than",
 	} {
 		replies := converse(t, opening+snapshot+line+"\n"+snapshot)
-		if len(replies) != 4 || !strings.HasPrefix(replies[2], `{"error":`) || !strings.Contains(replies[2], mention) || replies[1] != replies[3] {
+		if len(replies) != 4 || !strings.HasPrefix(replies[2], `{"error":`) || !strings.Contains(replies[2], mention) ||
+			replies[1] != replies[3] {
 			t.Errorf("%.80s gave %v, want an error with %s", line, replies[2:], mention)
 		}
 	}
@@ -99,7 +100,8 @@ func TestEachReplyIsSentBeforeTheNextLineIsRead(t *testing.T) {
 
 func FuzzServe(f *testing.F) {
 	testkit.MinimiseBriefly(f)
-	f.Add(opening + `{"op":"new_trial","trial":[1,6,0,1,2],"status":"RUNNING"}` + "\n" + `{"op":"advance"}` + "\n" + `{"op":"from_state"}` + "\n" + `{"op":"reset"}` + "\n" + `{"op":"state"}`)
+	f.Add(opening + `{"op":"new_trial","trial":[1,6,0,1,2],"status":"RUNNING"}` + "\n" + `{"op":"advance"}` + "\n" +
+		`{"op":"from_state"}` + "\n" + `{"op":"reset"}` + "\n" + `{"op":"state"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		replies := converse(t, text+"\n")
 		if len(replies) != strings.Count(text, "\n")+1 {

@@ -19,7 +19,8 @@ import (
 // service to measure; it is to listen on $ADDRESS and keep its data in $DATA.
 func BenchmarkCall(b *testing.B) {
 	const trials, batch = 10_000, 20
-	c := &controller{t: b, dir: b.TempDir(), exp: over(pbt(40, "truncation_threshold=0.2"), number("lr", api.ParameterType_DOUBLE, "0.0001", "0.02", "0.0001"))}
+	c := &controller{t: b, dir: b.TempDir(), exp: over(pbt(40, "truncation_threshold=0.2"),
+		number("lr", api.ParameterType_DOUBLE, "0.0001", "0.02", "0.0001"))}
 	var pid int
 	if command := os.Getenv("SERVICE"); command != "" {
 		pid = c.spawnCommand(command)

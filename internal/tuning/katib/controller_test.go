@@ -62,7 +62,8 @@ func check(t testing.TB, err error) {
 }
 
 func number(name string, kind api.ParameterType, low, high, step string) *api.ParameterSpec {
-	return &api.ParameterSpec{Name: name, ParameterType: kind, FeasibleSpace: &api.FeasibleSpace{Min: low, Max: high, Step: step}}
+	return &api.ParameterSpec{Name: name, ParameterType: kind,
+		FeasibleSpace: &api.FeasibleSpace{Min: low, Max: high, Step: step}}
 }
 
 func list(kind api.ParameterType, values ...string) *api.ParameterSpec {
@@ -72,13 +73,17 @@ func list(kind api.ParameterType, values ...string) *api.ParameterSpec {
 // pbt returns an experiment that maximises "score" over x. Settings are NAME=VALUE.
 func pbt(population int, settings ...string) *api.Experiment {
 	e := &api.Experiment{Name: "exp", Spec: &api.ExperimentSpec{
-		Objective:      &api.ObjectiveSpec{Type: api.ObjectiveType_MAXIMIZE, ObjectiveMetricName: "score"},
-		Algorithm:      &api.AlgorithmSpec{AlgorithmName: "pbt"},
-		ParameterSpecs: &api.ExperimentSpec_ParameterSpecs{Parameters: []*api.ParameterSpec{number("x", api.ParameterType_DOUBLE, "1", "1000", "")}},
+		Objective: &api.ObjectiveSpec{Type: api.ObjectiveType_MAXIMIZE, ObjectiveMetricName: "score"},
+		Algorithm: &api.AlgorithmSpec{AlgorithmName: "pbt"},
+		ParameterSpecs: &api.ExperimentSpec_ParameterSpecs{
+			Parameters: []*api.ParameterSpec{number("x", api.ParameterType_DOUBLE, "1", "1000", "")},
+		},
 	}}
-	for _, s := range append([]string{"suggestion_trial_dir=/ckpt", "n_population=" + strconv.Itoa(population)}, settings...) {
+	settings = append([]string{"suggestion_trial_dir=/ckpt", "n_population=" + strconv.Itoa(population)}, settings...)
+	for _, s := range settings {
 		name, value, _ := strings.Cut(s, "=")
-		e.Spec.Algorithm.AlgorithmSettings = append(e.Spec.Algorithm.AlgorithmSettings, &api.AlgorithmSetting{Name: name, Value: value})
+		e.Spec.Algorithm.AlgorithmSettings = append(e.Spec.Algorithm.AlgorithmSettings,
+			&api.AlgorithmSetting{Name: name, Value: value})
 	}
 	return e
 }
@@ -119,17 +124,20 @@ func (c *controller) restart() {
 
 func (c *controller) dial(address string) {
 	var err error
-	c.conn, err = grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	c.conn, err = grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithNoProxy())
 	check(c.t, err)
 }
 
 func (c *controller) validate() error {
-	_, err := api.NewSuggestionClient(c.conn).ValidateAlgorithmSettings(context.Background(), &api.ValidateAlgorithmSettingsRequest{Experiment: c.exp})
+	_, err := api.NewSuggestionClient(c.conn).ValidateAlgorithmSettings(context.Background(),
+		&api.ValidateAlgorithmSettingsRequest{Experiment: c.exp})
 	return err
 }
 
 func (c *controller) request(n int) *api.GetSuggestionsRequest {
-	req := &api.GetSuggestionsRequest{Experiment: c.exp, CurrentRequestNumber: int32(n), TotalRequestNumber: int32(len(c.trials) + n)}
+	req := &api.GetSuggestionsRequest{Experiment: c.exp, CurrentRequestNumber: int32(n),
+		TotalRequestNumber: int32(len(c.trials) + n)}
 	for _, t := range slices.Backward(c.trials) {
 		if !t.hidden {
 			req.Trials = append(req.Trials, t.Trial)
@@ -157,8 +165,9 @@ func (c *controller) accept(reply *api.GetSuggestionsReply) []*fakeTrial {
 	first := len(c.trials)
 	for _, a := range reply.ParameterAssignments {
 		c.trials = append(c.trials, &fakeTrial{labels: a.Labels, Trial: &api.Trial{
-			Name:   a.TrialName,
-			Spec:   &api.TrialSpec{Objective: c.exp.Spec.Objective, ParameterAssignments: &api.TrialSpec_ParameterAssignments{Assignments: a.Assignments}},
+			Name: a.TrialName,
+			Spec: &api.TrialSpec{Objective: c.exp.Spec.Objective,
+				ParameterAssignments: &api.TrialSpec_ParameterAssignments{Assignments: a.Assignments}},
 			Status: &api.TrialStatus{Condition: api.TrialStatus_RUNNING, StartTime: "2025-01-01T00:00:00Z"},
 		}})
 	}

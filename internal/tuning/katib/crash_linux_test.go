@@ -56,7 +56,8 @@ func TestKillsLoseNothingAndLeaveNoHalfCopy(t *testing.T) {
 	const kills, shards = 100, 4
 	train := func(c *controller, trial *fakeTrial) {
 		for i := range shards {
-			check(t, os.WriteFile(c.path(trial, fmt.Sprint("shard", i)), []byte(strings.Repeat(trial.Name, 1000)), 0o644))
+			shard := []byte(strings.Repeat(trial.Name, 1000))
+			check(t, os.WriteFile(c.path(trial, fmt.Sprint("shard", i)), shard, 0o644))
 		}
 		trial.report(fmt.Sprint(len(c.trials) * 7 % 11))
 	}
@@ -83,7 +84,8 @@ func TestKillsLoseNothingAndLeaveNoHalfCopy(t *testing.T) {
 		for _, dir := range dirs {
 			first, _ := os.ReadFile(filepath.Join(dir, "shard0"))
 			for i := range shards {
-				if text, _ := os.ReadFile(filepath.Join(dir, fmt.Sprint("shard", i))); string(text) != string(first) || len(text)%1000 != 0 {
+				text, _ := os.ReadFile(filepath.Join(dir, fmt.Sprint("shard", i)))
+				if string(text) != string(first) || len(text)%1000 != 0 {
 					t.Fatalf("%s is half copied", dir)
 				}
 			}

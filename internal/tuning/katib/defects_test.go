@@ -86,7 +86,8 @@ func TestDefect00TiedLosersAreReplaced(t *testing.T) {
 		c.finish(trial, strconv.Itoa(max(i-6, 0)))
 	}
 	losers := c.childless(parents, c.ask(10))
-	if len(losers) != 2 || slices.ContainsFunc(losers, func(l *fakeTrial) bool { return slices.Index(parents, l) > 6 }) {
+	if len(losers) != 2 ||
+		slices.ContainsFunc(losers, func(l *fakeTrial) bool { return slices.Index(parents, l) > 6 }) {
 		t.Errorf("%d were replaced, want 2 of those that scored 0", len(losers))
 	}
 }
@@ -104,7 +105,8 @@ func TestDefect01ExploitTakesTheWinnersCheckpoint(t *testing.T) {
 		wantTrials(t, "the replaced", c.childless(parents, children), parents[:2])
 		for _, child := range children[:2] {
 			if donor := c.parent(child); !slices.Contains(parents[8:], donor) || c.weights(child) != donor.Name {
-				t.Errorf("%v: child of %s has the weights of %s, want a winner's", direction, donor.Name, c.weights(child))
+				t.Errorf("%v: child of %s has the weights of %s, want a winner's", direction, donor.Name,
+					c.weights(child))
 			}
 		}
 	}
@@ -203,7 +205,8 @@ func TestDefect09IntsAreWrittenAsInts(t *testing.T) {
 }
 
 func TestDefect10SmallValuesCanGrow(t *testing.T) {
-	if from, to := moves(t, number("x", api.ParameterType_INT, "1", "4", "")); !moved(from, to, "1", "2") || !moved(from, to, "3", "4") {
+	from, to := moves(t, number("x", api.ParameterType_INT, "1", "4", ""))
+	if !moved(from, to, "1", "2") || !moved(from, to, "3", "4") {
 		t.Errorf("small ints never grew: %v to %v", from, to)
 	}
 	if from, to := moves(t, number("x", api.ParameterType_DOUBLE, "0", "0.2", "0.1")); !moved(from, to, "0", "0.1") {
@@ -384,7 +387,8 @@ func TestDefect25LinksAreKeptAndLostDonorsReplaced(t *testing.T) {
 		latest, _ := os.Readlink(c.path(child, "latest"))
 		dangling, _ := os.Readlink(c.path(child, "dangling"))
 		if c.weights(child) != c.parent(child).Name || latest != "weights" || dangling != "nowhere" {
-			t.Errorf("child of %s has weights %q and links %q, %q", c.parent(child).Name, c.weights(child), latest, dangling)
+			t.Errorf("child of %s has weights %q and links %q, %q", c.parent(child).Name, c.weights(child), latest,
+				dangling)
 		}
 	}
 }
@@ -427,7 +431,8 @@ func TestDefect26CopiesAreLazyWritableAndPruned(t *testing.T) {
 		}
 	}
 	if dirs() > 13 || c.weights(best) != best.Name || strings.Contains(c.log.String(), "WARN") {
-		t.Errorf("%d directories are left, the best has weights %q, and the log is\n%s", dirs(), c.weights(best), &c.log)
+		t.Errorf("%d directories are left, the best has weights %q, and the log is\n%s", dirs(), c.weights(best),
+			&c.log)
 	}
 }
 

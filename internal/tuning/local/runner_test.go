@@ -33,7 +33,8 @@ func TestMain(m *testing.M) {
 	if dir == "" {
 		os.Exit(m.Run())
 	}
-	_, err := Run(context.Background(), climb(0), Options{Dir: dir, Command: os.Args[1:], Prune: true, Say: func(line string) { fmt.Println(line) }})
+	_, err := Run(context.Background(), climb(0),
+		Options{Dir: dir, Command: os.Args[1:], Prune: true, Say: func(line string) { fmt.Println(line) }})
 	fmt.Fprintln(os.Stderr, err)
 	os.Exit(1)
 }
@@ -65,7 +66,8 @@ func script(n int, text string) experiment.Spec {
 func climb(trials int) experiment.Spec {
 	s := script(50, `(h=0; [ -f /ckpt/h ] && read h </ckpt/h; echo $((h+1000)) >/ckpt/h; sleep 0.003
 		read h </ckpt/h; echo $((h-1000+<x>)) >/ckpt/h; echo score=$((h-1000+<x>))) 2>/dev/null; true`)
-	s.Search.Algorithm = tune.Algorithm{Name: "pbt", Settings: map[string]string{"n_population": "5", tune.SettingTrialDir: "/ckpt/"}}
+	s.Search.Algorithm = tune.Algorithm{Name: "pbt",
+		Settings: map[string]string{"n_population": "5", tune.SettingTrialDir: "/ckpt/"}}
 	s.MaxTrials = trials
 	return s
 }
@@ -107,21 +109,27 @@ func TestMetricsAndEndings(t *testing.T) {
 		want   string
 	}{
 		{`echo "a=1 score = .5, score=<x>E0" >&2; printf 'my_score=9\rscore=-1'`, nil, "1:1 2:2 3:3"},
-		{`echo score=7; echo score=<x>`, func(s *experiment.Spec) { s.Objective.Strategy = experiment.Latest }, "1:1 2:2 3:3"},
-		{`echo score=2; echo score=<x>`, func(s *experiment.Spec) { s.Objective.Strategy = experiment.Min }, "1:1 2:2 3:2"},
+		{`echo score=7; echo score=<x>`, func(s *experiment.Spec) { s.Objective.Strategy = experiment.Latest },
+			"1:1 2:2 3:3"},
+		{`echo score=2; echo score=<x>`, func(s *experiment.Spec) { s.Objective.Strategy = experiment.Min },
+			"1:1 2:2 3:2"},
 		{`case <x> in 1) echo score=nan;; 2) echo score=5; exit 1;; esac`, nil, "1: 2:failed 3:failed"},
 		{`exit 1`, func(s *experiment.Spec) { s.MaxFailed = 2 }, "1:failed 2:failed"},
 		{`echo score=<x>`, func(s *experiment.Spec) { s.Goal = new(2.0) }, "1:1 2:2"},
 		{`echo score=<x>`, func(s *experiment.Spec) { s.MaxTrials = 1 }, "1:1"},
-		{`[ <x> = 2 ] || sleep 100; echo score=<x>`, func(s *experiment.Spec) { s.Goal, s.Parallel = new(2.0), 2 }, "1:abandoned 2:2"},
+		{`[ <x> = 2 ] || sleep 100; echo score=<x>`, func(s *experiment.Spec) { s.Goal, s.Parallel = new(2.0), 2 },
+			"1:abandoned 2:2"},
 		{`echo score=9; echo score=<x> >/katib/m.log`, toFile, "1:1 2:2 3:3"},
-		{`case <x> in 1) echo '{"score":"0.5"}';; 2) echo '{"score":2}';; 3) echo '{"score":"3"}'; echo oops;; esac >/katib/m.log`, toJSON, "1:0.5 2:failed 3:failed"},
+		{`case <x> in 1) echo '{"score":"0.5"}';; 2) echo '{"score":2}';;` +
+			` 3) echo '{"score":"3"}'; echo oops;; esac >/katib/m.log`, toJSON, "1:0.5 2:failed 3:failed"},
 		{`echo '{score: <x>} score=9'`, func(s *experiment.Spec) {
 			s.Collector.Patterns = []*regexp.Regexp{regexp.MustCompile(`{(\w+): (\d+)}`)}
 		}, "1:1 2:2 3:3"},
-		{`echo score=$((5-<x>)); [ <x> = 1 ] || sleep 100`, func(s *experiment.Spec) { s.Stopping.Name = "asha" }, "1:4 2:stopped3 3:stopped2"},
+		{`echo score=$((5-<x>)); [ <x> = 1 ] || sleep 100`, func(s *experiment.Spec) { s.Stopping.Name = "asha" },
+			"1:4 2:stopped3 3:stopped2"},
 		{`echo score=$((5-<x>)); [ <x> != 3 ] || sleep 100`, func(s *experiment.Spec) {
-			s.Stopping = tune.Algorithm{Name: "medianstop", Settings: map[string]string{"min_trials_required": "2", "start_step": "1"}}
+			s.Stopping = tune.Algorithm{Name: "medianstop",
+				Settings: map[string]string{"min_trials_required": "2", "start_step": "1"}}
 		}, "1:4 2:3 3:stopped2"},
 	} {
 		spec := script(3, c.script)
@@ -137,7 +145,8 @@ func TestMetricsAndEndings(t *testing.T) {
 func TestValuesNeverBecomeShellSyntax(t *testing.T) {
 	dir := testkit.Scratch(t)
 	t.Chdir(dir)
-	values := []string{"a b", "$(touch made)", "`touch made`", "'; touch made; '", `"; touch made; "`, "*", "", "x\ny", "${trialParameters.name}", "/ckpt"}
+	values := []string{"a b", "$(touch made)", "`touch made`", "'; touch made; '", `"; touch made; "`, "*", "", "x\ny",
+		"${trialParameters.name}", "/ckpt"}
 	const hole, out = "${trialParameters.x}", `"$REHEARSE_CHECKPOINT_DIR"/out`
 	for i, command := range [][]string{
 		{"sh", "-c", "# it's a comment\nprintf %s " + hole + " >" + out},
@@ -154,7 +163,8 @@ func TestValuesNeverBecomeShellSyntax(t *testing.T) {
 		state := filepath.Join(dir, fmt.Sprint("it's run $", i))
 		run(t, spec, Options{Dir: state})
 		for k, want := range values {
-			if got, err := os.ReadFile(filepath.Join(state, "trials", fmt.Sprint("e-", k), "checkpoint", "out")); err != nil || string(got) != want {
+			got, err := os.ReadFile(filepath.Join(state, "trials", fmt.Sprint("e-", k), "checkpoint", "out"))
+			if err != nil || string(got) != want {
 				t.Errorf("%q: got %q, %v, want %q", command, got, err, want)
 			}
 		}
@@ -167,23 +177,27 @@ func TestValuesNeverBecomeShellSyntax(t *testing.T) {
 func TestOnlyWholePathsAreReplaced(t *testing.T) {
 	spec := climb(1)
 	spec.Collector.Path = "/ckpt/m.log"
-	spec.Template.Command = []string{"train", "--a=/ckpt/", "/ckpt2", "/data/ckpt", "/ckpt/m.log", "--lr ${trialParameters.x}"}
+	spec.Template.Command = []string{"train", "--a=/ckpt/", "/ckpt2", "/data/ckpt", "/ckpt/m.log",
+		"--lr ${trialParameters.x}"}
 	spec.Template.Env = []experiment.Variable{{Name: "OUT", Value: "/ckpt/${trialParameters.name}"}}
 	c, err := newCommand(&spec, nil)
 	check(t, err)
 	args, env := c.fill(filling{name: "e-1", checkpoint: "/C", metrics: "/M", values: map[string]string{"x": "7"}})
-	if want := []string{"train", "--a=/C/", "/ckpt2", "/data/ckpt", "/M", "--lr", "7"}; !slices.Equal(args, want) || env[0] != "OUT=/C/e-1" || env[1] != "KATIB_TRIAL_NAME=e-1" {
+	want := []string{"train", "--a=/C/", "/ckpt2", "/data/ckpt", "/M", "--lr", "7"}
+	if !slices.Equal(args, want) || env[0] != "OUT=/C/e-1" || env[1] != "KATIB_TRIAL_NAME=e-1" {
 		t.Errorf("got %q with %q", args, env)
 	}
 }
 
 func TestNoTwoTrialsShareAGPU(t *testing.T) {
 	t.Chdir(testkit.Scratch(t))
-	spec := script(12, `IFS=,; set -e; mkdir $CUDA_VISIBLE_DEVICES; sleep 0.01; rmdir $CUDA_VISIBLE_DEVICES; set -- $CUDA_VISIBLE_DEVICES; echo score=$#`)
+	spec := script(12, `IFS=,; set -e; mkdir $CUDA_VISIBLE_DEVICES; sleep 0.01; rmdir $CUDA_VISIBLE_DEVICES; `+
+		`set -- $CUDA_VISIBLE_DEVICES; echo score=$#`)
 	spec.Parallel, spec.Template.GPUs = 4, 2
 	t.Setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7,8")
 	res, said := run(t, spec, Options{})
-	if res.Trials.Succeeded != 12 || res.Best.Value != 2 || res.GPUHours.Total == 0 || !strings.Contains(said, "only 2 trials at a time") {
+	if res.Trials.Succeeded != 12 || res.Best.Value != 2 || res.GPUHours.Total == 0 ||
+		!strings.Contains(said, "only 2 trials at a time") {
 		t.Errorf("got %s\n%s", story(res), said)
 	}
 }
@@ -197,7 +211,8 @@ func TestTheScheduleIsTheBestTrialsAncestry(t *testing.T) {
 			t.Errorf("leg %d is %+v, after strides of %v", i, leg, sum)
 		}
 	}
-	if saved, err := os.ReadFile(filepath.Join(res.Best.Checkpoint, "h")); err != nil || tune.ParseScore(string(saved)) != sum || len(res.Best.Schedule) != 6 {
+	saved, err := os.ReadFile(filepath.Join(res.Best.Checkpoint, "h"))
+	if err != nil || tune.ParseScore(string(saved)) != sum || len(res.Best.Schedule) != 6 {
 		t.Errorf("the checkpoint holds %q, %v after %d legs", saved, err, len(res.Best.Schedule))
 	}
 }
@@ -215,7 +230,8 @@ func TestAnInterruptStopsChildrenAndTheSameCommandResumes(t *testing.T) {
 	}()
 	alive, err := os.Open("alive") // returns once the grandchild has the other end
 	check(t, err)
-	if _, err := Run(t.Context(), spec, Options{Dir: dir, Say: func(string) {}}); !input.IsBad(err) || !strings.Contains(err.Error(), "another run") {
+	_, err = Run(t.Context(), spec, Options{Dir: dir, Say: func(string) {}})
+	if !input.IsBad(err) || !strings.Contains(err.Error(), "another run") {
 		t.Errorf("a second runner got %v", err)
 	}
 	cancel()
@@ -226,13 +242,16 @@ func TestAnInterruptStopsChildrenAndTheSameCommandResumes(t *testing.T) {
 	check(t, alive.Close())
 
 	res, said := run(t, spec, Options{Dir: dir})
-	if story(res) != "1:1 2:2 3:3" || !strings.Contains(said, "1 trials have finished and 1 were interrupted") || strings.Contains(said, "e-0") {
+	if story(res) != "1:1 2:2 3:3" || !strings.Contains(said, "1 trials have finished and 1 were interrupted") ||
+		strings.Contains(said, "e-0") {
 		t.Errorf("got %s\n%s", story(res), said)
 	}
-	if again, _ := run(t, spec, Options{Dir: dir}); !reflect.DeepEqual(again.Best, res.Best) || again.Makespan != res.Makespan {
+	again, _ := run(t, spec, Options{Dir: dir})
+	if !reflect.DeepEqual(again.Best, res.Best) || again.Makespan != res.Makespan {
 		t.Errorf("a finished experiment gave %+v, then %+v", res, again)
 	}
-	if _, err := Run(t.Context(), script(4, "true"), Options{Dir: dir, Say: func(string) {}}); !input.IsBad(err) || !strings.Contains(err.Error(), "another search space") {
+	_, err = Run(t.Context(), script(4, "true"), Options{Dir: dir, Say: func(string) {}})
+	if !input.IsBad(err) || !strings.Contains(err.Error(), "another search space") {
 		t.Errorf("a changed experiment got %v", err)
 	}
 }
@@ -299,11 +318,13 @@ func TestAFullDiskFailsNoTrial(t *testing.T) {
 	cmd := exec.Command("sh", "-c", `ulimit -f 8; exec "$0"`, os.Args[0])
 	cmd.Env = append(os.Environ(), childVariable+"="+dir)
 	out, _ := cmd.CombinedOutput()
-	if _, err := os.Stat(filepath.Join(dir, "trials", "e-0", logFile)); err == nil || !strings.Contains(string(out), "file too large") {
+	_, err := os.Stat(filepath.Join(dir, "trials", "e-0", logFile))
+	if err == nil || !strings.Contains(string(out), "file too large") {
 		t.Fatalf("the log gave %v, and the runner said\n%s", err, out)
 	}
 	fills := []string{"sh", "-c", `mkdir "$0"; echo score=-1`, filepath.Join(dir, "rehearse.incoming")}
-	if _, err := Run(t.Context(), climb(3), Options{Dir: dir, Command: fills, Say: func(string) {}}); err == nil || !strings.Contains(err.Error(), "e-0 cannot be trusted") {
+	_, err = Run(t.Context(), climb(3), Options{Dir: dir, Command: fills, Say: func(string) {}})
+	if err == nil || !strings.Contains(err.Error(), "e-0 cannot be trusted") {
 		t.Fatalf("got %v", err)
 	}
 	got, _ := run(t, climb(3), Options{Dir: dir})
@@ -318,7 +339,8 @@ func TestTrialsCutShortByTheEndRunWhenTheExperimentGoesOn(t *testing.T) {
 	spec.Goal, spec.Parallel = new(2.0), 2
 	first, _ := run(t, spec, o)
 	again, said := run(t, spec, o)
-	if story(again) != "1:abandoned 2:2" || again.Makespan != first.Makespan || !strings.Contains(said, "already ended") {
+	if story(again) != "1:abandoned 2:2" || again.Makespan != first.Makespan ||
+		!strings.Contains(said, "already ended") {
 		t.Errorf("the same command gave %s after %v s, not %v\n%s", story(again), again.Makespan, first.Makespan, said)
 	}
 	for range 2 {
@@ -362,7 +384,10 @@ func (w *firstWrite) Write(p []byte) (int, error) {
 
 func TestAMissingProgramIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
-	for want, command := range map[string][]string{"cannot be run here": {"./no-such-program"}, "unknown trial parameter": {"echo", "${trialParameters.y}"}} {
+	for want, command := range map[string][]string{
+		"cannot be run here":      {"./no-such-program"},
+		"unknown trial parameter": {"echo", "${trialParameters.y}"},
+	} {
 		_, err := Run(t.Context(), script(1, ""), Options{Dir: dir, Command: command})
 		if _, absent := os.Stat(dir); !input.IsBad(err) || !strings.Contains(err.Error(), want) || absent == nil {
 			t.Errorf("%v gave %v", command, err)

@@ -64,7 +64,8 @@ func TestATornLastLineIsDropped(t *testing.T) {
 		s, entries := holding(t, whole[:cut]), 0
 		kept := whole[:strings.LastIndexByte(whole[:cut], '\n')+1]
 		found, err := s.Load(func(*journal.Header) error { return nil }, func(journal.Entry) { entries++ })
-		if err != nil || found != (kept != "") || found && (entries != strings.Count(kept, "\n")-1 || contents(t, s, journal.FileName) != kept) {
+		if err != nil || found != (kept != "") ||
+			found && (entries != strings.Count(kept, "\n")-1 || contents(t, s, journal.FileName) != kept) {
 			t.Fatalf("cut at %d: found %v, %d entries, %v", cut, found, entries, err)
 		}
 	}
@@ -80,7 +81,8 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{`"parent":0`, `"parent":1`, ":4:"},
 		{`{"lost_checkpoint":0}`, "\x00\x00", ":5:"},
 	} {
-		_, err := holding(t, strings.Replace(fixture(t), c[0], c[1], 1)).Load(func(*journal.Header) error { return nil }, func(journal.Entry) {})
+		damaged := holding(t, strings.Replace(fixture(t), c[0], c[1], 1))
+		_, err := damaged.Load(func(*journal.Header) error { return nil }, func(journal.Entry) {})
 		if !input.IsBad(err) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s got %v, want %s", c[1], err, c[2])
 		}
@@ -109,7 +111,8 @@ func TestACopyKeepsTimesAndPointsLinksAtItself(t *testing.T) {
 	check(t, s.Remove("a"))
 	info, err := os.Stat(s.Path("b/latest/w"))
 	check(t, err)
-	if entries, _ := os.ReadDir(s.Path("b")); !info.ModTime().Equal(then) || contents(t, s, "b/latest/w") != "weights" || len(entries) != 2 {
+	entries, _ := os.ReadDir(s.Path("b"))
+	if !info.ModTime().Equal(then) || contents(t, s, "b/latest/w") != "weights" || len(entries) != 2 {
 		t.Errorf("the copy holds %v, with time %v", entries, info.ModTime())
 	}
 }

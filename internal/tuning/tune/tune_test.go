@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	plane = []ParameterSpec{{Name: "x", Kind: Double, Min: "-5", Max: "5"}, {Name: "y", Kind: Double, Min: "-5", Max: "5"}}
+	plane = []ParameterSpec{{Name: "x", Kind: Double, Min: "-5", Max: "5"},
+		{Name: "y", Kind: Double, Min: "-5", Max: "5"}}
 	mixed = []ParameterSpec{
 		{Name: "lr", Kind: Double, Min: "1e-5", Max: "1", Step: "1e-5", Distribution: LogUniform},
 		{Name: "epochs", Kind: Int, Min: "1", Max: "27", Distribution: Normal},
@@ -35,7 +36,8 @@ func algorithmOf(name string, settings ...string) Algorithm {
 
 func search(t testing.TB, space []ParameterSpec, d Direction, seed int, name string, settings ...string) *Search {
 	t.Helper()
-	s, err := New(Config{Parameters: space, Direction: d, Algorithm: algorithmOf(name, settings...), Seed: random.Seed(seed)})
+	s, err := New(Config{Parameters: space, Direction: d, Algorithm: algorithmOf(name, settings...),
+		Seed: random.Seed(seed)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +55,8 @@ func TestEveryAlgorithmIsLegalAndRestorable(t *testing.T) {
 			if name == "hyperband" {
 				settings = []string{"resource_name=epochs", "r_l=27"}
 			}
-			s, twin := search(t, mixed, Minimize, seed, name, settings...), search(t, mixed, Minimize, seed, name, settings...)
+			s := search(t, mixed, Minimize, seed, name, settings...)
+			twin := search(t, mixed, Minimize, seed, name, settings...)
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
 			var running []ID
 			pruned := map[ID]bool{}
@@ -74,7 +77,8 @@ func TestEveryAlgorithmIsLegalAndRestorable(t *testing.T) {
 					twin.Add(p)
 				}
 				i := rng.IntN(len(running))
-				o := []Outcome{{State: Failed}, {State: Abandoned}, scored(math.NaN()), {State: Stopped, Score: 1}, scored(rng.Float64())}[min(rng.IntN(12), 4)]
+				o := []Outcome{{State: Failed}, {State: Abandoned}, scored(math.NaN()), {State: Stopped, Score: 1},
+					scored(rng.Float64())}[min(rng.IntN(12), 4)]
 				s.Tell(running[i], o)
 				twin.Tell(running[i], o)
 				running = slices.Delete(running, i, i+1)
@@ -138,7 +142,8 @@ func TestCMAESRestartsOnAFlatProblem(t *testing.T) {
 }
 
 func TestGridAndSobolCoverTheSpace(t *testing.T) {
-	space := []ParameterSpec{{Name: "a", Kind: Int, Min: "1", Max: "4"}, {Name: "b", Kind: Categorical, List: []string{"w", "x", "y", "z"}}}
+	space := []ParameterSpec{{Name: "a", Kind: Int, Min: "1", Max: "4"},
+		{Name: "b", Kind: Categorical, List: []string{"w", "x", "y", "z"}}}
 	for name, want := range map[string]int{"grid": 16, "sobol": 15} { // Sobol leaves out its first point, the corner
 		s, seen := search(t, space, Minimize, 1, name), map[string]bool{}
 		for range want {
@@ -166,7 +171,8 @@ func TestHyperbandRunsItsBrackets(t *testing.T) {
 		}
 		s.Tell(s.Add(p), scored(p.Point[0]))
 	}
-	if want := "81x1 27x3 9x9 3x27 1x81 34x3 11x9 3x27 1x81 15x9 5x27 1x81 8x27 2x81 5x81"; strings.Join(got, " ") != want {
+	want := "81x1 27x3 9x9 3x27 1x81 34x3 11x9 3x27 1x81 15x9 5x27 1x81 8x27 2x81 5x81"
+	if strings.Join(got, " ") != want {
 		t.Errorf("got  %v\nwant %s", got, want)
 	}
 }
@@ -226,7 +232,8 @@ func FuzzParameter(f *testing.F) {
 	f.Add(false, "-1e300", "1e300", "", uint8(2), 1.0)
 	f.Add(false, "0.1", "0.7", "0.2", uint8(3), 0.0)
 	f.Fuzz(func(t *testing.T, whole bool, low, high, step string, shape uint8, u float64) {
-		spec := ParameterSpec{Name: "p", Kind: Double, Min: low, Max: high, Step: step, Distribution: []Distribution{Uniform, LogUniform, Normal, LogNormal}[shape%4]}
+		spec := ParameterSpec{Name: "p", Kind: Double, Min: low, Max: high, Step: step,
+			Distribution: []Distribution{Uniform, LogUniform, Normal, LogNormal}[shape%4]}
 		if whole {
 			spec.Kind = Int
 		}
@@ -236,7 +243,8 @@ func FuzzParameter(f *testing.F) {
 		}
 		v := p.Quantile(u)
 		for _, v := range []float64{v, p.perturb(v, rand.New(rand.NewPCG(uint64(shape), 0)))} {
-			if back, ok := p.Parse(p.Format(v)); !ok || back != v || v < ParseScore(low) || v > ParseScore(high) || math.IsNaN(p.Unit(v)) {
+			back, ok := p.Parse(p.Format(v))
+			if !ok || back != v || v < ParseScore(low) || v > ParseScore(high) || math.IsNaN(p.Unit(v)) {
 				t.Errorf("%+v gives %v", spec, v)
 			}
 		}
@@ -246,14 +254,18 @@ func FuzzParameter(f *testing.F) {
 func TestFaultsNameTheirPlace(t *testing.T) {
 	one := func(p ParameterSpec) []ParameterSpec { p.Name = "p"; return []ParameterSpec{p} }
 	for want, c := range map[string]Config{
-		"parameters: there are 0":       {Algorithm: algorithmOf("random")},
-		"parameters.x: two parameters":  {Parameters: append(plane[:1:1], plane[0]), Algorithm: algorithmOf("random")},
-		"parameters.p: min \"1.5\"":     {Parameters: one(ParameterSpec{Kind: Int, Min: "1.5", Max: "3"}), Algorithm: algorithmOf("random")},
-		"parameters.p: logUniform":      {Parameters: one(ParameterSpec{Kind: Double, Min: "0", Max: "3", Distribution: LogUniform}), Algorithm: algorithmOf("random")},
-		"parameters.p: step 0":          {Parameters: one(ParameterSpec{Kind: Double, Min: "0", Max: "3", Step: "0"}), Algorithm: algorithmOf("random")},
-		"parameters.x: grid search":     {Parameters: plane, Algorithm: algorithmOf("grid")},
-		"parameters: cmaes needs":       {Parameters: plane[:1], Algorithm: algorithmOf("cmaes")},
-		"resource_name: unknown":        {Parameters: plane, Algorithm: algorithmOf("hyperband", "resource_name=z", "r_l=9")},
+		"parameters: there are 0":      {Algorithm: algorithmOf("random")},
+		"parameters.x: two parameters": {Parameters: append(plane[:1:1], plane[0]), Algorithm: algorithmOf("random")},
+		"parameters.p: min \"1.5\"": {Parameters: one(ParameterSpec{Kind: Int, Min: "1.5", Max: "3"}),
+			Algorithm: algorithmOf("random")},
+		"parameters.p: logUniform": {Parameters: one(ParameterSpec{Kind: Double, Min: "0", Max: "3",
+			Distribution: LogUniform}), Algorithm: algorithmOf("random")},
+		"parameters.p: step 0": {Parameters: one(ParameterSpec{Kind: Double, Min: "0", Max: "3", Step: "0"}),
+			Algorithm: algorithmOf("random")},
+		"parameters.x: grid search": {Parameters: plane, Algorithm: algorithmOf("grid")},
+		"parameters: cmaes needs":   {Parameters: plane[:1], Algorithm: algorithmOf("cmaes")},
+		"resource_name: unknown": {Parameters: plane,
+			Algorithm: algorithmOf("hyperband", "resource_name=z", "r_l=9")},
 		"r_l: hyperband needs":          {Parameters: plane, Algorithm: algorithmOf("hyperband", "resource_name=x")},
 		"gamma: unknown random setting": {Parameters: plane, Algorithm: algorithmOf("random", "gamma=0.5")},
 	} {
@@ -292,7 +304,8 @@ func TestStoppingRules(t *testing.T) {
 			[][]float64{{5, 5, 5, 5}, {6}, {5.5, 6}, {1, 1, 9, 9}, {nan}, {1, 1, 1, 7}},
 			[]int{0, 1, 2, 4, 1, 0},
 		},
-		{algorithmOf("asha", "grace_period=2", "max_t=8"), [][]float64{{1, 1, 1, 1, 1, 1, 1, 1}, {9, 1, 9, 9, 9, 9, 9, 9}}, []int{0, 0}},
+		{algorithmOf("asha", "grace_period=2", "max_t=8"),
+			[][]float64{{1, 1, 1, 1, 1, 1, 1, 1}, {9, 1, 9, 9, 9, 9, 9, 9}}, []int{0, 0}},
 	} {
 		for _, d := range []Direction{Minimize, Maximize} {
 			rule, err := NewStopper(c.rule, d)
