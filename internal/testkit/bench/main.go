@@ -8,12 +8,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 
@@ -37,7 +37,7 @@ func main() {
 	flag.StringVar(&b.simon, "simon", "", "the simon binary of hkust-adsl/kubernetes-scheduler-simulator")
 	flag.StringVar(&b.elasticflow, "elasticflow", "", "a checkout of pkusys/ElasticFlow")
 	flag.StringVar(&b.python, "python", "python3", "a Python with pandas, for the peers")
-	flag.StringVar(&b.data, "data", os.Getenv("REHEARSE_DATA"), "the data folder (default ../shared/data)")
+	flag.StringVar(&b.data, "data", cmp.Or(os.Getenv("REHEARSE_DATA"), "../shared/data"), "the data folder")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each measurement; a peer runs once")
 	flag.Parse()
 	var err error
@@ -56,26 +56,25 @@ func (b *bench) run(only string) (err error) {
 	if err != nil {
 		return err
 	}
-	if b.data == "" {
-		b.data = filepath.Join("..", "shared", "data")
-	}
 	b.dir, err = os.MkdirTemp("", "rehearse-bench")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 	b.rehearse = filepath.Join(b.dir, "rehearse")
-	if out, err := exec.Command("go", "build", "-o", b.rehearse, "github.com/rehearse/rehearse/cmd/rehearse").CombinedOutput(); err != nil {
-		return fmt.Errorf("building: %w\n%s", err, out)
+	const program = "github.com/rehearse/rehearse/cmd/rehearse"
+	if _, err := timed("", []string{"go", "build", "-o", b.rehearse, program}); err != nil {
+		return fmt.Errorf("building: %w", err)
 	}
-	table := report.Table{Header: []string{"case", "against", "CPU", "theirs", "ratio", "target", "memory", ""}, Names: 2}
+	header := []string{"case", "against", "CPU", "theirs", "ratio", "target", "memory", ""}
+	table := report.Table{Header: header, Names: 2}
 	missed := 0
 	for _, c := range cases() {
 		if !wanted.MatchString(c.name) {
 			continue
 		}
 		log.Println("measuring", c.name)
-		ours, base, err := c.measure(b)
+		ours, base, err := b.measure(c)
 		if errors.Is(err, errSkipped) {
 			log.Printf("  %v", err)
 			continue

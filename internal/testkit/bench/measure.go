@@ -1,15 +1,17 @@
 package main
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/assemble/synth"
+	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -23,38 +25,39 @@ type cost struct {
 
 func timed(dir string, command []string) (cost, error) {
 	cmd := exec.Command(command[0], command[1:]...)
-	var output bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
-	if err := cmd.Run(); err != nil {
-		return cost{}, fmt.Errorf("%v: %w\n%s", command, err, output.Bytes()[max(0, output.Len()-2000):])
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return cost{}, fmt.Errorf("%v: %w\n%s", command, err, output[max(0, len(output)-2000):])
 	}
 	return cost{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakMemory(cmd.ProcessState)}, nil
 }
 
-// best runs the commands in turn, so that a busy spell slows them alike, and
-// returns the cheapest run of each.
-func (b *bench) best(commands ...[]string) ([]cost, error) {
-	least := make([]cost, len(commands))
-	for repeat := range b.repeats {
-		for i, command := range commands {
-			c, err := timed("", command)
-			if err != nil {
-				return nil, err
-			}
-			if repeat == 0 || c.cpu < least[i].cpu {
-				least[i] = c
-			}
-		}
-	}
-	return least, nil
+// commands is the two command lines of a case.
+type commands struct {
+	ours, theirs []string
+	// peer is set if theirs is another simulator, which is slow and so runs only once.
+	peer bool
+	dir  string // where theirs runs
 }
 
-func (b *bench) pair(ours, base []string) (cost, cost, error) {
-	costs, err := b.best(ours, base)
-	if err != nil {
-		return cost{}, cost{}, err
+// measure runs a case's commands in turn, so that a busy spell slows them alike,
+// and returns the cheapest run of each.
+func (b *bench) measure(of benchCase) (ours, theirs cost, err error) {
+	c, err := of.commands(b)
+	run := func(least *cost, dir string, command []string) {
+		used, runErr := timed(dir, command)
+		err = errors.Join(err, runErr)
+		if least.cpu == 0 || used.cpu < least.cpu {
+			*least = used
+		}
 	}
-	return costs[0], costs[1], nil
+	for repeat := 0; repeat < b.repeats && err == nil; repeat++ {
+		run(&ours, "", c.ours)
+		if err == nil && (repeat == 0 || !c.peer) {
+			run(&theirs, c.dir, c.theirs)
+		}
+	}
+	return ours, theirs, err
 }
 
 // size is a generated workload and the cluster that it is paced for.
@@ -64,22 +67,25 @@ type size struct {
 	stretch     float64 // of the run times
 }
 
-// replay returns the command that runs a policy on a size, and the workload's file.
-func (b *bench) replay(s size, policy string) (command []string, workload string, err error) {
-	workload = filepath.Join(b.dir, fmt.Sprintf("%d-%d-%v-%v.csv", s.jobs, s.nodes, s.load, s.stretch))
-	if _, err := os.Stat(workload); err != nil {
-		f, err := os.Create(workload)
-		if err != nil {
-			return nil, "", err
-		}
-		if err := errors.Join(synth.WriteCSV(f, synth.Spec{Jobs: s.jobs, GPUs: 8 * s.nodes, Load: s.load, Seed: 1, Stretch: s.stretch}), f.Close()); err != nil {
-			return nil, "", err
-		}
+func (b *bench) workload(s size) string {
+	return filepath.Join(b.dir, fmt.Sprintf("%d-%d-%v-%v.csv", s.jobs, s.nodes, s.load, s.stretch))
+}
+
+// generate writes a workload, unless an earlier case has.
+func (b *bench) generate(s size) error {
+	if _, err := os.Stat(b.workload(s)); err == nil {
+		return nil
 	}
-	command = []string{b.rehearse, "run", "--json", "--workload", workload, "--policy", policy}
+	spec := synth.Spec{Jobs: s.jobs, GPUs: 8 * s.nodes, Load: s.load, Seed: 1, Stretch: s.stretch}
+	write := func(w io.Writer) error { return synth.WriteCSV(w, spec) }
+	return outdir.Replace(context.Background(), b.workload(s), write)
+}
+
+// replay returns the command that runs a policy on a size.
+func (b *bench) replay(s size, policy string) []string {
+	const set = "--set=nodes.a100."
 	node := synth.Node(s.nodes).Resources
-	for _, field := range []string{fmt.Sprint("count=", s.nodes), fmt.Sprint("gpu=", node.GPU), fmt.Sprint("cpu=", node.CPU), fmt.Sprint("memory=", int64(node.Memory))} {
-		command = append(command, "--set", "nodes.a100."+field)
-	}
-	return command, workload, nil
+	return []string{b.rehearse, "run", "--json", "--workload", b.workload(s), "--policy", policy,
+		fmt.Sprint(set, "count=", s.nodes), fmt.Sprint(set, "gpu=", node.GPU),
+		fmt.Sprint(set, "cpu=", node.CPU), fmt.Sprint(set, "memory=", int64(node.Memory))}
 }

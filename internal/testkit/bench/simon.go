@@ -10,10 +10,13 @@ import (
 
 // simon reads a folder of Kubernetes objects and two configuration files.
 const (
-	simonNode = `{apiVersion: v1, kind: Node, metadata: {name: %[1]s, labels: {alibabacloud.com/gpu-card-model: %[5]s, kubernetes.io/hostname: %[1]s}},
-  status: {capacity: &all {cpu: %[2]sm, memory: %[3]sMi, pods: "1001", alibabacloud.com/gpu-count: "%[4]s", alibabacloud.com/gpu-milli: "%[4]s000"}, allocatable: *all}}`
+	simonNode = `{apiVersion: v1, kind: Node, metadata: {name: %[1]s,
+    labels: {alibabacloud.com/gpu-card-model: %[5]s, kubernetes.io/hostname: %[1]s}},
+  status: {capacity: &all {cpu: %[2]sm, memory: %[3]sMi, pods: "1001",
+    alibabacloud.com/gpu-count: "%[4]s", alibabacloud.com/gpu-milli: "%[4]s000"}, allocatable: *all}}`
 	simonPod = `{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, namespace: bench, annotations: {%[4]s}},
-  spec: {containers: [{name: main, image: none, resources: {requests: &all {cpu: %[2]sm, memory: %[3]sMi}, limits: *all}}]}}`
+  spec: {containers: [{name: main, image: none,
+    resources: {requests: &all {cpu: %[2]sm, memory: %[3]sMi}, limits: *all}}]}}`
 	simonCluster = `apiVersion: simon/v1alpha1
 kind: Config
 metadata: {name: bench}
@@ -39,37 +42,45 @@ profiles:
 )
 
 // againstSimon packs every tenth pod of the default openb trace on every tenth node.
-func (b *bench) againstSimon() (cost, cost, error) {
+func againstSimon(b *bench) (commands, error) {
 	if err := b.needs("simon", b.simon); err != nil {
-		return cost{}, cost{}, err
+		return commands{}, err
 	}
 	dir := filepath.Join(b.dir, "simon")
-	write := func(name, text string) error { return os.WriteFile(filepath.Join(dir, name), []byte(text+"\n"), 0o644) }
-	tenth := func(from, to string, object func(cells []string) string) error {
-		data, err := os.ReadFile(filepath.Join(b.data, "traces", "alibaba-openb-2023", from))
+	simon, err := filepath.Abs(b.simon)
+	errs := []error{err, os.MkdirAll(filepath.Join(dir, "objects"), 0o755)}
+	write := func(name, text string) {
+		errs = append(errs, os.WriteFile(filepath.Join(dir, name), []byte(text+"\n"), 0o644))
+	}
+	// tenth writes every tenth row twice: as a table for Rehearse, and as objects for simon.
+	tenth := func(name string, object func(cells []string) string) string {
+		data, err := os.ReadFile(filepath.Join(b.data, "traces", "alibaba-openb-2023", name))
+		errs = append(errs, err)
 		lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 		kept := lines[:1]
-		for i := 1; i < len(lines) && err == nil; i += 10 {
+		for i := 1; i < len(lines); i += 10 {
 			cells := strings.Split(lines[i], ",")
-			kept, err = append(kept, lines[i]), write(filepath.Join("objects", cells[0]+".yaml"), "# YAML, not JSON\n"+object(cells))
+			write(filepath.Join("objects", cells[0]+".yaml"), "# YAML, not JSON\n"+object(cells))
+			kept = append(kept, lines[i])
 		}
-		return errors.Join(err, write(to, strings.Join(kept, "\n")))
+		write(name, strings.Join(kept, "\n"))
+		return filepath.Join(dir, name)
 	}
-	simon, err := filepath.Abs(b.simon)
-	err = errors.Join(err, os.MkdirAll(filepath.Join(dir, "objects"), 0o755),
-		write("cluster.yaml", simonCluster), write("scheduler.yaml", simonScheduler),
-		tenth("openb_node_list_gpu_node.csv", "nodes.csv", func(c []string) string { return fmt.Sprintf(simonNode, c[0], c[1], c[2], c[3], c[4]) }),
-		tenth("openb_pod_list_default.csv", "pods.csv", func(c []string) string {
-			gpu := ""
-			if c[3] != "0" {
-				gpu = fmt.Sprintf("alibabacloud.com/gpu-count: %q, alibabacloud.com/gpu-milli: %q", c[3], c[4])
-			}
-			return fmt.Sprintf(simonPod, c[0], c[1], c[2], gpu)
-		}))
-	if err != nil {
-		return cost{}, cost{}, err
-	}
-	return b.againstPeer(
-		[]string{"pack", "--cluster", filepath.Join(dir, "nodes.csv"), "--workload", filepath.Join(dir, "pods.csv"), "--placement", "fgd"},
-		[]string{simon, "apply", "--extended-resources", "gpu", "-f", "cluster.yaml", "-s", "scheduler.yaml"}, dir)
+	write("cluster.yaml", simonCluster)
+	write("scheduler.yaml", simonScheduler)
+	nodes := tenth("openb_node_list_gpu_node.csv", func(c []string) string {
+		return fmt.Sprintf(simonNode, c[0], c[1], c[2], c[3], c[4])
+	})
+	pods := tenth("openb_pod_list_default.csv", func(c []string) string {
+		gpu := ""
+		if c[3] != "0" {
+			gpu = fmt.Sprintf("alibabacloud.com/gpu-count: %q, alibabacloud.com/gpu-milli: %q", c[3], c[4])
+		}
+		return fmt.Sprintf(simonPod, c[0], c[1], c[2], gpu)
+	})
+	return commands{
+		ours:   []string{b.rehearse, "pack", "--cluster", nodes, "--workload", pods, "--placement", "fgd"},
+		theirs: []string{simon, "apply", "--extended-resources", "gpu", "-f", "cluster.yaml", "-s", "scheduler.yaml"},
+		peer:   true, dir: dir,
+	}, errors.Join(errs...)
 }
