@@ -22,11 +22,11 @@ import (
 type Backend struct {
 	mu      sync.Mutex
 	initial State
-	books
+	queue
 }
 
-// books is all that Reset replaces. Lists hold positions in records.
-type books struct {
+// queue is all that Reset replaces. Lists hold positions in records.
+type queue struct {
 	options Options // without InternalClock
 	wall    bool
 	clock   float64
@@ -71,7 +71,7 @@ func New(o Options, trials ...Trial) (*Backend, error) {
 // epoch makes the wall clock steady, even if the system's time is set back.
 var epoch = time.Now()
 
-func (b *books) now() float64 {
+func (b *queue) now() float64 {
 	if b.wall {
 		return float64(epoch.UnixMicro())/1e6 + time.Since(epoch).Seconds()
 	}
@@ -92,14 +92,18 @@ func (b *Backend) Run(index int, runtime float64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := b.now()
-	r := record{index: index, runtime: runtime / b.options.TimeScaling, failsAfter: unset, queued: now, started: unset, ended: unset}
+	r := record{index: index, runtime: runtime / b.options.TimeScaling,
+		queued: now, started: unset, ended: unset, failsAfter: unset}
 	if err := b.admit(&r); err != nil {
 		return err
 	}
 	// Each trial draws three times, so changing one rate leaves others' luck alone.
-	fails, crashes, share := b.uniform() < b.options.FailureRate, b.uniform() < b.options.CrashRate, b.uniform()
+	fails := b.uniform() < b.options.FailureRate
+	crashes := b.uniform() < b.options.CrashRate
+	share := b.uniform()
 	if fails {
-		r.phase, r.queued, r.started = failed, unset, now
+		r.phase = failed
+		r.queued, r.started = unset, now
 	} else if crashes {
 		r.failsAfter = share * r.runtime
 	}
@@ -108,7 +112,7 @@ func (b *Backend) Run(index int, runtime float64) error {
 	return nil
 }
 
-func (b *books) uniform() float64 { return float64(b.random.Uint64()>>11) / (1 << 53) }
+func (b *queue) uniform() float64 { return float64(b.random.Uint64()>>11) / (1 << 53) }
 
 // Insert adds a ready-made trial that is Staged or Running. Its runtime is not
 // scaled, and it cannot fail unless it has FailsAfter. A running one takes a slot
@@ -116,14 +120,15 @@ func (b *books) uniform() float64 { return float64(b.random.Uint64()>>11) / (1 <
 // fills slots.
 func (b *Backend) Insert(t Trial) error {
 	if t.Status != Staged && t.Status != Running {
-		return fmt.Errorf("trial %d has status %q; only a %s or %s trial can be inserted", t.Index, t.Status, Staged, Running)
+		return fmt.Errorf("trial %d has status %q; only a %s or %s trial can be inserted",
+			t.Index, t.Status, Staged, Running)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.insert(t)
 }
 
-func (b *books) admit(r *record) error {
+func (b *queue) admit(r *record) error {
 	if _, taken := b.index.find(r.index); taken {
 		return fmt.Errorf("there is already a trial %d", r.index)
 	}
@@ -136,7 +141,7 @@ func (b *books) admit(r *record) error {
 	return nil
 }
 
-func (b *books) add(r record) {
+func (b *queue) add(r record) {
 	at := b.records.add(r)
 	b.index.add(r.index, at)
 	switch r.phase {
@@ -154,7 +159,7 @@ func (b *books) add(r record) {
 }
 
 // fill gives the free slots to the head of the queue, as of the given time.
-func (b *books) fill(at float64) {
+func (b *queue) fill(at float64) {
 	for len(b.queued) > 0 && len(b.running) < b.options.MaxConcurrency {
 		head := b.queued[0]
 		b.queued = b.queued[1:]
@@ -162,10 +167,12 @@ func (b *books) fill(at float64) {
 	}
 }
 
-func (b *books) start(position int32, at float64) {
+func (b *queue) start(position int32, at float64) {
 	r := b.records.at(position)
 	b.starts++
-	r.phase, r.started, r.turn, r.slot = running, at, b.starts, int32(len(b.running))
+	r.phase = running
+	r.started = at
+	r.turn, r.slot = b.starts, int32(len(b.running))
 	b.running = append(b.running, position)
 	b.ends.Push(heap.FloatKey(r.end()), r.turn, position)
 	b.log(r, at)
@@ -235,7 +242,7 @@ func (b *Backend) Advance() (bool, error) {
 }
 
 // next returns the running trial that ends first, or nil.
-func (b *books) next() *record {
+func (b *queue) next() *record {
 	for len(b.ends) > 0 {
 		if r := b.records.at(b.ends[0].Value); r.phase == running {
 			return r
@@ -247,7 +254,7 @@ func (b *books) next() *record {
 
 // settle plays out all that has happened by now. Slots that are free already
 // have been so since the given time.
-func (b *books) settle(since, now float64) {
+func (b *queue) settle(since, now float64) {
 	for {
 		if b.options.UseUpdateAsStartTime {
 			since = now
@@ -257,8 +264,9 @@ func (b *books) settle(since, now float64) {
 		if r == nil || r.end() > now {
 			return
 		}
-		position, moved := b.ends.Pop().Value, b.running[len(b.running)-1]
-		b.running[r.slot], b.records.at(moved).slot = moved, r.slot
+		position := b.ends.Pop().Value
+		last := b.running[len(b.running)-1]
+		b.running[r.slot], b.records.at(last).slot = last, r.slot
 		b.running = b.running[:len(b.running)-1]
 		if math.IsNaN(r.ended) && !math.IsNaN(r.failsAfter) {
 			r.phase, b.failed = failed, append(b.failed, position)
@@ -271,7 +279,7 @@ func (b *books) settle(since, now float64) {
 	}
 }
 
-func (b *books) log(r *record, at float64) {
+func (b *queue) log(r *record, at float64) {
 	if l := b.options.Logger; l != nil {
 		if math.IsNaN(at) {
 			at = b.now()

@@ -59,7 +59,7 @@ func (b *Backend) Options() Options {
 	return b.currentOptions()
 }
 
-func (b *books) currentOptions() Options {
+func (b *queue) currentOptions() Options {
 	o := b.options
 	if !b.wall {
 		o.InternalClock = new(b.clock)

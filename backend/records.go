@@ -1,5 +1,7 @@
 package backend
 
+import "github.com/rehearse/rehearse/internal/base/dense"
+
 // index finds a trial's record. Tuners number their trials from 0, and a slice
 // serves those in constant time however many there are; a map takes the rest.
 type index struct {
@@ -18,16 +20,10 @@ func (x *index) find(i int) (position int32, ok bool) {
 func (x *index) add(i int, position int32) {
 	const slack = 1024
 	if i < 0 || i > 2*int(position)+slack {
-		if x.sparse == nil {
-			x.sparse = map[int]int32{}
-		}
 		x.sparse[i] = position
-		return
+	} else {
+		*dense.At(&x.dense, i) = position + 1
 	}
-	for len(x.dense) <= i {
-		x.dense = append(x.dense, 0)
-	}
-	x.dense[i] = position + 1
 }
 
 // records is a list that grows a block at a time, since copying it to grow would

@@ -25,7 +25,7 @@ func (b *Backend) State() State {
 	return b.state()
 }
 
-func (b *books) state() State {
+func (b *queue) state() State {
 	random, _ := b.random.MarshalBinary() // it never fails
 	return State{StateVersion, b.currentOptions(), random, b.trials()}
 }
@@ -50,7 +50,7 @@ func (b *Backend) Reset() {
 	}
 }
 
-func (b *books) load(s State) error {
+func (b *queue) load(s State) error {
 	if s.Version != StateVersion {
 		return fmt.Errorf("the state has version %d, and this program reads version %d", s.Version, StateVersion)
 	}
@@ -59,7 +59,8 @@ func (b *books) load(s State) error {
 		return err
 	}
 	const stream = 0x9e3779b97f4a7c15 // odd, to spread neighbouring seeds
-	*b = books{options: o, wall: o.InternalClock == nil, random: *rand.NewPCG(o.Seed*stream, stream)}
+	*b = queue{options: o, wall: o.InternalClock == nil, random: *rand.NewPCG(o.Seed*stream, stream)}
+	b.index.sparse = map[int]int32{}
 	if !b.wall {
 		b.clock = *o.InternalClock
 	}

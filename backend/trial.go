@@ -42,22 +42,24 @@ func (r *record) trial() Trial {
 		}
 		return &t
 	}
-	return Trial{r.index, statuses[r.phase], r.runtime, known(r.queued), known(r.started), known(r.ended), known(r.failsAfter)}
+	return Trial{r.index, statuses[r.phase], r.runtime,
+		known(r.queued), known(r.started), known(r.ended), known(r.failsAfter)}
 }
 
 // insert takes a missing queued or start time to be now, where the status needs one.
-func (b *books) insert(t Trial) error {
+func (b *queue) insert(t Trial) error {
 	at := slices.Index(statuses[:], t.Status)
 	if at < 0 {
 		return fmt.Errorf("trial %d has status %q, which is none of %v", t.Index, t.Status, statuses)
 	}
-	r := record{index: t.Index, runtime: t.Runtime, phase: phase(at)}
-	for _, field := range []struct{ from, to *float64 }{{t.Queued, &r.queued}, {t.Started, &r.started}, {t.Ended, &r.ended}, {t.FailsAfter, &r.failsAfter}} {
-		*field.to = *cmp.Or(field.from, &unset)
-		if field.from != nil && !(math.Abs(*field.from) <= maxTime) {
+	for _, given := range []*float64{t.Queued, t.Started, t.Ended, t.FailsAfter} {
+		if given != nil && !(math.Abs(*given) <= maxTime) {
 			return fmt.Errorf("trial %d has a time that is not within %v of 0", t.Index, maxTime)
 		}
 	}
+	orUnset := func(t *float64) float64 { return *cmp.Or(t, &unset) }
+	r := record{index: t.Index, runtime: t.Runtime, failsAfter: orUnset(t.FailsAfter), phase: phase(at),
+		queued: orUnset(t.Queued), started: orUnset(t.Started), ended: orUnset(t.Ended)}
 	switch {
 	case r.phase == staged && (t.Started != nil || t.Ended != nil):
 		return fmt.Errorf("trial %d is %s, but has a start or an end", t.Index, Staged)
@@ -96,7 +98,7 @@ func (b *Backend) Trials() []Trial {
 	return b.trials()
 }
 
-func (b *books) trials() []Trial {
+func (b *queue) trials() []Trial {
 	trials := make([]Trial, 0, b.records.count)
 	for _, list := range [][]int32{b.queued, b.runningInOrder(), b.completed, b.failed} {
 		for _, at := range list {
@@ -106,8 +108,9 @@ func (b *books) trials() []Trial {
 	return trials
 }
 
-func (b *books) runningInOrder() []int32 {
-	return slices.SortedFunc(slices.Values(b.running), func(x, y int32) int { return cmp.Compare(b.records.at(x).turn, b.records.at(y).turn) })
+func (b *queue) runningInOrder() []int32 {
+	byTurn := func(x, y int32) int { return cmp.Compare(b.records.at(x).turn, b.records.at(y).turn) }
+	return slices.SortedFunc(slices.Values(b.running), byTurn)
 }
 
 // Counts is the number of trials of each status.
@@ -148,9 +151,9 @@ func (b *Backend) Status() Report {
 		return out
 	}
 	active, now := b.runningInOrder(), b.now()
-	report := Report{indices(b.queued), indices(active), indices(b.failed), indices(b.completed), make([]float64, len(active))}
+	remaining := make([]float64, len(active))
 	for i, at := range active {
-		report.TimeRemaining[i] = b.records.at(at).started + b.records.at(at).runtime - now
+		remaining[i] = b.records.at(at).started + b.records.at(at).runtime - now
 	}
-	return report
+	return Report{indices(b.queued), indices(active), indices(b.failed), indices(b.completed), remaining}
 }

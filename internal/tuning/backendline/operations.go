@@ -31,18 +31,21 @@ var operations = map[string]operation{
 		index, runtime := required[int](r, "index"), required[float64](r, "runtime")
 		return func() (any, error) { return nil, s.Run(index, runtime) }
 	},
-	"stop_trial": byIndex(func(s *dialogue, t backend.Trial) any { s.Stop(t.Index); return nil }),
+	"stop_trial": byIndex(func(s *dialogue, t backend.Trial) any {
+		s.Stop(t.Index)
+		return nil
+	}),
 	"lookup":     byIndex(func(_ *dialogue, t backend.Trial) any { return t.Status }),
 	"get":        byIndex(func(_ *dialogue, t backend.Trial) any { return row(t) }),
-	"update":     plain(func(s *dialogue) any { s.Update(); return nil }),
-	"reset":      plain(func(s *dialogue) any { s.Reset(); return nil }),
+	"update":     command((*dialogue).Update),
+	"reset":      command((*dialogue).Reset),
 	"advance":    func(s *dialogue, _ *request) action { return s.advance },
-	"time":       plain(func(s *dialogue) any { return s.Now() }),
-	"status":     plain(func(s *dialogue) any { return s.Status() }),
-	"counts":     plain(func(s *dialogue) any { return s.Counts() }),
-	"snapshot":   plain(func(s *dialogue) any { return s.State() }),
-	"state":      plain((*dialogue).view),
-	"all_trials": plain((*dialogue).rows),
+	"time":       query((*dialogue).Now),
+	"status":     query((*dialogue).Status),
+	"counts":     query((*dialogue).Counts),
+	"snapshot":   query((*dialogue).State),
+	"state":      query((*dialogue).view),
+	"all_trials": query((*dialogue).rows),
 	"set_failure_rate": func(s *dialogue, r *request) action {
 		o := s.Options()
 		o.FailureRate = required[float64](r, "rate")
@@ -70,9 +73,17 @@ func (s *dialogue) answer(line []byte) (any, error) {
 	return act()
 }
 
-// plain makes an operation with no arguments that cannot fail.
-func plain(do func(*dialogue) any) operation {
-	return func(s *dialogue, _ *request) action { return func() (any, error) { return do(s), nil } }
+// query makes an operation with no arguments that cannot fail.
+func query[T any](get func(*dialogue) T) operation {
+	return func(s *dialogue, _ *request) action { return func() (any, error) { return get(s), nil } }
+}
+
+// command is query for an operation whose result is null.
+func command(do func(*dialogue)) operation {
+	return query(func(s *dialogue) any {
+		do(s)
+		return nil
+	})
 }
 
 // byIndex makes an operation on one trial, whose result is null if there is none.
@@ -94,14 +105,12 @@ var errZero = errors.New("max_concurrency and time_scaling must be above 0")
 func (s *dialogue) construct(r *request) action {
 	state := backend.State{Version: backend.StateVersion, Options: backend.Options{MaxConcurrency: 1, TimeScaling: 1}}
 	r.optional("options", &state.Options)
-	for _, list := range []struct {
-		name   string
-		status backend.Status
-	}{{"queued", backend.Staged}, {"running", backend.Running}, {"completed", backend.Completed}, {"failed", backend.Failed}} {
+	statuses := []backend.Status{backend.Staged, backend.Running, backend.Completed, backend.Failed}
+	for i, list := range []string{"queued", "running", "completed", "failed"} {
 		var rows []row
-		r.optional(list.name, &rows)
+		r.optional(list, &rows)
 		for _, t := range rows {
-			state.Trials = append(state.Trials, t.as(list.status))
+			state.Trials = append(state.Trials, t.as(statuses[i]))
 		}
 	}
 	return s.restore(state)
@@ -146,13 +155,14 @@ func (s *dialogue) insert(r *request) action {
 }
 
 func (s *dialogue) advance() (any, error) {
-	if moved, err := s.Advance(); !moved {
+	moved, err := s.Advance()
+	if !moved {
 		return nil, err
 	}
 	return s.Now(), nil
 }
 
-func (s *dialogue) rows() any {
+func (s *dialogue) rows() []row {
 	rows := []row{}
 	for _, t := range s.Trials() {
 		rows = append(rows, row(t))
@@ -160,18 +170,22 @@ func (s *dialogue) rows() any {
 	return rows
 }
 
-func (s *dialogue) view() any {
-	lists := map[backend.Status][]row{backend.Staged: {}, backend.Running: {}, backend.Failed: {}, backend.Completed: {}}
-	for _, t := range s.Trials() {
-		lists[t.Status] = append(lists[t.Status], row(t))
-	}
-	return struct {
-		Time          float64   `json:"time"`
-		FailureRate   float64   `json:"failure_rate"`
-		Queued        []row     `json:"queued"`
-		Running       []row     `json:"running"`
-		Failed        []row     `json:"failed"`
-		Completed     []row     `json:"completed"`
-		TimeRemaining []float64 `json:"time_remaining"`
-	}{s.Now(), s.Options().FailureRate, lists[backend.Staged], lists[backend.Running], lists[backend.Failed], lists[backend.Completed], s.Status().TimeRemaining}
+// view is the backend as Ax's records have it.
+type view struct {
+	Time          float64   `json:"time"`
+	FailureRate   float64   `json:"failure_rate"`
+	Queued        []row     `json:"queued"`
+	Running       []row     `json:"running"`
+	Failed        []row     `json:"failed"`
+	Completed     []row     `json:"completed"`
+	TimeRemaining []float64 `json:"time_remaining"`
+}
+
+func (s *dialogue) view() view {
+	v := view{Time: s.Now(), FailureRate: s.Options().FailureRate, TimeRemaining: s.Status().TimeRemaining}
+	rows, n := s.rows(), s.Counts()
+	v.Queued, rows = rows[:n.Queued], rows[n.Queued:]
+	v.Running, rows = rows[:n.Running], rows[n.Running:]
+	v.Completed, v.Failed = rows[:n.Completed], rows[n.Completed:]
+	return v
 }

@@ -77,7 +77,7 @@ func spelling(kind reflect.Kind) string {
 // snapshot reads a state. Its version goes first, since a later one may hold anything.
 func (r *request) snapshot(name string) backend.State {
 	var head struct{ Version int }
-	if json.Unmarshal(r.fields[name], &head) == nil && head.Version > backend.StateVersion {
+	if err := json.Unmarshal(r.fields[name], &head); err == nil && head.Version > backend.StateVersion {
 		r.asked = append(r.asked, name)
 		return backend.State{Version: head.Version} // for Restore to refuse
 	}
@@ -110,7 +110,8 @@ func (t row) MarshalJSON() ([]byte, error) {
 func (t *row) UnmarshalJSON(text []byte) error {
 	var cells []*float64
 	err := json.Unmarshal(text, &cells)
-	if err != nil || len(cells) != 5 || cells[0] == nil || cells[1] == nil || *cells[0] != math.Trunc(*cells[0]) || math.Abs(*cells[0]) > 1<<53 {
+	if err != nil || len(cells) != 5 || cells[0] == nil || cells[1] == nil ||
+		*cells[0] != math.Trunc(*cells[0]) || math.Abs(*cells[0]) > 1<<53 {
 		return errors.New("a trial is [index, runtime, queued, started, ended], where only the times may be null")
 	}
 	*t = row{Index: int(*cells[0]), Runtime: *cells[1], Queued: cells[2], Started: cells[3], Ended: cells[4]}

@@ -22,11 +22,13 @@ func Serve(in io.Reader, out io.Writer, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s, lines, replies := &dialogue{first, logger}, bufio.NewReaderSize(in, 64<<10), bufio.NewWriter(out)
+	s := &dialogue{first, logger}
+	lines, replies := bufio.NewReaderSize(in, 64<<10), bufio.NewWriter(out)
 	encoder := json.NewEncoder(replies)
 	for {
 		// A client that waits for its reply has sent no further whole line.
-		if waiting, _ := lines.Peek(lines.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
+		waiting, _ := lines.Peek(lines.Buffered())
+		if bytes.IndexByte(waiting, '\n') < 0 {
 			if err := replies.Flush(); err != nil {
 				return err
 			}

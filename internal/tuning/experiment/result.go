@@ -48,7 +48,7 @@ type Result struct {
 // Method names the search and its stopping rule, as in "random with asha".
 func (r *Result) Method() string { return method(r.Algorithm, r.Stopping) }
 
-// Counts sorts trials by fate. Stopped includes those that were still running
+// Counts sorts trials by how they ended. Stopped includes those that were still running
 // when the experiment ended.
 type Counts struct {
 	Total     int `json:"total"`
@@ -56,6 +56,9 @@ type Counts struct {
 	Failed    int `json:"failed"`
 	Stopped   int `json:"stopped"`
 }
+
+// Finished leaves out the trials that are running.
+func (c Counts) Finished() int { return c.Succeeded + c.Failed + c.Stopped }
 
 // GPUHours is the time for which trials held GPUs.
 type GPUHours struct {
@@ -127,12 +130,15 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 	if best == tune.None {
 		return res
 	}
-	res.Best = &Best{Trial: r.Name(best), Value: r.Search.Trial(best).Score, Parameters: r.describe(best).Parameters}
-	for _, id := range r.Search.Lineage(best) {
+	record := r.describe(best)
+	res.Best = &Best{Trial: record.Name, Value: *record.Value, Parameters: record.Parameters}
+	for id := best; id != tune.None; id = r.Search.Trial(id).Parent {
 		res.Best.Schedule = append(res.Best.Schedule, r.describe(id))
 	}
+	slices.Reverse(res.Best.Schedule)
 	if r.reached(best) {
-		first := &res.Progress[slices.IndexFunc(res.Progress, func(i Improvement) bool { return !res.Direction.Better(*res.Goal, i.Value) })]
+		atGoal := func(i Improvement) bool { return !res.Direction.Better(*res.Goal, i.Value) }
+		first := &res.Progress[slices.IndexFunc(res.Progress, atGoal)]
 		res.Reached = 1
 		res.TimeToGoal, res.CostToGoal, res.GPUHoursToGoal = &first.Seconds, first.Dollars, &first.GPUHours
 	}
@@ -150,17 +156,15 @@ func (r *Run) history(yield func(TrialRecord) bool) {
 func (r *Run) describe(id tune.ID) TrialRecord {
 	t, own := r.Search.Trial(id), &r.trials[id]
 	d := TrialRecord{
-		Name: r.Name(id), Generation: t.Generation, Move: t.Move, State: t.State, Parameters: map[string]string{},
-		Issued: own.issued.Seconds(), Ended: own.ended.Seconds(), GPUHours: own.gpuHours,
+		Name: r.Name(id), Generation: t.Generation, Move: t.Move, State: t.State,
+		Parameters: r.Search.Space.FormatByName(t.Point),
+		Issued:     own.issued.Seconds(), Ended: own.ended.Seconds(), GPUHours: own.gpuHours,
 	}
 	if t.Parent != tune.None {
 		d.Parent = r.Name(t.Parent)
 	}
 	if t.Scored() {
 		d.Value = new(t.Score)
-	}
-	for i, value := range r.Search.Space.Format(t.Point) {
-		d.Parameters[r.Search.Space[i].Name] = value
 	}
 	return d
 }

@@ -1,10 +1,11 @@
 // Package experiment is the life cycle of a tuning run, by Katib's rules: how
 // many trials run at once, what a trial's score is, when one is stopped and when
 // the whole ends. It is told the time and does no I/O. Package local drives it
-// with real processes and package simulated with the engine's jobs.
+// with real processes and package trials with the engine's jobs.
 package experiment
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 
@@ -38,7 +39,6 @@ type Run struct {
 	stopper  tune.Stopper
 	trials   []trial
 	counts   Counts
-	running  int
 	progress []Improvement
 }
 
@@ -60,21 +60,17 @@ type Spent struct {
 
 // New checks the search and the stopping rule.
 func New(spec *Spec) (*Run, error) {
-	r := &Run{Spec: spec}
-	var err error
-	r.Search, err = tune.New(spec.Search)
-	if err == nil {
-		r.stopper, err = tune.NewStopper(spec.Stopping, spec.Search.Direction)
-	}
-	if err != nil {
+	search, searchErr := tune.New(spec.Search)
+	stopper, stopperErr := tune.NewStopper(spec.Stopping, spec.Search.Direction)
+	if err := cmp.Or(searchErr, stopperErr); err != nil {
 		return nil, input.From(err).At(spec.File, 0)
 	}
-	return r, nil
+	return &Run{Spec: spec, Search: search, stopper: stopper}, nil
 }
 
 // Ending returns why the experiment is over, or NotEnded.
 func (r *Run) Ending() Ending {
-	switch finished := r.counts.Total - r.running; {
+	switch finished := r.counts.Finished(); {
 	case r.reached(r.Search.Best()):
 		return GoalReached
 	case r.Spec.MaxFailed > 0 && r.counts.Failed >= r.Spec.MaxFailed:
@@ -94,7 +90,7 @@ func (r *Run) reached(id tune.ID) bool {
 // Wants reports whether another trial should be handed out now.
 func (r *Run) Wants() bool {
 	total := r.counts.Total
-	return r.running < r.Spec.Parallel && r.Ending() == NotEnded &&
+	return total-r.counts.Finished() < r.Spec.Parallel && r.Ending() == NotEnded &&
 		(r.Spec.MaxTrials == 0 || total < r.Spec.MaxTrials) && total < r.Search.Size()
 }
 
@@ -113,7 +109,6 @@ func (r *Run) Add(p tune.Proposal, now model.Time) tune.ID {
 	}
 	r.trials = append(r.trials, t)
 	r.counts.Total++
-	r.running++
 	return r.Search.Add(p)
 }
 
@@ -146,10 +141,7 @@ func (r *Run) Judge(id tune.ID, ok, saved bool) tune.Outcome {
 func Abandoned() tune.Outcome { return tune.Outcome{State: tune.Abandoned, Score: math.NaN()} }
 
 // Improves reports whether an outcome would be the best so far.
-func (r *Run) Improves(o tune.Outcome) bool {
-	best := r.Search.Best()
-	return o.Scored() && (best == tune.None || r.Search.Direction.Better(o.Score, r.Search.Trial(best).Score))
-}
+func (r *Run) Improves(o tune.Outcome) bool { return r.Search.Improves(o) }
 
 // Finish records the end of a running trial that held GPUs for gpuHours. The
 // dollars spent matter only if the outcome Improves.
@@ -166,12 +158,13 @@ func (r *Run) Finish(id tune.ID, o tune.Outcome, gpuHours float64, spent Spent) 
 	default:
 		r.counts.Stopped++
 	}
-	t.watch, t.ended, t.gpuHours = nil, spent.Time, gpuHours
-	r.running--
+	t.watch = nil
+	t.ended, t.gpuHours = spent.Time, gpuHours
 	r.Search.Tell(id, o)
 	if r.Search.Best() == id {
 		r.progress = append(r.progress, Improvement{
-			Trial: r.Name(id), Value: o.Score, Seconds: spent.Time.Seconds(), GPUHours: spent.GPUHours, Dollars: spent.Dollars,
+			Trial: r.Name(id), Value: o.Score,
+			Seconds: spent.Time.Seconds(), GPUHours: spent.GPUHours, Dollars: spent.Dollars,
 		})
 	}
 }

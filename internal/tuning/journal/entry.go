@@ -1,5 +1,5 @@
-// Package journal is the format in which an experiment is recorded: a line of JSON for its header, and then
-// one for each start and end of a trial.
+// Package journal is the format in which an experiment is recorded: a line of JSON
+// for its header, and then one for each start and end of a trial.
 package journal
 
 import (
@@ -56,28 +56,13 @@ type Entry struct {
 
 // Added records a trial that was handed out. Its ID is the number of those before it.
 type Added struct {
-	Name       string    `json:"name"`
-	Values     []string  `json:"values"`
-	Move       tune.Move `json:"move"`
-	Parent     tune.ID   `json:"parent"`
-	Generation int       `json:"generation"`
-	Group      int       `json:"group"`
+	Name string `json:"name"`
+	// Values is the proposal's point as text. A Reader sets the point from it.
+	Values []string `json:"values"`
+	tune.Proposal
 	// Position is the trial's place in Katib's list of assignments.
 	Position int        `json:"position,omitempty"`
 	At       model.Time `json:"at_us,omitempty"`
-
-	// Point is Values as numbers. It is set when reading.
-	Point tune.Point `json:"-"`
-}
-
-// NewAdded describes a proposal.
-func NewAdded(name string, space tune.Space, p tune.Proposal) *Added {
-	return &Added{Name: name, Values: space.Format(p.Point), Point: p.Point, Move: p.Move, Parent: p.Parent, Generation: p.Generation, Group: p.Group}
-}
-
-// Proposal is the inverse of NewAdded.
-func (a *Added) Proposal() tune.Proposal {
-	return tune.Proposal{Point: a.Point, Move: a.Move, Parent: a.Parent, Generation: a.Generation, Group: a.Group}
 }
 
 // Ended records how a trial ended. An abandoned trial may end once more. The

@@ -38,12 +38,13 @@ func NewReader(file string, in io.Reader) (*Reader, error) {
 	// A field of another type, as a later version may have, does not stop the
 	// rest from being read. The version is judged first, lest that be called damage.
 	var h Header
-	switch err := json.Unmarshal(line, &h); {
+	err = json.Unmarshal(line, &h)
+	switch {
 	case h.Version == 0:
 		return nil, input.Errorf("this is not the journal of an experiment").At(file, 1).Fix("use another directory")
 	case h.Version != Version:
-		return nil, input.Errorf("this state has format version %d, and this program reads version %d", h.Version, Version).
-			At(file, 1).Fix("use the release that wrote it, or another directory")
+		return nil, input.Errorf("this state has format version %d, and this program reads version %d",
+			h.Version, Version).At(file, 1).Fix("use the release that wrote it, or another directory")
 	case err != nil:
 		return nil, r.damaged(err.Error())
 	}
@@ -82,7 +83,8 @@ func (r *Reader) damaged(why string) error {
 func (r *Reader) Each(visit func(Entry)) error {
 	for {
 		var e Entry
-		if found, err := r.next(&e); !found {
+		found, err := r.next(&e)
+		if !found {
 			return err
 		}
 		if !r.follows(e) {

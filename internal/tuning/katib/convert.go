@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/fnv"
 	"math"
+	"regexp"
 	"strings"
 
 	api "github.com/kubeflow/katib/pkg/apis/manager/v1beta1"
@@ -20,10 +21,9 @@ const maxName = 63
 
 // legalName reports whether Kubernetes would accept the name, which also makes
 // it safe as a directory's.
-func legalName(name string) bool {
-	return name != "" && len(name) <= maxName && strings.Trim(name, "-") == name &&
-		!strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' })
-}
+func legalName(name string) bool { return len(name) <= maxName && namePattern.MatchString(name) }
+
+var namePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 
 // describe translates an experiment. It leaves most checks to package tune.
 func describe(e *api.Experiment) (*journal.Header, error) {

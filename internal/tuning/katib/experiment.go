@@ -55,7 +55,7 @@ func stored(req *request) (n int, known bool) {
 func (e *experiment) apply(entry journal.Entry) {
 	switch {
 	case entry.Added != nil:
-		id := e.search.Add(entry.Added.Proposal())
+		id := e.search.Add(entry.Added.Proposal)
 		e.trials = append(e.trials, trial{name: entry.Added.Name, position: entry.Added.Position})
 		e.byName[entry.Added.Name], e.byPosition[entry.Added.Position] = id, id
 	case entry.Ended != nil:
@@ -71,8 +71,7 @@ func (e *experiment) record(entry journal.Entry) {
 }
 
 func (e *experiment) add(name string, p tune.Proposal, position int) {
-	added := journal.NewAdded(name, e.search.Space, p)
-	added.Position = position
+	added := &journal.Added{Name: name, Values: e.search.Space.Format(p.Point), Proposal: p, Position: position}
 	e.record(journal.Entry{Added: added})
 }
 
@@ -128,10 +127,11 @@ func (e *experiment) takeResults(trials []wireTrial) (running int, err error) {
 			continue
 		}
 		e.trials[id].listed = true
-		if was := e.search.Trial(id).State; was != tune.Running && was != tune.Abandoned {
+		if e.search.Trial(id).Finished() {
 			continue
 		}
-		switch t, err := wire.decode(); {
+		t, err := wire.decode()
+		switch {
 		case err != nil:
 			return 0, err
 		case stateOf(t) == tune.Running:
@@ -160,7 +160,8 @@ func (e *experiment) abandonMissing(held, freeSlots int) {
 		}
 		freeSlots--
 		if passed && freeSlots < 0 {
-			e.log.Warn("the controller does not list this trial, so it counts as failed; it may have reported no metrics", "trial", t.name)
+			e.log.Warn("the controller does not list this trial, so it counts as failed; "+
+				"it may have reported no metrics", "trial", t.name)
 			e.end(id, tune.Abandoned, math.NaN())
 		}
 	}
@@ -170,7 +171,8 @@ func (e *experiment) abandonMissing(held, freeSlots int) {
 func (e *experiment) assign(position, held int) (tune.ID, error) {
 	if id, ok := e.byPosition[position]; ok && !e.shifted(id, held) {
 		if e.search.Trial(id).Ran() && !e.trials[id].listed {
-			e.log.Warn("repeating a trial that has already run; if the experiment was created again, remove its old directory first", "trial", e.name(id))
+			e.log.Warn("repeating a trial that has already run; "+
+				"if the experiment was created again, remove its old directory first", "trial", e.name(id))
 		}
 		// An existing directory is left alone: the trial may be running in it.
 		if _, err := e.store.Root().Lstat(e.name(id)); err == nil || !e.hasDirs() || e.trials[id].pruned {

@@ -67,7 +67,8 @@ func (e *experiment) load(req *request) error {
 			e.log.Warn("a new experiment has an old one's name; the old journal is kept", "file", kept)
 			return cmp.Or(e.store.KeepCopy(kept), replaced)
 		default:
-			return invalid(input.Errorf("the experiment was begun with another %s", what).Fix("restore it, or use a new name"))
+			return invalid(input.Errorf("the experiment was begun with another %s", what).
+				Fix("restore it, or use a new name"))
 		}
 	}, e.apply)
 	if !errors.Is(err, replaced) && (found || err != nil) {
@@ -93,12 +94,14 @@ func (e *experiment) adopt(trials []wireTrial, held int) error {
 			return err
 		}
 		_, known := e.byName[t.GetName()]
-		if point, ok := pointOf(t, e.search.Space); ok && !known && legalName(t.GetName()) && len(e.trials) < held {
+		point, ok := pointOf(t, e.search.Space)
+		if ok && !known && legalName(t.GetName()) && len(e.trials) < held {
 			e.add(t.GetName(), tune.Fresh(point), len(e.trials))
 		}
 	}
 	if held > 0 {
-		e.log.Warn("the experiment is under way but has no state here; adopting its trials", "assigned", held, "adopted", len(e.trials))
+		e.log.Warn("the experiment is under way but has no state here; adopting its trials",
+			"assigned", held, "adopted", len(e.trials))
 	}
 	return nil
 }

@@ -109,12 +109,18 @@ func register(server *grpc.Server, s *service) {
 	desc := api.Suggestion_ServiceDesc
 	desc.Methods = slices.Clone(desc.Methods)
 	i := slices.IndexFunc(desc.Methods, func(m grpc.MethodDesc) bool { return m.MethodName == "GetSuggestions" })
-	desc.Methods[i].Handler = func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-		var r request
-		if err := decode(&r); err != nil {
-			return nil, err
-		}
-		return s.suggest(&r)
-	}
+	desc.Methods[i].Handler = s.handle
 	server.RegisterService(&desc, s)
+}
+
+func (s *service) handle(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+	var r request
+	if err := decode(&r); err != nil {
+		return nil, err
+	}
+	reply, err := s.suggest(&r)
+	if err != nil {
+		return nil, s.refuse(err)
+	}
+	return reply, nil
 }

@@ -49,7 +49,8 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot use the data directory: %w", err), listener.Close())
 	}
-	svc := &service{dataDir: dir, prune: o.Prune, log: slog.New(slog.NewTextHandler(o.Log, nil)), open: map[string]*experiment{}}
+	log := slog.New(slog.NewTextHandler(o.Log, nil))
+	svc := &service{dataDir: dir, prune: o.Prune, log: log, open: map[string]*experiment{}}
 	defer svc.close()
 
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes), grpc.ForceServerCodecV2(newCodec()))
@@ -66,7 +67,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 		defer time.AfterFunc(shutdownGrace, server.Stop).Stop()
 		server.GracefulStop()
 	})()
-	svc.log.Info("serving without authentication, as Katib expects", "address", listener.Addr().String(), "data", dir)
+	log.Info("serving without authentication, as Katib expects", "address", listener.Addr().String(), "data", dir)
 	if err := server.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}

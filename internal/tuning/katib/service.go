@@ -38,7 +38,9 @@ type service struct {
 }
 
 // ValidateAlgorithmSettings implements api.SuggestionServer.
-func (s *service) ValidateAlgorithmSettings(_ context.Context, req *api.ValidateAlgorithmSettingsRequest) (*api.ValidateAlgorithmSettingsReply, error) {
+func (s *service) ValidateAlgorithmSettings(
+	_ context.Context, req *api.ValidateAlgorithmSettingsRequest,
+) (*api.ValidateAlgorithmSettingsReply, error) {
 	header, err := describe(req.GetExperiment())
 	if err == nil {
 		err = validate(header, int(req.GetExperiment().GetSpec().GetMaxTrialCount()))
@@ -59,7 +61,8 @@ func validate(h *journal.Header, maxTrials int) error {
 	case search.Inherits() && h.Search.Algorithm.Settings[tune.SettingTrialDir] == "":
 		return input.Errorf("pbt needs this setting, or trials get no checkpoint directory").In(tune.SettingTrialDir)
 	case maxTrials > search.Size():
-		return input.Errorf("%d is more than the %d points of the grid", maxTrials, search.Size()).In("maxTrialCount").Fix("lower it")
+		return input.Errorf("%d is more than the %d points of the grid", maxTrials, search.Size()).
+			In("maxTrialCount").Fix("lower it")
 	}
 	return nil
 }
@@ -69,22 +72,22 @@ func validate(h *journal.Header, maxTrials int) error {
 func (s *service) suggest(req *request) (*api.GetSuggestionsReply, error) {
 	header, err := describe(req.GetExperiment())
 	if err != nil {
-		return nil, s.refuse(invalid(err))
+		return nil, invalid(err)
 	}
 	if n := req.GetCurrentRequestNumber(); n < 0 || n > maxBatch {
-		return nil, s.refuse(invalid(input.Errorf("%d is not from 0 to %d", n, maxBatch).In("current_request_number")))
+		return nil, invalid(input.Errorf("%d is not from 0 to %d", n, maxBatch).In("current_request_number"))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e, err := s.experiment(header, req)
 	if err != nil {
-		return nil, s.refuse(err)
+		return nil, err
 	}
 	reply, err := e.suggest(req)
 	if err != nil {
 		// Memory may now be ahead of the disk. The next call reloads.
 		s.evict(header.Name)
-		return nil, s.refuse(err)
+		return nil, err
 	}
 	if s.prune {
 		e.prune()
@@ -130,7 +133,8 @@ func invalid(err error) error { return status.Error(codes.InvalidArgument, err.E
 func (s *service) refuse(err error) error {
 	s.log.Error("call refused", "error", err.Error())
 	code := codes.Internal
-	switch _, coded := status.FromError(err); {
+	_, coded := status.FromError(err)
+	switch {
 	case coded:
 		return err
 	case errors.Is(err, store.ErrBusy):

@@ -31,6 +31,16 @@ type filling struct {
 	values                    map[string]string // by parameter
 }
 
+func (f filling) valueOf(p experiment.Placeholder) string {
+	switch {
+	case p.TrialName:
+		return f.name
+	case p.Parameter != "":
+		return f.values[p.Parameter]
+	}
+	return p.Text
+}
+
 func newCommand(spec *experiment.Spec, override []string) (*command, error) {
 	c := &command{
 		words: override, env: spec.Template.Env, placeholders: spec.Template.Placeholders,
@@ -46,7 +56,8 @@ func newCommand(spec *experiment.Spec, override []string) (*command, error) {
 	for _, word := range override {
 		for _, name := range experiment.PlaceholdersIn(word) {
 			if _, ok := c.placeholders[name]; !ok {
-				return nil, input.Unknown("trial parameter", name, slices.Sorted(maps.Keys(c.placeholders))).In("the command after --")
+				known := slices.Sorted(maps.Keys(c.placeholders))
+				return nil, input.Unknown("trial parameter", name, known).In("the command after --")
 			}
 		}
 	}
@@ -95,14 +106,14 @@ func asKatibWould(words []string) []string {
 // env and with other options, as in "bash -o pipefail -ec SCRIPT".
 func scriptIndex(words []string) int {
 	shell, wantsScript := false, false
+	isOption := func(word string) bool { return strings.HasPrefix(word, "-") || strings.HasPrefix(word, "+") }
 	for i, word := range words {
-		option := strings.HasPrefix(word, "-") || strings.HasPrefix(word, "+")
 		switch {
 		case !shell:
 			shell = slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, path.Base(word))
-		case option:
+		case isOption(word):
 			wantsScript = wantsScript || !strings.HasPrefix(word, "--") && strings.Contains(word, "c")
-		case i > 0 && strings.ContainsAny(words[i-1][:min(len(words[i-1]), 1)], "-+") && strings.HasSuffix(words[i-1], "o"):
+		case isOption(words[i-1]) && strings.HasSuffix(words[i-1], "o"):
 			// the name of an option
 		case wantsScript:
 			return i
@@ -149,7 +160,8 @@ func (c *command) fill(f filling) (args, env []string) {
 			args = append(args, c.replace(word, f, asIs))
 		}
 	}
-	return args, append(env, "KATIB_TRIAL_NAME="+f.name, "REHEARSE_CHECKPOINT_DIR="+f.checkpoint, "REHEARSE_METRICS_FILE="+f.metrics)
+	return args, append(env, "KATIB_TRIAL_NAME="+f.name,
+		"REHEARSE_CHECKPOINT_DIR="+f.checkpoint, "REHEARSE_METRICS_FILE="+f.metrics)
 }
 
 const (
@@ -164,20 +176,19 @@ func (c *command) replace(text string, f filling, write func(before, value strin
 	done := 0
 	for _, span := range c.holes.FindAllStringIndex(text, -1) {
 		start, end := span[0], span[1]
-		hole, value := text[start:end], f.checkpoint
-		if name, ok := strings.CutPrefix(hole, experiment.PlaceholderPrefix); ok {
-			switch p := c.placeholders[strings.TrimSuffix(name, "}")]; {
-			case p.TrialName:
-				value = f.name
-			case p.Parameter != "":
-				value = f.values[p.Parameter]
-			default:
-				value = p.Text
-			}
-		} else if start > 0 && strings.Contains(nameCharacters+"/", text[start-1:start]) || end < len(text) && strings.Contains(nameCharacters, text[end:end+1]) {
+		hole := text[start:end]
+		name, isPlaceholder := strings.CutPrefix(hole, experiment.PlaceholderPrefix)
+		var value string
+		switch {
+		case isPlaceholder:
+			value = f.valueOf(c.placeholders[strings.TrimSuffix(name, "}")])
+		case start > 0 && strings.Contains(nameCharacters+"/", text[start-1:start]),
+			end < len(text) && strings.Contains(nameCharacters, text[end:end+1]):
 			continue // part of another path
-		} else if hole == c.metricsPath {
+		case hole == c.metricsPath:
 			value = f.metrics
+		default:
+			value = f.checkpoint
 		}
 		out.WriteString(text[done:start] + write(text[:start], value))
 		done = end

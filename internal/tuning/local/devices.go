@@ -33,7 +33,8 @@ func newDevices(listed []string, each int) (devices, error) {
 		return devices{}, input.Errorf("the list of GPUs %q has an empty or repeated entry", strings.Join(listed, ","))
 	}
 	if len(listed) < each {
-		return devices{}, input.Errorf("a trial needs %d GPUs, and only %d are available", each, len(listed)).Fix("list more with --gpus")
+		return devices{}, input.Errorf("a trial needs %d GPUs, and only %d are available", each, len(listed)).
+			Fix("list more with --gpus")
 	}
 	return devices{slices.Clone(listed), each}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
@@ -19,14 +20,13 @@ import (
 
 // usualPattern accepts what Katib's collector does. The value may be empty,
 // which is how "loss=nan" becomes a report with no score.
-const usualPattern = `([\w|-]+)\s*=\s*([+-]?\d*(?:\.\d+)?(?:[eE][+-]?\d+)?)`
+var usualPattern = regexp.MustCompile(`([\w|-]+)\s*=\s*([+-]?\d*(?:\.\d+)?(?:[eE][+-]?\d+)?)`)
 
 // collector follows one trial's metrics file as it grows.
 type collector struct {
-	spec     *experiment.Spec
-	patterns []*regexp.Regexp
-	path     string
-	report   func(objective float64)
+	spec   *experiment.Spec
+	path   string
+	report func(objective float64)
 
 	others map[string]journal.Score
 	// fault fails the trial, as it would fail Katib's collection.
@@ -37,13 +37,6 @@ type collector struct {
 	offset  int64
 	partial []byte
 	buffer  [32 << 10]byte
-}
-
-func patternsOf(spec *experiment.Spec) []*regexp.Regexp {
-	if spec.Collector.Patterns != nil {
-		return spec.Collector.Patterns
-	}
-	return []*regexp.Regexp{regexp.MustCompile(usualPattern)}
 }
 
 // poll reads what the file has gained. It opens the file each time, since the
@@ -101,7 +94,7 @@ func (c *collector) flush() {
 	case c.spec.Collector.JSON:
 		c.object(line)
 	case c.mayMatter(line):
-		for _, pattern := range c.patterns {
+		for _, pattern := range c.spec.Collector.Patterns {
 			for _, m := range pattern.FindAllSubmatch(line, -1) {
 				c.take(string(bytes.TrimSpace(m[1])), string(m[2]))
 			}
@@ -111,12 +104,8 @@ func (c *collector) flush() {
 
 // mayMatter spares most lines of a noisy log the regular expressions.
 func (c *collector) mayMatter(line []byte) bool {
-	for _, m := range c.spec.Others {
-		if bytes.Contains(line, []byte(m.Name)) {
-			return true
-		}
-	}
-	return bytes.Contains(line, []byte(c.spec.Objective.Name))
+	named := func(m experiment.Metric) bool { return bytes.Contains(line, []byte(m.Name)) }
+	return named(c.spec.Objective) || slices.ContainsFunc(c.spec.Others, named)
 }
 
 func (c *collector) object(line []byte) {
@@ -127,7 +116,8 @@ func (c *collector) object(line []byte) {
 	}
 	for _, m := range append([]experiment.Metric{c.spec.Objective}, c.spec.Others...) {
 		var text *string
-		if raw, ok := fields[m.Name]; ok && json.Unmarshal(raw, &text) == nil && text != nil {
+		raw, ok := fields[m.Name]
+		if ok && json.Unmarshal(raw, &text) == nil && text != nil {
 			c.take(m.Name, *text)
 		} else if ok && m == c.spec.Objective {
 			c.unquoted = true

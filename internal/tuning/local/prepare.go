@@ -3,6 +3,7 @@ package local
 import (
 	"math"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 func (r *runner) prepare(spec *experiment.Spec) (err error) {
 	if spec.Collector.Fault != nil {
 		return spec.Collector.Fault
+	}
+	if spec.Collector.Patterns == nil {
+		spec.Collector.Patterns = []*regexp.Regexp{usualPattern}
 	}
 	r.run, err = experiment.New(spec)
 	if err != nil {
@@ -50,13 +54,16 @@ func (r *runner) advise(spec *experiment.Spec) {
 		r.Say("note: Trials ask for GPUs, but none was found, so none is dealt out. List them with --gpus.")
 	}
 	if p := spec.Collector.Path; p != "" && !r.command.mentions(p) {
-		r.sayf("note: The command does not mention %s. Trials must write their metrics to $REHEARSE_METRICS_FILE.", parse.Quote(p))
+		r.sayf("note: The command does not mention %s. Trials must write their metrics to $REHEARSE_METRICS_FILE.",
+			parse.Quote(p))
 	}
 	if dir := r.command.trialDir; r.run.Search.Inherits() && (dir == "" || !r.command.mentions(dir)) {
-		r.Say("note: The command does not mention suggestion_trial_dir. Trials must keep their checkpoints in $REHEARSE_CHECKPOINT_DIR.")
+		r.Say("note: The command does not mention suggestion_trial_dir. " +
+			"Trials must keep their checkpoints in $REHEARSE_CHECKPOINT_DIR.")
 	}
 	if r.run.Search.Inherits() && spec.Objective.Strategy != experiment.Latest {
-		r.sayf("note: Trials are ranked by their %s report. For PBT, the strategy latest is the score of the saved weights.", spec.Objective.Strategy)
+		r.sayf("note: Trials are ranked by their %s report. "+
+			"For PBT, the strategy latest is the score of the saved weights.", spec.Objective.Strategy)
 	}
 	if spec.MaxTrials == 0 && r.run.Search.Size() == math.MaxInt {
 		r.Say("note: There is no maxTrialCount, so the experiment may run until it is interrupted.")

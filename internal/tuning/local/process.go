@@ -82,23 +82,21 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	defer func() { _ = log.Close() }() // only the child writes to it
 
 	f := filling{
-		name: r.run.Name(id), values: map[string]string{},
+		name: r.run.Name(id), values: r.run.Search.Space.FormatByName(r.run.Search.Trial(id).Point),
 		checkpoint: r.store.Path(path.Join(dir, checkpointDir)), metrics: r.store.Path(path.Join(dir, metricsFile)),
-	}
-	for i, value := range r.run.Search.Space.Format(r.run.Search.Trial(id).Point) {
-		f.values[r.run.Search.Space[i].Name] = value
 	}
 	args, env := r.command.fill(f)
 	a := &attempt{id: id, dir: dir, devices: r.devices.take(), began: time.Now()}
 	if len(a.devices) > 0 {
 		env = append(env, "CUDA_VISIBLE_DEVICES="+strings.Join(a.devices, ","))
 	}
-	a.metrics = &collector{spec: r.run.Spec, patterns: r.patterns, path: f.metrics, others: map[string]journal.Score{}}
+	a.metrics = &collector{spec: r.run.Spec, path: f.metrics, others: map[string]journal.Score{}}
 	if r.run.Spec.Collector.Path == "" {
 		a.metrics.path = r.store.Path(path.Join(dir, logFile))
 	}
 	a.metrics.report = func(value float64) {
-		r.events <- event{attempt: a, report: journal.Report{After: span(time.Since(a.began)), Score: journal.Score(value)}}
+		report := journal.Report{After: span(time.Since(a.began)), Score: journal.Score(value)}
+		r.events <- event{attempt: a, report: report}
 	}
 
 	var ctx context.Context
@@ -106,8 +104,9 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	// Output goes straight to the file: a pipe would be held open by any process
 	// that the trial leaves behind. Python must not sit on its metrics meanwhile.
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, killAfter
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Env = append(append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...), env...)
+	cmd.WaitDelay = killAfter
 	isolate(cmd)
 	a.err = cmd.Start()
 	if a.err == nil {

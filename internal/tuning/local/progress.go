@@ -15,10 +15,10 @@ import (
 
 // sayEnded writes a line such as "[7/40] mnist-6 loss=0.31 (best 0.29) lr=0.01, from mnist-2".
 func (r *runner) sayEnded(e *journal.Ended) {
-	search, counts := r.run.Search, r.run.Counts()
+	search := r.run.Search
 	t := search.Trial(e.ID)
 	var line strings.Builder
-	fmt.Fprintf(&line, "[%d", counts.Succeeded+counts.Failed+counts.Stopped)
+	fmt.Fprintf(&line, "[%d", r.run.Counts().Finished())
 	if limit := r.run.Spec.MaxTrials; limit > 0 {
 		fmt.Fprintf(&line, "/%d", limit)
 	}

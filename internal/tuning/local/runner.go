@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"path"
-	"regexp"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -37,11 +36,10 @@ const maxStoredReports = 10_000
 // runner belongs to one goroutine. Attempts reach it through events.
 type runner struct {
 	Options
-	run      *experiment.Run
-	store    *store.Store
-	command  *command
-	patterns []*regexp.Regexp
-	devices  devices
+	run     *experiment.Run
+	store   *store.Store
+	command *command
+	devices devices
 
 	attempts    map[tune.ID]*attempt
 	events      chan event
@@ -69,7 +67,8 @@ type finished struct {
 // Run runs the experiment to its end. If ctx ends first, it stops the trials and
 // returns ctx's error; they are run again when the experiment is resumed.
 func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Result, error) {
-	r := &runner{Options: o, patterns: patternsOf(&spec), attempts: map[tune.ID]*attempt{}, events: make(chan event), cutShort: map[tune.ID]*journal.Ended{}}
+	r := &runner{Options: o, events: make(chan event)}
+	r.attempts, r.cutShort = map[tune.ID]*attempt{}, map[tune.ID]*journal.Ended{}
 	if err := r.prepare(&spec); err != nil {
 		return nil, err
 	}
@@ -104,10 +103,8 @@ func (r *runner) abandon(stopped map[tune.ID]*attempt) {
 		case a == nil && r.cutShort[id] != nil:
 			r.finish(r.cutShort[id])
 		default:
-			e := &journal.Ended{ID: id, State: tune.Abandoned, Score: journal.Score(math.NaN()), At: r.now(), Reason: string(r.run.Ending())}
-			if a != nil {
-				e.Dir, e.Took, e.GPUs = a.dir, span(a.took), len(a.devices)
-			}
+			e := r.ended(id, experiment.Abandoned(), a)
+			e.Reason = string(r.run.Ending())
 			r.record(e)
 		}
 	}
@@ -173,8 +170,7 @@ func (r *runner) breed(id tune.ID, dir string) error {
 	if err != nil {
 		return err
 	}
-	added := journal.NewAdded(r.run.Name(id), r.run.Search.Space, p)
-	added.At = r.now()
+	added := &journal.Added{Name: r.run.Name(id), Values: r.run.Search.Space.Format(p.Point), Proposal: p, At: r.now()}
 	r.store.Append(journal.Entry{Added: added})
 	r.add(added)
 	return r.store.Commit()
@@ -206,10 +202,8 @@ func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 	}
 	saved := r.store.HasFiles(path.Join(a.dir, checkpointDir))
 	o := r.run.Judge(a.id, a.err == nil && a.metrics.fault == nil, saved)
-	e := &journal.Ended{
-		ID: a.id, State: o.State, Score: journal.Score(o.Score), Checkpoint: o.Checkpoint,
-		Dir: a.dir, At: r.now(), Took: span(a.took), GPUs: len(a.devices), Reports: a.reports, Metrics: a.metrics.others,
-	}
+	e := r.ended(a.id, o, a)
+	e.Reports, e.Metrics = a.reports, a.metrics.others
 	if o.State == tune.Failed {
 		e.Reason = a.whyFailed()
 	}
@@ -219,6 +213,16 @@ func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 	}
 	r.sayEnded(e)
 	return r.prune()
+}
+
+// ended describes a trial that ends now. Its attempt is nil if this run never started it.
+func (r *runner) ended(id tune.ID, o tune.Outcome, a *attempt) *journal.Ended {
+	e := &journal.Ended{ID: id, State: o.State, Score: journal.Score(o.Score), Checkpoint: o.Checkpoint, At: r.now()}
+	if a != nil {
+		e.Dir = a.dir
+		e.Took, e.GPUs = span(a.took), len(a.devices)
+	}
+	return e
 }
 
 func (r *runner) release(a *attempt) {
@@ -249,7 +253,8 @@ func (r *runner) stopAll() map[tune.ID]*attempt {
 		a.stop()
 	}
 	for len(r.attempts) > 0 {
-		if e := <-r.events; e.ended {
+		e := <-r.events
+		if e.ended {
 			r.release(e.attempt)
 		}
 	}

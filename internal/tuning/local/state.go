@@ -29,7 +29,8 @@ func (r *runner) open() error {
 	}
 	r.store, err = store.Open(root)
 	if errors.Is(err, store.ErrBusy) {
-		return input.Errorf("another run is using this directory").At(r.Dir, 0).Fix("wait for it, or give another with --dir")
+		return input.Errorf("another run is using this directory").At(r.Dir, 0).
+			Fix("wait for it, or give another with --dir")
 	} else if err != nil {
 		return err
 	}
@@ -39,7 +40,8 @@ func (r *runner) open() error {
 
 func (r *runner) load() error {
 	spec := r.run.Spec
-	header := journal.Header{Name: spec.Name, Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy), Search: spec.Search, Prefix: spec.Name + "-"}
+	header := journal.Header{Name: spec.Name, Prefix: spec.Name + "-", Search: spec.Search,
+		Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy)}
 	found, err := r.store.Load(func(old *journal.Header) error {
 		if what := old.Differs(&header); what != "" {
 			return input.Errorf("this directory holds an experiment with another %s", what).At(r.Dir, 0).
@@ -54,13 +56,14 @@ func (r *runner) load() error {
 	if !found {
 		// An attempt would clear away the checkpoint of any namesake.
 		if r.store.HasFiles(trialsDir) {
-			return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).At(r.Dir, 0).
-				Fix("move them, or give another --dir")
+			return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).
+				At(r.Dir, 0).Fix("move them, or give another --dir")
 		}
 		return r.store.Begin(header)
 	}
 	if r.run.Ending() != experiment.NotEnded {
-		r.sayf("The experiment in %s has already ended. Raise its limits to go on, or give another --dir to start afresh.", r.Dir)
+		r.sayf("The experiment in %s has already ended. "+
+			"Raise its limits to go on, or give another --dir to start afresh.", r.Dir)
 		return nil
 	}
 	for id := range tune.ID(r.run.Search.Len()) {
@@ -68,7 +71,8 @@ func (r *runner) load() error {
 			r.interrupted = append(r.interrupted, id)
 		}
 	}
-	r.sayf("Resuming: %d trials have finished and %d were interrupted.", r.run.Search.Len()-len(r.interrupted), len(r.interrupted))
+	r.sayf("Resuming: %d trials have finished and %d were interrupted.",
+		r.run.Counts().Finished(), len(r.interrupted))
 	return nil
 }
 
@@ -93,12 +97,13 @@ func (r *runner) replay(e journal.Entry) {
 
 func (r *runner) add(a *journal.Added) {
 	r.finished = append(r.finished, finished{})
-	r.run.Add(a.Proposal(), a.At)
+	r.run.Add(a.Proposal, a.At)
 }
 
 func (r *runner) finish(e *journal.Ended) {
 	hours := e.Took.Hours() * float64(e.GPUs)
-	r.gpuHours, r.lastEnd = r.gpuHours+hours, max(r.lastEnd, e.At)
+	r.gpuHours += hours
+	r.lastEnd = max(r.lastEnd, e.At)
 	r.finished[e.ID] = finished{dir: e.Dir, metrics: e.Metrics}
 	r.run.Finish(e.ID, e.Outcome(), hours, experiment.Spent{Time: e.At, GPUHours: r.gpuHours})
 }

@@ -28,10 +28,10 @@ func (s *Store) Breed(search *tune.Search, dirOf func(tune.ID) string, dest stri
 			return p, s.fill(dest, "")
 		}
 		if !search.Trial(donor).Checkpoint {
-			if !s.warned {
-				s.warned = true
-				s.Warn("no trial in the population has a checkpoint, so new trials inherit values but train from scratch; check that the training code saves into " + tune.SettingTrialDir)
-			}
+			s.warnOfScratch.Do(func() {
+				s.Warn("no trial in the population has a checkpoint, so new trials inherit values but train from " +
+					"scratch; check that the training code saves into " + tune.SettingTrialDir)
+			})
 			return p, s.fill(dest, "")
 		}
 		err := s.fill(dest, dirOf(donor))
@@ -81,10 +81,7 @@ func (s *Store) fill(dest, from string) error {
 	if err := s.clear(incoming); err != nil {
 		return err
 	}
-	err := s.makeDir(incoming)
-	if err == nil && from != "" {
-		err = s.copyTree(from, dest)
-	}
+	err := s.copyTree(from, dest)
 	if err == nil {
 		err = s.Remove(dest)
 	}
@@ -98,13 +95,18 @@ func (s *Store) fill(dest, from string) error {
 }
 
 func (s *Store) makeDir(name string) error {
-	if err := s.root.Mkdir(name, 0o777); err != nil || !s.Shared {
+	err := s.root.Mkdir(name, 0o777)
+	if err != nil || !s.Shared {
 		return err
 	}
 	return s.root.Chmod(name, 0o777) // past the umask
 }
 
+// copyTree makes incoming, as it is to be once it is named dest.
 func (s *Store) copyTree(from, dest string) error {
+	if from == "" {
+		return s.makeDir(incoming)
+	}
 	source, err := s.root.OpenRoot(from)
 	if err != nil {
 		return blameDonor(err)
@@ -122,26 +124,28 @@ type copier struct {
 }
 
 func (c *copier) dir(name string) error {
+	if err := c.makeDir(path.Join(incoming, name)); err != nil {
+		return err
+	}
 	dir, err := c.source.Open(name)
 	if err != nil {
 		return blameDonor(err)
 	}
 	entries, err := dir.ReadDir(-1)
-	if err = errors.Join(err, dir.Close()); err != nil {
+	if err := errors.Join(err, dir.Close()); err != nil {
 		return blameDonor(err)
 	}
 	for _, entry := range entries {
 		switch child := path.Join(name, entry.Name()); {
 		case entry.IsDir():
-			if err = c.makeDir(path.Join(incoming, child)); err == nil {
-				err = c.dir(child)
-			}
+			err = c.dir(child)
 		case entry.Type().IsRegular():
 			err = c.file(child)
 		case entry.Type() == fs.ModeSymlink:
 			err = c.link(child)
 		default:
-			c.Warn(fmt.Sprintf("%q is not a file, directory or link, and was not copied", filepath.Join(c.fromPath, child)))
+			special := filepath.Join(c.fromPath, child)
+			c.Warn(fmt.Sprintf("%q is not a file, directory or link, and was not copied", special))
 		}
 		if err != nil {
 			return err
@@ -168,7 +172,8 @@ func (c *copier) file(name string) error {
 	if err != nil {
 		return err
 	}
-	if !reflink(out, in) {
+	err = reflink(out, in)
+	if err != nil {
 		_, err = io.Copy(out, in)
 	}
 	if err == nil {
@@ -184,7 +189,8 @@ func (c *copier) link(name string) error {
 	if err != nil {
 		return blameDonor(err)
 	}
-	if inside, err := filepath.Rel(c.fromPath, target); err == nil && filepath.IsAbs(target) && filepath.IsLocal(inside) {
+	inside, err := filepath.Rel(c.fromPath, target)
+	if err == nil && filepath.IsAbs(target) && filepath.IsLocal(inside) {
 		target = filepath.Join(c.destPath, inside)
 	}
 	return c.root.Symlink(target, path.Join(incoming, name))

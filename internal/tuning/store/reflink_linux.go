@@ -7,4 +7,4 @@ import (
 )
 
 // reflink makes out share in's blocks, where the file system can (XFS, Btrfs).
-func reflink(out, in *os.File) bool { return unix.IoctlFileClone(int(out.Fd()), int(in.Fd())) == nil }
+func reflink(out, in *os.File) error { return unix.IoctlFileClone(int(out.Fd()), int(in.Fd())) }

@@ -4,4 +4,4 @@ package store
 
 import "os"
 
-func reflink(_, _ *os.File) bool { return false }
+func reflink(_, _ *os.File) error { return os.ErrInvalid }

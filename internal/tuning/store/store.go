@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -44,13 +45,15 @@ type Store struct {
 	journal *os.File
 	size    int64 // of the journal's whole lines
 	pending []byte
-	warned  bool // that no trial saves a checkpoint
+
+	warnOfScratch sync.Once
 }
 
 // Open locks a directory, and takes over root whether or not it succeeds. The
 // lock ends with the process and is not passed on to children.
 func Open(root *os.Root) (*Store, error) {
 	s := &Store{root: root, Warn: func(string) {}}
+	s.lock = flock.New(s.Path(lockName), flock.SetPermissions(0o644))
 	if err := s.open(); err != nil {
 		s.Close()
 		return nil, err
@@ -64,17 +67,15 @@ func (s *Store) open() error {
 			return fmt.Errorf("%s is not a regular file", s.Path(name))
 		}
 	}
-	s.lock = flock.New(s.Path(lockName), flock.SetPermissions(0o644))
 	// A child that a killed runner had forked holds the lock until it execs or dies.
-	patience, cancel := context.WithTimeout(context.Background(), time.Second)
+	wait, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	switch _, err := s.lock.TryLockContext(patience, 5*time.Millisecond); {
-	case errors.Is(err, context.DeadlineExceeded):
+	_, err := s.lock.TryLockContext(wait, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return ErrBusy
-	case err != nil:
+	} else if err != nil {
 		return err
 	}
-	var err error
 	s.journal, err = s.root.OpenFile(journal.FileName, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
@@ -85,12 +86,8 @@ func (s *Store) open() error {
 // Close releases the directory. Entries that were not committed are lost.
 func (s *Store) Close() {
 	// Whatever matters has been synced, so these have nothing left to report.
-	if s.journal != nil {
-		_ = s.journal.Close()
-	}
-	if s.lock != nil {
-		_ = s.lock.Close()
-	}
+	_ = s.journal.Close() // a nil file only returns an error
+	_ = s.lock.Close()
 	_ = s.root.Close()
 }
 

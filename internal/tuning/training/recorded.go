@@ -52,7 +52,8 @@ func Recorded(space tune.Space, budget int, curves []Curve) Model {
 
 // search finds the first rung that is at least this long.
 func (m *recorded) search(length float64) (i int, exact bool) {
-	return slices.BinarySearchFunc(m.rungs, length, func(r rung, length float64) int { return cmp.Compare(r.length, length) })
+	byLength := func(r rung, length float64) int { return cmp.Compare(r.length, length) }
+	return slices.BinarySearchFunc(m.rungs, length, byLength)
 }
 
 // distance is taken in the unit cube, so a log-uniform parameter is compared by ratio.
@@ -84,7 +85,8 @@ func (m *recorded) Train(t Request, rng *rand.Rand) Leg {
 	}
 	at, _ := m.search(t.Length)
 	r, unit := &m.rungs[min(at, len(m.rungs)-1)], m.space.Unit(t.Point)
-	nearest, least, ties := &r.curves[0], m.distance(unit, r.units[0]), 1
+	nearest, least := &r.curves[0], m.distance(unit, r.units[0])
+	ties := 1
 	for i := 1; i < len(r.curves); i++ {
 		c, d := &r.curves[i], m.distance(unit, r.units[i])
 		if d > least {
@@ -92,7 +94,8 @@ func (m *recorded) Train(t Request, rng *rand.Rand) Leg {
 		}
 		switch cmp.Or(cmp.Compare(d, least), stranger(c)-stranger(nearest)) {
 		case -1, -2:
-			nearest, least, ties = c, d, 1
+			nearest, least = c, d
+			ties = 1
 		case 0:
 			ties++
 			if rng.IntN(ties) == 0 {

@@ -20,10 +20,12 @@ func SimplePBT(space tune.Space, d tune.Direction) (Model, error) {
 	i := max(space.Index("lr"), 0)
 	m := simplePBT{&space[i], i}
 	if d != tune.Maximize {
-		return nil, input.Errorf("the simple-pbt model reports an accuracy, but the objective is to minimize").Fix("use the model synthetic")
+		return nil, input.Errorf("the simple-pbt model reports an accuracy, but the objective is to minimize").
+			Fix("use the model synthetic")
 	}
 	if !(m.value(m.rate.Quantile(0)) >= 0) {
-		return nil, input.Errorf("the simple-pbt model needs a learning rate, and %q is not a positive number", m.rate.Name)
+		return nil, input.Errorf("the simple-pbt model needs a learning rate, and %q is not a positive number",
+			m.rate.Name)
 	}
 	return m, nil
 }
@@ -39,11 +41,12 @@ func (m simplePBT) Train(t Request, rng *rand.Rand) Leg {
 	accuracy, rate := float64(t.From), m.value(t.Point[m.index])
 	for range steps(20, t.Length) {
 		ideal := min(max(0.01*min(accuracy, 100-accuracy)/50, 0.001), 0.01)
-		switch off, u := min(max(rate, ideal)/min(rate, ideal), math.MaxFloat64), rng.Float64(); {
-		case off < 3:
-			accuracy += u / off
-		case rate > ideal:
-			accuracy -= (off - 3) * u
+		off := min(max(rate, ideal)/min(rate, ideal), math.MaxFloat64)
+		luck := rng.Float64()
+		if off < 3 {
+			accuracy += luck / off
+		} else if rate > ideal {
+			accuracy -= (off - 3) * luck
 		}
 		accuracy = min(max(accuracy+2*rng.NormFloat64(), 0), 100)
 	}

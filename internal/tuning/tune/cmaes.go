@@ -23,9 +23,9 @@ type cmaes struct {
 	generation int // counts on through restarts
 	solutions  []*goptuna.Solution
 
-	firstSize, doublings   int
-	large                  bool // whether this is one of the doubled runs
-	smallEvals, largeEvals int
+	firstSize, doublings int
+	large                bool // whether this is one of the doubled runs
+	largeLead            int  // the trials of the doubled runs, less those of the others
 }
 
 func newCMAES(s *Search, set *settings) algorithm {
@@ -37,7 +37,10 @@ func newCMAES(s *Search, set *settings) algorithm {
 	}
 	if len(s.Space) < 2 {
 		set.fail("parameters", input.Errorf("cmaes needs at least two parameters").Fix("use tpe"))
-	} else if err := c.start(slices.Repeat([]float64{0.5}, len(s.Space)), c.firstSize); err != nil {
+		return c
+	}
+	centre := slices.Repeat([]float64{0.5}, len(s.Space))
+	if err := c.start(centre, c.firstSize); err != nil {
 		set.fail("algorithmName", input.From(err))
 	}
 	return c
@@ -46,7 +49,8 @@ func newCMAES(s *Search, set *settings) algorithm {
 // start replaces the optimiser, unless it fails.
 func (c *cmaes) start(mean []float64, size int) error {
 	bounds := mat.NewDense(len(mean), 2, slices.Repeat([]float64{0, 1}, len(mean)))
-	o, err := goptuna.NewOptimizer(mean, c.sigma, goptuna.OptimizerOptionBounds(bounds), goptuna.OptimizerOptionPopulationSize(size))
+	o, err := goptuna.NewOptimizer(mean, c.sigma,
+		goptuna.OptimizerOptionBounds(bounds), goptuna.OptimizerOptionPopulationSize(size))
 	if err == nil {
 		c.optimizer = o
 	}
@@ -61,9 +65,7 @@ func (c *cmaes) propose(rng *rand.Rand) Proposal {
 		// after which told starts the optimiser again.
 		unit = c.Space.Unit(c.Space.sample(rng))
 	}
-	p := Fresh(c.Space.at(unit))
-	p.Group = c.generation
-	return p
+	return Fresh(c.Space.at(unit)).in(c.generation)
 }
 
 func (c *cmaes) added(ID) {}
@@ -73,7 +75,8 @@ func (c *cmaes) told(id ID) {
 	if t.Group != c.generation || t.State == Abandoned {
 		return
 	}
-	c.solutions = append(c.solutions, &goptuna.Solution{Params: c.Space.Unit(t.Point), Value: min(c.loss(id), math.MaxFloat64)})
+	loss := min(c.loss(id), math.MaxFloat64)
+	c.solutions = append(c.solutions, &goptuna.Solution{Params: c.Space.Unit(t.Point), Value: loss})
 	if len(c.solutions) < c.optimizer.PopulationSize() {
 		return
 	}
@@ -94,11 +97,11 @@ func (c *cmaes) nextSize(rng *rand.Rand) int {
 	const maxDoublings = 9
 	evals := c.optimizer.PopulationSize() * c.optimizer.Generation()
 	if c.large {
-		c.largeEvals += evals
+		c.largeLead += evals
 	} else {
-		c.smallEvals += evals
+		c.largeLead -= evals
 	}
-	c.large = c.restart == "ipop" || c.restart == "bipop" && c.smallEvals >= c.largeEvals
+	c.large = c.restart == "ipop" || c.restart == "bipop" && c.largeLead <= 0
 	if !c.large {
 		u := rng.Float64()
 		return int(float64(c.firstSize) * math.Pow(2, float64(c.doublings)*u*u))

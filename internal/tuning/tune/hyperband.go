@@ -38,15 +38,16 @@ func newHyperband(s *Search, set *settings) algorithm {
 	h := &hyperband{Search: s, full: set.number("r_l", 0, 1, 1e9), eta: set.number("eta", 3, 1.1, 1000)}
 	name, given := set.text("resource_name")
 	h.resource = s.Space.Index(name)
+	missing := input.Errorf("hyperband needs this setting")
 	switch {
 	case !given:
-		set.fail("resource_name", input.Errorf("hyperband needs this setting").Fix("name the parameter that sets a trial's length"))
+		set.fail("resource_name", missing.Fix("name the parameter that sets a trial's length"))
 	case h.resource < 0:
 		set.fail("resource_name", input.Unknown("parameter", name, s.Space.Names()))
 	case s.Space[h.resource].list != nil:
 		set.fail("resource_name", input.Errorf("parameter %q is a list", name).Fix("make it an int or a double"))
 	case h.full == 0:
-		set.fail("r_l", input.Errorf("hyperband needs this setting").Fix("give the largest value of %s", name))
+		set.fail("r_l", missing.Fix("give the largest value of %s", name))
 	default:
 		h.depth = int(math.Log(h.full)/math.Log(h.eta) + 1e-9)
 	}
@@ -67,15 +68,14 @@ func (h *hyperband) propose(rng *rand.Rand) Proposal {
 	p := Fresh(h.Space.sample(rng))
 	if b.promoted != nil {
 		id := b.promoted[len(b.trials)]
-		p = Proposal{Point: slices.Clone(h.trials[id].Point), Move: Promote, Parent: id, Generation: h.trials[id].Generation + 1}
+		p = h.child(id, Promote, slices.Clone(h.trials[id].Point))
 	}
-	p.Group = b.number
 	budget := rounded(h.full/math.Pow(h.eta, float64(b.halvings)), 'g', 10)
 	if h.Space[h.resource].Kind == Int {
 		budget = max(math.Floor(budget), 1)
 	}
 	p.Point[h.resource] = budget
-	return p
+	return p.in(b.number)
 }
 
 func (h *hyperband) bracketOf(id ID) int {

@@ -60,27 +60,25 @@ type Parameter struct {
 	log, normal    bool
 }
 
-func newParameter(spec ParameterSpec) (Parameter, *input.Error) {
-	p := Parameter{Name: spec.Name, Kind: spec.Kind}
-	if spec.Name == "" {
-		return p, input.Errorf("a parameter has no name")
+func newParameter(spec ParameterSpec) (*Parameter, *input.Error) {
+	p := &Parameter{Name: spec.Name, Kind: spec.Kind}
+	switch {
+	case spec.Name == "":
+		return nil, input.Errorf("a parameter has no name")
+	case spec.Kind == Double || spec.Kind == Int:
+		return p, p.setRange(spec)
+	case spec.Kind == Discrete || spec.Kind == Categorical:
+		return p, p.setList(spec)
 	}
-	switch spec.Kind {
-	case Double, Int:
-		err := p.setRange(spec)
-		return p, err
-	case Discrete, Categorical:
-		err := p.setList(spec)
-		return p, err
-	}
-	return p, input.Unknown("parameterType", string(spec.Kind), []string{"double", "int", "discrete", "categorical"})
+	return nil, input.Unknown("parameterType", string(spec.Kind), []string{"double", "int", "discrete", "categorical"})
 }
 
 func (p *Parameter) setList(spec ParameterSpec) *input.Error {
 	if len(spec.List) == 0 || spec.Min+spec.Max+spec.Step != "" {
 		return input.Errorf("a %s parameter takes a list, and no min, max or step", spec.Kind)
 	}
-	p.list, p.max, p.step = slices.Clone(spec.List), float64(len(spec.List)-1), 1
+	p.list = slices.Clone(spec.List)
+	p.max, p.step = float64(len(spec.List)-1), 1
 	if spec.Kind == Discrete && !slices.ContainsFunc(p.list, func(s string) bool { return math.IsNaN(ParseScore(s)) }) {
 		slices.SortStableFunc(p.list, func(a, b string) int { return cmp.Compare(ParseScore(a), ParseScore(b)) })
 	}
@@ -103,18 +101,17 @@ func (p *Parameter) setRange(spec ParameterSpec) *input.Error {
 		case math.IsNaN(v) || math.Abs(v) > 1e300:
 			return input.Errorf("%s %q is not a finite number", field.name, field.text)
 		case spec.Kind == Int && (v != math.Trunc(v) || math.Abs(v) > maxExact):
-			return input.Errorf("%s %q is not an integer of at most 15 digits", field.name, field.text).Fix("use the type double")
+			return input.Errorf("%s %q is not an integer of at most 15 digits", field.name, field.text).
+				Fix("use the type double")
 		}
 		*field.value = v
 	}
-	switch spec.Distribution {
-	case "", Uniform, LogUniform, Normal, LogNormal:
-		p.log = spec.Distribution == LogUniform || spec.Distribution == LogNormal
-		p.normal = spec.Distribution == Normal || spec.Distribution == LogNormal
-	default:
-		return input.Unknown("distribution", string(spec.Distribution), []string{"uniform", "logUniform", "normal", "logNormal"})
-	}
+	p.log = spec.Distribution == LogUniform || spec.Distribution == LogNormal
+	p.normal = spec.Distribution == Normal || spec.Distribution == LogNormal
+	known := []string{"uniform", "logUniform", "normal", "logNormal"}
 	switch {
+	case spec.Distribution != "" && !slices.Contains(known, string(spec.Distribution)):
+		return input.Unknown("distribution", string(spec.Distribution), known)
 	case p.min > p.max:
 		return input.Errorf("min %s is above max %s", spec.Min, spec.Max).Fix("swap them")
 	case p.log && p.min <= 0:

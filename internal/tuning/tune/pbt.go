@@ -27,8 +27,8 @@ type pbt struct {
 	exploreAll bool
 
 	members []member
-	bench   []benched // the best recent spares
-	results int       // member trials told, the clock by which spares age
+	spares  []spare // the best recent ones
+	results int     // member trials told, the clock by which spares age
 }
 
 type member struct {
@@ -38,54 +38,50 @@ type member struct {
 	failures   int // in this round
 }
 
-type benched struct {
+type spare struct {
 	id    ID
-	since int
+	since int // pbt.results when it ended
 }
 
 func newPBT(s *Search, set *settings) algorithm {
-	p := &pbt{
+	population := set.integer(SettingPopulation, 10, 5, 100_000)
+	return &pbt{
 		Search:     s,
-		members:    make([]member, set.integer(SettingPopulation, 10, 5, 100_000)),
+		members:    slices.Repeat([]member{{latest: None, head: None, prev: None}}, population),
 		threshold:  set.number("truncation_threshold", 0.2, 0, 0.5),
 		resample:   set.number("resample_probability", 0, 0, 1),
 		maxRetries: set.integer("max_retries", 2, 0, 100),
 		exploreAll: set.choice("explore", "exploiters", "all") == "all",
 	}
-	for i := range p.members {
-		p.members[i] = member{latest: None, head: None, prev: None}
-	}
-	return p
 }
 
 func (p *pbt) propose(rng *rand.Rand) Proposal {
 	i := p.nextMember()
 	if i == noGroup {
-		return p.offspring(Spare, noGroup, p.field(math.MaxInt), rng)
+		return p.offspring(Spare, noGroup, p.rivalsOf(math.MaxInt), rng)
 	}
 	m := &p.members[i]
 	if m.failures > 0 {
 		again := p.trials[m.latest].Proposal
 		again.Move = Retry
 		// Repeating the values is pointless if the checkpoint they were for has gone.
-		if again.Parent == None || p.trials[again.Parent].Checkpoint || !p.anyCheckpoint(p.field(m.rounds)) {
+		if again.Parent == None || p.trials[again.Parent].Checkpoint || !p.anyCheckpoint(p.rivalsOf(m.rounds)) {
 			return again
 		}
-		return p.offspring(Exploit, i, p.field(m.rounds), rng)
+		return p.offspring(Exploit, i, p.rivalsOf(m.rounds), rng)
 	}
 	if m.head == None {
 		return p.offspring(Start, i, nil, rng)
 	}
-	field := p.field(m.rounds)
-	if p.loses(m.head, field) {
-		return p.offspring(Exploit, i, field, rng)
+	rivals := p.rivalsOf(m.rounds)
+	if p.loses(m.head, rivals) {
+		return p.offspring(Exploit, i, rivals, rng)
 	}
-	own := &p.trials[m.head]
-	next := Proposal{Point: own.Point, Move: Continue, Parent: m.head, Generation: own.Generation + 1, Group: i}
+	point := p.trials[m.head].Point
 	if p.exploreAll {
-		next.Point = p.explore(own.Point, rng)
+		point = p.explore(point, rng)
 	}
-	return next
+	return p.child(m.head, Continue, point).in(i)
 }
 
 // nextMember returns the idle member with the fewest rounds, or noGroup.
@@ -101,41 +97,49 @@ func (p *pbt) nextMember() int {
 	return next
 }
 
-// field returns the results that a member with this many rounds is ranked among.
+// rivalsOf returns the results that a member with this many rounds is ranked among.
 // One that is ahead is represented by its previous trial; otherwise whoever is
 // advanced last would be judged against longer training.
-func (p *pbt) field(rounds int) []ID {
-	field := make([]ID, 0, len(p.members)+len(p.bench))
+func (p *pbt) rivalsOf(rounds int) []ID {
+	rivals := make([]ID, 0, len(p.members)+len(p.spares))
 	for i := range p.members {
 		switch m := &p.members[i]; {
 		case m.rounds > rounds && m.prev != None:
-			field = append(field, m.prev)
+			rivals = append(rivals, m.prev)
 		case m.head != None:
-			field = append(field, m.head)
+			rivals = append(rivals, m.head)
 		}
 	}
-	return field
+	return rivals
 }
 
-// standing is 0 for a full donor, 1 for a score with no checkpoint, 2 for no score.
-func (p *pbt) standing(id ID) int {
+// fitness says how much a trial has to pass on, from most to least.
+type fitness int
+
+const (
+	fullDonor fitness = iota
+	scoreOnly         // it has no checkpoint
+	unscored
+)
+
+func (p *pbt) fitness(id ID) fitness {
 	switch t := &p.trials[id]; {
 	case !t.Scored():
-		return 2
+		return unscored
 	case !t.Checkpoint:
-		return 1
+		return scoreOnly
 	}
-	return 0
+	return fullDonor
 }
 
-func (p *pbt) anyCheckpoint(field []ID) bool {
-	return slices.ContainsFunc(field, func(id ID) bool { return p.standing(id) == 0 }) ||
-		slices.ContainsFunc(p.bench, func(b benched) bool { return p.standing(b.id) == 0 })
+func (p *pbt) anyCheckpoint(rivals []ID) bool {
+	return slices.ContainsFunc(rivals, func(id ID) bool { return p.fitness(id) == fullDonor }) ||
+		slices.ContainsFunc(p.spares, func(b spare) bool { return p.fitness(b.id) == fullDonor })
 }
 
 // compare is a total order, best first, so that tied scores still have losers.
 func (p *pbt) compare(a, b ID) int {
-	return cmp.Or(cmp.Compare(p.standing(a), p.standing(b)), cmp.Compare(p.loss(a), p.loss(b)),
+	return cmp.Or(cmp.Compare(p.fitness(a), p.fitness(b)), cmp.Compare(p.loss(a), p.loss(b)),
 		cmp.Compare(p.trials[a].Group, p.trials[b].Group), cmp.Compare(a, b))
 }
 
@@ -145,52 +149,46 @@ func (p *pbt) cut(n int) int {
 	return min(int(math.Ceil(p.threshold*float64(n)-noise)), n/2)
 }
 
-func (p *pbt) loses(id ID, field []ID) bool {
-	if s := p.standing(id); s == 2 || s == 1 && p.anyCheckpoint(field) {
+func (p *pbt) loses(id ID, rivals []ID) bool {
+	if p.fitness(id) == unscored || p.fitness(id) == scoreOnly && p.anyCheckpoint(rivals) {
 		return true
 	}
 	worse := 0
-	for _, other := range field {
+	for _, other := range rivals {
 		if p.compare(id, other) < 0 {
 			worse++
 		}
 	}
-	return worse < p.cut(len(field))
+	return worse < p.cut(len(rivals))
 }
 
-// offspring derives a trial from a random winner of the field and the bench, or
+// offspring derives a trial from a random winner of the rivals and the spares, or
 // starts afresh if nobody has a score.
-func (p *pbt) offspring(move Move, group int, field []ID, rng *rand.Rand) Proposal {
-	winners := max(p.cut(len(field)), 1)
+func (p *pbt) offspring(move Move, group int, rivals []ID, rng *rand.Rand) Proposal {
+	winners := max(p.cut(len(rivals)), 1)
 	if move != Start {
-		for _, b := range p.bench {
-			field = append(field, b.id)
+		for _, b := range p.spares {
+			rivals = append(rivals, b.id)
 		}
 	}
-	slices.SortFunc(field, p.compare)
-	if len(field) == 0 || p.standing(field[0]) == 2 {
-		fresh := Fresh(p.Space.sample(rng))
-		fresh.Group = group
-		return fresh
+	slices.SortFunc(rivals, p.compare)
+	if len(rivals) == 0 || p.fitness(rivals[0]) == unscored {
+		return Fresh(p.Space.sample(rng)).in(group)
 	}
-	for p.standing(field[winners-1]) != p.standing(field[0]) {
+	for p.fitness(rivals[winners-1]) != p.fitness(rivals[0]) {
 		winners--
 	}
-	id := field[rng.IntN(winners)]
-	donor := &p.trials[id]
-	return Proposal{Point: p.explore(donor.Point, rng), Move: move, Parent: id, Generation: donor.Generation + 1, Group: group}
+	donor := rivals[rng.IntN(winners)]
+	return p.child(donor, move, p.explore(p.trials[donor].Point, rng)).in(group)
 }
 
 func (p *pbt) explore(from Point, rng *rand.Rand) Point {
-	point := make(Point, len(from))
-	for i := range p.Space {
+	return each(p.Space, func(i int) float64 {
 		if rng.Float64() < p.resample {
-			point[i] = p.Space[i].Quantile(rng.Float64())
-		} else {
-			point[i] = p.Space[i].perturb(from[i], rng)
+			return p.Space[i].Quantile(rng.Float64())
 		}
-	}
-	return point
+		return p.Space[i].perturb(from[i], rng)
+	})
 }
 
 func (p *pbt) memberOf(id ID) *member {
@@ -210,18 +208,19 @@ func (p *pbt) told(id ID) {
 	m := p.memberOf(id)
 	switch {
 	case m == nil:
-		p.bench = append(p.bench, benched{id, p.results})
-		slices.SortFunc(p.bench, func(a, b benched) int { return p.compare(a.id, b.id) })
-		p.bench = p.bench[:min(len(p.bench), max(p.cut(len(p.members)), 1))]
+		p.spares = append(p.spares, spare{id, p.results})
+		slices.SortFunc(p.spares, func(a, b spare) int { return p.compare(a.id, b.id) })
+		p.spares = p.spares[:min(len(p.spares), max(p.cut(len(p.members)), 1))]
 	case !p.trials[id].Ran() && m.failures < p.maxRetries:
 		m.failures++
 	default:
-		m.prev, m.head, m.failures = m.head, id, 0
+		m.prev, m.head = m.head, id
+		m.failures = 0
 		m.rounds++
 		p.results++
 		// A spare lasts two rounds, as a member's result does, so that one
 		// lucky score cannot hold the population back for good.
-		p.bench = slices.DeleteFunc(p.bench, func(b benched) bool { return p.results-b.since > 2*len(p.members) })
+		p.spares = slices.DeleteFunc(p.spares, func(b spare) bool { return p.results-b.since > 2*len(p.members) })
 	}
 }
 
@@ -234,7 +233,7 @@ func (p *pbt) possibleDonors(visit func(ID)) {
 			visit(p.trials[m.latest].Parent)
 		}
 	}
-	for _, b := range p.bench {
+	for _, b := range p.spares {
 		visit(b.id)
 	}
 }

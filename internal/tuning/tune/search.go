@@ -68,16 +68,17 @@ type Search struct {
 // New checks a configuration. An error is an *input.Error whose column names
 // the setting or parameter at fault.
 func New(c Config) (*Search, error) {
-	build, ok := algorithms[c.Algorithm.Name]
-	switch name := c.Algorithm.Name; {
+	name := c.Algorithm.Name
+	build, known := algorithms[name]
+	switch {
 	case slices.Contains([]string{"bayesianoptimization", "multivariate-tpe", "enas", "darts"}, name):
 		return nil, input.Errorf("Katib's algorithm %q is not implemented", name).In("algorithmName").
 			Fix("use one of %s", strings.Join(Algorithms(), ", "))
-	case !ok:
-		return nil, input.Unknown("algorithm", c.Algorithm.Name, Algorithms()).In("algorithmName")
-	}
-	if c.Direction != Minimize && c.Direction != Maximize {
-		return nil, input.Unknown("objective type", string(c.Direction), []string{"minimize", "maximize"}).In("objective.type")
+	case !known:
+		return nil, input.Unknown("algorithm", name, Algorithms()).In("algorithmName")
+	case c.Direction != Minimize && c.Direction != Maximize:
+		directions := []string{"minimize", "maximize"}
+		return nil, input.Unknown("objective type", string(c.Direction), directions).In("objective.type")
 	}
 	space, err := NewSpace(c.Parameters)
 	if err != nil {
@@ -89,7 +90,8 @@ func New(c Config) (*Search, error) {
 		s.seed = random.Seed(seed)
 	}
 	if dir, given := set.text(SettingTrialDir); given && dir == "" {
-		set.fail(SettingTrialDir, input.Errorf("it is empty").Fix("give the directory in which a trial keeps its checkpoint"))
+		set.fail(SettingTrialDir, input.Errorf("it is empty").
+			Fix("give the directory in which a trial keeps its checkpoint"))
 	}
 	s.algorithm = build(s, set)
 	if err := set.finish(); err != nil {
@@ -101,6 +103,11 @@ func New(c Config) (*Search, error) {
 // Ask returns the trial to run next.
 func (s *Search) Ask() Proposal {
 	return s.algorithm.propose(s.seed.Numbered("ask", len(s.trials)))
+}
+
+// child proposes a trial that descends from another.
+func (s *Search) child(parent ID, move Move, point Point) Proposal {
+	return Proposal{Point: point, Move: move, Parent: parent, Generation: s.trials[parent].Generation + 1}
 }
 
 // Add records that a trial has been handed out.
@@ -117,20 +124,25 @@ func (s *Search) Add(p Proposal) ID {
 // still enters the history; any other repeat is ignored.
 func (s *Search) Tell(id ID, o Outcome) {
 	t := &s.trials[id]
-	was := t.State
-	if was != Running && was != Abandoned {
+	if t.Finished() {
 		return
 	}
+	was := t.State
 	if !o.Ran() || math.IsInf(o.Score, 0) {
 		o.Score = math.NaN()
 	}
 	t.Outcome = o
-	if t.Scored() && (s.best == None || s.Direction.Better(t.Score, s.trials[s.best].Score)) {
+	if s.Improves(o) {
 		s.best = id
 	}
 	if l, ok := s.algorithm.(learner); ok && was == Running {
 		l.told(id)
 	}
+}
+
+// Improves reports whether an outcome would be the best so far.
+func (s *Search) Improves(o Outcome) bool {
+	return o.Scored() && (s.best == None || s.Direction.Better(o.Score, s.trials[s.best].Score))
 }
 
 // LoseCheckpoint records that a trial's checkpoint cannot be read, so that Ask
@@ -170,16 +182,6 @@ func (s *Search) Budget() (index int, full float64) {
 	return -1, 0
 }
 
-// Lineage returns a trial's ancestors, oldest first, and then the trial.
-func (s *Search) Lineage(id ID) []ID {
-	var line []ID
-	for ; id != None; id = s.trials[id].Parent {
-		line = append(line, id)
-	}
-	slices.Reverse(line)
-	return line
-}
-
 // Needed reports, by ID, whose checkpoints must be kept: the best trial's,
 // running trials' and their donors', and every one that Ask may still pick.
 func (s *Search) Needed() []bool {
@@ -191,8 +193,7 @@ func (s *Search) Needed() []bool {
 	}
 	keep(s.best)
 	for id := range s.trials {
-		// An abandoned trial may yet turn out to be running.
-		if t := &s.trials[id]; t.State == Running || t.State == Abandoned {
+		if t := &s.trials[id]; !t.Finished() {
 			keep(ID(id))
 			keep(t.Donor())
 		}

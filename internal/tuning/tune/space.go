@@ -18,7 +18,8 @@ type Point []float64
 // NewSpace checks the specs. An error's column is "parameters.NAME".
 func NewSpace(specs []ParameterSpec) (Space, error) {
 	if len(specs) == 0 || len(specs) > maxParameters {
-		return nil, input.Errorf("there are %d parameters", len(specs)).In("parameters").Fix("list 1 to %d", maxParameters)
+		return nil, input.Errorf("there are %d parameters", len(specs)).In("parameters").
+			Fix("list 1 to %d", maxParameters)
 	}
 	space := make(Space, 0, len(specs))
 	for _, spec := range specs {
@@ -29,7 +30,7 @@ func NewSpace(specs []ParameterSpec) (Space, error) {
 		if err != nil {
 			return nil, err.In("parameters." + spec.Name)
 		}
-		space = append(space, p)
+		space = append(space, *p)
 	}
 	return space, nil
 }
@@ -39,20 +40,28 @@ func (s Space) Index(name string) int {
 	return slices.IndexFunc(s, func(p Parameter) bool { return p.Name == name })
 }
 
-// Names lists the parameters' names.
-func (s Space) Names() []string {
-	names := make([]string, len(s))
-	for i := range s {
-		names[i] = s[i].Name
+// each makes a list with one entry for each parameter.
+func each[T any](s Space, entry func(i int) T) []T {
+	list := make([]T, len(s))
+	for i := range list {
+		list[i] = entry(i)
 	}
-	return names
+	return list
 }
+
+// Names lists the parameters' names.
+func (s Space) Names() []string { return each(s, func(i int) string { return s[i].Name }) }
 
 // Format writes each value of a point.
 func (s Space) Format(point Point) []string {
-	texts := make([]string, len(s))
+	return each(s, func(i int) string { return s[i].Format(point[i]) })
+}
+
+// FormatByName is Format, as a map from the parameters' names.
+func (s Space) FormatByName(point Point) map[string]string {
+	texts := make(map[string]string, len(s))
 	for i := range s {
-		texts[i] = s[i].Format(point[i])
+		texts[s[i].Name] = s[i].Format(point[i])
 	}
 	return texts
 }
@@ -73,27 +82,15 @@ func (s Space) Parse(texts []string) (point Point, ok bool) {
 }
 
 func (s Space) sample(rng *rand.Rand) Point {
-	point := make(Point, len(s))
-	for i := range s {
-		point[i] = s[i].Quantile(rng.Float64())
-	}
-	return point
+	return each(s, func(i int) float64 { return s[i].Quantile(rng.Float64()) })
 }
 
 // at maps a point of the unit cube into the space.
 func (s Space) at(unit []float64) Point {
-	point := make(Point, len(s))
-	for i := range s {
-		point[i] = s[i].Quantile(unit[i])
-	}
-	return point
+	return each(s, func(i int) float64 { return s[i].Quantile(unit[i]) })
 }
 
 // Unit maps a point into the unit cube.
 func (s Space) Unit(point Point) []float64 {
-	unit := make([]float64, len(s))
-	for i := range s {
-		unit[i] = s[i].Unit(point[i])
-	}
-	return unit
+	return each(s, func(i int) float64 { return s[i].Unit(point[i]) })
 }

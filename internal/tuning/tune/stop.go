@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 )
 
@@ -112,10 +113,7 @@ func (w *ashaWatch) Report(score float64) bool {
 	if w.reports != w.next || w.reports >= a.last {
 		return false
 	}
-	if w.rung == len(a.rungs) {
-		a.rungs = append(a.rungs, nil)
-	}
-	rung := &a.rungs[w.rung]
+	rung := dense.At(&a.rungs, w.rung)
 	w.rung++
 	w.next *= a.factor
 	loss := a.direction.Loss(score)

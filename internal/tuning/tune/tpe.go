@@ -43,15 +43,12 @@ func (t *tpe) propose(rng *rand.Rand) Proposal {
 	if len(good)+len(bad) < t.startup {
 		return Fresh(t.Space.sample(rng))
 	}
-	point := make(Point, len(t.Space))
-	for i := range t.Space {
+	return Fresh(each(t.Space, func(i int) float64 {
 		if t.Space[i].Kind == Categorical {
-			point[i] = t.category(i, good, bad, rng)
-		} else {
-			point[i] = t.number(i, good, bad, rng)
+			return t.category(i, good, bad, rng)
 		}
-	}
-	return Fresh(point)
+		return t.number(i, good, bad, rng)
+	}))
 }
 
 // split divides the finished trials, each part oldest first. Trials with no
@@ -59,7 +56,7 @@ func (t *tpe) propose(rng *rand.Rand) Proposal {
 func (t *tpe) split() (good, bad []ID) {
 	finished := make([]ID, 0, t.Len())
 	for id := range ID(t.Len()) {
-		if state := t.trials[id].State; state != Running && state != Abandoned {
+		if t.trials[id].Finished() {
 			finished = append(finished, id)
 		}
 	}
@@ -105,7 +102,8 @@ func (t *tpe) category(i int, good, bad []ID, rng *rand.Rand) float64 {
 	l, g := counts(good), counts(bad)
 	best := pick(l, rng)
 	for range t.candidates - 1 {
-		if c := pick(l, rng); l[c]/g[c] > l[best]/g[best] {
+		c := pick(l, rng)
+		if l[c]/g[c] > l[best]/g[best] {
 			best = c
 		}
 	}

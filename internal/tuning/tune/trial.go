@@ -59,16 +59,17 @@ const (
 )
 
 // Proposal is a trial that an algorithm would like run. It holds all that the
-// algorithm needs in order to rebuild its state from a stored history.
+// algorithm needs in order to rebuild its state from a stored history. Its JSON
+// keys are the journal's, which stores the point as text.
 type Proposal struct {
-	Point  Point
-	Move   Move
-	Parent ID
+	Point  Point `json:"-"`
+	Move   Move  `json:"move"`
+	Parent ID    `json:"parent"`
 	// Generation is one more than the parent's, or 0.
-	Generation int
+	Generation int `json:"generation"`
 	// Group is the PBT member, Hyperband bracket or CMA-ES generation that the
 	// trial belongs to, or noGroup.
-	Group int
+	Group int `json:"group"`
 }
 
 // noGroup is the Group of a trial that belongs to none.
@@ -77,6 +78,11 @@ const noGroup = -1
 // Fresh proposes a point with no history.
 func Fresh(point Point) Proposal {
 	return Proposal{Point: point, Move: Start, Parent: None, Group: noGroup}
+}
+
+func (p Proposal) in(group int) Proposal {
+	p.Group = group
+	return p
 }
 
 // Donor returns the trial whose checkpoint this one starts from, or None.
@@ -112,6 +118,10 @@ func (o *Outcome) Scored() bool { return !math.IsNaN(o.Score) }
 
 // Ran reports whether the trial gave a verdict on its values, even a bad one.
 func (o *Outcome) Ran() bool { return o.State == Succeeded || o.State == Stopped }
+
+// Finished reports whether the outcome is final. An abandoned trial may yet turn
+// out to be running.
+func (o *Outcome) Finished() bool { return o.State != Running && o.State != Abandoned }
 
 // Trial is a proposal that was taken up, and what came of it.
 type Trial struct {
