@@ -11,7 +11,7 @@ type arrivals struct {
 	cursor    int // the first of listed whose Submit has not come
 	submitted []*model.Job
 	later     heap.Heap[Index] // submitted, deferred or released jobs, by eligible time
-	carried   []*Job           // those that arrived at this instant
+	carried   []*Job           // jobs from before the run that have arrived and are yet to be placed
 	settled   int              // jobs in a final state
 }
 
@@ -70,8 +70,7 @@ func (e *Engine) takeArrivals() {
 		i, spec := Index(a.cursor), &a.listed[a.cursor]
 		a.cursor++
 		switch {
-		case len(after(spec)) > 0:
-			e.release(i)
+		case len(after(spec)) > 0: // its barrier lets it in
 		case spec.Eligible() > e.now:
 			a.expect(i, spec.Eligible())
 		default:
@@ -99,12 +98,11 @@ func (e *Engine) arrive(i Index) {
 // startCarried puts the jobs that were already running back on their nodes.
 func (e *Engine) startCarried() {
 	for _, j := range e.arrivals.carried {
-		slots := e.Stages.PlaceCarried(j)
-		if slots == nil {
+		if slots := e.Stages.PlaceCarried(j); slots != nil {
+			e.World().Start(j, slots)
+		} else {
 			e.seekAdmission(j)
-			continue
 		}
-		e.World().Start(j, slots)
 	}
 	e.arrivals.carried = nil
 }

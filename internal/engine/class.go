@@ -7,17 +7,17 @@ import (
 
 // Queue is the waiting jobs of one pool.
 type Queue struct {
-	pool     *cluster.Pool
-	classes  []*Class // those with waiting jobs
-	waiting  int
-	heldJobs []*Job
-	freed    uint64 // rises when the pool gains room
-	taken    uint64 // rises when the pool loses room to a job
-	waited   [model.NumCauses]float64
+	pool    *cluster.Pool
+	classes []*Class // those with waiting jobs
+	waiting int
+	holds   []hold
+	freed   uint64 // rises when the pool gains room
+	taken   uint64 // rises when the pool loses room to a job
+	waited  [model.NumCauses]float64
 
-	fallback  Reason
-	refused   []*Class // those with a reason
-	idleCause model.Cause
+	fallback  Reason      // from RefuseRest
+	refused   []*Class    // those with a reason
+	idleCause model.Cause // see IdleCause
 	wantsGPUs bool
 }
 
@@ -31,7 +31,7 @@ func (q *Queue) Pool() *cluster.Pool { return q.pool }
 func (q *Queue) Waiting() int { return q.waiting }
 
 // Admitted counts the queue's jobs that compete for nodes.
-func (q *Queue) Admitted() int { return q.waiting - len(q.heldJobs) }
+func (q *Queue) Admitted() int { return q.waiting - len(q.holds) }
 
 // Freed rises whenever the pool gains room. A job that did not fit need not be
 // tried again until it has.
@@ -69,8 +69,8 @@ type Class struct {
 	lack      model.Cause // why it last had no room
 	diagnosed uint64      // the version of its queue for which lack holds
 
-	impossible string
-	judged     int // the nodes.epoch at which impossible was worked out
+	impossible string             // why its jobs can never run, if they cannot
+	judged     *cluster.Potential // the one for which impossible holds
 }
 
 // ID numbers a run's classes densely from 0.
@@ -88,7 +88,7 @@ func (c *Class) Admitted() int { return c.waiting - c.held }
 // Jobs yields the class's admitted jobs, oldest first.
 func (c *Class) Jobs(yield func(*Job) bool) {
 	for j := c.first; j != nil; j = j.next {
-		if j.hold == nil && !yield(j) {
+		if !j.held && !yield(j) {
 			return
 		}
 	}
@@ -105,33 +105,28 @@ func (c *Class) First() *Job {
 // Oldest returns the job that has waited longest, admitted or not, or nil.
 func (c *Class) Oldest() *Job { return c.first }
 
-type classes struct {
-	byShape map[classKey]*Class
-	byGroup [][]*Queue
-}
-
 type classKey struct {
 	request *model.Request
 	pool    *cluster.Pool
 }
 
 func (e *Engine) makeQueues() {
-	e.classes = classes{byShape: map[classKey]*Class{}, byGroup: make([][]*Queue, len(e.cluster.Groups))}
+	e.queuesByGroup = make([][]*Queue, len(e.cluster.Groups))
 	for _, p := range e.cluster.Pools {
 		q := &Queue{pool: p, freed: 1}
 		e.queues = append(e.queues, q)
 		for _, g := range p.Groups {
-			e.classes.byGroup[g.ID] = append(e.classes.byGroup[g.ID], q)
+			e.queuesByGroup[g.ID] = append(e.queuesByGroup[g.ID], q)
 		}
 	}
 }
 
 // QueuesOf returns the queues that may use a group of nodes.
-func (v View) QueuesOf(g *cluster.Group) []*Queue { return v.e.classes.byGroup[g.ID] }
+func (v View) QueuesOf(g *cluster.Group) []*Queue { return v.e.queuesByGroup[g.ID] }
 
 // ClassOf returns the class of a shape, or nil if no job has waited with it.
 func (v View) ClassOf(s *cluster.Shape) *Class {
-	return v.e.classes.byShape[classKey{s.Request, s.Pool}]
+	return v.e.classes[classKey{s.Request, s.Pool}]
 }
 
 func (e *Engine) classFor(spec *model.Job) *Class {
@@ -139,20 +134,20 @@ func (e *Engine) classFor(spec *model.Job) *Class {
 	if e.Stages.Smallest != nil {
 		key.request = e.Stages.Smallest(Submission{spec})
 	}
-	class := e.classes.byShape[key]
+	class := e.classes[key]
 	if class == nil {
 		class = &Class{
-			id: len(e.classes.byShape), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID],
-			judged: -1, lack: model.Full,
+			id: len(e.classes), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID],
+			lack: model.Full,
 		}
-		e.classes.byShape[key] = class
+		e.classes[key] = class
 	}
 	return class
 }
 
 // freed notes that a node has gained room.
 func (e *Engine) freed(n *cluster.Node) {
-	for _, q := range e.classes.byGroup[n.Group.ID] {
+	for _, q := range e.queuesByGroup[n.Group.ID] {
 		q.freed++
 	}
 	e.changed = true
@@ -161,7 +156,7 @@ func (e *Engine) freed(n *cluster.Node) {
 // took notes that a job has taken room.
 func (e *Engine) took(j *Job) {
 	for _, s := range j.slots {
-		for _, q := range e.classes.byGroup[e.cluster.Nodes[s.Node].Group.ID] {
+		for _, q := range e.queuesByGroup[e.cluster.Nodes[s.Node].Group.ID] {
 			q.taken++
 		}
 	}
@@ -196,7 +191,7 @@ func (e *Engine) join(j *Job) {
 func (e *Engine) leave(j *Job) {
 	class, q := j.class, j.class.queue
 	j.waited += e.now - j.since
-	if j.hold != nil {
+	if j.held {
 		e.liftHold(j)
 	}
 	class.unlink(j)
@@ -206,9 +201,7 @@ func (e *Engine) leave(j *Job) {
 	if class.waiting > 0 {
 		return
 	}
-	moved := q.classes[len(q.classes)-1]
-	q.classes[class.position], moved.position = moved, class.position
-	q.classes = q.classes[:len(q.classes)-1]
+	removeAt(&q.classes, class.position).position = class.position
 	class.forgetReasons()
 }
 
@@ -224,4 +217,13 @@ func (c *Class) unlink(j *Job) {
 		c.last = j.prev
 	}
 	j.prev, j.next = nil, nil
+}
+
+// removeAt fills a position of a list with its last element, which it returns.
+func removeAt[T any](list *[]T, position int) (moved T) {
+	last := len(*list) - 1
+	moved = (*list)[last]
+	(*list)[position] = moved
+	*list = (*list)[:last]
+	return moved
 }

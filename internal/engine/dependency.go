@@ -12,8 +12,8 @@ import (
 // and one for each list of ids. So a thousand jobs that wait for another thousand
 // cost two thousand links, and not a million.
 type dependencies struct {
-	byID  map[string]*barrier
-	unmet map[Index]int // by waiting job; absent once released or dropped
+	byID    map[string]*barrier
+	blocked map[Index]bool // the dependent jobs that are neither released nor dropped
 }
 
 // barrier opens when all that it waits for has completed.
@@ -39,13 +39,14 @@ func (e *Engine) linkDependencies() error {
 	if !slices.ContainsFunc(jobs, func(j model.Job) bool { return len(after(&j)) > 0 }) {
 		return nil
 	}
-	d.byID, d.unmet = map[string]*barrier{}, map[Index]int{}
+	d.byID, d.blocked = map[string]*barrier{}, map[Index]bool{}
 	for i := range jobs {
 		if d.byID[jobs[i].ID] == nil {
 			d.byID[jobs[i].ID] = &barrier{}
 		}
 		d.byID[jobs[i].ID].unmet++
 	}
+	// Jobs that were expanded from one entry share the memory of their list.
 	type sharedList struct {
 		first  *string
 		length int
@@ -64,7 +65,7 @@ func (e *Engine) linkDependencies() error {
 			}
 		}
 		lists[key].jobs = append(lists[key].jobs, Index(i))
-		d.unmet[Index(i)] = 2 // its list, and its own submission
+		d.blocked[Index(i)] = true
 	}
 	return nil
 }
@@ -78,19 +79,6 @@ func (d *dependencies) link(list *barrier, spec *model.Job) error {
 		d.byID[id].lists = append(d.byID[id].lists, list)
 	}
 	return nil
-}
-
-// release meets one of the two conditions that a dependent job waits for.
-func (e *Engine) release(i Index) {
-	unmet := e.dependencies.unmet
-	switch unmet[i] {
-	case 0: // already dropped
-	case 1:
-		delete(unmet, i)
-		e.arrivals.expect(i, max(e.now, e.arrivals.spec(i).Eligible()))
-	default:
-		unmet[i]--
-	}
 }
 
 // settle passes a job's final state on to those that depend on it.
@@ -113,18 +101,20 @@ func (e *Engine) reach(b *barrier, final State) {
 		e.reach(list, final)
 	}
 	for _, i := range b.jobs {
-		if !b.broken {
-			e.release(i)
-			continue
+		spec := e.arrivals.spec(i)
+		if b.broken {
+			why := fmt.Sprintf("it is to run after a job that is %v", final)
+			e.World().At(spec.Submit, Always, func() { e.dropPending(i, why) })
+		} else if e.dependencies.blocked[i] {
+			delete(e.dependencies.blocked, i)
+			e.arrivals.expect(i, max(e.now, spec.Eligible()))
 		}
-		why := fmt.Sprintf("it is to run after a job that is %v", final)
-		e.World().At(e.arrivals.spec(i).Submit, Always, func() { e.dropPending(i, why) })
 	}
 }
 
 func (e *Engine) dropPending(i Index, why string) {
-	if e.dependencies.unmet[i] > 0 {
-		delete(e.dependencies.unmet, i)
+	if e.dependencies.blocked[i] {
+		delete(e.dependencies.blocked, i)
 		e.drop(e.newJob(i), Unschedulable, why)
 	}
 }

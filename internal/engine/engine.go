@@ -85,24 +85,25 @@ type Engine struct {
 	started    bool
 	changed    bool // the scheduler has something new to look at
 	err        error
-	sequence   uint64
-	quiet      int // instants since a job last arrived or reached a final state
+	sequence   uint64 // numbers generations and timers
+	quiet      int    // instants since a job last arrived or reached a final state
 
-	queues      []*Queue
-	running     []*Job
-	waiting     int    // jobs, in all queues
-	held        int    // of those
-	holdChanges uint64 // rises when a waiting job is held or admitted
-	ends        heap.Heap[*Job]
-	finite      int // running jobs that will end
+	queues        []*Queue
+	queuesByGroup [][]*Queue
+	classes       map[classKey]*Class
+	running       []*Job
+	waiting       int    // jobs, in all queues
+	held          int    // of the waiting jobs
+	holdChanges   uint64 // rises when a waiting job is held or admitted
+	ends          heap.Heap[*Job]
+	finite        int // running jobs that will end
 
 	timers       timers
 	arrivals     arrivals
 	dependencies dependencies
-	classes      classes
 	nodes        nodes
-	retired      []*Job // ended at this instant
-	unused       []*Job
+	retired      []*Job // ended at this instant, and unused from the next
+	unused       []*Job // values for newJob to recycle
 }
 
 // New prepares a run, which starts at the first submission. The jobs are sorted
@@ -114,6 +115,7 @@ func New(ledger cluster.Ledger, jobs []model.Job, resizes []model.Resize) (*Engi
 	}
 	e.began = e.now
 	e.nodes = nodes{leaving: map[cluster.NodeID]string{}, cordons: map[cluster.NodeID]int{}, resizes: resizes}
+	e.classes = map[classKey]*Class{}
 	e.makeQueues()
 	if err := e.linkDependencies(); err != nil {
 		return nil, err

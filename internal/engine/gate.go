@@ -1,9 +1,11 @@
 package engine
 
-// hold is why a job is not admitted.
+import "errors"
+
+// hold is a job that is not admitted, and why.
 type hold struct {
-	Reason
-	position int // in Queue.heldJobs
+	job *Job
+	why Reason
 }
 
 // seekAdmission hands a job that has arrived to the first stage that there is.
@@ -23,7 +25,7 @@ func (e *Engine) enqueue(j *Job) {
 
 // Admit lets a held job compete for nodes. It does nothing to any other job.
 func (g Gate) Admit(j *Job) {
-	if j.hold == nil {
+	if !j.held {
 		return
 	}
 	g.e.liftHold(j)
@@ -34,36 +36,31 @@ func (g Gate) Admit(j *Job) {
 
 // Hold gives the reason why a job has not been admitted.
 func (g Gate) Hold(j *Job, why Reason) {
-	if j.hold == nil {
-		g.e.refuseDecision("hold", j, errAdmitted)
+	if !j.held {
+		g.e.refuseDecision("hold", j, errors.New("it has been admitted"))
 		return
 	}
-	j.hold.Reason = why
+	Pass{g}.Hold(j, why)
 }
 
 // Hold on a Pass may also take back a job's admission, for a scheduler that
 // applies limits within its passes. It is not told again when it admits the job.
 func (p Pass) Hold(j *Job, why Reason) {
-	if j.state != Waiting {
+	switch q := j.class.queue; {
+	case j.state != Waiting:
 		p.e.refuseState("hold", j)
-		return
-	}
-	if j.hold == nil {
-		q := j.class.queue
-		j.hold = &hold{position: len(q.heldJobs)}
-		q.heldJobs = append(q.heldJobs, j)
+	case j.held:
+		q.holds[j.position].why = why
+	default:
+		j.held, j.position = true, len(q.holds)
+		q.holds = append(q.holds, hold{j, why})
 		p.e.countHeld(j, 1)
 	}
-	j.hold.Reason = why
 }
 
 func (e *Engine) liftHold(j *Job) {
-	q := j.class.queue
-	last := q.heldJobs[len(q.heldJobs)-1]
-	last.hold.position = j.hold.position
-	q.heldJobs[j.hold.position] = last
-	q.heldJobs = q.heldJobs[:len(q.heldJobs)-1]
-	j.hold = nil
+	removeAt(&j.class.queue.holds, j.position).job.position = j.position
+	j.held = false
 	e.countHeld(j, -1)
 }
 
@@ -86,7 +83,8 @@ func (g Gate) Reject(j *Job, why string) {
 	g.e.drop(j, Rejected, why)
 }
 
-// drop does not recycle the job, since a policy's queue may still hold it.
+// drop puts a job that is not running in a final state. Its value is not
+// recycled, since a policy's queue may still point to it.
 func (e *Engine) drop(j *Job, final State, why string) {
 	if j.state == Waiting {
 		e.leave(j)

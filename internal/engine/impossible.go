@@ -11,19 +11,19 @@ import (
 
 // impossible says why a class's jobs can never run, or returns "".
 func (e *Engine) impossible(class *Class) string {
-	if class.judged != e.nodes.epoch {
-		class.judged = e.nodes.epoch
-		class.impossible = e.cluster.Impossible(class.shape, e.potential())
+	if e.nodes.potential == nil {
+		e.nodes.potential = e.potential()
+	}
+	if class.judged != e.nodes.potential {
+		class.judged = e.nodes.potential
+		class.impossible = e.cluster.Impossible(class.shape, *class.judged)
 	}
 	return class.impossible
 }
 
-func (e *Engine) potential() cluster.Potential {
-	if e.nodes.potential.Fixed != nil && e.nodes.potentialAt == e.nodes.epoch {
-		return e.nodes.potential
-	}
+func (e *Engine) potential() *cluster.Potential {
 	groups := e.cluster.Groups
-	p := cluster.Potential{Fixed: make([]int, len(groups)), Launchable: make([]int, len(groups))}
+	p := &cluster.Potential{Fixed: make([]int, len(groups)), Launchable: make([]int, len(groups))}
 	for _, g := range groups {
 		staying := len(e.staying(g))
 		if e.Stages.Autoscaler == nil || g.Max == 0 {
@@ -40,14 +40,12 @@ func (e *Engine) potential() cluster.Potential {
 		id := e.cluster.Group(r.Type).ID
 		p.Fixed[id] = max(p.Fixed[id], r.Count)
 	}
-	e.nodes.potential, e.nodes.potentialAt = p, e.nodes.epoch
 	return p
 }
 
 // dropImpossible gives up the waiting jobs that can no longer ever run, now that
 // nodes have left which nothing will replace.
 func (e *Engine) dropImpossible() {
-	e.nodes.epoch++
 	for _, q := range e.queues {
 		for _, class := range slices.Clone(q.classes) {
 			why := e.impossible(class)
@@ -63,7 +61,7 @@ func (e *Engine) dropImpossible() {
 // and reports whether it dropped any.
 func (e *Engine) giveUp() bool {
 	if e.waiting == 0 {
-		stuck := slices.Sorted(maps.Keys(e.dependencies.unmet))
+		stuck := slices.Sorted(maps.Keys(e.dependencies.blocked))
 		for _, i := range stuck {
 			e.dropPending(i, "it is to run after a job that never ends, or after itself")
 		}
@@ -96,7 +94,7 @@ func (e *Engine) mostHopeless() []*Job {
 		for _, class := range q.classes {
 			for j := class.first; j != nil; j = j.next {
 				switch {
-				case j.Held():
+				case j.held:
 					held = append(held, j)
 				case j.Why().Cause == model.Behind:
 					behind = append(behind, j)

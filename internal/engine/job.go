@@ -30,13 +30,13 @@ type Index int32
 // job is used again for another after that instant, so keep a Ref and not a pointer.
 type Job struct {
 	submission
-	class *Class
-	shape *cluster.Shape
-	slots []cluster.Slot
-	index Index
-	state State
-	// enqueued is set once the scheduler has been told of the job.
-	enqueued           bool
+	class              *Class
+	shape              *cluster.Shape
+	slots              []cluster.Slot
+	index              Index
+	state              State
+	held               bool // it waits and is not admitted
+	enqueued           bool // the scheduler has been told of it
 	preemptions, moves int32
 	generation         uint64
 
@@ -44,14 +44,13 @@ type Job struct {
 	end               model.Time // of a running job that is left alone, or Never
 	waited, ran       model.Time // before its present generation
 	gpuSeconds        float64    // likewise
-	rate, granted     float64
+	rate, granted     float64    // see Rate and GrantedRate
 	work              model.Time // left at resume, measured in time at rate 1
 	resume            model.Time // when a running job's pause ends
 
-	position   int   // in Engine.running
-	prev, next *Job  // in its class
-	hold       *hold // nil unless it is held
-	inline     [1]cluster.Slot
+	position   int             // in Engine.running, or in Queue.holds
+	prev, next *Job            // in its class
+	inline     [1]cluster.Slot // backs slots, so that most jobs allocate none
 }
 
 // Index returns the job's number in the run.
@@ -64,7 +63,7 @@ func (j *Job) State() State { return j.state }
 func (j *Job) Waiting() bool { return j.state == Waiting }
 
 // Held reports whether the job is waiting and is not admitted.
-func (j *Job) Held() bool { return j.hold != nil }
+func (j *Job) Held() bool { return j.held }
 
 // Class returns the class in which the job waits whenever it does.
 func (j *Job) Class() *Class { return j.class }

@@ -16,12 +16,9 @@ type nodes struct {
 	residents [][]*Job
 	tracking  bool
 	leaving   map[cluster.NodeID]string // draining nodes that go once idle, and why
-	cordons   map[cluster.NodeID]int
-	resizes   []model.Resize // those still to come
-	epoch     int            // rises when the cluster's potential may have changed
-
-	potential   cluster.Potential
-	potentialAt int // epoch
+	cordons   map[cluster.NodeID]int    // how many close each node
+	resizes   []model.Resize            // those still to come
+	potential *cluster.Potential        // nil when it must be worked out again
 }
 
 // Demand yields the classes that an autoscaler may buy nodes for. Only their
@@ -88,10 +85,10 @@ func (e *Engine) remove(n *cluster.Node, why string) {
 	}
 }
 
-func (e *Engine) drained(n *cluster.Node) {
-	if why, ok := e.nodes.leaving[n.ID]; ok {
-		e.remove(n, why)
-	}
+// leaving reports whether a node is to go once it is idle.
+func (e *Engine) leaving(n *cluster.Node) bool {
+	_, ok := e.nodes.leaving[n.ID]
+	return ok
 }
 
 // Cordon keeps new work off a present node until a matching Uncordon. The node
@@ -105,10 +102,8 @@ func (w World) Cordon(n *cluster.Node) {
 
 // Uncordon takes back one Cordon.
 func (w World) Uncordon(n *cluster.Node) {
-	ns := &w.e.nodes
-	ns.cordons[n.ID]--
-	_, leaving := ns.leaving[n.ID]
-	if ns.cordons[n.ID] == 0 && n.State == cluster.Draining && !leaving {
+	w.e.nodes.cordons[n.ID]--
+	if w.e.nodes.cordons[n.ID] == 0 && n.State == cluster.Draining && !w.e.leaving(n) {
 		w.e.ledger.SetState(n, cluster.Up)
 		w.e.freed(n)
 	}
@@ -120,9 +115,8 @@ func (v View) JobsOn(n *cluster.Node) []*Job {
 	ns := &v.e.nodes
 	if !ns.tracking {
 		ns.tracking = true
-		running := slices.Clone(v.e.running)
-		slices.SortFunc(running, func(a, b *Job) int { return cmp.Compare(a.generation, b.generation) })
-		for _, j := range running {
+		oldestFirst := func(a, b *Job) int { return cmp.Compare(a.generation, b.generation) }
+		for _, j := range slices.SortedFunc(slices.Values(v.e.running), oldestFirst) {
 			ns.moveIn(j)
 		}
 	}
@@ -146,8 +140,6 @@ func (ns *nodes) moveOut(j *Job) {
 		return
 	}
 	for _, s := range j.slots {
-		if i := slices.Index(ns.residents[s.Node], j); i >= 0 {
-			ns.residents[s.Node] = slices.Delete(ns.residents[s.Node], i, i+1)
-		}
+		ns.residents[s.Node] = slices.DeleteFunc(ns.residents[s.Node], func(other *Job) bool { return other == j })
 	}
 }

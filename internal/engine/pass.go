@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -25,20 +26,14 @@ func (p Pass) Start(j *Job, slots []cluster.Slot) { p.StartWith(j, Grant{Slots: 
 
 // StartWith runs an admitted job on the given terms.
 func (p Pass) StartWith(j *Job, g Grant) {
-	if j.state != Waiting {
+	switch {
+	case j.state != Waiting:
 		p.e.refuseState("start", j)
-		return
+	case j.held:
+		p.e.refuseDecision("start", j, errors.New("it is not admitted"))
+	default:
+		p.e.run(j, g)
 	}
-	if j.hold != nil {
-		p.e.refuseDecision("start", j, errHeld)
-		return
-	}
-	if err := p.e.commit(j, &g); err != nil {
-		p.e.refuseDecision("place", j, err)
-		return
-	}
-	p.e.leave(j)
-	p.e.run(j, g)
 }
 
 // Change is a new Grant for a running job.
@@ -58,10 +53,6 @@ func (p Pass) Move(changes ...Change) {
 		p.e.stop(c.Job, Event{Kind: Vacated})
 	}
 	for _, c := range changes {
-		if err := p.e.commit(c.Job, &c.Grant); err != nil {
-			p.e.refuseDecision("place", c.Job, err)
-			return
-		}
 		p.e.run(c.Job, c.Grant)
 	}
 }
@@ -110,11 +101,6 @@ func (w World) Finish(j *Job) {
 	w.e.retired = append(w.e.retired, j)
 }
 
-var (
-	errHeld     = errors.New("it is not admitted")
-	errAdmitted = errors.New("it has been admitted")
-)
-
 func (e *Engine) refuseDecision(what string, j *Job, why error) {
 	e.Abort(fmt.Errorf("at %v the policy tried to %s job %q, which is impossible: %w", e.now, what, j.ID(), why))
 }
@@ -142,22 +128,20 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 	e.enqueue(j)
 }
 
-// commit fills in a grant's defaults and books its slots.
-func (e *Engine) commit(j *Job, g *Grant) error {
-	if g.Shape == nil {
-		g.Shape = j.class.shape
-	}
-	if g.Rate == 0 {
-		g.Rate = 1
-	}
-	if !(g.Rate > 0) || g.Pause < 0 {
-		return errors.New("its rate or pause is negative")
-	}
-	return e.ledger.Commit(g.Shape, g.Slots)
-}
-
-// run starts the clock of a job whose slots are committed.
+// run books a grant's slots and starts the job's clock.
 func (e *Engine) run(j *Job, g Grant) {
+	g.Shape, g.Rate = cmp.Or(g.Shape, j.class.shape), cmp.Or(g.Rate, 1)
+	if !(g.Rate > 0) || g.Pause < 0 {
+		e.refuseDecision("place", j, errors.New("its rate or pause is negative"))
+		return
+	}
+	if err := e.ledger.Commit(g.Shape, g.Slots); err != nil {
+		e.refuseDecision("place", j, err)
+		return
+	}
+	if j.state == Waiting {
+		e.leave(j)
+	}
 	e.enter(j, Running)
 	j.shape = g.Shape
 	j.slots = append(j.slots[:0], g.Slots...)
@@ -197,9 +181,7 @@ func (e *Engine) stop(j *Job, ev Event) {
 	if j.end < model.Never {
 		e.finite--
 	}
-	moved := e.running[len(e.running)-1]
-	e.running[j.position], moved.position = moved, j.position
-	e.running = e.running[:len(e.running)-1]
+	removeAt(&e.running, j.position).position = j.position
 	e.ledger.Release(j.slots)
 	e.nodes.moveOut(j)
 	ev.Job = j
@@ -207,8 +189,8 @@ func (e *Engine) stop(j *Job, ev Event) {
 	for _, s := range j.slots {
 		n := e.cluster.Nodes[s.Node]
 		e.freed(n)
-		if n.State == cluster.Draining && n.Idle() {
-			e.drained(n)
+		if n.State == cluster.Draining && n.Idle() && e.leaving(n) {
+			e.remove(n, e.nodes.leaving[n.ID])
 		}
 	}
 }

@@ -101,8 +101,8 @@ func (c *Class) forgetReasons() {
 func (j *Job) Why() Reason {
 	class := j.class
 	switch {
-	case j.hold != nil:
-		return j.hold.Reason
+	case j.held:
+		return class.queue.holds[j.position].why
 	case !class.refused:
 		return class.queue.fallback
 	}
@@ -162,8 +162,8 @@ func (q *Queue) charge(seconds float64) {
 			q.idleCause, q.wantsGPUs = cause, true
 		}
 	}
-	for _, j := range q.heldJobs {
-		charge(j, 1, j.hold.Cause)
+	for _, h := range q.holds {
+		charge(h.job, 1, h.why.Cause)
 	}
 	rest := q.Admitted()
 	for _, class := range q.refused {

@@ -22,18 +22,16 @@ func (e *Engine) planResizes() error {
 // staying returns the group's nodes that are not on their way out.
 func (e *Engine) staying(g *cluster.Group) []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *cluster.Node) bool {
-		_, leaving := e.nodes.leaving[n.ID]
-		return leaving || n.State == cluster.Gone
+		return e.leaving(n) || n.State == cluster.Gone
 	})
 }
 
 // resize grows a group, or lets its emptiest and then newest nodes go.
 func (e *Engine) resize(g *cluster.Group, count int) {
 	e.nodes.resizes = e.nodes.resizes[1:]
-	e.nodes.epoch++
+	e.nodes.potential = nil
 	staying := e.staying(g)
 	for range count - len(staying) {
-		e.nodes.epoch++
 		e.joinNode(e.ledger.Add(g))
 	}
 	if count >= len(staying) {

@@ -18,6 +18,8 @@ type Slot struct {
 	Device Device
 }
 
+func (s Slot) negated() Slot { return Slot{s.Need, s.Node, -s.Count, s.Device} }
+
 // Inventory is the nodes of one run and what is free on them. It is only for reading.
 type Inventory struct {
 	Totals
@@ -36,8 +38,8 @@ type Cluster struct {
 	shapes      map[shapeKey]*Shape
 	needs       map[string]*Need
 	log         changeLog
-	journal     []step // of the open what-ifs
-	whatIfs     int
+	journal     []Slot // what the open what-ifs have applied
+	whatIfs     int    // how many are open
 	countSizes  bool
 	spare       []Node // allocated in blocks, so that neighbours share cache lines
 	firstFit    *Placer
@@ -87,13 +89,20 @@ func (c *Cluster) CountSizes() {
 // included. It is for a Chooser that no Index can serve.
 func (c *Cluster) Watch(changed func(*Node)) { c.watchers = append(c.watchers, changed) }
 
-func (c *Cluster) apply(s Slot, count int32) {
+// apply puts a slot on its node, or takes it off if its Count is negative. A slot
+// with no Need closes the node instead, or opens it again.
+func (c *Cluster) apply(s Slot) {
 	n := c.Nodes[s.Node]
 	wasIdle := c.before(n)
-	n.add(s.Need, s.Device, count)
+	if s.Need == nil {
+		n.barred += s.Count
+	} else {
+		n.add(s)
+	}
 	c.after(n, wasIdle)
 }
 
+// before takes a node that is about to change out of the totals.
 func (c *Cluster) before(n *Node) (wasIdle bool) {
 	n.Group.count(n, -1, &c.Totals)
 	return n.Bundles == 0 && n.Open()

@@ -53,7 +53,8 @@ func (c *Cluster) relax(s *Shape) {
 		r := *s.Request
 		r.Bundles, r.Total = nil, false
 		for _, p := range s.Parts {
-			r.Bundles = append(r.Bundles, model.Bundle{Resources: model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}, Count: p.Count})
+			gpus := model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}
+			r.Bundles = append(r.Bundles, model.Bundle{Resources: gpus, Count: p.Count})
 		}
 		s.gpuOnly = c.Shape(&r, s.Pool)
 	}

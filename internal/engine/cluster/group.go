@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -65,12 +66,7 @@ func (g *Group) emptyRoom() Room {
 }
 
 func (g *Group) namedIndex(name string) int {
-	for i := range g.Resources.Named {
-		if g.Resources.Named[i].Name == name {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(g.Resources.Named, func(n model.Named) bool { return n.Name == name })
 }
 
 // maxCounted stands for unlimited CPU in a sum over nodes.

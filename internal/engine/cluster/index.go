@@ -31,13 +31,16 @@ type Scan struct {
 }
 
 // Choose implements Chooser.
-func (s Scan) Choose(need *Need) (best *Node, device Device) {
+func (s Scan) Choose(need *Need) (*Node, Device) { return s.scan(need, false) }
+
+func (s Scan) scan(need *Need, onlyListed bool) (best *Node, device Device) {
 	var highest int64
 	for _, n := range s.Cluster.Nodes {
-		if n.Fits(need) {
-			if score, d := s.Rule.Score(n, need); best == nil || score > highest {
-				best, device, highest = n, d, score
-			}
+		if onlyListed && !n.listed || !n.Fits(need) {
+			continue
+		}
+		if score, d := s.Rule.Score(n, need); best == nil || score > highest {
+			best, device, highest = n, d, score
 		}
 	}
 	return best, device
@@ -63,9 +66,9 @@ type Index struct {
 type ranking struct {
 	nodes   heap.Heap[struct{}] // Key is minus the score; Tie is the node, then its stamp
 	read    int64               // position in the change log
-	built   bool
-	asked   bool
-	sweepAt int // the length at which outdated entries are cleared out
+	built   bool                // nodes is complete up to read
+	asked   bool                // the need has been asked for before
+	sweepAt int                 // the length at which outdated entries are cleared out
 }
 
 // maxEntries bounds an index to 64 MiB, plus one ranking.
@@ -86,7 +89,7 @@ func (x *Index) Choose(need *Need) (*Node, Device) {
 	case !r.asked || from < log.dropped || r.read-from > int64(log.horizon()):
 		// Asked for too seldom to be worth ranking.
 		r.asked, r.built = true, false
-		return x.scanListed(need)
+		return x.scan(need, true)
 	case !r.built:
 		x.build(r, need)
 	default:
@@ -109,18 +112,6 @@ func (l *changeLog) tie(n *Node) uint64 { return uint64(n.ID)<<32 | uint64(l.sta
 
 func (l *changeLog) current(item *heap.Item[struct{}]) bool {
 	return l.stamps[item.Tie>>32] == uint32(item.Tie)
-}
-
-func (x *Index) scanListed(need *Need) (best *Node, device Device) {
-	var highest int64
-	for _, n := range x.Cluster.Nodes {
-		if n.listed && n.Fits(need) {
-			if score, d := x.Rule.Score(n, need); best == nil || score > highest {
-				best, device, highest = n, d, score
-			}
-		}
-	}
-	return best, device
 }
 
 func (x *Index) build(r *ranking, need *Need) {

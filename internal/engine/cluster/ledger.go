@@ -107,7 +107,7 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 			l.Release(slots[:i])
 			return fmt.Errorf("node %s has no room for %d x (%v)", n.Name(), s.Count, s.Need.Resources)
 		}
-		c.apply(s, s.Count)
+		c.apply(s)
 	}
 	return nil
 }
@@ -115,6 +115,6 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 // Release frees slots that were committed.
 func (l Ledger) Release(slots []Slot) {
 	for _, s := range slots {
-		l.c.apply(s, -s.Count)
+		l.c.apply(s.negated())
 	}
 }

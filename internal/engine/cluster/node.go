@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -48,11 +49,11 @@ type Node struct {
 	Bundles int32 // how many it holds
 	State   State
 
-	listed    bool  // it has a current entry in the change log or the indexes
-	barred    int32 // exclusive bundles and what-if hides
-	member    int32 // position in Group.Nodes
-	logged    int64 // position of its latest log entry
-	sizeCount []int32
+	listed    bool    // it has a current entry in the change log or the indexes
+	barred    int32   // exclusive bundles and what-if hides
+	member    int32   // position in Group.Nodes
+	logged    int64   // position of its latest log entry
+	sizeCount []int32 // see BundlesOfSize
 }
 
 // Idle reports whether the node holds nothing.
@@ -164,10 +165,8 @@ func (r *Room) FreeOn(d Device) model.Amount {
 
 // vacancy returns the entry of Shared that a fresh GPU would take.
 func (r *Room) vacancy() Device {
-	for i, free := range r.Shared {
-		if free == model.One {
-			return Device(i)
-		}
+	if i := slices.Index(r.Shared, model.One); i >= 0 {
+		return Device(i)
 	}
 	return Device(len(r.Shared))
 }
@@ -186,8 +185,9 @@ func (n *Node) holds(s Slot) bool {
 		free >= need.Share*model.Amount(s.Count) && n.copiesBesideGPUs(need) >= int(s.Count)
 }
 
-// add puts count bundles on the node, or takes them off if count is negative.
-func (n *Node) add(need *Need, device Device, count int32) {
+// add puts a slot's bundles on the node, or takes them off if its Count is negative.
+func (n *Node) add(s Slot) {
+	need, count := s.Need, s.Count
 	times := model.Amount(count)
 	n.Bundles += count
 	n.CPU -= need.CPU * times
@@ -204,7 +204,7 @@ func (n *Node) add(need *Need, device Device, count int32) {
 		n.Named[n.Group.namedIndex(want.Name)] -= want.Amount * times
 	}
 	if need.Share > 0 {
-		n.share(device, need.Share*times)
+		n.share(s.Device, need.Share*times)
 	}
 }
 

@@ -18,9 +18,9 @@ type Placer struct {
 	Gangs *Placer
 
 	c     *Cluster
-	shape *Shape
-	slots []Slot
-	left  []Part
+	shape *Shape // the gang that is being placed
+	slots []Slot // where its bundles have gone so far
+	left  []Part // those that have yet to go
 }
 
 // NewPlacer returns a placer for c.
@@ -58,7 +58,8 @@ func (p *Placer) Place(s *Shape) []Slot {
 		return nil
 	}
 	for first := range min(len(s.Parts), maxOrders) {
-		if p.attempt(s, first) {
+		placed := p.attempt(s, first)
+		if placed {
 			return p.slots
 		}
 	}
@@ -202,7 +203,8 @@ func (p *Placer) spread(t WhatIf, strict bool) bool {
 // leastUsed returns the gang's node that has room and the fewest bundles, or nil.
 func (p *Placer) leastUsed(need *Need) (least *Node) {
 	for _, s := range p.slots {
-		if n := p.c.Nodes[s.Node]; need.Allowed[n.Group.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
+		n := p.c.Nodes[s.Node]
+		if need.Allowed[n.Group.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
 			least = n
 		}
 	}
@@ -233,16 +235,12 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			return false
 		}
 	}
-	return s.enoughInTotal()
-}
-
-// enoughInTotal reports whether the nodes that the shape may use have enough
-// GPU, CPU and memory free between them.
-func (s *Shape) enoughInTotal() bool {
 	gpu, cpu, memory := s.freeInTotal()
 	return gpu && cpu && memory
 }
 
+// freeInTotal reports, for each resource, whether the nodes that the shape may use
+// have enough of it free between them.
 func (s *Shape) freeInTotal() (gpu, cpu, memory bool) {
 	var free Totals
 	for _, g := range s.Pool.Groups {
@@ -256,10 +254,5 @@ func (s *Shape) freeInTotal() (gpu, cpu, memory bool) {
 
 // Uses reports whether any of the shape's bundles is allowed on a group.
 func (s *Shape) Uses(g *Group) bool {
-	for _, p := range s.Parts {
-		if p.Need.Allowed[g.ID] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Parts, func(p Part) bool { return p.Need.Allowed[g.ID] })
 }

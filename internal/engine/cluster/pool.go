@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Pool is the groups of node that one queue may use. Each queue that the cluster
 // declares has its own; the jobs of all other queues share Pools[0].
@@ -32,14 +35,7 @@ func (c *Cluster) makePools() {
 }
 
 // Pool returns the pool that serves a queue.
-func (c *Cluster) Pool(queue string) *Pool {
-	if len(c.Pools) > 1 {
-		if p := c.poolByQueue[queue]; p != nil {
-			return p
-		}
-	}
-	return c.Pools[0]
-}
+func (c *Cluster) Pool(queue string) *Pool { return cmp.Or(c.poolByQueue[queue], c.Pools[0]) }
 
 // Totals sums the pool's nodes. Its cost grows with the number of groups.
 func (p *Pool) Totals() Totals {

@@ -31,7 +31,8 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 	if s.Size == 1 {
 		return ""
 	}
-	if s.together != nil && !slices.ContainsFunc(s.Pool.Groups, func(g *Group) bool { return p.of(g) > 0 && g.blank.Fits(s.together) }) {
+	holdsAll := func(g *Group) bool { return p.of(g) > 0 && g.blank.Fits(s.together) }
+	if s.together != nil && !slices.ContainsFunc(s.Pool.Groups, holdsAll) {
 		return fmt.Sprintf("STRICT_PACK needs %v on one node, and no node type is that big", s.Sum)
 	}
 	for _, part := range s.Parts {
@@ -46,31 +47,29 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 }
 
 func noNodeFor(need *Need, s *Shape, p Potential) string {
-	var inPool, allowed []*Group
-	var empty []string
+	var inPool []*Group // those that can have nodes
+	var empty []string  // those that would hold the bundle, but can have no node
 	for _, g := range s.Pool.Groups {
-		if p.of(g) == 0 {
-			if g.blank.Fits(need) {
-				empty = append(empty, g.Name)
-			}
-			continue
-		}
-		inPool = append(inPool, g)
-		if g.blank.Fits(need) {
+		switch fits := g.blank.Fits(need); {
+		case fits && p.of(g) > 0:
 			return ""
-		}
-		if need.Allowed[g.ID] {
-			allowed = append(allowed, g)
+		case fits:
+			empty = append(empty, g.Name)
+		case p.of(g) > 0:
+			inPool = append(inPool, g)
 		}
 	}
+	allowed := slices.DeleteFunc(slices.Clone(inPool), func(g *Group) bool { return !need.Allowed[g.ID] })
+	hasLabels := func(g *Group) bool { return s.Request.AcceptsLabels(g.Labels) }
 	switch {
 	case len(empty) > 0:
-		return "only nodes of type " + strings.Join(empty, " or ") + " could hold it, and the cluster has none and may launch none"
+		return "only nodes of type " + strings.Join(empty, " or ") +
+			" could hold it, and the cluster has none and may launch none"
 	case len(s.Pool.Groups) == 0:
 		return "no node serves its queue"
 	case len(inPool) == 0:
 		return "the cluster has no nodes for it and may launch none"
-	case len(allowed) == 0 && !slices.ContainsFunc(inPool, func(g *Group) bool { return s.Request.AcceptsLabels(g.Labels) }):
+	case len(allowed) == 0 && !slices.ContainsFunc(inPool, hasLabels):
 		return "no node has the labels or features that it asks for, or it does not tolerate their taints"
 	case len(allowed) == 0:
 		return "no node has GPU model " + strings.Join(s.Request.Models, " or ")
@@ -79,7 +78,8 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 		return cmp.Or(cmp.Compare(min(a.Resources.GPU, need.GPU), min(b.Resources.GPU, need.GPU)),
 			cmp.Compare(a.Resources.CPU, b.Resources.CPU), cmp.Compare(a.Resources.Memory, b.Resources.Memory))
 	})
-	return fmt.Sprintf("a bundle cannot span nodes and no node type has %v (the nearest, %s, has %v)", need.Resources, nearest.Name, nearest.Resources)
+	return fmt.Sprintf("a bundle cannot span nodes and no node type has %v (the nearest, %s, has %v)",
+		need.Resources, nearest.Name, nearest.Resources)
 }
 
 func tooFewNodes(part Part, s *Shape, p Potential) string {
@@ -95,7 +95,8 @@ func tooFewNodes(part Part, s *Shape, p Potential) string {
 	}
 	groups := slices.Clone(s.Pool.Groups)
 	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(each(b), each(a)) })
-	copies, uncapped, budget := 0, 0, p.MaxLaunchable
+	var copies, uncapped int
+	budget := p.MaxLaunchable
 	for _, g := range groups {
 		launched := min(p.Launchable[g.ID], budget)
 		budget -= launched

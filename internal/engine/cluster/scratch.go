@@ -8,13 +8,12 @@ type Scratch struct{ Node }
 func (s *Scratch) Load(n *Node) {
 	shared, named := append(s.Shared[:0], n.Shared...), append(s.Named[:0], n.Named...)
 	s.Node = *n
-	s.Shared, s.Named, s.sizeCount = shared, named, nil
+	s.Shared, s.Named = shared, named
+	s.sizeCount = nil
 }
 
 // Release frees a slot that the node holds.
-func (s *Scratch) Release(slot Slot) { s.add(slot.Need, slot.Device, -slot.Count) }
+func (s *Scratch) Release(slot Slot) { s.add(slot.negated()) }
 
 // Take adds one bundle, for which there must be room.
-func (s *Scratch) Take(need *Need) {
-	s.add(need, SlotOn(&s.Node, need, s.Tightest(need.Share), 1).Device, 1)
-}
+func (s *Scratch) Take(need *Need) { s.add(SlotOn(&s.Node, need, s.Tightest(need.Share), 1)) }

@@ -30,7 +30,6 @@ type Part struct {
 
 // Shape is a request in a pool, compiled once for all the jobs that share it.
 type Shape struct {
-	ID      int // dense, from 0
 	Request *model.Request
 	Pool    *Pool
 	Parts   []Part // largest first, with distinct needs
@@ -53,7 +52,7 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	if s := c.shapes[shapeKey{r, pool}]; s != nil {
 		return s
 	}
-	s := &Shape{ID: len(c.shapes), Request: r, Pool: pool}
+	s := &Shape{Request: r, Pool: pool}
 	bundles := slices.Clone(r.Bundles)
 	// What no node limits would only make equal needs look different.
 	cpu := slices.ContainsFunc(c.Groups, func(g *Group) bool { return g.LimitsCPU })

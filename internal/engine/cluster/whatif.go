@@ -1,16 +1,12 @@
 package cluster
 
+import "slices"
+
 // WhatIf is a set of changes that will be taken back. While one is open every
 // query sees them and Commit refuses. What-ifs nest; undo the innermost first.
 type WhatIf struct {
 	c    *Cluster
-	mark int
-}
-
-// step is one change in a what-if: count bundles added, or a node barred.
-type step struct {
-	slot  Slot
-	count int32
+	mark int // where its changes begin in the journal
 }
 
 // Try opens a what-if.
@@ -22,49 +18,35 @@ func (c *Cluster) Try() WhatIf {
 // Take occupies slots, which must be free.
 func (t WhatIf) Take(slots ...Slot) {
 	for _, s := range slots {
-		t.c.apply(s, s.Count)
-		t.c.journal = append(t.c.journal, step{s, s.Count})
+		t.apply(s)
 	}
 }
 
 // Release frees slots, which must be held.
 func (t WhatIf) Release(slots ...Slot) {
 	for _, s := range slots {
-		t.c.apply(s, -s.Count)
-		t.c.journal = append(t.c.journal, step{s, -s.Count})
+		t.apply(s.negated())
 	}
 }
 
 // Hide closes a node to new work.
-func (t WhatIf) Hide(id NodeID) { t.bar(id, 1) }
+func (t WhatIf) Hide(id NodeID) { t.apply(Slot{Node: id, Count: 1}) }
 
 // Show takes back one Hide.
-func (t WhatIf) Show(id NodeID) { t.bar(id, -1) }
+func (t WhatIf) Show(id NodeID) { t.apply(Slot{Node: id, Count: -1}) }
 
-func (t WhatIf) bar(id NodeID, by int32) {
-	t.c.bar(id, by)
-	t.c.journal = append(t.c.journal, step{Slot{Node: id}, by})
-}
-
-func (c *Cluster) bar(id NodeID, by int32) {
-	n := c.Nodes[id]
-	wasIdle := c.before(n)
-	n.barred += by
-	c.after(n, wasIdle)
+func (t WhatIf) apply(s Slot) {
+	t.c.apply(s)
+	t.c.journal = append(t.c.journal, s)
 }
 
 // Undo takes back the what-if's changes and closes it.
 func (t WhatIf) Undo() {
-	c := t.c
-	for i := len(c.journal) - 1; i >= t.mark; i-- {
-		if s := c.journal[i]; s.slot.Need == nil {
-			c.bar(s.slot.Node, -s.count)
-		} else {
-			c.apply(s.slot, -s.count)
-		}
+	for _, s := range slices.Backward(t.c.journal[t.mark:]) {
+		t.c.apply(s.negated())
 	}
-	c.journal = c.journal[:t.mark]
-	c.whatIfs--
+	t.c.journal = t.c.journal[:t.mark]
+	t.c.whatIfs--
 }
 
 // CanTake reports whether every one of the slots is free and admitted.

@@ -50,11 +50,10 @@ func Count(jobs []model.Job) []Tally {
 
 // Class is the bundles of a workload that agree in all but memory.
 type Class struct {
-	Need    *cluster.Need // that of the first such bundle
-	Pool    *cluster.Pool
-	Bundles int64
-	// MeanMemory and LeastMemory are over the class's bundles.
-	MeanMemory, LeastMemory model.Bytes
+	Need        *cluster.Need // that of the first such bundle
+	Pool        *cluster.Pool
+	Bundles     int64
+	LeastMemory model.Bytes // of any of them
 
 	models string
 }
@@ -70,7 +69,6 @@ func NewMix(c *cluster.Cluster, tallies []Tally) Mix {
 		pool     *cluster.Pool
 	}
 	var mix Mix
-	var memory []float64
 	index := map[key]int{}
 	for _, t := range tallies {
 		shape := c.Shape(t.Request, c.Pool(t.Queue))
@@ -80,12 +78,9 @@ func NewMix(c *cluster.Cluster, tallies []Tally) Mix {
 			if !ok {
 				at, index[k] = len(mix), len(mix)
 				mix = append(mix, Class{Need: p.Need, Pool: k.pool, LeastMemory: p.Need.Memory, models: k.models})
-				memory = append(memory, 0)
 			}
 			class := &mix[at]
 			class.Bundles += int64(p.Count) * int64(t.Jobs)
-			memory[at] += float64(p.Need.Memory) * float64(p.Count) * float64(t.Jobs)
-			class.MeanMemory = model.Bytes(memory[at] / float64(class.Bundles))
 			class.LeastMemory = min(class.LeastMemory, p.Need.Memory)
 		}
 	}

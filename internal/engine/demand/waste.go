@@ -2,6 +2,7 @@ package demand
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -16,7 +17,7 @@ import (
 // the cost does not depend on the number of classes. It is also in integers, so
 // a placement that changes nothing scores exactly nothing.
 type Waste struct {
-	kinds []*Table
+	tables []*Table // by Group.ID
 }
 
 // Table is Waste for one group of nodes.
@@ -24,8 +25,7 @@ type Table struct {
 	// Bundles is the weight of all classes, usable here or not.
 	Bundles int64
 	cpus    []model.Amount // the distinct CPU requests, rising
-	step    *shareSteps
-	rows    []Row // by how many of cpus are met
+	rows    []Row          // by how many of cpus are met
 }
 
 // Row is a Table at one level of free CPU.
@@ -59,17 +59,19 @@ func NewWaste(c *cluster.Cluster, mix Mix) *Waste {
 	}
 	w := &Waste{}
 	for _, g := range c.Groups {
-		w.kinds = append(w.kinds, newTable(g, mix.For(g), step))
+		w.tables = append(w.tables, newTable(g, mix.For(g), step))
 	}
 	return w
 }
 
 func newTable(g *cluster.Group, mix Mix, step *shareSteps) *Table {
-	t := &Table{step: step}
+	t := &Table{}
 	for _, class := range mix {
 		t.Bundles += class.Bundles
 	}
-	mix = slices.DeleteFunc(mix, func(c Class) bool { return c.Need.GPU == 0 || !c.Need.Allowed[g.ID] || c.Need.Whole > g.GPUs })
+	mix = slices.DeleteFunc(mix, func(c Class) bool {
+		return c.Need.GPU == 0 || !c.Need.Allowed[g.ID] || c.Need.Whole > g.GPUs
+	})
 	slices.SortStableFunc(mix, func(a, b Class) int { return int(a.Need.CPU - b.Need.CPU) })
 	row := Row{step, make([]int64, step[model.One]+1), make([]int64, g.GPUs+1)}
 	t.rows = []Row{row}
@@ -91,11 +93,11 @@ func newTable(g *cluster.Group, mix Mix, step *shareSteps) *Table {
 }
 
 // Table returns the table of a group.
-func (w *Waste) Table(g *cluster.Group) *Table { return w.kinds[g.ID] }
+func (w *Waste) Table(g *cluster.Group) *Table { return w.tables[g.ID] }
 
 // Of returns the node's waste, in GPUs.
 func (w *Waste) Of(n *cluster.Node) float64 {
-	t := w.kinds[n.Group.ID]
+	t := w.tables[n.Group.ID]
 	if n.GPU == 0 || t.Bundles == 0 {
 		return n.GPU.Float()
 	}
@@ -104,18 +106,10 @@ func (w *Waste) Of(n *cluster.Node) float64 {
 
 // Row returns the table's row for an amount of free CPU.
 func (t *Table) Row(cpu model.Amount) *Row {
-	low, high := 0, len(t.cpus)
-	if high == 0 || t.cpus[high-1] <= cpu {
-		return &t.rows[high]
+	if n := len(t.cpus); n == 0 || t.cpus[n-1] <= cpu { // the usual case
+		return &t.rows[n]
 	}
-	for low < high {
-		if mid := (low + high) / 2; t.cpus[mid] <= cpu {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return &t.rows[low]
+	return &t.rows[sort.Search(len(t.cpus), func(i int) bool { return t.cpus[i] > cpu })]
 }
 
 // Usable returns the free GPU times the bundles that could use it.
