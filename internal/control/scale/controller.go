@@ -16,16 +16,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Rules selects an autoscaler.
-type Rules uint8
-
-// The autoscalers.
-const (
-	RayV2 Rules = iota
-	RayV1
-	Cheapest
-)
-
 // Options are an autoscaler's settings. A node type may override the two spans.
 type Options struct {
 	Rules    Rules
@@ -121,11 +111,7 @@ func (c *Controller) expiry(n *cluster.Node) model.Time {
 	if n.Group.Max == 0 || n == c.head {
 		return model.Never
 	}
-	at := c.members[n.ID].idleSince + c.Types[n.Group.ID].IdleTimeout
-	if c.opts.Rules != RayV1 {
-		at++
-	}
-	return min(at, model.Never)
+	return min(c.members[n.ID].idleSince+c.Types[n.Group.ID].IdleTimeout+c.rules.grace, model.Never)
 }
 
 // Scale implements engine.Autoscaler.
@@ -194,22 +180,14 @@ func (c *Controller) round(f engine.Fleet) {
 	case quiet && !grew && c.saturated():
 		c.explainWaits(f, c.refusal())
 		return
-	case quiet && c.opts.Rules == RayV2 && c.covered():
-		c.explainWaits(f, c.releaseV2(f, decide.Decision{}))
+	case quiet && c.rules.whenCovered != nil && c.covered():
+		c.explainWaits(f, c.rules.whenCovered(c, f))
 		return
 	}
 	c.showNodes(now, c.queue.picks)
 
 	c.unsettled = false // until something that the round does calls for another
-	var out outcome
-	switch c.opts.Rules {
-	case RayV1:
-		out = c.roundV1(f)
-	case RayV2:
-		out = c.roundV2(f)
-	case Cheapest:
-		out = c.roundCheapest(f)
-	}
+	out := c.rules.round(c, f)
 	c.explainWaits(f, out)
 	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
@@ -226,7 +204,7 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, kept []de
 	c.holding = false
 	for _, h := range kept {
 		n := c.shown[h.Node]
-		c.holding = c.holding || !c.lasting(h.Purpose, n.Group)
+		c.holding = c.holding || !c.rules.lasting(h.Purpose, n.Group)
 		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Group.Max > 0 {
 			m.keptFor = h.Purpose
 			c.noteHold(f.Now(), n, h.Purpose)
@@ -255,15 +233,6 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, kept []de
 	for _, at := range slices.Backward(cancelled) {
 		c.queue.cancel(at)
 	}
-}
-
-// lasting reports whether a reason to keep an idle node holds whatever jobs do.
-// All but v2 choose the nodes to keep by how recently they were used.
-func (c *Controller) lasting(purpose decide.Purpose, g *cluster.Group) bool {
-	if purpose == decide.ForMinimum {
-		return c.opts.Rules != RayV1 || g.Alive <= g.Min
-	}
-	return purpose == decide.ForRequest && c.opts.Rules == RayV2
 }
 
 func (c *Controller) launch(f engine.Fleet, p decide.Pick) {

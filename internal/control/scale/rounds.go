@@ -6,6 +6,8 @@ import (
 
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 // outcome is what became of a round's decision.
@@ -17,6 +19,57 @@ type outcome struct {
 	// unseen is set if v1's cap hid some of the demand.
 	unseen bool
 }
+
+// Rules is what sets one autoscaler apart from the others.
+type Rules = *strategy
+
+type strategy struct {
+	// round decides on the Situation, and launches and removes nodes.
+	round func(*Controller, engine.Fleet) outcome
+	// whenCovered, if not nil, stands in for a round that has no new demand; see covered.
+	whenCovered func(*Controller, engine.Fleet) outcome
+	// lasting reports whether a reason to keep an idle node holds whatever jobs do.
+	// It does not if the nodes to keep are chosen by how recently they were used.
+	lasting func(decide.Purpose, *cluster.Group) bool
+
+	seesHardware  bool       // it sees what nodes have, GPU by GPU, and not what they declare
+	groupsSeen    int        // how many waiting placement groups it sees
+	timeoutByType bool       // a node type may override the idle timeout
+	grace         model.Time // how long a node outlives its idle timeout
+	speedForZero  float64    // what an upscaling speed of 0 stands for
+	headInMinimum int        // added to the minimum of the head's type, to keep it a number of workers
+}
+
+// The autoscalers.
+var (
+	RayV1 Rules = &strategy{
+		round: (*Controller).roundV1,
+		lasting: func(p decide.Purpose, g *cluster.Group) bool {
+			return p == decide.ForMinimum && g.Alive <= g.Min
+		},
+		groupsSeen:   maxGroups,
+		speedForZero: 1,
+	}
+	RayV2 Rules = &strategy{
+		round:       (*Controller).roundV2,
+		whenCovered: (*Controller).releaseV2,
+		lasting: func(p decide.Purpose, _ *cluster.Group) bool {
+			return p == decide.ForMinimum || p == decide.ForRequest
+		},
+		groupsSeen:    maxGroups,
+		timeoutByType: true,
+		grace:         1,
+	}
+	Cheapest Rules = &strategy{
+		round:         (*Controller).roundCheapest,
+		lasting:       func(p decide.Purpose, _ *cluster.Group) bool { return p == decide.ForMinimum },
+		seesHardware:  true,
+		groupsSeen:    math.MaxInt,
+		timeoutByType: true,
+		grace:         1,
+		headInMinimum: 1,
+	}
+)
 
 // roundV1 removes nodes first, and launches at once all that its rate allows.
 func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
@@ -44,7 +97,9 @@ func (c *Controller) roundV2(f engine.Fleet) outcome {
 	d := decide.RayV2(&c.Situation)
 	c.remove(f, d.Remove, d.Kept)
 	c.queue.add(d.Launch)
-	return c.releaseV2(f, d)
+	out := c.releaseV2(f)
+	out.Decision = d
+	return out
 }
 
 // roundCheapest launches in the order of the plan, so that no node joins early
@@ -72,8 +127,7 @@ func (c *Controller) roundCheapest(f engine.Fleet) (out outcome) {
 const maxAtOnce = 10
 
 // releaseV2 launches what v2's rate allows of its queue, oldest first.
-func (c *Controller) releaseV2(f engine.Fleet, d decide.Decision) outcome {
-	out := outcome{Decision: d}
+func (c *Controller) releaseV2(f engine.Fleet) (out outcome) {
 	allowed := make([]int, len(c.Types))
 	for _, g := range c.cluster.Groups {
 		if c.Types[g.ID].SoldOut {

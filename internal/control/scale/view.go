@@ -78,18 +78,17 @@ func newView(c *cluster.Inventory, o *Options) view {
 	for _, g := range c.Groups {
 		all = append(all, amounts(g.Resources), amounts(*cmp.Or(g.Declared, &g.Resources)))
 	}
-	v.Space, v.HeadType, v.UpscalingSpeed = decide.NewSpace(all...), decide.NoHead, o.UpscalingSpeed
-	if o.Rules == RayV1 {
-		v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, 1)
-	}
+	v.Space = decide.NewSpace(all...)
+	v.HeadType = decide.NoHead
+	v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, v.rules.speedForZero)
 	for _, g := range c.Groups {
 		t := decide.Type{Name: g.Name, Min: g.Min, Max: g.Max, IdleTimeout: o.IdleTimeout, Speed: g.Speed}
 		believed := g.Resources
-		if g.Declared != nil && o.Rules != Cheapest {
+		if g.Declared != nil && !v.rules.seesHardware {
 			believed = *g.Declared
 		}
 		t.Resources = v.Space.Vector(amounts(believed))
-		if g.IdleTimeout != nil && o.Rules != RayV1 {
+		if g.IdleTimeout != nil && v.rules.timeoutByType {
 			t.IdleTimeout = *g.IdleTimeout
 		}
 		if g.Price != nil {
@@ -97,9 +96,7 @@ func newView(c *cluster.Inventory, o *Options) view {
 		}
 		if g.Head && len(g.Nodes) > 0 && v.head == nil {
 			v.head, v.HeadType = g.Nodes[0], g.ID
-			if o.Rules == Cheapest { // v2's rules, which it shares, count the head towards the minimum
-				t.Min++
-			}
+			t.Min += v.rules.headInMinimum
 		}
 		var named []int
 		for _, n := range g.Resources.Named {
@@ -182,7 +179,7 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 				set(at, n.Named[i].Float())
 			}
 			shown.Available = free
-			if v.rules == Cheapest && len(n.Shared) > 0 {
+			if v.rules.seesHardware && len(n.Shared) > 0 {
 				shown.Devices = slices.DeleteFunc(slices.Clone(n.Shared), func(share model.Amount) bool { return share == model.One })
 				shown.Devices = append(shown.Devices, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
 			}
@@ -216,10 +213,7 @@ func (v *view) showWork(f engine.Fleet) {
 		v.waiting = append(v.waiting, w)
 	}
 	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) })
-	room := maxGroups
-	if v.rules == Cheapest {
-		room = math.MaxInt
-	}
+	room := v.rules.groupsSeen
 	for _, w := range v.waiting {
 		w.seen, w.unmet = false, 0
 		w.soldOut = w.soldOut[:0]
