@@ -43,7 +43,7 @@ run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, c, report.Comparison, report.ComparisonFiles)
+			return deliver(cmd, &flags.output, c, report.Comparison, withPage(report.ComparisonPage))
 		},
 	}
 	flags.bind(cmd)
@@ -79,4 +79,27 @@ func compareInto(cmd *cobra.Command, out *output, sweep study.Sweep, shardText s
 		fmt.Fprintf(w, "Shard %v saved %d of the %d runs in %s. Join the shards with 'rehearse merge'.\n",
 			p.Shard, len(p.Runs), p.Total, report.Plain(out.dir))
 	}, nil)
+}
+
+func newMerge() *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use:   "merge DIR...",
+		Short: "Join the shards of a comparison",
+		Long: `Join the --out folders of 'compare --shard' into the comparison that one process
+would have made. Missing shards and shards of different inputs are refused.`,
+		Example: `  rehearse merge shard-0 shard-1 shard-2 --out results`,
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    func(cmd *cobra.Command, dirs []string) error { return deliverMerged(cmd, &out, dirs) },
+	}
+	out.bind(cmd)
+	return cmd
+}
+
+func deliverMerged(cmd *cobra.Command, out *output, dirs []string) error {
+	c, err := study.Merge(dirs)
+	if err := cmp.Or(err, out.check()); err != nil {
+		return err
+	}
+	return deliver(cmd, out, c, report.Comparison, withPage(report.ComparisonPage))
 }

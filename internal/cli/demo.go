@@ -22,7 +22,7 @@ func newDemo() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &out, demo, report.Demo, report.DemoFiles)
+			return deliver(cmd, &out, demo, report.Demo, withPage(report.DemoPage))
 		},
 	}
 	out.bind(cmd)

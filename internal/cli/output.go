@@ -2,9 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/rehearse/rehearse/internal/report/page"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +44,13 @@ func (o *output) check() error {
 	return outdir.Check(o.dir, report.SummaryName, report.PageName)
 }
 
+// withPage gives deliver the files of a document that has a page and nothing more.
+func withPage[T any](pageOf func(T) *page.Page) func(T, string) []outdir.File {
+	return func(document T, command string) []outdir.File {
+		return report.Files(document, pageOf(document), command)
+	}
+}
+
 // deliver prints a document, and writes its files if --out was given. It prints
 // first, so that a full disk does not cost the user the result.
 func deliver[T any](cmd *cobra.Command, o *output, document T,
@@ -68,4 +78,24 @@ func deliver[T any](cmd *cobra.Command, o *output, document T,
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "\nWrote %s in %s\n", strings.Join(names, ", "), o.dir)
 	return nil
+}
+
+// argsKey finds the command line in a context, as it was typed. Cobra does not keep it.
+type argsKey struct{}
+
+// commandLine returns the command that writes the same files again. It names a
+// fixed folder and drops --json, so that a report does not depend on either.
+func commandLine(ctx context.Context) string {
+	args, _ := ctx.Value(argsKey{}).([]string)
+	words := []string{"rehearse"}
+	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
+		flag, _, joined := strings.Cut(args[0], "=")
+		switch {
+		case flag == "--out" && !joined && len(args) > 1:
+			args = args[1:]
+		case flag != "--out" && flag != "--json":
+			words = append(words, args[0])
+		}
+	}
+	return report.Command(append(append(words, "--out", "results"), args...))
 }

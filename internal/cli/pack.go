@@ -29,7 +29,7 @@ arrive in a random order, none leaves, and one that does not fit is dropped.`,
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, p, report.Packing, report.PackingFiles)
+			return deliver(cmd, &flags.output, p, report.Packing, withPage(report.PackingPage))
 		},
 	}
 	flags.bind(cmd)

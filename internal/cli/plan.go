@@ -46,7 +46,7 @@ with dots. Without prices, GPU-hours of capacity are minimised.`,
 				return err
 			}
 			answer.Command = flags.repeatCommand(args, answer)
-			return deliver(cmd, &flags.output, answer, report.Answer, report.AnswerFiles)
+			return deliver(cmd, &flags.output, answer, report.Answer, withPage(report.AnswerPage))
 		},
 	}
 	flags.bind(cmd)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -196,7 +197,7 @@ func TestCommandLine(t *testing.T) {
 		"plan|--out=x|--require|wait_s.p95<=30m":   "rehearse plan --require 'wait_s.p95<=30m' --out results",
 		"tune|e.yaml|--out|x|--|train|--out|$HOME": "rehearse tune e.yaml --out results -- train --out '$HOME'",
 	} {
-		if got := commandLine(withArgs(t.Context(), strings.Split(args, "|"))); got != want {
+		if got := commandLine(context.WithValue(t.Context(), argsKey{}, strings.Split(args, "|"))); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -50,7 +50,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 
-	cmd, err := root.ExecuteContextC(withArgs(ctx, args))
+	cmd, err := root.ExecuteContextC(context.WithValue(ctx, argsKey{}, args))
 	switch {
 	case err == nil:
 		return exitOK
@@ -78,8 +78,8 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(), newExplain(), newGenerate(), newSettings(),
-		newTrain(), newAutoscale(), newTune(), newKatib(), newBackend())
+	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(),
+		newExplain(), newGenerate(), newSettings(), newTrain(), newAutoscale(), newTune(), newKatib(), newBackend())
 	return root
 }
 

@@ -14,7 +14,8 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
-func comparisonPage(c *study.Comparison) *page.Page {
+// ComparisonPage is the page of `compare` and `merge`.
+func ComparisonPage(c *study.Comparison) *page.Page {
 	subject := "One scenario"
 	if len(c.Axes) > 0 {
 		subject = "Comparison by " + axisKeys(c.Axes)
@@ -29,7 +30,8 @@ func comparisonPage(c *study.Comparison) *page.Page {
 	return p
 }
 
-func demoPage(d *study.Demo) *page.Page {
+// DemoPage shows both of the demo's comparisons.
+func DemoPage(d *study.Demo) *page.Page {
 	policies, plans := d.Comparison, d.Experiments
 	p := &page.Page{Subject: "Demo", Finding: comparisonFinding(policies), Remarks: []string{study.DemoIntro}}
 	addLeaderFigures(p, policies)

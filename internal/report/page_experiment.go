@@ -13,8 +13,8 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-// experimentPage is for a real run. A simulated one is part of runPage.
-func experimentPage(r *experiment.Result) *page.Page {
+// ExperimentPage is for a real run. A simulated one is part of RunPage.
+func ExperimentPage(r *experiment.Result) *page.Page {
 	p := &page.Page{Subject: "Tuning run " + r.Name, Finding: experimentFinding(r)}
 	addExperiment(p, r)
 	return p

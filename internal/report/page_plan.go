@@ -7,7 +7,8 @@ import (
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-func answerPage(a *study.Answer) *page.Page {
+// AnswerPage shows the winner of a plan among the other candidates.
+func AnswerPage(a *study.Answer) *page.Page {
 	c, name := a.Winner(), winnerName(a)
 	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a)}
 	p.Remarks = []string{searchWords(a)}

@@ -9,8 +9,8 @@ import (
 	"github.com/rehearse/rehearse/internal/report/page"
 )
 
-// runPage needs the result's History.
-func runPage(r *result.Result) *page.Page {
+// RunPage needs the result's History.
+func RunPage(r *result.Result) *page.Page {
 	p := &page.Page{Subject: runTitle(r), Finding: runFinding(r)}
 	if a := r.Recorded; a != nil && a.Agrees {
 		p.Remarks = []string{recordedFinding(r)}

@@ -3,7 +3,6 @@ package study
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -95,28 +94,24 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 		return nil, err
 	}
 	part := &Part{Schema: result.Schema, Shard: shard, Total: len(c.Runs), Runs: []Run{}}
-	var pending []int
+	var pending []int // in part.Runs
 	for i := shard.Index; i < len(c.Runs); i += shard.Count {
-		found, err := saved.load(i, &c.Runs[i])
-		switch {
-		case err != nil:
+		if err := saved.load(i, &c.Runs[i]); err != nil {
 			return nil, err
-		case found:
-			part.Resumed++
-		default:
-			pending = append(pending, i)
 		}
-	}
-	err = parallel(ctx, len(pending), s.Progress, func(n int) error {
-		if err := s.play(ctx, &c.Runs[pending[n]]); err != nil {
-			return err
+		if c.Runs[i].Result == nil {
+			pending = append(pending, len(part.Runs))
 		}
-		return saved.save(ctx, pending[n], c.Runs[pending[n]])
-	})
-	for i := shard.Index; i < len(c.Runs); i += shard.Count {
 		part.Runs = append(part.Runs, c.Runs[i])
 	}
-	return part, err
+	part.Resumed = len(part.Runs) - len(pending)
+	return part, parallel(ctx, len(pending), s.Progress, func(n int) error {
+		run := &part.Runs[pending[n]]
+		if err := s.play(ctx, run); err != nil {
+			return err
+		}
+		return saved.save(ctx, shard.Index+pending[n]*shard.Count, *run)
+	})
 }
 
 // outline checks the sweep and returns its comparison with no results yet.
@@ -201,37 +196,6 @@ func (c *Comparison) sumUp() error {
 		c.Rows = append(c.Rows, &Row{label, runs[0].Settings, runs, means(figures), means(changes)})
 	}
 	return nil
-}
-
-func figuresOf(runs []Run) (figures []result.Figures, err error) {
-	figures = make([]result.Figures, len(runs))
-	for i, r := range runs {
-		figures[i], err = r.Result.Figures()
-		if err != nil {
-			return nil, err
-		}
-	}
-	return figures, nil
-}
-
-// means estimates each figure over the seeds that have it.
-func means(bySeed []result.Figures) map[string]Estimate {
-	values := map[string][]float64{}
-	for _, figures := range bySeed {
-		for key, value := range figures {
-			if !math.IsNaN(value) {
-				values[key] = append(values[key], value)
-			}
-		}
-	}
-	estimates := make(map[string]Estimate, len(values))
-	for key, found := range values {
-		if absent := len(bySeed) - len(found); absent > 0 && result.QuantityOf(key).ZeroIfAbsent {
-			found = append(found, make([]float64, absent)...)
-		}
-		estimates[key] = estimate(found)
-	}
-	return estimates
 }
 
 // Label names a choice for a table. The names of policies and the like speak for themselves.

@@ -105,7 +105,8 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 	}
 	p := &planner{Sweep: s, Question: q, known: map[string]bool{}}
 	present := &Candidate{Settings: Choice{}}
-	if err := p.run(ctx, present); err == nil {
+	err := p.run(ctx, present)
+	if err == nil {
 		p.present = present
 	} else if !input.IsBad(err) {
 		return nil, err

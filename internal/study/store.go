@@ -91,12 +91,14 @@ func readStore(out string) (*store, error) {
 	s := &store{dir: filepath.Join(out, storeDir)}
 	path := filepath.Join(s.dir, headerName)
 	data, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, input.Errorf("%v", err).Fix("give another folder")
-	case json.Unmarshal(data, &s.header) != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1:
+	}
+	err = json.Unmarshal(data, &s.header)
+	switch {
+	case err != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1:
 		return nil, input.Errorf("this is not a file that Rehearse wrote, or it is damaged").At(path, 0).
 			Fix("use another folder")
 	case s.Version != storeVersion:
@@ -144,23 +146,27 @@ func (h header) differences(other header) string {
 
 func (s *store) path(run int) string { return filepath.Join(s.dir, fmt.Sprintf("%06d.json", run)) }
 
-// load fills in a run if it was saved, and reports whether it was.
-func (s *store) load(i int, into *Run) (bool, error) {
+// load fills in a run that has no result yet, if it was saved.
+func (s *store) load(i int, into *Run) error {
+	if into.Result != nil {
+		return nil
+	}
 	data, err := os.ReadFile(s.path(i))
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return nil
 	} else if err != nil {
-		return false, err
+		return err
 	}
 	var saved savedRun
-	if json.Unmarshal(data, &saved) != nil || saved.Result == nil || saved.Fingerprint != s.Fingerprint ||
+	err = json.Unmarshal(data, &saved)
+	if err != nil || saved.Result == nil || saved.Fingerprint != s.Fingerprint ||
 		saved.Seed != into.Seed || !maps.Equal(saved.Settings, into.Settings) {
-		return false, input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).
+		return input.Errorf("this is not a run of this comparison, or it is damaged").At(s.path(i), 0).
 			Fix("move it away and run its shard again")
 	}
 	saved.Result.PolicyNotes = saved.PolicyNotes
 	*into = saved.Run
-	return true, nil
+	return nil
 }
 
 // save keeps a finished run, even if the command is being interrupted.
@@ -202,14 +208,12 @@ func gather(stores []*store) (*Comparison, error) {
 	}
 	var shards []int // of each run that is missing
 	for i := range c.Runs {
-		found := false
-		for k := 0; k < len(stores) && !found; k++ {
-			found, err = stores[k].load(i, &c.Runs[i])
-			if err != nil {
+		for _, s := range stores {
+			if err := s.load(i, &c.Runs[i]); err != nil {
 				return nil, err
 			}
 		}
-		if !found {
+		if c.Runs[i].Result == nil {
 			shards = append(shards, i%first.Shards)
 		}
 	}

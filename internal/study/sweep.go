@@ -98,17 +98,14 @@ func (s *Sweep) Scenario(c Choice, seed random.Seed) *scenario.Scenario {
 // parallel calls work for 0 to n-1 on all cores. Of several errors it returns
 // that of the lowest index, so the outcome does not depend on timing.
 func parallel(ctx context.Context, n int, progress func(done, total int), work func(i int) error) error {
-	var group errgroup.Group
+	group, running := errgroup.WithContext(ctx) // running ends at the first error
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var done atomic.Int64
-	var failed atomic.Bool
 	errs := make([]error, n)
-	for i := 0; i < n && !failed.Load() && ctx.Err() == nil; i++ {
+	for i := 0; i < n && running.Err() == nil; i++ {
 		group.Go(func() error {
 			errs[i] = work(i)
-			if errs[i] != nil {
-				failed.Store(true)
-			} else if progress != nil {
+			if errs[i] == nil && progress != nil {
 				progress(int(done.Add(1)), n)
 			}
 			return errs[i]

@@ -19,7 +19,7 @@ func RunFiles(r *result.Result, command string) []outdir.File { return runFiles(
 // ExperimentFiles returns what `tune --out` writes.
 func ExperimentFiles(t report.Tuning, command string) []outdir.File {
 	if t.Cluster == nil {
-		return withTrials(report.ExperimentFiles(t, command), t.Result)
+		return withTrials(report.Files(t, report.ExperimentPage(t.Result), command), t.Result)
 	}
 	whole := *t.Cluster
 	whole.Experiment = t.Result
@@ -28,7 +28,7 @@ func ExperimentFiles(t report.Tuning, command string) []outdir.File {
 
 func runFiles(document any, r *result.Result, command string) []outdir.File {
 	jobs, steps := report.JobRows(r.Detail), stepRows(&r.Detail.History.Series)
-	files := append(report.RunFiles(document, r, command),
+	files := append(report.Files(document, report.RunPage(r), command),
 		file("jobs.csv", CSV, jobs), file("jobs.parquet", writeParquet, jobs),
 		file("timeseries.csv", CSV, steps), file("timeseries.parquet", writeParquet, steps),
 		file("trace.json", writeTrace, r.Detail), file("run.log", writeLog, r))
