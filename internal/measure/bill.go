@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"github.com/rehearse/rehearse/internal/base/dense"
+
 	"fmt"
 	"slices"
 	"strings"
@@ -56,14 +58,9 @@ type account struct {
 	launched, alive, peak int
 }
 
-func newBill(c *cluster.Cluster) bill { return bill{groups: make([]account, len(c.Groups))} }
-
 func (b *bill) observe(v engine.View, ev engine.Event) {
 	n, a := ev.Node, &b.groups[ev.Node.Group.ID]
-	for int(n.ID) >= len(b.meters) {
-		b.meters, b.lives = append(b.meters, meter{}), append(b.lives, result.NodeLife{})
-	}
-	life := &b.lives[n.ID]
+	life := dense.At(&b.lives, n.ID)
 	if life.Type == nil {
 		*life = result.NodeLife{Type: n.Group.NodeType, Launched: v.Now(), Joined: model.Never, Left: model.Never}
 		a.alive++
@@ -83,7 +80,7 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 
 // update notes what a node is doing from now on.
 func (b *bill) update(n *cluster.Node, now model.Time) {
-	m, doing := &b.meters[n.ID], activityOf(n)
+	m, doing := dense.At(&b.meters, n.ID), activityOf(n)
 	if doing != m.doing {
 		b.groups[n.Group.ID].seconds[m.doing] += (now - m.since).Seconds()
 		*m = meter{since: now, doing: doing, used: m.used || doing >= working}

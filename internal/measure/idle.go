@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"github.com/rehearse/rehearse/internal/base/dense"
+
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
@@ -65,9 +67,6 @@ func newFragments(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) fragm
 }
 
 func (f *fragments) update(n *cluster.Node) {
-	for int(n.ID) >= len(f.nodes) {
-		f.nodes = append(f.nodes, nodeFragments{})
-	}
 	var now nodeFragments
 	if n.GPU > 0 && n.Present() {
 		now.waste = f.waste.Of(n)
@@ -78,7 +77,7 @@ func (f *fragments) update(n *cluster.Node) {
 			now.stranded = n.Whole
 		}
 	}
-	was := &f.nodes[n.ID]
+	was := dense.At(&f.nodes, n.ID)
 	f.sum.waste += now.waste - was.waste
 	f.sum.busyFree += now.busyFree - was.busyFree
 	f.sum.stranded += now.stranded - was.stranded

@@ -3,6 +3,8 @@
 package measure
 
 import (
+	"github.com/rehearse/rehearse/internal/base/dense"
+
 	"cmp"
 	"slices"
 
@@ -56,7 +58,7 @@ func NewRecorder(o Options) *Recorder {
 		oracle:    o.Oracle,
 		records:   make([]result.Record, o.Oracle.Jobs()),
 		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
-		bill:      newBill(o.Cluster),
+		bill:      bill{groups: make([]account, len(o.Cluster.Groups))},
 		drops:     []result.Drop{},
 		dropIndex: map[result.Drop]int{},
 		active:    -model.Never,
@@ -102,9 +104,6 @@ var finalStates = [...]result.State{
 }
 
 func (r *Recorder) record(v engine.View, j *engine.Job) {
-	for int(j.Index()) >= len(r.records) {
-		r.records = append(r.records, result.Record{})
-	}
 	end, group := model.Never, int32(0)
 	if len(j.Slots()) > 0 {
 		group = int32(v.Inventory().Nodes[j.Slots()[0].Node].Group.ID)
@@ -112,7 +111,7 @@ func (r *Recorder) record(v engine.View, j *engine.Job) {
 	if j.State() == engine.Completed {
 		end = v.Now()
 	}
-	r.records[j.Index()] = result.Record{
+	*dense.At(&r.records, j.Index()) = result.Record{
 		Start: j.FirstStart(), End: end, Wait: j.Waited(v.Now()), Preemptions: j.Preemptions(), Moves: j.Moves(),
 		State: finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
 	}

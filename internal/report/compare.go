@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -48,6 +49,18 @@ var columns = []column{
 	{key: "cost_usd", title: "cost", format: Money, optional: true},
 }
 
+var experimentColumns = []column{
+	{key: bestKey, title: "best", format: func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) }},
+	{key: reachedKey, title: "reached goal", format: wholePercent, optional: true, points: true},
+	{key: "experiment.trials.total", title: "trials", format: Number},
+	{key: "experiment.makespan_s", title: "time", format: Duration},
+	{key: "experiment.gpu_hours.total", title: "GPU-hours", format: Number, optional: true},
+	{key: "experiment.cost_usd", title: "cost", format: Money, optional: true},
+	{key: "preemptions", title: "preemptions", format: Number, optional: true},
+}
+
+func wholePercent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
 func columnsOf(c *study.Comparison) []column {
 	all := columns
 	if c.Runs[0].Result.Experiment != nil {
@@ -62,7 +75,7 @@ func columnsOf(c *study.Comparison) []column {
 func Comparison(w io.Writer, c *study.Comparison) {
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
 	writeAll(w, comparisonTables(c)...)
-	writeAll(w, caveats(comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))...)
+	writeAll(w, comparisonCaveats(c, comparisonNotes(c))...)
 }
 
 func comparisonTables(c *study.Comparison) []Table {
@@ -124,26 +137,22 @@ func (col column) change(e study.Estimate, base float64) string {
 	return s
 }
 
-func comparisonDrops(c *study.Comparison) []string {
-	var items []string
+// comparisonCaveats lists what any row dropped or skipped, since rows may read different files.
+func comparisonCaveats(c *study.Comparison, notes []string) []list {
+	var drops []string
+	var skips []model.Skip
 	for _, row := range c.Rows {
-		if drops := droppedJobs(row.Runs[0].Result); len(drops) > 0 {
-			items = append(items, row.Label+": "+drops[0])
+		res := row.Runs[0].Result
+		if dropped := droppedJobs(res); len(dropped) > 0 {
+			drops = append(drops, row.Label+": "+dropped[0])
 		}
-	}
-	return items
-}
-
-// comparisonSkips lists what any row skipped, since rows may read different files.
-func comparisonSkips(c *study.Comparison) (skips []model.Skip) {
-	for _, row := range c.Rows {
-		for _, s := range row.Runs[0].Result.Skipped {
+		for _, s := range res.Skipped {
 			if !slices.Contains(skips, s) {
 				skips = append(skips, s)
 			}
 		}
 	}
-	return skips
+	return caveats(drops, skips, notes)
 }
 
 // comparisonNotes lists each row's notes once, and names the rows of a note that

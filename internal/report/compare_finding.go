@@ -3,16 +3,22 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-// The figures by which runs are ranked.
+// The figures by which runs and experiments are ranked.
 const (
-	jctKey       = "jct_s.mean"
-	completedKey = "jobs.completed"
+	jctKey        = "jct_s.mean"
+	completedKey  = "jobs.completed"
+	bestKey       = "experiment.best.value"
+	reachedKey    = "experiment.goal_reached"
+	timeToGoalKey = "experiment.time_to_goal_s"
+	costToGoalKey = "experiment.cost_to_goal_usd"
 )
 
 // comparisonFinding says which row did best.
@@ -142,4 +148,56 @@ func lowest(rows []*study.Row, key string) *study.Row {
 // lowestWithEverySeed is lowest, of the rows that have the figure with every seed.
 func lowestWithEverySeed(rows []*study.Row, key string) *study.Row {
 	return lowest(where(rows, func(r *study.Row) bool { return r.Figures[key].Seeds == len(r.Runs) }), key)
+}
+
+// experimentsFinding ranks by time and cost only the rows that reached the goal
+// with every seed, since a mean over the lucky seeds flatters.
+func experimentsFinding(c *study.Comparison) string {
+	e := c.Runs[0].Result.Experiment
+	figure := func(row *study.Row, key string, format func(float64) string) string {
+		return format(row.Mean(key)) + doubt(row, c.Rows[0], row.Change[key]) + "."
+	}
+	models := map[string]bool{}
+	for _, run := range c.Runs {
+		other := run.Result.Experiment
+		if other == nil || other.Metric != e.Metric || other.Direction != e.Direction {
+			return "The rows have different objectives, so they are not ranked."
+		}
+		models[other.Model] = true
+	}
+	s := "On " + strings.Join(slices.Sorted(maps.Keys(models)), " and ") + " scores, "
+	if soonest := lowestWithEverySeed(c.Rows, timeToGoalKey); soonest != nil {
+		s += soonest.Label + " reached the goal soonest, in " + figure(soonest, timeToGoalKey, Duration)
+		if cheapest := lowestWithEverySeed(c.Rows, costToGoalKey); cheapest != nil {
+			s += " " + cheapest.Label + " reached it most cheaply, for " + figure(cheapest, costToGoalKey, Money)
+		}
+		if !allReachedGoal(c) {
+			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
+		}
+		return s
+	}
+	best := bestScoring(c)
+	if best == nil {
+		return "No row had a score with every seed."
+	}
+	s += best.Label + " found the best " + e.Metric + ", " + figure(best, bestKey, score)
+	if e.Goal != nil {
+		s += " No row reached the goal with every seed."
+	}
+	return s
+}
+
+func allReachedGoal(c *study.Comparison) bool {
+	return lowest(c.Rows, reachedKey).Mean(reachedKey) == 1
+}
+
+// bestScoring returns nil unless some row had a score with every seed.
+func bestScoring(c *study.Comparison) (best *study.Row) {
+	better := c.Runs[0].Result.Experiment.Direction.Better
+	for _, r := range c.Rows {
+		if r.Figures[bestKey].Seeds == len(c.Seeds) && (best == nil || better(r.Mean(bestKey), best.Mean(bestKey))) {
+			best = r
+		}
+	}
+	return best
 }

@@ -66,16 +66,6 @@ func experimentFinding(r *experiment.Result) string {
 	return s + "."
 }
 
-// ofExperiment makes a table of an experiment a table of a run.
-func ofExperiment(table func(*experiment.Result) Table) func(*result.Result) Table {
-	return func(r *result.Result) Table {
-		if r.Experiment == nil {
-			return Table{}
-		}
-		return table(r.Experiment)
-	}
-}
-
 func experimentTable(r *experiment.Result) Table {
 	t, n := Table{Names: 2}, r.Trials
 	t.Add("Trials", fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped",

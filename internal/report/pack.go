@@ -85,6 +85,6 @@ func PackingPage(k *study.Packing) *page.Page {
 			"Lower is better. Beyond 100% load, this is what the placement wastes.",
 			page.Chart{X: load, Y: shareOfGPUs, Series: lost}),
 		wide(tableBlock(packingTable(k))))
-	addCaveats(p, nil, k.Skipped, k.Notes)
+	addCaveats(p, caveats(nil, k.Skipped, k.Notes))
 	return p
 }

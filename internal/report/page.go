@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
-	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report/page"
 )
 
@@ -64,8 +63,8 @@ func listBlocks(lists []list, wide bool) (blocks []page.Block) {
 	return blocks
 }
 
-func addCaveats(p *page.Page, dropped []string, skipped []model.Skip, notes []string) {
-	p.Add("Assumptions and skipped input", "", listBlocks(caveats(dropped, skipped, notes), true)...)
+func addCaveats(p *page.Page, lists []list) {
+	p.Add("Assumptions and skipped input", "", listBlocks(lists, true)...)
 }
 
 var (

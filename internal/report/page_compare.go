@@ -26,7 +26,7 @@ func ComparisonPage(c *study.Comparison) *page.Page {
 	p := &page.Page{Subject: subject, Finding: comparisonFinding(c)}
 	addLeaderFigures(p, c)
 	addComparison(p, c, "Side by side", "")
-	addCaveats(p, comparisonDrops(c), comparisonSkips(c), comparisonNotes(c))
+	addCaveats(p, comparisonCaveats(c, comparisonNotes(c)))
 	return p
 }
 
@@ -37,7 +37,7 @@ func DemoPage(d *study.Demo) *page.Page {
 	addLeaderFigures(p, policies)
 	addComparison(p, policies, "Policies side by side", "")
 	addComparison(p, plans, "Tuning plans side by side", study.DemoExperimentIntro+" "+comparisonFinding(plans))
-	addCaveats(p, comparisonDrops(policies), nil, append(comparisonNotes(policies), comparisonNotes(plans)...))
+	addCaveats(p, comparisonCaveats(policies, append(comparisonNotes(policies), comparisonNotes(plans)...)))
 	return p
 }
 

@@ -78,22 +78,17 @@ func trialLabel(r *experiment.Result, t experiment.TrialRecord) string {
 
 // spending is something that an experiment uses up as it goes.
 type spending struct {
-	name  string
-	axis  page.Axis
-	sofar func(experiment.Improvement) float64
-	total func(*experiment.Result) float64
+	name string
+	axis page.Axis
+	of   func(experiment.Improvement) float64
 }
 
 var (
 	byTime = &spending{"time", page.Axis{Label: "Time since the experiment began", Unit: page.Seconds},
-		func(i experiment.Improvement) float64 { return i.Seconds },
-		func(r *experiment.Result) float64 { return r.Makespan }}
-	byCost = &spending{"cost", costSoFar,
-		func(i experiment.Improvement) float64 { return *i.Dollars },
-		func(r *experiment.Result) float64 { return *r.Cost }}
+		func(i experiment.Improvement) float64 { return i.Seconds }}
+	byCost     = &spending{"cost", costSoFar, func(i experiment.Improvement) float64 { return *i.Dollars }}
 	byGPUHours = &spending{"GPU-hours", page.Axis{Label: "GPU-hours so far", Unit: page.Number},
-		func(i experiment.Improvement) float64 { return i.GPUHours },
-		func(r *experiment.Result) float64 { return r.GPUHours.Total }}
+		func(i experiment.Improvement) float64 { return i.GPUHours }}
 )
 
 // spendingOf returns dollars if every result has them, or else GPU-hours, or else nil.
@@ -114,13 +109,14 @@ func spendingOf(results ...*experiment.Result) *spending {
 // line follows the best value to the end of the experiment.
 func (s *spending) line(name string, colour page.Colour, r *experiment.Result) page.Series {
 	line := newSeries(name, page.Steps, colour)
+	end := experiment.Improvement{Seconds: r.Makespan, GPUHours: r.GPUHours.Total, Dollars: r.Cost}
 	every, _ := stride(len(r.Progress), "")
 	for i, step := range r.Progress {
 		if i == len(r.Progress)-1 {
-			line.Add(s.sofar(step), step.Value)
-			line.Add(max(s.sofar(step), s.total(r)), step.Value)
-		} else if i%every == 0 && s.sofar(step) < s.sofar(r.Progress[i+1]) {
-			line.Add(s.sofar(step), step.Value)
+			line.Add(s.of(step), step.Value)
+			line.Add(max(s.of(step), s.of(end)), step.Value)
+		} else if i%every == 0 && s.of(step) < s.of(r.Progress[i+1]) {
+			line.Add(s.of(step), step.Value)
 		}
 	}
 	return line
@@ -159,8 +155,7 @@ func extent(series []page.Series, values func(page.Series) page.Values) (low, hi
 // familyTree joins each of the scored trials to its parent. It is empty if none
 // has one. Trials are placed by rank, since their scores soon crowd together.
 func familyTree(r *experiment.Result, trials []experiment.TrialRecord) page.Block {
-	trials = slices.Clone(trials)
-	slices.SortStableFunc(trials, func(a, b experiment.TrialRecord) int {
+	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b experiment.TrialRecord) int {
 		loss := r.Direction.Loss
 		return cmp.Or(cmp.Compare(a.Generation, b.Generation), cmp.Compare(loss(*a.Value), loss(*b.Value)))
 	})

@@ -52,14 +52,14 @@ func (t *tally) seconds() []float64 {
 func occupancyBlock(d *result.Detail) page.Block {
 	const maxRows = 200
 	h := d.History
+	if len(h.Nodes) == 0 {
+		return page.Block{}
+	}
 	nodes := make([]int, len(h.Nodes))
 	for i := range nodes {
 		nodes[i] = i
 	}
 	slices.SortStableFunc(nodes, func(a, b int) int { return cmp.Compare(h.Nodes[a].Group, h.Nodes[b].Group) })
-	if len(nodes) == 0 {
-		return page.Block{}
-	}
 	m := &page.Map{Step: h.Series.Step.Seconds(), End: h.Series.Length().Seconds()}
 	perRow := (len(nodes) + maxRows - 1) / maxRows
 	heldBy := make([]*tally, len(nodes)) // by node

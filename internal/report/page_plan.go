@@ -29,7 +29,7 @@ func AnswerPage(a *study.Answer) *page.Page {
 	blocks := slices.Concat([]page.Block{{Code: a.Command, Wide: true}},
 		runCauses(c.Result), tableBlocks(c.Result, timeSection), []page.Block{wide(tableBlock(billTable(c.Result)))})
 	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", blocks...)
-	addCaveats(p, droppedJobs(c.Result), c.Result.Skipped, answerNotes(a))
+	addCaveats(p, caveats(droppedJobs(c.Result), c.Result.Skipped, answerNotes(a)))
 	return p
 }
 

@@ -31,7 +31,7 @@ func RunPage(r *result.Result) *page.Page {
 	addRecorded(p, r)
 	p.Add(groupsSection, "", tableBlocks(r, groupsSection)...)
 	p.Add(nodesSection, "", append(tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false)...)...)
-	addCaveats(p, droppedJobs(r), r.Skipped, r.Notes)
+	addCaveats(p, caveats(droppedJobs(r), r.Skipped, r.Notes))
 	return p
 }
 

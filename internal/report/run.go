@@ -23,8 +23,6 @@ var runTables = []struct {
 	title   string // on the page, if the table has none
 	wide    bool
 }{
-	{of: ofExperiment(experimentTable), section: charted},
-	{of: ofExperiment(progressTable), section: charted},
 	{of: timesTable, section: timeSection, title: "Per job"},
 	{of: clusterTable, section: timeSection, title: "The whole run"},
 	{of: billTable, section: nodesSection, wide: true},
@@ -46,6 +44,9 @@ func Run(w io.Writer, r *result.Result) {
 	fmt.Fprintln(w, Plain(runFinding(r)))
 	if r.Recorded != nil {
 		fmt.Fprintln(w, Plain(recordedFinding(r)))
+	}
+	if r.Experiment != nil {
+		writeAll(w, experimentTable(r.Experiment), progressTable(r.Experiment))
 	}
 	for _, table := range runTables {
 		table.of(r).Write(w)

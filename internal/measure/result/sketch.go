@@ -1,6 +1,10 @@
 package result
 
 import (
+	"bytes"
+
+	"github.com/rehearse/rehearse/internal/base/dense"
+
 	"iter"
 	"math"
 	"strconv"
@@ -30,13 +34,10 @@ type Curve []float64
 // MarshalText implements encoding.TextMarshaler.
 func (c Curve) MarshalText() ([]byte, error) {
 	var b []byte
-	for i, x := range c {
-		if i > 0 {
-			b = append(b, ' ')
-		}
-		b = strconv.AppendFloat(b, x, 'f', -1, 64)
+	for _, x := range c {
+		b = append(strconv.AppendFloat(b, x, 'f', -1, 64), ' ')
 	}
-	return b, nil
+	return bytes.TrimSpace(b), nil
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
@@ -95,10 +96,7 @@ func (s *Spread) Add(span model.Time) {
 	if span > model.Second {
 		bin = int((math.Float64bits(span.Seconds())-1)>>binShift) - firstBin + 1
 	}
-	for bin >= len(s.bins) {
-		s.bins = append(s.bins, 0)
-	}
-	s.bins[bin]++
+	*dense.At(&s.bins, bin)++
 	s.total++
 }
 

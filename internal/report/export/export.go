@@ -33,7 +33,7 @@ func runFiles(document any, r *result.Result, command string) []outdir.File {
 		file("timeseries.csv", CSV, steps), file("timeseries.parquet", writeParquet, steps),
 		file("trace.json", writeTrace, r.Detail), file("run.log", writeLog, r))
 	if r.Detail.ScalingLog != nil {
-		files = append(files, file("autoscaler.csv", CSV, scalingRows(r.Detail)))
+		files = append(files, file("autoscaler.csv", CSV, rowsOf(r.Detail.ScalingLog, scalingRow)))
 	}
 	return withTrials(files, r.Experiment)
 }
@@ -42,7 +42,7 @@ func withTrials(files []outdir.File, r *experiment.Result) []outdir.File {
 	if r == nil || r.History == nil {
 		return files
 	}
-	return append(files, file("trials.csv", CSV, trialRows(r)))
+	return append(files, file("trials.csv", CSV, rowsOf(r.History, trialRow)))
 }
 
 func file[T any](name string, write func(io.Writer, T) error, content T) outdir.File {

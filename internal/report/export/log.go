@@ -43,7 +43,8 @@ func writeLog(w io.Writer, r *result.Result) error {
 	for i, s := range h.Attempts {
 		add(s.From, starts+uint64(i))
 	}
-	for events.Order(); len(events) > 0; {
+	events.Order()
+	for len(events) > 0 {
 		ev := events.Pop()
 		at, i := model.Time(ev.Key), ev.Tie%submits
 		var err error

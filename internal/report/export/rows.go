@@ -55,16 +55,8 @@ type ScalingRow struct {
 	Limit  string  `parquet:"limit,dict"`
 }
 
-// scalingRows yields an autoscaler's steps in time order. d must have a ScalingLog.
-func scalingRows(d *result.Detail) iter.Seq[ScalingRow] {
-	return func(yield func(ScalingRow) bool) {
-		for ev := range d.ScalingLog {
-			at := ev.Time.Seconds()
-			if !yield(ScalingRow{at, ev.Action, ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit}) {
-				return
-			}
-		}
-	}
+func scalingRow(ev result.ScalingEvent) ScalingRow {
+	return ScalingRow{ev.Time.Seconds(), ev.Action, ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit}
 }
 
 // TrialRow is one line of trials.csv, which holds the whole family tree.
@@ -81,16 +73,15 @@ type TrialRow struct {
 	Parameters string   `parquet:"parameters"` // a JSON object
 }
 
-// trialRows yields every trial. r must have its History.
-func trialRows(r *experiment.Result) iter.Seq[TrialRow] {
-	return func(yield func(TrialRow) bool) {
-		for t := range r.History {
-			values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
-			row := TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State),
-				t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}
-			if !yield(row) {
-				return
-			}
-		}
+func trialRow(t experiment.TrialRecord) TrialRow {
+	values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
+	return TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State),
+		t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}
+}
+
+// rowsOf yields the row of each item.
+func rowsOf[Item, Row any](items iter.Seq[Item], row func(Item) Row) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		items(func(item Item) bool { return yield(row(item)) })
 	}
 }

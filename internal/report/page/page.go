@@ -8,14 +8,11 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html/template"
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/rehearse/rehearse/internal/report/page/uplot"
 )
 
 // Page is a whole report.
@@ -134,14 +131,17 @@ var (
 	style string
 	//go:embed page.js
 	script string
+	//go:embed uplot/uPlot.iife.min.js
+	library string
+	//go:embed uplot/uPlot.min.css
+	libraryStyle string
+	//go:embed uplot/LICENSE
+	licence string
 )
 
 // Write writes the page. Every piece of text goes through clean, and is then
 // escaped. The page's security policy lets only its own script run.
 func (p *Page) Write(w io.Writer, clean func(string) string) error {
-	library, err1 := uplot.Files.ReadFile("uPlot.iife.min.js")
-	libraryStyle, err2 := uplot.Files.ReadFile("uPlot.min.css")
-	licence, err3 := uplot.Files.ReadFile("LICENSE")
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text": clean, "scale": scale,
 		"data": func(c *Chart) (template.JS, error) {
@@ -149,7 +149,7 @@ func (p *Page) Write(w io.Writer, clean func(string) string) error {
 			return template.JS(data), err
 		},
 	}).Parse(layout)
-	if err := errors.Join(err1, err2, err3, err); err != nil {
+	if err != nil {
 		return err
 	}
 	code := fmt.Sprintf("/* uPlot\n%s*/\n%s\n%s", licence, library, script)
@@ -160,5 +160,5 @@ func (p *Page) Write(w io.Writer, clean func(string) string) error {
 		Style  template.CSS
 		Script template.JS
 		Hash   string
-	}{p, template.CSS(string(libraryStyle) + style), template.JS(code), base64.StdEncoding.EncodeToString(sum[:])})
+	}{p, template.CSS(libraryStyle + style), template.JS(code), base64.StdEncoding.EncodeToString(sum[:])})
 }

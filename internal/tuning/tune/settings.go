@@ -28,7 +28,7 @@ const (
 type settings struct {
 	Algorithm
 	known []string
-	err   *input.Error
+	err   error
 }
 
 func (s *settings) text(name string) (value string, given bool) {
@@ -89,8 +89,5 @@ func (s *settings) finish() error {
 			return input.Unknown(s.Name+" setting", name, s.known).In(name)
 		}
 	}
-	if s.err != nil {
-		return s.err
-	}
-	return nil
+	return s.err
 }
