@@ -199,7 +199,8 @@ func (b *Backend) Stop(index int) bool {
 		return false
 	}
 	// On the wall clock the trial may have ended already, unnoticed.
-	if r, now := b.records.at(at), b.now(); math.IsNaN(r.ended) && now <= r.end() {
+	r, now := b.records.at(at), b.now()
+	if math.IsNaN(r.ended) && now <= r.end() {
 		r.ended, r.failsAfter = max(now, r.started), unset
 		b.ends.Push(heap.FloatKey(r.ended), r.turn, at)
 	}

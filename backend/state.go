@@ -22,10 +22,6 @@ type State struct {
 func (b *Backend) State() State {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.state()
-}
-
-func (b *queue) state() State {
 	random, _ := b.random.MarshalBinary() // it never fails
 	return State{StateVersion, b.currentOptions(), random, b.trials()}
 }
@@ -37,7 +33,7 @@ func Restore(s State) (*Backend, error) {
 	if err := b.load(s); err != nil {
 		return nil, err
 	}
-	b.initial = b.state()
+	b.initial = b.State()
 	return b, nil
 }
 

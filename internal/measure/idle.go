@@ -73,7 +73,8 @@ func (f *fragments) update(n *cluster.Node) {
 		if !n.Idle() {
 			now.busyFree = n.GPU
 		}
-		if least := &f.smallest[n.Group.ID]; n.Open() && (n.CPU < least.CPU || n.Memory < least.Memory) {
+		least := &f.smallest[n.Group.ID]
+		if n.Open() && (n.CPU < least.CPU || n.Memory < least.Memory) {
 			now.stranded = n.Whole
 		}
 	}

@@ -91,7 +91,8 @@ func (t *Tracer) wait(v engine.View, seconds float64) {
 			Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
 	}
 	behindAnother := why.Ahead != (engine.Submission{}) && why.Ahead != t.job.Submission()
-	if p := t.last(); behindAnother && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
+	p := t.last()
+	if behindAnother && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
 		p.Ahead = append(p.Ahead, why.Ahead.ID())
 	}
 }

@@ -107,7 +107,8 @@ func (p *Packing) sumUp(bySeed []packRun) Packed {
 		}
 		e := estimate(values)
 		packed.Curve = append(packed.Curve, round(e.Mean))
-		if key := strconv.Itoa(load); slices.Contains(p.Marks(), load) {
+		if slices.Contains(p.Marks(), load) {
+			key := strconv.Itoa(load)
 			packed.AllocationAt[key], packed.MarginAt[key] = round(e.Mean), round(e.Margin)
 		}
 	}
@@ -130,7 +131,8 @@ func packOnce(ctx context.Context, setup *scenario.Setup, p *scenario.Packing, l
 			return nil, ctx.Err()
 		}
 		shape := c.Shape(j.Request, c.Pool(j.Owner.Queue))
-		if slots := p.Placer.Place(shape); slots != nil {
+		slots := p.Placer.Place(shape)
+		if slots != nil {
 			if err := p.Ledger.Commit(shape, slots); err != nil {
 				return nil, err
 			}

@@ -203,7 +203,8 @@ func (p *planner) judge(candidates ...*Candidate) {
 			c.shortfall += check.shortfall
 		}
 		// A run in which nothing ran has no waits at all, and meets no requirement.
-		if ran := c.figures["jobs.total"].Mean - jobsNotRun(c); c.NotRun > 0 && !allowed || ran == 0 {
+		ran := c.figures["jobs.total"].Mean - jobsNotRun(c)
+		if c.NotRun > 0 && !allowed || ran == 0 {
 			c.shortfall += 1e6 * (1 + c.NotRun)
 		}
 	}

@@ -86,10 +86,12 @@ func New(c Config) (*Search, error) {
 	}
 	s := &Search{Space: space, Direction: c.Direction, seed: c.Seed, best: None}
 	set := &settings{Algorithm: c.Algorithm}
-	if seed := set.integer(SettingSeed, -1, 0, math.MaxInt); seed >= 0 {
+	seed := set.integer(SettingSeed, -1, 0, math.MaxInt)
+	if seed >= 0 {
 		s.seed = random.Seed(seed)
 	}
-	if dir, given := set.text(SettingTrialDir); given && dir == "" {
+	dir, given := set.text(SettingTrialDir)
+	if given && dir == "" {
 		set.fail(SettingTrialDir, input.Errorf("it is empty").
 			Fix("give the directory in which a trial keeps its checkpoint"))
 	}

@@ -65,7 +65,8 @@ func (t *tpe) split() (good, bad []ID) {
 		n = int(math.Ceil(t.gamma * float64(len(finished))))
 	}
 	for _, id := range finished { // few are good, so this beats sorting them all
-		if loss := t.loss(id); t.trials[id].Scored() && (len(good) < n || loss < t.loss(good[n-1])) {
+		loss := t.loss(id)
+		if t.trials[id].Scored() && (len(good) < n || loss < t.loss(good[n-1])) {
 			at := sort.Search(len(good), func(i int) bool { return t.loss(good[i]) > loss })
 			good = slices.Insert(good, at, id)
 			good = good[:min(len(good), n)]
@@ -136,7 +137,8 @@ func (t *tpe) mixture(i int, ids []ID) mixture {
 func (m mixture) draw(rng *rand.Rand) float64 {
 	for {
 		k := pick(m.Weights, rng)
-		if u := m.Mus[k] + m.Sigmas[k]*rng.NormFloat64(); u >= 0 && u <= 1 {
+		u := m.Mus[k] + m.Sigmas[k]*rng.NormFloat64()
+		if u >= 0 && u <= 1 {
 			return u
 		}
 	}
