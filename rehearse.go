@@ -46,14 +46,14 @@ func Load(path string) (*Scenario, error) {
 // is reported when the scenario is run. Setting "policy" undoes WithOrder, and
 // "placement" WithPlacement.
 func (s *Scenario) Set(key, value string) *Scenario {
-	plugins := s.inner().Plugins()
+	custom := s.inner().Custom()
 	switch key {
 	case "policy":
-		plugins.Order = nil
+		custom.Policy = nil
 	case "placement":
-		plugins.Placement = nil
+		custom.Placement = nil
 	}
-	return &Scenario{s.inner().WithPlugins(plugins).With(model.Setting{Key: key, Value: value})}
+	return &Scenario{s.inner().WithCustom(custom).With(model.Setting{Key: key, Value: value})}
 }
 
 // WithOrder returns the scenario with a queue order in place of its policy. A
@@ -66,18 +66,18 @@ func (s *Scenario) WithSkippingOrder(o policy.Order) *Scenario {
 }
 
 func (s *Scenario) withOrder(o policy.Order, blocking schedule.Blocking) *Scenario {
-	plugins := s.inner().Plugins()
-	plugins.Order = &scenario.Order{Order: o, Blocking: blocking}
-	return &Scenario{s.inner().WithPlugins(plugins)}
+	custom := s.inner().Custom()
+	custom.Policy = customPolicy(o, blocking)
+	return &Scenario{s.inner().WithCustom(custom)}
 }
 
 // WithPlacement returns the scenario with a placement in place of the named one.
 // It is asked of every node for every bundle, so it is slower on a large cluster
 // than the built-in ones.
 func (s *Scenario) WithPlacement(p policy.Placement) *Scenario {
-	plugins := s.inner().Plugins()
-	plugins.Placement = p
-	return &Scenario{s.inner().WithPlugins(plugins)}
+	custom := s.inner().Custom()
+	custom.Placement = customPlacement(p)
+	return &Scenario{s.inner().WithCustom(custom)}
 }
 
 // Run simulates the scenario.
@@ -107,9 +107,11 @@ type Outcome struct {
 // combination, the last key changing fastest, and then of seed.
 func (s *Scenario) Compare(ctx context.Context, vary []Vary, seeds ...uint64) ([]Outcome, error) {
 	sweep := study.Sweep{Base: s.inner()}
+	custom := sweep.Base.Custom()
 	for _, v := range vary {
-		if p := sweep.Base.Plugins(); v.Key == "policy" && p.Order != nil || v.Key == "placement" && p.Placement != nil {
-			return nil, input.Errorf("%s cannot be varied while a rule of your own replaces it", v.Key).Fix("run that scenario apart")
+		if v.Key == "policy" && custom.Policy != nil || v.Key == "placement" && custom.Placement != nil {
+			return nil, input.Errorf("%s cannot be varied while a rule of your own replaces it", v.Key).
+				Fix("run that scenario apart")
 		}
 		sweep.Axes = append(sweep.Axes, study.Axis(v))
 	}

@@ -29,7 +29,7 @@ type Simulation struct {
 
 // Start readies a run without playing it. The scenario needs no workload.
 func (s *Scenario) Start() (*Simulation, error) {
-	setup, err := s.inner().Resolve()
+	setup, err := s.inner().Prepare(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (c *callbacks) Observe(_ engine.View, ev engine.Event) {
 		due = c.finish
 	}
 	for _, f := range due {
-		f(scenario.JobView(c.oracle, ev.Job))
+		f(jobView(c.oracle, ev.Job))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
-	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
@@ -57,10 +57,10 @@ func execute(t testing.TB, stdin string, args ...string) string {
 func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	jobs := execute(t, "", "generate", "--jobs", "50", "--load", "1.2")
-	policies := strings.Replace(strings.Join(scenario.Policies(), ","), ",recorded", "", 1)
+	policies := strings.Replace(strings.Join(catalog.All.Policies.Names(), ","), ",recorded", "", 1)
 	args := strings.Fields("compare --json --workload - --set nodes.a.count=4 --set nodes.a.gpu=8 " +
 		"--set nodes.a.cpu=96 --set workload.interarrival=20s")
-	args = append(args, "--policy", policies, "--placement", strings.Join(scenario.Placements(), ","))
+	args = append(args, "--policy", policies, "--placement", strings.Join(catalog.All.Placements.Names(), ","))
 	var outputs []string
 	for _, cores := range []int{1, 5} {
 		runtime.GOMAXPROCS(cores)

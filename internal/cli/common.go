@@ -9,6 +9,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
 	"github.com/rehearse/rehearse/internal/study/scenario"
@@ -24,9 +25,9 @@ type shortcut struct {
 var shortcuts = []shortcut{
 	{key: "cluster", usage: "the `FILE` that lists the nodes"},
 	{key: "workload", usage: "the `FILE` that lists the jobs, or - for stdin"},
-	{key: "policy", usage: "which job runs when", names: scenario.Policies},
-	{key: "placement", usage: "which node it gets", names: scenario.Placements},
-	{key: "autoscaler", usage: "which nodes are bought and released", names: scenario.Autoscalers},
+	{key: "policy", usage: "which job runs when", names: catalog.All.Policies.Names},
+	{key: "placement", usage: "which node it gets", names: catalog.All.Placements.Names},
+	{key: "autoscaler", usage: "which nodes are bought and released", names: catalog.All.Autoscalers.Names},
 	{key: "seed", usage: "the `NUMBER` that selects the random numbers (default 42)"},
 }
 
@@ -128,7 +129,7 @@ func (c *common) bindSeeds(cmd *cobra.Command) {
 
 func completeKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	var keys []string
-	for _, k := range scenario.Keys().Keys {
+	for _, k := range scenario.Defaults().Keys() {
 		keys = append(keys, cobra.CompletionWithDesc(k.ShortName()+"=", k.Doc))
 	}
 	return keys, cobra.ShellCompDirectiveNoSpace

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
@@ -43,7 +43,8 @@ func goldenCommands() map[string][]string {
 			" --set nodes.t4.weight=1 --set nodes.t4.idle_timeout=1m --set rescheduler.moves=2 --set run.until=idle" +
 			" --set autoscaler.interval=1s --set faults.retries=1 --policy %s"
 	)
-	policies, placements, autoscalers := scenario.Policies(), scenario.Placements(), scenario.Autoscalers()
+	policies, placements := catalog.All.Policies.Names(), catalog.All.Placements.Names()
+	autoscalers := catalog.All.Autoscalers.Names()
 	return map[string][]string{
 		"policies":         each(policies, "run mixed.yaml --policy %s"),
 		"policies-example": each(policies, "run $EXAMPLES/cluster/size.yaml --policy %s"),

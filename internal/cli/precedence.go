@@ -22,7 +22,7 @@ func noteReplaced(cmd *cobra.Command, earlier, later string) {
 
 // canonical returns the one name of a setting that has two.
 func canonical(key string) string {
-	if k := scenario.Keys().Find(key); k != nil {
+	if k := scenario.Defaults().Find(key); k != nil {
 		return k.Name
 	}
 	return key

@@ -84,11 +84,11 @@ func (n *names) addCommand(cmd *cobra.Command) {
 }
 
 func (n *names) addSettings() {
-	for _, k := range scenario.Keys().Keys {
+	for _, k := range scenario.Defaults().Keys() {
 		n.add("setting ", k.Name, k.ShortName())
-		n.add("setting "+k.ShortName()+"=", scenario.Choices(&k)...)
+		n.add("setting "+k.ShortName()+"=", k.Choices...)
 	}
-	for _, family := range scenario.KeyFamilies() {
+	for _, family := range scenario.Defaults().Families() {
 		for _, k := range family.Keys {
 			n.add("setting "+family.Prefix+".*.", k.Name)
 		}

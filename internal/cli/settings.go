@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 )
@@ -24,23 +23,10 @@ func newSettings() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if schema {
-				return report.JSON(cmd.OutOrStdout(), scenario.FileSchema())
+				return report.JSON(cmd.OutOrStdout(), scenario.Defaults().Schema())
 			}
 			word, listed := strings.ToLower(strings.Join(args, "")), 0
-			docs := map[string]string{}
-			list := func(name, doc string) { docs[name] = doc }
-			for _, k := range scenario.Keys().Keys {
-				list(k.ShortName(), scenario.Describe(&k))
-			}
-			for _, family := range scenario.KeyFamilies() {
-				for _, k := range family.Keys {
-					list(family.Prefix+"."+family.Name+"."+k.Name, scenario.Describe(&k))
-				}
-			}
-			list("tune.ALGORITHM.SETTING",
-				"one of the algorithm's or the early stopper's own settings, by its name in Katib")
-			list("nodes.NAME.FIELD",
-				"changes a node type, or all with * for NAME; FIELD is "+strings.Join(native.NodeFields, ", "))
+			docs := scenario.Defaults().Help()
 			names := slices.Sorted(maps.Keys(docs))
 			for _, name := range names {
 				if strings.Contains(strings.ToLower(name), word) {

@@ -121,7 +121,7 @@ func (s *Sweep) outline() (*Comparison, error) {
 	}
 	c, err := s.blank()
 	for i := 0; err == nil && i < len(c.Runs); i += len(s.Seeds) {
-		_, err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
+		err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
 	}
 	return c, err
 }

@@ -69,7 +69,7 @@ func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	choices := []Choice{c.Runs[0].Settings}
 	for _, a := range s.Axes {
 		for _, value := range a.Values[1:] {
-			if scenario.NamesFile(a.Key) {
+			if scenario.Defaults().Find(a.Key).NamesFile() {
 				choice := maps.Clone(choices[0])
 				choice[a.Key] = value
 				choices = append(choices, choice)

@@ -48,8 +48,8 @@ func (s *Sweep) prepare() error {
 			return input.Errorf("%s has no values to try", a.Key)
 		}
 	}
-	asked, err := s.Base.Peek()
-	if len(s.Seeds) == 0 {
+	asked, err := s.Base.Asked()
+	if err == nil && len(s.Seeds) == 0 {
 		s.Seeds = []random.Seed{asked.Seed}
 	}
 	return err

@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -17,54 +19,79 @@ import (
 	"github.com/rehearse/rehearse/internal/model/random"
 )
 
-// Options say how often faults happen and what they cost.
-type Options struct {
-	// The rates are per node and hour. Only spot nodes are reclaimed.
+// Settings is the faults.* keys.
+type Settings struct {
 	ReclaimRate, FailureRate float64
-	// Checkpoint is the work between a job's checkpoints. With 0 it has none and
-	// starts again.
-	Checkpoint model.Time
-	// Retries is how many lost nodes a job survives.
-	Retries int
-	// Repair is how long a node that no autoscaler replaces is out of use.
-	Repair model.Time
-	// Autoscaled says that an autoscaler replaces the nodes of types with a maximum.
-	Autoscaled bool
-	Seed       random.Seed
+	Checkpoint, Repair       model.Time
+	Retries                  int
 }
 
-// Source is an engine.Observer, which arms nodes as they join.
-type Source struct {
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k = k.Under("faults.")
+	k.Add("reclaim_rate", &s.ReclaimRate, "how often the cloud takes back a spot node, per node and hour").
+		Default("0").Min("0").Max("60")
+	k.Add("failure_rate", &s.FailureRate, "how often any node fails, per node and hour").Default("0").Min("0").Max("60")
+	k.Add("checkpoint", &s.Checkpoint,
+		"the work between a job's checkpoints; without it, a job that loses a node starts again").Above("0")
+	k.Add("retries", &s.Retries, "how many lost nodes a job survives").Default("100").Min("0").Max("10000")
+	k.Add("repair", &s.Repair, "how long a node that no autoscaler replaces is out of use").Default("1h").Max("365d")
+}
+
+// Part is the component.
+var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w *control.Wiring) error {
+	opts := config.Get[Settings](w.Values)
+	if opts.ReclaimRate > 0 && w.TypesWhere(func(t *model.NodeType) bool { return t.Spot }) == nil {
+		w.Notef("faults.reclaim_rate does nothing, as no node type is spot; set nodes.NAME.spot.")
+	}
+	w.OnResult(func(*result.Result) {
+		hadSpotNodes := func(g *cluster.Group) bool { return g.Spot && len(g.Nodes) > 0 }
+		if opts.ReclaimRate == 0 && slices.ContainsFunc(w.Cluster.Groups, hadSpotNodes) {
+			w.Notef("Spot nodes were never reclaimed; set faults.reclaim_rate to see what that would cost.")
+		}
+	})
+	if opts.ReclaimRate+opts.FailureRate == 0 {
+		w.Unread("unless faults.failure_rate or faults.reclaim_rate is set",
+			"faults.checkpoint", "faults.retries", "faults.repair")
+		return nil
+	}
+	if opts.Checkpoint == 0 {
+		w.Notef("A job that loses a node starts again from nothing; set faults.checkpoint if it saves its work.")
+	}
+	s := &source{
+		world: w.Engine.World(), opts: opts, seed: w.Seed,
+		streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{},
+	}
+	w.Engine.Watch(s)
+	w.OnResult(func(res *result.Result) { res.Faults = new(s.totals) })
+	return nil
+}}
+
+// source is an engine.Observer, which arms nodes as they join.
+type source struct {
 	world   engine.World
-	opts    Options
+	opts    *Settings
+	seed    random.Seed
 	streams map[*cluster.Group]*rand.Rand
 	losses  map[engine.Index]int
 	totals  result.Faults
 }
 
-// New returns the source of one run's faults.
-func New(w engine.World, opts Options) *Source {
-	return &Source{world: w, opts: opts, streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{}}
-}
-
 // Observe implements engine.Observer. A Ray head is spared: losing it ends the cluster.
-func (s *Source) Observe(_ engine.View, ev engine.Event) {
+func (s *source) Observe(_ engine.View, ev engine.Event) {
 	n := ev.Node
 	if ev.Kind != engine.NodeJoined || n.Group.Head && n == n.Group.Nodes[0] {
 		return
 	}
 	if s.streams[n.Group] == nil {
-		s.streams[n.Group] = s.opts.Seed.Stream("faults of " + n.Group.Name)
+		s.streams[n.Group] = s.seed.Stream("faults of " + n.Group.Name)
 	}
 	own := s.streams[n.Group]
 	s.arm(n, rand.New(rand.NewPCG(own.Uint64(), own.Uint64())), 0)
 }
 
-// Report adds the totals so far to a result.
-func (s *Source) Report(res *result.Result) { res.Faults = new(s.totals) }
-
 // arm sets a node's next fault, counting from after a pause.
-func (s *Source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
+func (s *source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
 	rate := s.opts.FailureRate
 	if n.Group.Spot {
 		rate += s.opts.ReclaimRate
@@ -79,7 +106,7 @@ func (s *Source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
 		case n.State == cluster.Gone:
 		case !s.world.Working(): // repairs and replacements must not keep a finished run alive
 			s.arm(n, rng, 0)
-		case s.opts.Autoscaled && n.Group.Max > 0:
+		case s.world.Autoscaled() && n.Group.Max > 0:
 			why := s.count(reclaimed)
 			s.world.Remove(n, why)
 			s.interruptAll(n, why)
@@ -93,7 +120,7 @@ func (s *Source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
 }
 
 // count adds a fault to the totals, and puts it into words.
-func (s *Source) count(reclaimed bool) string {
+func (s *source) count(reclaimed bool) string {
 	if reclaimed {
 		s.totals.Reclaims++
 		return "the spot node was reclaimed"
@@ -102,13 +129,13 @@ func (s *Source) count(reclaimed bool) string {
 	return "the node failed"
 }
 
-func (s *Source) interruptAll(n *cluster.Node, why string) {
+func (s *source) interruptAll(n *cluster.Node, why string) {
 	for _, j := range slices.Clone(s.world.JobsOn(n)) {
 		s.interrupt(j, why)
 	}
 }
 
-func (s *Source) interrupt(j *engine.Job, why string) {
+func (s *source) interrupt(j *engine.Job, why string) {
 	// A policy that stops or moves a job saves it first, so no more than the
 	// present attempt's work is at stake.
 	var lost model.Time

@@ -1,20 +1,40 @@
 package place
 
-import "github.com/rehearse/rehearse/internal/engine/cluster"
+import (
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
 
-// Allocated is kube-scheduler's NodeResourcesFit score: the weighted mean, in
-// whole percent, of how much of each resource a node would have left or, with
-// Most, would have in use. CPU and memory have a weight of 1.
-type Allocated struct {
-	Most      bool
-	GPUWeight int64
+// The two strategies of kube-scheduler's NodeResourcesFit.
+var (
+	LeastAllocated = byAllocation("least-allocated", false)
+	MostAllocated  = byAllocation("most-allocated", true)
+)
+
+func byAllocation(name string, most bool) *control.Placement {
+	rule := func(b *control.Builder) cluster.Rule {
+		return allocated{most, config.Get[allocated](b.Settings).gpuWeight}
+	}
+	return &control.Placement{Name: name, Settings: []config.Section{&allocated{}}, Rule: rule}
 }
 
-// Score implements cluster.Rule.
-func (a Allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+// allocated is the weighted mean, in whole percent, of how much of each resource a node
+// would have left or, with most, would have in use. CPU and memory have a weight of 1.
+type allocated struct {
+	most      bool
+	gpuWeight int
+}
+
+func (a *allocated) Declare(k config.Keys) {
+	k.Add("kubernetes.gpu_weight", &a.gpuWeight, "the weight of GPUs in that score, beside 1 each for CPU and memory").
+		Min("0").Max("100")
+}
+
+func (a allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	var sum, weights int64
 	count := func(left, size, weight int64) {
-		if a.Most {
+		if a.most {
 			left = size - left
 		}
 		if size > 0 {
@@ -29,7 +49,7 @@ func (a Allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.De
 		count(int64(n.Memory-need.Memory), int64(size.Memory), 1)
 	}
 	if need.GPU > 0 { // an extended resource counts only for pods that ask for it
-		count(int64(n.GPU-need.GPU), int64(size.GPU), a.GPUWeight)
+		count(int64(n.GPU-need.GPU), int64(size.GPU), int64(a.gpuWeight))
 	}
 	if weights == 0 { // the node states neither CPU nor memory
 		count(int64(n.GPU-need.GPU), int64(size.GPU), 1)

@@ -1,9 +1,14 @@
 package place
 
-import "github.com/rehearse/rehearse/internal/engine/cluster"
+import (
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
 
 // BestFit prefers the node with the least CPU and GPU left afterwards.
-func BestFit(c *cluster.Cluster) cluster.Rule { return bestFit{scaleOf(c)} }
+var BestFit = &control.Placement{Name: "best-fit", Rule: func(b *control.Builder) cluster.Rule {
+	return bestFit{scaleOf(b.Cluster)}
+}}
 
 type bestFit struct{ scale }
 

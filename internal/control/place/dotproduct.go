@@ -1,10 +1,15 @@
 package place
 
-import "github.com/rehearse/rehearse/internal/engine/cluster"
+import (
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
 
 // DotProduct prefers the node whose free CPU and GPU have the smallest product
 // with the request, as the FGD authors' baseline does.
-func DotProduct(c *cluster.Cluster) cluster.Rule { return dotProduct{scaleOf(c)} }
+var DotProduct = &control.Placement{Name: "dot-product", Alias: "dotprod", Rule: func(b *control.Builder) cluster.Rule {
+	return dotProduct{scaleOf(b.Cluster)}
+}}
 
 type dotProduct struct{ scale }
 

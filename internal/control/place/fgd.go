@@ -3,6 +3,7 @@ package place
 import (
 	"math"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
@@ -10,7 +11,7 @@ import (
 
 // FGD is fragmentation gradient descent: it prefers the node and GPU where the
 // bundle adds the least to demand.Waste.
-func FGD(waste *demand.Waste) cluster.Rule { return fgd{waste} }
+var FGD = &control.Placement{Name: "fgd", Rule: func(b *control.Builder) cluster.Rule { return fgd{b.Waste} }}
 
 type fgd struct{ waste *demand.Waste }
 

@@ -1,13 +1,16 @@
 package place
 
-import "github.com/rehearse/rehearse/internal/engine/cluster"
+import (
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
 
 // GPUClustering keeps bundles of one class together. All shares are one class,
 // and each whole number of GPUs is another.
-func GPUClustering(c *cluster.Cluster) cluster.Rule {
-	c.CountSizes()
-	return gpuClustering{scaleOf(c)}
-}
+var GPUClustering = &control.Placement{Name: "gpu-clustering", Rule: func(b *control.Builder) cluster.Rule {
+	b.Cluster.CountSizes()
+	return gpuClustering{scaleOf(b.Cluster)}
+}}
 
 type gpuClustering struct{ scale }
 

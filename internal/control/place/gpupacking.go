@@ -1,16 +1,18 @@
 package place
 
 import (
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // GPUPacking prefers a GPU that is already shared, then a node whose GPUs are
 // already in use, and last an untouched node, the smaller the better.
-type GPUPacking struct{}
+var GPUPacking = &control.Placement{Name: "gpu-packing", Rule: always(gpuPacking{})}
 
-// Score implements cluster.Rule.
-func (GPUPacking) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+type gpuPacking struct{}
+
+func (gpuPacking) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	device, gpus := n.Tightest(need.Share), int64(n.Group.GPUs)
 	switch {
 	case need.GPU == 0:

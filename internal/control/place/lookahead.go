@@ -3,6 +3,7 @@ package place
 import (
 	"math"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
@@ -30,19 +31,25 @@ const (
 // Lookahead prefers the node and GPU that lose the least worth to the bundle.
 // Worth starts from what FGD counts as usable, unrounded, and adds the terms
 // above. Like FGD it knows the typical workload and never the coming jobs.
-func Lookahead(c *cluster.Cluster, mix demand.Mix, waste *demand.Waste) cluster.Rule {
-	r := &lookahead{kinds: make([]outlook, len(c.Groups))}
+var Lookahead = &control.Placement{Name: "lookahead", Rule: newLookahead}
+
+func newLookahead(b *control.Builder) cluster.Rule {
+	c, mix := b.Cluster, b.Mix
+	r := &lookahead{groups: make([]outlook, len(c.Groups))}
 	largest := scaleOf(c).gpu / float64(model.One)
 	for _, g := range c.Groups {
-		t := waste.Table(g)
-		r.kinds[g.ID] = outlook{table: t, perUsable: 1 / float64(max(t.Bundles, 1)*int64(model.One)), together: togetherWeight / (largest * largest)}
-		r.kinds[g.ID].learn(g, mix)
+		t := b.Waste.Table(g)
+		r.groups[g.ID] = outlook{
+			table: t, perUsable: 1 / float64(max(t.Bundles, 1)*int64(model.One)),
+			together: togetherWeight / (largest * largest),
+		}
+		r.groups[g.ID].learn(g, mix)
 	}
 	r.setPrices(c, mix)
 	return r
 }
 
-type lookahead struct{ kinds []outlook }
+type lookahead struct{ groups []outlook }
 
 // outlook is what the typical workload means for one group of nodes.
 type outlook struct {
@@ -102,7 +109,7 @@ func (r *lookahead) setPrices(c *cluster.Cluster, mix demand.Mix) {
 	}
 	for _, class := range mix {
 		spread := func(weight float64, open func(*cluster.Group) bool) {
-			within := 0.0
+			share, within := weight*float64(class.Bundles)*class.Need.GPU.Float()/asked, 0.0
 			for _, g := range c.Groups {
 				if open(g) {
 					within += gpus(g)
@@ -110,7 +117,7 @@ func (r *lookahead) setPrices(c *cluster.Cluster, mix demand.Mix) {
 			}
 			for _, g := range c.Groups {
 				if open(g) && within > 0 {
-					r.kinds[g.ID].price += weight * float64(class.Bundles) * class.Need.GPU.Float() / asked * capacity / within
+					r.groups[g.ID].price += share * capacity / within
 				}
 			}
 		}
@@ -133,7 +140,7 @@ func (o *outlook) bulk(cpu, gpu model.Amount) float64 {
 
 func (r *lookahead) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const steps = 1e4 // to a GPU of worth; nearer scores tie, and the first node wins
-	o := &r.kinds[n.Group.ID]
+	o := &r.groups[n.Group.ID]
 	before, after := o.table.Row(n.CPU), o.table.Row(n.CPU-need.CPU)
 	usable := -before.Whole(n.Whole)
 	if before != after {
@@ -141,12 +148,15 @@ func (r *lookahead) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.D
 	}
 	change := o.bulk(n.CPU-need.CPU, n.GPU-need.GPU) - o.bulk(n.CPU, n.GPU)
 	if need.Share == 0 {
-		return int64(steps * (change + float64(float64(usable+after.Whole(n.Whole-need.Whole))*o.perUsable))), cluster.Fresh
+		usable += after.Whole(n.Whole - need.Whole)
+		return int64(steps * (change + float64(float64(usable)*o.perUsable))), cluster.Fresh
 	}
 	best, device := math.Inf(-1), cluster.Fresh
 	consider := func(d cluster.Device, gain int64, free model.Amount) {
 		dying := o.dead[(free-need.Share)/percent] - o.dead[free/percent]
-		if worth := float64(float64(usable+gain+after.Sliver(free-need.Share))*o.perUsable) - float64(deadWeight*dying); worth > best {
+		gain += usable + after.Sliver(free-need.Share)
+		worth := float64(float64(gain)*o.perUsable) - float64(deadWeight*dying)
+		if worth > best {
 			best, device = worth, d
 		}
 	}

@@ -3,12 +3,15 @@ package place
 import (
 	"math/rand/v2"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Random picks uniformly among the nodes that fit, and among the GPUs that do.
-func Random(c *cluster.Cluster, rng *rand.Rand) cluster.Chooser { return &random{c, rng} }
+var Random = &control.Placement{Name: "random", Placer: func(b *control.Builder) (*cluster.Placer, error) {
+	return cluster.NewPlacer(b.Cluster, &random{b.Cluster, b.Seed.Stream("placement")}), nil
+}}
 
 type random struct {
 	c   *cluster.Cluster

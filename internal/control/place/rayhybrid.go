@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 )
 
@@ -14,7 +15,11 @@ import (
 // as many as a fifth of the cluster. Load is the larger used fraction of CPU and
 // memory, and counts as 0 below a half. Work without GPUs keeps off nodes that
 // have them while it can.
-func RayHybrid(c *cluster.Cluster, rng *rand.Rand) cluster.Chooser { return newHybrid(c, rng) }
+var RayHybrid = &control.Placement{Name: "ray-hybrid", Placer: func(b *control.Builder) (*cluster.Placer, error) {
+	placer := cluster.NewPlacer(b.Cluster, newHybrid(b.Cluster, b.Seed.Stream("placement")))
+	placer.Gangs = cluster.NewPlacer(b.Cluster, cluster.NewIndex(b.Cluster, emptiest{}))
+	return placer, nil
+}}
 
 // standing orders the nodes that fit a need, lowest first: by whether their GPUs
 // would lie idle, then load, then id. It is 0 for a node that does not fit.
@@ -147,12 +152,11 @@ func (*hybrid) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 	return n.Tightest(need.Share)
 }
 
-// Emptiest is how Ray places the bundles of a group: on the node that keeps most
+// emptiest is how Ray places the bundles of a group: on the node that keeps most
 // of what it has free, summed over the resources asked for.
-type Emptiest struct{}
+type emptiest struct{}
 
-// Score implements cluster.Rule.
-func (Emptiest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+func (emptiest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	var score int64
 	add := func(free, asked int64) {
 		if asked > 0 {

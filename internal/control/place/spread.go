@@ -1,14 +1,18 @@
 package place
 
-import "github.com/rehearse/rehearse/internal/engine/cluster"
+import (
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
 
 // Spread prefers the node with the largest share of its own GPUs left
 // afterwards, and then of its CPU. A bundle without GPUs looks at CPU alone. A
 // share opens a fresh GPU while there is one.
-type Spread struct{}
+var Spread = &control.Placement{Name: "spread", Rule: always(spread{})}
 
-// Score implements cluster.Rule.
-func (Spread) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+type spread struct{}
+
+func (spread) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const steps = 1 << 20
 	size := n.Group.Resources
 	var score int64

@@ -1,16 +1,20 @@
 package place
 
 import (
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Tightest is best fit without rounding: the least GPU left on the node, then on
 // the device, then the least CPU. It is the DRR agent's teacher.
-type Tightest struct{}
+var Tightest = &control.Placement{Name: "tightest", Rule: always(TightestRule{})}
+
+// TightestRule is the rule of Tightest.
+type TightestRule struct{}
 
 // Score implements cluster.Rule.
-func (Tightest) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
+func (TightestRule) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const deviceBits, cpuBits = 14, 24
 	device := n.Tightest(need.Share)
 	var onDevice model.Amount

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -14,16 +16,24 @@ import (
 
 // Settings is the rescheduler.* keys.
 type Settings struct {
-	On       *bool      `key:"enabled" main:"true" doc:"move running jobs off lightly used nodes; on by default only under policy drr"`
-	Interval model.Time `key:"interval" default:"5m" min:"1s" max:"365d" doc:"time between its cycles"`
-	Moves    int        `key:"moves" default:"16" min:"1" doc:"the most jobs that one cycle moves"`
-	Pause    model.Time `key:"pause" default:"8s" max:"1d" doc:"how long a move stops the whole job"`
-	JobMoves int        `key:"moves_per_job" default:"3" min:"1" doc:"the most times that one job is moved"`
-	Rest     model.Time `key:"rest" default:"30m" doc:"the least time between two moves of one job"`
+	On                    *bool
+	Interval, Pause, Rest model.Time
+	Moves, JobMoves       int
 }
 
-// Rescheduler is an engine.Observer.
-type Rescheduler struct {
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k = k.Under("rescheduler.")
+	k.Add("enabled", &s.On, "move running jobs off lightly used nodes; on by default only under policy drr").Main()
+	k.Add("interval", &s.Interval, "time between its cycles").Default("5m").Min("1s").Max("365d")
+	k.Add("moves", &s.Moves, "the most jobs that one cycle moves").Default("16").Min("1")
+	k.Add("pause", &s.Pause, "how long a move stops the whole job").Default("8s").Max("1d")
+	k.Add("moves_per_job", &s.JobMoves, "the most times that one job is moved").Default("3").Min("1")
+	k.Add("rest", &s.Rest, "the least time between two moves of one job").Default("30m")
+}
+
+// rescheduler is an engine.Observer.
+type rescheduler struct {
 	Settings
 	pass     engine.Pass
 	tightest *cluster.Index
@@ -36,28 +46,38 @@ type moves struct {
 	last  model.Time
 }
 
-// New returns the component.
-func New(s Settings, p engine.Pass) *Rescheduler {
-	tightest := cluster.NewIndex(p.Cluster(), place.Tightest{})
-	return &Rescheduler{Settings: s, pass: p, tightest: tightest, moved: map[engine.Index]moves{}}
-}
+// Part is the component.
+var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w *control.Wiring) error {
+	s := config.Get[Settings](w.Values)
+	if on := cmp.Or(s.On, &w.Policy.Reschedules); !*on {
+		w.Unread("unless rescheduler is true", "rescheduler.")
+		return nil
+	}
+	w.Notef("The rescheduler moves running jobs off lightly used nodes every %v; a move pauses a job for %v.",
+		s.Interval, s.Pause)
+	w.Engine.Watch(&rescheduler{
+		Settings: *s, pass: w.Engine.World().Pass(),
+		tightest: cluster.NewIndex(w.Cluster, place.TightestRule{}), moved: map[engine.Index]moves{},
+	})
+	return nil
+}}
 
 // Observe sets the next cycle once there is something new for it to look at.
-func (r *Rescheduler) Observe(_ engine.View, ev engine.Event) {
+func (r *rescheduler) Observe(_ engine.View, ev engine.Event) {
 	if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
 		delete(r.moved, ev.Job.Index())
 	}
 	r.arm()
 }
 
-func (r *Rescheduler) arm() {
+func (r *rescheduler) arm() {
 	if !r.armed {
 		r.armed = true
 		r.pass.At(r.pass.NextRound(r.pass.Now()+1, r.Interval), engine.WhileJobsWait, r.cycle)
 	}
 }
 
-func (r *Rescheduler) cycle() {
+func (r *rescheduler) cycle() {
 	r.armed = false
 	var light []*cluster.Node
 	for _, n := range r.pass.Inventory().Nodes {
@@ -88,18 +108,18 @@ func isLight(n *cluster.Node) bool {
 }
 
 // pinned reports whether a job has used up its moves, or is a gang whose strategy a partial move could break.
-func (r *Rescheduler) pinned(j *engine.Job) bool {
+func (r *rescheduler) pinned(j *engine.Job) bool {
 	return r.moved[j.Index()].count >= r.JobMoves || j.Shape().Size > 1 && j.Shape().Request.Strategy != model.Pack
 }
 
-func (r *Rescheduler) resting(j *engine.Job) bool {
+func (r *rescheduler) resting(j *engine.Job) bool {
 	m := r.moved[j.Index()]
 	return m.count > 0 && r.pass.Now()-m.last < r.Rest
 }
 
 // empty moves every bundle off a node, largest first, if they all fit on fuller
 // nodes and fragmentation falls. It returns how many jobs it moved.
-func (r *Rescheduler) empty(from *cluster.Node, jobs []*engine.Job) int {
+func (r *rescheduler) empty(from *cluster.Node, jobs []*engine.Job) int {
 	type bundle struct {
 		change int
 		need   *cluster.Need

@@ -18,7 +18,7 @@ import (
 
 // Options are an autoscaler's settings. A node type may override the two spans.
 type Options struct {
-	Rules    Rules
+	Rules    *Rules
 	Interval model.Time // between rounds; positive
 	// MaxWorkers bounds the nodes of all autoscaled types together, the head
 	// aside. Negative means no limit.

@@ -21,9 +21,7 @@ type outcome struct {
 }
 
 // Rules is what sets one autoscaler apart from the others.
-type Rules = *strategy
-
-type strategy struct {
+type Rules struct {
 	// round decides on the Situation, and launches and removes nodes.
 	round func(*Controller, engine.Fleet) outcome
 	// whenCovered, if not nil, stands in for a round that has no new demand; see covered.
@@ -40,9 +38,8 @@ type strategy struct {
 	headInMinimum int        // added to the minimum of the head's type, to keep it a number of workers
 }
 
-// The autoscalers.
 var (
-	RayV1 Rules = &strategy{
+	rayV1Rules = &Rules{
 		round: (*Controller).roundV1,
 		lasting: func(p decide.Purpose, g *cluster.Group) bool {
 			return p == decide.ForMinimum && g.Alive <= g.Min
@@ -50,7 +47,7 @@ var (
 		groupsSeen:   maxGroups,
 		speedForZero: 1,
 	}
-	RayV2 Rules = &strategy{
+	rayV2Rules = &Rules{
 		round:       (*Controller).roundV2,
 		whenCovered: (*Controller).releaseV2,
 		lasting: func(p decide.Purpose, _ *cluster.Group) bool {
@@ -60,7 +57,7 @@ var (
 		timeoutByType: true,
 		grace:         1,
 	}
-	Cheapest Rules = &strategy{
+	cheapestRules = &Rules{
 		round:         (*Controller).roundCheapest,
 		lasting:       func(p decide.Purpose, _ *cluster.Group) bool { return p == decide.ForMinimum },
 		seesHardware:  true,

@@ -25,7 +25,7 @@ const maxGroups = 1000
 type view struct {
 	decide.Situation
 	cluster *cluster.Inventory
-	rules   Rules
+	rules   *Rules
 	head    *cluster.Node // nil if there is none
 
 	actual    []decide.Vector // by group: what a running node has

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
@@ -47,4 +50,24 @@ func (c RestartCost) String() string {
 		return c.OneGPU.String()
 	}
 	return fmt.Sprintf("%v for one GPU, %v within a node and %v across nodes", c.OneGPU, c.OneNode, c.ManyNodes)
+}
+
+// Preemption is the setting of the policies that are a Preemptive.
+type Preemption struct{ cost RestartCost }
+
+// Declare implements config.Section.
+func (p *Preemption) Declare(k config.Keys) {
+	k.Add("preemption.cost", &p.cost, "the work that a preemption adds: one time, "+
+		"or three for a job of one GPU, one node and several nodes").Default("7s/30s/60s")
+}
+
+// restartCost returns the cost of a preemption, and says what it was if any happen.
+func restartCost(b *control.PolicyBuilder) RestartCost {
+	cost := config.Get[Preemption](b.Settings).cost
+	b.OnResult(func(res result.Result) {
+		if res.Preemptions > 0 {
+			b.Notef("A preempted job keeps its progress and pays %v (preemption.cost).", cost)
+		}
+	})
+	return cost
 }

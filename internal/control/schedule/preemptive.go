@@ -6,6 +6,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -46,9 +47,9 @@ type Preemptive struct {
 	evicted   []*engine.Job
 }
 
-// NewPreemptive returns the policy, which must also be made an observer.
-func NewPreemptive(c engine.Clock, d DynamicPriority, placer Placer, cost RestartCost, round model.Time) *Preemptive {
-	return &Preemptive{clock: c, priority: d, placer: placer, cost: cost, interval: round}
+// NewPreemptive returns the scheduler of a policy that has Preemption among its settings.
+func NewPreemptive(b *control.PolicyBuilder, d DynamicPriority, round model.Time) *Preemptive {
+	return &Preemptive{clock: b.Clock, priority: d, placer: b.Placer, cost: restartCost(b), interval: round}
 }
 
 // Enqueue implements engine.Scheduler.

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -16,10 +19,43 @@ import (
 	"github.com/rehearse/rehearse/internal/model/random"
 )
 
+// Part sets the pace of jobs.
+var Part = &control.Part{Settings: []config.Section{&Settings{}}, Amend: amend, Build: build}
+
+func amend(in *assemble.Inputs) error {
+	s := config.Get[Settings](in.Values)
+	if s.Spread.High > 0 && s.Spread.Low < 1 {
+		return input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
+	}
+	return s.Models.apply(in.Nodes.Types)
+}
+
+func build(w *control.Wiring) error {
+	m := New(config.Get[Settings](w.Values).Spread, &w.Cluster.Inventory, w.Seed)
+	if !m.On() {
+		return nil
+	}
+	w.Engine.Stages.Speed = func(j *engine.Job) float64 { return m.Of(j, j.Shape(), j.Slots()) }
+	w.Notef("Run times depend on where jobs run; a job's duration is taken to be its time at speed 1.")
+	unlisted := w.TypesWhere(func(t *model.NodeType) bool { return t.Speed == 0 && t.Resources.GPU > 0 })
+	if !m.uniform && unlisted != nil {
+		w.Notef("No speed is given for %s, so jobs run there at speed 1.", strings.Join(unlisted, ", "))
+	}
+	return nil
+}
+
 // Settings is the speed.* keys. The zero value leaves every job at speed 1.
 type Settings struct {
-	Models Factors      `key:"models" doc:"how fast jobs run on each GPU model, as in a100=1,t4=0.3; short for nodes.NAME.speed"`
-	Spread random.Range `key:"spread" doc:"how many times slower a gang runs on more nodes than it needs: a number, or LOW-HIGH to draw one for each job"`
+	Models Factors
+	Spread random.Range
+}
+
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k = k.Under("speed.")
+	k.Add("models", &s.Models, "how fast jobs run on each GPU model, as in a100=1,t4=0.3; short for nodes.NAME.speed")
+	k.Add("spread", &s.Spread,
+		"how many times slower a gang runs on more nodes than it needs: a number, or LOW-HIGH to draw one for each job")
 }
 
 // Factor is the speed of one GPU model.
@@ -45,9 +81,9 @@ func (f *Factors) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Apply sets the Speed of each node type that has a listed model and no speed
+// apply sets the Speed of each node type that has a listed model and no speed
 // of its own.
-func (f Factors) Apply(types []model.NodeType) error {
+func (f Factors) apply(types []model.NodeType) error {
 	for _, factor := range f {
 		var models []string
 		for i := range types {
@@ -68,9 +104,6 @@ func (f Factors) Apply(types []model.NodeType) error {
 // Model is the speeds on one cluster: a gang goes at the pace of its slowest
 // node, and slower still if it is spread.
 type Model struct {
-	// Unlisted names the GPU node types that have no speed though others do.
-	Unlisted []string
-
 	nodes   *cluster.Inventory
 	uniform bool
 	spread  random.Range
@@ -79,21 +112,12 @@ type Model struct {
 }
 
 // New returns the model of a cluster.
-func New(spread random.Range, c *cluster.Inventory, seed random.Seed) (*Model, error) {
-	m := &Model{
-		nodes: c, spread: cmp.Or(spread, random.Range{Low: 1, High: 1}),
-		salt: seed.Stream("sensitivity").Uint64(), fewest: map[*cluster.Shape]int{},
+func New(spread random.Range, c *cluster.Inventory, seed random.Seed) *Model {
+	return &Model{
+		nodes: c, uniform: !slices.ContainsFunc(c.Groups, func(g *cluster.Group) bool { return g.Speed != 0 }),
+		spread: cmp.Or(spread, random.Range{Low: 1, High: 1}),
+		salt:   seed.Stream("sensitivity").Uint64(), fewest: map[*cluster.Shape]int{},
 	}
-	if m.spread.Low < 1 {
-		return nil, input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
-	}
-	m.uniform = !slices.ContainsFunc(c.Groups, func(g *cluster.Group) bool { return g.Speed != 0 })
-	for _, g := range c.Groups {
-		if !m.uniform && g.Speed == 0 && g.GPUs > 0 {
-			m.Unlisted = append(m.Unlisted, g.Name)
-		}
-	}
-	return m, nil
 }
 
 // On reports whether any job could run at a speed other than 1.
@@ -111,11 +135,6 @@ func (m *Model) Sensitivity(j *engine.Job) float64 {
 	var source rand.PCG
 	source.Seed(m.salt, uint64(j.Index()))
 	return m.spread.At(float64(source.Uint64()>>11) / (1 << 53))
-}
-
-// Speed is the engine.Stages.Speed of the model.
-func (m *Model) Speed(j *engine.Job) float64 {
-	return m.Of(j, j.Shape(), j.Slots())
 }
 
 // Of returns how fast a job would run on the slots. Bundles without GPUs do not

@@ -7,7 +7,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
@@ -15,42 +18,37 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-// Timing holds the trial.* settings that say how long things take. Package
-// settings explains the tags.
-type Timing struct {
-	Duration       model.Time `key:"duration" default:"10m" above:"0" max:"365d" doc:"how long a full trial trains, where the model has no times"`
-	Spread         float64    `key:"duration_spread" default:"0" min:"0" max:"3" doc:"the deviation of the logarithm of a trial's length; the mean is kept"`
-	SuggestDelay   model.Time `key:"suggest_delay" default:"0s" max:"365d" doc:"from a free slot until the next trial is submitted"`
-	CheckpointCopy model.Time `key:"checkpoint_copy" default:"0s" max:"365d" doc:"a further delay for a trial that starts from a parent's checkpoint"`
-	Startup        model.Time `key:"startup" default:"0s" max:"365d" doc:"how long a trial holds its resources before it trains"`
-	TimeLimit      model.Time `key:"time_limit" above:"0" max:"365d" doc:"the time limit that trials declare, which backfill plans by"`
-	FailureRate    float64    `key:"failure_rate" default:"0" min:"0" max:"1" doc:"the chance that a trial crashes, at a random point"`
-	Begin          model.Time `key:"begin" default:"0s" max:"3650d" doc:"how long after the workload's first submission the experiment begins"`
-}
+// Part is the component.
+var Part = &control.Part{Build: func(w *control.Wiring) error {
+	if w.Trials == nil {
+		return nil
+	}
+	run, err := experiment.New(w.Trials.Spec)
+	if err != nil {
+		return err
+	}
+	s := &source{
+		world: w.Engine.World(), plan: w.Trials, seed: w.Seed, run: run, bill: w.Cost,
+		open: map[tune.ID]*trial{}, byJob: map[engine.Index]*trial{},
+	}
+	w.Engine.Watch(s)
+	w.Engine.Stages.Begin = append(w.Engine.Stages.Begin, s.begin)
+	w.OnResult(func(res *result.Result) {
+		res.Experiment = s.result()
+		if s.refusal != "" {
+			w.Notef("A trial asks for %v, and can never run: %s.", s.plan.Request, s.refusal)
+		}
+	})
+	return nil
+}}
 
-// Plan is an experiment made ready for simulation. It is only read.
-type Plan struct {
-	Timing
-	Spec  *experiment.Spec
-	Model training.Model
-	// ModelName goes into the result.
-	ModelName string
-	Request   *model.Request
-	Owner     *model.Owner
-	Seed      random.Seed
-}
-
-// Job returns a trial as the engine sees it.
-func (p *Plan) Job(id string, work model.Time) model.Job {
-	return model.Job{ID: id, Duration: work, TimeLimit: p.TimeLimit, Request: p.Request, Owner: p.Owner}
-}
-
-// Source is one run of a Plan: an engine.Meter.
-type Source struct {
+// source is one run of an experiment: an engine.Meter.
+type source struct {
 	world engine.World
-	plan  *Plan
+	plan  *assemble.Trials
+	seed  random.Seed
 	run   *experiment.Run
-	bill  func() *float64
+	bill  func() *float64 // the cluster's cost so far, or nil if unknown
 
 	saved []training.Checkpoint // by trial
 	open  map[tune.ID]*trial
@@ -62,7 +60,7 @@ type Source struct {
 	over         bool
 	held         float64 // GPUs that trials hold now
 	gpuHours     float64
-	refusal      string
+	refusal      string // why no node could ever hold a trial
 }
 
 // trial is one that has been handed out and has not finished.
@@ -76,17 +74,7 @@ type trial struct {
 	job      *engine.Job // nil until it arrives
 }
 
-// New prepares a run. bill gives the cluster's cost so far, or nil if unknown.
-func New(w engine.World, plan *Plan, bill func() *float64) (*Source, error) {
-	run, err := experiment.New(plan.Spec)
-	return &Source{
-		world: w, plan: plan, run: run, bill: bill,
-		open: map[tune.ID]*trial{}, byJob: map[engine.Index]*trial{},
-	}, err
-}
-
-// Begin is for the first instant.
-func (s *Source) Begin() {
+func (s *source) begin() {
 	s.began = s.world.Now() + s.plan.Begin
 	s.world.At(s.began, engine.Always, func() {
 		s.billBefore = s.bill()
@@ -94,27 +82,26 @@ func (s *Source) Begin() {
 	})
 }
 
-// Result sums up the experiment. If no node could ever hold a trial, refusal says why.
-func (s *Source) Result() (result *experiment.Result, refusal string) {
+func (s *source) result() *experiment.Result {
 	if !s.over {
 		s.ended, s.cost = s.world.Now(), s.dollars()
 	}
-	result = s.run.Result(s.ended-s.began, s.cost)
-	result.Model = s.plan.ModelName
+	res := s.run.Result(s.ended-s.began, s.cost)
+	res.Model = s.plan.ModelName
 	if s.refusal != "" {
-		result.Ending = experiment.NoRoom
+		res.Ending = experiment.NoRoom
 	}
-	return result, s.refusal
+	return res
 }
 
-func (s *Source) dollars() *float64 {
+func (s *source) dollars() *float64 {
 	if now := s.bill(); now != nil && s.billBefore != nil {
 		return new(*now - *s.billBefore)
 	}
 	return nil
 }
 
-func (s *Source) fill() {
+func (s *source) fill() {
 	for s.run.Wants() {
 		p := s.run.Search.Ask()
 		t := s.newTrial(s.run.Add(p, s.world.Now()-s.began))
@@ -132,8 +119,8 @@ func (s *Source) fill() {
 
 // newTrial decides at once all that a trial will do. Its luck depends only on its
 // number, so runs that differ in anything else are compared on equal terms.
-func (s *Source) newTrial(id tune.ID) *trial {
-	search, rng := s.run.Search, s.plan.Seed.Numbered("trial", int(id))
+func (s *source) newTrial(id tune.ID) *trial {
+	search, rng := s.run.Search, s.seed.Numbered("trial", int(id))
 	p := search.Trial(id)
 	asked := training.Request{ID: id, Generation: p.Generation, Point: p.Point, Length: 1}
 	if i, full := search.Budget(); i >= 0 {
@@ -158,7 +145,7 @@ func (s *Source) newTrial(id tune.ID) *trial {
 	return t
 }
 
-func (s *Source) submit(t *trial) {
+func (s *source) submit(t *trial) {
 	if !s.over {
 		index := s.world.Submit(s.plan.Job(s.run.Name(t.id), t.work))
 		s.byJob[index] = t
@@ -166,7 +153,7 @@ func (s *Source) submit(t *trial) {
 }
 
 // due returns how much of a trial's work is done when it makes its next report.
-func (s *Source) due(t *trial) model.Time {
+func (s *source) due(t *trial) model.Time {
 	switch n := len(t.leg.Scores); {
 	case t.reported == n:
 		return model.Never
@@ -179,7 +166,7 @@ func (s *Source) due(t *trial) model.Time {
 
 // report passes on the reports that are due. Work that is done again after a
 // lost node reports nothing twice.
-func (s *Source) report(t *trial, done model.Time) (stop bool) {
+func (s *source) report(t *trial, done model.Time) (stop bool) {
 	for !stop && s.due(t) <= done {
 		stop = s.run.Report(t.id, t.leg.Scores[t.reported])
 		t.reported++
@@ -189,7 +176,7 @@ func (s *Source) report(t *trial, done model.Time) (stop bool) {
 
 // awaitReport sets a timer for a running trial's next report. The timer is void
 // if the job is stopped first, and is set again if it finds the job was paused.
-func (s *Source) awaitReport(t *trial) {
+func (s *source) awaitReport(t *trial) {
 	j, due := t.job, s.due(t)
 	if due >= t.work {
 		return // its end will do
@@ -210,12 +197,12 @@ func (s *Source) awaitReport(t *trial) {
 }
 
 // Elapse implements engine.Meter.
-func (s *Source) Elapse(_ engine.View, to model.Time) {
+func (s *source) Elapse(_ engine.View, to model.Time) {
 	s.gpuHours += s.held * (to - s.world.Now()).Hours()
 }
 
 // Observe implements engine.Observer.
-func (s *Source) Observe(_ engine.View, ev engine.Event) {
+func (s *source) Observe(_ engine.View, ev engine.Event) {
 	if ev.Job == nil || ev.Job.Request() != s.plan.Request {
 		return
 	}
@@ -256,7 +243,7 @@ func (s *Source) Observe(_ engine.View, ev engine.Event) {
 	}
 }
 
-func (s *Source) finish(t *trial, o tune.Outcome) {
+func (s *source) finish(t *trial, o tune.Outcome) {
 	s.record(t, o)
 	if s.run.Ending() != experiment.NotEnded {
 		s.end()
@@ -265,7 +252,7 @@ func (s *Source) finish(t *trial, o tune.Outcome) {
 	}
 }
 
-func (s *Source) record(t *trial, o tune.Outcome) {
+func (s *source) record(t *trial, o tune.Outcome) {
 	spent := experiment.Spent{Time: s.world.Now() - s.began, GPUHours: s.gpuHours}
 	if s.run.Improves(o) {
 		spent.Dollars = s.dollars() // it visits every node
@@ -278,7 +265,7 @@ func (s *Source) record(t *trial, o tune.Outcome) {
 	s.run.Finish(t.id, o, ran.Hours()*s.plan.Request.GPU().Float(), spent)
 }
 
-func (s *Source) end() {
+func (s *source) end() {
 	s.over = true
 	s.ended, s.cost = s.world.Now(), s.dollars()
 	for _, id := range slices.Sorted(maps.Keys(s.open)) {
@@ -291,7 +278,7 @@ func (s *Source) end() {
 }
 
 // cancel withdraws a job at this instant, from a timer as the engine requires.
-func (s *Source) cancel(t *trial) {
+func (s *source) cancel(t *trial) {
 	j, index := t.job, t.job.Index()
 	s.world.At(s.world.Now(), engine.Always, func() {
 		switch {

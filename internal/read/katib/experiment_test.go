@@ -48,16 +48,16 @@ const job = `    trialSpec:
 `
 
 func prepare(text string, pairs ...string) (*experiment.Spec, error) {
-	var o experiment.Overrides
+	var given []model.Setting
 	for _, s := range pairs {
 		key, value, _ := strings.Cut(s, "=")
-		if o.Claim(model.Setting{Key: key, Value: value}) {
-			continue
-		}
-		if err := config.NewTable[experiment.Overrides]().Set(&o, model.Setting{Key: strings.TrimPrefix(key, "tune."), Value: value}); err != nil {
-			return nil, err
-		}
+		given = append(given, model.Setting{Key: key, Value: value})
 	}
+	values, err := config.Parse([]config.Section{&experiment.Overrides{}}, nil, given)
+	if err != nil {
+		return nil, err
+	}
+	o := *config.Get[experiment.Overrides](values)
 	f, err := Parse("e.yaml", text)
 	if err != nil {
 		return nil, err
@@ -163,10 +163,10 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestEveryAlgorithmCanBeSet(t *testing.T) {
-	keys := config.NewTable[experiment.Overrides]()
+	keys := config.Defaults([]config.Section{&experiment.Overrides{}})
 	for key, names := range map[string][]string{"algorithm": tune.Algorithms(), "early_stopping": tune.Stoppers()} {
 		for _, name := range names {
-			if !slices.Contains(keys.Find(key).OneOf, name) {
+			if !slices.Contains(keys.Find("tune."+key).Choices, name) {
 				t.Errorf("tune.%s does not take %s", key, name)
 			}
 		}

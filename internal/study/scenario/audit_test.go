@@ -21,6 +21,7 @@ type auditor struct {
 	worked     map[engine.Index]float64 // seconds of progress
 	gpuSeconds float64
 	log        []string
+	gaveUp     bool
 }
 
 func newAuditor() *auditor {
@@ -40,6 +41,9 @@ func (a *auditor) Observe(e engine.View, ev engine.Event) {
 			a.waited[j.Index()] = new([model.NumCauses]model.Time)
 		}
 	case engine.Dropped:
+		if a.waiting[j.Index()] != nil && j.State() == engine.Unschedulable {
+			a.checkGivingUp(e)
+		}
 		delete(a.waiting, j.Index())
 	case engine.Started:
 		delete(a.waiting, j.Index())
@@ -51,6 +55,19 @@ func (a *auditor) Observe(e engine.View, ev engine.Event) {
 		}
 		a.log = append(a.log, line)
 	}
+}
+
+// checkGivingUp is for the first job that is given up at the end of a run. Something
+// must be in the way: a job that never ends, or one that has no room and may block others.
+func (a *auditor) checkGivingUp(e engine.View) {
+	blocked := a.gaveUp || len(e.Running()) > 0
+	for _, j := range a.waiting {
+		blocked = blocked || !e.Fits(j.Class().Shape())
+	}
+	if !blocked {
+		a.failf("at %v jobs were given up on an idle cluster that has room for each of them", e.Now())
+	}
+	a.gaveUp = true
 }
 
 func (a *auditor) checkGang(e engine.View, j *engine.Job) {
@@ -138,7 +155,7 @@ func (a *auditor) Elapse(e engine.View, to model.Time) {
 func near(a, b float64) bool { return math.Abs(a-b) <= 1e-3+1e-9*math.Abs(b) }
 
 // check compares a finished run's result with the auditor's books.
-func (a *auditor) check(res *result.Result) []string {
+func (a *auditor) check(res *result.Result) {
 	if f := res.Jobs; f.Completed+f.Running+f.Unschedulable+f.Rejected != f.Total {
 		a.failf("jobs are not all accounted for: %+v", f)
 	}
@@ -172,5 +189,4 @@ func (a *auditor) check(res *result.Result) []string {
 	if res.Jobs.Running == 0 && res.Jobs.Completed == res.Jobs.Total && !near(allocated*3600, a.gpuSeconds) {
 		a.failf("the allocation is %v GPU-seconds, but jobs held %v", allocated*3600, a.gpuSeconds)
 	}
-	return a.faults
 }

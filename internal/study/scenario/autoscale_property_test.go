@@ -10,6 +10,8 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control/scale"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -48,6 +50,7 @@ func drawFaults(t *rapid.T, s *Scenario) *Scenario {
 // checkLimits checks every launch against the maximums and the sold-out periods.
 func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 	setup, _ := s.Resolve()
+	maxWorkers := *config.Get[scale.Settings](setup.Values).MaxWorkers
 	lives, hours := res.Detail.Lives, 0.0
 	for _, life := range lives {
 		ofType, all := 0, 0
@@ -59,7 +62,7 @@ func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 				}
 			}
 		}
-		if ofType > life.Type.Max || all > *setup.Autoscaler.MaxWorkers {
+		if ofType > life.Type.Max || all > maxWorkers {
 			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Type.Name, all)
 		}
 		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Type.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
@@ -95,13 +98,13 @@ func TestAnAutoscalerServesAnAcceptedTask(t *testing.T) {
 	for _, name := range realAutoscalers {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s := drawScaled(t, name)
-			for i := range s.builtIn.Cluster.Types {
-				s.builtIn.Cluster.Types[i].SoldOut = nil
+			for i := range s.sources.BuiltIn.Cluster.Types {
+				s.sources.BuiltIn.Cluster.Types[i].SoldOut = nil
 			}
-			s.builtIn.Workload.Jobs = slices.DeleteFunc(s.builtIn.Workload.Jobs, func(j model.Job) bool {
+			s.sources.BuiltIn.Workload.Jobs = slices.DeleteFunc(s.sources.BuiltIn.Workload.Jobs, func(j model.Job) bool {
 				return j.Duration == model.Never || j.Extra != nil || j.Request.Size() > 1 || j.Request.Total
 			})
-			if len(s.builtIn.Workload.Jobs) == 0 {
+			if len(s.sources.BuiltIn.Workload.Jobs) == 0 {
 				t.Skip()
 			}
 			res, _ := audited(t, with(s, "autoscaler.max_workers", "100"))
@@ -127,8 +130,8 @@ func TestSleepingEqualsPlayingEveryRound(t *testing.T) {
 		}
 		var tick func()
 		tick = func() {
-			run.wiring.controller.Request(nil)
-			run.World().At(run.World().Now()+setup.Autoscaler.Interval, engine.Incidental, tick)
+			run.wiring.Request(nil)
+			run.World().At(run.World().Now()+30*model.Second, engine.Incidental, tick)
 		}
 		if everyRound {
 			run.World().At(run.World().Now(), engine.Incidental, tick)

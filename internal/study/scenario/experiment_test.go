@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/testkit"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/local"
@@ -80,7 +81,7 @@ func TestTrialsAreOrdinaryJobs(t *testing.T) {
 
 func TestEveryPolicyRunsTrials(t *testing.T) {
 	jobs := textFile(t, t.TempDir(), "jobs.csv", "submit,duration,gpus\n0,5000,4\n")
-	for _, policy := range slices.DeleteFunc(Policies(), func(name string) bool { return name == "recorded" }) {
+	for _, policy := range slices.DeleteFunc(catalog.All.Policies.Names(), func(name string) bool { return name == "recorded" }) {
 		s := tuning("policy", policy, "nodes.n.count", "1", "nodes.n.gpu", "4", "tune.early_stopping", "asha", "trial.priority", "9", "trial.begin", "1m")
 		alone, behind := simulate(t, s).Experiment, simulate(t, s, "workload", jobs).Experiment
 		if alone.Ending != experiment.AllTrialsRun || behind.Ending != experiment.AllTrialsRun || policy == "kubernetes" && behind.Makespan > 4000 {

@@ -12,21 +12,17 @@ import (
 )
 
 // Explain plays the scenario with one job traced.
-func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*result.Story, error) {
-	setup, err := s.Resolve()
+func (s Scenario) Explain(ctx context.Context, id string, o Options) (*result.Story, error) {
+	setup, err := s.Prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
 	listed := slices.ContainsFunc(setup.Jobs, func(j model.Job) bool { return j.ID == id })
-	if !listed && len(setup.Jobs) > 0 && setup.Experiment == "" {
+	if !listed && len(setup.Jobs) > 0 && setup.Trials == nil {
 		return nil, setup.noSuchJob(id)
 	}
 	tracer := measure.NewTracer(id)
 	o.Observers = append(o.Observers, tracer)
-	setup, err = setup.withTypicalTiming(ctx)
-	if err != nil {
-		return nil, err
-	}
 	res, err := setup.play(ctx, o)
 	if err != nil {
 		return nil, err
@@ -37,7 +33,8 @@ func (s *Scenario) Explain(ctx context.Context, id string, o Options) (*result.S
 	}
 	story.Policy, story.Dated, story.Notes = res.Policy, setup.Dated, res.Notes
 	if namesakes > 0 {
-		story.Notes = append(story.Notes, fmt.Sprintf("%d more jobs have this id; this is the first to arrive.", namesakes))
+		note := fmt.Sprintf("%d more jobs have this id; this is the first to arrive.", namesakes)
+		story.Notes = append(story.Notes, note)
 	}
 	return story, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/read"
 	"github.com/rehearse/rehearse/internal/read/native"
 	"github.com/rehearse/rehearse/internal/testkit"
@@ -27,8 +28,8 @@ jobs:
 		f.Fatal(err)
 	}
 	keys := []string{"slurm.partition.p.max_time", "slurm.account.a.shares", "tune.pbt.n_population"}
-	for _, k := range Keys().Keys {
-		if !NamesFile(k.Name) {
+	for _, k := range Defaults().Keys() {
+		if !k.NamesFile() {
 			keys = append(keys, k.Name)
 		}
 	}
@@ -39,9 +40,10 @@ jobs:
 	for i := range keys {
 		f.Add(uint8(i), uint16(i), values[i%len(values)], uint16(i), values[i%len(values)])
 	}
+	policies := catalog.All.Policies
 	f.Fuzz(func(t *testing.T, policy uint8, key uint16, value string, otherKey uint16, otherValue string) {
 		pairs := []string{
-			"slurm.timings", "1", "policy", Policies()[int(policy)%len(Policies())],
+			"slurm.timings", "1", "policy", policies[int(policy)%len(policies)].Name,
 			keys[int(key)%len(keys)], value, keys[int(otherKey)%len(keys)], otherValue,
 		}
 		t.Logf("%q", pairs)
@@ -61,7 +63,7 @@ func FuzzScenarioFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := New(strings.NewReader(text)).WithFile("-")
 		if err == nil {
-			_, err = s.Check()
+			err = s.Check()
 		}
 		if err != nil && !input.IsBad(err) {
 			t.Fatal(err)

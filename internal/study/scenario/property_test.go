@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -111,7 +115,16 @@ func with(s *Scenario, pairs ...string) *Scenario {
 }
 
 // audited plays a scenario to its end and fails on any broken invariant.
-func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
+func audited(t *rapid.T, s *Scenario, changes ...func(*Run)) (*result.Result, *auditor) {
+	res, a := watched(t, s, changes...)
+	if len(a.faults) > 0 {
+		t.Fatalf("%d faults, the first: %s", len(a.faults), a.faults[0])
+	}
+	return res, a
+}
+
+// watched plays a scenario to its end under an auditor. The changes are made before the first step.
+func watched(t rapid.TB, s *Scenario, changes ...func(*Run)) (*result.Result, *auditor) {
 	setup, err := s.Resolve()
 	if err != nil {
 		t.Fatal(err)
@@ -122,6 +135,9 @@ func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
 		t.Fatal(err)
 	}
 	a.cluster = run.World().Cluster()
+	for _, change := range changes {
+		change(run)
+	}
 	for steps := 0; run.Step(); steps++ {
 		if steps > 200_000 {
 			t.Fatalf("the run has not ended by %v", run.World().Now())
@@ -131,32 +147,98 @@ func audited(t *rapid.T, s *Scenario) (*result.Result, *auditor) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if faults := a.check(res); len(faults) > 0 {
-		t.Fatalf("%d faults, the first: %s", len(faults), faults[0])
-	}
+	a.check(res)
 	return res, a
 }
 
 // simulatedPolicies leaves out the policy that random jobs cannot feed.
 func simulatedPolicies() []string {
-	return slices.DeleteFunc(Policies(), func(name string) bool { return name == "recorded" })
+	return slices.DeleteFunc(catalog.All.Policies.Names(), func(name string) bool { return name == "recorded" })
 }
 
 func TestEveryPolicyKeepsTheBooks(t *testing.T) {
 	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			placement := oneOf(t, "placement", append([]string{""}, Placements()...)...)
+			placement := oneOf(t, "placement", append([]string{""}, catalog.All.Placements.Names()...)...)
 			audited(t, with(drawScenario(t), "policy", name, "placement", placement, "tiresias.threshold", "10m"))
 		}))
 	}
 }
 
-func TestIndexChoosesAsAPlainScanDoes(t *testing.T) {
-	for _, name := range Placements() {
+// neverStarts is the scheduler that no property of safety could fault.
+type neverStarts struct{}
+
+func (neverStarts) Enqueue(engine.View, *engine.Job) {}
+func (neverStarts) Schedule(p engine.Pass)           { p.RefuseAll(engine.Reason{Cause: model.Behind}) }
+
+func TestTheAuditorFaultsASchedulerThatStartsNothing(t *testing.T) {
+	build := func(*control.PolicyBuilder) (engine.Scheduler, error) { return neverStarts{}, nil }
+	s := fromTexts(t, "nodes: [{name: n, gpu: 8, count: 1}]", "id,submit,duration,gpus\na,0,10,1\n")
+	_, a := watched(t, s.WithCustom(Custom{Policy: &control.Policy{Name: "idle", Build: build}}))
+	if len(a.faults) != 1 || !strings.Contains(a.faults[0], "given up on an idle cluster") {
+		t.Errorf("the faults are %q", a.faults)
+	}
+}
+
+// delayingAdmitter holds each job for a time that depends on its number.
+type delayingAdmitter struct {
+	t       *rapid.T
+	arrived []engine.Ref
+}
+
+func heldUntil(j *engine.Job) model.Time {
+	return j.Eligible() + model.Time(j.Index()*7%5)*40*model.Second
+}
+
+func (d *delayingAdmitter) Arrive(_ engine.View, j *engine.Job) {
+	d.arrived = append(d.arrived, j.Ref())
+}
+
+func (d *delayingAdmitter) Admit(g engine.Gate) {
+	for _, ref := range d.arrived {
+		switch j := ref.Job(); {
+		case !ref.Current():
+		case heldUntil(j) <= g.Now():
+			g.Admit(j)
+		default:
+			g.Hold(j, engine.Reason{Cause: model.Limit})
+			g.Wake(heldUntil(j))
+		}
+	}
+}
+
+func (d *delayingAdmitter) Observe(v engine.View, ev engine.Event) {
+	if ev.Kind == engine.Started && v.Now() < heldUntil(ev.Job) {
+		d.t.Fatalf("job %s started while it was held", ev.Job.ID())
+	}
+}
+
+func TestEveryPolicyWorksBehindAnAdmitter(t *testing.T) {
+	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			s := with(drawScenario(t), "placement", name, "policy", oneOf(t, "policy", "fifo", "fgd", "easy", "srtf"))
-			_, indexed := audited(t, s)
-			_, plain := audited(t, s.WithPlugins(Plugins{plainScan: true}))
+			audited(t, with(drawScenario(t), "policy", name), func(run *Run) {
+				if run.Stages.Admitter == nil { // Slurm has its own
+					d := &delayingAdmitter{t: t}
+					run.Stages.Admitter = d
+					run.Watch(d)
+				}
+			})
+		}))
+	}
+}
+
+func TestIndexChoosesAsAPlainScanDoes(t *testing.T) {
+	for _, placement := range catalog.All.Placements {
+		if placement.Rule == nil {
+			continue // it uses no index
+		}
+		scanning := &control.Placement{Placer: func(b *control.Builder) (*cluster.Placer, error) {
+			return cluster.NewPlacer(b.Cluster, cluster.Scan{Cluster: b.Cluster, Rule: placement.Rule(b)}), nil
+		}}
+		t.Run(placement.Name, rapid.MakeCheck(func(t *rapid.T) {
+			s := with(drawScenario(t), "policy", oneOf(t, "policy", "fifo", "fgd", "easy", "srtf"))
+			_, indexed := audited(t, with(s, "placement", placement.Name))
+			_, plain := audited(t, s.WithCustom(Custom{Placement: scanning}))
 			if diff := gocmp.Diff(plain.log, indexed.log); diff != "" {
 				t.Fatalf("starts differ (-scan +index):\n%s", diff)
 			}
@@ -172,7 +254,7 @@ func TestAJobThatWasAcceptedRuns(t *testing.T) {
 		c.Resizes = nil
 		job := model.Job{ID: "j", Duration: model.Second, Request: drawRequest(t), Owner: &model.Owner{Queue: "x"}}
 		s := New(nil).WithDocument(&model.Document{Cluster: c, Workload: &model.Workload{Jobs: []model.Job{job}}})
-		res, a := audited(t, with(s, "placement", oneOf(t, "placement", Placements()...)))
+		res, a := audited(t, with(s, "placement", oneOf(t, "placement", catalog.All.Placements.Names()...)))
 		if accepted := a.waited[0] != nil; accepted != (res.Jobs.Completed == 1) {
 			t.Fatalf("accepted %v, but the outcome is %+v %v", accepted, res.Jobs, res.Dropped)
 		}
@@ -194,8 +276,8 @@ func shifted(w *model.Workload, by model.Time) *model.Workload {
 func TestAShiftInTimeChangesNothing(t *testing.T) {
 	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			s := with(drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", Autoscalers()...))), "policy", name)
-			doc := *s.builtIn
+			s := with(drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", catalog.All.Autoscalers.Names()...))), "policy", name)
+			doc := *s.sources.BuiltIn
 			doc.Workload = shifted(doc.Workload, oneOf(t, "shift", 1_000_003*model.Second, 12_345_678))
 			_, first := audited(t, s)
 			_, later := audited(t, s.WithDocument(&doc))

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/testkit"
@@ -82,15 +83,6 @@ func TestSpeedsMovesAndDeadlinesKeepTheBooks(t *testing.T) {
 	}
 }
 
-func TestPoissonArrivalsArePythons(t *testing.T) {
-	next := poisson(42, model.Minute)
-	for i, want := range []model.Time{0, 61, 62, 82, 97, 177, 244, 378, 384, 416} {
-		if got := next() / model.Second; got != want {
-			t.Fatalf("arrival %d is at second %d, want %d", i, got, want)
-		}
-	}
-}
-
 func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	var stored [2]bytes.Buffer
@@ -119,7 +111,7 @@ func TestRPKeepsItsTiersUnderEveryPlacement(t *testing.T) {
 	for job, want := range map[string]string{
 		"gpus: 0.25": "@t-", "gpus: 0.25, instances: 2": "@t-", "bundles: [{GPU: 1}]": "@t-", "gpus: 2, instances: 2": "@a-",
 	} {
-		for _, placement := range Placements() {
+		for _, placement := range catalog.All.Placements.Names() {
 			s := fromTexts(t, nodes, "jobs: [{duration: 100, "+job+"}]", "policy", "rp", "placement", placement)
 			if got := outline(played(t, s)); !strings.Contains(got, want) {
 				t.Errorf("%s under %s: got %s, want %s", job, placement, got, want)

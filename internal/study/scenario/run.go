@@ -3,15 +3,13 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/control/scale"
-	"github.com/rehearse/rehearse/internal/control/speed"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
-	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -35,93 +33,55 @@ type Run struct {
 	*engine.Engine
 	Setup *Setup
 
-	wiring   *wiring
+	wiring   *control.Wiring
 	recorder *measure.Recorder
-}
-
-// wiring is a run under construction. Each part of it adds to config.
-type wiring struct {
-	*Setup
-	options  Options
-	engine   *engine.Engine
-	world    engine.World
-	cluster  *cluster.Cluster
-	mix      demand.Mix
-	waste    *demand.Waste
-	placer   *cluster.Placer
-	speed    *speed.Model
-	recorder *measure.Recorder
-	// controller is nil without an autoscaler.
-	controller *scale.Controller
-	// finish completes the result with what the parts measured themselves.
-	finish []func(*result.Result)
-
-	policyName, placementName string
-	policyNotes               []string
-}
-
-// policyNotef adds a note whose subject is the run's policy. The format gives the rest of the sentence.
-func (w *wiring) policyNotef(format string, args ...any) {
-	note := "Policy " + w.policyName + " " + fmt.Sprintf(format, args...)
-	w.Notef("%s", note)
-	w.policyNotes = append(w.policyNotes, note)
-}
-
-// parts wire a run, in order.
-var parts = []func(*wiring) error{
-	wireSpeed,
-	wirePolicy,
-	wireRescheduler,
-	wireHistory,
-	wireAutoscaler,
-	wireFaults,
-	wireExperiment,
-	noteIdleSettings,
-}
-
-func (s *Setup) newWiring(c *cluster.Cluster) *wiring {
-	own := *s // notes are added to it
-	own.Notes = slices.Clone(s.Notes)
-	w := &wiring{Setup: &own, cluster: c, mix: demand.NewMix(c, s.Typical)}
-	w.waste = demand.NewWaste(c, w.mix)
-	return w
+	progress func(done, total int)
 }
 
 // Start wires a run. It may be called many times, also at once.
 func (s *Setup) Start(o Options) (*Run, error) {
-	if err := s.checkInputs(); err != nil && (!o.Open || len(s.Nodes.Types) == 0) {
+	if err := s.Check(); err != nil && (!o.Open || len(s.Nodes.Types) == 0) {
 		return nil, err
 	}
-	if s.untimed {
+	if s.Untimed {
 		return nil, input.Errorf("the workload lists requests but no times, so it cannot be replayed").
 			At(string(s.Workload.File), 0).Fix("use `rehearse pack`")
 	}
 	ledger := cluster.New(s.Nodes.Types)
-	w := s.newWiring(ledger.Cluster())
-	w.options = o
-	e, err := engine.New(ledger, w.Jobs, s.Nodes.Resizes)
+	w := control.NewWiring(&s.Inputs, s.Choice, ledger.Cluster())
+	e, err := engine.New(ledger, s.Jobs, s.Nodes.Resizes)
 	if err != nil {
 		return nil, err
 	}
-	w.engine, w.world = e, e.World()
-	w.recorder = measure.NewRecorder(measure.Options{
-		Cluster: w.cluster, Oracle: w.world.Oracle(), Mix: w.mix, Waste: w.waste, History: o.History, Series: o.Series,
+	run := &Run{Engine: e, Setup: s, wiring: w, progress: o.Progress}
+	run.recorder = measure.NewRecorder(measure.Options{
+		Cluster: w.Cluster, Oracle: e.World().Oracle(), Mix: w.Mix, Waste: w.Waste,
+		History: o.History, Series: o.Series,
 	})
-	e.Watch(w.recorder)
+	e.Watch(run.recorder)
 	for _, observer := range o.Observers {
 		e.Watch(observer)
 	}
-	for _, wire := range parts {
-		if err := wire(w); err != nil {
-			return nil, err
-		}
+	w.Engine, w.Timing, w.Open, w.Cost = e, s.timing, o.Open, run.Cost
+	return run, w.Wire()
+}
+
+// Cost returns the bill so far, or nil unless every node has had a price.
+func (r *Run) Cost() *float64 { return r.recorder.Cost(r.World().View()) }
+
+// RequestResources replaces the standing request_resources of a run.
+func (r *Run) RequestResources(bundles []model.Bundle) error {
+	if r.wiring.Request == nil {
+		return input.Errorf("the run has no autoscaler to ask for resources").Fix("give a node type a max")
 	}
-	return &Run{Engine: e, Setup: w.Setup, wiring: w, recorder: w.recorder}, nil
+	r.wiring.Request(bundles)
+	r.World().Reschedule() // so that the next step gives the autoscaler its turn
+	return nil
 }
 
 // Finish plays the run to its end.
 func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
-	if err := r.Run(ctx, r.wiring.options.Progress); err != nil {
+	if err := r.Run(ctx, r.progress); err != nil {
 		return nil, err
 	}
 	return r.Result(), nil
@@ -129,32 +89,48 @@ func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
 
 // Result sums up the run. Call it once, when the run is over.
 func (r *Run) Result() *result.Result {
-	w := r.wiring
-	res := r.recorder.Result(w.world.View())
-	res.Policy, res.Placement = w.policyName, w.placementName
-	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
-	for _, finish := range w.finish {
-		finish(res)
-	}
-	if late := w.world.Now() - w.world.Began() - model.Seconds(res.Makespan); late > 0 && w.Until == "done" && res.CostUSD != nil && len(res.Dropped) > 0 {
-		w.Notef("Nodes are billed for %v beyond the makespan, until the last job was given up.", late)
-	}
-	res.Skipped = append(res.Skipped, w.Skipped...)
-	res.Notes = append(slices.Clone(w.Notes), res.Notes...)
-	res.PolicyNotes = w.policyNotes
-	if res.Notes == nil {
-		res.Notes = []string{}
-	}
+	res := r.recorder.Result(r.World().View())
+	r.wiring.Complete(res)
 	return res
 }
 
-// Simulate resolves, wires and plays the scenario.
-func (s *Scenario) Simulate(ctx context.Context, o Options) (*result.Result, error) {
+// Prepare resolves the scenario. If its policy has Timings, it also plays them and
+// keeps the one nearest to the average mean wait, lest luck pass for a result.
+func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
 	setup, err := s.Resolve()
-	if err != nil {
-		return nil, err
+	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
+		return setup, err
 	}
-	setup, err = setup.withTypicalTiming(ctx)
+	jobs := len(setup.Jobs)
+	if setup.Trials != nil {
+		jobs += setup.Trials.Spec.MaxTrials
+	}
+	count := setup.Policy.Timings(setup.Values, jobs)
+	if count < 3 {
+		return setup, nil
+	}
+	waits, sum := make([]float64, count), 0.0
+	for i := range waits {
+		setup.timing.Number = i + 1
+		res, err := setup.play(ctx, Options{})
+		if err != nil {
+			return nil, err
+		}
+		waits[i] = res.Wait.Mean
+		sum += waits[i]
+	}
+	average := sum / float64(count)
+	typical := slices.MinFunc(waits, func(a, b float64) int {
+		return cmp.Compare(math.Abs(a-average), math.Abs(b-average))
+	})
+	setup.timing.Number = slices.Index(waits, typical) + 1
+	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
+	return setup, nil
+}
+
+// Simulate prepares, wires and plays the scenario.
+func (s Scenario) Simulate(ctx context.Context, o Options) (*result.Result, error) {
+	setup, err := s.Prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -177,21 +153,23 @@ type Packing struct {
 	Notes     []string
 }
 
-// StartPacking wires the setup's placement to a cluster whose nodes are in a
-// random order.
+// StartPacking wires the setup's placement to a cluster whose nodes are in a random order.
 func (s *Setup) StartPacking() (*Packing, error) {
-	if err := s.checkInputs(); err != nil {
+	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	ledger := cluster.New(shuffled(s.Nodes.Types, s.Seed))
-	w := s.newWiring(ledger.Cluster())
-	policy, err := findPolicy(s.Policy)
-	if err != nil {
-		return nil, err
+	types := slices.Clone(s.Nodes.Types)
+	total, _ := s.Nodes.Size()
+	ranks := s.Seed.Stream("node order").Perm(total)
+	for i := range types {
+		t := &types[i]
+		t.Members = make([]model.Member, t.Count)
+		for m := range t.Members {
+			t.Members[m].Rank, ranks = ranks[0], ranks[1:]
+		}
 	}
-	if err := w.wirePlacement(cmp.Or(policy.placement, defaultPlacement)); err != nil {
-		return nil, err
-	}
-	w.noteIdleInPacking()
-	return &Packing{ledger, w.placer, w.placementName, w.Notes}, nil
+	ledger := cluster.New(types)
+	w := control.NewWiring(&s.Inputs, s.Choice, ledger.Cluster())
+	err := w.WirePacking()
+	return &Packing{ledger, w.Placer, w.PlacementName, w.Notes}, err
 }

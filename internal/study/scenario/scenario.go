@@ -1,198 +1,180 @@
-// Package scenario turns settings into a wired engine.
+// Package scenario turns settings into a run.
 //
-// A Scenario is what the user said. Resolve reads its files and gives a Setup,
-// in which later sources win: defaults, what the input files imply, the scenario
-// file, flags. Setup.Start wires a Run. The names of policies and placements
-// are in policies.go and placements.go, and the keys in settings.go.
+// A Scenario is what the user said. Resolve reads its files and gives a Setup, in
+// which later sources win: defaults, what the input files imply, the scenario file,
+// flags. Setup.Start wires a Run from the components of package catalog.
 package scenario
 
 import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
+	"sync"
 
-	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/control/trials"
-	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/katib"
+	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/yamldoc"
+	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
+
+// Defaults returns every key, with nothing set. It is built on first use, to keep start-up short.
+var Defaults = sync.OnceValue(func() *config.Values { return config.Defaults(catalog.All.Sections()) })
 
 // Scenario is a list of settings. It is never changed, so it is safe for
 // concurrent use, and those derived from it share the files that it has read.
 type Scenario struct {
-	given      []model.Setting
-	nodes      []model.NodeType // listed in the scenario file
-	builtIn    *model.Document  // stands in for files that are not given
-	experiment *katib.File      // stands in for the setting of that name
-	plugins    Plugins
-	files      *files
+	given   []model.Setting
+	sources assemble.Sources
+	custom  Custom
+}
+
+// Custom is components that are not in the catalogue. Each that is not nil replaces the named one.
+type Custom struct {
+	Policy    *control.Policy
+	Placement *control.Placement
 }
 
 // New returns an empty scenario. The path "-" reads stdin.
-func New(stdin io.Reader) *Scenario { return &Scenario{files: &files{stdin: stdin}} }
+func New(stdin io.Reader) *Scenario {
+	return &Scenario{sources: assemble.Sources{Files: &assemble.Files{Stdin: stdin}}}
+}
 
 // With returns the scenario with more settings, which override earlier ones.
-func (s *Scenario) With(more ...model.Setting) *Scenario {
-	next := *s
-	next.given = slices.Concat(s.given, more)
-	return &next
+func (s Scenario) With(more ...model.Setting) *Scenario {
+	s.given = slices.Concat(s.given, more)
+	return &s
 }
 
 // WithDocument returns the scenario with a cluster or workload that is in
 // memory, for use where no file is given.
-func (s *Scenario) WithDocument(doc *model.Document) *Scenario {
-	next := *s
-	next.builtIn = doc
-	return &next
+func (s Scenario) WithDocument(doc *model.Document) *Scenario {
+	s.sources.BuiltIn = doc
+	return &s
+}
+
+// WithExperiment is WithDocument for an experiment.
+func (s Scenario) WithExperiment(f *katib.File) *Scenario {
+	s.sources.Experiment = f
+	return &s
+}
+
+// WithCustom returns the scenario with other custom components.
+func (s Scenario) WithCustom(c Custom) *Scenario {
+	s.custom = c
+	return &s
+}
+
+// Custom returns the scenario's custom components.
+func (s Scenario) Custom() Custom { return s.custom }
+
+// WithFile returns the scenario with the settings of a scenario file. A Katib
+// Experiment stands for the one setting that names it.
+func (s Scenario) WithFile(path string) (*Scenario, error) {
+	doc, err := yamldoc.Load(path, s.sources.Files.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	if kind, _ := doc.Get("kind").Text(); kind == "Experiment" && path != "-" {
+		return s.With(model.Setting{Key: "experiment", Value: path}), nil
+	}
+	file, err := Defaults().ReadFile(doc)
+	if err != nil {
+		return nil, err
+	}
+	if list, listed := file.Lists[assemble.NodesKey]; listed {
+		s.sources.Nodes, err = native.Nodes(list.File, list.Node)
+	}
+	next := s.With(file.Settings...)
+	_, settingsErr := next.Asked()
+	return next, cmp.Or(err, settingsErr)
+}
+
+func (s Scenario) parse(implied []model.Setting) (*config.Values, error) {
+	return config.Parse(catalog.All.Sections(), implied, s.given)
+}
+
+// Asked returns the settings of the inputs as the user gave them, without reading any file.
+func (s Scenario) Asked() (*assemble.Settings, error) {
+	values, err := s.parse(nil)
+	if err != nil {
+		return nil, err
+	}
+	return config.Get[assemble.Settings](values), nil
+}
+
+// Check reports a wrong key, value or name of a component, without reading any file.
+func (s Scenario) Check() error {
+	_, _, err := s.decide(nil)
+	return err
+}
+
+func (s Scenario) decide(implied []model.Setting) (*config.Values, control.Choice, error) {
+	values, err := s.parse(implied)
+	if err != nil {
+		return nil, control.Choice{}, err
+	}
+	chosen, err := catalog.All.Choose(values)
+	chosen.Policy = cmp.Or(s.custom.Policy, chosen.Policy)
+	chosen.Placement = cmp.Or(s.custom.Placement, chosen.Placement)
+	return values, chosen, err
 }
 
 // Setup is a scenario with its files read and every setting decided.
 type Setup struct {
-	Settings
-	// Nodes is the cluster, after the nodes.* settings. It is this Setup's own.
-	Nodes model.Cluster
-	// Jobs is the workload after shaping, in order of submission. Setups share it.
-	Jobs []model.Job
-	// Typical is the demand that placements may know in advance.
-	Typical []demand.Tally
-	// Documents is what was read, cluster first.
-	Documents []*model.Document
-	Skipped   []model.Skip
-	Notes     []string
-	// Dated is set if times count from the Unix epoch.
-	Dated bool
-
-	trials   *trials.Plan // nil without an experiment
-	untimed  bool
-	capacity []model.CapacityRequest
-	given    []model.Setting
-	scenario *Scenario
+	assemble.Inputs
+	control.Choice
+	timing control.Timing
 }
 
-// Gave reports whether the user, and not a default or an input file, set a key.
-func (s *Setup) Gave(key string) bool {
-	want := Keys().Find(key)
-	return slices.ContainsFunc(s.given, func(g model.Setting) bool { return Keys().Find(g.Key) == want })
-}
-
-// Peek returns the settings as the user gave them, without reading any file.
-func (s *Scenario) Peek() (Settings, error) { return decide(s.given) }
-
-// Check is Peek, but also reports a name of a policy or the like that is wrong.
-func (s *Scenario) Check() (Settings, error) {
-	asked, err := s.Peek()
-	if err != nil {
-		return asked, err
-	}
-	return asked, checkNames(&asked)
-}
-
-func decide(list []model.Setting) (Settings, error) {
-	decided := Keys().Defaults()
-	for _, setting := range list {
-		if strings.HasPrefix(setting.Key, nodesPrefix) || decided.Tune.Claim(setting) {
-			continue
-		}
-		named, err := decided.Slurm.setNamed(setting)
-		if !named {
-			err = Keys().Set(&decided, setting)
-		}
-		if err != nil {
-			return decided, err
-		}
-	}
-	return decided, nil
-}
-
-// Resolve reads the files, once however often it is called, and decides every
-// setting.
-func (s *Scenario) Resolve() (*Setup, error) {
-	asked, err := s.Check() // before a long read
+// Resolve reads the files, once however often it is called, and decides every setting.
+func (s Scenario) Resolve() (*Setup, error) {
+	asked, _, err := s.decide(nil) // a mistake is reported before a long read
 	if err != nil {
 		return nil, err
 	}
-	setup := &Setup{given: s.given, scenario: s}
-	nodes, jobs, err := s.readBoth(setup, &asked)
+	documents, err := s.sources.Read(config.Get[assemble.Settings](asked))
 	if err != nil {
 		return nil, err
 	}
-	var all []model.Setting
-	for _, doc := range setup.Documents {
-		all = append(all, doc.Settings...)
-		setup.Notes = append(setup.Notes, doc.Notes...)
-	}
-	all = append(all, s.given...)
-	setup.Settings, err = decide(all)
+	values, chosen, err := s.decide(documents.Implied)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err = setup.takeExperiment(nodes, jobs, all)
+	inputs, err := documents.Assemble(values, chosen.Amendments())
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(setup.takeNodes(nodes, all), setup.takeJobs(jobs)); err != nil {
-		return nil, err
-	}
-	setup.expectTrials()
-	if err := setup.Speed.Models.Apply(setup.Nodes.Types); err != nil {
-		return nil, err
-	}
-	setup.drawDeadlines()
-	setup.deductOverhead()
-	setup.singleOutNamedNodes()
-	setup.alignResizes()
-	setup.startAtMinimums()
-	setup.noteUnlimited()
-	countPods(setup)
-	takeWholeNodes(setup)
-	return setup, nil
+	return &Setup{Inputs: *inputs, Choice: chosen}, nil
 }
 
-// readBoth finds the cluster and the workload. Either may be nil. One file may
-// hold both, as an SWF log does.
-func (s *Scenario) readBoth(setup *Setup, asked *Settings) (nodes *model.Cluster, jobs *model.Workload, err error) {
-	var clusterDoc, workloadDoc *model.Document
-	if asked.Cluster != "" {
-		clusterDoc, err = s.files.cluster(asked.Cluster, &asked.Workload, asked.exports())
-		if err != nil {
-			return nil, nil, err
-		}
+// Fingerprint is that of the scenario's inputs.
+func (s Scenario) Fingerprint() (string, error) {
+	setup, err := s.Resolve()
+	if err != nil {
+		return "", err
 	}
-	if asked.Workload.File != "" {
-		workloadDoc, err = s.files.workload(asked.Workload.File, asked.Workload)
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	if s.nodes != nil && clusterDoc == nil {
-		clusterDoc = &model.Document{Cluster: &model.Cluster{Types: s.nodes}}
-	} else if s.nodes != nil {
-		setup.Notef("The cluster file is used in place of the scenario's list of nodes; to add a type to it, set nodes.NAME.count and nodes.NAME.gpu.")
-	}
-	if asked.Cluster == "" && asked.exports() != "" {
-		return nil, nil, input.Errorf("slurm.exports and workload.shares are read along with a cluster file").Fix("give one with --cluster FILE")
-	}
-	for _, doc := range []*model.Document{clusterDoc, workloadDoc, s.builtIn} {
-		if doc != nil && !slices.Contains(setup.Documents, doc) {
-			setup.Documents = append(setup.Documents, doc)
-			nodes, jobs = cmp.Or(nodes, doc.Cluster), cmp.Or(jobs, doc.Workload)
-		}
-	}
-	if workloadDoc != nil {
-		jobs = workloadDoc.Workload
-	}
-	return nodes, jobs, nil
+	return setup.Fingerprint()
 }
 
-// checkInputs reports a missing cluster or workload.
-func (s *Setup) checkInputs() error {
-	switch {
-	case len(s.Nodes.Types) == 0:
-		return input.Errorf("there is no cluster").Fix("give one with --cluster FILE, or try `rehearse demo`")
-	case len(s.Jobs) == 0 && s.trials == nil:
-		return input.Errorf("there is no workload").Fix("give one with --workload FILE, or make one with `rehearse generate`")
+// Experiment returns the experiment under its tune.* settings and seed, or nil if there is none.
+func (s Scenario) Experiment() (*experiment.Spec, error) {
+	values, err := s.parse(nil)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return s.sources.PrepareExperiment(values)
+}
+
+// Inspect reads any one file under the scenario's settings for reading.
+func (s Scenario) Inspect(path string) (*model.Document, error) {
+	asked, err := s.Asked()
+	if err != nil {
+		return nil, err
+	}
+	return s.sources.Files.Inspect(config.Path(path), asked)
 }

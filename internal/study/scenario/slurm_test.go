@@ -168,14 +168,23 @@ func TestBreakdowns(t *testing.T) {
 }
 
 func TestSlurmKeepsTheBooksUnderAnySettings(t *testing.T) {
+	byTier := []string{"slurm.default_partition", "z", "slurm.preempt", "partition_prio"}
 	choices := [][]string{
-		{"slurm.scheduler", "builtin"}, {"slurm.bf_interval", "never"}, {"slurm.sched_interval", "never"}, {"slurm.epilog", "true"},
-		{"slurm.bf_resolution", "1", "slurm.bf_window_linear", "10"}, {"slurm.bf_max_job_user", "1", "slurm.default_queue_depth", "1"},
-		{"slurm.bf_min_age_reserve", "100", "slurm.bf_job_part_count_reserve", "1"}, {"slurm.lln", "true"}, {"slurm.exclusive", "true"},
-		{"slurm.weight_fairshare", "1000", "slurm.weight_age", "100", "slurm.weight_job_size", "500", "slurm.calc_period", "1"},
+		// One of the two loops stays on, or nothing could start.
+		{"slurm.scheduler", "builtin", "slurm.sched_interval", "60s"},
+		{"slurm.bf_interval", "never", "slurm.sched_interval", "60s"},
+		{"slurm.sched_interval", "never", "slurm.scheduler", "backfill", "slurm.bf_interval", "30s"},
+		{"slurm.epilog", "true"}, {"slurm.lln", "true"}, {"slurm.exclusive", "true"},
+		{"slurm.bf_resolution", "1", "slurm.bf_window_linear", "10"},
+		{"slurm.bf_max_job_user", "1", "slurm.default_queue_depth", "1"},
+		{"slurm.bf_min_age_reserve", "100", "slurm.bf_job_part_count_reserve", "1"},
+		{
+			"slurm.weight_fairshare", "1000", "slurm.weight_age", "100", "slurm.weight_job_size", "500",
+			"slurm.calc_period", "1",
+		},
 		{"slurm.max_gpus_per_user", "8"}, {"slurm.max_jobs", "2"}, {"placement", "best-fit"},
-		{"slurm.default_partition", "z", "slurm.partition.z.tier", "5", "slurm.preempt", "partition_prio", "slurm.preempt_mode", "requeue"},
-		{"slurm.default_partition", "z", "slurm.partition.z.tier", "0", "slurm.preempt", "partition_prio", "slurm.preempt_mode", "cancel"},
+		slices.Concat(byTier, []string{"slurm.partition.z.tier", "5", "slurm.preempt_mode", "requeue"}),
+		slices.Concat(byTier, []string{"slurm.partition.z.tier", "0", "slurm.preempt_mode", "cancel"}),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		c, w := drawCluster(t), drawWorkload(t)

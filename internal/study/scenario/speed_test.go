@@ -21,11 +21,11 @@ func BenchmarkPolicies(b *testing.B) {
 				Cluster:  &model.Cluster{Types: []model.NodeType{synth.Node(size.nodes)}},
 				Workload: &model.Workload{Jobs: slices.Collect(synth.Jobs(synth.Spec{Jobs: 100 * size.nodes, GPUs: 8 * size.nodes, Load: size.load}))},
 			}
-			for _, name := range Policies() {
+			for _, name := range simulatedPolicies() {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
 						if _, err := with(New(nil).WithDocument(doc), "policy", name).Simulate(b.Context(), Options{}); err != nil {
-							b.Skip(err)
+							b.Fatal(err)
 						}
 					}
 				})

@@ -1,28 +1,25 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // Overrides are the tune.* settings, which change an experiment without editing
-// its file. The zero value changes nothing. Package config explains the tags.
+// its file. The zero value changes nothing.
 type Overrides struct {
-	Algorithm  string        `key:"algorithm" oneof:"asha,cmaes,grid,hyperband,pbt,random,sobol,tpe" doc:"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings"`
-	Stopping   string        `key:"early_stopping" oneof:"none,asha,medianstop" doc:"replaces the experiment's early-stopping rule"`
-	Parallel   *int          `key:"parallel" min:"1" max:"100000" doc:"replaces parallelTrialCount"`
-	MaxTrials  *int          `key:"max_trials" min:"1" max:"10000000" doc:"replaces maxTrialCount"`
-	MaxFailed  *FailureLimit `key:"max_failed" doc:"replaces maxFailedTrialCount; none removes it"`
-	Population *int          `key:"population" min:"5" max:"100000" doc:"replaces PBT's n_population"`
-	Goal       *Goal         `key:"goal" doc:"replaces the objective's goal; none removes it"`
-	Strategy   string        `key:"strategy" oneof:"min,max,latest" doc:"which of a trial's reports is its score"`
+	Algorithm, Stopping, Strategy   string
+	Parallel, MaxTrials, Population *int
+	MaxFailed                       *FailureLimit
+	Goal                            *Goal
 
 	// settings is keyed by "ALGORITHM.SETTING", so that one list can serve a
 	// comparison of algorithms.
@@ -60,31 +57,43 @@ func (l *FailureLimit) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Claim takes a setting if its key is of the form tune.ALGORITHM.SETTING. Earlier
-// copies of o stay as they were.
-func (o *Overrides) Claim(s model.Setting) bool {
-	rest, ours := strings.CutPrefix(s.Key, "tune.")
-	owner, name, _ := strings.Cut(rest, ".")
-	if !ours || name == "" || !slices.Contains(append(tune.Algorithms(), tune.Stoppers()...), owner) {
-		return false
-	}
-	o.settings = merged(o.settings, map[string]string{rest: s.Value})
-	return true
+// Declare implements config.Section.
+func (o *Overrides) Declare(k config.Keys) {
+	o.settings = map[string]string{}
+	k.Family(config.Family{
+		Prefix: "tune", Pattern: "ALGORITHM.SETTING", Names: append(tune.Algorithms(), tune.Stoppers()...),
+		Doc: "one of the algorithm's or the early stopper's own settings, by its name in Katib",
+		Set: func(e config.Entry) error {
+			o.settings[e.Name+"."+e.Field] = e.Value
+			return nil
+		},
+	})
+	k = k.Under("tune.")
+	k.Add("algorithm", &o.Algorithm,
+		"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings").
+		OneOf("asha", "cmaes", "grid", "hyperband", "pbt", "random", "sobol", "tpe")
+	k.Add("early_stopping", &o.Stopping, "replaces the experiment's early-stopping rule").
+		OneOf(none, "asha", "medianstop")
+	k.Add("parallel", &o.Parallel, "replaces parallelTrialCount").Min("1").Max("100000")
+	k.Add("max_trials", &o.MaxTrials, "replaces maxTrialCount").Min("1").Max("10000000")
+	k.Add("max_failed", &o.MaxFailed, "replaces maxFailedTrialCount; none removes it")
+	k.Add("population", &o.Population, "replaces PBT's n_population").Min("5").Max("100000")
+	k.Add("goal", &o.Goal, "replaces the objective's goal; none removes it")
+	k.Add("strategy", &o.Strategy, "which of a trial's reports is its score").OneOf("min", "max", "latest")
 }
 
 // Gives reports whether an algorithm's setting of this name was overridden.
 func (o *Overrides) Gives(name string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(o.settings)), func(key string) bool { return strings.HasSuffix(key, "."+name) })
+	keys := slices.Collect(maps.Keys(o.settings))
+	return slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, "."+name) })
 }
 
 // Apply returns a changed copy of an experiment.
 func (o *Overrides) Apply(s Spec) Spec {
 	s.Notes = slices.Clone(s.Notes)
-	for _, c := range []struct{ from, to *int }{{o.Parallel, &s.Parallel}, {o.MaxTrials, &s.MaxTrials}, {(*int)(o.MaxFailed), &s.MaxFailed}} {
-		if c.from != nil {
-			*c.to = *c.from
-		}
-	}
+	s.Parallel = *cmp.Or(o.Parallel, &s.Parallel)
+	s.MaxTrials = *cmp.Or(o.MaxTrials, &s.MaxTrials)
+	s.MaxFailed = *cmp.Or((*int)(o.MaxFailed), &s.MaxFailed)
 	if o.Goal != nil {
 		s.Goal = o.Goal.score
 	}
@@ -104,7 +113,8 @@ func (o *Overrides) Apply(s Spec) Spec {
 		case s.Stopping.Name:
 			s.Stopping.Settings[name] = settings[key]
 		default:
-			s.Notes = append(s.Notes, fmt.Sprintf("The setting %s has no effect on %s.", parse.Quote("tune."+key), s.Method()))
+			note := fmt.Sprintf("The setting %s has no effect on %s.", parse.Quote("tune."+key), s.Method())
+			s.Notes = append(s.Notes, note)
 		}
 	}
 	return s

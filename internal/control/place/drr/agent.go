@@ -155,7 +155,7 @@ func (a *Agent) shortlist(need *cluster.Need) []choice {
 		if n.Idle() {
 			lastIdle = n.Group
 		}
-		tightness, device := place.Tightest{}.Score(n, need)
+		tightness, device := place.TightestRule{}.Score(n, need)
 		a.fitting = append(a.fitting, choice{node: n, device: device, tightness: tightness})
 	}
 	slices.SortFunc(a.fitting, func(x, y choice) int { return cmp.Or(cmp.Compare(y.tightness, x.tightness), int(x.node.ID-y.node.ID)) })

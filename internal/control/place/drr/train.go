@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model/random"
 )
@@ -39,8 +40,15 @@ type Environment func(Episode, *Weights) (*engine.Engine, *Agent, error)
 
 // Settings is the drr.* keys that concern training.
 type Settings struct {
-	Imitation int `key:"imitation" default:"50000" min:"100" max:"1000000" doc:"how many of best fit's decisions 'rehearse train' imitates"`
-	Rounds    int `key:"rounds" default:"75" min:"0" max:"100000" doc:"how many rounds of policy gradient follow"`
+	Imitation, Rounds int
+}
+
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k = k.Under("drr.")
+	k.Add("imitation", &s.Imitation, "how many of best fit's decisions 'rehearse train' imitates").
+		Default("50000").Min("100").Max("1000000")
+	k.Add("rounds", &s.Rounds, "how many rounds of policy gradient follow").Default("75").Min("0").Max("100000")
 }
 
 // Outcome is how training went. A cost is the mean over time of the cluster's

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -41,11 +42,11 @@ type reservation struct {
 	tight bool
 }
 
-// New returns the policy, which must also be made an observer.
-func New(placer schedule.Placer, estimator engine.Estimator) *scheduler {
-	fifo := schedule.NewOrdered(schedule.ByArrival, schedule.Strict, placer)
-	return &scheduler{placer: placer, estimator: estimator, fifo: fifo}
-}
+// Policy is the component.
+var Policy = &control.Policy{Name: "easy", Build: func(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	fifo := schedule.NewOrdered(schedule.ByArrival, schedule.Strict, b.Placer)
+	return &scheduler{placer: b.Placer, estimator: b.Estimator(), fifo: fifo}, nil
+}}
 
 // Enqueue implements engine.Scheduler.
 func (s *scheduler) Enqueue(v engine.View, j *engine.Job) {

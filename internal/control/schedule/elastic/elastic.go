@@ -15,15 +15,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Settings is the elasticflow.* keys. edf shares all but admission and overheads.
-type Settings struct {
-	Slot           model.Time  `key:"slot" default:"0" max:"1d" doc:"the least time between decisions, and the unit in which GPUs are promised; the artifact has 60s"`
-	JointAdmission bool        `key:"joint_admission" default:"false" doc:"admit or reject the arrivals of one decision together, as the artifact does"`
-	Overheads      bool        `key:"overheads" default:"false" doc:"charge running jobs the artifact's overheads at every decision"`
-	MoveCost       *model.Time `key:"move_cost" max:"1h" doc:"what a move, resize or stop costs a job; by default 8s, but 0 for a job with a deadline"`
-	Scaling        float64     `key:"scaling" default:"0" min:"0" max:"1" doc:"make jobs with no speed table elastic: k times the instances run k to this power times as fast, such as 0.8"`
-}
-
 // DefaultMoveCost is what a move costs a job without a deadline.
 const DefaultMoveCost = 8 * model.Second
 
@@ -39,10 +30,11 @@ const (
 // Scheduler is either policy.
 type Scheduler struct {
 	Settings
-	method Method
-	sizer  *Sizer
-	placer schedule.Placer
-	oracle engine.Oracle // consulted only by ElasticFlow, for planned jobs
+	Artifact // zero under EDF
+	method   Method
+	sizer    *Sizer
+	placer   schedule.Placer
+	oracle   engine.Oracle // only ElasticFlow has one, and only if it may plan a job
 
 	planned   [][]*task // by queue, in order of deadline
 	tasks     map[engine.Index]*task
@@ -65,10 +57,9 @@ type task struct {
 
 func (t *task) over() bool { return t.job.Index() != t.index || t.job.State() >= engine.Completed }
 
-// New returns a policy. The engine must be given sizer.Smallest.
-func New(method Method, s Settings, sizer *Sizer, placer schedule.Placer, oracle engine.Oracle) *Scheduler {
+func newScheduler(method Method, s Settings, placer schedule.Placer) *Scheduler {
 	return &Scheduler{
-		Settings: s, method: method, sizer: sizer, placer: placer, oracle: oracle,
+		Settings: s, method: method, sizer: &Sizer{Scaling: s.Scaling}, placer: placer,
 		tasks: map[engine.Index]*task{}, fillers: map[*engine.Class][]*engine.Job{},
 		decidedAt: -model.Never, resizeAt: model.Never,
 	}
@@ -137,7 +128,7 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 		}
 	}
 	p.RefuseAll(engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
-	if s.Overheads && s.method == ElasticFlow {
+	if s.Overheads {
 		s.overheads.charge(p)
 	}
 	s.stale = false
@@ -233,7 +224,7 @@ func (s *Scheduler) cost(j *engine.Job) model.Time {
 	switch {
 	case s.MoveCost != nil:
 		return *s.MoveCost
-	case s.Overheads && s.method == ElasticFlow, j.Deadline() < model.Never:
+	case s.Overheads, j.Deadline() < model.Never:
 		return 0
 	}
 	return DefaultMoveCost

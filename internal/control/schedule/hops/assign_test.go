@@ -67,10 +67,7 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 		{Name: "slow", GPUModel: "s", Count: 2, Resources: gpu, Speed: slowSpeed},
 	})
 	c := ledger.Cluster()
-	speeds, err := speed.New(random.Range{Low: 1, High: 2}, &c.Inventory, random.Seed(rng.Uint64()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	speeds := speed.New(random.Range{Low: 1, High: 2}, &c.Inventory, random.Seed(rng.Uint64()))
 	var p problem
 	var specs []model.Job
 	var requests model.Requests
@@ -87,7 +84,7 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 	}
 	e.Stages.Scheduler = waiting
 	e.Step()
-	placer := cluster.NewPlacer(c, cluster.NewIndex(c, place.Tightest{}))
+	placer := cluster.NewPlacer(c, cluster.NewIndex(c, place.TightestRule{}))
 	a := &assignment{Draft: schedule.NewDraft(e.World().Pass()), c: c, layouts: newLayouts(speeds, placer)}
 	weight := 3.0
 	for _, j := range waiting.jobs {

@@ -12,6 +12,9 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/speed"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -20,9 +23,17 @@ import (
 
 // Settings is the hops.* keys.
 type Settings struct {
-	Round   model.Time `key:"round" default:"6m" min:"1s" max:"365d" doc:"time between full plans, in which running jobs compete again"`
-	Restart model.Time `key:"restart" default:"8s" doc:"what a move or a stop costs a job"`
-	Lambda  float64    `key:"lambda" default:"1" min:"0" max:"16" doc:"the weight of priority against speed: 0 is speed alone"`
+	Round, Restart model.Time
+	Lambda         float64
+}
+
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k = k.Under("hops.")
+	k.Add("round", &s.Round, "time between full plans, in which running jobs compete again").
+		Default("6m").Min("1s").Max("365d")
+	k.Add("restart", &s.Restart, "what a move or a stop costs a job").Default("8s")
+	k.Add("lambda", &s.Lambda, "the weight of priority against speed: 0 is speed alone").Default("1").Min("0").Max("16")
 }
 
 // The paper's constants.
@@ -41,13 +52,24 @@ type Scheduler struct {
 	roundAt model.Time // Never while none is set
 }
 
-// New returns the policy.
-func New(s Settings, m *speed.Model, placer schedule.Placer, oracle engine.Oracle) (*Scheduler, error) {
+// Policy is the component.
+var Policy = &control.Policy{
+	Name: "hops", Settings: []config.Section{&Settings{}}, Placement: place.Tightest, Build: build,
+}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	s := &Scheduler{Settings: *config.Get[Settings](b.Settings), oracle: b.Oracle(), roundAt: model.Never}
 	if s.Restart >= s.Round {
 		return nil, input.Errorf("a restart of %v would leave no progress in a round of %v", s.Restart, s.Round).
 			In("hops.restart").Fix("make it shorter than hops.round")
 	}
-	return &Scheduler{Settings: s, oracle: oracle, speed: m, layouts: newLayouts(m, placer), roundAt: model.Never}, nil
+	s.speed = speed.New(config.Get[speed.Settings](b.Settings).Spread, &b.Cluster.Inventory, b.Seed)
+	s.layouts = newLayouts(s.speed, b.Placer)
+	if !s.speed.On() {
+		b.Notef("With no speed.models or speed.spread, Hops is only its latency-ratio order, window and assignment.")
+	}
+	b.Notef("Hops plans afresh every %v, and a stop or move costs a job %v.", s.Round, s.Restart)
+	return s, nil
 }
 
 // Enqueue implements engine.Scheduler. The engine's classes are all the queue it needs.

@@ -6,25 +6,48 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 )
 
-// Config is the scheduler's profile. Package config explains the tags.
+// Config is the scheduler's profile.
 type Config struct {
-	Scoring    string `key:"scoring" default:"LeastAllocated" oneof:"LeastAllocated,MostAllocated" doc:"the scoring strategy of NodeResourcesFit"`
-	GPUWeight  int    `key:"gpu_weight" min:"0" max:"100" doc:"the weight of GPUs in that score, beside 1 each for CPU and memory"`
-	Preemption bool   `key:"preemption" default:"true" doc:"a pod that does not fit evicts pods of lower priority, which start again from nothing"`
+	Scoring    string
+	Preemption bool
 }
 
-// New returns the policy.
-func New(placer schedule.Placer, preempt bool) *schedule.Ordered {
-	policy := schedule.NewOrdered(schedule.ByPriority, schedule.Skipping, placer)
-	if preempt {
-		policy.MakeRoom = func(p engine.Pass, j *engine.Job) []cluster.Slot { return evict(p, j, placer) }
+// Declare implements config.Section.
+func (c *Config) Declare(k config.Keys) {
+	k = k.Under("kubernetes.")
+	k.Add("scoring", &c.Scoring, "the scoring strategy of NodeResourcesFit").
+		OneOf("LeastAllocated", "MostAllocated").Default("LeastAllocated")
+	k.Add("preemption", &c.Preemption,
+		"a pod that does not fit evicts pods of lower priority, which start again from nothing").Default("true")
+}
+
+// Policy is the component.
+var Policy = &control.Policy{
+	Name: "kubernetes", Alias: "k8s", Settings: []config.Section{&Config{}},
+	Placement: place.LeastAllocated, UsesPriority: true, Build: build,
+}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	profile := config.Get[Config](b.Settings)
+	if profile.Scoring == "MostAllocated" {
+		if err := b.PreferPlacement(place.MostAllocated); err != nil {
+			return nil, err
+		}
 	}
-	return policy
+	b.Placer.OneByOne = true // each pod of a gang is scored on its own
+	policy := schedule.NewOrdered(schedule.ByPriority, schedule.Skipping, b.Placer)
+	if profile.Preemption && (b.Open || b.PrioritiesDiffer()) {
+		policy.MakeRoom = func(p engine.Pass, j *engine.Job) []cluster.Slot { return evict(p, j, b.Placer) }
+	}
+	return policy, nil
 }
 
 // evict prefers victims of the lowest priority, and then those that started last.

@@ -4,30 +4,58 @@ package recorded
 import (
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Placer puts a job on its recorded nodes if they have room, and else anywhere.
-type Placer struct {
-	record   func(*engine.Job) *model.Recorded
+// Policy starts each job at its recorded time or, if there is no room then, as
+// soon after as there is. A job with no record never starts.
+var Policy = &control.Policy{Name: "recorded", Placement: place.FirstFit, UsesPriority: true, Build: build}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	record, err := b.Record()
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(b.Settings.Given, func(e config.Entry) bool { return e.In(&assemble.NodeSettings{}) }) {
+		b.PolicyNotef("starts no job before its real time, so more nodes shorten no wait; " +
+			"for a what-if, choose another policy.")
+	}
+	h := &replay{clock: b.Clock, placer: newPlacer(b.Cluster, record, b.Placer)}
+	b.OnResult(func(result.Result) {
+		if h.late > 0 {
+			b.Notef("Jobs that found no room at their recorded time (%d) started later: "+
+				"the cluster file has less than the real cluster had, or nodes were oversubscribed.", h.late)
+		}
+	})
+	return h, nil
+}
+
+// placer puts a job on its recorded nodes if they have room, and else anywhere.
+type placer struct {
+	record   control.Record
 	byName   map[string]*cluster.Node
 	among    among
 	pinned   *cluster.Placer
 	fallback schedule.Placer
 }
 
-// NewPlacer returns a placer for the nodes that c has now.
-func NewPlacer(c *cluster.Cluster, record func(*engine.Job) *model.Recorded, fallback schedule.Placer) *Placer {
-	p := &Placer{record: record, byName: c.ByName(), fallback: fallback}
+// newPlacer returns a placer for the nodes that c has now.
+func newPlacer(c *cluster.Cluster, record control.Record, fallback schedule.Placer) *placer {
+	p := &placer{record: record, byName: c.ByName(), fallback: fallback}
 	p.pinned = cluster.NewPlacer(c, &p.among)
 	return p
 }
 
-// Place returns nil if there is no room. The next call may overwrite the result.
-func (p *Placer) Place(j *engine.Job) []cluster.Slot {
+// place returns nil if there is no room. The next call may overwrite the result.
+func (p *placer) place(j *engine.Job) []cluster.Slot {
 	p.among = p.among[:0]
 	if r := p.record(j); r != nil {
 		for _, name := range r.Nodes {
@@ -60,23 +88,16 @@ func (*among) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 	return n.Tightest(need.Share)
 }
 
-// History is the policy that starts each job at its recorded time or, if there
-// is no room then, as soon after as there is. A job with no record never starts.
-type History struct {
+// replay is the scheduler of Policy.
+type replay struct {
 	clock  engine.Clock
-	placer *Placer
+	placer *placer
 	due    []engine.Ref
-	// Late counts the jobs that could not start on time.
-	Late int
-}
-
-// NewHistory returns the policy.
-func NewHistory(clock engine.Clock, placer *Placer) *History {
-	return &History{clock: clock, placer: placer}
+	late   int // the jobs that could not start on time
 }
 
 // Enqueue implements engine.Scheduler.
-func (h *History) Enqueue(v engine.View, j *engine.Job) {
+func (h *replay) Enqueue(v engine.View, j *engine.Job) {
 	ref := j.Ref()
 	switch r := h.placer.record(j); {
 	case r == nil:
@@ -91,7 +112,7 @@ func (h *History) Enqueue(v engine.View, j *engine.Job) {
 }
 
 // Schedule implements engine.Scheduler.
-func (h *History) Schedule(p engine.Pass) {
+func (h *replay) Schedule(p engine.Pass) {
 	for _, ref := range h.due {
 		if ref.Current() {
 			h.try(p, ref.Job())
@@ -101,13 +122,13 @@ func (h *History) Schedule(p engine.Pass) {
 	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
 }
 
-func (h *History) try(p engine.Pass, j *engine.Job) {
-	slots := h.placer.Place(j)
+func (h *replay) try(p engine.Pass, j *engine.Job) {
+	slots := h.placer.place(j)
 	if slots == nil {
 		return
 	}
 	if p.Now() > h.placer.record(j).Start {
-		h.Late++
+		h.late++
 	}
 	p.Start(j, slots)
 }

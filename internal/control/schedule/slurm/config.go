@@ -4,65 +4,45 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
-// Config is Slurm's scheduling parameters, with Slurm's defaults. Package
-// settings explains the tags.
+const prefix = "slurm."
+
+// Config is Slurm's scheduling parameters, with Slurm's defaults.
 type Config struct {
-	Scheduler string `key:"scheduler" default:"backfill" oneof:"backfill,builtin" doc:"SchedulerType"`
+	Scheduler string
 
-	SchedInterval     model.Time `key:"sched_interval" default:"60s" doc:"the time between full passes of the main loop; never turns the loop off"`
-	BatchSchedDelay   model.Time `key:"batch_sched_delay" default:"3s" max:"1d" doc:"the least time between passes that submissions cause"`
-	Epilog            bool       `key:"epilog" default:"false" doc:"the site has an Epilog, so a job's end starts a pass at once; the epilog itself takes no time"`
-	Defer             bool       `key:"defer" default:"false" doc:"even with an epilog, a job's end only asks for a pass, as a submission does"`
-	DefaultQueueDepth int        `key:"default_queue_depth" default:"100" min:"0" doc:"the jobs that a pass caused by an event looks at"`
-	PartitionJobDepth int        `key:"partition_job_depth" min:"0" doc:"the jobs of each partition that a pass looks at; 0 is all"`
+	SchedInterval, BatchSchedDelay       model.Time
+	Epilog, Defer                        bool
+	DefaultQueueDepth, PartitionJobDepth int
 
-	BFInterval            model.Time `key:"bf_interval" default:"30s" doc:"the time between backfill cycles; never turns them off"`
-	BFResolution          model.Time `key:"bf_resolution" default:"60s" min:"1s" max:"1d" doc:"the grid on which backfill reserves nodes"`
-	BFWindow              Minutes    `key:"bf_window" default:"1d" doc:"how far ahead backfill plans; a bare number is minutes"`
-	BFWindowLinear        model.Time `key:"bf_window_linear" max:"1d" doc:"the step by which the search for a start time widens; 0 doubles it"`
-	BFMaxJobTest          int        `key:"bf_max_job_test" default:"500" min:"1" doc:"the jobs that a backfill cycle tests"`
-	BFMaxJobUser          int        `key:"bf_max_job_user" min:"0" doc:"the same for each user; 0 is no limit"`
-	BFMaxJobPart          int        `key:"bf_max_job_part" min:"0" doc:"the same for each partition"`
-	BFMaxJobAssoc         int        `key:"bf_max_job_assoc" min:"0" doc:"the same for each user in each account"`
-	BFMaxJobUserPart      int        `key:"bf_max_job_user_part" min:"0" doc:"the same for each user in each partition"`
-	BFMaxJobStart         int        `key:"bf_max_job_start" min:"0" doc:"the jobs that a backfill cycle starts; 0 is no limit"`
-	BFJobPartCountReserve int        `key:"bf_job_part_count_reserve" min:"0" doc:"the jobs of each partition that may reserve nodes; 0 is no limit"`
-	BFNodeSpaceSize       int        `key:"bf_node_space_size" min:"0" doc:"the slices of time that a plan may have; 0 is bf_max_job_test"`
-	BFMinAgeReserve       model.Time `key:"bf_min_age_reserve" max:"365d" doc:"how long a job must have waited to reserve nodes"`
-	BFMinPrioReserve      int        `key:"bf_min_prio_reserve" min:"0" doc:"the priority that a job needs to reserve nodes"`
+	BFInterval, BFResolution, BFWindowLinear, BFMinAgeReserve               model.Time
+	BFWindow                                                                Minutes
+	BFMaxJobTest, BFMaxJobUser, BFMaxJobPart, BFMaxJobAssoc                 int
+	BFMaxJobUserPart, BFMaxJobStart, BFJobPartCountReserve, BFNodeSpaceSize int
+	BFMinPrioReserve                                                        int
 
-	Priority            string  `key:"priority" default:"multifactor" oneof:"basic,multifactor" doc:"PriorityType"`
-	WeightAge           int     `key:"weight_age" min:"0" doc:"PriorityWeightAge"`
-	WeightFairshare     int     `key:"weight_fairshare" min:"0" doc:"PriorityWeightFairshare"`
-	WeightJobSize       int     `key:"weight_job_size" min:"0" doc:"PriorityWeightJobSize"`
-	WeightPartition     int     `key:"weight_partition" min:"0" doc:"PriorityWeightPartition"`
-	WeightQOS           int     `key:"weight_qos" min:"0" doc:"PriorityWeightQOS"`
-	WeightTRES          Weights `key:"weight_tres" doc:"PriorityWeightTRES, as in cpu=1000,gres/gpu=3000"`
-	FavorSmall          bool    `key:"favor_small" default:"false" doc:"PriorityFavorSmall"`
-	SmallRelativeToTime bool    `key:"small_relative_to_time" default:"false" doc:"the priority flag of that name"`
-	NoNormalPart        bool    `key:"no_normal_part" default:"false" doc:"the priority flag of that name"`
-	NoNormalQOS         bool    `key:"no_normal_qos" default:"false" doc:"the priority flag of that name"`
-	NoNormalTRES        bool    `key:"no_normal_tres" default:"false" doc:"the priority flag of that name"`
-	MaxTRES             bool    `key:"max_tres" default:"false" doc:"the priority flag of that name"`
-	DecayHalfLife       Minutes `key:"decay_half_life" default:"7d" doc:"PriorityDecayHalfLife; 0 is no decay; a bare number is minutes"`
-	CalcPeriod          Minutes `key:"calc_period" default:"5m" doc:"PriorityCalcPeriod; a bare number is minutes"`
-	MaxAge              Minutes `key:"max_age" default:"7d" doc:"PriorityMaxAge; a bare number is minutes"`
+	Priority                                                                 string
+	WeightAge, WeightFairshare, WeightJobSize, WeightPartition, WeightQOS    int
+	WeightTRES                                                               Weights
+	FavorSmall, SmallRelativeToTime, NoNormalPart, NoNormalQOS, NoNormalTRES bool
+	MaxTRES                                                                  bool
+	DecayHalfLife, CalcPeriod, MaxAge                                        Minutes
 
-	Exclusive        bool   `key:"exclusive" default:"false" doc:"every job takes whole nodes, as under select/linear"`
-	LLN              bool   `key:"lln" default:"false" doc:"choose the least loaded nodes"`
-	DefaultPartition string `key:"default_partition" doc:"whose settings apply to jobs that name no partition"`
+	Exclusive, LLN   bool
+	DefaultPartition string
 
-	Preempt           string     `key:"preempt" default:"none" oneof:"none,partition_prio,qos" doc:"PreemptType"`
-	PreemptMode       string     `key:"preempt_mode" default:"off" oneof:"off,requeue,cancel" doc:"PreemptMode"`
-	PreemptExemptTime Minutes    `key:"preempt_exempt_time" doc:"PreemptExemptTime; a bare number is minutes"`
-	JobRequeue        bool       `key:"job_requeue" default:"true" doc:"JobRequeue; without it a preempted job is cancelled"`
-	RequeueDelay      model.Time `key:"requeue_delay" default:"120s" max:"1d" doc:"how long a requeued job is held"`
+	Preempt, PreemptMode string
+	PreemptExemptTime    Minutes
+	JobRequeue           bool
+	RequeueDelay         model.Time
 
-	Limits Limits `key:""`
+	Limits Limits
+	// Timings is Rehearse's own.
+	Timings int
 
 	// The keys of these have a name in them, as in slurm.partition.NAME.tier.
 	Partitions map[string]Partition
@@ -71,57 +51,166 @@ type Config struct {
 	Users      map[string]Association // by ACCOUNT/USER
 }
 
+// Declare implements config.Section.
+func (c *Config) Declare(k config.Keys) {
+	k = k.Under(prefix)
+	k.Add("scheduler", &c.Scheduler, "SchedulerType").OneOf("backfill", "builtin").Default("backfill")
+
+	k.Add("sched_interval", &c.SchedInterval,
+		"the time between full passes of the main loop; never turns the loop off").Default("60s")
+	k.Add("batch_sched_delay", &c.BatchSchedDelay, "the least time between passes that submissions cause").
+		Default("3s").Max("1d")
+	k.Add("epilog", &c.Epilog,
+		"the site has an Epilog, so a job's end starts a pass at once; the epilog itself takes no time")
+	k.Add("defer", &c.Defer, "even with an epilog, a job's end only asks for a pass, as a submission does")
+	k.Add("default_queue_depth", &c.DefaultQueueDepth, "the jobs that a pass caused by an event looks at").
+		Default("100").Min("0")
+	k.Add("partition_job_depth", &c.PartitionJobDepth, "the jobs of each partition that a pass looks at; 0 is all").
+		Min("0")
+
+	k.Add("bf_interval", &c.BFInterval, "the time between backfill cycles; never turns them off").Default("30s")
+	k.Add("bf_resolution", &c.BFResolution, "the grid on which backfill reserves nodes").
+		Default("60s").Min("1s").Max("1d")
+	k.Add("bf_window", &c.BFWindow, "how far ahead backfill plans; a bare number is minutes").Default("1d")
+	k.Add("bf_window_linear", &c.BFWindowLinear, "the step by which the search for a start time widens; 0 doubles it").
+		Max("1d")
+	k.Add("bf_max_job_test", &c.BFMaxJobTest, "the jobs that a backfill cycle tests").Default("500").Min("1")
+	k.Add("bf_max_job_user", &c.BFMaxJobUser, "the same for each user; 0 is no limit").Min("0")
+	k.Add("bf_max_job_part", &c.BFMaxJobPart, "the same for each partition").Min("0")
+	k.Add("bf_max_job_assoc", &c.BFMaxJobAssoc, "the same for each user in each account").Min("0")
+	k.Add("bf_max_job_user_part", &c.BFMaxJobUserPart, "the same for each user in each partition").Min("0")
+	k.Add("bf_max_job_start", &c.BFMaxJobStart, "the jobs that a backfill cycle starts; 0 is no limit").Min("0")
+	k.Add("bf_job_part_count_reserve", &c.BFJobPartCountReserve,
+		"the jobs of each partition that may reserve nodes; 0 is no limit").Min("0")
+	k.Add("bf_node_space_size", &c.BFNodeSpaceSize, "the slices of time that a plan may have; 0 is bf_max_job_test").
+		Min("0")
+	k.Add("bf_min_age_reserve", &c.BFMinAgeReserve, "how long a job must have waited to reserve nodes").Max("365d")
+	k.Add("bf_min_prio_reserve", &c.BFMinPrioReserve, "the priority that a job needs to reserve nodes").Min("0")
+
+	k.Add("priority", &c.Priority, "PriorityType").OneOf("basic", "multifactor").Default("multifactor")
+	k.Add("weight_age", &c.WeightAge, "PriorityWeightAge").Min("0")
+	k.Add("weight_fairshare", &c.WeightFairshare, "PriorityWeightFairshare").Min("0")
+	k.Add("weight_job_size", &c.WeightJobSize, "PriorityWeightJobSize").Min("0")
+	k.Add("weight_partition", &c.WeightPartition, "PriorityWeightPartition").Min("0")
+	k.Add("weight_qos", &c.WeightQOS, "PriorityWeightQOS").Min("0")
+	k.Add("weight_tres", &c.WeightTRES, "PriorityWeightTRES, as in cpu=1000,gres/gpu=3000")
+	k.Add("favor_small", &c.FavorSmall, "PriorityFavorSmall")
+	k.Add("small_relative_to_time", &c.SmallRelativeToTime, "the priority flag of that name")
+	k.Add("no_normal_part", &c.NoNormalPart, "the priority flag of that name")
+	k.Add("no_normal_qos", &c.NoNormalQOS, "the priority flag of that name")
+	k.Add("no_normal_tres", &c.NoNormalTRES, "the priority flag of that name")
+	k.Add("max_tres", &c.MaxTRES, "the priority flag of that name")
+	k.Add("decay_half_life", &c.DecayHalfLife, "PriorityDecayHalfLife; 0 is no decay; a bare number is minutes").
+		Default("7d")
+	k.Add("calc_period", &c.CalcPeriod, "PriorityCalcPeriod; a bare number is minutes").Default("5m")
+	k.Add("max_age", &c.MaxAge, "PriorityMaxAge; a bare number is minutes").Default("7d")
+
+	k.Add("exclusive", &c.Exclusive, "every job takes whole nodes, as under select/linear").Always()
+	k.Add("lln", &c.LLN, "choose the least loaded nodes")
+	k.Add("default_partition", &c.DefaultPartition, "whose settings apply to jobs that name no partition")
+
+	k.Add("preempt", &c.Preempt, "PreemptType").OneOf("none", "partition_prio", "qos").Default("none")
+	k.Add("preempt_mode", &c.PreemptMode, "PreemptMode").OneOf("off", "requeue", "cancel").Default("off")
+	k.Add("preempt_exempt_time", &c.PreemptExemptTime, "PreemptExemptTime; a bare number is minutes")
+	k.Add("job_requeue", &c.JobRequeue, "JobRequeue; without it a preempted job is cancelled").Default("true")
+	k.Add("requeue_delay", &c.RequeueDelay, "how long a requeued job is held").Default("120s").Max("1d")
+
+	c.Limits.declare(k)
+	k.Add("timings", &c.Timings, "play this many timings of Slurm's loops and keep the one nearest their average; "+
+		"0 is up to 31, and fewer for a larger workload").Min("0").Max("1000").Passive()
+
+	const remedy = "write the name and then a field, as in slurm.partition.gpu.max_time"
+	config.Named(k, config.Family{Prefix: "partition", Pattern: "NAME", Remedy: remedy}, &c.Partitions)
+	config.Named(k, config.Family{Prefix: "qos", Pattern: "NAME", Remedy: remedy}, &c.QOS)
+	config.Named(k, config.Family{Prefix: "account", Pattern: "NAME", Remedy: remedy}, &c.Accounts)
+	config.Named(k, config.Family{Prefix: "user", Pattern: "ACCOUNT/USER", Remedy: remedy}, &c.Users)
+}
+
 // Partition is the settings of one partition.
 type Partition struct {
-	Tier        int     `key:"tier" default:"1" min:"0" doc:"PriorityTier"`
-	JobFactor   int     `key:"job_factor" default:"1" min:"0" doc:"PriorityJobFactor"`
-	DefaultTime Minutes `key:"default_time" doc:"the time limit of a job that has none"`
-	Exclusive   bool    `key:"exclusive" default:"false" doc:"its jobs take whole nodes"`
-	LLN         bool    `key:"lln" default:"false" doc:"choose the least loaded nodes"`
-	PreemptMode string  `key:"preempt_mode" oneof:"off,requeue,cancel" doc:"what is done to its jobs"`
-	QOS         string  `key:"qos" doc:"the QOS whose limits it has"`
-	Billing     Weights `key:"billing" doc:"TRESBillingWeights; the default counts CPUs"`
-	Limits      Limits  `key:""`
+	Tier, JobFactor  int
+	DefaultTime      Minutes
+	Exclusive, LLN   bool
+	PreemptMode, QOS string
+	Billing          Weights
+	Limits           Limits
+}
+
+// Declare implements config.Section.
+func (p *Partition) Declare(k config.Keys) {
+	k.Add("tier", &p.Tier, "PriorityTier").Default("1").Min("0")
+	k.Add("job_factor", &p.JobFactor, "PriorityJobFactor").Default("1").Min("0")
+	k.Add("default_time", &p.DefaultTime, "the time limit of a job that has none")
+	k.Add("exclusive", &p.Exclusive, "its jobs take whole nodes").Always()
+	k.Add("lln", &p.LLN, "choose the least loaded nodes")
+	k.Add("preempt_mode", &p.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("qos", &p.QOS, "the QOS whose limits it has")
+	k.Add("billing", &p.Billing, "TRESBillingWeights; the default counts CPUs")
+	p.Limits.declare(k)
 }
 
 // QOS is the settings of one quality of service.
 type QOS struct {
-	Priority           int     `key:"priority" min:"0" doc:"its part in a job's priority"`
-	Preempt            string  `key:"preempt" doc:"the QOS whose jobs it may preempt, with commas"`
-	PreemptMode        string  `key:"preempt_mode" oneof:"off,requeue,cancel" doc:"what is done to its jobs"`
-	UsageFactor        float64 `key:"usage_factor" default:"1" min:"0" max:"1e9" doc:"scales what its jobs add to usage"`
-	OverPartQOS        bool    `key:"over_part_qos" default:"false" doc:"its limits override those of the partition's QOS"`
-	PartitionTimeLimit bool    `key:"partition_time_limit" default:"false" doc:"its jobs may exceed the partition's max_time"`
-	Limits             Limits  `key:""`
+	Priority                        int
+	Preempt, PreemptMode            string
+	UsageFactor                     float64
+	OverPartQOS, PartitionTimeLimit bool
+	Limits                          Limits
+}
+
+// Declare implements config.Section.
+func (q *QOS) Declare(k config.Keys) {
+	k.Add("priority", &q.Priority, "its part in a job's priority").Min("0")
+	k.Add("preempt", &q.Preempt, "the QOS whose jobs it may preempt, with commas")
+	k.Add("preempt_mode", &q.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("usage_factor", &q.UsageFactor, "scales what its jobs add to usage").Default("1").Min("0").Max("1e9")
+	k.Add("over_part_qos", &q.OverPartQOS, "its limits override those of the partition's QOS")
+	k.Add("partition_time_limit", &q.PartitionTimeLimit, "its jobs may exceed the partition's max_time")
+	q.Limits.declare(k)
 }
 
 // Association is an account, or a user in one.
 type Association struct {
-	Parent string  `key:"parent" default:"root" doc:"the account above an account"`
-	Shares Shares  `key:"shares" default:"1" doc:"its shares among its siblings, or parent"`
-	Usage  float64 `key:"usage" min:"0" max:"1e30" doc:"a user's usage at the start, in billing-seconds"`
-	Limits Limits  `key:""`
+	Parent string
+	Shares Shares
+	Usage  float64
+	Limits Limits
+}
+
+// Declare implements config.Section.
+func (a *Association) Declare(k config.Keys) {
+	k.Add("parent", &a.Parent, "the account above an account").Default("root")
+	k.Add("shares", &a.Shares, "its shares among its siblings, or parent").Default("1")
+	k.Add("usage", &a.Usage, "a user's usage at the start, in billing-seconds").Min("0").Max("1e30")
+	a.Limits.declare(k)
 }
 
 // Limits bounds the running jobs of whatever has it. Nil is no limit.
 type Limits struct {
-	GPUs             *int         `key:"max_gpus" min:"0" doc:"a limit on all running jobs together"`
-	CPUs             *int         `key:"max_cpus" min:"0" doc:"a limit on all running jobs together"`
-	Memory           *model.Bytes `key:"max_memory" doc:"a limit on all running jobs together"`
-	Jobs             *int         `key:"max_jobs" min:"0" doc:"a limit on the number of running jobs"`
-	GPUsPerUser      *int         `key:"max_gpus_per_user" min:"0" doc:"a limit on each user's running jobs"`
-	CPUsPerUser      *int         `key:"max_cpus_per_user" min:"0" doc:"a limit on each user's running jobs"`
-	MemoryPerUser    *model.Bytes `key:"max_memory_per_user" doc:"a limit on each user's running jobs"`
-	JobsPerUser      *int         `key:"max_jobs_per_user" min:"0" doc:"a limit on each user's running jobs"`
-	GPUsPerAccount   *int         `key:"max_gpus_per_account" min:"0" doc:"a limit on each account's running jobs"`
-	CPUsPerAccount   *int         `key:"max_cpus_per_account" min:"0" doc:"a limit on each account's running jobs"`
-	MemoryPerAccount *model.Bytes `key:"max_memory_per_account" doc:"a limit on each account's running jobs"`
-	JobsPerAccount   *int         `key:"max_jobs_per_account" min:"0" doc:"a limit on each account's running jobs"`
-	GPUsPerJob       *int         `key:"max_gpus_per_job" min:"0" doc:"larger jobs are rejected"`
-	CPUsPerJob       *int         `key:"max_cpus_per_job" min:"0" doc:"larger jobs are rejected"`
-	MemoryPerJob     *model.Bytes `key:"max_memory_per_job" doc:"larger jobs are rejected"`
-	NodesPerJob      *int         `key:"max_nodes_per_job" min:"0" doc:"larger jobs are rejected"`
-	Time             Minutes      `key:"max_time" doc:"jobs with a longer time limit are rejected; 0 is no limit"`
+	GPUs, CPUs, Jobs, GPUsPerUser, CPUsPerUser, JobsPerUser, GPUsPerAccount *int
+	CPUsPerAccount, JobsPerAccount, GPUsPerJob, CPUsPerJob, NodesPerJob     *int
+	Memory, MemoryPerUser, MemoryPerAccount, MemoryPerJob                   *model.Bytes
+	Time                                                                    Minutes
+}
+
+func (l *Limits) declare(k config.Keys) {
+	k.Add("max_gpus", &l.GPUs, "a limit on all running jobs together").Min("0")
+	k.Add("max_cpus", &l.CPUs, "a limit on all running jobs together").Min("0")
+	k.Add("max_memory", &l.Memory, "a limit on all running jobs together")
+	k.Add("max_jobs", &l.Jobs, "a limit on the number of running jobs").Min("0")
+	k.Add("max_gpus_per_user", &l.GPUsPerUser, "a limit on each user's running jobs").Min("0")
+	k.Add("max_cpus_per_user", &l.CPUsPerUser, "a limit on each user's running jobs").Min("0")
+	k.Add("max_memory_per_user", &l.MemoryPerUser, "a limit on each user's running jobs")
+	k.Add("max_jobs_per_user", &l.JobsPerUser, "a limit on each user's running jobs").Min("0")
+	k.Add("max_gpus_per_account", &l.GPUsPerAccount, "a limit on each account's running jobs").Min("0")
+	k.Add("max_cpus_per_account", &l.CPUsPerAccount, "a limit on each account's running jobs").Min("0")
+	k.Add("max_memory_per_account", &l.MemoryPerAccount, "a limit on each account's running jobs")
+	k.Add("max_jobs_per_account", &l.JobsPerAccount, "a limit on each account's running jobs").Min("0")
+	k.Add("max_gpus_per_job", &l.GPUsPerJob, "larger jobs are rejected").Min("0")
+	k.Add("max_cpus_per_job", &l.CPUsPerJob, "larger jobs are rejected").Min("0")
+	k.Add("max_memory_per_job", &l.MemoryPerJob, "larger jobs are rejected")
+	k.Add("max_nodes_per_job", &l.NodesPerJob, "larger jobs are rejected").Min("0")
+	k.Add("max_time", &l.Time, "jobs with a longer time limit are rejected; 0 is no limit")
 }
 
 // Minutes is a span that slurm.conf gives in minutes, so a bare number means that.
@@ -164,7 +253,8 @@ func (w *Weights) UnmarshalText(text []byte) error {
 	for item := range strings.SplitSeq(strings.ToLower(string(text)), ",") {
 		name, value, ok := strings.Cut(strings.TrimSpace(item), "=")
 		if !ok {
-			return input.Errorf("%s is not a weight", parse.Quote(item)).Fix("write a list such as cpu=1,mem=0.25G,gres/gpu=2")
+			return input.Errorf("%s is not a weight", parse.Quote(item)).
+				Fix("write a list such as cpu=1,mem=0.25G,gres/gpu=2")
 		}
 		number := strings.TrimRight(value, "kmgtp")
 		weight, err := parse.Number(number)

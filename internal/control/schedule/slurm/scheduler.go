@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -62,19 +63,13 @@ type Scheduler struct {
 	left                            []cluster.Part
 }
 
-// Reservation is a model.Outage that has a name, with its nodes found.
-type Reservation struct {
-	model.Outage
-	Nodes []*cluster.Node
-}
-
 // Site is what the policy knows of a run before it begins.
 type Site struct {
 	Clock   engine.Clock
 	Cluster *cluster.Cluster
 	// Placer, if not nil, replaces Slurm's choice of nodes for the jobs that start.
 	Placer       *cluster.Placer
-	Reservations []Reservation
+	Reservations []control.Outage
 	// Owners are those who have an account. A fair-share rank is out of them all.
 	Owners []*model.Owner
 	// Dated is set if times are dates. The loops then tick by the wall clock, as the

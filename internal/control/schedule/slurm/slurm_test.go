@@ -26,7 +26,7 @@ func TestShortcutsStartTheSameJobs(t *testing.T) {
 	for seed := range uint64(6) {
 		jobs := slices.Collect(synth.Jobs(synth.Spec{Jobs: 400, GPUs: 80, Load: 1.3, Seed: 1}))
 		starts := func(exhaustive bool) startLog {
-			cfg := config.NewTable[Config]().Defaults()
+			cfg := *config.Get[Config](config.Defaults(Policy.Settings))
 			cfg.BFMaxJobTest, cfg.BFMaxJobUser = []int{500, 8}[seed%2], []int{0, 0, 2}[seed%3]
 			cfg.WeightAge, cfg.WeightFairshare = 1000, int(seed/3)*1000
 			ledger := cluster.New([]model.NodeType{synth.Node(10)})

@@ -4,14 +4,33 @@
 package tiresias
 
 import (
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+// Policy is the component.
+var Policy = &control.Policy{
+	Name: "tiresias", Settings: []config.Section{&Tiresias{}, &schedule.Preemption{}}, Build: build,
+}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	t := config.Get[Tiresias](b.Settings)
+	return schedule.NewPreemptive(b, *t, t.Interval), nil
+}
+
 // Tiresias is the settings, and a schedule.DynamicPriority.
 type Tiresias struct {
-	Threshold model.Time `key:"threshold" default:"5h" doc:"GPU time after which a job drops to the lower level"`
-	Interval  model.Time `key:"interval" default:"60s" doc:"time between scheduling rounds; 0 schedules at every change"`
+	Threshold, Interval model.Time
+}
+
+// Declare implements config.Section.
+func (t *Tiresias) Declare(k config.Keys) {
+	k = k.Under("tiresias.")
+	k.Add("threshold", &t.Threshold, "GPU time after which a job drops to the lower level").Default("5h")
+	k.Add("interval", &t.Interval, "time between scheduling rounds; 0 schedules at every change").Default("60s")
 }
 
 // allowance returns how much longer a job may run before it is demoted, given

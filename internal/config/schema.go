@@ -1,4 +1,4 @@
-package scenario
+package config
 
 import (
 	"maps"
@@ -7,10 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/read/native"
-	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
 // Schema is the part of JSON Schema that scenario files need.
@@ -26,35 +23,37 @@ type Schema struct {
 	Items       *Schema            `json:"items,omitempty"`
 }
 
-// FileSchema describes scenario files. A key may be written whole, or nested at
+// Schema describes scenario files. A key may be written whole, or nested at
 // any of its dots.
-func FileSchema() *Schema {
-	root := objectOf(Keys().Keys)
+func (v *Values) Schema() *Schema {
+	root := objectOf(v.keys)
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "Rehearse scenario"
-	node := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{"name": {}}, Additional: new(false)}
-	for _, field := range native.NodeFields {
-		node.Properties[field] = &Schema{}
+	*root.property("version") = Schema{
+		Description: "the version of the file format, which is 1", Type: []string{"integer"},
 	}
-	root.Properties["version"] = &Schema{Description: "the version of the file format, which is 1", Type: []string{"integer"}}
-	root.Properties["nodes"] = &Schema{
-		Description: "a list of node types in place of a cluster file, or changes to the cluster's types by name",
-		Type:        []string{"array", "object"}, Items: node,
+	for _, f := range v.families {
+		if f.Names != nil {
+			root.under(f.Prefix, map[string]*Schema{"(" + strings.Join(f.Names, "|") + `)(\..+)?$`: {}})
+			continue
+		}
+		entry := objectOf(f.Keys)
+		for _, field := range f.Fields {
+			entry.property(field)
+		}
+		if f.ListDoc != "" {
+			entry.property("name")
+			*root.property(f.Prefix) = Schema{Description: f.ListDoc, Type: []string{"array"}, Items: entry}
+		}
+		root.under(f.Prefix, named(entry))
 	}
-	root.under("nodes", named(node))
-	for _, family := range KeyFamilies() {
-		root.under(family.Prefix, named(objectOf(family.Keys)))
-	}
-	root.under("tune", map[string]*Schema{"(" + strings.Join(append(tune.Algorithms(), tune.Stoppers()...), "|") + `)(\..+)?$`: {}})
 	return root
 }
 
-func objectOf(keys []config.Key) *Schema {
+func objectOf(keys []*Key) *Schema {
 	s := &Schema{Type: []string{"object"}}
 	for _, k := range keys {
-		s.add(k.Name, &k)
-		if k.Alias != "" {
-			s.add(k.Alias, &k)
-		}
+		s.add(k.Name, k)
+		s.add(k.ShortName(), k)
 	}
 	return s
 }
@@ -100,9 +99,9 @@ func (s *Schema) object(key string) *Schema {
 	return s.property(key)
 }
 
-func (s *Schema) add(name string, k *config.Key) {
+func (s *Schema) add(name string, k *Key) {
 	leaf := s.property(name)
-	leaf.Description, leaf.Examples = Describe(k), Choices(k)
+	leaf.Description, leaf.Examples = k.Help(), k.Choices
 	leaf.allow(typesOf(k)...)
 	if first, rest, nested := strings.Cut(name, "."); nested {
 		s.object(first).add(rest, k)
@@ -117,9 +116,9 @@ func (s *Schema) allow(types ...string) {
 	}
 }
 
-func typesOf(k *config.Key) []string {
-	switch kind := k.Type.Kind(); {
-	case k.OneOf != nil || k.Type == reflect.TypeFor[config.Path]():
+func typesOf(k *Key) []string {
+	switch kind := k.valueType().Kind(); {
+	case k.closed || holds[Path](k):
 		return []string{"string"}
 	case kind == reflect.Bool:
 		return []string{"boolean"}
@@ -127,35 +126,10 @@ func typesOf(k *config.Key) []string {
 		return []string{"integer"}
 	case kind == reflect.Float64:
 		return []string{"number"}
-	case k.Type == reflect.TypeFor[model.Time]():
+	case holds[model.Time](k):
 		return []string{"string", "number"}
-	case takesPairs(k.Name):
+	case k.pairs:
 		return []string{"string", "array", "object"}
 	}
 	return []string{"string", "number", "array"}
-}
-
-// Describe returns what a key does, with its default.
-func Describe(k *config.Key) string {
-	s := k.Doc
-	if k.OneOf != nil {
-		s += " (" + strings.Join(k.OneOf, ", ") + ")"
-	}
-	if k.Default != "" {
-		s += "; default " + k.Default
-	}
-	return s
-}
-
-// Choices returns the names that a key takes, if it takes names.
-func Choices(k *config.Key) []string {
-	switch k.ShortName() {
-	case "policy":
-		return Policies()
-	case "placement":
-		return Placements()
-	case "autoscaler":
-		return Autoscalers()
-	}
-	return k.OneOf
 }

@@ -9,64 +9,25 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
-	"github.com/rehearse/rehearse/internal/control/reschedule"
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
-	"github.com/rehearse/rehearse/internal/read/source"
 )
-
-func drrPlacer(w *wiring) (*cluster.Placer, error) {
-	type weightsIn config.Path
-	weights, err := w.scenario.plugins.training, error(nil)
-	if weights == nil {
-		weights, err = remember(w.scenario.files, weightsIn(w.DRRWeights), func() (*drr.Weights, error) {
-			if w.DRRWeights == "" {
-				return drr.Default()
-			}
-			text, err := source.ReadAll(string(w.DRRWeights), nil)
-			if err != nil {
-				return nil, err
-			}
-			return drr.ParseWeights(string(w.DRRWeights), []byte(text))
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	w.Notef("DRR is a reconstruction from its paper's outline; its features, network and training are Rehearse's own.")
-	agent, placer := drr.NewAgent(w.cluster, weights)
-	if w.engine != nil {
-		w.engine.Watch(agent)
-	}
-	return placer, nil
-}
-
-func (w *wiring) reschedules() bool { return *cmp.Or(w.Rescheduler.On, new(w.policyName == "drr")) }
-
-func wireRescheduler(w *wiring) error {
-	if w.reschedules() {
-		w.Notef("The rescheduler moves running jobs off lightly used nodes every %v; a move pauses a job for %v.", w.Rescheduler.Interval, w.Rescheduler.Pause)
-		w.engine.Watch(reschedule.New(w.Rescheduler, w.world.Pass()))
-	}
-	return nil
-}
 
 // episodeJobs is the length of a training episode.
 const episodeJobs = 2000
 
 // Train trains the DRR agent on the scenario's cluster and workload, or on
 // generated ones if it has neither.
-func (s *Scenario) Train(ctx context.Context, progress func(done, total int)) (*drr.Weights, error) {
-	setup, err := s.With(model.Setting{Key: "policy", Value: "drr"}, model.Setting{Key: "placement", Value: "drr"}).Resolve()
+func (s Scenario) Train(ctx context.Context, progress func(done, total int)) (*drr.Weights, error) {
+	setup, err := s.WithCustom(Custom{Policy: drr.Policy}).Resolve()
 	if err != nil {
 		return nil, err
 	}
 	generated := len(setup.Jobs) == 0 && len(setup.Nodes.Types) == 0
 	if !generated {
 		const fewest = 100
-		if err := setup.checkInputs(); err != nil {
+		if err := setup.Check(); err != nil {
 			return nil, err
 		}
 		if len(setup.Jobs) < fewest {
@@ -75,7 +36,7 @@ func (s *Scenario) Train(ctx context.Context, progress func(done, total int)) (*
 	}
 	env := func(ep drr.Episode, weights *drr.Weights) (*engine.Engine, *drr.Agent, error) {
 		episode := *setup
-		episode.scenario = setup.scenario.WithPlugins(Plugins{training: weights})
+		episode.Placement = drr.PlacementWith(weights)
 		seed := random.Seed(uint64(setup.Seed)<<32 + uint64(ep.Split)<<30 + uint64(ep.Number))
 		if generated {
 			episode.generateEpisode(seed)
@@ -86,9 +47,9 @@ func (s *Scenario) Train(ctx context.Context, progress func(done, total int)) (*
 		if err != nil {
 			return nil, nil, err
 		}
-		return run.Engine, run.wiring.placer.Chooser.(*drr.Agent), nil
+		return run.Engine, run.wiring.Placer.Chooser.(*drr.Agent), nil
 	}
-	return drr.Train(ctx, env, setup.DRR, setup.Seed, progress)
+	return drr.Train(ctx, env, *config.Get[drr.Settings](setup.Values), setup.Seed, progress)
 }
 
 // generateEpisode makes the GPUs of 32 to 64 large nodes, at 70% to 110% load. In
@@ -102,12 +63,14 @@ func (s *Setup) generateEpisode(seed random.Seed) {
 			replaced := 1 + rng.IntN(nodes/4)
 			small := synth.Node(replaced * 8 / gpus)
 			small.Name = []string{"small", "medium"}[i]
-			small.Resources.GPU, small.Resources.CPU = model.Amount(gpus)*model.One, model.Amount(gpus*(8+8*rng.IntN(5)))*model.One
+			small.Resources.GPU = model.Amount(gpus) * model.One
+			small.Resources.CPU = model.Amount(gpus*(8+8*rng.IntN(5))) * model.One
 			s.Nodes.Types[0].Count -= replaced
 			s.Nodes.Types = append(s.Nodes.Types, small)
 		}
 	}
-	s.Jobs = slices.Collect(synth.Jobs(synth.Spec{Jobs: episodeJobs, GPUs: 8 * nodes, Load: 0.7 + 0.4*rng.Float64(), Seed: seed}))
+	load := 0.7 + 0.4*rng.Float64()
+	s.Jobs = slices.Collect(synth.Jobs(synth.Spec{Jobs: episodeJobs, GPUs: 8 * nodes, Load: load, Seed: seed}))
 }
 
 // cutEpisode takes a stretch of the workload: from its first 60% for training,

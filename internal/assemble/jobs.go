@@ -1,18 +1,14 @@
-package scenario
+package assemble
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/mathext/prng"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/model/random"
 )
 
 // RowRange is the jobs of a file from First up to but not including End. An End
@@ -30,42 +26,45 @@ func (r *RowRange) UnmarshalText(text []byte) error {
 		r.End, endErr = parse.Count(end)
 	}
 	if !ok || firstErr != nil || endErr != nil || end != "" && r.End <= r.First {
-		return input.Errorf("%s is not a range of rows", parse.Quote(string(text))).Fix("write A:B with A below B, as in 0:1000")
+		return input.Errorf("%s is not a range of rows", parse.Quote(string(text))).
+			Fix("write A:B with A below B, as in 0:1000")
 	}
 	return nil
 }
 
 // takeJobs shapes the workload and finds the typical demand.
-func (s *Setup) takeJobs(w *model.Workload) error {
+func (in *Inputs) takeJobs(w *model.Workload) error {
 	if w == nil {
 		return nil
 	}
-	files, typical := s.scenario.files, w
-	s.capacity = w.Capacity
-	s.Skipped, s.Dated, s.untimed = slices.Clone(w.Skipped), w.Dated, w.Untimed && s.Workload.Interarrival == 0
-	if s.Workload.Typical != "" {
-		doc, err := files.workload(s.Workload.Typical, s.Workload)
+	in.Capacity, in.Skipped = w.Capacity, slices.Clone(w.Skipped)
+	in.Dated, in.Untimed = w.Dated, w.Untimed && in.Workload.Interarrival == 0
+	typical := w
+	if in.Workload.Typical != "" {
+		doc, err := in.Files.workload(in.Workload.Typical, &in.Workload)
 		if err != nil {
 			return err
 		}
 		typical = doc.Workload
 	}
 	type tallyOf struct{ *model.Workload }
-	s.Typical, _ = remember(files, tallyOf{typical}, func() ([]demand.Tally, error) { return demand.Count(typical.Jobs), nil })
+	in.Typical, _ = Memoise(in.Files, tallyOf{typical}, func() ([]demand.Tally, error) {
+		return demand.Count(typical.Jobs), nil
+	})
 
-	key := selection{w, s.Workload.Rows, s.Workload.From, s.Workload.To, s.Workload.TimeZone}
+	key := selection{w, in.Workload.Rows, in.Workload.From, in.Workload.To, in.Workload.TimeZone}
 	var err error
-	s.Jobs, err = remember(files, key, key.apply)
+	in.Jobs, err = Memoise(in.Files, key, key.apply)
 	if err != nil {
 		return err
 	}
-	if left := len(w.Jobs) - len(s.Jobs); left > 0 {
-		s.Skipped = append(s.Skipped, model.Skip{Reason: "outside the chosen rows or time window", Rows: left})
+	if left := len(w.Jobs) - len(in.Jobs); left > 0 {
+		in.Skipped = append(in.Skipped, model.Skip{Reason: "outside the chosen rows or time window", Rows: left})
 	}
-	if s.Workload.Rows.End > len(w.Jobs) {
-		s.Notef("workload.rows ends at %d, but the file has only %d jobs.", s.Workload.Rows.End, len(w.Jobs))
+	if in.Workload.Rows.End > len(w.Jobs) {
+		in.Notef("workload.rows ends at %d, but the file has only %d jobs.", in.Workload.Rows.End, len(w.Jobs))
 	}
-	return s.retime()
+	return in.retime()
 }
 
 // selection is which jobs of a workload to keep.
@@ -97,10 +96,30 @@ func (sel selection) apply() ([]model.Job, error) {
 		return nil, err
 	}
 	if from >= to {
+		first, last := jobs[0].Submit, jobs[len(jobs)-1].Submit
 		return nil, input.Errorf("no job was submitted in the time window").
-			Fix("submissions run from %.0f to %.0f s; see `rehearse inspect`", jobs[0].Submit.Seconds(), jobs[len(jobs)-1].Submit.Seconds())
+			Fix("submissions run from %.0f to %.0f s; see `rehearse inspect`", first.Seconds(), last.Seconds())
 	}
 	return carriedInto(opens, jobs[:from], jobs[from:to]), nil
+}
+
+// carriedInto returns what is left at an instant of the jobs before it that are
+// known to have held nodes, followed by the later jobs.
+func carriedInto(at model.Time, earlier, later []model.Job) []model.Job {
+	var kept []model.Job
+	for _, j := range earlier {
+		if r := j.Recorded(); r == nil || len(r.Nodes) == 0 {
+			continue
+		}
+		stillThere := j.OpenAt(at)
+		if stillThere {
+			kept = append(kept, j)
+		}
+	}
+	if kept == nil {
+		return later
+	}
+	return append(kept, later...)
 }
 
 // sorted is a stable sort that moves each job once.
@@ -141,71 +160,11 @@ func (sel selection) position(jobs []model.Job, text, key string, unset int) (in
 	case err != nil:
 		return 0, 0, input.From(err).In(key)
 	case dated && !sel.workload.Dated:
-		return 0, 0, input.Errorf("this is a date, but the workload's times count from 0").In(key).Fix("write a time such as 30d")
+		return 0, 0, input.Errorf("this is a date, but the workload's times count from 0").In(key).
+			Fix("write a time such as 30d")
 	case !dated && sel.workload.Dated && at < jobs[0].Submit:
 		at += jobs[0].Submit
 	}
 	i, _ := slices.BinarySearchFunc(jobs, model.Job{Submit: at}, bySubmit)
 	return i, at, nil
-}
-
-// retime applies workload.interarrival and workload.load. Deadlines move with
-// their jobs, and recorded starts no longer mean anything, except that jobs which
-// were already running still are.
-func (s *Setup) retime() error {
-	w := &s.Workload
-	if w.Interarrival == 0 && w.Load == 1 {
-		return nil
-	}
-	s.Jobs = slices.Clone(s.Jobs)
-	first, next := s.Jobs[0].Submit, poisson(s.Seed, w.Interarrival)
-	if w.Interarrival > 0 {
-		first, s.Dated = 0, false
-	}
-	for i := range s.Jobs {
-		j := &s.Jobs[i]
-		offset := j.Submit - first
-		if j.Carried() {
-			offset = 0
-		} else if w.Interarrival > 0 {
-			offset = next()
-		}
-		submit := first + offset.Scale(1/w.Load)
-		if submit-first > model.MaxTime {
-			return input.Errorf("re-timing puts submissions past the limit of %v", model.MaxTime).Fix("raise workload.load or lower workload.interarrival")
-		}
-		if j.Extra != nil {
-			extra := *j.Extra
-			extra.Recorded = nil
-			if j.Carried() {
-				extra.Recorded = new(*j.Recorded())
-				extra.Recorded.Start = submit
-			}
-			if extra.Deadline != 0 {
-				extra.Deadline += submit - j.Submit
-			}
-			j.Extra = &extra
-		}
-		j.Submit = submit
-	}
-	return nil
-}
-
-// poisson returns arrival times from 0 on. They are those that Python's
-// random.expovariate gives after random.seed, so that a study made with a
-// Python simulator can be repeated.
-func poisson(seed random.Seed, gap model.Time) func() model.Time {
-	keys := []uint32{uint32(seed)}
-	if high := uint32(seed >> 32); high > 0 {
-		keys = append(keys, high)
-	}
-	twister := prng.NewMT19937()
-	twister.SeedFromKeys(keys)
-	elapsed, rate := 0.0, 1/gap.Seconds()
-	return func() model.Time {
-		at := model.Seconds(elapsed)
-		uniform := (float64(twister.Uint32()>>5)*(1<<26) + float64(twister.Uint32()>>6)) / (1 << 53)
-		elapsed += -math.Log(1-uniform) / rate
-		return at
-	}
 }

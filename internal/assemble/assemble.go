@@ -1,0 +1,150 @@
+// Package assemble turns the documents that were read into the inputs of a run:
+// the cluster after its settings, the jobs after shaping, and an experiment's
+// trials. It knows no policy, so every row of a comparison plays the same jobs.
+package assemble
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Inputs is what a run plays. Runs share it, and only read it.
+type Inputs struct {
+	*Settings
+	// Values is all the settings, the components' included.
+	Values *config.Values
+	Files  *Files
+	// Documents is what was read, cluster first.
+	Documents []*model.Document
+	// Nodes is the cluster, after the nodes.* settings.
+	Nodes model.Cluster
+	// Jobs is the workload after shaping, in order of submission.
+	Jobs []model.Job
+	// Trials is nil without an experiment.
+	Trials *Trials
+	// Capacity is the workload's requests to the autoscaler, in order of time.
+	Capacity []model.CapacityRequest
+	// Typical is the demand that placements may know in advance.
+	Typical []demand.Tally
+	Skipped []model.Skip
+	Notes
+	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
+	Dated, Untimed bool
+
+	asked []model.Job // Jobs with the requests that their owners made
+}
+
+// Notes is what the user is told was assumed or left out.
+type Notes []string
+
+// Notef adds a note, once.
+func (n *Notes) Notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}
+
+// Step changes inputs that are being assembled.
+type Step func(*Inputs) error
+
+// Assemble makes the inputs. The amendments are the components' own steps.
+func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs, error) {
+	in := &Inputs{
+		Settings: config.Get[Settings](values), Values: values,
+		Files: d.sources.Files, Documents: d.all, Notes: slices.Clone(d.notes),
+	}
+	// The experiment is first, since on its own it brings a cluster.
+	nodes, err := in.takeExperiment(d)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs)); err != nil {
+		return nil, err
+	}
+	in.expectTrials()
+	in.drawDeadlines()
+	in.asked = in.Jobs
+	// Overhead is found by type, so it goes before nodes are taken out of theirs.
+	in.deductOverhead()
+	in.singleOutNamedNodes()
+	in.alignResizes()
+	in.countPods()
+	for _, amend := range amendments {
+		if err := amend(in); err != nil {
+			return nil, err
+		}
+	}
+	in.noteUnlimited()
+	return in, nil
+}
+
+// Check reports a missing cluster or workload.
+func (in *Inputs) Check() error {
+	switch {
+	case len(in.Nodes.Types) == 0:
+		return input.Errorf("there is no cluster").Fix("give one with --cluster FILE, or try `rehearse demo`")
+	case len(in.Jobs) == 0 && in.Trials == nil:
+		return input.Errorf("there is no workload").
+			Fix("give one with --workload FILE, or make one with `rehearse generate`")
+	}
+	return nil
+}
+
+// EveryJob visits the workload's jobs, and then one that stands for the trials.
+func (in *Inputs) EveryJob(yield func(*model.Job) bool) {
+	for i := range in.Jobs {
+		if !yield(&in.Jobs[i]) {
+			return
+		}
+	}
+	if in.Trials != nil {
+		yield(new(in.Trials.Job("", in.Trials.Duration)))
+	}
+}
+
+// TypesWhere names the node types that pass a test.
+func (in *Inputs) TypesWhere(test func(*model.NodeType) bool) (names []string) {
+	for i := range in.Nodes.Types {
+		if t := &in.Nodes.Types[i]; test(t) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// RewriteRequests replaces each request that change alters. It is for a Step.
+func (in *Inputs) RewriteRequests(change func(r model.Request, queue string) (_ model.Request, altered bool)) {
+	type asked struct {
+		request *model.Request
+		queue   string
+	}
+	if in.Trials != nil {
+		if r, altered := change(*in.Trials.Request, in.Trials.Owner.Queue); altered {
+			in.Trials.Request = &r
+		}
+	}
+	var shared model.Requests
+	changed, copied := map[asked]*model.Request{}, false
+	for i, j := range in.Jobs {
+		key := asked{j.Request, j.Owner.Queue}
+		if changed[key] == nil {
+			changed[key] = j.Request
+			if r, altered := change(*j.Request, key.queue); altered {
+				changed[key] = shared.Intern(r)
+			}
+		}
+		if changed[key] == j.Request {
+			continue
+		}
+		if !copied { // other runs share the jobs as they were read
+			in.Jobs, copied = slices.Clone(in.Jobs), true
+		}
+		in.Jobs[i].Request = changed[key]
+	}
+}

@@ -1,0 +1,75 @@
+package assemble
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/katib"
+)
+
+// Sources is where documents come from. All but Files may be nil.
+type Sources struct {
+	Files *Files
+	// Nodes is the node types that a scenario file lists.
+	Nodes []model.NodeType
+	// BuiltIn and Experiment stand in for files that are not given.
+	BuiltIn    *model.Document
+	Experiment *katib.File
+}
+
+// Documents is the files of a scenario, read.
+type Documents struct {
+	// Implied is the settings that they hold, such as those of a slurm.conf.
+	Implied []model.Setting
+
+	sources Sources
+	all     []*model.Document
+	nodes   *model.Cluster  // or nil
+	jobs    *model.Workload // or nil
+	notes   Notes
+}
+
+// Read finds the cluster and the workload. One file may hold both, as an SWF log does.
+func (s Sources) Read(asked *Settings) (d *Documents, err error) {
+	var cluster, workload *model.Document
+	if asked.Cluster != "" {
+		cluster, err = s.Files.cluster(asked)
+	}
+	if err == nil && asked.Workload.File != "" {
+		workload, err = s.Files.workload(asked.Workload.File, &asked.Workload)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if asked.Cluster == "" && asked.exports() != "" {
+		return nil, input.Errorf("slurm.exports and workload.shares are read along with a cluster file").
+			Fix("give one with --cluster FILE")
+	}
+	d = &Documents{sources: s}
+	if s.Nodes != nil && cluster == nil {
+		cluster = &model.Document{Cluster: &model.Cluster{Types: s.Nodes}}
+	} else if s.Nodes != nil {
+		d.notes.Notef("The cluster file is used in place of the scenario's list of nodes; " +
+			"to add a type to it, set nodes.NAME.count and nodes.NAME.gpu.")
+	}
+	d.add(cluster)
+	d.add(workload)
+	d.add(s.BuiltIn)
+	if workload != nil {
+		d.jobs = workload.Workload
+	}
+	return d, nil
+}
+
+// add takes in a document, whose nodes and jobs count if no earlier one had any.
+func (d *Documents) add(doc *model.Document) {
+	if doc == nil || slices.Contains(d.all, doc) {
+		return
+	}
+	d.all = append(d.all, doc)
+	d.nodes, d.jobs = cmp.Or(d.nodes, doc.Cluster), cmp.Or(d.jobs, doc.Workload)
+	d.Implied = append(d.Implied, doc.Settings...)
+	d.notes = append(d.notes, doc.Notes...)
+}

@@ -1,0 +1,110 @@
+package assemble
+
+import (
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read"
+	"github.com/rehearse/rehearse/internal/read/source"
+)
+
+// Files keeps what was read and worked out, so that the runs of a study share it.
+type Files struct {
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+	memo  sync.Map // from a comparable key to func() (T, error)
+}
+
+// Memoise calls compute once for a key, however many goroutines ask. The key's
+// type must be used for nothing else.
+func Memoise[K comparable, T any](f *Files, key K, compute func() (T, error)) (T, error) {
+	once, _ := f.memo.LoadOrStore(key, sync.OnceValues(compute))
+	return once.(func() (T, error))()
+}
+
+// reading is a file and the settings that change how it is read.
+type reading struct {
+	path                 config.Path
+	columns, units, zone string
+	skipBadRows          bool
+	with                 string // a list of more files
+	role                 read.Role
+}
+
+func readingOf(path config.Path, w *WorkloadSettings) reading {
+	return reading{path: path, columns: w.Columns, units: w.Units, zone: w.TimeZone, skipBadRows: w.SkipBadRows}
+}
+
+// exports lists the files that are read along with the cluster's.
+func (s *Settings) exports() string {
+	var names []string
+	for _, path := range slices.Concat(s.Exports, config.Paths{s.Shares}) {
+		if path != "" {
+			names = append(names, string(path))
+		}
+	}
+	return parse.Join(names)
+}
+
+func (f *Files) read(r reading) (*model.Document, error) {
+	return Memoise(f, r, func() (_ *model.Document, err error) {
+		opts := read.Options{Role: r.role, Stdin: f.Stdin, SkipBadRows: r.skipBadRows, Units: r.units}
+		opts.With, _ = parse.List(r.with) // parse.Join wrote it
+		opts.Columns, err = read.ParseColumns(r.columns)
+		if err != nil {
+			return nil, input.From(err).In("workload.columns")
+		}
+		opts.TimeZone, err = parse.Zone(r.zone)
+		if err != nil {
+			return nil, input.From(err).In("workload.time_zone")
+		}
+		return read.File(string(r.path), opts)
+	})
+}
+
+func (f *Files) cluster(s *Settings) (*model.Document, error) {
+	r := reading{path: s.Cluster, zone: s.Workload.TimeZone, role: read.AsCluster}
+	if s.Cluster == s.Workload.File { // one file for both, which may be stdin
+		r = readingOf(s.Cluster, &s.Workload)
+	}
+	r.with = s.exports()
+	doc, err := f.read(r)
+	if err == nil && doc.Cluster == nil {
+		return nil, input.Errorf("this is a %s file, which lists no nodes", doc.Format).At(string(s.Cluster), 0).
+			Fix("give a workload as --workload and a cluster as --cluster")
+	}
+	return doc, err
+}
+
+func (f *Files) workload(path config.Path, w *WorkloadSettings) (*model.Document, error) {
+	doc, err := f.read(readingOf(path, w))
+	if err == nil && doc.Workload == nil {
+		return nil, input.Errorf("this is a %s file, which lists no jobs", doc.Format).At(string(path), 0).
+			Fix("give a cluster as --cluster and a workload as --workload")
+	}
+	return doc, err
+}
+
+// Inspect reads any one file under the settings for reading.
+func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) {
+	r := readingOf(path, &s.Workload)
+	r.with = s.exports()
+	return f.read(r)
+}
+
+// Throughputs reads a folder of speed tables.
+func (f *Files) Throughputs(dir config.Path) (model.Throughputs, error) {
+	type throughputsIn config.Path
+	return Memoise(f, throughputsIn(dir), func() (model.Throughputs, error) { return read.Throughputs(string(dir)) })
+}
+
+// Text reads a file that a component parses for itself.
+func (f *Files) Text(path config.Path) (string, error) {
+	type textOf config.Path
+	return Memoise(f, textOf(path), func() (string, error) { return source.ReadAll(string(path), nil) })
+}

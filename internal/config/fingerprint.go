@@ -1,0 +1,59 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Fingerprint writes what identifies the settings. A file that the user names is
+// identified by the sum of its contents; one that an input file names, by the
+// settings that it implies. The text is hashed into sweep directories, so it must never change.
+func (v *Values) Fingerprint(w io.Writer, sum func(Path) (string, error)) error {
+	values := map[string]string{}
+	for _, e := range v.Implied {
+		values[e.Key] = e.Value
+	}
+	spelling := map[string]string{} // the last one of each key, which alone counts
+	for _, e := range v.Given {
+		delete(values, spelling[e.Canonical()])
+		key, value := e.Key, e.Value
+		if paths, namesFiles := e.paths(); namesFiles {
+			delete(values, key)
+			key, value = e.Canonical(), ""
+			for _, path := range paths {
+				contents, err := sum(path)
+				if err != nil {
+					return err
+				}
+				value += contents
+			}
+		}
+		values[key], spelling[e.Canonical()] = value, key
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		fmt.Fprintf(w, "%q=%q\n", key, values[key])
+	}
+	return nil
+}
+
+// paths returns the files that a setting names, if it is one that names files.
+func (e Entry) paths() (Paths, bool) {
+	path := Resolve(strings.TrimSpace(e.Value), e.File)
+	switch {
+	case !e.key.NamesFile():
+		return nil, false
+	case holds[Paths](e.key):
+		all, _ := resolveAll(e.Value, e.File) // Parse has checked it
+		return all, true
+	case e.key.mayNameFile:
+		_, err := os.Stat(string(path))
+		return Paths{path}, err == nil
+	case path == "":
+		return nil, true
+	}
+	return Paths{path}, true
+}

@@ -1,0 +1,70 @@
+// Package control says what a component is, and wires components to the engine.
+//
+// A component is a policy, a placement, an autoscaler or a part that every run
+// has. Each lives in a folder below this one, owns its keys, checks and notes, and
+// is listed once, in package catalog. This package knows none of them.
+package control
+
+import (
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
+
+// Policy decides which job runs, and when. Only Name and Build are required.
+type Policy struct {
+	Name, Alias string
+	// Settings is its keys, which policies may share. Reads lists the prefixes of keys
+	// that are declared elsewhere for its sake. A run without it notes that they have no effect.
+	Settings []config.Section
+	Reads    []string
+	// Build returns the scheduler of one run. If that is also an engine.Admitter or an
+	// engine.Observer, it is wired as one.
+	Build func(*PolicyBuilder) (engine.Scheduler, error)
+
+	// Placement is its default one.
+	Placement *Placement
+	// ChoosesNodes is set if it needs no placement unless the user names one.
+	ChoosesNodes bool
+	// UsesPriority is set if it looks at a job's priority.
+	UsesPriority bool
+	// Reschedules turns the rescheduler on by default.
+	Reschedules bool
+	// Models names the real scheduler that it stands for, as model.Document.Scheduler does.
+	Models string
+	// Timings, if set, says that results depend on when the policy's loops happen to
+	// tick. It returns how many timings to play for a number of jobs.
+	Timings func(settings *config.Values, jobs int) int
+	// Custom marks a library user's rule. What that may know is stated in package policy, not in notes.
+	Custom bool
+}
+
+// Placement decides which node and GPU a bundle gets. It has either a Rule or a Placer.
+type Placement struct {
+	Name, Alias string
+	// Settings and Reads are as for a Policy.
+	Settings []config.Section
+	Reads    []string
+	// Rule returns a score that is safe to index; see cluster.Index.
+	Rule   func(*Builder) cluster.Rule
+	Placer func(*Builder) (*cluster.Placer, error)
+}
+
+// Autoscaler decides which nodes to buy and release. All but Name may be left out.
+type Autoscaler struct {
+	Name, Alias string
+	Amend       assemble.Step
+	// Placement may replace a policy's default placement.
+	Placement func(b *Builder, policyDefault *Placement) *Placement
+	// Build is called if the cluster has a node type to scale.
+	Build func(*Wiring) error
+}
+
+// Part is in every run, and decides by its settings whether to act. Any field may be left out.
+type Part struct {
+	Settings []config.Section
+	// Amend changes the inputs, in the same way under every policy.
+	Amend assemble.Step
+	Build func(*Wiring) error
+}

@@ -1,0 +1,173 @@
+package scale
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/place"
+	"github.com/rehearse/rehearse/internal/engine/demand"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// The autoscalers.
+var (
+	RayV2    = &control.Autoscaler{Name: "ray-v2", Alias: "ray", Build: buildRayV2}
+	RayV1    = &control.Autoscaler{Name: "ray-v1", Build: buildRayV1}
+	Cheapest = &control.Autoscaler{Name: "cheapest", Build: buildCheapest, Placement: packTightly}
+	None     = &control.Autoscaler{Name: "none", Amend: startAtMinimums}
+)
+
+// Part builds the chosen autoscaler, if it has anything to scale.
+var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w *control.Wiring) error {
+	w.OnResult(func(res *result.Result) { noteLateBill(w, res) })
+	if w.Autoscaler.Build != nil && w.TypesWhere(isScalable) != nil {
+		return w.Autoscaler.Build(w)
+	}
+	if w.Autoscaler.Build != nil && config.Get[control.Names](w.Values).Autoscaler != "" {
+		w.Notef("No node type has a max, so the autoscaler has nothing to do; set nodes.NAME.max.")
+	}
+	if len(w.Capacity) > 0 {
+		w.Notef("With no autoscaler, request_resources does nothing.")
+	}
+	w.Unread("with no autoscaler", "autoscaler.", "run.until",
+		"nodes.*.startup_delay", "nodes.*.idle_timeout", "nodes.*.sold_out", "nodes.*.reported_memory")
+	return nil
+}}
+
+// Settings is the keys that all autoscalers share.
+type Settings struct {
+	Interval, StartupDelay, IdleTimeout model.Time
+	MaxWorkers                          *int
+	UpscalingSpeed                      float64
+	Until                               string
+}
+
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k.Add("run.until", &s.Until, "end the run when the work is done, "+
+		"or go on until the autoscaler has removed all the nodes that it will").OneOf("done", "idle").Default("done")
+	k = k.Under("autoscaler.")
+	k.Add("interval", &s.Interval, "the time between its rounds").Default("5s").Min("1ms").Max("1d")
+	k.Add("startup_delay", &s.StartupDelay,
+		"from a node's launch until it takes work; nodes.NAME.startup_delay overrides it").Default("120s").Max("365d")
+	k.Add("idle_timeout", &s.IdleTimeout,
+		"how long a node may stay idle; nodes.NAME.idle_timeout overrides it, except under ray-v1").Default("5m")
+	k.Add("max_workers", &s.MaxWorkers, "the most nodes of all autoscaled types together, the head aside").Min("0")
+	k.Add("upscaling_speed", &s.UpscalingSpeed,
+		"how many nodes of a type may be launched at a time, as a multiple of those running").Default("1").Min("0")
+}
+
+func (s *Settings) untilIdle() bool { return s.Until == "idle" }
+
+func noteLateBill(w *control.Wiring, res *result.Result) {
+	v := w.Engine.World()
+	late := v.Now() - v.Began() - model.Seconds(res.Makespan)
+	if late > 0 && res.CostUSD != nil && len(res.Dropped) > 0 && !config.Get[Settings](w.Values).untilIdle() {
+		w.Notef("Nodes are billed for %v beyond the makespan, until the last job was given up.", late)
+	}
+}
+
+func isScalable(t *model.NodeType) bool { return t.Max > 0 }
+
+func buildRayV2(w *control.Wiring) error { return wire(w, rayV2Rules) }
+
+func buildRayV1(w *control.Wiring) error {
+	err := wire(w, rayV1Rules)
+	if own := w.TypesWhere(func(t *model.NodeType) bool { return t.IdleTimeout != nil }); own != nil {
+		w.Notef("Autoscaler ray-v1 ignores the idle timeout of %s, as Ray's does.", strings.Join(own, ", "))
+	}
+	if slices.ContainsFunc(w.Typical, func(t demand.Tally) bool { return len(t.Request.Where) > 0 }) {
+		w.Notef("Here ray-v1 launches only types that meet a job's labels. Ray's v1 does not look at labels.")
+	}
+	return err
+}
+
+func buildCheapest(w *control.Wiring) error {
+	unpriced := w.TypesWhere(func(t *model.NodeType) bool { return isScalable(t) && t.Price == nil })
+	if len(unpriced) == len(w.TypesWhere(isScalable)) {
+		return input.Errorf("cheapest needs prices, and no type that it could launch has one").In("autoscaler").
+			Fix("set nodes.%s.price, in dollars an hour", unpriced[0])
+	}
+	if len(unpriced) > 0 {
+		w.Notef("Autoscaler cheapest launches %s only as a last resort, for want of a price.",
+			strings.Join(unpriced, ", "))
+	}
+	if w.TypesWhere(func(t *model.NodeType) bool { return t.Speed != 0 }) == nil {
+		w.Notef("Autoscaler cheapest takes jobs to run equally fast on any node that fits; " +
+			"set nodes.NAME.speed where they do not.")
+	}
+	return wire(w, cheapestRules)
+}
+
+// packTightly replaces Ray's placement, which spreads work so that few nodes ever fall idle.
+func packTightly(b *control.Builder, policyDefault *control.Placement) *control.Placement {
+	if policyDefault != place.RayHybrid {
+		return policyDefault
+	}
+	b.Notef("Autoscaler cheapest packs work by best-fit, so that nodes can go; " +
+		"give --placement ray-hybrid to keep Ray's.")
+	return place.BestFit
+}
+
+// startAtMinimums gives empty types their minimum, since no autoscaler is going to.
+func startAtMinimums(in *assemble.Inputs) error {
+	for i := range in.Nodes.Types {
+		if t := &in.Nodes.Types[i]; t.Count == 0 && t.Min > 0 {
+			t.Count = t.Min
+			in.Notef("With no autoscaler, %s starts and stays at its minimum of %d.", t.Name, t.Min)
+		}
+	}
+	return nil
+}
+
+func wire(w *control.Wiring, rules *Rules) error {
+	s := config.Get[Settings](w.Values)
+	opts := Options{
+		Rules: rules, Interval: s.Interval, MaxWorkers: -1, UpscalingSpeed: s.UpscalingSpeed,
+		StartupDelay: s.StartupDelay, IdleTimeout: s.IdleTimeout, Capacity: w.Capacity, UntilIdle: s.untilIdle(),
+	}
+	if s.MaxWorkers != nil {
+		opts.MaxWorkers = *s.MaxWorkers
+		least := 0
+		for _, t := range w.Nodes.Types {
+			least += t.Min
+		}
+		if least > opts.MaxWorkers {
+			return input.Errorf("the limit of %d is below the %d that the types' minimums add up to",
+				opts.MaxWorkers, least).In("autoscaler.max_workers").Fix("raise it or lower nodes.NAME.min")
+		}
+	}
+	noteTiming(w, s)
+	c := New(&w.Cluster.Inventory, opts)
+	w.Engine.Watch(c)
+	w.Engine.Stages.Autoscaler, w.Engine.Stages.MaxWorkers = c, c.MaxWorkers
+	w.Request = c.Request
+	w.OnResult(func(res *result.Result) {
+		c.Report(w.Engine.World().View(), res)
+		res.Autoscaler = w.Autoscaler.Name
+	})
+	return nil
+}
+
+func noteTiming(w *control.Wiring, s *Settings) {
+	unmeasured := w.TypesWhere(func(t *model.NodeType) bool { return isScalable(t) && t.StartupDelay == nil })
+	if unmeasured != nil && !w.Values.IsSet("autoscaler.startup_delay") {
+		w.Notef("A launched node takes work after %v (autoscaler.startup_delay); measure yours.", s.StartupDelay)
+	}
+	if len(w.Capacity) == 0 || len(w.Jobs) == 0 {
+		return
+	}
+	// In a dated workload, a request at 0 is one with no time of its own.
+	if first := w.Capacity[0].At; first < w.Jobs[0].Submit && (first > 0 || !w.Dated) {
+		w.Notef("The run starts at the first submission, and an earlier request_resources takes effect then. " +
+			"To start sooner, add a job of no duration.")
+	}
+	if w.Workload.Retimed() {
+		w.Notef("Arrivals were re-timed, but request_resources keeps its own times.")
+	}
+}

@@ -1,0 +1,97 @@
+package recorded
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Part adds what a record of the real cluster brings to any policy: the jobs that
+// were running when it began, its outages, and reasons why the waits differ.
+var Part = &control.Part{Build: func(w *control.Wiring) error {
+	if opensWithCarriedJobs(w.Jobs) {
+		w.Engine.Stages.PlaceCarried = newPlacer(w.Cluster, w.Record, w.Placer).place
+	}
+	if !w.ReplaysRecord { // the record already shows the effect of outages
+		outages := outagesOf(w)
+		w.Engine.Stages.Begin = append(w.Engine.Stages.Begin, func() { setTimers(w.Engine.World(), outages) })
+	}
+	w.OnResult(func(res *result.Result) {
+		if res.Recorded != nil && !res.Recorded.Agrees {
+			res.Recorded.Reasons = whyWaitsDiffer(w, res)
+		}
+	})
+	return nil
+}}
+
+// opensWithCarriedJobs looks only at the first instant, at which all such jobs are submitted.
+func opensWithCarriedJobs(jobs []model.Job) bool {
+	for i := 0; i < len(jobs) && jobs[i].Submit == jobs[0].Submit; i++ {
+		if jobs[i].Carried() {
+			return true
+		}
+	}
+	return false
+}
+
+func outagesOf(w *control.Wiring) []control.Outage {
+	outages := w.Outages(false)
+	if w.PlansReservations {
+		return outages
+	}
+	for _, r := range w.Outages(true) {
+		w.PolicyNotef("does not plan around reservations: one that no job uses is an outage, and the others are ignored.")
+		if !slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Reservation == r.Reservation }) {
+			outages = append(outages, r)
+		}
+	}
+	return outages
+}
+
+// setTimers closes the nodes of each outage and opens them again.
+func setTimers(world engine.World, outages []control.Outage) {
+	for _, o := range outages {
+		each := func(do func(*cluster.Node)) func() {
+			return func() {
+				for _, n := range o.Nodes {
+					do(n)
+				}
+				world.Reschedule()
+			}
+		}
+		if o.To > max(o.From, world.Now()) {
+			world.At(o.From, engine.Incidental, each(world.Cordon))
+			world.At(o.To, engine.WhileJobsWait, each(world.Uncordon))
+		}
+	}
+}
+
+// whyWaitsDiffer lists what this run lacks that the real cluster had.
+func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
+	add := func(holds bool, reason string) {
+		if holds && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	isChange := func(e config.Entry) bool { return !e.Passive && !e.In(&assemble.Settings{}) }
+	add(slices.ContainsFunc(w.Values.Given, isChange),
+		"this run changes the policy, the cluster or its settings, and the record is of the cluster as it was")
+	for _, doc := range w.Documents {
+		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.Models,
+			"the jobs ran under "+doc.Scheduler+", and this run used policy "+w.Policy.Name)
+	}
+	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, "+
+		"or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
+	reasons = append(reasons, w.Lacks...)
+	add(len(w.Nodes.Outages) == 0, "no outages or reservations were given")
+	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return !s.Redundant }),
+		"jobs that were skipped also queued, and took turns or room")
+	return append(reasons,
+		"the record may lack some users' jobs, or what jobs asked for (named nodes, features, licences, holds)")
+}

@@ -1,0 +1,194 @@
+package slurm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/place"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Policy is Slurm.
+var Policy = &control.Policy{
+	Name: "slurm", Models: "Slurm", Build: build, Timings: timings,
+	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
+	Placement: place.FirstFit, ChoosesNodes: true,
+}
+
+// Part is what a Slurm site's settings mean under any policy.
+var Part = &control.Part{Amend: takeWholeNodes, Build: func(w *control.Wiring) error {
+	if w.Policy != Policy && !w.ReplaysRecord && config.Get[Config](w.Values).hasLimits() {
+		w.PolicyNotef("ignores Slurm's limits.")
+	}
+	return nil
+}}
+
+// timings bounds the work: it is on a few hundred jobs that one tick, before or
+// after one job's end, can move the mean wait by a tenth, in the real Slurm as here.
+func timings(settings *config.Values, jobs int) int {
+	const maxTimings, jobsInAll = 31, 20_000
+	return cmp.Or(config.Get[Config](settings).Timings, min(maxTimings, jobsInAll/max(jobs, 1)))
+}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
+	cfg := config.Get[Config](b.Settings)
+	if err := cfg.checkNames(b); err != nil {
+		return nil, err
+	}
+	cfg.notePriority(b)
+	cfg.noteBackfill(b)
+	random, timings := b.Timing()
+	if timings > 0 {
+		b.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, "+
+			"the one shown has the mean wait nearest to their average (slurm.timings).", timings)
+	}
+	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
+	site.Reservations = b.Reservations()
+	scalable := func(g *cluster.Group) bool { return g.Max > 0 }
+	if len(site.Reservations) > 0 && slices.ContainsFunc(b.Cluster.Groups, scalable) {
+		b.Notef("An autoscaler takes idle reserved nodes for room, and so launches too few during a reservation.")
+	}
+	if cfg.Preempt == "none" {
+		b.Unread("unless slurm.preempt is set", "slurm.preempt_")
+	} else if !cfg.hasPreemptMode() {
+		b.Notef("No job is preempted, because slurm.preempt_mode is off, and so is that of every partition and QOS.")
+	}
+	if cfg.WeightFairshare > 0 {
+		site.Owners = b.Owners()
+	}
+	return New(cfg, site)
+}
+
+func (c *Config) notePriority(b *control.PolicyBuilder) {
+	noShares := c.WeightFairshare > 0 && len(c.Accounts)+len(c.Users) == 0
+	if noShares {
+		b.Lacks("fair share counts, but no shares were given (workload.shares)")
+	}
+	if len(c.QOS) == 0 {
+		b.Lacks("no QOS limits or priorities were given (slurm.exports)")
+	}
+	if c.Priority == "basic" {
+		b.Unread("unless slurm.priority is multifactor",
+			"slurm.weight_", "slurm.decay_half_life", "slurm.calc_period", "slurm.max_age", "slurm.favor_small")
+		return
+	}
+	if c.WeightFairshare > 0 {
+		b.Notef("Fair share starts with no usage from before the workload, unless sshare's output gives it.")
+	}
+	if noShares {
+		b.Notef("No shares were given, so all accounts and users have equal ones; set workload.shares to the " +
+			"output of `sacctmgr -P show assoc format=Account,User,ParentName,Fairshare`.")
+	}
+}
+
+func (c *Config) noteBackfill(b *control.PolicyBuilder) {
+	if c.Scheduler != "backfill" {
+		b.Unread("unless slurm.scheduler is backfill", "slurm.bf_")
+		return
+	}
+	if b.Count(func(j engine.Submission) bool { return j.TimeLimit() == 0 }) > 0 {
+		b.Notef("A job with no time limit has its partition's default or maximum, or else a year, " +
+			"which keeps it out of backfill's gaps.")
+	}
+	if len(b.Cluster.Nodes) == 1 {
+		b.Notef("Backfill reserves whole nodes and this cluster is one node; " +
+			"if it stands for many, give a cluster file that lists them.")
+	}
+}
+
+func (c *Config) hasPreemptMode() bool {
+	modes := []string{c.PreemptMode}
+	for _, p := range c.Partitions {
+		modes = append(modes, p.PreemptMode)
+	}
+	for _, q := range c.QOS {
+		modes = append(modes, q.PreemptMode)
+	}
+	return slices.Contains(modes, "requeue") || slices.Contains(modes, "cancel")
+}
+
+func (c *Config) hasLimits() bool {
+	all := []Limits{c.Limits}
+	for _, p := range c.Partitions {
+		all = append(all, p.Limits)
+	}
+	for _, q := range c.QOS {
+		all = append(all, q.Limits)
+	}
+	for _, associations := range []map[string]Association{c.Accounts, c.Users} {
+		for _, a := range associations {
+			all = append(all, a.Limits)
+		}
+	}
+	// A longest time only rejects jobs, which a record of jobs that ran does not hold.
+	return slices.ContainsFunc(all, func(l Limits) bool { return l != Limits{Time: l.Time} })
+}
+
+// checkNames refuses a setting of the user's for a partition, QOS, account or
+// user that neither the files nor the jobs have, since it would do nothing.
+func (c *Config) checkNames(b *control.PolicyBuilder) error {
+	var known map[string][]string
+	for _, e := range b.Settings.Given {
+		kind, named := strings.CutPrefix(e.Family, prefix)
+		if !named {
+			continue
+		}
+		if known == nil {
+			known = c.knownNames(b)
+		}
+		if !slices.Contains(known[kind], e.Name) {
+			names := slices.Compact(slices.Sorted(slices.Values(known[kind])))
+			return input.Unknown(kind, e.Name, names).At(e.File, e.Line).In(e.Key)
+		}
+	}
+	return nil
+}
+
+// knownNames lists names by their kind, with repeats.
+func (c *Config) knownNames(b *control.PolicyBuilder) map[string][]string {
+	names := map[string][]string{"qos": {"normal"}}
+	add := func(kind, name string) {
+		if name != "" {
+			names[kind] = append(names[kind], name)
+		}
+	}
+	for _, o := range b.Owners() {
+		add("partition", o.Queue)
+		add("qos", o.QOS)
+		add("account", o.Account)
+		add("user", cmp.Or(o.Account, "root")+"/"+o.User)
+	}
+	for _, e := range b.Settings.Implied {
+		add(strings.TrimPrefix(e.Family, prefix), e.Name)
+	}
+	add("partition", c.DefaultPartition)
+	for _, p := range c.Partitions {
+		add("qos", p.QOS)
+	}
+	for _, a := range c.Accounts {
+		add("account", a.Parent)
+	}
+	return names
+}
+
+// takeWholeNodes makes the jobs of exclusive partitions ask for whole nodes.
+func takeWholeNodes(in *assemble.Inputs) error {
+	cfg := config.Get[Config](in.Values)
+	partitions := slices.Collect(maps.Values(cfg.Partitions))
+	if cfg.Exclusive || slices.ContainsFunc(partitions, func(p Partition) bool { return p.Exclusive }) {
+		in.RewriteRequests(func(r model.Request, queue string) (model.Request, bool) {
+			_, p := cfg.PartitionOf(queue)
+			r.Exclusive = r.Exclusive || cfg.Exclusive || p.Exclusive
+			return r, true
+		})
+	}
+	return nil
+}
