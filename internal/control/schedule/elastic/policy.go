@@ -89,7 +89,7 @@ func (s *Scheduler) survey(b *control.PolicyBuilder, name string) {
 		if b.Clock.Autoscaled() && resizes {
 			b.Notef("The autoscaler launches nodes for an elastic job's smallest size only.")
 		}
-		if res.Migrations+res.Preemptions > 0 && s.MoveCost == nil && !config.Get[Artifact](b.Settings).Overheads {
+		if res.Migrations+res.Preemptions > 0 && s.MoveCost == nil && !s.Overheads {
 			b.Notef("Moves, resizes and stops are free for jobs with a deadline "+
 				"and cost others %v (elasticflow.move_cost).", DefaultMoveCost)
 		}
