@@ -16,7 +16,9 @@ func Example() {
 		log.Fatal(err)
 	}
 	leastGPUTime := policy.OrderFunc(func(j policy.Job) float64 { return j.Resources.GPU * j.TimeLimit })
-	fewestIdleGPUs := policy.PlacementFunc(func(_ policy.Resources, n policy.Node) float64 { return -float64(n.IdleGPUs) })
+	fewestIdleGPUs := policy.PlacementFunc(func(_ policy.Resources, n policy.Node) float64 {
+		return -float64(n.IdleGPUs)
+	})
 
 	for _, s := range []*rehearse.Scenario{base, base.WithOrder(leastGPUTime).WithPlacement(fewestIdleGPUs)} {
 		result, err := s.Run(context.Background())
@@ -32,7 +34,8 @@ func Example() {
 
 func ExampleScenario_Compare() {
 	s := rehearse.New().Set("cluster", "examples/cluster/cluster.yaml").Set("workload", "examples/cluster/jobs.csv")
-	outcomes, err := s.Compare(context.Background(), []rehearse.Vary{{Key: "nodes.a100.count", Values: []string{"8", "12"}}})
+	outcomes, err := s.Compare(context.Background(),
+		[]rehearse.Vary{{Key: "nodes.a100.count", Values: []string{"8", "12"}}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -27,7 +27,8 @@ func TestVersion1ScenariosAndResultsOpen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if stored.Jobs.Completed != 300 || stored.Jobs != fresh.Jobs || stored.Preemptions != fresh.Preemptions || stored.Makespan != fresh.Makespan {
+	if stored.Jobs.Completed != 300 || stored.Jobs != fresh.Jobs || stored.Preemptions != fresh.Preemptions ||
+		stored.Makespan != fresh.Makespan {
 		t.Errorf("stored: %+v\nfresh: %+v", stored, *fresh)
 	}
 	if hours, ok := stored.Figure("wait_hours_by_cause.next_round"); !ok || hours <= 0 {
@@ -48,7 +49,8 @@ func TestTheLaterOfAPluginAndAPolicyWins(t *testing.T) {
 	base := zero.Set("cluster", "examples/cluster/cluster.yaml").Set("workload", "examples/cluster/jobs.csv")
 	byArrival := policy.OrderFunc(func(j policy.Job) float64 { return j.Submit })
 	own := base.WithSkippingOrder(byArrival)
-	if _, err := own.Compare(t.Context(), []rehearse.Vary{{Key: "policy", Values: []string{"fifo", "easy"}}}); !rehearse.IsBadInput(err) {
+	_, err := own.Compare(t.Context(), []rehearse.Vary{{Key: "policy", Values: []string{"fifo", "easy"}}})
+	if !rehearse.IsBadInput(err) {
 		t.Errorf("varying a policy that is replaced: got %v, want a refusal", err)
 	}
 	wait := func(s *rehearse.Scenario) float64 {

@@ -68,7 +68,8 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 	case err != nil || full == nil:
 		return err
 	case full.Schema < 1 || full.Schema > result.Schema || full.Policy == "":
-		return input.Errorf("this is not the result of one run, with a schema from 1 to %d", result.Schema).Fix("give what `rehearse run --json` prints")
+		return input.Errorf("this is not the result of one run, with a schema from 1 to %d", result.Schema).
+			Fix("give what `rehearse run --json` prints")
 	}
 	*r = *newResult(full)
 	return nil
@@ -98,7 +99,8 @@ func (r *Result) Records() iter.Seq[JobRecord] {
 			return
 		}
 		for row := range report.JobRows(r.full.Detail) {
-			if !yield(JobRecord{row.ID, row.State, row.Submit, orNaN(row.Start), orNaN(row.End), row.Wait, int(row.Preemptions)}) {
+			start, end := orNaN(row.Start), orNaN(row.End)
+			if !yield(JobRecord{row.ID, row.State, row.Submit, start, end, row.Wait, int(row.Preemptions)}) {
 				return
 			}
 		}

@@ -30,13 +30,16 @@ func ExampleSimulation() {
 	submit(rehearse.Work{ID: "prepare", Duration: 60, Resources: rehearse.Resources{"CPU": 1}})
 	sim.OnFinish(func(j policy.Job) {
 		if j.ID == "prepare" {
-			submit(rehearse.Work{Duration: 100, Strategy: "STRICT_SPREAD", Bundles: []rehearse.Resources{{"CPU": 2}, {"CPU": 2}}})
+			submit(rehearse.Work{
+				Duration: 100, Strategy: "STRICT_SPREAD", Bundles: []rehearse.Resources{{"CPU": 2}, {"CPU": 2}},
+			})
 		}
 	})
 
 	for sim.Step() {
 		s := sim.Snapshot()
-		fmt.Printf("%3.0f s: %d connected, %d pending, %d queued, $%.2f\n", s.Time, s.Connected["worker"], s.Pending["worker"], s.Queued, *s.CostUSD)
+		fmt.Printf("%3.0f s: %d connected, %d pending, %d queued, $%.2f\n", s.Time, s.Connected["worker"],
+			s.Pending["worker"], s.Queued, *s.CostUSD)
 	}
 	result, err := sim.Finish(context.Background())
 	if err != nil {
@@ -110,5 +113,28 @@ func TestACallbackThatStepsFailsTheRun(t *testing.T) {
 	}
 	if _, err := sim.Finish(context.Background()); err == nil {
 		t.Error("got no error")
+	}
+}
+
+func TestStartAndRunAgreeUnderSlurm(t *testing.T) {
+	s, err := rehearse.Load("testdata/scenario_v1.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s = s.Set("policy", "slurm").Set("slurm.timings", "5")
+	whole, err := s.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	sim, err := s.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stepped, err := sim.Finish(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if whole.Wait != stepped.Wait || whole.Makespan != stepped.Makespan {
+		t.Errorf("Run gives %+v, and Start %+v", whole.Wait, stepped.Wait)
 	}
 }

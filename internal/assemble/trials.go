@@ -36,7 +36,8 @@ func (t *TrialSettings) declare(k config.Keys) {
 		Default("synthetic").MayNameFile()
 	k.Add("where", &t.Where, "keep the recorded configurations with these values, as in workload=ogbg")
 	k.Add("reports", &t.Curve.Reports, "how many times a synthetic trial reports").Default("20").Min("1").Max("10000")
-	k.Add("noise", &t.Curve.Noise, "the relative noise in a synthetic trial's reports").Default("0.05").Min("0").Max("2")
+	k.Add("noise", &t.Curve.Noise, "the relative noise in a synthetic trial's reports").
+		Default("0.05").Min("0").Max("2")
 	k.Add("drift", &t.Curve.Drift,
 		"how far the synthetic model's best values move during training, as a share of their ranges").
 		Default("0.1").Min("0").Max("1")
@@ -162,7 +163,9 @@ func (in *Inputs) takeCurves(search *tune.Search) (timed bool, err error) {
 			key.path = string(config.Resolve(in.Trials.ModelName, e.File))
 		}
 	}
-	set, err := Memoise(in.Files, key, func() (*curves.Set, error) { return curves.Read(key.path, key.metric, numeric) })
+	set, err := Memoise(in.Files, key, func() (*curves.Set, error) {
+		return curves.Read(key.path, key.metric, numeric)
+	})
 	if err != nil {
 		return false, err
 	}

@@ -83,7 +83,8 @@ func (k *Key) read(text, writtenIn string) (reflect.Value, error) {
 		}
 		float := reflect.TypeFor[float64]()
 		if !b.holds(value.Convert(float).Float(), limit.Convert(float).Float()) {
-			return value, input.Errorf("%s is out of range", parse.Quote(text)).Fix("it must be %s %s", b.words, b.limit)
+			return value, input.Errorf("%s is out of range", parse.Quote(text)).
+				Fix("it must be %s %s", b.words, b.limit)
 		}
 	}
 	return value, nil

@@ -28,7 +28,7 @@ type Builder struct {
 }
 
 func (w *Wiring) builder() *Builder {
-	return &Builder{Settings: w.Values, Files: w.Files, Seed: w.Seed, Cluster: w.Cluster, Mix: w.Mix, Waste: w.Waste, w: w}
+	return &Builder{w.Values, w.Files, w.Seed, w.Cluster, w.Mix, w.Waste, w}
 }
 
 // Notef tells the user what was assumed or left out.
@@ -102,7 +102,8 @@ func (b *PolicyBuilder) Record() (Record, error) {
 	}
 	if queued && !recorded {
 		return nil, input.Errorf("policy %s needs a workload with real start times, such as sacct's, "+
-			"and with its own submit times", b.w.Policy.Name).At(string(b.w.Workload.File), 0).Fix("choose another policy")
+			"and with its own submit times", b.w.Policy.Name).
+			At(string(b.w.Workload.File), 0).Fix("choose another policy")
 	}
 	return b.w.Record, nil
 }

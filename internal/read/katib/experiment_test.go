@@ -98,8 +98,14 @@ func TestADistributedTemplate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []any{spec.Template.Command, spec.Template.Request.String(), spec.Template.GPUs, spec.Parallel, spec.Objective.Strategy}
-	want := []any{[]string{"train", "ab", "${trialParameters.rate}"}, "1 x (2 GPU, 4.5 CPU) + 3 x (1 GPU, 1 GiB)", 2, 3, experiment.Max}
+	got := []any{
+		spec.Template.Command, spec.Template.Request.String(), spec.Template.GPUs, spec.Parallel,
+		spec.Objective.Strategy,
+	}
+	want := []any{
+		[]string{"train", "ab", "${trialParameters.rate}"}, "1 x (2 GPU, 4.5 CPU) + 3 x (1 GPU, 1 GiB)", 2, 3,
+		experiment.Max,
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
@@ -107,10 +113,12 @@ func TestADistributedTemplate(t *testing.T) {
 
 func TestATemplateInAConfigMap(t *testing.T) {
 	text := minimal + "    configMap: {configMapName: m, templatePath: t.yaml}\n"
-	if spec, err := prepare(text); err != nil || spec.Template.CommandFault == nil || spec.Template.RequestFault == nil {
+	spec, err := prepare(text)
+	if err != nil || spec.Template.CommandFault == nil || spec.Template.RequestFault == nil {
 		t.Errorf("with the ConfigMap absent got %+v, %v", spec, err)
 	}
-	text += "---\nkind: ConfigMap\nmetadata: {name: m}\ndata:\n  t.yaml: |\n    containers:\n      - name: main\n        command:\n          - run ${trialParameters.rate}\n"
+	text += "---\nkind: ConfigMap\nmetadata: {name: m}\ndata:\n  t.yaml: |\n    containers:\n      - name: main\n" +
+		"        command:\n          - run ${trialParameters.rate}\n"
 	if spec, err := prepare(text); err != nil || spec.Template.Command[0] != "run ${trialParameters.rate}" {
 		t.Errorf("got %+v, %v", spec, err)
 	}
@@ -129,23 +137,32 @@ func TestFaultsArePlaced(t *testing.T) {
 		{"name: e}", "name: ../e}", "not a legal name"},
 		{"kind: Experiment", "kind: Pod", "no object of kind Experiment"},
 	} {
-		if _, err := prepare(strings.Replace(minimal+job, c[0], c[1], 1)); !input.IsBad(err) || !strings.Contains(err.Error(), c[2]) {
+		_, err := prepare(strings.Replace(minimal+job, c[0], c[1], 1))
+		if !input.IsBad(err) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s got %v, want %s", c[1], err, c[2])
 		}
 	}
 }
 
 func TestSettingsReplaceTheAlgorithm(t *testing.T) {
-	spec, err := prepare(minimal+job, "tune.algorithm=asha", "tune.asha.grace_period=2", "tune.population=8", "tune.goal=-1", "tune.parallel=9")
+	spec, err := prepare(minimal+job, "tune.algorithm=asha", "tune.asha.grace_period=2", "tune.population=8",
+		"tune.goal=-1", "tune.parallel=9")
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []any{spec.Method(), spec.Search.Algorithm.Settings, spec.Stopping.Settings, *spec.Goal, spec.Parallel, len(spec.Notes)}
-	want := []any{"random with asha", map[string]string{"random_state": "3"}, map[string]string{"grace_period": "2"}, -1.0, 9, 1}
+	got := []any{
+		spec.Method(), spec.Search.Algorithm.Settings, spec.Stopping.Settings, *spec.Goal, spec.Parallel,
+		len(spec.Notes),
+	}
+	want := []any{
+		"random with asha", map[string]string{"random_state": "3"}, map[string]string{"grace_period": "2"}, -1.0, 9, 1,
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
-	for _, bad := range []string{"tune.algorithm=pb2", "tune.parallel=0", "tune.population=2", "tune.pbt.size=9", "tune.paralel=2"} {
+	for _, bad := range []string{
+		"tune.algorithm=pb2", "tune.parallel=0", "tune.population=2", "tune.pbt.size=9", "tune.paralel=2",
+	} {
 		if _, err := prepare(minimal+job, bad); !input.IsBad(err) {
 			t.Errorf("%s gave %v", bad, err)
 		}

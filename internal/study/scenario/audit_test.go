@@ -25,7 +25,10 @@ type auditor struct {
 }
 
 func newAuditor() *auditor {
-	return &auditor{waiting: map[engine.Index]*engine.Job{}, waited: map[engine.Index]*[model.NumCauses]model.Time{}, worked: map[engine.Index]float64{}}
+	return &auditor{
+		waiting: map[engine.Index]*engine.Job{}, waited: map[engine.Index]*[model.NumCauses]model.Time{},
+		worked: map[engine.Index]float64{},
+	}
 }
 
 func (a *auditor) failf(format string, args ...any) {
@@ -173,7 +176,8 @@ func (a *auditor) check(res *result.Result) {
 			a.failf("job %s waited %v, but its causes add up to %v", spec.ID, rec.Wait, wait)
 		}
 		// A preemption may add work; nothing else may add or lose any.
-		if worked, due := a.worked[index], spec.Duration.Seconds(); rec.State == result.Completed && !near(worked, due) && (rec.Preemptions == 0 || worked < due) {
+		worked, due := a.worked[index], spec.Duration.Seconds()
+		if rec.State == result.Completed && !near(worked, due) && (rec.Preemptions == 0 || worked < due) {
 			a.failf("job %s did %v s of work for a duration of %v s", spec.ID, worked, due)
 		}
 	}

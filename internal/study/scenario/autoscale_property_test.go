@@ -23,7 +23,8 @@ func drawScaled(t *rapid.T, autoscaler string) *Scenario {
 	c.Resizes = nil
 	for i := range c.Types {
 		nt := &c.Types[i]
-		nt.Price, nt.Spot = &model.Price{PerHour: oneOf[model.Dollars](t, "price", 1, 0, 5)}, rapid.Bool().Draw(t, "spot")
+		nt.Price = &model.Price{PerHour: oneOf[model.Dollars](t, "price", 1, 0, 5)}
+		nt.Spot = rapid.Bool().Draw(t, "spot")
 		if i > 0 && rapid.IntRange(0, 3).Draw(t, "fixed") == 3 {
 			continue
 		}
@@ -34,17 +35,24 @@ func drawScaled(t *rapid.T, autoscaler string) *Scenario {
 		if nt.Head {
 			nt.Count++
 		}
-		nt.SoldOut = oneOf(t, "sold out", nil, nil, nil, []model.Period{{To: 10 * model.Minute}}, []model.Period{{From: model.Minute, To: model.Never}})
+		nt.SoldOut = oneOf(t, "sold out", nil, nil, nil, []model.Period{{To: 10 * model.Minute}},
+			[]model.Period{{From: model.Minute, To: model.Never}})
 	}
 	s := New(nil).WithDocument(&model.Document{Cluster: c, Workload: drawWorkload(t)})
-	return with(s, "autoscaler", autoscaler, "autoscaler.max_workers", fmt.Sprint(least+oneOf(t, "max_workers", 100, 1, 4)),
-		"autoscaler.idle_timeout", oneOf(t, "idle", "5m", "0", "20s"), "autoscaler.startup_delay", oneOf(t, "delay", "2m", "0", "7s"),
-		"run.until", oneOf(t, "until", "done", "idle"), "policy", oneOf(t, "policy", append([]string{"ray"}, simulatedPolicies()...)...))
+	return with(s, "autoscaler", autoscaler,
+		"autoscaler.max_workers", fmt.Sprint(least+oneOf(t, "max_workers", 100, 1, 4)),
+		"autoscaler.idle_timeout", oneOf(t, "idle", "5m", "0", "20s"),
+		"autoscaler.startup_delay", oneOf(t, "delay", "2m", "0", "7s"),
+		"run.until", oneOf(t, "until", "done", "idle"),
+		"policy", oneOf(t, "policy", append([]string{"ray"}, simulatedPolicies()...)...))
 }
 
 func drawFaults(t *rapid.T, s *Scenario) *Scenario {
-	return with(s, "faults.failure_rate", oneOf(t, "failures", "0", "0.5", "5"), "faults.reclaim_rate", oneOf(t, "reclaims", "0", "2"),
-		"faults.checkpoint", oneOf(t, "checkpoint", "1d", "1m"), "faults.retries", oneOf(t, "retries", "0", "3"), "faults.repair", "5m")
+	return with(s, "faults.failure_rate", oneOf(t, "failures", "0", "0.5", "5"),
+		"faults.reclaim_rate", oneOf(t, "reclaims", "0", "2"),
+		"faults.checkpoint", oneOf(t, "checkpoint", "1d", "1m"),
+		"faults.retries", oneOf(t, "retries", "0", "3"),
+		"faults.repair", "5m")
 }
 
 // checkLimits checks every launch against the maximums and the sold-out periods.
@@ -55,7 +63,8 @@ func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 	for _, life := range lives {
 		ofType, all := 0, 0
 		for i, other := range lives {
-			if head := i == 0 && other.Type.Head; !head && other.Type.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
+			head := i == 0 && other.Type.Head
+			if !head && other.Type.Max > 0 && other.Launched <= life.Launched && life.Launched < other.Left {
 				all++
 				if other.Type == life.Type {
 					ofType++
@@ -65,7 +74,9 @@ func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 		if ofType > life.Type.Max || all > maxWorkers {
 			t.Fatalf("at %v there are %d of %s and %d workers in all", life.Launched, ofType, life.Type.Name, all)
 		}
-		if at := life.Launched - res.Detail.Began; at > 0 && slices.ContainsFunc(life.Type.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To }) {
+		at := life.Launched - res.Detail.Began
+		if at > 0 && slices.ContainsFunc(life.Type.SoldOut,
+			func(p model.Period) bool { return p.From <= at && at < p.To }) {
 			t.Fatalf("%s was launched at %v, when it was sold out", life.Type.Name, life.Launched)
 		}
 	}
@@ -101,10 +112,11 @@ func TestAnAutoscalerServesAnAcceptedTask(t *testing.T) {
 			for i := range s.sources.BuiltIn.Cluster.Types {
 				s.sources.BuiltIn.Cluster.Types[i].SoldOut = nil
 			}
-			s.sources.BuiltIn.Workload.Jobs = slices.DeleteFunc(s.sources.BuiltIn.Workload.Jobs, func(j model.Job) bool {
+			w := s.sources.BuiltIn.Workload
+			w.Jobs = slices.DeleteFunc(w.Jobs, func(j model.Job) bool {
 				return j.Duration == model.Never || j.Extra != nil || j.Request.Size() > 1 || j.Request.Total
 			})
-			if len(s.sources.BuiltIn.Workload.Jobs) == 0 {
+			if len(w.Jobs) == 0 {
 				t.Skip()
 			}
 			res, _ := audited(t, with(s, "autoscaler.max_workers", "100"))

@@ -49,15 +49,19 @@ func TestCheapestAgainstRay(t *testing.T) {
 			samePlacement := observed(t, with(s, "autoscaler", "cheapest", "placement", "ray-hybrid"))
 			rayPacked := observed(t, with(s, "placement", "best-fit"))
 			saved, slower := 1 - *cheapest.CostUSD / *ray.CostUSD, cheapest.JCT.Mean/ray.JCT.Mean-1
-			t.Logf("| %s | %s | $%.2f | $%.2f | %+.1f%% | %+.1f%% | %+.1f%% | %+.1f%% |", nodes, work, *ray.CostUSD, *cheapest.CostUSD,
-				-100*saved, 100*slower, 100*(*samePlacement.CostUSD / *ray.CostUSD - 1), 100*(*cheapest.CostUSD / *rayPacked.CostUSD - 1))
+			t.Logf("| %s | %s | $%.2f | $%.2f | %+.1f%% | %+.1f%% | %+.1f%% | %+.1f%% |", nodes, work, *ray.CostUSD,
+				*cheapest.CostUSD,
+				-100*saved, 100*slower,
+				100*(*samePlacement.CostUSD / *ray.CostUSD - 1), 100*(*cheapest.CostUSD / *rayPacked.CostUSD - 1))
 
 			least := 0.0
 			if nodes == "mixed-gpus" && work != "pipeline" || work == "burst" && nodes == "one-gpu" {
 				least = 0.2
 			}
-			if saved < least || slower > 0.05 || cheapest.Jobs.Completed != cheapest.Jobs.Total || ray.Jobs != cheapest.Jobs {
-				t.Errorf("%s, %s: %.1f%% cheaper and %.1f%% slower, with jobs %+v", nodes, work, 100*saved, 100*slower, cheapest.Jobs)
+			if saved < least || slower > 0.05 || cheapest.Jobs.Completed != cheapest.Jobs.Total ||
+				ray.Jobs != cheapest.Jobs {
+				t.Errorf("%s, %s: %.1f%% cheaper and %.1f%% slower, with jobs %+v", nodes, work, 100*saved,
+					100*slower, cheapest.Jobs)
 			}
 		}
 	}

@@ -60,14 +60,21 @@ func TestEasyStartsJobsAsTheTextbookDoes(t *testing.T) {
 		for i := range jobs {
 			now += rapid.IntRange(0, 6).Draw(t, "gap")
 			run := rapid.IntRange(1, 40).Draw(t, "run")
-			j := plainJob{submit: now, run: run, limit: run * rapid.IntRange(1, 3).Draw(t, "caution"), size: oneOf(t, "size", 1, 2, 3, 5, 8, 12)}
+			j := plainJob{
+				submit: now, run: run, limit: run * rapid.IntRange(1, 3).Draw(t, "caution"),
+				size: oneOf(t, "size", 1, 2, 3, 5, 8, 12),
+			}
 			jobs[i], w.Jobs = j, append(w.Jobs, model.Job{
-				ID: fmt.Sprint(i), Submit: model.Seconds(float64(now)), Duration: model.Seconds(float64(run)), TimeLimit: model.Seconds(float64(j.limit)),
-				Owner: model.Nobody, Request: requests.Intern(model.Request{Bundles: []model.Bundle{{Resources: model.Resources{CPU: model.One}, Count: j.size}}}),
+				ID: fmt.Sprint(i), Submit: model.Seconds(float64(now)), Duration: model.Seconds(float64(run)),
+				TimeLimit: model.Seconds(float64(j.limit)),
+				Owner:     model.Nobody, Request: requests.Intern(model.Request{
+					Bundles: []model.Bundle{{Resources: model.Resources{CPU: model.One}, Count: j.size}},
+				}),
 			})
 		}
 		textbookEasy(jobs, 12)
-		res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Workload: w}), "policy", "easy", "nodes.n.count", "3", "nodes.n.cpu", "4"))
+		res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Workload: w}), "policy", "easy",
+			"nodes.n.count", "3", "nodes.n.cpu", "4"))
 		for i, j := range jobs {
 			if got := res.Detail.Records[i].Start.Seconds(); got != float64(j.start) {
 				t.Fatalf("job %d starts at %v s, but at %d s by the textbook", i, got, j.start)

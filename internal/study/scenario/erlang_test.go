@@ -10,11 +10,15 @@ import (
 
 func TestMMcAgreesWithErlangC(t *testing.T) {
 	const servers, load, service, jobs = 8, 0.75, 100.0, 600_000
-	rng, request := random.Seed(1).Stream("M/M/c"), &model.Request{Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: model.One}}}}
+	rng := random.Seed(1).Stream("M/M/c")
+	request := &model.Request{Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: model.One}}}}
 	w, now := &model.Workload{Jobs: make([]model.Job, jobs)}, 0.0
 	for i := range w.Jobs {
 		now += rng.ExpFloat64() * service / (servers * load)
-		w.Jobs[i] = model.Job{Submit: model.Seconds(now), Duration: model.Seconds(service * rng.ExpFloat64()), Request: request, Owner: model.Nobody}
+		w.Jobs[i] = model.Job{
+			Submit: model.Seconds(now), Duration: model.Seconds(service * rng.ExpFloat64()), Request: request,
+			Owner: model.Nobody,
+		}
 	}
 	res := simulate(t, New(nil).WithDocument(&model.Document{Workload: w}), "nodes.n.count", "4", "nodes.n.gpu", "2")
 

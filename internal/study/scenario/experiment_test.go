@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/testkit"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/local"
@@ -54,45 +53,69 @@ func TestTrialsAreOrdinaryJobs(t *testing.T) {
 		stopped                int
 	}{
 		"a slot each": {[]string{"nodes.slot.price", "36"}, 1200, 2400, 24, 0},
-		"overheads":   {[]string{"nodes.slot.price", "36", "trial.suggest_delay", "10s", "trial.startup", "40s"}, 1300, 2560, 26, 0},
+		"overheads": {
+			[]string{"nodes.slot.price", "36", "trial.suggest_delay", "10s", "trial.startup", "40s"}, 1300, 2560, 26, 0,
+		},
 		"checkpoint copies": {
-			[]string{"nodes.slot.price", "36", "tune.algorithm", "pbt", "tune.population", "5", "tune.parallel", "5", "tune.max_trials", "10", "trial.checkpoint_copy", "100s"},
+			[]string{
+				"nodes.slot.price", "36", "tune.algorithm", "pbt", "tune.population", "5", "tune.parallel", "5",
+				"tune.max_trials", "10", "trial.checkpoint_copy", "100s",
+			},
 			1300, 6000, 65, 0,
 		},
-		"too few GPUs":      {oneNode, 2400, 2400, 24, 0},
-		"behind other jobs": {append([]string{"workload", jobs("0,1000,1\n"), "trial.begin", "100s"}, oneNode...), 3300, 2400, 33, 0},
-		"an autoscaler":     {[]string{"nodes.n.max", "9", "nodes.n.gpu", "4", "nodes.n.price", "36", "autoscaler.startup_delay", "100s"}, 1300, 2400, 13, 0},
-		"stopped at once":   {append([]string{"trial.model", curves, "tune.early_stopping", "asha", "tune.parallel", "1"}, oneNode...), 1000, 1000, 10, 2},
+		"too few GPUs": {oneNode, 2400, 2400, 24, 0},
+		"behind other jobs": {
+			append([]string{"workload", jobs("0,1000,1\n"), "trial.begin", "100s"}, oneNode...), 3300, 2400, 33, 0,
+		},
+		"an autoscaler": {
+			[]string{"nodes.n.max", "9", "nodes.n.gpu", "4", "nodes.n.price", "36",
+				"autoscaler.startup_delay", "100s"}, 1300, 2400, 13, 0,
+		},
+		"stopped at once": {
+			append([]string{"trial.model", curves, "tune.early_stopping", "asha", "tune.parallel", "1"},
+				oneNode...), 1000, 1000, 10, 2,
+		},
 		"stopped after a preemption": {
 			append([]string{"trial.model", curves, "tune.early_stopping", "asha", "tune.parallel", "1",
 				"policy", "srtf", "preemption.cost", "10s", "workload", jobs("0,1,0\n450,30,2\n")}, oneNode...),
 			1040, 1010, 10.4, 2,
 		},
-		"the goal cancels the rest": {append([]string{"trial.model", curves, "tune.goal", "5", "tune.parallel", "3"}, oneNode...), 400, 400, 4, 2},
+		"the goal cancels the rest": {
+			append([]string{"trial.model", curves, "tune.goal", "5", "tune.parallel", "3"}, oneNode...), 400, 400, 4, 2,
+		},
 	} {
 		res := simulate(t, tuning(c.settings...))
 		e := res.Experiment
-		if near := func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }; !near(e.Makespan, c.seconds) || !near(e.GPUHours.Total, c.held*2/3600) ||
-			!near(*e.Cost, c.dollars) || e.Trials.Stopped != c.stopped || e.Trials.Succeeded != e.Trials.Total-c.stopped || res.Jobs.Running > 0 {
-			t.Errorf("%s: took %v s, %v GPU-hours and $%v, with trials %+v", name, e.Makespan, e.GPUHours.Total, *e.Cost, e.Trials)
+		near := func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }
+		if !near(e.Makespan, c.seconds) ||
+			!near(e.GPUHours.Total, c.held*2/3600) ||
+			!near(*e.Cost, c.dollars) || e.Trials.Stopped != c.stopped ||
+			e.Trials.Succeeded != e.Trials.Total-c.stopped || res.Jobs.Running > 0 {
+			t.Errorf("%s: took %v s, %v GPU-hours and $%v, with trials %+v", name, e.Makespan, e.GPUHours.Total,
+				*e.Cost, e.Trials)
 		}
 	}
 }
 
 func TestEveryPolicyRunsTrials(t *testing.T) {
 	jobs := textFile(t, t.TempDir(), "jobs.csv", "submit,duration,gpus\n0,5000,4\n")
-	for _, policy := range slices.DeleteFunc(catalog.All.Policies.Names(), func(name string) bool { return name == "recorded" }) {
-		s := tuning("policy", policy, "nodes.n.count", "1", "nodes.n.gpu", "4", "tune.early_stopping", "asha", "trial.priority", "9", "trial.begin", "1m")
+	for _, policy := range simulatedPolicies() {
+		s := tuning("policy", policy, "nodes.n.count", "1", "nodes.n.gpu", "4", "tune.early_stopping", "asha",
+			"trial.priority", "9", "trial.begin", "1m")
 		alone, behind := simulate(t, s).Experiment, simulate(t, s, "workload", jobs).Experiment
-		if alone.Ending != experiment.AllTrialsRun || behind.Ending != experiment.AllTrialsRun || policy == "kubernetes" && behind.Makespan > 4000 {
-			t.Errorf("%s: alone %q, and behind a job of lower priority %q after %v s", policy, alone.Ending, behind.Ending, behind.Makespan)
+		if alone.Ending != experiment.AllTrialsRun || behind.Ending != experiment.AllTrialsRun ||
+			policy == "kubernetes" && behind.Makespan > 4000 {
+			t.Errorf("%s: alone %q, and behind a job of lower priority %q after %v s", policy, alone.Ending,
+				behind.Ending, behind.Makespan)
 		}
 	}
 }
 
 func TestTimeAndCostToTheGoal(t *testing.T) {
-	e := simulate(t, tuning("trial.model", fourCurves(t, 5, 1, 7, 9), "tune.goal", "6", "tune.parallel", "1", "nodes.slot.price", "9")).Experiment
-	got := fmt.Sprintf("%s %.0f $%.2f %.2f %.2f", e.Ending, *e.TimeToGoal, *e.CostToGoal, *e.GPUHoursToGoal, e.GPUHours.Discarded)
+	e := simulate(t, tuning("trial.model", fourCurves(t, 5, 1, 7, 9), "tune.goal", "6", "tune.parallel", "1",
+		"nodes.slot.price", "9")).Experiment
+	got := fmt.Sprintf("%s %.0f $%.2f %.2f %.2f", e.Ending, *e.TimeToGoal, *e.CostToGoal, *e.GPUHoursToGoal,
+		e.GPUHours.Discarded)
 	for _, p := range e.Progress {
 		got += fmt.Sprintf(" %v@%v/$%.2f", p.Value, p.Seconds, *p.Dollars)
 	}
@@ -109,17 +132,22 @@ func TestTimeAndCostToTheGoal(t *testing.T) {
 func TestExperimentsSurviveFaults(t *testing.T) {
 	lost := 0
 	for seed, algorithm := range []string{"pbt", "asha", "hyperband", "tpe", "cmaes", "sobol", "pbt", "asha"} {
-		s := tuning("seed", fmt.Sprint(seed), "tune.algorithm", algorithm, "tune.hyperband.resource_name", "epochs", "tune.hyperband.r_l", "9",
-			"tune.max_trials", "150", "tune.parallel", "13", "trial.failure_rate", "0.1", "trial.duration_spread", "0.5", "trial.startup", "20s",
-			"nodes.n.max", "3", "nodes.n.gpu", "8", "nodes.n.spot", "true", "nodes.n.price", "1", "faults.reclaim_rate", "2", "faults.retries", "1")
+		s := tuning("seed", fmt.Sprint(seed), "tune.algorithm", algorithm, "tune.hyperband.resource_name", "epochs",
+			"tune.hyperband.r_l", "9",
+			"tune.max_trials", "150", "tune.parallel", "13", "trial.failure_rate", "0.1",
+			"trial.duration_spread", "0.5", "trial.startup", "20s",
+			"nodes.n.max", "3", "nodes.n.gpu", "8", "nodes.n.spot", "true", "nodes.n.price", "1",
+			"faults.reclaim_rate", "2", "faults.retries", "1")
 		res := simulate(t, s)
 		e, n := res.Experiment, res.Experiment.Trials
 		lost += res.Preemptions
 		if n.Total != 150 || n.Succeeded+n.Failed+n.Stopped != 150 || n.Failed == 0 || res.Jobs.Total != 150 ||
 			res.Makespan == e.Makespan && math.Abs(e.GPUHours.Total/(res.GPUAllocation*res.GPUHours)-1) > 1e-6 {
-			t.Errorf("%s: trials %+v, jobs %+v, %v GPU-hours against the cluster's %v", algorithm, n, res.Jobs, e.GPUHours.Total, res.GPUAllocation*res.GPUHours)
+			t.Errorf("%s: trials %+v, jobs %+v, %v GPU-hours against the cluster's %v", algorithm, n, res.Jobs,
+				e.GPUHours.Total, res.GPUAllocation*res.GPUHours)
 		}
-		if again := simulate(t, s).Experiment; !reflect.DeepEqual(slices.Collect(again.History), slices.Collect(e.History)) {
+		again := simulate(t, s).Experiment
+		if !reflect.DeepEqual(slices.Collect(again.History), slices.Collect(e.History)) {
 			t.Errorf("%s: a second run differs", algorithm)
 		}
 	}
@@ -134,7 +162,8 @@ func TestSimulatedAndRealRunsSuggestTheSameTrials(t *testing.T) {
 	}
 	story := func(r *experiment.Result) (lines []string) {
 		for trial := range r.History {
-			lines = append(lines, fmt.Sprint(trial.Name, trial.Parent, trial.Move, trial.State, trial.Parameters, *trial.Value))
+			lines = append(lines, fmt.Sprint(trial.Name, trial.Parent, trial.Move, trial.State,
+				trial.Parameters, *trial.Value))
 		}
 		return lines
 	}
@@ -149,12 +178,15 @@ func TestSimulatedAndRealRunsSuggestTheSameTrials(t *testing.T) {
 	textFile(t, dir, "s_configs.csv", configs)
 	table := textFile(t, dir, "s_curves.csv", curves)
 	for _, algorithm := range []string{"pbt", "tpe", "cmaes", "asha", "sobol"} {
-		s, state := tuning("tune.algorithm", algorithm, "tune.parallel", "1", "tune.max_trials", "30", "seed", "7"), testkit.Scratch(t)
+		s := tuning("tune.algorithm", algorithm, "tune.parallel", "1", "tune.max_trials", "30", "seed", "7")
+		state := testkit.Scratch(t)
 		spec, err := s.Experiment()
 		if err != nil {
 			t.Fatal(err)
 		}
-		real, err := local.Run(t.Context(), *spec, local.Options{Dir: state, GPUs: []string{"0", "1"}, Say: func(string) {}})
+		real, err := local.Run(t.Context(), *spec, local.Options{
+			Dir: state, GPUs: []string{"0", "1"}, Say: func(string) {},
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -167,7 +199,8 @@ func TestSimulatedAndRealRunsSuggestTheSameTrials(t *testing.T) {
 			if got, want := story(res.Experiment), story(real); !slices.Equal(got, want) {
 				t.Errorf("%s from %s:\nsimulated %v\nreal      %v", algorithm, model, got, want)
 			}
-			if warned := strings.Contains(strings.Join(res.Notes, " "), "cannot judge PBT"); warned != (algorithm == "pbt") {
+			warned := strings.Contains(strings.Join(res.Notes, " "), "cannot judge PBT")
+			if warned != (algorithm == "pbt") {
 				t.Errorf("%s has the notes %v", algorithm, res.Notes)
 			}
 		}
@@ -176,7 +209,8 @@ func TestSimulatedAndRealRunsSuggestTheSameTrials(t *testing.T) {
 
 func TestASHAReachesAGoodLossInFewerGPUHoursThanRandom(t *testing.T) {
 	for _, task := range []string{"gru128", "irnn64"} {
-		s := with(New(nil), "experiment", "../../../examples/curves/taskset.yaml", "trial.model", testkit.Data(t, "curves", "taskset_"+task+"_curves.csv"))
+		s := with(New(nil), "experiment", "../../../examples/curves/taskset.yaml",
+			"trial.model", testkit.Data(t, "curves", "taskset_"+task+"_curves.csv"))
 		hours := map[string]float64{}
 		for seed := 1; seed <= 20; seed++ {
 			for _, algorithm := range []string{"random", "asha"} {
@@ -198,7 +232,8 @@ func TestTheSyntheticModelRewardsASchedule(t *testing.T) {
 	best := func(drift string, settings ...string) float64 {
 		sum := 0.0
 		for seed := range 5 {
-			s := with(New(nil), "experiment", "../../../examples/pbt/experiment.yaml", "tune.max_trials", "200", "trial.drift", drift, "trial.noise", "0", "seed", fmt.Sprint(seed))
+			s := with(New(nil), "experiment", "../../../examples/pbt/experiment.yaml", "tune.max_trials", "200",
+				"trial.drift", drift, "trial.noise", "0", "seed", fmt.Sprint(seed))
 			sum += simulate(t, s, settings...).Experiment.Best.Value
 		}
 		return sum / 5
@@ -220,7 +255,8 @@ func TestExperimentFaults(t *testing.T) {
 			t.Errorf("got %v, want %s", err, mention)
 		}
 	}
-	if res := simulate(t, tuning("nodes.n.count", "4", "nodes.n.gpu", "1")); res.Experiment.Ending != experiment.NoRoom || !strings.Contains(strings.Join(res.Notes, " "), "can never run") {
+	res := simulate(t, tuning("nodes.n.count", "4", "nodes.n.gpu", "1"))
+	if res.Experiment.Ending != experiment.NoRoom || !strings.Contains(strings.Join(res.Notes, " "), "can never run") {
 		t.Errorf("trials too large for any node gave %q and %v", res.Experiment.Ending, res.Notes)
 	}
 }

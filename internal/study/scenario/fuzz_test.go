@@ -58,8 +58,10 @@ jobs:
 
 func FuzzScenarioFile(f *testing.F) {
 	testkit.MinimiseBriefly(f)
-	f.Add("version: 1\nworkload: {file: a.csv, columns: {submit: A}, rows: '1:2'}\npolicy: sjf\nnodes: {a: {count: 3, labels: {b: c}}}\n")
-	f.Add("nodes: [{name: a, count: 1, gpu: 8}]\nslurm: {partition: {p: &p {max_time: 1h}, q: *p}, exports: [a, b]}\ntune.pbt.n_population: 5\n")
+	f.Add("version: 1\nworkload: {file: a.csv, columns: {submit: A}, rows: '1:2'}\npolicy: sjf\n" +
+		"nodes: {a: {count: 3, labels: {b: c}}}\n")
+	f.Add("nodes: [{name: a, count: 1, gpu: 8}]\nslurm: {partition: {p: &p {max_time: 1h}, q: *p}, exports: [a, b]}\n" +
+		"tune.pbt.n_population: 5\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := New(strings.NewReader(text)).WithFile("-")
 		if err == nil {

@@ -23,10 +23,13 @@ func simulate(t *testing.T, s *Scenario, pairs ...string) *result.Result {
 
 // heliosReplay calls visit with each job that the Helios or Lucid simulator
 // recorded under a policy, ours beside theirs.
-func heliosReplay(t *testing.T, policy, cost string, visit func(j *model.Job, ours result.Record, start, end float64)) int {
+func heliosReplay(
+	t *testing.T, policy, cost string, visit func(j *model.Job, ours result.Record, start, end float64),
+) int {
 	t.Helper()
 	path := func(name string) string { return testkit.Data(t, "recorded", "helios", name+".csv") }
-	res := simulate(t, New(nil), "cluster", path("vcs"), "workload", path("jobs"), "placement", "consolidate", "policy", policy, "preemption.cost", cost)
+	res := simulate(t, New(nil), "cluster", path("vcs"), "workload", path("jobs"), "placement", "consolidate",
+		"policy", policy, "preemption.cost", cost)
 	byID := map[string]int{}
 	for i := range res.Detail.Records {
 		byID[res.Detail.Spec(i).ID] = i
@@ -69,9 +72,12 @@ func TestHeliosPreemptivePoliciesMatchInTheMean(t *testing.T) {
 		var ours, theirs float64
 		preemptions := int32(0)
 		jobs := heliosReplay(t, policy, cost, func(j *model.Job, rec result.Record, _, end float64) {
-			ours, theirs, preemptions = ours+(rec.End-j.Submit).Seconds(), theirs+end-j.Submit.Seconds(), preemptions+rec.Preemptions
+			ours += (rec.End - j.Submit).Seconds()
+			theirs += end - j.Submit.Seconds()
+			preemptions += rec.Preemptions
 		})
-		t.Logf("%s: mean JCT %.1f s, recorded %.1f s; %d preemptions", policy, ours/float64(jobs), theirs/float64(jobs), preemptions)
+		t.Logf("%s: mean JCT %.1f s, recorded %.1f s; %d preemptions", policy, ours/float64(jobs),
+			theirs/float64(jobs), preemptions)
 		if math.Abs(ours/theirs-1) > 0.01 {
 			t.Errorf("%s: mean JCT is off by %.2f%%", policy, 100*(ours/theirs-1))
 		}

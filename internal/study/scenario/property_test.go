@@ -23,7 +23,8 @@ import (
 
 // TestMain fixes rapid's seed. Pass -rapid.seed=0 -rapid.checks=N to explore.
 func TestMain(m *testing.M) {
-	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "5s")); err != nil {
+	err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "5s"))
+	if err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -37,8 +38,9 @@ func drawCluster(t *rapid.T) *model.Cluster {
 	c := &model.Cluster{}
 	for i := range rapid.IntRange(1, 3).Draw(t, "types") {
 		nt := model.NodeType{
-			Name: fmt.Sprint("type", i), Count: rapid.IntRange(1, 5).Draw(t, "count"), GPUModel: oneOf(t, "model", "a", "b"),
-			Queues: oneOf(t, "queues", nil, nil, nil, []string{"x"}, []string{"x", "y"}),
+			Name: fmt.Sprint("type", i), Count: rapid.IntRange(1, 5).Draw(t, "count"),
+			GPUModel: oneOf(t, "model", "a", "b"),
+			Queues:   oneOf(t, "queues", nil, nil, nil, []string{"x"}, []string{"x", "y"}),
 			Resources: model.Resources{
 				GPU:    oneOf[model.Amount](t, "gpus", 8, 4, 2, 1, 0) * model.One,
 				CPU:    oneOf(t, "cpu", 32*model.One, 8*model.One, model.Unlimited),
@@ -57,8 +59,9 @@ func drawCluster(t *rapid.T) *model.Cluster {
 
 func drawRequest(t *rapid.T) *model.Request {
 	r := &model.Request{
-		Strategy: oneOf(t, "strategy", model.Pack, model.Pack, model.Spread, model.StrictPack, model.StrictSpread),
-		Models:   oneOf(t, "models", nil, nil, nil, []string{"a"}), Exclusive: rapid.IntRange(0, 9).Draw(t, "exclusive") == 9,
+		Strategy:  oneOf(t, "strategy", model.Pack, model.Pack, model.Spread, model.StrictPack, model.StrictSpread),
+		Models:    oneOf(t, "models", nil, nil, nil, []string{"a"}),
+		Exclusive: rapid.IntRange(0, 9).Draw(t, "exclusive") == 9,
 	}
 	for range oneOf(t, "parts", 1, 1, 1, 2) {
 		r.Bundles = append(r.Bundles, model.Bundle{Count: oneOf(t, "bundles", 1, 1, 2, 3), Resources: model.Resources{
@@ -69,7 +72,9 @@ func drawRequest(t *rapid.T) *model.Request {
 	}
 	if rapid.IntRange(0, 9).Draw(t, "total") == 9 {
 		gpus := oneOf[model.Amount](t, "total gpus", 3, 9, 16)
-		return &model.Request{Total: true, Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: gpus * model.One}}}}
+		return &model.Request{
+			Total: true, Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: gpus * model.One}}},
+		}
 	}
 	return r
 }
@@ -82,7 +87,8 @@ func drawWorkload(t *rapid.T) *model.Workload {
 	for i := range oneOf(t, "jobs", 3, 15, 50) {
 		now += oneOf[model.Time](t, "gap", 0, 0, 1, 20, 200) * model.Second
 		j := model.Job{
-			ID: fmt.Sprint("j", i), Submit: now, Request: oneOf(t, "request", requests...), Owner: oneOf(t, "owner", owners...),
+			ID: fmt.Sprint("j", i), Submit: now, Request: oneOf(t, "request", requests...),
+			Owner:     oneOf(t, "owner", owners...),
 			Duration:  oneOf[model.Time](t, "duration", 100, 0, 7, 500, 4000) * model.Second,
 			TimeLimit: oneOf[model.Time](t, "limit", 0, 60, 5000) * model.Second,
 		}
@@ -276,7 +282,8 @@ func shifted(w *model.Workload, by model.Time) *model.Workload {
 func TestAShiftInTimeChangesNothing(t *testing.T) {
 	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			s := with(drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", catalog.All.Autoscalers.Names()...))), "policy", name)
+			s := with(drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", catalog.All.Autoscalers.Names()...))),
+				"policy", name)
 			doc := *s.sources.BuiltIn
 			doc.Workload = shifted(doc.Workload, oneOf(t, "shift", 1_000_003*model.Second, 12_345_678))
 			_, first := audited(t, s)

@@ -20,7 +20,8 @@ var rayWorkloads = []string{"tasks", "actors", "placement_groups"}
 
 // rayPolicyTest is one of the workloads of Ray's autoscaling policy tests.
 func rayPolicyTest(workload string) *Scenario {
-	return with(New(nil), "cluster", "testdata/ray/policy_test_cluster.yaml", "workload", "testdata/ray/"+workload+".yaml",
+	return with(New(nil), "cluster", "testdata/ray/policy_test_cluster.yaml",
+		"workload", "testdata/ray/"+workload+".yaml",
 		"autoscaler", "ray-v1", "placement", "first-fit")
 }
 
@@ -96,12 +97,16 @@ func TestRayTimelines(t *testing.T) {
 		var queue queueLengths
 		res := observed(t, rayPolicyTest(name), &queue)
 		queue.note(res.Makespan, res.Jobs.Unschedulable)
-		if diff := gocmp.Diff(recorded[name].account, account{res.Makespan, timeline(res, "launch"), queue, nodeSeconds(res)}); diff != "" {
+		diff := gocmp.Diff(recorded[name].account, account{
+			res.Makespan, timeline(res, "launch"), queue, nodeSeconds(res),
+		})
+		if diff != "" {
 			t.Errorf("%s (-Ray +Rehearse):\n%s", name, diff)
 		}
 	}
 	want, res := recorded["tasks"].After, observed(t, with(rayPolicyTest("tasks"), "run.until", "idle"))
-	if diff := gocmp.Diff(want.Terminations, timeline(res, "remove")) + gocmp.Diff(want.NodeSeconds, nodeSeconds(res)); diff != "" {
+	diff := gocmp.Diff(want.Terminations, timeline(res, "remove")) + gocmp.Diff(want.NodeSeconds, nodeSeconds(res))
+	if diff != "" {
 		t.Errorf("scale-down (-Ray +Rehearse):\n%s", diff)
 	}
 }
@@ -116,7 +121,8 @@ func withJobs(t testing.TB, s *Scenario, yaml string) *Scenario {
 
 func twoBursts(t testing.TB, gap string) *Scenario {
 	const burst = "{count: 1000, duration: 200s, resources: {CPU: 1}, submit: %s}"
-	return withJobs(t, with(rayPolicyTest("tasks"), "nodes.m4.large.min", "2"), fmt.Sprintf("jobs: ["+burst+", "+burst+"]", "0", gap))
+	return withJobs(t, with(rayPolicyTest("tasks"), "nodes.m4.large.min", "2"),
+		fmt.Sprintf("jobs: ["+burst+", "+burst+"]", "0", gap))
 }
 
 // instants counts the steps of a run.
@@ -151,8 +157,10 @@ func BenchmarkRay(b *testing.B) {
 	}
 	for _, rules := range [][2]string{{"ray-v1", "first-fit"}, {"ray-v2", "ray-hybrid"}} {
 		for _, tasks := range []int{5000, 50_000} {
-			s := withJobs(b, rayPolicyTest("tasks"), fmt.Sprintf("jobs: [{count: %d, duration: 200s, resources: {CPU: 1}}]", tasks))
-			benchmarkRuns(b, fmt.Sprintf("%s/tasks=%d", rules[0], tasks), with(s, "autoscaler", rules[0], "placement", rules[1]))
+			s := withJobs(b, rayPolicyTest("tasks"),
+				fmt.Sprintf("jobs: [{count: %d, duration: 200s, resources: {CPU: 1}}]", tasks))
+			benchmarkRuns(b, fmt.Sprintf("%s/tasks=%d", rules[0], tasks),
+				with(s, "autoscaler", rules[0], "placement", rules[1]))
 		}
 	}
 	benchmarkRuns(b, "ray-v2/placement_groups", with(rayPolicyTest("placement_groups"), "autoscaler", "ray-v2"))

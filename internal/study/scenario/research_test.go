@@ -18,7 +18,8 @@ import (
 
 func TestElasticFlowOnItsReferenceTrace(t *testing.T) {
 	base := with(New(nil), "workload", testkit.Data(t, "recorded", "elasticflow", "elasticVpollux_e.csv"),
-		"workload.throughputs", testkit.Data(t, "recorded", "elasticflow", "throughputs_T4"), "nodes.t4.count", "16", "nodes.t4.gpu", "4", "policy", "ElasticFlow")
+		"workload.throughputs", testkit.Data(t, "recorded", "elasticflow",
+			"throughputs_T4"), "nodes.t4.count", "16", "nodes.t4.gpu", "4", "policy", "ElasticFlow")
 	slots := []string{"elasticflow.slot", "60s"}
 	joint := append(slices.Clone(slots), "elasticflow.joint_admission", "true")
 	for _, c := range []struct {
@@ -35,7 +36,8 @@ func TestElasticFlowOnItsReferenceTrace(t *testing.T) {
 	} {
 		res := simulate(t, base, c.settings...)
 		t.Logf("%s: %d deadlines met, %d admitted", c.name, res.DeadlinesMet, res.Jobs.Completed)
-		if res.DeadlinesMet < c.low || res.DeadlinesMet > c.high || c.noneLate && res.DeadlinesMet != res.Jobs.Completed {
+		if res.DeadlinesMet < c.low || res.DeadlinesMet > c.high ||
+			c.noneLate && res.DeadlinesMet != res.Jobs.Completed {
 			t.Errorf("%s: want %d to %d deadlines met, with none late: %v", c.name, c.low, c.high, c.noneLate)
 		}
 	}
@@ -49,9 +51,12 @@ func powerOfTwoJobs(t *rapid.T) *Scenario {
 		gpus := oneOf[model.Amount](t, "gpus", 1, 1, 2, 4, 8, 16) * model.One
 		w.Jobs = append(w.Jobs, model.Job{ID: fmt.Sprint(i), Submit: now, Owner: model.Nobody,
 			Duration: model.Time(rapid.IntRange(10, 900).Draw(t, "duration")) * model.Second,
-			Request:  requests.Intern(model.Request{Total: true, Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: gpus}}}})})
+			Request: requests.Intern(model.Request{
+				Total: true, Bundles: []model.Bundle{{Count: 1, Resources: model.Resources{GPU: gpus}}},
+			})})
 	}
-	return with(New(nil).WithDocument(&model.Document{Workload: w}), "nodes.n.count", "4", "nodes.n.gpu", "8", "policy", "elasticflow")
+	return with(New(nil).WithDocument(&model.Document{Workload: w}), "nodes.n.count", "4", "nodes.n.gpu", "8",
+		"policy", "elasticflow")
 }
 
 func TestElasticFlowKeepsItsPromises(t *testing.T) {
@@ -78,7 +83,8 @@ func TestSpeedsMovesAndDeadlinesKeepTheBooks(t *testing.T) {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			audited(t, with(drawScenario(t), "policy", name, "rescheduler", "true", "rescheduler.interval", "1m",
 				"nodes.type0.speed", oneOf(t, "speed", "0.4", "2"), "speed.spread", "1-2", "rp.timeout", "45s",
-				"workload.deadlines", "0.8-3", "elasticflow.scaling", "0.8", "elasticflow.overheads", oneOf(t, "overheads", "false", "true")))
+				"workload.deadlines", "0.8-3", "elasticflow.scaling", "0.8",
+				"elasticflow.overheads", oneOf(t, "overheads", "false", "true")))
 		}))
 	}
 }
@@ -109,7 +115,8 @@ func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
 func TestRPKeepsItsTiersUnderEveryPlacement(t *testing.T) {
 	const nodes = "nodes: [{name: a, count: 2, gpu: 8, gpu_model: a100}, {name: t, count: 2, gpu: 8, gpu_model: t4}]"
 	for job, want := range map[string]string{
-		"gpus: 0.25": "@t-", "gpus: 0.25, instances: 2": "@t-", "bundles: [{GPU: 1}]": "@t-", "gpus: 2, instances: 2": "@a-",
+		"gpus: 0.25": "@t-", "gpus: 0.25, instances: 2": "@t-", "bundles: [{GPU: 1}]": "@t-",
+		"gpus: 2, instances: 2": "@a-",
 	} {
 		for _, placement := range catalog.All.Placements.Names() {
 			s := fromTexts(t, nodes, "jobs: [{duration: 100, "+job+"}]", "policy", "rp", "placement", placement)

@@ -13,14 +13,16 @@ import (
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
-var allPairs = flag.Bool("all-pairs", false, "predict each Slurm recording from every other, and not only from the next")
+var allPairs = flag.Bool("all-pairs", false,
+	"predict each Slurm recording from every other, and not only from the next")
 
 func percentOff(got, want float64) float64 { return 100 * (got/want - 1) }
 
 // whatIf plays one recording's jobs under another's configuration.
 func whatIf(t *testing.T, jobs, conf, policy string) *result.Result {
 	export, _ := filepath.Glob(filepath.Join(jobs, "sacct.txt*"))
-	return played(t, with(New(nil), "policy", policy, "cluster", filepath.Join(conf, "slurm.conf"), "workload", export[0], "workload.shares", filepath.Join(conf, "shares.txt")))
+	return played(t, with(New(nil), "policy", policy, "cluster", filepath.Join(conf, "slurm.conf"),
+		"workload", export[0], "workload.shares", filepath.Join(conf, "shares.txt")))
 }
 
 // everyPair logs, for each recording, how far off the mean and p95 of its waits
@@ -47,7 +49,8 @@ func everyPair(t *testing.T, root string, worst, typical float64) {
 			fmt.Fprintf(&table, " %+.1f / %+.0f |", off, percentOff(res.Wait.P95, truth.P95))
 			sum += math.Abs(off)
 			if math.Abs(off) > worst && math.Abs(res.Wait.Mean-truth.Mean) > 3 || res.Jobs.Completed != res.Jobs.Total {
-				t.Errorf("%s under %s: the mean wait is %.1f s for a real %.1f s; %+v", filepath.Dir(jobs), conf, res.Wait.Mean, truth.Mean, res.Jobs)
+				t.Errorf("%s under %s: the mean wait is %.1f s for a real %.1f s; %+v", filepath.Dir(jobs), conf,
+					res.Wait.Mean, truth.Mean, res.Jobs)
 			}
 		}
 	}
@@ -80,7 +83,8 @@ func TestSlurmAccuracyOnOthersRecords(t *testing.T) {
 	report := func(name string, res *result.Result) float64 {
 		a := res.Recorded
 		off := percentOff(a.Simulated.Mean, a.Recorded.Mean)
-		t.Logf("%s: mean %.0f s for %.0f s (%+.1f%%), p95 %.0f s for %.0f s", name, a.Simulated.Mean, a.Recorded.Mean, off, a.Simulated.P95, a.Recorded.P95)
+		t.Logf("%s: mean %.0f s for %.0f s (%+.1f%%), p95 %.0f s for %.0f s", name, a.Simulated.Mean, a.Recorded.Mean,
+			off, a.Simulated.P95, a.Recorded.P95)
 		return off
 	}
 	text := func(name string) []string {
@@ -97,13 +101,16 @@ func TestSlurmAccuracyOnOthersRecords(t *testing.T) {
 		export[i] += "|" + strings.Replace(strings.Split(requests[i], ";")[10], "constraint", "Constraints", 1)
 	}
 	conf := strings.Join(text("slurm.conf"), "\n")
-	for _, c := range [][2]string{{"slurm-replay as exported", asIs}, {"slurm-replay with constraints", strings.Join(export, "\n")}} {
+	for _, c := range [][2]string{
+		{"slurm-replay as exported", asIs}, {"slurm-replay with constraints", strings.Join(export, "\n")},
+	} {
 		if off := report(c[0], played(t, fromTexts(t, conf, c[1], "slurm.timings", "9"))); math.Abs(off) > 10 {
 			t.Errorf("%s is off by %.1f%%", c[0], off)
 		}
 	}
 	// KTH ran EASY and not Slurm, and its log has delays that no policy explains.
-	kth := with(New(nil), "workload", testkit.Data(t, "traces", "swf", "kth-sp2-10k.swf"), "nodes.machine.count", "100", "nodes.machine.cpu", "1")
+	kth := with(New(nil), "workload", testkit.Data(t, "traces", "swf", "kth-sp2-10k.swf"), "nodes.machine.count", "100",
+		"nodes.machine.cpu", "1")
 	for _, policy := range []string{"slurm", "easy"} {
 		res := played(t, with(kth, "policy", policy))
 		report("KTH under "+policy, res)

@@ -21,7 +21,8 @@ import (
 func fromTexts(t *testing.T, cluster, workload string, pairs ...string) *Scenario {
 	t.Helper()
 	dir, s := t.TempDir(), New(nil)
-	for pair := range slices.Chunk(append([]string{"cluster", cluster + "\n", "workload", workload + "\n"}, pairs...), 2) {
+	files := []string{"cluster", cluster + "\n", "workload", workload + "\n"}
+	for pair := range slices.Chunk(append(files, pairs...), 2) {
 		key, value := pair[0], pair[1]
 		if strings.Contains(value, "\n") {
 			value = filepath.Join(dir, key)
@@ -54,7 +55,8 @@ func outline(res *result.Result) string {
 	for _, attempt := range d.History.Attempts {
 		if d.Records[attempt.Job].State != result.Rejected {
 			node := d.History.Nodes[d.History.Holdings(&attempt)[0].Node].Name
-			parts[attempt.Job] = fmt.Sprintf("%s:%d@%s", d.Spec(int(attempt.Job)).ID, (attempt.From-d.Began)/(100*model.Second), node)
+			parts[attempt.Job] = fmt.Sprintf("%s:%d@%s", d.Spec(int(attempt.Job)).ID,
+				(attempt.From-d.Began)/(100*model.Second), node)
 		}
 	}
 	return strings.Join(parts, " ")
@@ -78,28 +80,45 @@ func TestSlurmRules(t *testing.T) {
 		want             string
 	}{
 		{"backfill goes by limits, not run times", two, gap, nil, "a:0@n1 b:10@n1 c:0@n2 d:20@n1"},
-		{"the main loop alone stops at the first job that does not fit", two + "SchedulerType=sched/builtin", gap, nil, "a:0@n1 b:10@n1 c:20@n1 d:20@n1"},
+		{"the main loop alone stops at the first job that does not fit", two + "SchedulerType=sched/builtin", gap, nil,
+			"a:0@n1 b:10@n1 c:20@n1 d:20@n1"},
 		{"bf_max_job_test", two, gap, []string{"slurm.bf_max_job_test", "1"}, "a:0@n1 b:10@n1 c:20@n1 d:20@n1"},
-		{"a start beyond bf_window reserves nothing", two + "SchedulerParameters=bf_window=5", gap, nil, "a:0@n1 b:10@n1 c:0@n2 d:0@n2"},
-		{"a reservation takes whole nodes", one, header + "a,0,1000,1000,3,1,,,,\nb,10,1000,1000,2,1,,,,\nc,20,5000,5000,1,1,,,,\n", nil, "a:0@n1 b:10@n1 c:10@n1"},
-		{"lowest weight first", "NodeName=a Gres=gpu:1 Weight=9\nNodeName=b Gres=gpu:1 Weight=2\n", header + "a,0,1,1,1,1,,,,\n", nil, "a:0@b"},
-		{"the shortest run of nodes that suffices", "NodeName=n[1-2],n4 Gres=gpu:2\nNodeName=n3 Gres=gpu:1\n", header + "a,0,1,1,2,1,,,,\n", nil, "a:0@n4"},
-		{"exclusive nodes", two, header + "a,0,900,900,1,1,,,,\nb,0,900,900,1,1,,,,\n", []string{"slurm.exclusive", "true"}, "a:0@n1 b:0@n2"},
+		{"a start beyond bf_window reserves nothing", two + "SchedulerParameters=bf_window=5", gap, nil,
+			"a:0@n1 b:10@n1 c:0@n2 d:0@n2"},
+		{"a reservation takes whole nodes", one, header +
+			"a,0,1000,1000,3,1,,,,\nb,10,1000,1000,2,1,,,,\nc,20,5000,5000,1,1,,,,\n", nil, "a:0@n1 b:10@n1 c:10@n1"},
+		{"lowest weight first", "NodeName=a Gres=gpu:1 Weight=9\nNodeName=b Gres=gpu:1 Weight=2\n",
+			header + "a,0,1,1,1,1,,,,\n", nil, "a:0@b"},
+		{"the shortest run of nodes that suffices", "NodeName=n[1-2],n4 Gres=gpu:2\nNodeName=n3 Gres=gpu:1\n",
+			header + "a,0,1,1,2,1,,,,\n", nil, "a:0@n4"},
+		{"exclusive nodes", two, header + "a,0,900,900,1,1,,,,\nb,0,900,900,1,1,,,,\n",
+			[]string{"slurm.exclusive", "true"}, "a:0@n1 b:0@n2"},
 		{"first come, first served", one, rivals, nil, "a:0@n1 b:10@n1 c:20@n1"},
 		{"fair share", one + "PriorityWeightFairshare=1000", rivals, nil, "a:0@n1 b:20@n1 c:10@n1"},
-		{"age can outweigh fair share", one + "PriorityWeightFairshare=10\nPriorityWeightAge=100000\nPriorityMaxAge=60", rivals, nil, "a:0@n1 b:10@n1 c:20@n1"},
-		{"QOS priority", one + "PriorityWeightQOS=1000", rivals, []string{"slurm.exports", "Name|Priority\nhigh|5\nnormal|1\n"}, "a:0@n1 b:20@n1 c:10@n1"},
-		{"a user's limit holds up nobody else", two, rivals, []string{"slurm.max_gpus_per_user", "4"}, "a:0@n1 b:10@n1 c:0@n2"},
-		{"an account's limit covers those below it", two, rivals, []string{"slurm.account.x.parent", "y", "slurm.account.y.max_gpus", "4"}, "a:0@n1 b:10@n1 c:20@n1"},
-		{"a job that could never meet a limit", one, rivals, []string{"slurm.qos.high.max_gpus_per_account", "2"}, "a:0@n1 b:10@n1 c:rejected"},
-		{"MaxTime", one + "PartitionName=p Nodes=ALL Default=YES MaxTime=10", gap, nil, "a:rejected b:unschedulable c:0@n1 d:rejected"},
+		{"age can outweigh fair share", one + "PriorityWeightFairshare=10\nPriorityWeightAge=100000\nPriorityMaxAge=60",
+			rivals, nil, "a:0@n1 b:10@n1 c:20@n1"},
+		{"QOS priority", one + "PriorityWeightQOS=1000", rivals,
+			[]string{"slurm.exports", "Name|Priority\nhigh|5\nnormal|1\n"}, "a:0@n1 b:20@n1 c:10@n1"},
+		{"a user's limit holds up nobody else", two, rivals, []string{"slurm.max_gpus_per_user", "4"},
+			"a:0@n1 b:10@n1 c:0@n2"},
+		{"an account's limit covers those below it", two, rivals,
+			[]string{"slurm.account.x.parent", "y", "slurm.account.y.max_gpus", "4"}, "a:0@n1 b:10@n1 c:20@n1"},
+		{"a job that could never meet a limit", one, rivals, []string{"slurm.qos.high.max_gpus_per_account", "2"},
+			"a:0@n1 b:10@n1 c:rejected"},
+		{"MaxTime", one + "PartitionName=p Nodes=ALL Default=YES MaxTime=10", gap, nil,
+			"a:rejected b:unschedulable c:0@n1 d:rejected"},
 		{"tiers alone do not preempt", tiers, urgent, nil, "a:0@n1 b:0@n1 c:10@n1"},
-		{"requeue stops as few as it can", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE", urgent, nil, "a:5@n1 b:0@n1 c:2@n1"},
-		{"cancel", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL", urgent, nil, "a:rejected b:0@n1 c:2@n1"},
-		{"PreemptExemptTime", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nPreemptExemptTime=10", urgent, nil, "a:rejected b:0@n1 c:6@n1"},
-		{"preemption by QOS", one + "PreemptType=preempt/qos\nPreemptMode=CANCEL", rivals, []string{"slurm.qos.high.preempt", "normal"}, "a:rejected b:10@n1 c:0@n1"},
+		{"requeue stops as few as it can", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE", urgent,
+			nil, "a:5@n1 b:0@n1 c:2@n1"},
+		{"cancel", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL", urgent, nil,
+			"a:rejected b:0@n1 c:2@n1"},
+		{"PreemptExemptTime", tiers + "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nPreemptExemptTime=10",
+			urgent, nil, "a:rejected b:0@n1 c:6@n1"},
+		{"preemption by QOS", one + "PreemptType=preempt/qos\nPreemptMode=CANCEL", rivals,
+			[]string{"slurm.qos.high.preempt", "normal"}, "a:rejected b:10@n1 c:0@n1"},
 	} {
-		if got := outline(played(t, fromTexts(t, c.conf, c.jobs, append(c.set, "slurm.timings", "1")...))); got != c.want {
+		got := outline(played(t, fromTexts(t, c.conf, c.jobs, append(c.set, "slurm.timings", "1")...)))
+		if got != c.want {
 			t.Errorf("%s: got %s, want %s", c.rule, got, c.want)
 		}
 	}
@@ -127,11 +146,15 @@ func TestWhatARecordAdds(t *testing.T) {
 	}{
 		{"nothing", nil, "1:0@n1 2:3@n2 3:6@n2"},
 		{"policy recorded", []string{"policy", "recorded"}, "1:0@n2 2:6@n1 3:10@n2"},
-		{"an outage", []string{"slurm.exports", "NodeName|TimeStart|TimeEnd\nn2|100100|100800\n"}, "1:0@n1 2:8@n2 3:10@n1"},
-		{"an outage under another policy", []string{"policy", "fifo", "slurm.exports", "NodeName|TimeStart|TimeEnd\nn2|100100|100800\n"}, "1:0@n1 2:8@n2 3:10@n1"},
-		{"only jobs that will be over may start before a reservation", []string{"slurm.exports", reserved}, "1:20@n1 2:20@n2 3:3@n1"},
+		{"an outage", []string{"slurm.exports", "NodeName|TimeStart|TimeEnd\nn2|100100|100800\n"},
+			"1:0@n1 2:8@n2 3:10@n1"},
+		{"an outage under another policy", []string{"policy", "fifo",
+			"slurm.exports", "NodeName|TimeStart|TimeEnd\nn2|100100|100800\n"}, "1:0@n1 2:8@n2 3:10@n1"},
+		{"only jobs that will be over may start before a reservation", []string{"slurm.exports", reserved},
+			"1:20@n1 2:20@n2 3:3@n1"},
 		{"a job that was running holds its node", []string{"workload.from", "100200"}, "1:0@n2 2:1@n1 3:4@n1"},
-		{"its own reservation", []string{"slurm.exports", reserved, "workload", strings.Replace(smallRecord, "n1|", "n1|r", 1)}, "1:20@n1 2:9@n1 3:3@n1"},
+		{"its own reservation", []string{"slurm.exports", reserved,
+			"workload", strings.Replace(smallRecord, "n1|", "n1|r", 1)}, "1:20@n1 2:9@n1 3:3@n1"},
 	} {
 		if got := outline(played(t, fromTexts(t, twoNodes, smallRecord, c.set...))); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.rule, got, c.want)
@@ -141,27 +164,36 @@ func TestWhatARecordAdds(t *testing.T) {
 
 func TestWaitsBesideTheRecord(t *testing.T) {
 	replay := played(t, fromTexts(t, twoNodes, smallRecord, "policy", "recorded"))
-	if a := replay.Recorded; !a.Agrees || a.Recorded.Mean != 330 || a.Simulated != a.Recorded || replay.Starved[0].ID != "3" || replay.Starved[0].Wait != 690 {
+	a := replay.Recorded
+	if !a.Agrees || a.Recorded.Mean != 330 || a.Simulated != a.Recorded || replay.Starved[0].ID != "3" ||
+		replay.Starved[0].Wait != 690 {
 		t.Errorf("got %+v and %+v", a, replay.Starved)
 	}
-	if a := played(t, fromTexts(t, twoNodes, smallRecord)).Recorded; a.Agrees || !strings.Contains(strings.Join(a.Reasons, ""), "no outages") {
+	a = played(t, fromTexts(t, twoNodes, smallRecord)).Recorded
+	if a.Agrees || !strings.Contains(strings.Join(a.Reasons, ""), "no outages") {
 		t.Errorf("got %+v", a)
 	}
-	if cut := played(t, fromTexts(t, twoNodes, smallRecord, "policy", "recorded", "workload.from", "100200")); cut.Wait.Mean != 495 || cut.Jobs.Completed != 3 {
+	cut := played(t, fromTexts(t, twoNodes, smallRecord, "policy", "recorded", "workload.from", "100200"))
+	if cut.Wait.Mean != 495 || cut.Jobs.Completed != 3 {
 		t.Errorf("the job that was running must have no part in the waits: %+v", cut.Wait)
 	}
 }
 
 func TestBreakdowns(t *testing.T) {
-	res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 4}]", "submit,duration,gpus,user\n0,3600,4,ann\n0,1800,3,bob\n0,1800,0.5,bob\n"))
+	res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 4}]",
+		"submit,duration,gpus,user\n0,3600,4,ann\n0,1800,3,bob\n0,1800,0.5,bob\n"))
 	var got []string
 	for _, b := range res.Breakdowns {
 		for _, g := range b.Groups {
-			got = append(got, fmt.Sprintf("%s %.2f, %s: %d %v %v %v", b.By, b.Fairness, g.Name, g.Jobs, g.GPUHours, g.Wait.Mean, g.Slowdown))
+			got = append(got, fmt.Sprintf("%s %.2f, %s: %d %v %v %v", b.By, b.Fairness, g.Name, g.Jobs, g.GPUHours,
+				g.Wait.Mean, g.Slowdown))
 		}
 	}
 	// Slowdowns of 1 and 3 give 4*4 / (2*10).
-	want := []string{"user 0.80, bob: 2 1.75 3600 3", "user 0.80, ann: 1 4 0 1", "size 0.92, part of a GPU: 1 0.25 3600 3", "size 0.92, 3-4 GPUs: 2 5.5 1800 1.6666666666666665"}
+	want := []string{
+		"user 0.80, bob: 2 1.75 3600 3", "user 0.80, ann: 1 4 0 1", "size 0.92, part of a GPU: 1 0.25 3600 3",
+		"size 0.92, 3-4 GPUs: 2 5.5 1800 1.6666666666666665",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -191,9 +223,12 @@ func TestSlurmKeepsTheBooksUnderAnySettings(t *testing.T) {
 		w.Dated, c.Dated = true, true
 		for _, name := range oneOf(t, "closures", nil, []string{""}, []string{"r", ""}) {
 			from := oneOf[model.Time](t, "from", 0, 50, 900) * model.Second
-			c.Outages = append(c.Outages, model.Outage{From: from, To: from + 500*model.Second, Nodes: []string{"type0-0"}, Reservation: name})
+			c.Outages = append(c.Outages, model.Outage{
+				From: from, To: from + 500*model.Second, Nodes: []string{"type0-0"}, Reservation: name,
+			})
 		}
-		s := with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "policy", "slurm", "slurm.timings", "1")
+		s := with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "policy", "slurm",
+			"slurm.timings", "1")
 		for _, pairs := range rapid.SliceOfN(rapid.SampledFrom(choices), 0, 5).Draw(t, "settings") {
 			s = with(s, pairs...)
 		}
@@ -209,9 +244,13 @@ func TestRecordedKeepsTheBooks(t *testing.T) {
 			if j.Extra == nil {
 				j.Extra = &model.Extra{}
 			}
-			j.Extra.Recorded = &model.Recorded{Start: j.Submit + oneOf[model.Time](t, "wait", 0, 40)*model.Second, Nodes: oneOf(t, "nodes", nil, []string{"type0-1", "type1-0"})}
+			j.Extra.Recorded = &model.Recorded{
+				Start: j.Submit + oneOf[model.Time](t, "wait", 0, 40)*model.Second,
+				Nodes: oneOf(t, "nodes", nil, []string{"type0-1", "type1-0"}),
+			}
 		}
-		res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: drawCluster(t), Workload: w}), "policy", "recorded"))
+		res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: drawCluster(t), Workload: w}),
+			"policy", "recorded"))
 		for i, rec := range res.Detail.Records {
 			if early := w.Jobs[i].Recorded().Start - rec.Start; early > 0 && rec.State == result.Completed {
 				t.Fatalf("job %d started %v early", i, early)

@@ -18,13 +18,18 @@ func BenchmarkPolicies(b *testing.B) {
 	}{{"large", 10_000, 0.9}, {"overloaded", 500, 1.5}} {
 		b.Run(size.name, func(b *testing.B) {
 			doc := &model.Document{
-				Cluster:  &model.Cluster{Types: []model.NodeType{synth.Node(size.nodes)}},
-				Workload: &model.Workload{Jobs: slices.Collect(synth.Jobs(synth.Spec{Jobs: 100 * size.nodes, GPUs: 8 * size.nodes, Load: size.load}))},
+				Cluster: &model.Cluster{Types: []model.NodeType{synth.Node(size.nodes)}},
+				Workload: &model.Workload{
+					Jobs: slices.Collect(synth.Jobs(synth.Spec{
+						Jobs: 100 * size.nodes, GPUs: 8 * size.nodes, Load: size.load,
+					})),
+				},
 			}
 			for _, name := range simulatedPolicies() {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						if _, err := with(New(nil).WithDocument(doc), "policy", name).Simulate(b.Context(), Options{}); err != nil {
+						_, err := with(New(nil).WithDocument(doc), "policy", name).Simulate(b.Context(), Options{})
+						if err != nil {
 							b.Fatal(err)
 						}
 					}

@@ -91,7 +91,9 @@ type trainer struct {
 
 // Train returns a trained agent. The same seed gives the same weights on one
 // kind of processor, at any number of cores.
-func Train(ctx context.Context, env Environment, s Settings, seed random.Seed, progress func(done, total int)) (*Weights, error) {
+func Train(
+	ctx context.Context, env Environment, s Settings, seed random.Seed, progress func(done, total int),
+) (*Weights, error) {
 	t := &trainer{ctx: ctx, env: env, seed: seed, rng: seed.Stream("drr training")}
 	t.weights = &Weights{Format: weightsFormat, Version: weightsVersion, Scorer: newNetwork(t.rng, scorerSizes...)}
 	t.critic = newNetwork(t.rng, contextFeatures, hidden, numScales)
@@ -105,7 +107,9 @@ func Train(ctx context.Context, env Environment, s Settings, seed random.Seed, p
 	if err != nil {
 		return nil, err
 	}
-	outcome.KeptRound, err = t.improve(s.Rounds, func(round int) { progress(imitationEpochs+round, imitationEpochs+s.Rounds) })
+	outcome.KeptRound, err = t.improve(s.Rounds, func(round int) {
+		progress(imitationEpochs+round, imitationEpochs+s.Rounds)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +155,8 @@ func (t *trainer) collect(want int, act func(number int) actor) ([]decision, err
 			barren++
 			if barren == maxBarren {
 				return nil, input.Errorf("this workload leaves the agent nothing to choose between").
-					Fix("train on one whose jobs overlap in time and fit several nodes, or give none to train on generated ones")
+					Fix("train on one whose jobs overlap in time and fit several nodes, " +
+						"or give none to train on generated ones")
 			}
 		}
 	}
@@ -240,7 +245,8 @@ func (t *trainer) improve(rounds int, progress func(round int)) (kept int, err e
 		// The teacher's pull is gone by half-way, so that the agent can leave it.
 		fade := 1 - float64(round)/float64(rounds)
 		for range roundEpochs {
-			t.epoch(decisions, objective{policy: 1, entropy: 0.02 * fade, imitation: 0.5 * max(0, 2*fade-1)}, scorer, critic)
+			aim := objective{policy: 1, entropy: 0.02 * fade, imitation: 0.5 * max(0, 2*fade-1)}
+			t.epoch(decisions, aim, scorer, critic)
 		}
 		if round%validateEvery == 0 || round == rounds {
 			var cost float64

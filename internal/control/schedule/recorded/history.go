@@ -46,7 +46,8 @@ func outagesOf(w *control.Wiring) []control.Outage {
 		return outages
 	}
 	for _, r := range w.Outages(true) {
-		w.PolicyNotef("does not plan around reservations: one that no job uses is an outage, and the others are ignored.")
+		w.PolicyNotef("does not plan around reservations: one that no job uses is an outage, " +
+			"and the others are ignored.")
 		if !slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Reservation == r.Reservation }) {
 			outages = append(outages, r)
 		}
