@@ -12,8 +12,6 @@ import (
 	"testing"
 
 	api "github.com/kubeflow/katib/pkg/apis/manager/v1beta1"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -30,13 +28,6 @@ func wantTrials(t *testing.T, what string, got, want []*fakeTrial) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("%s are %v, want %v", what, names(got), names(want))
-	}
-}
-
-func wantRefusal(t *testing.T, err error, mention string) {
-	t.Helper()
-	if status.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), mention) {
-		t.Errorf("got %v, want INVALID_ARGUMENT naming %s", err, mention)
 	}
 }
 

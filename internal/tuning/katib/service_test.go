@@ -275,3 +275,10 @@ func TestASecondServiceWaitsForTheFirst(t *testing.T) {
 		t.Errorf("got %s, want %s", got.Name, trial.Name)
 	}
 }
+
+func wantRefusal(t *testing.T, err error, mention string) {
+	t.Helper()
+	if status.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), mention) {
+		t.Errorf("got %v, want INVALID_ARGUMENT naming %s", err, mention)
+	}
+}
