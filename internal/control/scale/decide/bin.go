@@ -46,7 +46,7 @@ func (b *bin) measure(sp Space, room Vector) {
 
 // set makes b a copy of from, reusing b's memory.
 func (b *bin) set(from *bin) {
-	b.typ, b.left, b.devices = from.typ, append(b.left[:0], from.left...), append(b.devices[:0], from.devices...)
+	*b = bin{from.typ, append(b.left[:0], from.left...), append(b.devices[:0], from.devices...)}
 }
 
 func (b *bin) clone() (c bin) {
@@ -56,7 +56,7 @@ func (b *bin) clone() (c bin) {
 
 // room returns how many such bundles fit, up to most.
 func (b *bin) room(bundle *Bundle, most int) int {
-	if bundle.barredFrom(b.typ) {
+	if most == 0 || bundle.barredFrom(b.typ) {
 		return 0
 	}
 	for _, n := range bundle.Needs {
@@ -85,9 +85,6 @@ func wholeDevices(ask model.Amount) model.Amount { return (ask + model.One - 1) 
 
 // take puts up to most bundles in the bin and returns how many.
 func (b *bin) take(bundle *Bundle, most int) int {
-	if most == 0 {
-		return 0
-	}
 	count := b.room(bundle, most)
 	if count == 0 {
 		return 0
@@ -119,7 +116,8 @@ func (b *bin) wants(list []Shape) bool {
 // takeAll reports whether the bin took every bundle of the list.
 func (b *bin) takeAll(list []Shape) bool {
 	for _, s := range list {
-		if b.take(s.Bundle, s.Count) < s.Count {
+		taken := b.take(s.Bundle, s.Count)
+		if taken < s.Count {
 			return false
 		}
 	}

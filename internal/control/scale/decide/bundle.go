@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -32,12 +33,7 @@ func NewSpace(resources ...map[string]float64) Space {
 }
 
 // Index returns the position of a resource in a Vector, or -1.
-func (sp Space) Index(name string) int {
-	if i, ok := slices.BinarySearch(sp, name); ok {
-		return i
-	}
-	return -1
-}
+func (sp Space) Index(name string) int { return slices.Index(sp, name) }
 
 // Vector holds an amount of each resource of a Space, with memory in bytes. An
 // amount may be Absent, or +Inf for a resource that never runs out.
@@ -145,11 +141,9 @@ func (b *Bundle) takeFrom(typ int, left Vector, most int) int {
 	if most == 0 || !b.Fits(typ, left) {
 		return 0
 	}
-	if most > 1 {
-		for _, n := range b.Needs {
-			if n.Amount > 0 {
-				most, _ = subtract(left[n.index], n.Amount, most)
-			}
+	for _, n := range b.Needs {
+		if n.Amount > 0 && most > 1 {
+			most, _ = subtract(left[n.index], n.Amount, most)
 		}
 	}
 	for _, n := range b.Needs {
@@ -207,6 +201,23 @@ func compact(list []Shape) []Shape {
 	return slices.DeleteFunc(list, func(s Shape) bool { return s.Count == 0 })
 }
 
+// pack offers a list to one node's take, and reports each count that it took. If
+// spread, the node gets only one bundle.
+func pack(list []Shape, spread bool, take func(b *Bundle, most int) int, took func(at, n int)) {
+	for at, s := range list {
+		if spread {
+			s.Count = min(s.Count, 1)
+		}
+		n := take(s.Bundle, s.Count)
+		if n > 0 {
+			took(at, n)
+			if spread {
+				return
+			}
+		}
+	}
+}
+
 func total(list []Shape) int {
 	n := 0
 	for _, s := range list {
@@ -240,26 +251,25 @@ type Group struct {
 // Group returns one placement group, of at least one bundle.
 func (sp Space) Group(strategy model.Strategy, bundles []Shape) Group {
 	g := Group{Strategy: strategy, Bundles: bundles, Count: 1}
-	if strategy == model.StrictPack {
-		sum := map[string]float64{}
-		for _, s := range bundles {
-			for _, n := range s.Needs {
-				amount := sum[n.Name]
-				for range s.Count { // one at a time, to round as Ray does
-					amount += n.Amount
-				}
-				sum[n.Name] = amount
+	if strategy != model.StrictPack {
+		return g
+	}
+	sum := map[string]float64{}
+	for _, s := range bundles {
+		for _, n := range s.Needs {
+			amount := sum[n.Name]
+			for range s.Count { // one at a time, to round as Ray does
+				amount += n.Amount
 			}
+			sum[n.Name] = amount
 		}
-		g.summed = sp.Bundle(sum)
-		for _, s := range bundles {
-			g.summed.Preference, g.summed.Conditions = s.Preference, s.Conditions
-			for typ, barred := range s.Barred {
-				if g.summed.Barred == nil {
-					g.summed.Barred = make([]bool, len(s.Barred))
-				}
-				g.summed.Barred[typ] = g.summed.Barred[typ] || barred
-			}
+	}
+	g.summed = sp.Bundle(sum)
+	for _, s := range bundles {
+		g.summed.Preference, g.summed.Conditions = s.Preference, s.Conditions
+		for typ, barred := range s.Barred {
+			byAny := dense.At(&g.summed.Barred, typ)
+			*byAny = *byAny || barred
 		}
 	}
 	return g

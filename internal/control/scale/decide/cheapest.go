@@ -85,10 +85,10 @@ func Cheapest(s *Situation) Decision {
 	// Idle nodes are filled last, so that they can go.
 	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *v2Node) bool { return n.removed })
 	idle := func(n *v2Node) model.Time {
-		if n.source < 0 || !s.Nodes[n.source].Running {
+		if !n.Running {
 			return -1
 		}
-		return s.Nodes[n.source].disuse()
+		return n.disuse()
 	}
 	slices.SortStableFunc(nodes, func(a, b *v2Node) int { return cmp.Compare(idle(a), idle(b)) })
 
@@ -115,7 +115,7 @@ func (m *market) bestPlan(nodes []*v2Node, book int, fill func(*plan)) *plan {
 		fill(p)
 		p.economise()
 		p.missed += m.value(p.unfulfilled)
-		if best == nil || below(p.missed, best.missed) || !below(best.missed, p.missed) && below(p.cost(), best.cost()) {
+		if best == nil || cmp.Or(roughly(p.missed, best.missed), roughly(p.cost(), best.cost())) < 0 {
 			best = p
 		}
 		if !p.outOfNodes || len(nodes) >= m.maxNodes() {
@@ -125,8 +125,13 @@ func (m *market) bestPlan(nodes []*v2Node, book int, fill func(*plan)) *plan {
 	return best
 }
 
-// below reports whether a is less than b by more than rounding.
-func below(a, b float64) bool { return a < b*(1-1e-9) }
+// roughly compares two numbers, and takes a difference that is only rounding for none.
+func roughly(a, b float64) int {
+	if min(a, b) >= max(a, b)*(1-1e-9) {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
 
 // commit records the plan in the round and returns nodes with the new ones added.
 func (p *plan) commit(r *v2, nodes []*v2Node, book int) []*v2Node {
@@ -134,8 +139,8 @@ func (p *plan) commit(r *v2, nodes []*v2Node, book int) []*v2Node {
 		b := &p.bins[i]
 		if i >= p.existing {
 			n := r.newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
-			r.count[b.typ]++
-			r.nodes, r.added, nodes = append(r.nodes, n), append(r.added, n), append(nodes, n)
+			r.add(n)
+			nodes = append(nodes, n)
 		}
 		nodes[i].books[book].purpose = b.purpose
 	}

@@ -38,17 +38,18 @@ type plan struct {
 }
 
 func (m *market) newPlan(nodes []*v2Node, book int, charge float64) *plan {
-	p := &plan{market: m, charge: charge, existing: len(nodes), count: make([]int, len(m.Types)), bins: make([]planned, len(nodes))}
+	p := &plan{market: m, charge: charge, existing: len(nodes), count: make([]int, len(m.Types))}
+	p.bins = make([]planned, len(nodes))
 	width := len(m.Space)
 	rooms := make(Vector, len(nodes)*width)
 	for i, n := range nodes {
-		var devices []model.Amount
-		if book == demandBook && n.source >= 0 {
-			devices = m.Nodes[n.source].Devices
+		b := &p.bins[i].bin
+		b.typ, b.left = n.Type, rooms[i*width:][:width:width]
+		if book == demandBook {
+			b.devices = slices.Clone(n.Devices)
 		}
-		p.bins[i].bin = bin{n.typ, rooms[i*width:][:width:width], slices.Clone(devices)}
-		p.bins[i].measure(m.Space, n.books[book].left)
-		p.count[n.typ]++
+		b.measure(m.Space, n.books[book].left)
+		p.count[n.Type]++
 	}
 	return p
 }
@@ -91,7 +92,8 @@ func (p *plan) coverWaiting() {
 				first++
 			}
 			expect(units, -1)
-			if !p.coverGroup(first, slices.Clone(units), g.Strategy == model.StrictSpread) {
+			covered := p.coverGroup(first, slices.Clone(units), g.Strategy == model.StrictSpread)
+			if !covered {
 				p.stuck[i] = g.Count - n
 				p.missed += float64(p.value(units) * float64(p.stuck[i]))
 				expect(units, 1-p.stuck[i])
@@ -112,7 +114,8 @@ func (p *plan) coverGroup(first int, list []Shape, spread bool) bool {
 		saved.bin, saved.held = saved.clone(), slices.Clone(saved.held)
 		before[i] = saved
 	})
-	if len(p.buy(list, ForGroup, spread)) == 0 {
+	list = p.buy(list, ForGroup, spread)
+	if len(list) == 0 {
 		return true
 	}
 	for _, b := range p.bins[size:] {
@@ -145,28 +148,13 @@ func (p *plan) reuse(first int, list []Shape, purpose Purpose, spread bool, chan
 func (p *plan) fill(i int, list []Shape, purpose Purpose, spread bool) []Shape {
 	b := &p.bins[i]
 	b.purpose, b.apart = cmp.Or(b.purpose, purpose), b.apart || spread
-	b.pack(list, spread, func(at, n int) {
+	pack(list, spread, b.take, func(at, n int) {
 		list[at].Count -= n
 		if i >= p.existing {
 			b.held = addShape(b.held, Shape{list[at].Bundle, n})
 		}
 	})
 	return compact(list)
-}
-
-// pack takes what fits of a list, or one bundle if spread, and reports each take.
-func (b *bin) pack(list []Shape, spread bool, took func(at, n int)) {
-	for at, s := range list {
-		if spread {
-			s.Count = min(s.Count, 1)
-		}
-		if n := b.take(s.Bundle, s.Count); n > 0 {
-			took(at, n)
-			if spread {
-				return
-			}
-		}
-	}
 }
 
 func addShape(list []Shape, s Shape) []Shape {
@@ -195,56 +183,61 @@ func (p *plan) buy(list []Shape, purpose Purpose, spread bool) []Shape {
 	return list
 }
 
-// unavailable returns why no further node of a type can be had, if none can.
-func (p *plan) unavailable(typ int) (Rival, bool) {
-	r, closed := p.closed(typ, p.count[typ])
-	if !closed && p.Types[typ].SoldOut {
-		return Rival{Verdict: SoldOut}, true
+// unavailable returns why no further node of a type can be had, or "" if one can.
+func (p *plan) unavailable(typ int) Verdict {
+	why := p.closed(typ, p.count[typ])
+	if why == "" && p.Types[typ].SoldOut {
+		return SoldOut
 	}
-	return r, closed
+	return why
+}
+
+// quote prices a new node of a type for what it would hold of a list, and then of the
+// work ahead. work is the worth of all that, or 0 if the type cannot help with the list.
+func (p *plan) quote(typ int, list []Shape, spread bool) (r Rival, work float64) {
+	if why := p.unavailable(typ); why != "" {
+		return Rival{Verdict: why}, 0
+	}
+	p.trial.set(&p.empty[typ])
+	work = p.tryOut(list, spread)
+	if work == 0 {
+		return misfit(list[0].Bundle, p.Types[typ].Resources), 0
+	}
+	work += p.tryOut(p.ahead, false)
+	return Rival{Verdict: Priced, Cost: p.price[typ] / work}, work
 }
 
 // tryOut packs the trial bin from a list and returns the worth of what it took.
 func (p *plan) tryOut(list []Shape, spread bool) (work float64) {
-	p.trial.pack(list, spread, func(at, n int) { work += float64(p.worthOf(list[at].Bundle) * float64(n)) })
+	pack(list, spread, p.trial.take, func(at, n int) { work += float64(p.worthOf(list[at].Bundle) * float64(n)) })
 	return work
 }
 
 // choose returns an empty node of the type that is cheapest for the work it would hold.
 func (p *plan) choose(list []Shape, spread bool) (best planned, found bool) {
 	best.rivals = make([]Rival, len(p.Types))
-	var leastCost, maxWork float64
+	var leastCost, maxWork, work float64
 	for typ := range p.Types {
-		var closed bool
-		best.rivals[typ], closed = p.unavailable(typ)
-		if closed {
-			continue
-		}
-		p.trial.set(&p.empty[typ])
-		work := p.tryOut(list, spread)
+		best.rivals[typ], work = p.quote(typ, list, spread)
 		if work == 0 {
-			best.rivals[typ] = misfit(list[0].Bundle, p.Types[typ].Resources)
 			continue
 		}
-		work += p.tryOut(p.ahead, false)
 		cost := (p.price[typ] + p.charge) / work
-		best.rivals[typ] = Rival{Verdict: Priced, Cost: p.price[typ] / work}
-		switch {
-		case !found || below(cost, leastCost):
+		switch order := roughly(cost, leastCost); {
+		case !found || order < 0:
 			best.tieBreak = ""
-		case below(leastCost, cost):
+		case order > 0:
 			continue
 		default:
 			best.tieBreak = BySize
-			if !below(maxWork, work) {
+			if roughly(work, maxWork) <= 0 {
 				continue
 			}
 		}
-		best.typ, leastCost, maxWork, found = typ, cost, work, true
+		best.typ, found = typ, true
+		leastCost, maxWork = cost, work
 	}
-	if found {
-		best.bin = p.empty[best.typ].clone()
-	}
+	best.bin = p.empty[best.typ].clone()
 	return best, found
 }
 
@@ -255,20 +248,16 @@ func (p *plan) economise() {
 	const longestRun = 8
 	for end := len(p.bins); end > p.existing; end-- {
 		var held []Shape
-		price, apart, freed := 0.0, 0, end
-		var best struct {
-			start, typ int
-			saving     float64
-			held       []Shape
-		}
+		var price, saving float64
+		var merged planned // takes the place of the nodes from mergedFrom to end
+		var apart bool
+		mergedFrom, freed := end, end
 		for start := end - 1; start >= max(end-longestRun, p.existing); start-- {
 			b := &p.bins[start]
-			if b.apart {
-				apart++
-				if apart > 1 {
-					break
-				}
+			if apart && b.apart {
+				break
 			}
+			apart = apart || b.apart
 			for _, s := range b.held {
 				held = addShape(held, s)
 			}
@@ -277,42 +266,27 @@ func (p *plan) economise() {
 			p.count[b.typ]--
 			freed = start
 			for typ := range p.Types {
-				if _, closed := p.unavailable(typ); closed || !below(p.price[typ]+best.saving, price) {
+				if p.unavailable(typ) != "" || roughly(p.price[typ]+saving, price) >= 0 {
 					continue
 				}
 				p.trial.set(&p.empty[typ])
-				if p.trial.takeAll(held) {
-					best.start, best.typ, best.saving, best.held = start, typ, price-p.price[typ], slices.Clone(held)
+				fits := p.trial.takeAll(held)
+				if fits {
+					merged = planned{purpose: b.purpose, held: slices.Clone(held), apart: apart, rivals: b.rivals}
+					merged.typ = typ
+					mergedFrom, saving = start, price-p.price[typ]
 				}
 			}
 		}
-		if best.saving > 0 {
-			merged := &p.bins[best.start]
-			merged.apart = slices.ContainsFunc(p.bins[best.start:end], func(b planned) bool { return b.apart })
-			merged.typ, merged.held, merged.tieBreak = best.typ, best.held, ""
-			p.reprice(merged)
-			p.bins = slices.Delete(p.bins, best.start+1, end)
-			end = best.start + 1
+		if saving > 0 {
+			for typ := range p.Types { // compared again for exactly what the node holds
+				merged.rivals[typ], _ = p.quote(typ, merged.held, false)
+			}
+			p.bins = slices.Replace(p.bins, mergedFrom, end, merged)
+			end = mergedFrom + 1
 		}
 		for _, b := range p.bins[freed:end] {
 			p.count[b.typ]++
-		}
-	}
-}
-
-// reprice compares the types again for exactly what a node holds.
-func (p *plan) reprice(b *planned) {
-	for typ := range p.Types {
-		var closed bool
-		b.rivals[typ], closed = p.unavailable(typ)
-		if closed {
-			continue
-		}
-		p.trial.set(&p.empty[typ])
-		if work := p.tryOut(b.held, false); work == 0 {
-			b.rivals[typ] = misfit(b.held[0].Bundle, p.Types[typ].Resources)
-		} else {
-			b.rivals[typ] = Rival{Verdict: Priced, Cost: p.price[typ] / work}
 		}
 	}
 }

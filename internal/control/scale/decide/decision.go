@@ -1,10 +1,7 @@
 package decide
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Decision is the outcome of one round. Nodes and types are given by their
@@ -65,19 +62,19 @@ const (
 	BySize    TieBreak = "the node that holds more, then the earlier type, wins"
 )
 
-// Verdict says whether a type was scored and, if not, why.
-type Verdict uint8
+// Verdict says how a type was compared or, in words that follow its name, why it was not.
+type Verdict string
 
 // The verdicts on a type in one choice.
 const (
-	Scored      Verdict = iota
-	NotOffered          // it may have no workers at all
-	AtMaximum           // it has all the nodes that it may
-	TooSmall            // no waiting bundle fits
-	Barred              // labels, GPU models or queues rule it out
-	SoldOut             // the cloud has none
-	NoResources         // RayV1 scores only types with a whole unit of something
-	Priced              // Cheapest compared it by Rival.Cost
+	Scored      Verdict = "scores"
+	Priced      Verdict = "costs"
+	TooSmall    Verdict = "lacks" // no waiting bundle fits
+	NotOffered  Verdict = "may have no workers"
+	AtMaximum   Verdict = "is at its maximum"
+	Barred      Verdict = "is ruled out by labels, GPU model or queue"
+	SoldOut     Verdict = "is sold out"
+	NoResources Verdict = "has no whole unit of any resource" // so RayV1 does not score it
 )
 
 // Rival is how one type fared in the choice of one node.
@@ -93,30 +90,6 @@ type Rival struct {
 	Has   float64
 }
 
-func (r Rival) String() string {
-	switch r.Verdict {
-	case Scored:
-		return "scores " + r.Score.String()
-	case Priced:
-		return fmt.Sprintf("costs %.3g x the least for its work", r.Cost)
-	case NotOffered:
-		return "may have no workers"
-	case AtMaximum:
-		return "is at its maximum"
-	case Barred:
-		return "is ruled out by labels, GPU model or queue"
-	case SoldOut:
-		return "is sold out"
-	case NoResources:
-		return "has no whole unit of any resource"
-	}
-	name := r.Lacks.Name
-	if r.Has <= 0 {
-		return "has no " + name
-	}
-	return fmt.Sprintf("lacks %s (has %s, needs %s)", quantity(name, r.Lacks.Amount-r.Has), quantity(name, r.Has), quantity(name, r.Lacks.Amount))
-}
-
 // misfit explains why a bundle does not fit an empty node of a type.
 func misfit(b *Bundle, resources Vector) Rival {
 	i := b.lacks(resources)
@@ -130,12 +103,15 @@ func misfit(b *Bundle, resources Vector) Rival {
 	return r
 }
 
-// closed returns why a type that has count nodes can have no more, if it cannot.
-func (s *Situation) closed(typ, count int) (Rival, bool) {
-	if s.Types[typ].Max == 0 && count >= s.Limit(typ) {
-		return Rival{Verdict: NotOffered}, true
+// closed returns why a type that has count nodes can have no more, or "" if it can.
+func (s *Situation) closed(typ, count int) Verdict {
+	switch {
+	case count < s.Limit(typ):
+		return ""
+	case s.Types[typ].Max == 0:
+		return NotOffered
 	}
-	return Rival{Verdict: AtMaximum}, count >= s.Limit(typ)
+	return AtMaximum
 }
 
 // appendPick adds a pick, copying its slices unless an earlier one has equal
@@ -213,18 +189,4 @@ func (d *Decision) Obstacle(s *Situation, bundles []Shape) Obstacle {
 		return Obstacle{ClusterMax: true}
 	}
 	return o
-}
-
-// expired reports whether a node has been idle for longer than timeout.
-func (n *Node) expired(timeout model.Time) bool {
-	return n.Running && !n.Head && !n.Busy && n.Idle > timeout
-}
-
-// disuse orders running nodes from the most recently used. A busy node comes
-// before one that has only just fallen idle, so that time alone keeps the order.
-func (n *Node) disuse() model.Time {
-	if n.Busy {
-		return -1
-	}
-	return n.Idle
 }

@@ -14,6 +14,14 @@ const leastPending = 5
 type slot struct {
 	typ  int
 	left Vector
+	used bool // a bundle of this round is on it
+}
+
+// take puts up to most bundles on the slot and returns how many.
+func (n *slot) take(b *Bundle, most int) int {
+	taken := b.takeFrom(n.typ, n.left, most)
+	n.used = n.used || taken > 0
+	return taken
 }
 
 // v1 is the state of one round.
@@ -21,8 +29,7 @@ type v1 struct {
 	*Situation
 	resources []Vector // by type, after learning from running nodes
 	count     []int    // by type, new nodes included
-	size      int
-	order     []int // the types in order of first appearance
+	order     []int    // the types in order of first appearance
 	slots     []slot
 	gpu       int
 }
@@ -37,7 +44,7 @@ func RayV1(s *Situation) Decision {
 	for typ, t := range s.Types {
 		for least := min(t.Min, t.Max) + s.Limit(typ) - t.Max; r.count[typ] < least; {
 			wanted = append(wanted, Pick{Type: typ, Purpose: ForMinimum})
-			r.add(typ)
+			r.join(r.empty(typ))
 		}
 	}
 	if len(s.Requested) > 0 {
@@ -47,17 +54,13 @@ func RayV1(s *Situation) Decision {
 				empty = append(empty, r.empty(typ))
 			}
 		}
-		picks, rest := r.choose(firstFit(empty, s.Requested, nil), ForRequest)
+		picks, rest := r.choose(firstFit(empty, s.Requested), ForRequest)
 		d.RequestUnmet = len(rest) > 0
-		for _, typ := range byFirstChoice(picks) {
-			r.add(typ)
-		}
+		r.join(r.slotsFor(picks)...)
 		wanted = append(wanted, picks...)
 	}
 
-	loose := looseBundles(s.Groups)
-	for i := range s.Groups {
-		g := &s.Groups[i]
+	for i, g := range s.Groups {
 		if g.Strategy != model.StrictSpread {
 			continue
 		}
@@ -77,13 +80,13 @@ func RayV1(s *Situation) Decision {
 	for _, p := range wanted {
 		exempt[p.Type]++
 	}
-	purpose := ForDemand
+	loose, purpose := looseBundles(s.Groups), ForDemand
 	if len(loose) > 0 {
-		trial := make([]slot, len(r.slots))
-		for i, n := range r.slots {
-			trial[i] = slot{n.typ, slices.Clone(n.left)}
+		trial := slices.Clone(r.slots)
+		for i := range trial {
+			trial[i].left = slices.Clone(trial[i].left)
 		}
-		picks, _ := r.choose(firstFit(trial, loose, nil), ForGroup)
+		picks, _ := r.choose(firstFit(trial, loose), ForGroup)
 		for _, p := range picks {
 			exempt[p.Type]++
 		}
@@ -91,7 +94,7 @@ func RayV1(s *Situation) Decision {
 			purpose = ForGroup
 		}
 	}
-	picks, rest := r.choose(firstFit(r.slots, append(loose, s.Demands...), nil), purpose)
+	picks, rest := r.choose(firstFit(r.slots, append(loose, s.Demands...)), purpose)
 	for _, p := range picks {
 		r.count[p.Type]++
 	}
@@ -134,7 +137,7 @@ func newV1(s *Situation) *v1 {
 		} else {
 			copy(left, r.resources[n.Type])
 		}
-		r.join(slot{n.Type, left})
+		r.join(slot{typ: n.Type, left: left})
 	}
 	return r
 }
@@ -162,17 +165,27 @@ func learnResources(s *Situation) []Vector {
 	return resources
 }
 
-func (r *v1) empty(typ int) slot { return slot{typ, slices.Clone(r.resources[typ])} }
+func (r *v1) empty(typ int) slot { return slot{typ: typ, left: slices.Clone(r.resources[typ])} }
 
-func (r *v1) add(typ int) { r.join(r.empty(typ)) }
-
-func (r *v1) join(n slot) {
-	if r.count[n.typ] == 0 {
-		r.order = append(r.order, n.typ)
+func (r *v1) join(slots ...slot) {
+	for _, n := range slots {
+		if r.count[n.typ] == 0 {
+			r.order = append(r.order, n.typ)
+		}
+		r.count[n.typ]++
 	}
-	r.count[n.typ]++
-	r.size++
-	r.slots = append(r.slots, n)
+	r.slots = append(r.slots, slots...)
+}
+
+// slotsFor returns an empty slot for each pick, grouped by type in order of first choice.
+func (r *v1) slotsFor(picks []Pick) (slots []slot) {
+	first := map[int]int{}
+	for i, p := range slices.Backward(picks) {
+		first[p.Type] = i
+		slots = append(slots, r.empty(p.Type))
+	}
+	slices.SortFunc(slots, func(a, b slot) int { return first[a.typ] - first[b.typ] })
+	return slots
 }
 
 // allowance returns how many nodes of each type the launch rate lets through.
@@ -194,104 +207,71 @@ func (r *v1) allowance(exempt []int) []int {
 }
 
 // firstFit puts bundles, biggest first, each on the first slot with room, and
-// returns what is left over. It marks the slots that it uses in touched, if given.
-func firstFit(slots []slot, list []Shape, touched []bool) []Shape {
+// returns what is left over.
+func firstFit(slots []slot, list []Shape) []Shape {
 	list = sorted(list, bigFirst)
 	for i := range list {
 		s := &list[i]
 		for j := 0; j < len(slots) && s.Count > 0; j++ {
-			if n := s.takeFrom(slots[j].typ, slots[j].left, s.Count); n > 0 {
-				s.Count -= n
-				if touched != nil {
-					touched[j] = true
-				}
-			}
+			s.Count -= slots[j].take(s.Bundle, s.Count)
 		}
 	}
 	return compact(list)
 }
 
-// spot is a bundle and the slot meant for it.
-type spot struct {
-	bundle *Bundle
-	slot   int
+// layout is the one bundle that is meant for each of some slots.
+type layout map[*slot]*Bundle
+
+func (l layout) commit() {
+	for n, bundle := range l {
+		n.take(bundle, 1)
+	}
 }
 
-// spreadFit is firstFit with one bundle to a slot, for a list that is already
-// in order. It changes nothing.
-func spreadFit(slots []slot, list []Shape) (spots []spot, rest []Shape) {
-	used := make([]bool, len(slots))
+// spread is firstFit with one bundle to a slot, for a list that is already in
+// order. It only adds to the layout.
+func (l layout) spread(slots []slot, list []Shape) (rest []Shape) {
 	for _, s := range list {
 		for j := 0; j < len(slots) && s.Count > 0; j++ {
-			if !used[j] && s.Fits(slots[j].typ, slots[j].left) {
-				used[j] = true
-				spots = append(spots, spot{s.Bundle, j})
+			if n := &slots[j]; s.Fits(n.typ, n.left) && l[n] == nil {
+				l[n] = s.Bundle
 				s.Count--
 			}
 		}
-		if s.Count > 0 {
-			rest = append(rest, s)
-		}
+		rest = append(rest, s)
 	}
-	return spots, rest
+	return compact(rest)
 }
 
 // reserveSpread makes room for one STRICT_SPREAD group, or changes nothing.
 func (r *v1) reserveSpread(bundles []Shape) (picks []Pick, ok bool) {
-	commit := func(slots []slot, spots []spot) {
-		for _, at := range spots {
-			at.bundle.takeFrom(slots[at.slot].typ, slots[at.slot].left, 1)
-		}
-	}
-	onOld, rest := spreadFit(r.slots, bundles)
-	var fresh []slot
-	if len(rest) > 0 {
-		count := slices.Clone(r.count)
-		for _, s := range rest {
-			for range s.Count {
-				p, found := r.best([]Shape{{s.Bundle, 1}}, count, ForGroup)
-				if !found || r.size+len(picks) >= r.maxNodes() {
-					return nil, false
-				}
-				count[p.Type]++
-				picks = appendPick(picks, p)
+	spots, count := layout{}, slices.Clone(r.count)
+	rest := spots.spread(r.slots, bundles)
+	for _, s := range rest {
+		for range s.Count {
+			p, found := r.best([]Shape{{s.Bundle, 1}}, count, ForGroup)
+			if !found || len(r.slots)+len(picks) >= r.maxNodes() {
+				return nil, false
 			}
+			count[p.Type]++
+			picks = appendPick(picks, p)
 		}
-		for _, typ := range byFirstChoice(picks) {
-			fresh = append(fresh, r.empty(typ))
-		}
-		onNew, unplaced := spreadFit(fresh, rest)
-		if len(unplaced) > 0 {
-			return nil, false
-		}
-		commit(fresh, onNew)
 	}
-	commit(r.slots, onOld)
-	for _, n := range fresh {
-		r.join(n)
+	fresh := r.slotsFor(picks)
+	unplaced := spots.spread(fresh, rest)
+	if len(unplaced) > 0 {
+		return nil, false
 	}
+	spots.commit()
+	r.join(fresh...)
 	return picks, true
-}
-
-// byFirstChoice returns the type of each pick, grouped in order of first choice.
-func byFirstChoice(picks []Pick) []int {
-	first := map[int]int{}
-	types := make([]int, len(picks))
-	for i, p := range picks {
-		types[i] = p.Type
-		if _, seen := first[p.Type]; !seen {
-			first[p.Type] = i
-		}
-	}
-	slices.SortFunc(types, func(a, b int) int { return first[a] - first[b] })
-	return types
 }
 
 // choose picks nodes for a list in big-first order, which it uses up, until the
 // list is empty or a limit binds. It does not add them to the round's nodes.
 func (r *v1) choose(list []Shape, purpose Purpose) (picks []Pick, rest []Shape) {
 	count := slices.Clone(r.count)
-	for len(list) > 0 && r.size+len(picks) < r.maxNodes() {
+	for len(list) > 0 && len(r.slots)+len(picks) < r.maxNodes() {
 		p, found := r.best(list, count, purpose)
 		if !found {
 			break
@@ -317,15 +297,15 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 	left := make(Vector, len(r.Space))
 	var held []Shape
 	for typ := range r.Types {
-		var closed bool
-		p.Rivals[typ], closed = r.closed(typ, count[typ])
-		if closed {
+		if why := r.closed(typ, count[typ]); why != "" {
+			p.Rivals[typ].Verdict = why
 			continue
 		}
 		copy(left, r.resources[typ])
 		held = held[:0]
 		for _, s := range list {
-			if n := s.takeFrom(typ, left, s.Count); n > 0 {
+			n := s.takeFrom(typ, left, s.Count)
+			if n > 0 {
 				held = append(held, Shape{s.Bundle, n})
 			}
 		}
@@ -338,7 +318,7 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 			p.Rivals[typ] = Rival{Verdict: NoResources}
 			continue
 		}
-		p.Rivals[typ] = Rival{Score: score}
+		p.Rivals[typ] = Rival{Verdict: Scored, Score: score}
 		c := 1
 		if found {
 			c = score.compare(p.Rivals[p.Type].Score)

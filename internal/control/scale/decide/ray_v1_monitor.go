@@ -54,26 +54,23 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 
 	count := make([]int, len(s.Types))
 	var unprotected []int
-	for at, i := range workers {
+	for _, i := range workers {
 		n := &s.Nodes[i]
 		t := &s.Types[n.Type]
-		expired := n.expired(t.IdleTimeout - 1)
+		expired, purpose := n.expired(t.IdleTimeout-1), needed[i]
+		if count[n.Type] < t.Min {
+			purpose = ForMinimum
+		}
 		switch {
-		case count[n.Type] < min(t.Min, t.Max):
-			if expired {
-				kept = append(kept, Hold{i, ForMinimum})
-			}
 		case count[n.Type] >= t.Max:
 			remove = append(remove, Removal{i, OverTypeMax})
 			continue
-		case needed[at] != "":
-			if expired {
-				kept = append(kept, Hold{i, needed[at]})
-			}
-		case expired:
+		case expired && purpose == "":
 			remove = append(remove, Removal{i, Idle})
 			continue
-		default:
+		case expired:
+			kept = append(kept, Hold{i, purpose})
+		case purpose == "":
 			unprotected = append(unprotected, i)
 		}
 		count[n.Type]++
@@ -85,54 +82,43 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 	return remove, kept
 }
 
-// neededWorkers says, for each of workers, whether waiting groups or requested
-// resources would use it if the cluster were empty.
-func neededWorkers(s *Situation, workers []int) []Purpose {
-	needed := make([]Purpose, len(workers))
+// neededWorkers says, by node, whether waiting groups or requested resources would
+// use it if the cluster were empty. They fill the head, and then the workers in order.
+func neededWorkers(s *Situation, order []int) []Purpose {
+	needed := make([]Purpose, len(s.Nodes))
 	if len(s.Groups) == 0 && len(s.Requested) == 0 {
 		return needed
 	}
-	var slots []slot
-	add := func(n *Node) {
-		resources := n.Total
-		if !n.Running {
-			resources = s.Types[n.Type].Resources
-		}
-		slots = append(slots, slot{n.Type, slices.Clone(resources)})
-	}
 	if head := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Head }); head >= 0 {
-		add(&s.Nodes[head])
+		order = append([]int{head}, order...)
 	}
-	for _, i := range workers {
-		add(&s.Nodes[i])
+	var slots []slot
+	for _, i := range order {
+		total, _ := s.room(&s.Nodes[i])
+		slots = append(slots, slot{typ: s.Nodes[i].Type, left: slices.Clone(total)})
 	}
-	touched := make([]bool, len(slots))
-	loose := looseBundles(s.Groups)
-	for i := range s.Groups {
-		g := &s.Groups[i]
+	for _, g := range s.Groups {
 		if g.Strategy != model.StrictSpread {
 			continue
 		}
 		bundles := sorted(g.Bundles, bigFirst)
 		for range g.Count {
-			spots, rest := spreadFit(slots, bundles)
+			spots := layout{}
+			rest := spots.spread(slots, bundles)
 			if len(rest) > 0 {
 				break
 			}
-			for _, at := range spots {
-				at.bundle.takeFrom(slots[at.slot].typ, slots[at.slot].left, 1)
-				touched[at.slot] = true
-			}
+			spots.commit()
 		}
 	}
-	firstFit(slots, append(loose, s.Requested...), touched)
+	firstFit(slots, append(looseBundles(s.Groups), s.Requested...))
 	purpose := ForGroup
 	if len(s.Requested) > 0 {
 		purpose = ForRequest
 	}
-	for at, used := range touched[len(slots)-len(workers):] {
-		if used {
-			needed[at] = purpose
+	for at, i := range order {
+		if slots[at].used {
+			needed[i] = purpose
 		}
 	}
 	return needed

@@ -25,7 +25,7 @@ type book struct {
 
 // v2Node is a node of the Situation or one that the round adds.
 type v2Node struct {
-	typ     int
+	*Node
 	source  int // position in the Situation, or -1
 	total   Vector
 	books   [2]book
@@ -36,13 +36,12 @@ type v2Node struct {
 // v2 is the state of one round.
 type v2 struct {
 	*Situation
-	Decision
-	nodes   []*v2Node
-	added   []*v2Node // in the order chosen
-	count   []int     // by type, removed nodes included
-	gpu     int
-	scratch book
-	offers  []offer
+	Decision // Planned counts removed nodes too
+	nodes    []*v2Node
+	added    []*v2Node // in the order chosen
+	gpu      int
+	scratch  book
+	offers   []offer
 }
 
 // RayV2 returns the decision of Ray's autoscaler v2. Its launch rate applies
@@ -51,36 +50,42 @@ type v2 struct {
 func RayV2(s *Situation) Decision {
 	r := newV2(s)
 	if len(s.Requested) > 0 {
-		r.RequestUnmet = len(r.place(job{bundles: s.Requested, book: requestBook, purpose: ForRequest, whole: true})) > 0
+		rest := r.place(batch{bundles: s.Requested, book: requestBook, purpose: ForRequest, whole: true})
+		r.RequestUnmet = len(rest) > 0
 	}
 	for _, i := range hardestFirst(s.Groups) {
 		g := &s.Groups[i]
-		j := job{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
+		work := batch{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
 		for n := range g.Count {
-			if len(r.place(j)) > 0 { // nothing changed, so the rest of the row fails too
+			rest := r.place(work)
+			if len(rest) > 0 { // nothing changed, so the rest of the row fails too
 				r.Stuck[i] = g.Count - n
 				break
 			}
 		}
 	}
-	r.Unfulfilled = r.place(job{bundles: s.Demands, purpose: ForDemand})
+	r.Unfulfilled = r.place(batch{bundles: s.Demands, purpose: ForDemand})
 	return r.finish()
 }
 
 // newV2 starts a round by enforcing the minimums and maximums.
 func newV2(s *Situation) *v2 {
-	r := &v2{Situation: s, count: s.countByType(), gpu: s.Space.Index(GPU), Decision: Decision{Stuck: make([]int, len(s.Groups))}}
+	r := &v2{Situation: s, gpu: s.Space.Index(GPU), nodes: make([]*v2Node, 0, len(s.Nodes))}
+	r.Decision = Decision{Stuck: make([]int, len(s.Groups)), Planned: make([]int, len(s.Types))}
 	r.scratch = book{left: make(Vector, len(s.Space)), interest: interest{asked: make([]bool, len(s.Space))}}
-
-	r.nodes = make([]*v2Node, 0, len(s.Nodes))
+	existing := make([]v2Node, len(s.Nodes))
+	for i := range s.Nodes {
+		existing[i] = r.adopt(&s.Nodes[i], i)
+		r.Planned[s.Nodes[i].Type]++
+	}
 	for typ, t := range s.Types {
-		for r.count[typ] < t.Min {
-			n := r.newNode(Pick{Type: typ, Purpose: ForMinimum})
-			r.count[typ]++
-			r.nodes, r.added = append(r.nodes, n), append(r.added, n)
+		for r.Planned[typ] < t.Min {
+			r.add(r.newNode(Pick{Type: typ, Purpose: ForMinimum}))
 		}
 	}
-	r.adoptNodes()
+	for i := range existing {
+		r.nodes = append(r.nodes, &existing[i])
+	}
 	r.enforceMaximums()
 	return r
 }
@@ -93,7 +98,6 @@ func (r *v2) finish() Decision {
 			r.Launch = append(r.Launch, *n.pick)
 		}
 	}
-	r.Planned = r.count
 	return r.Decision
 }
 
@@ -113,24 +117,22 @@ func hardestFirst(groups []Group) []int {
 	return order
 }
 
-// Books start out sharing the Situation's vectors; see book.take.
-func (r *v2) newNode(p Pick) *v2Node {
-	resources := r.Types[p.Type].Resources
-	return &v2Node{typ: p.Type, source: -1, total: resources, books: [2]book{{left: resources}, {left: resources}}, pick: &p}
+// adopt opens a node's books. They start out sharing the Situation's vectors.
+func (r *v2) adopt(n *Node, source int) v2Node {
+	total, free := r.room(n)
+	return v2Node{Node: n, source: source, total: total, books: [2]book{{left: free}, {left: total}}}
 }
 
-func (r *v2) adoptNodes() {
-	nodes := make([]v2Node, len(r.Nodes))
-	for i := range r.Nodes {
-		n := &r.Nodes[i]
-		all, left := n.Total, n.Available
-		if !n.Running {
-			all = r.Types[n.Type].Resources
-			left = all
-		}
-		nodes[i] = v2Node{typ: n.Type, source: i, total: all, books: [2]book{{left: left}, {left: all}}}
-		r.nodes = append(r.nodes, &nodes[i])
-	}
+func (r *v2) newNode(p Pick) *v2Node {
+	n := r.adopt(&Node{Type: p.Type}, -1)
+	n.pick = &p
+	return &n
+}
+
+func (r *v2) add(n *v2Node) {
+	r.nodes = append(r.nodes, n)
+	r.added = append(r.added, n)
+	r.Planned[n.Type]++
 }
 
 // enforceMaximums removes the nodes past a limit. Ray leaves them at the front
@@ -139,11 +141,11 @@ func (r *v2) enforceMaximums() {
 	byType := make([][]*v2Node, len(r.Types))
 	var order []int
 	for _, n := range r.nodes {
-		if byType[n.typ] == nil {
-			order = append(order, n.typ)
-			byType[n.typ] = make([]*v2Node, 0, r.count[n.typ])
+		if byType[n.Type] == nil {
+			order = append(order, n.Type)
+			byType[n.Type] = make([]*v2Node, 0, r.Planned[n.Type])
 		}
-		byType[n.typ] = append(byType[n.typ], n)
+		byType[n.Type] = append(byType[n.Type], n)
 	}
 	var removed []*v2Node
 	staying := r.nodes[:0]
@@ -160,18 +162,16 @@ func (r *v2) trim(nodes []*v2Node, most int, cause Cause) (gone, rest []*v2Node)
 	if len(nodes) <= most {
 		return nil, nodes
 	}
-	state := func(n *v2Node) (running int, idle model.Time) {
-		if n.source < 0 || !r.Nodes[n.source].Running {
-			return 0, 0
+	idle := func(n *v2Node) model.Time {
+		if !n.Running {
+			return math.MaxInt64
 		}
-		return 1, r.Nodes[n.source].Idle
+		return n.Idle
 	}
 	slices.SortStableFunc(nodes, func(a, b *v2Node) int {
-		runningA, idleA := state(a)
-		runningB, idleB := state(b)
-		return cmp.Or(runningA-runningB, cmp.Compare(idleB, idleA), cmp.Compare(a.meanUse(), b.meanUse()))
+		return cmp.Or(cmp.Compare(idle(b), idle(a)), cmp.Compare(a.meanUse(), b.meanUse()))
 	})
-	if at := slices.IndexFunc(nodes, func(n *v2Node) bool { return n.source >= 0 && r.Nodes[n.source].Head }); at >= 0 {
+	if at := slices.IndexFunc(nodes, func(n *v2Node) bool { return n.Head }); at >= 0 {
 		head := nodes[at]
 		nodes = append(slices.Delete(nodes, at, at+1), head)
 		most = max(most, 1)
@@ -205,21 +205,21 @@ func (r *v2) removeIdle() {
 	staying := make([]int, len(r.Types))
 	for _, n := range r.nodes {
 		if !n.removed {
-			staying[n.typ]++
+			staying[n.Type]++
 		}
 	}
 	for _, n := range r.nodes {
-		t := &r.Types[n.typ]
-		if n.removed || n.source < 0 || !r.Nodes[n.source].expired(t.IdleTimeout) {
+		t := &r.Types[n.Type]
+		if n.removed || !n.expired(t.IdleTimeout) {
 			continue
 		}
 		switch purpose := cmp.Or(n.books[requestBook].purpose, n.books[demandBook].purpose); {
 		case purpose != "":
 			r.Kept = append(r.Kept, Hold{n.source, purpose})
-		case staying[n.typ] <= t.Min:
+		case staying[n.Type] <= t.Min:
 			r.Kept = append(r.Kept, Hold{n.source, ForMinimum})
 		default:
-			staying[n.typ]--
+			staying[n.Type]--
 			r.remove(n, Idle)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// job is one list of bundles for v2 to make room for.
-type job struct {
+// batch is one list of bundles for v2 to make room for.
+type batch struct {
 	bundles []Shape
 	book    int
 	purpose Purpose
@@ -26,13 +26,13 @@ type offer struct {
 	score  Score
 }
 
-func (o *offer) stands(list []Shape) bool {
+// takeOff takes the offer's bundles off the list, and returns how many.
+func (o *offer) takeOff(list []Shape) (taken int) {
 	for _, s := range o.shares {
-		if list[s.at].Count < s.count {
-			return false
-		}
+		list[s.at].Count -= s.count
+		taken += s.count
 	}
-	return true
+	return taken
 }
 
 func (o *offer) held(list []Shape) []Shape {
@@ -53,42 +53,38 @@ func selectorsFirst(a, b Shape) int {
 
 // place fills the best existing node, then the next best, then new nodes, and
 // returns the bundles left over. Filled nodes move to the front of the list.
-func (r *v2) place(j job) []Shape {
-	list := sorted(j.bundles, selectorsFirst)
+func (r *v2) place(work batch) []Shape {
+	list := sorted(work.bundles, selectorsFirst)
 	if len(list) == 0 {
 		return nil
 	}
-	accepted := r.fillExisting(j, list)
+	accepted := r.fillExisting(work, list)
 	existing := len(accepted)
-	accepted = r.fillNew(j, list, accepted)
-	if j.whole && total(list) > 0 {
+	accepted = r.fillNew(work, list, accepted)
+	if work.whole && total(list) > 0 {
 		return compact(list)
 	}
 
-	// Ranks are positions in r.nodes: close the gaps, moving towards the back.
-	last := -1
+	// Ranks are positions in r.nodes. The gaps that filled nodes leave open up at the front.
+	end := 0
 	for _, o := range accepted[:existing] {
-		r.nodes[o.rank], last = nil, max(last, o.rank)
+		r.nodes[o.rank] = nil
+		end = max(end, o.rank+1)
 	}
-	for from, to := last, last; from >= 0; from-- {
-		if r.nodes[from] != nil {
-			r.nodes[to] = r.nodes[from]
-			to--
-		}
-	}
+	copy(r.nodes[existing:], slices.DeleteFunc(r.nodes[:end], func(n *v2Node) bool { return n == nil }))
 	for i, o := range accepted {
-		b := &o.node.books[j.book]
+		b := &o.node.books[work.book]
 		if b.purpose == "" { // until now it shared its vector
-			b.left, b.asked, b.purpose = slices.Clone(b.left), make([]bool, len(b.left)), j.purpose
+			*b = book{left: slices.Clone(b.left), purpose: work.purpose}
+			b.asked = make([]bool, len(b.left))
 		}
 		for _, s := range o.shares {
-			b.take(list[s.at].Bundle, o.node.typ, s.count)
+			b.take(list[s.at].Bundle, o.node.Type, s.count)
 		}
 		if i < existing {
 			r.nodes[i] = o.node
 		} else {
-			r.nodes, r.added = append(r.nodes, o.node), append(r.added, o.node)
-			r.count[o.node.typ]++
+			r.add(o.node)
 		}
 	}
 	return compact(list)
@@ -105,30 +101,25 @@ func (b *book) take(bundle *Bundle, typ, most int) int {
 	return n
 }
 
-// bid fills a copy of o's node from list and reports whether it took anything.
-func (r *v2) bid(o *offer, j job, list []Shape) bool {
-	own, trial := &o.node.books[j.book], &r.scratch
+// renew works out an offer by filling a copy of its node from list, unless it still stands.
+func (r *v2) renew(o *offer, work batch, list []Shape) {
+	if len(o.shares) > 0 && !slices.ContainsFunc(o.shares, func(s share) bool { return list[s.at].Count < s.count }) {
+		return
+	}
+	own, trial := &o.node.books[work.book], &r.scratch
 	o.shares = o.shares[:0]
-	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.Fits(o.node.typ, own.left) })
+	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.Fits(o.node.Type, own.left) })
 	if first < 0 {
-		return false
+		return
 	}
 	copy(trial.left, own.left)
 	clear(trial.asked)
 	copy(trial.asked, own.asked)
 	trial.gpu, trial.labels = own.gpu, own.labels
-	if j.spread {
-		o.shares = append(o.shares, share{first, trial.take(list[first].Bundle, o.node.typ, 1)})
-	} else {
-		for at := first; at < len(list); at++ {
-			if n := trial.take(list[at].Bundle, o.node.typ, list[at].Count); n > 0 {
-				o.shares = append(o.shares, share{at, n})
-			}
-		}
-	}
+	take := func(b *Bundle, most int) int { return trial.take(b, o.node.Type, most) }
+	pack(list[first:], work.spread, take, func(at, n int) { o.shares = append(o.shares, share{first + at, n}) })
 	o.score, _ = trial.score(o.node.total, trial.left, r.gpu, 0)
 	o.score.Labels = trial.labels
-	return true
 }
 
 // better orders offers, best first.
@@ -136,24 +127,24 @@ func (r *v2) better(a, b *offer) int {
 	if c := b.score.compare(a.score); c != 0 {
 		return c
 	}
-	return cmp.Or(r.Types[a.node.typ].Failure-r.Types[b.node.typ].Failure, a.rank-b.rank)
+	return cmp.Or(r.Types[a.node.Type].Failure-r.Types[b.node.Type].Failure, a.rank-b.rank)
 }
 
 // equals reports whether two nodes are sure to make the same offers.
 func (n *v2Node) equals(other *v2Node, book int) bool {
 	a, b := &n.books[book], &other.books[book]
-	return n.typ == other.typ && slices.Equal(a.left, b.left) && slices.Equal(n.total, other.total) &&
+	return n.Type == other.Type && slices.Equal(a.left, b.left) && slices.Equal(n.total, other.total) &&
 		slices.Equal(a.asked, b.asked) && a.gpu == b.gpu && a.labels == b.labels
 }
 
 // fillExisting takes bundles off list for the nodes already there. Ray scores
 // every node again after each choice. Here offers are ranked once, and again
 // only when a shape has become scarce enough to change one.
-func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
+func (r *v2) fillExisting(work batch, list []Shape) (accepted []offer) {
 	offers, waiting, twins := r.offers[:0], total(list), 0
 	for rank, n := range r.nodes {
 		// Of equal nodes in a row the earlier win, so one for each bundle is enough.
-		if rank == 0 || !n.equals(r.nodes[rank-1], j.book) {
+		if rank == 0 || !n.equals(r.nodes[rank-1], work.book) {
 			twins = 0
 		}
 		twins++
@@ -162,8 +153,9 @@ func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
 		}
 		offers = slices.Grow(offers, 1)[:len(offers)+1] // keeps the old offer's buffer
 		o := &offers[len(offers)-1]
-		o.node, o.rank = n, rank
-		if !r.bid(o, j, list) {
+		*o = offer{node: n, rank: rank, shares: o.shares[:0]}
+		r.renew(o, work, list)
+		if len(o.shares) == 0 {
 			offers = offers[:len(offers)-1]
 		}
 	}
@@ -191,29 +183,29 @@ func (r *v2) fillExisting(j job, list []Shape) (accepted []offer) {
 				slices.SortFunc(open, r.better)
 			}
 			accepted = append(accepted, *open[0])
-			for _, s := range open[0].shares {
-				list[s.at].Count -= s.count
-				waiting -= s.count
-				scarce = scarce || list[s.at].Count < largest[s.at]
-			}
+			waiting -= open[0].takeOff(list)
+			scarce = slices.ContainsFunc(open[0].shares, func(s share) bool { return list[s.at].Count < largest[s.at] })
 			open = open[1:]
 		}
 		if waiting == 0 {
 			break
 		}
-		open = slices.DeleteFunc(open, func(o *offer) bool { return !o.stands(list) && !r.bid(o, j, list) })
+		for _, o := range open {
+			r.renew(o, work, list)
+		}
+		open = slices.DeleteFunc(open, func(o *offer) bool { return len(o.shares) == 0 })
 	}
 	return accepted
 }
 
 // fillNew takes bundles off list for new nodes. A chosen type goes to the back
 // of the candidates, so that equal types take turns.
-func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
+func (r *v2) fillNew(work batch, list []Shape, accepted []offer) []offer {
 	waiting := total(list)
 	if waiting == 0 {
 		return accepted
 	}
-	count := slices.Clone(r.count)
+	count := slices.Clone(r.Planned)
 	pool := make([]offer, len(r.Types))
 	for typ := range pool {
 		pool[typ] = offer{node: r.newNode(Pick{Type: typ}), rank: typ}
@@ -224,17 +216,17 @@ func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
 		var best *offer
 		for typ := range pool {
 			o := &pool[typ]
-			var closed bool
-			rivals[typ], closed = r.closed(typ, count[typ])
-			if closed {
+			if why := r.closed(typ, count[typ]); why != "" {
+				rivals[typ] = Rival{Verdict: why}
 				continue
 			}
-			if (len(o.shares) == 0 || !o.stands(list)) && !r.bid(o, j, list) {
+			r.renew(o, work, list)
+			if len(o.shares) == 0 {
 				first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 })
 				rivals[typ] = misfit(list[first].Bundle, o.node.total)
 				continue
 			}
-			rivals[typ] = Rival{Score: o.score}
+			rivals[typ] = Rival{Verdict: Scored, Score: o.score}
 			if best == nil || r.better(o, best) < 0 {
 				best = o
 			}
@@ -242,13 +234,10 @@ func (r *v2) fillNew(j job, list []Shape, accepted []offer) []offer {
 		if best == nil {
 			break
 		}
-		typ := best.node.typ
-		picks = appendPick(picks, Pick{typ, j.purpose, best.held(list), rivals, r.tieBreak(typ, rivals)})
+		typ := best.node.Type
+		picks = appendPick(picks, Pick{typ, work.purpose, best.held(list), rivals, r.tieBreak(typ, rivals)})
 		accepted = append(accepted, offer{node: r.newNode(picks[len(picks)-1]), shares: slices.Clone(best.shares)})
-		for _, s := range best.shares {
-			list[s.at].Count -= s.count
-			waiting -= s.count
-		}
+		waiting -= best.takeOff(list)
 		count[typ]++
 		best.rank = len(pool) + len(picks)
 	}

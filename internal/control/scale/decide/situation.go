@@ -34,6 +34,20 @@ type Node struct {
 	Busy    bool       // it holds something, so no timeout, even 0, applies
 }
 
+// expired reports whether a node has been idle for longer than timeout.
+func (n *Node) expired(timeout model.Time) bool {
+	return n.Running && !n.Head && !n.Busy && n.Idle > timeout
+}
+
+// disuse orders running nodes from the most recently used. A busy node comes
+// before one that has only just fallen idle, so that time alone keeps the order.
+func (n *Node) disuse() model.Time {
+	if n.Busy {
+		return -1
+	}
+	return n.Idle
+}
+
 // NoHead is the HeadType of a cluster without a head node.
 const NoHead = -1
 
@@ -73,12 +87,13 @@ func (s *Situation) maxNodes() int {
 	return s.MaxWorkers + s.Fixed + 1
 }
 
-func (s *Situation) countByType() []int {
-	count := make([]int, len(s.Types))
-	for i := range s.Nodes {
-		count[s.Nodes[i].Type]++
+// room returns all that a node has and what is free on it. One that is not yet
+// running is taken to be as its type declares.
+func (s *Situation) room(n *Node) (total, free Vector) {
+	if n.Running {
+		return n.Total, n.Available
 	}
-	return count
+	return s.Types[n.Type].Resources, s.Types[n.Type].Resources
 }
 
 // Feasible reports whether the head's type, or one that may have workers, can

@@ -41,6 +41,23 @@ func (p *Pick) Choice(types []Type) []string {
 	return parts
 }
 
+func (r Rival) String() string {
+	switch r.Verdict {
+	case Scored:
+		return "scores " + r.Score.String()
+	case Priced:
+		return fmt.Sprintf("costs %.3g x the least for its work", r.Cost)
+	case TooSmall:
+		name, needs := r.Lacks.Name, r.Lacks.Amount
+		if r.Has <= 0 {
+			return "has no " + name
+		}
+		return fmt.Sprintf("lacks %s (has %s, needs %s)",
+			quantity(name, needs-r.Has), quantity(name, r.Has), quantity(name, needs))
+	}
+	return string(r.Verdict)
+}
+
 // nearestFirst puts first the rivals that a user would ask about: those that a
 // limit or a small lack ruled out, then the best of those that were compared.
 func nearestFirst(a, b Rival) int {
