@@ -36,9 +36,10 @@ type Controller struct {
 	view
 	journal
 
-	queue   backlog
-	outages []outage // by group
-	failed  int      // how many launches have failed first in their outage
+	keepAlive engine.KeepAlive // of its rounds
+	queue     backlog
+	restock   []model.Time // by group: the end of the latest outage in which a launch failed
+	failed    int          // how many launches have failed first in their outage
 
 	begun       bool
 	holdChanges uint64     // as last seen
@@ -62,15 +63,23 @@ const maxFutile = 3
 
 // New returns an autoscaler for the groups of c that have a maximum.
 func New(c *cluster.Inventory, opts Options) *Controller {
+	keepAlive := engine.WhileJobsWait
+	if opts.UntilIdle {
+		keepAlive = engine.Always
+	}
 	return &Controller{
-		opts: opts, view: newView(c, &opts), outages: make([]outage, len(c.Groups)), queue: backlog{byType: make([]int, len(c.Groups))},
+		opts: opts, view: newView(c, &opts), journal: journal{limitByWhy: map[string]*limit{}}, keepAlive: keepAlive,
+		queue: backlog{byType: make([]int, len(c.Groups))}, restock: make([]model.Time, len(c.Groups)),
 		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
 	}
 }
 
 // Request replaces the standing request_resources. No bundles cancel it.
 func (c *Controller) Request(bundles []model.Bundle) {
-	c.setRequested(bundles)
+	c.Requested = nil
+	for _, b := range bundles {
+		c.Requested = append(c.Requested, decide.Shape{Bundle: c.Space.Bundle(amounts(b.Resources)), Count: b.Count})
+	}
 	c.unsettled = true
 }
 
@@ -87,7 +96,7 @@ func (c *Controller) Observe(v engine.View, ev engine.Event) {
 		if !c.members[ev.Node.ID].removed {
 			c.unsettled = true
 			if ev.Node.Group.Max > 0 {
-				c.noteLoss(v.Now(), ev.Node, ev.Detail)
+				c.note(entry{at: v.Now(), action: lost, node: ev.Node, reason: ev.Detail})
 			}
 		}
 	default:
@@ -134,7 +143,7 @@ func (c *Controller) Scale(f engine.Fleet) {
 	}
 	if next < c.wake {
 		c.wake = next
-		f.At(next, c.keepAlive(), nil)
+		f.At(next, c.keepAlive, nil)
 	}
 }
 
@@ -144,16 +153,9 @@ func (c *Controller) begin(f engine.Fleet) {
 		if r.At <= f.Now() {
 			c.Request(r.Bundles)
 		} else {
-			f.At(r.At, c.keepAlive(), func() { c.Request(r.Bundles) })
+			f.At(r.At, c.keepAlive, func() { c.Request(r.Bundles) })
 		}
 	}
-}
-
-func (c *Controller) keepAlive() engine.KeepAlive {
-	if c.opts.UntilIdle {
-		return engine.Always
-	}
-	return engine.WhileJobsWait
 }
 
 // nextRound returns when the next round that could matter falls, or Never.
@@ -171,7 +173,8 @@ func (c *Controller) nextRound(f engine.Fleet) model.Time {
 func (c *Controller) round(f engine.Fleet) {
 	now := f.Now()
 	quiet, grew := !c.unsettled && !c.holding && c.due > now, c.nodesCame
-	c.lastRound, c.jobsMoved, c.nodesCame = now, false, false
+	c.lastRound = now
+	c.jobsMoved, c.nodesCame = false, false
 	c.showWork(f)
 	for _, g := range c.cluster.Groups {
 		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
@@ -200,14 +203,14 @@ func (c *Controller) round(f engine.Fleet) {
 }
 
 // remove carries out removals and notes the idle nodes that stay.
-func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, kept []decide.Hold) {
+func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, holds []decide.Hold) {
 	c.holding = false
-	for _, h := range kept {
+	for _, h := range holds {
 		n := c.shown[h.Node]
 		c.holding = c.holding || !c.rules.lasting(h.Purpose, n.Group)
 		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Group.Max > 0 {
 			m.keptFor = h.Purpose
-			c.noteHold(f.Now(), n, h.Purpose)
+			c.note(entry{at: f.Now(), action: kept, node: n, reason: string(h.Purpose)})
 		}
 	}
 	var cancelled []int
@@ -223,9 +226,10 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, kept []de
 		m := &c.members[n.ID]
 		m.removed = true
 		if m.launched > c.cycle && f.Waiting() > 0 && !f.Working() && !c.awaitsStock(f) {
-			c.futile, c.cycle = c.futile+1, f.Now()
+			c.futile++
+			c.cycle = f.Now()
 		}
-		c.noteRemoval(f.Now(), n, r.Cause, why)
+		c.note(entry{at: f.Now(), action: removed, node: n, cause: r.Cause, reason: why})
 		f.Remove(n, why)
 		c.unsettled = c.unsettled || f.Waiting() > 0 || r.Cause != decide.Idle
 	}
@@ -246,5 +250,5 @@ func (c *Controller) launch(f engine.Fleet, p decide.Pick) {
 	if c.opts.UntilIdle {
 		f.At(f.Now()+delay, engine.Always, nil)
 	}
-	c.noteLaunch(f.Now(), n, p)
+	c.note(entry{at: f.Now(), action: launched, node: n, pick: p})
 }

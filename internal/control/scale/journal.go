@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -35,10 +36,10 @@ type entry struct {
 // journal records what an autoscaler did and what stopped it.
 type journal struct {
 	entries      []entry
-	stamped      int // entries whose round has ended
-	limits       []limit
-	limitAt      map[string]int
-	binding      []int // in limits
+	stamped      int      // entries whose round has ended
+	limits       []*limit // in the order in which they first bound
+	limitByWhy   map[string]*limit
+	binding      []*limit
 	requestUnmet bool
 }
 
@@ -51,102 +52,81 @@ type limit struct {
 	total       model.Time // of its earlier periods
 }
 
-func (j *journal) noteLaunch(at model.Time, n *cluster.Node, p decide.Pick) {
-	j.entries = append(j.entries, entry{at: at, action: launched, node: n, pick: p})
-}
-
-func (j *journal) noteRemoval(at model.Time, n *cluster.Node, cause decide.Cause, why string) {
-	j.entries = append(j.entries, entry{at: at, action: removed, node: n, cause: cause, reason: why})
-}
-
-func (j *journal) noteHold(at model.Time, n *cluster.Node, purpose decide.Purpose) {
-	j.entries = append(j.entries, entry{at: at, action: kept, node: n, reason: string(purpose)})
-}
-
-func (j *journal) noteLoss(at model.Time, n *cluster.Node, why string) {
-	j.entries = append(j.entries, entry{at: at, action: lost, node: n, reason: why})
-}
+func (j *journal) note(e entry) { j.entries = append(j.entries, e) }
 
 // bind notes that a limit binds in the present round.
 func (j *journal) bind(now model.Time, why string, work func() string) {
-	at, known := j.limitAt[why]
-	if !known {
-		if j.limitAt == nil {
-			j.limitAt = map[string]int{}
-		}
-		at, j.limitAt[why] = len(j.limits), len(j.limits)
-		j.limits = append(j.limits, limit{why: why, work: work(), first: now})
+	l := j.limitByWhy[why]
+	if l == nil {
+		l = &limit{why: why, work: work(), first: now}
+		j.limitByWhy[why] = l
+		j.limits = append(j.limits, l)
 	}
-	l := &j.limits[at]
 	l.last = now
 	if !l.binds {
 		l.binds, l.since = true, now
-		j.binding = append(j.binding, at)
-		j.entries = append(j.entries, entry{at: now, action: blocked, reason: work(), limit: why})
+		j.binding = append(j.binding, l)
+		j.note(entry{at: now, action: blocked, reason: work(), limit: why})
 	}
 }
 
 // endRound lifts the limits that did not bind in the round, and notes the rest
 // against its launches.
 func (j *journal) endRound(now model.Time) {
-	j.binding = slices.DeleteFunc(j.binding, func(at int) bool {
-		l := &j.limits[at]
+	for _, l := range j.binding {
 		if l.last != now {
-			l.binds, l.total = false, l.total+now-l.since
+			l.binds = false
+			l.total += now - l.since
 		}
-		return !l.binds
-	})
-	fresh := j.entries[j.stamped:]
-	j.stamped = len(j.entries)
-	if len(fresh) == 0 {
+	}
+	j.binding = slices.DeleteFunc(j.binding, func(l *limit) bool { return !l.binds })
+	if j.stamped == len(j.entries) {
 		return
 	}
-	whys := make([]string, len(j.binding))
-	for i, at := range j.binding {
-		whys[i] = j.limits[at].why
+	var whys []string
+	for _, l := range j.binding {
+		whys = append(whys, l.why)
 	}
-	all := strings.Join(whys, "; ")
-	for i := range fresh {
-		if fresh[i].action == launched {
-			fresh[i].limit = all
+	for all := strings.Join(whys, "; "); j.stamped < len(j.entries); j.stamped++ {
+		if e := &j.entries[j.stamped]; e.action == launched {
+			e.limit = all
 		}
 	}
 }
 
 // Report adds the autoscaler's account of the run so far to a result.
 func (c *Controller) Report(v engine.View, res *result.Result) {
-	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}, Remaining: c.remaining(v)}
-	type key struct{ action, typ, why string }
-	row := map[key]int{}
-	for i := range c.entries {
-		en := &c.entries[i]
-		if en.action != launched && en.action != removed {
-			continue
-		}
-		k, at := key{en.action, en.node.Group.Name, string(en.pick.Purpose) + string(en.cause)}, (en.at - v.Began()).Seconds()
-		_, known := row[k]
-		if en.action == launched {
-			if !known {
-				row[k] = len(s.Launches)
-				s.Launches = append(s.Launches, result.Launches{
-					Type: k.typ, Purpose: k.why, First: at, Demand: decide.Describe(en.pick.Demand), Choice: en.pick.Choice(c.Types),
-				})
+	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}}
+	s.Remaining = c.remaining(v)
+	type key struct{ typ, why string }
+	launches, removals := map[key]int{}, map[key]int{}
+	for _, en := range c.entries {
+		switch at := (en.at - v.Began()).Seconds(); en.action {
+		case launched:
+			k := key{en.node.Group.Name, string(en.pick.Purpose)}
+			row := rowOf(&s.Launches, launches, k)
+			if row.Nodes == 0 {
+				*row = result.Launches{Type: k.typ, Purpose: k.why, First: at}
+				row.Demand, row.Choice = decide.Describe(en.pick.Demand), en.pick.Choice(c.Types)
 			}
-			s.Launches[row[k]].Nodes++
-			continue
+			row.Nodes++
+		case removed:
+			k := key{en.node.Group.Name, string(en.cause)}
+			row := rowOf(&s.Removals, removals, k)
+			if row.Nodes == 0 {
+				*row = result.Removals{Type: k.typ, Cause: k.why, First: at, Why: en.reason}
+			}
+			row.Nodes++
+			row.Last = at
 		}
-		if !known {
-			row[k] = len(s.Removals)
-			s.Removals = append(s.Removals, result.Removals{Type: k.typ, Cause: k.why, First: at, Why: en.reason})
-		}
-		s.Removals[row[k]].Nodes++
-		s.Removals[row[k]].Last = at
 	}
 	for _, l := range c.limits {
+		total, first := l.total, l.first-v.Began()
 		if l.binds {
-			l.total += v.Now() - l.since
+			total += v.Now() - l.since
 		}
-		s.Limits = append(s.Limits, result.Limit{Why: l.why, Work: l.work, First: (l.first - v.Began()).Seconds(), Seconds: l.total.Seconds()})
+		row := result.Limit{Why: l.why, Work: l.work, First: first.Seconds(), Seconds: total.Seconds()}
+		s.Limits = append(s.Limits, row)
 	}
 	slices.SortStableFunc(s.Limits, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	res.Scaling = s
@@ -161,6 +141,14 @@ func (c *Controller) Report(v engine.View, res *result.Result) {
 	}
 }
 
+// rowOf returns the row that has a key, and adds an empty one if none has.
+func rowOf[Row any, Key comparable](rows *[]Row, positions map[Key]int, k Key) *Row {
+	if _, known := positions[k]; !known {
+		positions[k] = len(*rows)
+	}
+	return dense.At(rows, positions[k])
+}
+
 func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
 	ev := result.ScalingEvent{Time: en.at, Action: en.action, Reason: en.reason, Limit: en.limit}
 	switch en.action {
@@ -168,7 +156,8 @@ func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
 		ev.Reason, ev.Demand = "", en.reason
 		return ev
 	case launched:
-		ev.Reason, ev.Demand, ev.Choice = string(en.pick.Purpose), decide.Describe(en.pick.Demand), strings.Join(en.pick.Choice(types), "; ")
+		ev.Reason, ev.Demand = string(en.pick.Purpose), decide.Describe(en.pick.Demand)
+		ev.Choice = strings.Join(en.pick.Choice(types), "; ")
 	}
 	ev.Type, ev.Node = en.node.Group.Name, en.node.Name()
 	return ev
@@ -182,7 +171,7 @@ func (c *Controller) remaining(v engine.View) []result.Remaining {
 			inGroup[s.Node] = inGroup[s.Node] || j.Request().Group
 		}
 	}
-	rows := []result.Remaining{}
+	rows, positions := []result.Remaining{}, map[[2]string]int{}
 	for _, n := range c.nodes {
 		if n.State == cluster.Gone || n.Group.Max == 0 || n == c.head {
 			continue
@@ -198,11 +187,8 @@ func (c *Controller) remaining(v engine.View) []result.Remaining {
 		case by == "":
 			by = "the idle timeout of " + c.Types[n.Group.ID].IdleTimeout.String()
 		}
-		at := slices.IndexFunc(rows, func(r result.Remaining) bool { return r.Type == n.Group.Name && r.HeldBy == by })
-		if at < 0 {
-			at, rows = len(rows), append(rows, result.Remaining{Type: n.Group.Name, HeldBy: by})
-		}
-		rows[at].Nodes++
+		row := rowOf(&rows, positions, [2]string{n.Group.Name, by})
+		*row = result.Remaining{Type: n.Group.Name, HeldBy: by, Nodes: row.Nodes + 1}
 	}
 	return rows
 }

@@ -125,16 +125,14 @@ const maxAtOnce = 10
 
 // releaseV2 launches what v2's rate allows of its queue, oldest first.
 func (c *Controller) releaseV2(f engine.Fleet) (out outcome) {
-	allowed := make([]int, len(c.Types))
-	for _, g := range c.cluster.Groups {
-		if c.Types[g.ID].SoldOut {
-			allowed[g.ID] = math.MaxInt
-		}
-	}
-	_, out.refused = c.inStock(f, c.queue.take(allowed, math.MaxInt))
+	allowed, soldOut := make([]int, len(c.Types)), make([]int, len(c.Types))
 	for _, g := range c.cluster.Groups {
 		allowed[g.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(g.Present, 1)))), maxAtOnce))
+		if c.Types[g.ID].SoldOut {
+			soldOut[g.ID] = math.MaxInt
+		}
 	}
+	_, out.refused = c.inStock(f, c.queue.take(soldOut, math.MaxInt))
 	for _, p := range c.queue.take(allowed, maxAtOnce) {
 		c.launch(f, p)
 	}

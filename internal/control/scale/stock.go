@@ -9,12 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// outage is the latest period in which the autoscaler found a type sold out.
-type outage struct {
-	known bool
-	until model.Time
-}
-
 // soldOutUntil returns when a group can next be launched, which may be now or Never.
 func soldOutUntil(f engine.Fleet, g *cluster.Group) model.Time {
 	at := f.Now() - f.Began()
@@ -29,30 +23,33 @@ func soldOutUntil(f engine.Fleet, g *cluster.Group) model.Time {
 
 // inStock splits picks, whose memory it reuses, by whether the cloud has them.
 func (c *Controller) inStock(f engine.Fleet, picks []decide.Pick) (available, refused []decide.Pick) {
-	available = slices.DeleteFunc(picks, func(p decide.Pick) bool {
-		if !c.Types[p.Type].SoldOut {
-			return false
+	available = picks[:0]
+	for _, p := range picks {
+		if c.Types[p.Type].SoldOut {
+			refused = append(refused, p)
+			c.awaitStock(f, c.cluster.Groups[p.Type])
+		} else {
+			available = append(available, p)
 		}
-		refused = append(refused, p)
-		c.awaitStock(f, c.cluster.Groups[p.Type])
-		return true
-	})
+	}
 	return available, refused
 }
 
 // awaitStock sleeps until a sold-out group is back. Ray asks again every round,
 // but only the first refusal tells it anything, so only that brings on a round.
 func (c *Controller) awaitStock(f engine.Fleet, g *cluster.Group) {
-	now := outage{true, soldOutUntil(f, g)}
-	if c.outages[g.ID] == now {
+	until := soldOutUntil(f, g)
+	if c.restock[g.ID] == until {
 		return
 	}
+	c.restock[g.ID] = until
 	c.failed++
-	c.outages[g.ID], c.Types[g.ID].Failure, c.unsettled = now, c.failed, true
-	f.At(now.until, engine.WhileJobsWait, func() { c.unsettled = true })
+	c.Types[g.ID].Failure = c.failed
+	c.unsettled = true
+	f.At(until, engine.WhileJobsWait, func() { c.unsettled = true })
 }
 
 // awaitsStock reports whether a type that was wanted is still to come back.
 func (c *Controller) awaitsStock(f engine.Fleet) bool {
-	return slices.ContainsFunc(c.outages, func(o outage) bool { return o.known && o.until > f.Now() && o.until < model.Never })
+	return slices.ContainsFunc(c.restock, func(at model.Time) bool { return at > f.Now() && at < model.Never })
 }

@@ -29,8 +29,9 @@ type view struct {
 	head    *cluster.Node // nil if there is none
 
 	actual    []decide.Vector // by group: what a running node has
-	named     [][]int         // by group: where each of its named resources is in a Vector
-	exclusive bool
+	exclusive bool            // nodes have wholeNode
+
+	cpu, gpu, memory, whole int // positions in a Vector
 
 	members []member        // by NodeID
 	nodes   []*cluster.Node // those not known to have gone, by id
@@ -65,7 +66,7 @@ type want struct {
 	unmet           int   // bundles left without room
 	soldOut         []int // types that were chosen for it and could not be had
 	obstacle        decide.Obstacle
-	obstacleInWords string
+	obstacleInWords string // kept, as most rounds repeat it
 }
 
 func newView(c *cluster.Inventory, o *Options) view {
@@ -79,6 +80,8 @@ func newView(c *cluster.Inventory, o *Options) view {
 		all = append(all, amounts(g.Resources), amounts(*cmp.Or(g.Declared, &g.Resources)))
 	}
 	v.Space = decide.NewSpace(all...)
+	v.cpu, v.gpu = v.Space.Index(decide.CPU), v.Space.Index(decide.GPU)
+	v.memory, v.whole = v.Space.Index(decide.Memory), v.Space.Index(wholeNode)
 	v.HeadType = decide.NoHead
 	v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, v.rules.speedForZero)
 	for _, g := range c.Groups {
@@ -98,11 +101,8 @@ func newView(c *cluster.Inventory, o *Options) view {
 			v.head, v.HeadType = g.Nodes[0], g.ID
 			t.Min += v.rules.headInMinimum
 		}
-		var named []int
-		for _, n := range g.Resources.Named {
-			named = append(named, v.Space.Index(n.Name))
-		}
-		v.Types, v.actual, v.named = append(v.Types, t), append(v.actual, v.Space.Vector(amounts(g.Resources))), append(v.named, named)
+		v.Types = append(v.Types, t)
+		v.actual = append(v.actual, v.Space.Vector(amounts(g.Resources)))
 	}
 	return v
 }
@@ -135,20 +135,12 @@ func (v *view) enrol(n *cluster.Node, now model.Time) {
 	m.known, m.idleSince = true, now
 }
 
-func (v *view) setRequested(bundles []model.Bundle) {
-	v.Requested = nil
-	for _, b := range bundles {
-		v.Requested = append(v.Requested, decide.Shape{Bundle: v.Space.Bundle(amounts(b.Resources)), Count: b.Count})
-	}
-}
-
 // showNodes puts the nodes in the Situation, and queued ones after them. A group
 // without a maximum is not the autoscaler's: its limits are pinned to its size.
 func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	v.nodes = slices.DeleteFunc(v.nodes, func(n *cluster.Node) bool { return n.State == cluster.Gone })
 	v.Nodes, v.shown = v.Nodes[:0], v.shown[:0]
 	v.vectors = slices.Grow(v.vectors[:0], len(v.nodes)*len(v.Space))
-	cpu, gpu, memory, whole := v.Space.Index(decide.CPU), v.Space.Index(decide.GPU), v.Space.Index(decide.Memory), v.Space.Index(wholeNode)
 	for _, n := range v.nodes {
 		if n.State == cluster.Draining {
 			continue
@@ -162,27 +154,7 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 			}
 		}
 		if !n.Idle() {
-			v.vectors = append(v.vectors, shown.Total...)
-			free := v.vectors[len(v.vectors)-len(v.Space):]
-			set := func(at int, amount float64) {
-				if amount <= 0 || !n.Open() {
-					free[at] = decide.Absent
-				} else if !math.IsInf(free[at], 1) {
-					free[at] = amount
-				}
-			}
-			set(cpu, n.CPU.Float())
-			set(gpu, n.GPU.Float())
-			set(memory, float64(n.Memory))
-			set(whole, 0)
-			for i, at := range v.named[n.Group.ID] {
-				set(at, n.Named[i].Float())
-			}
-			shown.Available = free
-			if v.rules.seesHardware && len(n.Shared) > 0 {
-				shown.Devices = slices.DeleteFunc(slices.Clone(n.Shared), func(share model.Amount) bool { return share == model.One })
-				shown.Devices = append(shown.Devices, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
-			}
+			v.showFree(&shown, n)
 		}
 		v.Nodes, v.shown = append(v.Nodes, shown), append(v.shown, n)
 	}
@@ -203,6 +175,31 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	}
 }
 
+// showFree fills in what is left on a node that holds work.
+func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
+	v.vectors = append(v.vectors, shown.Total...)
+	free := v.vectors[len(v.vectors)-len(v.Space):]
+	set := func(at int, amount float64) {
+		if amount <= 0 || !n.Open() {
+			free[at] = decide.Absent
+		} else if !math.IsInf(free[at], 1) {
+			free[at] = amount
+		}
+	}
+	set(v.cpu, n.CPU.Float())
+	set(v.gpu, n.GPU.Float())
+	set(v.memory, float64(n.Memory))
+	set(v.whole, 0)
+	for i, named := range n.Group.Resources.Named {
+		set(v.Space.Index(named.Name), n.Named[i].Float())
+	}
+	shown.Available = free
+	if v.rules.seesHardware && len(n.Shared) > 0 {
+		slivers := slices.DeleteFunc(slices.Clone(n.Shared), func(a model.Amount) bool { return a == model.One })
+		shown.Devices = append(slivers, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
+	}
+}
+
 // showWork puts the admitted jobs in the Situation.
 func (v *view) showWork(f engine.Fleet) {
 	v.waiting, v.groups = v.waiting[:0], v.groups[:0]
@@ -216,7 +213,7 @@ func (v *view) showWork(f engine.Fleet) {
 	room := v.rules.groupsSeen
 	for _, w := range v.waiting {
 		w.seen, w.unmet = false, 0
-		w.soldOut = w.soldOut[:0]
+		w.soldOut = nil
 		if !w.isGroup {
 			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()})
 			continue
@@ -234,11 +231,12 @@ func (v *view) wantOf(class *engine.Class) *want {
 		return known
 	}
 	var bundles []decide.Shape
-	for _, part := range class.Shape().Parts {
-		bundles = append(bundles, decide.Shape{Bundle: v.bundle(class.Shape(), part.Need), Count: part.Count})
+	shape := class.Shape()
+	for _, part := range shape.Parts {
+		bundles = append(bundles, decide.Shape{Bundle: v.bundle(shape, part.Need), Count: part.Count})
 	}
-	w := &want{class: class, group: v.Space.Group(class.Shape().Request.Strategy, bundles), isGroup: class.Shape().Request.Group || class.Shape().Size > 1}
-	w.fits = make([]bool, len(v.Types))
+	w := &want{class: class, isGroup: shape.Request.Group || shape.Size > 1, fits: make([]bool, len(v.Types))}
+	w.group = v.Space.Group(shape.Request.Strategy, bundles)
 	for _, s := range slices.Concat(bundles, w.group.Units()) {
 		v.byBundle[s.Bundle] = w
 	}
@@ -261,16 +259,12 @@ func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
 			resources[wholeNode] = model.Amount(1).Float()
 		}
 		for typ := 0; typ < len(v.Types) && !v.exclusive; typ++ {
-			v.Types[typ].Resources[v.Space.Index(wholeNode)], v.actual[typ][v.Space.Index(wholeNode)] = 1, 1
+			v.Types[typ].Resources[v.whole], v.actual[typ][v.whole] = 1, 1
 		}
 		v.exclusive = true
 	}
 	b := v.Space.Bundle(resources)
-	if slices.Contains(need.Allowed, false) {
-		for _, allowed := range need.Allowed {
-			b.Barred = append(b.Barred, !allowed)
-		}
-	}
+	b.Allowed = need.Allowed
 	if where := s.Request.Where; len(where) > 0 {
 		b.Conditions = len(where[0])
 		for _, g := range v.cluster.Groups {

@@ -35,7 +35,8 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 		f.Explain(w.class, cause, why)
 	}
 	if len(out.delayed) > 0 {
-		c.bind(f.Now(), fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed), out.delayed[0].Work)
+		why := fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed)
+		c.bind(f.Now(), why, out.delayed[0].Work)
 	}
 	if out.unseen {
 		c.bind(f.Now(), demandCap, c.waiting[0].describe)
@@ -90,7 +91,8 @@ func (c *Controller) obstacle(f engine.Fleet, w *want, out *outcome, helped bool
 	case !w.seen:
 		return model.AutoscalerMax, demandCap
 	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.LacksRoom() && !f.Fits(w.class.Shape()):
-		return 0, "the autoscaler sees room that the work cannot use, as Ray's does when it adds up shares of different GPUs"
+		return 0, "the autoscaler sees room that the work cannot use, " +
+			"as Ray's does when it adds up shares of different GPUs"
 	case w.unmet == 0:
 		return 0, ""
 	}
@@ -99,9 +101,10 @@ func (c *Controller) obstacle(f engine.Fleet, w *want, out *outcome, helped bool
 		o = out.Obstacle(&c.Situation, w.group.Units())
 		o.Full = slices.DeleteFunc(o.Full, func(typ int) bool { return c.cluster.Groups[typ].Max == 0 })
 	}
-	if w.obstacleInWords == "" || o.ClusterMax != w.obstacle.ClusterMax || !slices.Equal(o.Full, w.obstacle.Full) || !slices.Equal(o.SoldOut, w.obstacle.SoldOut) {
+	same := o.ClusterMax == w.obstacle.ClusterMax &&
+		slices.Equal(o.Full, w.obstacle.Full) && slices.Equal(o.SoldOut, w.obstacle.SoldOut)
+	if !same || w.obstacleInWords == "" {
 		w.obstacle, w.obstacleInWords = o, o.Why(&c.Situation)
-		w.obstacle.SoldOut = slices.Clone(o.SoldOut)
 	}
 	switch {
 	case len(o.SoldOut) > 0:

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -67,8 +66,8 @@ type Need struct {
 // Bundle is resources that must come from one node. Make one with Space.Bundle.
 type Bundle struct {
 	Needs []Need // sorted by name
-	// Barred marks, by type, where the bundle may not run. Nil bars nothing.
-	Barred []bool
+	// Allowed marks, by type, where the bundle may run. Nil allows all.
+	Allowed []bool
 	// Preference ranks, by type, the label selector that the type meets; higher
 	// is better. It is nil for a bundle without selectors.
 	Preference []int
@@ -115,7 +114,7 @@ func quantity(name string, amount float64) string {
 	return strconv.FormatFloat(amount, 'g', 10, 64) + " " + name
 }
 
-func (b *Bundle) barredFrom(typ int) bool { return b.Barred != nil && b.Barred[typ] }
+func (b *Bundle) barredFrom(typ int) bool { return b.Allowed != nil && !b.Allowed[typ] }
 
 // lacks returns the position in Needs of the first that left cannot meet, or -1.
 func (b *Bundle) lacks(left Vector) int {
@@ -265,12 +264,11 @@ func (sp Space) Group(strategy model.Strategy, bundles []Shape) Group {
 		}
 	}
 	g.summed = sp.Bundle(sum)
-	for _, s := range bundles {
-		g.summed.Preference, g.summed.Conditions = s.Preference, s.Conditions
-		for typ, barred := range s.Barred {
-			byAny := dense.At(&g.summed.Barred, typ)
-			*byAny = *byAny || barred
-		}
+	first := bundles[0] // the bundles of one request have the same selectors
+	g.summed.Preference, g.summed.Conditions = first.Preference, first.Conditions
+	for typ := range first.Allowed {
+		barred := slices.ContainsFunc(bundles, func(s Shape) bool { return s.barredFrom(typ) })
+		g.summed.Allowed = append(g.summed.Allowed, !barred)
 	}
 	return g
 }

@@ -20,7 +20,9 @@ func offered(name string, price model.Dollars, most int, r res) Type {
 }
 
 func situation(maxWorkers int, types []Type, demands ...Shape) *Situation {
-	return &Situation{Space: space, Types: types, HeadType: NoHead, MaxWorkers: maxWorkers, UpscalingSpeed: 1, Demands: demands}
+	return &Situation{
+		Space: space, Types: types, HeadType: NoHead, MaxWorkers: maxWorkers, UpscalingSpeed: 1, Demands: demands,
+	}
 }
 
 func bundles(count int, r res) Shape { return Shape{space.Bundle(r), count} }
@@ -38,7 +40,8 @@ func TestCheapest(t *testing.T) {
 	twoGPUs := offered("gpu", 3, 100, res{CPU: 8, GPU: 2})
 	soldOut, unpriced, fast := small, small, large
 	soldOut.SoldOut, unpriced.Price, fast.Speed = true, nil, 2
-	tasks := bundles(32, res{CPU: 1})
+	tasks, shares, tenths := bundles(32, res{CPU: 1}), bundles(3, res{GPU: 0.6}), bundles(40, res{CPU: 0.1})
+	mixed := []Shape{bundles(6, res{CPU: 1}), bundles(2, res{CPU: 1, GPU: 1})}
 	for name, c := range map[string]struct {
 		s    *Situation
 		want string
@@ -48,9 +51,9 @@ func TestCheapest(t *testing.T) {
 		"falls back when a type is sold out":     {situation(100, []Type{large, soldOut}, tasks), "map[large:2]"},
 		"never takes an unknown price as zero":   {situation(100, []Type{large, unpriced}, tasks), "map[large:2]"},
 		"counts speed":                           {situation(100, []Type{fast, small}, tasks), "map[large:2]"},
-		"counts GPUs by device":                  {situation(100, []Type{twoGPUs}, bundles(3, res{GPU: 0.6})), "map[gpu:2]"},
-		"does not round tenths":                  {situation(100, []Type{small}, bundles(40, res{CPU: 0.1})), "map[small:1]"},
-		"uses the CPUs beside a GPU":             {situation(100, []Type{small, twoGPUs}, bundles(6, res{CPU: 1}), bundles(2, res{CPU: 1, GPU: 1})), "map[gpu:1]"},
+		"counts GPUs by device":                  {situation(100, []Type{twoGPUs}, shares), "map[gpu:2]"},
+		"does not round tenths":                  {situation(100, []Type{small}, tenths), "map[small:1]"},
+		"uses the CPUs beside a GPU":             {situation(100, []Type{small, twoGPUs}, mixed...), "map[gpu:1]"},
 	} {
 		if d := Cheapest(c.s); launches(c.s, d) != c.want || len(d.Unfulfilled) > 0 {
 			t.Errorf("%s: got %s, leaving %v; want %s", name, launches(c.s, d), d.Unfulfilled, c.want)
@@ -63,10 +66,12 @@ func randomSituation(rng *rand.Rand, maxBundles int) *Situation {
 	s := situation(1000, nil)
 	for i := range 2 + rng.IntN(4) {
 		r := res{CPU: oneOf(4, 8, 16, 32), GPU: oneOf(0, 0, 1, 2, 4)}
-		s.Types = append(s.Types, offered(fmt.Sprint(i), model.Dollars((r[CPU]*0.05+r[GPU])*(0.7+0.6*rng.Float64())), 1000, r))
+		price := model.Dollars((r[CPU]*0.05 + r[GPU]) * (0.7 + 0.6*rng.Float64()))
+		s.Types = append(s.Types, offered(fmt.Sprint(i), price, 1000, r))
 	}
 	for range 1 + rng.IntN(3) {
-		s.Demands = append(s.Demands, bundles(1+rng.IntN(maxBundles), res{CPU: oneOf(0.5, 1, 2, 3, 4), GPU: oneOf(0, 0, 0.3, 0.6, 1)}))
+		shape := bundles(1+rng.IntN(maxBundles), res{CPU: oneOf(0.5, 1, 2, 3, 4), GPU: oneOf(0, 0, 0.3, 0.6, 1)})
+		s.Demands = append(s.Demands, shape)
 	}
 	return s
 }
@@ -82,7 +87,8 @@ func TestCheapestKeepsEveryLimit(t *testing.T) {
 			s.Types[typ].Max, s.Types[typ].SoldOut = rng.IntN(8), rng.IntN(6) == 0
 		}
 		for range rng.IntN(3) {
-			g := space.Group(model.Strategy(rng.IntN(4)), []Shape{bundles(1+rng.IntN(3), res{CPU: 2, GPU: float64(rng.IntN(2))})})
+			g := space.Group(model.Strategy(rng.IntN(4)),
+				[]Shape{bundles(1+rng.IntN(3), res{CPU: 2, GPU: float64(rng.IntN(2))})})
 			g.Count = 1 + rng.IntN(4)
 			s.Groups = append(s.Groups, g)
 		}
@@ -135,7 +141,8 @@ func leastCost(s *Situation, counts [3]int, known map[[3]int]float64) float64 {
 	}
 	least = math.Inf(1)
 	for code := 1; code < (counts[0]+1)*(counts[1]+1)*(counts[2]+1); code++ {
-		here := [3]int{code % (counts[0] + 1), code / (counts[0] + 1) % (counts[1] + 1), code / (counts[0] + 1) / (counts[1] + 1)}
+		high := code / (counts[0] + 1)
+		here := [3]int{code % (counts[0] + 1), high % (counts[1] + 1), high / (counts[1] + 1)}
 		var list []Shape
 		for i, d := range s.Demands {
 			list = append(list, Shape{d.Bundle, here[i]})
@@ -143,7 +150,8 @@ func leastCost(s *Situation, counts [3]int, known map[[3]int]float64) float64 {
 		slices.SortFunc(list, maxGPUFirst)
 		for typ, t := range s.Types {
 			if node := newBin(space, typ, t.Resources); node.takeAll(list) {
-				least = min(least, float64(*t.Price)+leastCost(s, [3]int{counts[0] - here[0], counts[1] - here[1], counts[2] - here[2]}, known))
+				rest := [3]int{counts[0] - here[0], counts[1] - here[1], counts[2] - here[2]}
+				least = min(least, float64(*t.Price)+leastCost(s, rest, known))
 			}
 		}
 	}
@@ -177,7 +185,8 @@ func TestCheapestIsNearTheOptimum(t *testing.T) {
 			optimal++
 		}
 	}
-	t.Logf("optimal in %d of %d; %.2f%% above on average, %.0f%% at worst", optimal, len(ratios), 100*(mean-1), 100*(slices.Max(ratios)-1))
+	t.Logf("optimal in %d of %d; %.2f%% above on average, %.0f%% at worst",
+		optimal, len(ratios), 100*(mean-1), 100*(slices.Max(ratios)-1))
 	if mean > 1.03 || slices.Min(ratios) < 1-1e-9 {
 		t.Errorf("the cost is %.3f of the least on average, and %.3f at best", mean, slices.Min(ratios))
 	}

@@ -18,7 +18,8 @@ func TestSubtractEqualsOneAtATime(t *testing.T) {
 			rest -= amount
 		}
 		if gotTimes, gotRest := subtract(left, amount, most); gotTimes != times || gotRest != rest {
-			t.Fatalf("%d x %v from %v: got %d and %v, want %d and %v", most, amount, left, gotTimes, gotRest, times, rest)
+			t.Fatalf("%d x %v from %v: got %d and %v, want %d and %v",
+				most, amount, left, gotTimes, gotRest, times, rest)
 		}
 	}
 }
@@ -39,17 +40,22 @@ func TestV1Removals(t *testing.T) {
 	s := situation(10, []Type{cpu}, bundles(100, res{CPU: 1})) // waiting tasks protect nothing
 	s.Requested = []Shape{bundles(8, res{CPU: 1})}
 	for _, idle := range []model.Time{4, 1, 3, 2} {
-		s.Nodes = append(s.Nodes, Node{Running: true, Total: cpu.Resources, Available: cpu.Resources, Idle: idle * model.Minute})
+		n := Node{Running: true, Total: cpu.Resources, Available: cpu.Resources, Idle: idle * model.Minute}
+		s.Nodes = append(s.Nodes, n)
 	}
 	remove, kept := RayV1Removals(s)
-	if !reflect.DeepEqual(remove, []Removal{{2, Idle}, {0, Idle}}) || !reflect.DeepEqual(kept, []Hold{{1, ForMinimum}, {3, ForRequest}}) {
+	if !reflect.DeepEqual(remove, []Removal{{2, Idle}, {0, Idle}}) ||
+		!reflect.DeepEqual(kept, []Hold{{1, ForMinimum}, {3, ForRequest}}) {
 		t.Errorf("removed %v and kept %v", remove, kept)
 	}
 }
 
 // BenchmarkRound shows that a round's cost does not follow the queue's length.
 func BenchmarkRound(b *testing.B) {
-	types := []Type{offered("small", 1, 50, res{CPU: 4}), offered("large", 5, 50, res{CPU: 16}), offered("gpu", 3, 50, res{CPU: 8, GPU: 2})}
+	types := []Type{
+		offered("small", 1, 50, res{CPU: 4}), offered("large", 5, 50, res{CPU: 16}),
+		offered("gpu", 3, 50, res{CPU: 8, GPU: 2}),
+	}
 	for i, rule := range []func(*Situation) Decision{RayV1, RayV2, Cheapest} {
 		for _, queue := range []int{1e4, 1e7} {
 			s := situation(100, types, bundles(queue, res{CPU: 1}), bundles(queue, res{CPU: 2, GPU: 0.5}))

@@ -303,12 +303,8 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 		}
 		copy(left, r.resources[typ])
 		held = held[:0]
-		for _, s := range list {
-			n := s.takeFrom(typ, left, s.Count)
-			if n > 0 {
-				held = append(held, Shape{s.Bundle, n})
-			}
-		}
+		take := func(b *Bundle, most int) int { return b.takeFrom(typ, left, most) }
+		pack(list, false, take, func(at, n int) { held = append(held, Shape{list[at].Bundle, n}) })
 		if len(held) == 0 {
 			p.Rivals[typ] = misfit(list[0].Bundle, r.resources[typ])
 			continue

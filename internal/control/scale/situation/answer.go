@@ -10,6 +10,17 @@ import (
 // Autoscalers lists the names that Answer accepts.
 var Autoscalers = []string{"ray-v2", "ray-v1", "cheapest"}
 
+// rules has, for each of the Autoscalers, its decision and the keys that only it fills in.
+var rules = []struct {
+	decide      func(*decide.Situation) decide.Decision
+	addOwnKeys  func(*Answer, *Case, *decide.Decision)
+	needsPrices bool
+}{
+	{decide.RayV2, (*Answer).addV2Keys, false},
+	{decide.RayV1, (*Answer).addV1Keys, false},
+	{decide.Cheapest, (*Answer).addV2Keys, true},
+}
+
 // Answer is a decision as JSON. Keys that an autoscaler does not have are left out.
 type Answer struct {
 	Launch            map[string]int          `json:"launch"`
@@ -23,45 +34,45 @@ type Answer struct {
 
 // Answer puts the case to one of the Autoscalers. With why, it adds the reasons.
 func (c *Case) Answer(autoscaler string, why bool) (*Answer, error) {
-	a := &Answer{Launch: map[string]int{}}
-	var d decide.Decision
-	switch autoscaler {
-	case "ray-v1":
-		d = decide.RayV1(&c.Situation)
-		a.Infeasible = merged(slices.DeleteFunc(slices.Clone(d.Unfulfilled), func(s decide.Shape) bool { return c.Feasible(s.Bundle) }))
-	case "ray-v2":
-		d = decide.RayV2(&c.Situation)
-	case "cheapest":
-		if !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.Price != nil }) {
-			return nil, input.Errorf("no type has a price").In("node_types").Fix("give each a `price` per hour")
-		}
-		d = decide.Cheapest(&c.Situation)
-	default:
+	at := slices.Index(Autoscalers, autoscaler)
+	if at < 0 {
 		return nil, input.Unknown("autoscaler", autoscaler, Autoscalers)
 	}
-	if len(d.Launch)+len(d.Deferred)+len(c.Nodes) >= input.MaxNodes {
-		return nil, input.Errorf("the answer needs %d nodes or more", input.MaxNodes).Fix("lower max_workers or the demand")
+	if rules[at].needsPrices && !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.Price != nil }) {
+		return nil, input.Errorf("no type has a price").In("node_types").Fix("give each a `price` per hour")
 	}
-
+	d := rules[at].decide(&c.Situation)
+	if len(d.Launch)+len(d.Deferred)+len(c.Nodes) >= input.MaxNodes {
+		return nil, input.Errorf("the answer needs %d nodes or more", input.MaxNodes).
+			Fix("lower max_workers or the demand")
+	}
+	a := &Answer{Launch: map[string]int{}, Unfulfilled: merged(d.Unfulfilled)}
 	for _, p := range d.Launch {
 		a.Launch[c.Types[p.Type].Name]++
 	}
-	a.Unfulfilled = merged(d.Unfulfilled)
-	if autoscaler != "ray-v1" {
-		a.Terminate, a.UnfulfilledGroups, a.RequestUnmet = map[string]decide.Cause{}, []int{}, &d.RequestUnmet
-		for _, r := range d.Remove {
-			a.Terminate[c.IDs[r.Node]] = r.Cause
-		}
-		for i, n := range d.Stuck {
-			if n > 0 {
-				a.UnfulfilledGroups = append(a.UnfulfilledGroups, i)
-			}
-		}
-	}
+	rules[at].addOwnKeys(a, c, &d)
 	if why {
 		a.Why = c.reasons(&d)
 	}
 	return a, nil
+}
+
+func (a *Answer) addV1Keys(c *Case, d *decide.Decision) {
+	feasible := func(s decide.Shape) bool { return c.Feasible(s.Bundle) }
+	a.Infeasible = merged(slices.DeleteFunc(slices.Clone(d.Unfulfilled), feasible))
+}
+
+func (a *Answer) addV2Keys(c *Case, d *decide.Decision) {
+	a.RequestUnmet = &d.RequestUnmet
+	a.Terminate, a.UnfulfilledGroups = map[string]decide.Cause{}, []int{}
+	for _, r := range d.Remove {
+		a.Terminate[c.IDs[r.Node]] = r.Cause
+	}
+	for i, n := range d.Stuck {
+		if n > 0 {
+			a.UnfulfilledGroups = append(a.UnfulfilledGroups, i)
+		}
+	}
 }
 
 // merged sorts shapes and joins the equal ones.

@@ -4,6 +4,7 @@ package situation
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,9 +64,9 @@ type document struct {
 	Requested []shape `json:"request_resources"`
 }
 
-var knownKeys = strings.Fields(`node_types head_type max_workers upscaling_speed idle_timeout_s nodes launching demands
-	placement_groups request_resources name resources min_workers price sold_out id type state head available total idle_s
-	count strategy bundles`)
+var knownKeys = strings.Fields(`node_types head_type max_workers upscaling_speed idle_timeout_s nodes launching
+	demands placement_groups request_resources name resources min_workers price sold_out id type state head available
+	total idle_s count strategy bundles`)
 
 // Bounds on one situation, beside those of package input.
 const (
@@ -114,7 +115,8 @@ func jsonError(err error) error {
 		return input.Unknown("key", strings.Trim(key, `"`), knownKeys)
 	}
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && e.Field != "" {
-		return input.Errorf("cannot use this %s", e.Value).In(e.Field).Fix("see `rehearse autoscale --help` for the form")
+		return input.Errorf("cannot use this %s", e.Value).In(e.Field).
+			Fix("see `rehearse autoscale --help` for the form")
 	}
 	return input.Errorf("not a JSON object (%v)", err).Fix("write each situation on one line, as `jq -c` does")
 }
@@ -123,7 +125,7 @@ func jsonError(err error) error {
 type builder struct {
 	Case
 	typeAt  map[string]int
-	bundles int
+	bundles int // of all shapes so far
 	err     *input.Error
 }
 
@@ -133,12 +135,11 @@ func (b *builder) fail(key string, e *input.Error) {
 	}
 }
 
-// within reports whether n is from 0 to most, and fails if not.
-func (b *builder) within(key string, n, most float64) bool {
+// within fails unless n is from 0 to most.
+func (b *builder) within(key string, n, most float64) {
 	if n < 0 || n > most {
 		b.fail(key, input.Errorf("%g is out of range", n).Fix("use 0 to %.0f", most))
 	}
-	return b.err == nil
 }
 
 func (b *builder) span(key string, seconds float64) model.Time {
@@ -188,14 +189,9 @@ func (b *builder) types(doc *document) {
 			b.fail(key, input.Errorf("the name %q is empty or taken", t.Name).Fix("give each type its own name"))
 		}
 		b.typeAt[t.Name] = i
-		most, timeout := doc.MaxWorkers, doc.IdleTimeout
-		if t.MaxWorkers != nil {
-			most = *t.MaxWorkers
-		} else if t.Name == doc.HeadType {
+		most := *cmp.Or(t.MaxWorkers, &doc.MaxWorkers)
+		if t.MaxWorkers == nil && t.Name == doc.HeadType {
 			most = 0
-		}
-		if t.IdleTimeout != nil {
-			timeout = *t.IdleTimeout
 		}
 		if t.Price != nil {
 			b.within(key+".price", float64(*t.Price), largestAmount)
@@ -204,8 +200,9 @@ func (b *builder) types(doc *document) {
 		b.within(key+".min_workers", float64(t.MinWorkers), input.MaxNodes-minimums)
 		minimums += float64(t.MinWorkers)
 		b.Types = append(b.Types, decide.Type{
-			Name: t.Name, Resources: b.vector(key+".resources", t.Resources), Min: t.MinWorkers, Max: min(most, 2*input.MaxNodes),
-			IdleTimeout: b.span("idle_timeout_s", timeout), Price: t.Price, SoldOut: t.SoldOut,
+			Name: t.Name, Resources: b.vector(key+".resources", t.Resources), Price: t.Price, SoldOut: t.SoldOut,
+			Min: t.MinWorkers, Max: min(most, 2*input.MaxNodes),
+			IdleTimeout: b.span("idle_timeout_s", *cmp.Or(t.IdleTimeout, &doc.IdleTimeout)),
 		})
 	}
 	b.HeadType = decide.NoHead
@@ -247,7 +244,8 @@ func (b *builder) nodes(doc *document) {
 	for i, l := range doc.Launching {
 		key := fmt.Sprintf("launching[%d]", i)
 		typ := b.typeOf(key+".type", l.Type)
-		if !b.within(key+".count", float64(l.Count), float64(input.MaxNodes-len(b.Nodes))) {
+		b.within(key+".count", float64(l.Count), float64(input.MaxNodes-len(b.Nodes)))
+		if b.err != nil {
 			return
 		}
 		for range l.Count {
@@ -280,18 +278,16 @@ func (b *builder) work(doc *document) {
 func (b *builder) shapes(key string, list []shape, most int) (shapes []decide.Shape) {
 	for i, s := range list {
 		key := fmt.Sprintf("%s[%d]", key, i)
-		count := 1
-		if s.Count != nil {
-			count = *s.Count
-		}
-		if !b.within(key+".count", float64(count), float64(min(most, input.MaxJobs-b.bundles))) {
-			return nil
-		}
-		most, b.bundles = most-count, b.bundles+count
+		count := *cmp.Or(s.Count, new(1))
+		b.within(key+".count", float64(count), float64(min(most, input.MaxJobs-b.bundles)))
+		most -= count
+		b.bundles += count
 		bundle := b.Space.Bundle(s.Resources)
 		for _, n := range bundle.Needs {
-			if b.within(key+".resources."+n.Name, n.Amount, largestAmount) && n.Amount > 0 && n.Amount < leastAmount {
-				b.fail(key+".resources."+n.Name, input.Errorf("%g is too small", n.Amount).Fix("ask for 0 or at least %g", leastAmount))
+			key := key + ".resources." + n.Name
+			b.within(key, n.Amount, largestAmount)
+			if n.Amount > 0 && n.Amount < leastAmount {
+				b.fail(key, input.Errorf("%g is too small", n.Amount).Fix("ask for 0 or at least %g", leastAmount))
 			}
 		}
 		if count > 0 {

@@ -73,20 +73,22 @@ func TestEqualsRay(t *testing.T) {
 }
 
 func TestRefusesBadSituations(t *testing.T) {
-	const types = `"node_types":[{"name":"cpu","resources":{"CPU":2}}]`
-	for line, want := range map[string]string{
-		`[1]`:                                "not a JSON object",
-		`{}`:                                 "node_types: there are none",
-		`{"node_type":[]}`:                   `did you mean "node_types"`,
-		`{"max_workers":"many"}`:             "max_workers: cannot use this string",
-		`{` + types + `,"head_type":"cpus"}`: `head_type: unknown node type "cpus"`,
-		`{` + types + `,"demands":[{"resources":{"CPU":-1}}]}`:                                      "demands[0].resources.CPU: -1 is out of range",
-		`{` + types + `,"demands":[{"resources":{"CPU":1e-9}}]}`:                                    "too small",
-		`{` + types + `,"launching":[{"type":"cpu","count":1000000000000}]}`:                        "launching[0].count",
-		`{` + types + `,"nodes":[{"id":"a","type":"cpu","state":"up"}]}`:                            `unknown state "up"`,
-		`{` + types + `,"placement_groups":[{"strategy":"PACK"}]}`:                                  "no bundles",
-		`{` + types + `,"nodes":[{"id":"a","type":"cpu","state":"running","available":{"CPU":3}}]}`: "nodes[0].available.CPU",
+	with := func(keys string) string { return `{"node_types":[{"name":"cpu","resources":{"CPU":2}}],` + keys + `}` }
+	const overfull = `{"id":"a","type":"cpu","state":"running","available":{"CPU":3}}`
+	for _, c := range [][2]string{
+		{`[1]`, "not a JSON object"},
+		{`{}`, "node_types: there are none"},
+		{`{"node_type":[]}`, `did you mean "node_types"`},
+		{`{"max_workers":"many"}`, "max_workers: cannot use this string"},
+		{with(`"head_type":"cpus"`), `head_type: unknown node type "cpus"`},
+		{with(`"demands":[{"resources":{"CPU":-1}}]`), "demands[0].resources.CPU: -1 is out of range"},
+		{with(`"demands":[{"resources":{"CPU":1e-9}}]`), "too small"},
+		{with(`"launching":[{"type":"cpu","count":1000000000000}]`), "launching[0].count"},
+		{with(`"nodes":[{"id":"a","type":"cpu","state":"up"}]`), `unknown state "up"`},
+		{with(`"placement_groups":[{"strategy":"PACK"}]`), "no bundles"},
+		{with(`"nodes":[` + overfull + `]`), "nodes[0].available.CPU"},
 	} {
+		line, want := c[0], c[1]
 		if _, err := Parse([]byte(line)); !input.IsBad(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
