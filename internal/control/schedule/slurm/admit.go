@@ -35,7 +35,7 @@ func (s *Scheduler) takeArrivals(g engine.Gate) {
 		s.clock.changed()
 	}
 	for _, w := range s.fresh {
-		if !w.waiting() {
+		if w.gone() {
 			continue
 		}
 		w.owner = s.ownerOf(w.job.Owner())
@@ -77,7 +77,7 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 	}
 	var counted []*waiter
 	for _, w := range due {
-		if !w.waiting() {
+		if w.gone() {
 			continue
 		}
 		if why, obstructed := w.obstacle(p.Now()); obstructed {

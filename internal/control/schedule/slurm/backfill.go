@@ -2,23 +2,17 @@ package slurm
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // cycle is the counts of one backfill cycle, which the bf_max_ parameters bound.
-type cycle struct {
-	tested, started int
-	counts          map[counter]int
-}
+type cycle struct{ tested, started int }
 
-type counter struct {
-	kind      byte
-	partition *partition
-	user      string
-	account   string
-}
+// counter names the jobs that one setting counts together, in one pass or cycle.
+type counter struct{ setting, partition, user, account string }
 
 var untested = engine.Reason{Cause: model.Behind, Detail: "beyond the jobs that backfill tests"}
 
@@ -34,7 +28,8 @@ func (s *Scheduler) backfill(p engine.Pass) {
 	s.plan.reset(s.clock.onGrid(now, grid), s.clock.onGrid(horizon, grid), s.rooms.up, len(s.rooms.held))
 	for _, r := range s.reservations {
 		if r.To > now {
-			s.plan.reserve(r.nodes, promise{from: max(r.From, s.plan.begin), name: r.Reservation}, r.To)
+			s.chosen = slices.AppendSeq(s.chosen[:0], r.set.all)
+			s.plan.reserve(s.chosen, promise{from: max(r.From, s.plan.begin), name: r.Reservation}, r.To)
 		}
 	}
 	for _, q := range p.Queues() {
@@ -42,8 +37,8 @@ func (s *Scheduler) backfill(p engine.Pass) {
 			s.classOf(class).verdict = untested
 		}
 	}
-	s.cycle = cycle{counts: s.cycle.counts}
-	clear(s.cycle.counts)
+	s.cycle = cycle{}
+	clear(s.counts)
 	// last only moves back, since a cycle takes room away and never gives any,
 	// unless by preempting.
 	last := len(s.queue) - 1
@@ -57,8 +52,11 @@ func (s *Scheduler) backfill(p engine.Pass) {
 		if i > last {
 			break
 		}
-		if w := s.queue[i]; s.mayRun(w, p.Now()) && s.withinCycleLimits(w) {
-			s.countTest(w)
+		if w := s.queue[i]; w.mayRun(p.Now()) && !slices.ContainsFunc(w.cycleLimits, s.reached) {
+			for _, l := range w.cycleLimits {
+				s.counts[l.counter]++
+			}
+			s.cycle.tested++
 			s.test(p, w)
 		}
 	}
@@ -75,18 +73,18 @@ func (s *Scheduler) cycleIsOver() bool {
 func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 	cl, now := w.class, p.Now()
 	switch {
-	case !w.waiting():
+	case w.gone():
 		return false
 	case s.cfg.Preempt != "none":
 		return true
-	case !s.fitsNow(cl) || !s.mayRun(w, now):
+	case !s.fitsNow(cl) || !w.mayRun(now):
 		return false
 	case w.reservation != nil:
 		return true
 	}
-	var obstacle *promise
-	lacking := max(1, cl.nodes)
-	for n := range s.rooms.now(cl.Shape().Parts[0].Need).fits.all {
+	obstacle := &promise{}
+	lacking := cl.leastNodes
+	for n := range s.rooms.now(cl.largest).fits.all {
 		if s.plan.promised.has(n) && s.plan.first[n].from <= s.clock.second(now)+w.limit {
 			obstacle = &s.plan.first[n]
 			continue
@@ -100,88 +98,69 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 	return false
 }
 
-func (p *promise) reason() engine.Reason {
-	if p == nil {
-		return engine.Reason{Cause: model.Reserved}
-	}
-	return engine.Reason{Cause: model.Reserved, Ahead: p.job, Detail: p.name}
-}
-
-// cycleLimit bounds the jobs of one kind that a cycle tests; 0 is no limit.
+// cycleLimit bounds the jobs of one kind that a cycle tests.
 type cycleLimit struct {
 	counter
 	most int
 }
 
-func (s *Scheduler) cycleLimits(w *waiter) [4]cycleLimit {
-	o := w.job.Owner()
-	return [...]cycleLimit{
-		{counter{'b', w.partition, o.User, ""}, s.cfg.BFMaxJobUserPart},
-		{counter{'p', w.partition, "", ""}, s.cfg.BFMaxJobPart},
-		{counter{'a', nil, o.User, o.Account}, s.cfg.BFMaxJobAssoc},
-		{counter{'u', nil, o.User, ""}, s.cfg.BFMaxJobUser},
-	}
+// cycleLimits returns the limits that are set on an owner's jobs.
+func (c *Config) cycleLimits(o *model.Owner, partition string) []cycleLimit {
+	return slices.DeleteFunc([]cycleLimit{
+		{counter{"bf_max_job_user_part", partition, o.User, ""}, c.BFMaxJobUserPart},
+		{counter{"bf_max_job_part", partition, "", ""}, c.BFMaxJobPart},
+		{counter{"bf_max_job_assoc", "", o.User, o.Account}, c.BFMaxJobAssoc},
+		{counter{"bf_max_job_user", "", o.User, ""}, c.BFMaxJobUser},
+	}, func(l cycleLimit) bool { return l.most == 0 })
 }
 
-func (s *Scheduler) withinCycleLimits(w *waiter) bool {
-	if s.testsAll {
-		return true
-	}
-	for _, l := range s.cycleLimits(w) {
-		if l.most > 0 && s.cycle.counts[l.counter] >= l.most {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *Scheduler) countTest(w *waiter) {
-	s.cycle.tested++
-	if s.testsAll {
-		return
-	}
-	for _, l := range s.cycleLimits(w) {
-		if l.most > 0 {
-			s.cycle.counts[l.counter]++
-		}
-	}
-}
+// reached reports whether a limit is set and allows no more jobs.
+func (s *Scheduler) reached(l cycleLimit) bool { return l.most > 0 && s.counts[l.counter] >= l.most }
 
 // test starts a job or reserves nodes for it.
 func (s *Scheduler) test(p engine.Pass, w *waiter) {
 	now, cl := s.clock.second(p.Now()), w.class
-	grid := s.cfg.BFResolution
-	if w.inReservation(p.Now()) {
+	inReservation := w.inReservation(p.Now())
+	var later model.Time
+	if inReservation {
 		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
-		started := s.try(p, w, w.reservation.set)
-		if started {
-			s.cycle.started++
-		}
-		return
+		copy(s.among, w.reservation.set)
+	} else {
+		s.all.setBoth(s.rooms.pools[cl.Queue().ID()], s.rooms.up)
+		s.sweep.begin(&s.plan, s.all)
+		later = s.sweep.free(s.among, now, now+w.limit)
 	}
-	s.all.setBoth(s.rooms.pools[cl.Queue().ID()], s.rooms.up)
-	s.sweep.begin(&s.plan, s.all)
-	later := s.sweep.free(s.among, now, now+w.limit)
 	started := s.try(p, w, s.among)
-	if started {
+	switch {
+	case started:
 		s.cycle.started++
+	case !inReservation:
+		s.noteObstacle(cl)
+		if s.mayReserve(w, p.Now()) {
+			s.reserve(w, now, later)
+		}
+	}
+}
+
+// reserve promises a job nodes for its expected start, if that is within the window.
+// The sweep has left the nodes that are free from now in s.among, and more come at later.
+func (s *Scheduler) reserve(w *waiter, now, later model.Time) {
+	perPartition := counter{setting: "bf_job_part_count_reserve", partition: w.partitionName}
+	if s.reached(cycleLimit{perPartition, s.cfg.BFJobPartCountReserve}) {
 		return
 	}
-	s.noteObstacle(cl)
-	reserved := counter{kind: 'r', partition: w.partition}
-	most := s.cfg.BFJobPartCountReserve
-	if !s.mayReserve(w, p.Now()) || most > 0 && s.cycle.counts[reserved] >= most {
-		return
-	}
-	ready := s.rooms.ahead(cl.Shape().Parts[0].Need).readying(s.ready)
+	grid, room := s.cfg.BFResolution, s.rooms.ahead(w.class.largest)
+	notReady := room.order
+	copy(s.ready, room.fits)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
+		notReady = addReady(s.ready, notReady, later)
 		// With too few nodes by then, the forecast could only send the job later.
-		if later > 0 && !s.exhaustive && !ready.by(later).shares(s.among, max(1, cl.nodes)) {
+		if later > 0 && !s.exhaustive && s.ready.lacks(w.class.leastNodes, s.among) > 0 {
 			from = later
 			continue
 		}
-		f := s.willRun(w, s.among, now)
-		start := max(f.start, from)
+		start, cut := s.willRun(w.class, s.among, now)
+		start = max(start, from)
 		if later > 0 && start > later {
 			from = later
 			continue
@@ -190,14 +169,14 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) {
 			return
 		}
 		begin, end := s.clock.onGrid(start, grid), s.clock.onGrid(start+w.limit, grid)
-		nodes := s.nodesFor(w, s.among, f)
+		nodes := s.nodesFor(w, s.among, cut)
 		if start > from && s.plan.clashes(nodes, begin, end) {
 			from = start
 			continue
 		}
 		s.plan.reserve(nodes, promise{from: begin, job: w.job.Submission()}, max(end, begin+grid))
 		if s.cfg.BFJobPartCountReserve > 0 {
-			s.cycle.counts[reserved]++
+			s.counts[perPartition]++
 		}
 		return
 	}
@@ -208,14 +187,13 @@ func (s *Scheduler) noteObstacle(cl *class) {
 	if !s.fitsNow(cl) {
 		return
 	}
-	var obstacle *promise
-	for n := range s.rooms.now(cl.Shape().Parts[0].Need).fits.all {
+	cl.verdict = engine.Reason{Cause: model.Reserved}
+	for n := range s.rooms.now(cl.largest).fits.all {
 		if !s.among.has(n) && s.plan.promised.has(n) {
-			obstacle = &s.plan.first[n]
-			break
+			cl.verdict = s.plan.first[n].reason()
+			return
 		}
 	}
-	cl.verdict = obstacle.reason()
 }
 
 // mayReserve reports whether a job is old and urgent enough to hold others up.

@@ -16,6 +16,9 @@ type class struct {
 	// nodes is how many nodes the shape takes if it is one of Slurm's own, which
 	// has an equal bundle on each. It is 0 for any other gang.
 	nodes int
+	// The shape needs at least leastNodes nodes that have room for its largest bundle.
+	leastNodes int
+	largest    *cluster.Need
 	// fits holds for the version of the rooms in judged.
 	fits   bool
 	judged int
@@ -26,7 +29,8 @@ type class struct {
 func (s *Scheduler) classOf(c *engine.Class) *class {
 	known := dense.At(&s.classes, c.ID())
 	if *known == nil {
-		*known = &class{Class: c, nodes: nodesOf(c.Shape()), judged: -1}
+		nodes := nodesOf(c.Shape())
+		*known = &class{Class: c, nodes: nodes, leastNodes: max(1, nodes), largest: c.Shape().Parts[0].Need, judged: -1}
 	}
 	return *known
 }
@@ -45,10 +49,8 @@ func nodesOf(shape *cluster.Shape) int {
 func (s *Scheduler) fitsNow(cl *class) bool {
 	if cl.judged != s.rooms.version() {
 		cl.judged = s.rooms.version()
-		cl.fits = s.rooms.now(cl.Shape().Parts[0].Need).fits.atLeast(max(1, cl.nodes))
-		if cl.fits && cl.nodes == 0 {
-			cl.fits = s.rooms.cluster.Fits(cl.Shape())
-		}
+		cl.fits = s.rooms.now(cl.largest).fits.atLeast(cl.leastNodes) &&
+			(cl.nodes > 0 || s.rooms.cluster.Fits(cl.Shape()))
 	}
 	return cl.fits
 }
@@ -59,13 +61,13 @@ func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 	if !s.fitsNow(cl) {
 		return nil
 	}
-	need := cl.Shape().Parts[0].Need
+	need := cl.largest
 	s.usable.setBoth(among, s.rooms.now(need).fits)
-	if !s.usable.atLeast(max(1, cl.nodes)) {
+	if !s.usable.atLeast(cl.leastNodes) {
 		return nil
 	}
-	s.slots = s.slots[:0]
 	if cl.nodes > 0 && s.placer == nil {
+		s.slots = s.slots[:0]
 		for _, id := range s.choose(w, s.usable) {
 			n := c.Nodes[id]
 			s.slots = append(s.slots, cluster.SlotOn(n, need, n.Tightest(need.Share), 1))

@@ -103,7 +103,7 @@ func (c *clock) catchUp(now model.Time, jobsWaited bool) {
 	default:
 		// With nothing to do, the backfill thread looks every second for a change.
 		if c.dirty {
-			c.cycle, c.dirty = c.cycle+c.bfInterval(), false
+			c.endCycle()
 		}
 		c.cycle = c.next(backfillThread, c.cycle, model.Second, now)
 	}
@@ -135,9 +135,14 @@ func (c *clock) takePass(now model.Time) (due, full bool) {
 func (c *clock) takeCycle(now model.Time) bool {
 	due := c.tick(backfillThread, c.cycle) == now
 	if due {
-		c.dirty, c.cycle = false, c.cycle+c.bfInterval()
+		c.endCycle()
 	}
 	return due
+}
+
+func (c *clock) endCycle() {
+	c.cycle += c.bfInterval()
+	c.dirty = false
 }
 
 // nextWork returns the next tick that has work, or Never.

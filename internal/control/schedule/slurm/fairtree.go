@@ -15,7 +15,6 @@ import (
 // usage, and a user's factor is their rank in the walk of the tree so ordered.
 type fairTree struct {
 	cfg      *Config
-	root     *share
 	accounts map[string]*share
 	users    map[string]*share
 }
@@ -38,13 +37,15 @@ type share struct {
 
 func newFairTree(cfg *Config) (*fairTree, error) {
 	root := &share{name: "root"}
-	t := &fairTree{cfg: cfg, root: root, accounts: map[string]*share{"root": root, "": root}, users: map[string]*share{}}
+	accounts := map[string]*share{"root": root, "": root}
+	t := &fairTree{cfg: cfg, accounts: accounts, users: map[string]*share{}}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Accounts)) {
 		above := name
 		for depth := 0; above != "root" && above != ""; depth++ {
 			above = cfg.Accounts[above].Parent
 			if depth > input.MaxNesting {
-				return nil, input.Errorf("the accounts above it go round in a circle").In("slurm.account." + name + ".parent")
+				return nil, input.Errorf("the accounts above it go round in a circle").
+					In("slurm.account." + name + ".parent")
 			}
 		}
 		t.account(name)
@@ -52,7 +53,8 @@ func newFairTree(cfg *Config) (*fairTree, error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Users)) {
 		account, user, ok := strings.Cut(name, "/")
 		if !ok {
-			return nil, input.Errorf("%q does not name an account and a user", name).Fix("write slurm.user.ACCOUNT/USER.FIELD")
+			return nil, input.Errorf("%q does not name an account and a user", name).
+				Fix("write slurm.user.ACCOUNT/USER.FIELD")
 		}
 		t.user(account, user)
 	}
@@ -61,10 +63,7 @@ func newFairTree(cfg *Config) (*fairTree, error) {
 
 func (t *fairTree) account(name string) *share {
 	if t.accounts[name] == nil {
-		settings, ok := t.cfg.Accounts[name]
-		if !ok {
-			settings.Shares = 1
-		}
+		settings := association(t.cfg.Accounts, name)
 		t.accounts[name] = t.account(settings.Parent).adopt(&share{name: name, shares: settings.Shares})
 	}
 	return t.accounts[name]
@@ -73,13 +72,19 @@ func (t *fairTree) account(name string) *share {
 func (t *fairTree) user(account, user string) *share {
 	name := cmp.Or(account, "root") + "/" + user
 	if t.users[name] == nil {
-		settings, ok := t.cfg.Users[name]
-		if !ok {
-			settings.Shares = 1
-		}
-		t.users[name] = t.account(account).adopt(&share{name: name, isUser: true, shares: settings.Shares, usage: settings.Usage, since: -1})
+		settings := association(t.cfg.Users, name)
+		t.users[name] = &share{name: name, isUser: true, shares: settings.Shares, usage: settings.Usage, since: -1}
+		t.account(account).adopt(t.users[name])
 	}
 	return t.users[name]
+}
+
+// association returns the settings of an account or a user. One that is not listed has one share.
+func association(listed map[string]Association, name string) Association {
+	if settings, ok := listed[name]; ok {
+		return settings
+	}
+	return Association{Shares: 1}
 }
 
 // adopt adds a child. An account whose shares are "parent" is passed over: its
@@ -121,9 +126,10 @@ func (t *fairTree) charge(user *share, at model.Time, rate float64) {
 
 // rank sets every user's factor.
 func (t *fairTree) rank(at model.Time) {
-	t.sum(t.root, at)
+	root := t.accounts["root"]
+	t.sum(root, at)
 	w := walk{users: float64(len(t.users)), rank: len(t.users), next: len(t.users)}
-	w.visit(t.root.children, false)
+	w.visit(root.children, false)
 }
 
 func (t *fairTree) sum(s *share, at model.Time) {
@@ -136,7 +142,8 @@ func (t *fairTree) sum(s *share, at model.Time) {
 	shares := 0.0
 	for _, child := range s.children {
 		t.sum(child, at)
-		s.total, shares = s.total+child.total, shares+max(0, float64(child.shares))
+		s.total += child.total
+		shares += max(0, float64(child.shares))
 	}
 	for _, child := range s.children {
 		switch {

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
@@ -46,40 +47,36 @@ type quota struct {
 
 type quotaKey struct{ key, holder string }
 
-// limit is one field of Limits that is set.
+// limit is one field of Limits. Its key is max_, its measure and its scope.
 type limit struct {
-	scope   string // the suffix of its key
 	measure measure
-	most    int64
+	scope   string
+	most    *int64 // nil if it is not set
 }
 
-func (l *Limits) list() (list []limit) {
-	for _, group := range []struct {
-		scope             string
-		gpus, cpus, count *int
-		memory            *model.Bytes
-	}{
-		{"", l.GPUs, l.CPUs, l.Jobs, l.Memory},
-		{"_per_user", l.GPUsPerUser, l.CPUsPerUser, l.JobsPerUser, l.MemoryPerUser},
-		{"_per_account", l.GPUsPerAccount, l.CPUsPerAccount, l.JobsPerAccount, l.MemoryPerAccount},
-		{"_per_job", l.GPUsPerJob, l.CPUsPerJob, l.NodesPerJob, l.MemoryPerJob},
-	} {
-		for m, n := range []*int{gpus: group.gpus, cpus: group.cpus, jobs: group.count} {
-			if m := measure(m); n != nil {
-				if m == jobs && group.scope == "_per_job" {
-					m = nodes
-				}
-				list = append(list, limit{group.scope, m, int64(min(*n, 1<<40)) * int64(model.One)})
-			}
+func (l *Limits) list() []limit {
+	count := func(n *int) *int64 {
+		if n == nil {
+			return nil
 		}
-		if group.memory != nil {
-			list = append(list, limit{group.scope, memory, int64(*group.memory)})
-		}
+		return new(int64(min(*n, 1<<40)) * int64(model.One))
 	}
-	return list
+	return []limit{
+		{gpus, "", count(l.GPUs)}, {cpus, "", count(l.CPUs)},
+		{jobs, "", count(l.Jobs)}, {memory, "", (*int64)(l.Memory)},
+		{gpus, perUser, count(l.GPUsPerUser)}, {cpus, perUser, count(l.CPUsPerUser)},
+		{jobs, perUser, count(l.JobsPerUser)}, {memory, perUser, (*int64)(l.MemoryPerUser)},
+		{gpus, perAccount, count(l.GPUsPerAccount)}, {cpus, perAccount, count(l.CPUsPerAccount)},
+		{jobs, perAccount, count(l.JobsPerAccount)}, {memory, perAccount, (*int64)(l.MemoryPerAccount)},
+		{gpus, perJob, count(l.GPUsPerJob)}, {cpus, perJob, count(l.CPUsPerJob)},
+		{nodes, perJob, count(l.NodesPerJob)}, {memory, perJob, (*int64)(l.MemoryPerJob)},
+	}
 }
 
-// addLimits gives a class its quotas. Where the partition's QOS, the job's QOS
+// The scopes of a limit, beside all jobs together.
+const perUser, perAccount, perJob = "_per_user", "_per_account", "_per_job"
+
+// addLimits gives an owner its quotas. Where the partition's QOS, the job's QOS
 // and the associations set the same limit, the first of those decides.
 func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 	decided := map[string]bool{}
@@ -91,17 +88,20 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 			}
 		}
 		for _, l := range limits.list() {
+			if l.most == nil {
+				continue
+			}
 			field := "max_" + l.measure.String() + l.scope
 			if yields && decided[field] {
 				continue
 			}
 			decided[field] = decided[field] || decides
-			key := quotaKey{prefix + field, map[string]string{"_per_user": o.User, "_per_account": o.Account}[l.scope]}
+			key := quotaKey{prefix + field, map[string]string{perUser: o.User, perAccount: o.Account}[l.scope]}
 			if s.quotas[key] == nil {
-				s.quotas[key] = &quota{key: key.key, measure: l.measure, most: l.most}
+				s.quotas[key] = &quota{key: key.key, measure: l.measure, most: *l.most}
 			}
 			own.perJob = append(own.perJob, s.quotas[key])
-			if l.scope != "_per_job" {
+			if l.scope != perJob {
 				own.quotas = append(own.quotas, s.quotas[key])
 			}
 		}
@@ -111,10 +111,10 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 		partitionLimits.Time = 0
 	}
 	apply("slurm.", s.cfg.Limits, false, false)
-	apply("slurm.partition."+own.partition.name+".", partitionLimits, false, false)
+	apply("slurm.partition."+own.partitionName+".", partitionLimits, false, false)
 	order := []string{own.partition.QOS, own.qosName}
 	if own.qos.OverPartQOS {
-		order[0], order[1] = order[1], order[0]
+		slices.Reverse(order)
 	}
 	for _, name := range order {
 		apply("slurm.qos."+name+".", s.cfg.QOS[name].Limits, true, true)
@@ -161,8 +161,8 @@ func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
 }
 
 // mayRun reports whether a job waits and is neither held nor over a limit.
-func (s *Scheduler) mayRun(w *waiter, now model.Time) bool {
-	if !w.waiting() {
+func (w *waiter) mayRun(now model.Time) bool {
+	if w.gone() {
 		return false
 	}
 	_, obstructed := w.obstacle(now)

@@ -18,16 +18,16 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 	now, depth := p.Now(), 0
 	copy(s.all, s.rooms.up)
 	clear(s.blockers)
-	clear(s.cycle.counts)
+	clear(s.counts)
 	var stuck []*reservation
 	for _, w := range s.queue {
 		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
 			break
 		}
 		if most := s.cfg.PartitionJobDepth; most > 0 {
-			key := counter{partition: w.partition}
-			s.cycle.counts[key]++
-			if s.cycle.counts[key] > most {
+			key := counter{setting: "partition_job_depth", partition: w.partitionName}
+			s.counts[key]++
+			if s.counts[key] > most {
 				continue
 			}
 		}
@@ -35,17 +35,14 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		if !full && depth > s.cfg.DefaultQueueDepth+1 {
 			return false
 		}
-		pool := w.class.Queue().ID()
-		if w.inReservation(now) {
-			if s.mayRun(w, now) && !slices.Contains(stuck, w.reservation) {
-				started := s.try(p, w, w.reservation.set)
-				if !started {
-					stuck = append(stuck, w.reservation)
-				}
+		pool, inReservation := w.class.Queue().ID(), w.inReservation(now)
+		if inReservation && w.mayRun(now) && !slices.Contains(stuck, w.reservation) {
+			started := s.try(p, w, w.reservation.set)
+			if !started {
+				stuck = append(stuck, w.reservation)
 			}
-			continue
 		}
-		if s.blockers[pool] != nobody || !s.mayRun(w, now) {
+		if inReservation || s.blockers[pool] != nobody || !w.mayRun(now) {
 			continue
 		}
 		copy(s.among, s.all)

@@ -13,11 +13,24 @@ func (s nodeSet) has(n cluster.NodeID) bool { return s[n>>6]>>(n&63)&1 != 0 }
 func (s nodeSet) add(n cluster.NodeID)      { s[n>>6] |= 1 << (n & 63) }
 func (s nodeSet) remove(n cluster.NodeID)   { s[n>>6] &^= 1 << (n & 63) }
 
+func (s nodeSet) set(n cluster.NodeID, in bool) {
+	s.remove(n)
+	if in {
+		s.add(n)
+	}
+}
+
 // setBoth makes s the nodes that are in both a and b.
 func (s nodeSet) setBoth(a, b nodeSet) {
 	a, b = a[:len(s)], b[:len(s)]
 	for i := range s {
 		s[i] = a[i] & b[i]
+	}
+}
+
+func (s nodeSet) addNodes(nodes []*cluster.Node) {
+	for _, n := range nodes {
+		s.add(n.ID)
 	}
 }
 
@@ -33,25 +46,17 @@ func (s nodeSet) removeAll(other nodeSet) {
 	}
 }
 
-// atLeast reports whether s has n members.
-func (s nodeSet) atLeast(n int) bool {
-	for _, w := range s {
-		n -= bits.OnesCount64(w)
-		if n <= 0 {
-			return true
-		}
+// lacks returns how many more members s would need to have n in common with another set.
+func (s nodeSet) lacks(n int, other nodeSet) int {
+	other = other[:len(s)]
+	for i := 0; i < len(s) && n > 0; i++ {
+		n -= bits.OnesCount64(s[i] & other[i])
 	}
-	return n <= 0
+	return max(0, n)
 }
 
-// shares reports whether s has n members in common with another set.
-func (s nodeSet) shares(other nodeSet, n int) bool {
-	other = other[:len(s)]
-	for i, w := range s {
-		n -= bits.OnesCount64(w & other[i])
-	}
-	return n <= 0
-}
+// atLeast reports whether s has n members.
+func (s nodeSet) atLeast(n int) bool { return s.lacks(n, s) == 0 }
 
 // all yields the members in order.
 func (s nodeSet) all(yield func(cluster.NodeID) bool) {

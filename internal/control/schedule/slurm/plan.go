@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -31,6 +32,11 @@ type promise struct {
 	name string
 }
 
+// reason is what a job that the promise keeps waiting is told.
+func (p *promise) reason() engine.Reason {
+	return engine.Reason{Cause: model.Reserved, Ahead: p.job, Detail: p.name}
+}
+
 func (p *plan) reset(begin, end model.Time, up nodeSet, nodes int) {
 	for _, s := range p.slices {
 		p.spare = append(p.spare, s.free)
@@ -54,15 +60,7 @@ func (p *plan) copyOf(set nodeSet) nodeSet {
 
 // index returns the slice that holds an instant, or the number of slices.
 func (p *plan) index(at model.Time) int {
-	low, high := 0, len(p.slices)
-	for low < high {
-		if mid := (low + high) / 2; p.slices[mid].end <= at {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return low
+	return sort.Search(len(p.slices), func(i int) bool { return p.slices[i].end > at })
 }
 
 // split makes a slice begin at an instant, and returns it.
@@ -111,7 +109,7 @@ func (w *sweep) begin(p *plan, all nodeSet) {
 	for len(w.older) < len(p.slices) {
 		w.older = append(w.older, make(nodeSet, len(all)))
 	}
-	w.plan, w.all, w.low, w.mid, w.high = p, all, 0, 0, 0
+	*w = sweep{plan: p, all: all, older: w.older, newer: w.newer}
 }
 
 // free sets nodes to those that are promised at no time from one instant up to

@@ -25,7 +25,8 @@ func qosRanks(all map[string]QOS) (map[string]int, error) {
 		for _, name := range names {
 			for _, victim := range preemptees(all[name]) {
 				if ranks[name] <= ranks[victim] {
-					ranks[name], raised = ranks[victim]+1, true
+					ranks[name] = ranks[victim] + 1
+					raised = true
 				}
 			}
 			if ranks[name] > len(all) {
@@ -37,11 +38,19 @@ func qosRanks(all map[string]QOS) (map[string]int, error) {
 	return ranks, nil
 }
 
+// notePreemptable lists a job that has started, if another could ever preempt it.
+func (s *Scheduler) notePreemptable(own *owner, j *engine.Job) {
+	if s.cfg.Preempt == "none" || own.preemptMode == "off" {
+		return
+	}
+	if own.running == nil {
+		s.busy = append(s.busy, own)
+	}
+	own.running = append(own.running, j)
+}
+
 func (s *Scheduler) mayPreempt(by, victim *owner) bool {
-	switch {
-	case victim.preemptMode == "off":
-		return false
-	case s.cfg.Preempt == "qos":
+	if s.cfg.Preempt == "qos" {
 		return slices.Contains(by.preemptees, victim.qosName)
 	}
 	return by.partition.Tier > victim.partition.Tier

@@ -29,7 +29,7 @@ func sizeOfGroups(groups []*cluster.Group) (s size) {
 
 func sizeOf(cl *class) size {
 	sum := cl.Shape().Sum
-	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(max(1, cl.nodes))}
+	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(cl.leastNodes)}
 }
 
 func ratio(part, whole float64) float64 {

@@ -10,23 +10,20 @@ import (
 
 // owner is what follows from a model.Owner: its partition, QOS and association.
 type owner struct {
-	partition   *partition
-	qosName     string
-	qos         QOS
-	share       *share
-	rank        int // orders owners before priority does
-	preemptMode string
-	preemptees  []string
-	quotas      []*quota
-	perJob      []*quota
-	maxTime     model.Time // 0 for none
-	maxTimeOf   string
-	running     []*engine.Job // kept only where jobs may be preempted
-}
-
-type partition struct {
-	Partition
-	name string
+	partition     Partition
+	partitionName string
+	qosName       string
+	qos           QOS
+	share         *share
+	rank          int // orders owners before priority does
+	preemptMode   string
+	preemptees    []string
+	quotas        []*quota // on its running jobs
+	perJob        []*quota // that each job must meet on its own
+	cycleLimits   []cycleLimit
+	maxTime       model.Time    // 0 for none
+	maxTimeOf     string        // the setting that gives maxTime
+	running       []*engine.Job // kept only where jobs may be preempted
 }
 
 // PartitionOf returns the name and settings of the partition that serves a queue.
@@ -43,18 +40,14 @@ func (s *Scheduler) ownerOf(o *model.Owner) *owner {
 		return own
 	}
 	name, settings := s.cfg.PartitionOf(o.Queue)
-	if s.partitions[name] == nil {
-		s.partitions[name] = &partition{settings, name}
-	}
 	own := &owner{
-		partition: s.partitions[name], share: s.tree.user(o.Account, o.User),
-		qosName: cmp.Or(o.QOS, "normal"), qos: QOS{UsageFactor: 1},
+		partition: settings, partitionName: name, share: s.tree.user(o.Account, o.User),
+		qosName: cmp.Or(o.QOS, "normal"), qos: QOS{UsageFactor: 1}, cycleLimits: s.cfg.cycleLimits(o, name),
+		rank: settings.Tier, preemptMode: cmp.Or(settings.PreemptMode, s.cfg.PreemptMode),
 	}
 	if qos, ok := s.cfg.QOS[own.qosName]; ok {
 		own.qos, own.preemptees = qos, preemptees(qos)
 	}
-	own.rank = settings.Tier
-	own.preemptMode = cmp.Or(settings.PreemptMode, s.cfg.PreemptMode)
 	if s.cfg.Preempt == "qos" {
 		const aboveAnyTier = 1 << 20
 		own.rank += s.qosRanks[own.qosName] * aboveAnyTier
@@ -80,16 +73,16 @@ type waiter struct {
 	index       engine.Index
 }
 
-func (w *waiter) waiting() bool { return w.ref.Current() }
+// gone reports whether the job has started or been dropped since it was queued.
+func (w *waiter) gone() bool { return !w.ref.Current() }
 
 // before is Slurm's order: reservations, then tiers, then priority, then age.
 func before(a, b *waiter) int {
 	switch {
-	case (a.reservation == nil) != (b.reservation == nil):
-		if a.reservation == nil {
-			return 1
-		}
+	case a.reservation != nil && b.reservation == nil:
 		return -1
+	case a.reservation == nil && b.reservation != nil:
+		return 1
 	case a.rank != b.rank:
 		return cmp.Compare(b.rank, a.rank)
 	case a.priority != b.priority:
@@ -129,26 +122,20 @@ func (s *Scheduler) insert(w *waiter, now model.Time) {
 	w.priority = s.priorityAt(w, now)
 	i, _ := slices.BinarySearchFunc(s.queue, w, before)
 	s.queue = slices.Insert(s.queue, i, w)
-	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas) == 0
+	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas)+len(w.cycleLimits) == 0
 }
 
 // compact drops the jobs that have left the queue. They are near its head, so
 // the jobs before them move back and the long tail stays where it is.
 func (s *Scheduler) compact() {
-	s.fresh = slices.DeleteFunc(s.fresh, func(w *waiter) bool { return !w.waiting() })
+	s.fresh = slices.DeleteFunc(s.fresh, (*waiter).gone)
 	gone, end := len(s.queue)+len(s.fresh)-s.timers.Waiting(), 0
 	for ; gone > 0 && end < len(s.queue); end++ {
-		if !s.queue[end].waiting() {
+		if s.queue[end].gone() {
 			gone--
 		}
 	}
-	to := end
-	for i := end - 1; i >= 0; i-- {
-		if s.queue[i].waiting() {
-			to--
-			s.queue[to] = s.queue[i]
-		}
-	}
-	clear(s.queue[:to])
-	s.queue = s.queue[to:]
+	kept := slices.DeleteFunc(s.queue[:end], (*waiter).gone)
+	s.queue = s.queue[end-len(kept):]
+	copy(s.queue, kept)
 }

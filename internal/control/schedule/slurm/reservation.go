@@ -1,15 +1,27 @@
 package slurm
 
 import (
-	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // reservation is nodes that an administrator keeps for some jobs, or for none.
 type reservation struct {
-	model.Outage
-	nodes []cluster.NodeID
-	set   nodeSet
+	control.Outage
+	set nodeSet
+}
+
+// expectReservations asks for a pass when each of them begins and ends.
+func (s *Scheduler) expectReservations(all []control.Outage) {
+	for _, r := range all {
+		s.reservations = append(s.reservations, &reservation{Outage: r})
+		for _, at := range []model.Time{r.From, r.To} {
+			if at > s.timers.Now() {
+				s.timers.At(at, engine.WhileJobsWait, s.disturb)
+			}
+		}
+	}
 }
 
 // inReservation reports whether the job must run in its reservation. Once that

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -13,7 +16,6 @@ import (
 // fit elsewhere. A need catches up with the changed nodes when it is asked for.
 type rooms struct {
 	cluster *cluster.Cluster
-	words   int       // in a nodeSet
 	up      nodeSet   // nodes that take new work, or will once they have room
 	weights []nodeSet // nodes by Weight, lowest first
 	pools   []nodeSet // by Pool.ID
@@ -31,35 +33,37 @@ type rooms struct {
 
 // holding is a running job's slot, and when its time limit ends it.
 type holding struct {
-	end        model.Time
-	generation uint64
-	slot       cluster.Slot
+	end  model.Time
+	job  engine.Index
+	slot cluster.Slot
 }
 
-// ending is an instant on a node.
+// ending is when something that a node holds comes to its time limit.
 type ending struct {
 	at   model.Time
 	node cluster.NodeID
 }
 
-// room is the state of one need.
+// room is the nodes that have room for one need, now and later.
 type room struct {
-	need          *cluster.Need
-	allowed, fits nodeSet
-	readyAt       []model.Time // by node; 0 where it fits now, Never where it never will
-	order         []ending     // the nodes on which it will fit later, soonest first
-	// How many changes each of the two parts has seen, or -1.
+	need    *cluster.Need
+	allowed nodeSet // the nodes on which it would fit if they were idle
+	fits    nodeSet
+	readyAt []model.Time // by node; 0 where it fits now, Never where it never will
+	order   []ending     // the nodes on which it will fit later, soonest first
+	// The versions of the rooms for which fits, and readyAt with order, are right; at first -1.
 	fitsRead, readyRead int
 }
 
-func (r *rooms) newSet() nodeSet { return make(nodeSet, r.words) }
+func (r *rooms) newSet() nodeSet { return make(nodeSet, len(r.held)/64+1) }
 
 // version rises whenever any node changes.
 func (r *rooms) version() int { return r.dropped + len(r.changed) }
 
 func (r *rooms) touch(n cluster.NodeID) {
 	if keep := len(r.held) + 16; len(r.changed) == 2*keep {
-		r.changed, r.dropped = r.changed[:copy(r.changed, r.changed[keep:])], r.dropped+keep
+		r.changed = slices.Delete(r.changed, 0, keep)
+		r.dropped += keep
 	}
 	r.changed = append(r.changed, n)
 }
@@ -78,7 +82,7 @@ func (r *rooms) sync() (changed, grown bool) {
 	}
 	for _, n := range c.Nodes {
 		if up := n.State == cluster.Up; up != r.up.has(n.ID) {
-			r.up[n.ID>>6] ^= 1 << (n.ID & 63)
+			r.up.set(n.ID, up)
 			r.touch(n.ID)
 		}
 	}
@@ -87,9 +91,9 @@ func (r *rooms) sync() (changed, grown bool) {
 
 func (r *rooms) grow() {
 	c := r.cluster
-	r.words = len(c.Nodes)/64 + 1
-	r.held = append(r.held, make([][]holding, len(c.Nodes)-len(r.held))...)
-	r.up, r.needs, r.cached, r.weights, r.pools = r.newSet(), nil, 0, nil, nil
+	held := append(r.held, make([][]holding, len(c.Nodes)-len(r.held))...)
+	*r = rooms{cluster: c, held: held, ends: r.ends, dropped: r.version(), states: r.states}
+	r.up = r.newSet()
 	byWeight := map[int][]*cluster.Group{}
 	for _, g := range c.Groups {
 		byWeight[g.Weight] = append(byWeight[g.Weight], g)
@@ -105,24 +109,16 @@ func (r *rooms) grow() {
 func (r *rooms) setOf(groups []*cluster.Group) nodeSet {
 	set := r.newSet()
 	for _, g := range groups {
-		for _, n := range g.Nodes {
-			set.add(n.ID)
-		}
+		set.addNodes(g.Nodes)
 	}
 	return set
 }
 
 // search returns the position of the first ending that is not before x.
 func search(list []ending, x ending) int {
-	low, high := 0, len(list)
-	for low < high {
-		if mid := (low + high) / 2; list[mid].at < x.at || list[mid].at == x.at && list[mid].node < x.node {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return low
+	return sort.Search(len(list), func(i int) bool {
+		return list[i].at > x.at || list[i].at == x.at && list[i].node >= x.node
+	})
 }
 
 func insert(list []ending, x ending) []ending { return slices.Insert(list, search(list, x), x) }
@@ -132,23 +128,21 @@ func remove(list []ending, x ending) []ending {
 	return append(list[:i], list[i+1:]...)
 }
 
-func (r *rooms) occupy(slots []cluster.Slot, generation uint64, end model.Time) {
-	for _, slot := range slots {
+// occupy notes a job that has started, and when its time limit will end it.
+func (r *rooms) occupy(j *engine.Job, end model.Time) {
+	for _, slot := range j.Slots() {
 		held := r.held[slot.Node]
-		i := len(held)
-		for i > 0 && held[i-1].end > end {
-			i--
-		}
-		r.held[slot.Node] = slices.Insert(held, i, holding{end, generation, slot})
+		i := sort.Search(len(held), func(i int) bool { return held[i].end > end })
+		r.held[slot.Node] = slices.Insert(held, i, holding{end, j.Index(), slot})
 		r.ends = insert(r.ends, ending{end, slot.Node})
 		r.touch(slot.Node)
 	}
 }
 
-func (r *rooms) vacate(slots []cluster.Slot, generation uint64) {
-	for _, slot := range slots {
+func (r *rooms) vacate(j *engine.Job) {
+	for _, slot := range j.Slots() {
 		held := r.held[slot.Node]
-		i := slices.IndexFunc(held, func(h holding) bool { return h.generation == generation })
+		i := slices.IndexFunc(held, func(h holding) bool { return h.job == j.Index() })
 		r.ends = remove(r.ends, ending{held[i].end, slot.Node})
 		r.held[slot.Node] = slices.Delete(held, i, i+1)
 		r.touch(slot.Node)
@@ -158,20 +152,14 @@ func (r *rooms) vacate(slots []cluster.Slot, generation uint64) {
 // now returns the need's room with fits up to date.
 func (r *rooms) now(need *cluster.Need) *room {
 	m := r.roomOf(need)
-	nodes := r.cluster.Nodes
+	check := func(n cluster.NodeID) { m.fits.set(n, r.cluster.Nodes[n].Fits(need)) }
 	if m.fitsRead < r.dropped {
-		clear(m.fits)
 		for n := range m.allowed.all {
-			if nodes[n].Fits(need) {
-				m.fits.add(n)
-			}
+			check(n)
 		}
 	} else {
 		for _, n := range r.changed[m.fitsRead-r.dropped:] {
-			m.fits.remove(n)
-			if nodes[n].Fits(need) {
-				m.fits.add(n)
-			}
+			check(n)
 		}
 	}
 	m.fitsRead = r.version()
@@ -187,9 +175,9 @@ func (r *rooms) roomOf(need *cluster.Need) *room {
 	if r.cached > maxCached {
 		r.needs, r.cached = nil, len(r.held)
 	}
-	r.needs = append(r.needs, make([]*room, max(0, need.ID+1-len(r.needs)))...)
-	groups := slices.DeleteFunc(slices.Clone(r.cluster.Groups), func(g *cluster.Group) bool { return !g.Blank().Fits(need) })
-	r.needs[need.ID] = &room{need: need, allowed: r.setOf(groups), fits: r.newSet(), fitsRead: -1, readyRead: -1}
+	tooSmall := func(g *cluster.Group) bool { return !g.Blank().Fits(need) }
+	allowed := r.setOf(slices.DeleteFunc(slices.Clone(r.cluster.Groups), tooSmall))
+	*dense.At(&r.needs, need.ID) = &room{need: need, allowed: allowed, fits: r.newSet(), fitsRead: -1, readyRead: -1}
 	return r.needs[need.ID]
 }
 
@@ -205,44 +193,31 @@ func (r *rooms) ahead(need *cluster.Need) *room {
 				m.order = append(m.order, ending{at, n})
 			}
 		}
-		slices.SortFunc(m.order, func(a, b ending) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.node, b.node)) })
+		slices.SortFunc(m.order, func(a, b ending) int { return cmp.Or(cmp.Compare(a.at, b.at), int(a.node-b.node)) })
 	} else {
 		for _, n := range r.changed[m.readyRead-r.dropped:] {
-			if was, at := m.readyAt[n], r.readyAt(m, n); at != was {
-				if isLater(was) {
-					m.order = remove(m.order, ending{was, n})
-				}
-				m.readyAt[n] = at
-				if isLater(at) {
-					m.order = insert(m.order, ending{at, n})
-				}
+			was, at := m.readyAt[n], r.readyAt(m, n)
+			if at != was && isLater(was) {
+				m.order = remove(m.order, ending{was, n})
 			}
+			if at != was && isLater(at) {
+				m.order = insert(m.order, ending{at, n})
+			}
+			m.readyAt[n] = at
 		}
 	}
 	m.readyRead = r.version()
 	return m
 }
 
-// readying is the nodes on which a need fits, as time goes on.
-type readying struct {
-	nodes nodeSet
-	rest  []ending
-}
-
-// readying starts from the present, in the given set.
-func (m *room) readying(set nodeSet) readying {
-	copy(set, m.fits)
-	return readying{set, m.order}
-}
-
-// by returns the nodes at an instant that is not before the last one asked for.
-func (r *readying) by(at model.Time) nodeSet {
-	nodes, rest := r.nodes, r.rest
-	for ; len(rest) > 0 && rest[0].at <= at; rest = rest[1:] {
-		nodes.add(rest[0].node)
+// addReady adds to a set the nodes of a room's order that are ready by an instant,
+// and returns the rest.
+func addReady(set nodeSet, order []ending, by model.Time) (rest []ending) {
+	for len(order) > 0 && order[0].at <= by {
+		set.add(order[0].node)
+		order = order[1:]
 	}
-	r.rest = rest
-	return nodes
+	return order
 }
 
 func isLater(at model.Time) bool { return at > 0 && at < model.Never }

@@ -20,7 +20,6 @@ type Scheduler struct {
 	cfg    *Config
 	placer *cluster.Placer // nil for Slurm's own choice of nodes
 	timers engine.Clock
-	begun  bool
 	// exhaustive turns off the shortcuts of backfill, so that tests can check them.
 	exhaustive bool
 
@@ -30,11 +29,9 @@ type Scheduler struct {
 	classes      []*class  // by Class.ID
 	owners       map[*model.Owner]*owner
 	busy         []*owner // those that have had a running job, if jobs may be preempted
-	partitions   map[string]*partition
 	quotas       map[quotaKey]*quota
 	reservations []*reservation
-	running      map[engine.Index]uint64 // the Generation under which rooms knows each job
-	testsAll     bool                    // backfill passes over no job, so it stops at bf_max_job_test
+	testsAll     bool // backfill passes over no job, so it stops at bf_max_job_test
 
 	tree                         *fairTree
 	qosRanks                     map[string]int
@@ -54,6 +51,7 @@ type Scheduler struct {
 	plan     plan
 	sweep    sweep
 	cycle    cycle
+	counts   map[counter]int     // of the present pass or cycle
 	blockers []engine.Submission // by pool: the job at which the main loop stopped
 
 	// Working space.
@@ -85,17 +83,9 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 		cfg: cfg, placer: site.Placer, timers: site.Clock,
 		clock: newClock(cfg, site), calculated: site.Clock.Began(), lookAgainAt: model.Never,
 		rooms: rooms{cluster: site.Cluster}, blockers: make([]engine.Submission, len(site.Cluster.Pools)),
-		owners: map[*model.Owner]*owner{}, partitions: map[string]*partition{}, quotas: map[quotaKey]*quota{},
-		running: map[engine.Index]uint64{}, cycle: cycle{counts: map[counter]int{}},
-		testsAll: cfg.BFMaxJobUser+cfg.BFMaxJobPart+cfg.BFMaxJobAssoc+cfg.BFMaxJobUserPart == 0,
+		owners: map[*model.Owner]*owner{}, quotas: map[quotaKey]*quota{}, counts: map[counter]int{}, testsAll: true,
 	}
-	for _, r := range site.Reservations {
-		kept := &reservation{Outage: r.Outage}
-		for _, n := range r.Nodes {
-			kept.nodes = append(kept.nodes, n.ID)
-		}
-		s.reservations = append(s.reservations, kept)
-	}
+	s.expectReservations(site.Reservations)
 	if len(cfg.Partitions) == 0 {
 		s.topJobFactor = 1
 	}
@@ -122,9 +112,6 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 
 // prepare brings all that depends on time or on nodes up to this instant.
 func (s *Scheduler) prepare() {
-	if !s.begun {
-		s.begin()
-	}
 	changed, grown := s.rooms.sync()
 	if grown {
 		for _, set := range []*nodeSet{&s.all, &s.among, &s.usable, &s.tier, &s.ready} {
@@ -132,9 +119,7 @@ func (s *Scheduler) prepare() {
 		}
 		for _, r := range s.reservations {
 			r.set = s.rooms.newSet()
-			for _, n := range r.nodes {
-				r.set.add(n)
-			}
+			r.set.addNodes(r.Nodes)
 		}
 	}
 	s.clock.catchUp(s.timers.Now(), s.jobsWaited)
@@ -142,17 +127,6 @@ func (s *Scheduler) prepare() {
 	if changed {
 		s.freed = s.freed || s.timers.Now() > s.timers.Began()
 		s.clock.changed()
-	}
-}
-
-func (s *Scheduler) begin() {
-	s.begun = true
-	for _, r := range s.reservations {
-		for _, at := range []model.Time{r.From, r.To} {
-			if at > s.timers.Now() {
-				s.timers.At(at, engine.WhileJobsWait, s.disturb)
-			}
-		}
 	}
 }
 
@@ -167,28 +141,25 @@ func (s *Scheduler) disturb() {
 
 // Observe keeps track of the running jobs, whoever starts or stops them.
 func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
-	j, sign := ev.Job, int64(-1)
-	switch {
-	case ev.Kind == engine.Started:
-		sign = 1
-	case ev.Kind == engine.Dropped:
+	if ev.Kind == engine.Dropped {
 		s.clock.changed()
-		return
-	case !ev.Kind.Stopped():
+	}
+	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
 		return
 	}
 	s.prepare()
-	own := s.ownerOf(j.Owner())
-	if sign > 0 {
-		s.running[j.Index()] = j.Generation()
-		s.rooms.occupy(j.Slots(), j.Generation(), s.clock.second(v.Now())+own.limitOf(j))
+	j, own := ev.Job, s.ownerOf(ev.Job.Owner())
+	sign := int64(1)
+	if ev.Kind == engine.Started {
+		s.rooms.occupy(j, s.clock.second(v.Now())+own.limitOf(j))
+		s.notePreemptable(own, j)
 	} else {
-		s.rooms.vacate(j.Slots(), s.running[j.Index()])
-		delete(s.running, j.Index())
+		sign = -1
+		s.rooms.vacate(j)
+		if i := slices.Index(own.running, j); i >= 0 {
+			own.running = slices.Delete(own.running, i, i+1)
+		}
 		s.freed = true
-	}
-	if s.cfg.Preempt != "none" && own.preemptMode != "off" {
-		s.track(own, j, sign > 0)
 	}
 	if s.cfg.WeightFairshare > 0 {
 		s.tree.charge(own.share, v.Now(), float64(sign)*s.billing(own, j))
@@ -196,18 +167,6 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	own.count(j, sign)
 	s.stale = s.stale || len(own.quotas) > 0
 	s.clock.changed()
-}
-
-func (s *Scheduler) track(own *owner, j *engine.Job, started bool) {
-	if own.running == nil {
-		s.busy = append(s.busy, own)
-	}
-	if started {
-		own.running = append(own.running, j)
-		return
-	}
-	i := slices.Index(own.running, j)
-	own.running = slices.Delete(own.running, i, i+1)
 }
 
 // Elapse implements engine.Meter.

@@ -34,7 +34,8 @@ func TestShortcutsStartTheSameJobs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s, err := New(&cfg, Site{Clock: e.World().Clock(), Cluster: ledger.Cluster(), Random: rand.New(rand.NewPCG(seed, 0))})
+			random := rand.New(rand.NewPCG(seed, 0))
+			s, err := New(&cfg, Site{Clock: e.World().Clock(), Cluster: ledger.Cluster(), Random: random})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -90,7 +91,9 @@ func TestSweepAgreesWithTheReservations(t *testing.T) {
 // of one that has had more, however little that user has used.
 func TestFairTreeRanksAccountsBeforeUsers(t *testing.T) {
 	tree, err := newFairTree(&Config{
-		Accounts: map[string]Association{"big": {Shares: 3}, "small": {Shares: 1}, "part": {Parent: "big", Shares: ParentShares}},
+		Accounts: map[string]Association{
+			"big": {Shares: 3}, "small": {Shares: 1}, "part": {Parent: "big", Shares: ParentShares},
+		},
 		Users: map[string]Association{
 			"big/heavy": {Shares: 1, Usage: 90}, "part/light": {Shares: 1, Usage: 10},
 			"small/idle": {Shares: 1}, "small/also-idle": {Shares: 1}, "small/busy": {Shares: 1, Usage: 50},
@@ -100,7 +103,9 @@ func TestFairTreeRanksAccountsBeforeUsers(t *testing.T) {
 		t.Fatal(err)
 	}
 	tree.rank(0)
-	for name, want := range map[string]float64{"part/light": 1, "big/heavy": 0.8, "small/idle": 0.6, "small/also-idle": 0.6, "small/busy": 0.2} {
+	for name, want := range map[string]float64{
+		"part/light": 1, "big/heavy": 0.8, "small/idle": 0.6, "small/also-idle": 0.6, "small/busy": 0.2,
+	} {
 		if got := tree.users[name].factor; got != want {
 			t.Errorf("%s has the factor %v, want %v", name, got, want)
 		}

@@ -7,22 +7,17 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// forecast says when a job could start on some of the given nodes.
-type forecast struct {
-	start model.Time // Never if it could not
-	// cut is the last end that the start waits for, or 0 if the job fits now.
-	cut model.Time
-}
-
 // willRun is Slurm's estimate of a start. It does not find the earliest one: it
 // ends running jobs in batches, each twice as long in time as the last, and
 // takes the end of the first batch after which the job fits.
-func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
+//
+// start is Never if the job could not start on the given nodes. cut is the last
+// end that it waits for, or 0 if the job fits now.
+func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cut model.Time) {
 	const firstBatch, killWait = 30 * model.Second, 30 * model.Second
-	cl, ends := w.class, s.rooms.ends
-	earliest := s.earliest(cl, among)
+	ends, earliest := s.rooms.ends, s.earliest(cl, among)
 	if earliest == 0 && (cl.nodes > 0 || s.layOut(cl, among, 0)) {
-		return forecast{start: now}
+		return now, 0
 	}
 	next := func(i int) int {
 		for i < len(ends) && !among.has(ends[i].node) {
@@ -32,23 +27,21 @@ func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 	}
 	i := next(0)
 	if earliest == model.Never || i == len(ends) {
-		return forecast{start: model.Never}
+		return model.Never, 0
 	}
 	base, window := s.clock.onGrid(ends[i].at, firstBatch)+firstBatch, firstBatch
 	for i < len(ends) {
 		// A batch stops only at a job on the nodes in question, so it may run over.
 		last := next(max(i, i+search(ends[i:], ending{at: base + window + 1})-1))
-		if last == len(ends) {
-			for last--; !among.has(ends[last].node); {
-				last--
-			}
+		for last == len(ends) || !among.has(ends[last].node) {
+			last--
 		}
-		cut := ends[last].at
+		cut = ends[last].at
 		if cut >= earliest && (cl.nodes > 0 || s.layOut(cl, among, cut)) {
 			if cut <= now { // it has overrun its limit
-				return forecast{max(now+model.Second, cut+killWait), cut}
+				return max(now+model.Second, cut+killWait), cut
 			}
-			return forecast{cut, cut}
+			return cut, cut
 		}
 		following := ends[min(last+1, len(ends)-1)].at
 		if step := s.cfg.BFWindowLinear; step > 0 {
@@ -60,19 +53,16 @@ func (s *Scheduler) willRun(w *waiter, among nodeSet, now model.Time) forecast {
 		}
 		i = next(last + 1)
 	}
-	return forecast{start: model.Never}
+	return model.Never, 0
 }
 
 // earliest returns when enough of the nodes have room for the class's largest
 // bundle: 0 for now, or Never.
 func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
-	m, lacking := s.rooms.ahead(cl.Shape().Parts[0].Need), max(1, cl.nodes)
-	s.usable.setBoth(among, m.fits)
-	for range s.usable.all {
-		lacking--
-		if lacking == 0 {
-			return 0
-		}
+	m := s.rooms.ahead(cl.largest)
+	lacking := among.lacks(cl.leastNodes, m.fits)
+	if lacking == 0 {
+		return 0
 	}
 	for _, e := range m.order {
 		if among.has(e.node) {
@@ -85,21 +75,24 @@ func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
 	return model.Never
 }
 
-// addReady adds to s.usable the nodes among these that have room for a need by cut.
-func (s *Scheduler) addReady(need *cluster.Need, among nodeSet, cut model.Time) {
-	ready := s.rooms.ahead(need).readying(s.tier)
-	s.usable.addAll(ready.by(cut))
+// findUsable makes s.usable the nodes among these that have room for a bundle of the class by cut.
+func (s *Scheduler) findUsable(cl *class, among nodeSet, cut model.Time) {
+	clear(s.usable)
+	for _, part := range cl.Shape().Parts {
+		m := s.rooms.ahead(part.Need)
+		s.usable.addAll(m.fits)
+		addReady(s.usable, m.order, cut)
+	}
 	s.usable.setBoth(s.usable, among)
 }
 
-// nodesFor returns the nodes that a forecast job would get.
-func (s *Scheduler) nodesFor(w *waiter, among nodeSet, f forecast) []cluster.NodeID {
+// nodesFor returns the nodes that a job would get, given the cut that willRun found.
+func (s *Scheduler) nodesFor(w *waiter, among nodeSet, cut model.Time) []cluster.NodeID {
 	if w.class.nodes == 0 {
-		s.layOut(w.class, among, f.cut)
+		s.layOut(w.class, among, cut)
 		return s.chosen
 	}
-	clear(s.usable)
-	s.addReady(w.class.Shape().Parts[0].Need, among, f.cut)
+	s.findUsable(w.class, among, cut)
 	return s.choose(w, s.usable)
 }
 
@@ -107,16 +100,17 @@ func (s *Scheduler) nodesFor(w *waiter, among nodeSet, f forecast) []cluster.Nod
 // order as they will be at cut. It leaves them in s.chosen.
 func (s *Scheduler) layOut(cl *class, among nodeSet, cut model.Time) bool {
 	shape := cl.Shape()
-	clear(s.usable)
-	for _, part := range shape.Parts {
-		s.addReady(part.Need, among, cut)
+	perNode := shape.Size
+	if shape.Request.Strategy == model.StrictSpread {
+		perNode = 1
 	}
+	s.findUsable(cl, among, cut)
 	s.chosen, s.left = s.chosen[:0], append(s.left[:0], shape.Parts...)
 	for id := range s.usable.all {
 		n, taken := s.rooms.at(id, cut), 0
 		for i := range s.left {
 			part := &s.left[i]
-			for part.Count > 0 && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) && (taken == 0 || shape.Request.Strategy != model.StrictSpread) {
+			for part.Count > 0 && taken < perNode && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) {
 				n.Take(part.Need)
 				part.Count--
 				taken++
