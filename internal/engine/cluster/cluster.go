@@ -6,9 +6,7 @@
 // Policies that must look ahead do so inside a WhatIf.
 package cluster
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // Slot is Count equal bundles on one node and, if they are shares, on one GPU.
 type Slot struct {
@@ -105,7 +103,7 @@ func (c *Cluster) apply(s Slot) {
 // before takes a node that is about to change out of the totals.
 func (c *Cluster) before(n *Node) (wasIdle bool) {
 	n.Group.count(n, -1, &c.Totals)
-	return n.Bundles == 0 && n.Open()
+	return n.Idle() && n.Open()
 }
 
 // after brings the totals and the change log up to date. Idle nodes of a group
@@ -117,7 +115,7 @@ func (c *Cluster) after(n *Node, wasIdle bool) {
 	for _, changed := range c.watchers {
 		changed(n)
 	}
-	idle := n.Bundles == 0 && n.Open()
+	idle := n.Idle() && n.Open()
 	if !idle && n.Open() {
 		c.log.list(n)
 	}

@@ -40,7 +40,8 @@ func (s Scan) scan(need *Need, onlyListed bool) (best *Node, device Device) {
 			continue
 		}
 		if score, d := s.Rule.Score(n, need); best == nil || score > highest {
-			best, device, highest = n, d, score
+			best, device = n, d
+			highest = score
 		}
 	}
 	return best, device

@@ -91,7 +91,6 @@ func (p *Placer) Progress() (gang *Shape, left int) {
 
 // attempt lays out the gang greedily, with the part at first moved to the front.
 func (p *Placer) attempt(s *Shape, first int) bool {
-	p.slots = p.slots[:0]
 	p.reset(s, first)
 	t := p.c.Try()
 	defer t.Undo()
@@ -106,6 +105,7 @@ func (p *Placer) attempt(s *Shape, first int) bool {
 }
 
 func (p *Placer) reset(s *Shape, first int) {
+	p.slots = p.slots[:0]
 	p.left = append(p.left[:0], s.Parts[first])
 	p.left = append(append(p.left, s.Parts[:first]...), s.Parts[first+1:]...)
 }
@@ -164,7 +164,6 @@ func (p *Placer) strictPack(t WhatIf, s *Shape, first int) bool {
 			return true
 		}
 		t.Hide(n.ID) // the sum fitted, but the shares do not
-		p.slots = p.slots[:0]
 		p.reset(s, first)
 	}
 }

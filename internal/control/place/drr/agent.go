@@ -45,13 +45,14 @@ type Agent struct {
 	view   *engine.View
 	ages   []residents // by node
 	// pick, if set, chooses among the scored choices in place of the highest.
-	pick func(choices []choice, scores []float64) int
+	pick func(choices []choice, described []features, scores []float64) int
 
-	fitting  []choice
-	choices  []choice
-	scores   []float64
-	largest  model.Resources
-	overview overview
+	fitting   []choice
+	choices   []choice
+	described [maxChoices]features
+	scores    [maxChoices]float64
+	largest   model.Resources
+	overview  overview
 }
 
 // residents sums the start times of a node's jobs, to give their mean age.
@@ -68,7 +69,6 @@ type choice struct {
 	node      *cluster.Node
 	device    cluster.Device
 	tightness int64
-	features  *features
 	change    float64 // in the node's looseness, in GPUs
 }
 
@@ -117,18 +117,17 @@ func (a *Agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 		return choices[0].node, choices[0].device
 	}
 	context, best := a.context(need), 0
-	var all [maxChoices]features
-	a.scores = a.scores[:0]
+	described, scores := a.described[:len(choices)], a.scores[:len(choices)]
 	for i := range choices {
-		all[i], choices[i].features = context, &all[i]
-		a.describe(&choices[i], need)
-		a.scores = append(a.scores, a.scorer.forward(a.tape, all[i][:])[0])
-		if s := a.scores; s[i] > s[best] || s[i] == s[best] && choices[i].node.ID < choices[best].node.ID {
+		described[i] = context
+		a.describe(&choices[i], need, described[i][contextFeatures:])
+		scores[i] = a.scorer.forward(a.tape, described[i][:])[0]
+		if scores[i] > scores[best] || scores[i] == scores[best] && choices[i].node.ID < choices[best].node.ID {
 			best = i
 		}
 	}
 	if a.pick != nil {
-		best = a.pick(choices, a.scores)
+		best = a.pick(choices, described, scores)
 	}
 	return choices[best].node, choices[best].device
 }
@@ -158,8 +157,11 @@ func (a *Agent) shortlist(need *cluster.Need) []choice {
 		tightness, device := place.TightestRule{}.Score(n, need)
 		a.fitting = append(a.fitting, choice{node: n, device: device, tightness: tightness})
 	}
-	slices.SortFunc(a.fitting, func(x, y choice) int { return cmp.Or(cmp.Compare(y.tightness, x.tightness), int(x.node.ID-y.node.ID)) })
-	ranked := slices.CompactFunc(a.fitting, func(x, y choice) bool { return x.tightness == y.tightness && x.node.Group == y.node.Group })
+	slices.SortFunc(a.fitting, func(x, y choice) int {
+		return cmp.Or(cmp.Compare(y.tightness, x.tightness), cmp.Compare(x.node.ID, y.node.ID))
+	})
+	alike := func(x, y choice) bool { return x.tightness == y.tightness && x.node.Group == y.node.Group }
+	ranked := slices.CompactFunc(a.fitting, alike)
 	a.choices = append(a.choices[:0], ranked[:min(len(ranked), tightestChoices)]...)
 	rest := ranked[len(a.choices):]
 	idle := func(c choice) bool { return c.node.Idle() }
@@ -190,24 +192,26 @@ func (a *Agent) context(need *cluster.Need) features {
 	var wait, queued float64
 	if a.view != nil {
 		queued = float64(a.view.Admitted())
-		if gang != nil {
-			if class := a.view.ClassOf(gang); class != nil && class.Admitted() > 0 {
-				wait = class.First().Waited(a.view.Now()).Seconds()
-			}
+	}
+	if a.view != nil && gang != nil {
+		if class := a.view.ClassOf(gang); class != nil && class.Admitted() > 0 {
+			wait = class.First().Waited(a.view.Now()).Seconds()
 		}
 	}
 	gpus := max(a.c.GPU.Float(), 1)
 	return features{
-		float64(need.GPU) / float64(a.largest.GPU), indicator(need.Share > 0), min(1, float64(need.CPU)/float64(a.largest.CPU)),
-		squash(float64(left-1), 64), squash(wait, day),
-		a.c.Allocated.Float() / gpus, 4 * a.overview.looseness / gpus, a.overview.empty / float64(a.c.Present), squash(queued, 1000),
+		float64(need.GPU) / float64(a.largest.GPU), indicator(need.Share > 0),
+		min(1, float64(need.CPU)/float64(a.largest.CPU)), squash(float64(left-1), 64), squash(wait, day),
+		a.c.Allocated.Float() / gpus, 4 * a.overview.looseness / gpus,
+		a.overview.empty / float64(a.c.Present), squash(queued, 1000),
 	}
 }
 
 // describe fills in the features of the node.
-func (a *Agent) describe(c *choice, need *cluster.Need) {
+func (a *Agent) describe(c *choice, need *cluster.Need, into []float64) {
 	n := c.node
-	size, gpuAfter, wholeAfter := max(n.Group.Resources.GPU, model.One).Float(), n.GPU-need.GPU, n.Whole-need.Whole
+	size := max(n.Group.Resources.GPU, model.One).Float()
+	gpuAfter, wholeAfter := n.GPU-need.GPU, n.Whole-need.Whole
 	var onDevice model.Amount
 	if need.Share > 0 {
 		onDevice = n.FreeOn(c.device) - need.Share
@@ -225,7 +229,7 @@ func (a *Agent) describe(c *choice, need *cluster.Need) {
 	if a.view != nil && int(n.ID) < len(a.ages) && a.ages[n.ID].count > 0 {
 		age = (a.view.Now() - a.view.Began()).Seconds() - a.ages[n.ID].started/float64(a.ages[n.ID].count)
 	}
-	copy(c.features[contextFeatures:], []float64{
+	copy(into, []float64{
 		n.GPU.Float() / size, gpuAfter.Float() / size, cpuShare, float64(wholeAfter) / size, onDevice.Float(),
 		indicator(n.Idle()), indicator(gpuAfter == 0), before / size, c.change / size,
 		squash(float64(n.Bundles), 32), squash(age, day),

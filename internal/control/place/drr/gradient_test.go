@@ -20,8 +20,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			d.choices[i][f] = 2*rng.Float64() - 1
 		}
 	}
-	var p [maxChoices]float64
-	softmax(w.score(d, nil), p[:])
+	p := softmax(w.score(d, nil))
 	check := func(name string, params, grad []float64, loss func() float64) {
 		clear(grad)
 		loss()

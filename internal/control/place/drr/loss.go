@@ -37,11 +37,9 @@ func (w *worker) score(d *decision, scores []float64) []float64 {
 
 // scorerLoss returns the loss on one decision and adds its gradient to scorerGrad.
 func (w *worker) scorerLoss(d *decision, o objective) float64 {
-	var room, p [maxChoices]float64
-	scores := w.score(d, room[:0])
-	softmax(scores, p[:])
+	p := softmax(w.score(d, make([]float64, 0, maxChoices)))
 	entropy := 0.0
-	for i := range scores {
+	for i := range p {
 		entropy -= p[i] * math.Log(p[i])
 	}
 	advantage := (d.advantage[nodeScale] + d.advantage[clusterScale]) / 2
@@ -50,7 +48,7 @@ func (w *worker) scorerLoss(d *decision, o objective) float64 {
 	if clipped := min(max(ratio, 1-clip), 1+clip) * advantage; clipped < gain {
 		gain, slope = clipped, 0
 	}
-	for i := range scores {
+	for i := range p {
 		byScore := -o.policy*slope*(indicator(i == d.chosen)-p[i]) +
 			o.entropy*p[i]*(math.Log(p[i])+entropy) +
 			o.imitation*(p[i]-indicator(i == 0))

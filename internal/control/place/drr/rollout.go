@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -36,38 +37,35 @@ type rollout struct {
 	cost, seconds, recentCost, recentSeconds float64
 }
 
-// actor says how an episode's choices are made.
-type actor func(scores []float64) int
+// actor makes an episode's choices, given the probability that the agent gives each.
+type actor func(p []float64) int
 
 func teacher([]float64) int { return 0 }
 
 func sampler(rng *rand.Rand) actor {
-	return func(scores []float64) int {
-		var p [maxChoices]float64
-		softmax(scores, p[:])
+	return func(p []float64) int {
 		left := rng.Float64()
-		for i := range scores {
+		for i := range p {
 			left -= p[i]
 			if left < 0 {
 				return i
 			}
 		}
-		return len(scores) - 1
+		return len(p) - 1
 	}
 }
 
-func softmax(scores, p []float64) {
-	top, sum := scores[0], 0.0
-	for _, s := range scores {
-		top = max(top, s)
-	}
-	for i, s := range scores {
-		p[i] = math.Exp(s - top)
+// softmax turns scores into probabilities, in place.
+func softmax(p []float64) []float64 {
+	top, sum := slices.Max(p), 0.0
+	for i := range p {
+		p[i] = math.Exp(p[i] - top)
 		sum += p[i]
 	}
-	for i := range scores {
+	for i := range p {
 		p[i] = max(p[i]/sum, 1e-300) // its logarithm is taken
 	}
+	return p
 }
 
 // play runs an episode until its last arrival, since an emptying cluster teaches
@@ -81,14 +79,11 @@ func play(ctx context.Context, env Environment, ep Episode, w *Weights, act acto
 	e.Watch(r)
 	if act != nil {
 		agent.placer.Begin = func() { r.pending = r.pending[:0] }
-		agent.pick = func(choices []choice, scores []float64) int {
-			var p [maxChoices]float64
-			softmax(scores, p[:])
-			d := decision{chosen: act(scores), choices: make([]features, len(choices))}
-			for i, c := range choices {
-				d.choices[i] = *c.features
-			}
-			d.logProb, d.reward[nodeScale] = math.Log(p[d.chosen]), -choices[d.chosen].change
+		agent.pick = func(choices []choice, described []features, scores []float64) int {
+			p := softmax(scores)
+			d := decision{chosen: act(p), choices: slices.Clone(described)}
+			d.logProb = math.Log(p[d.chosen])
+			d.reward[nodeScale] = -choices[d.chosen].change
 			r.pending = append(r.pending, d)
 			return d.chosen
 		}

@@ -42,7 +42,8 @@ func ParseWeights(file string, data []byte) (*Weights, error) {
 		return nil, bad("these weights are from a newer version").Fix("upgrade Rehearse, or train again")
 	case err != nil || w.Format != weightsFormat || w.Version != weightsVersion:
 		return nil, bad("this is not a file of DRR weights")
-	case w.Scorer == nil || !slices.Equal(w.Scorer.Sizes, scorerSizes) || len(w.Scorer.Params) != paramCount(scorerSizes),
+	case w.Scorer == nil || !slices.Equal(w.Scorer.Sizes, scorerSizes),
+		len(w.Scorer.Params) != paramCount(scorerSizes),
 		slices.ContainsFunc(w.Scorer.Params, func(p float64) bool { return math.Abs(p) > 1e6 }):
 		return nil, bad("the weights are damaged")
 	}

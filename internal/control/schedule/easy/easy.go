@@ -120,8 +120,9 @@ func (s *scheduler) reserve(p engine.Pass, j *engine.Job) {
 		r.ended = append(r.ended, s.running.Pop())
 		t.Release(slots...)
 		if r.at == model.Never && schedule.CouldHelp(c, slots, j.Shape()) {
-			if found := c.FirstFit().Place(j.Shape()); found != nil {
-				r.at, r.slots = at, append(r.slots, found...)
+			r.slots = append(r.slots, c.FirstFit().Place(j.Shape())...)
+			if len(r.slots) > 0 {
+				r.at = at
 			}
 		}
 	}
@@ -170,7 +171,8 @@ func (s *scheduler) besideReservation(c *cluster.Cluster, j *engine.Job, preferr
 		return preferred
 	}
 	preferred = slices.Clone(preferred)
-	if r.survives(c, preferred) {
+	survived := r.survives(c, preferred)
+	if survived {
 		return preferred
 	}
 	t := c.Try()

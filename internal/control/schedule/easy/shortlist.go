@@ -1,6 +1,7 @@
 package easy
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
@@ -31,24 +32,11 @@ func (s *shortlist) add(job engine.Ref, estimate model.Time) {
 
 // rebuild drops the jobs that have left and makes room for as many again.
 func (s *shortlist) rebuild() {
-	kept := slices.DeleteFunc(s.jobs, func(l listed) bool { return !l.Current() })
-	leaves := 8
-	for leaves < 2*len(kept) {
-		leaves *= 2
-	}
-	if len(s.least) != 2*leaves {
-		s.least = make([]model.Time, 2*leaves)
-	}
-	s.jobs = kept
-	for i := len(s.least) - 1; i > 0; i-- {
-		switch {
-		case i < leaves:
-			s.least[i] = min(s.least[2*i], s.least[2*i+1])
-		case i-leaves < len(kept):
-			s.least[i] = kept[i-leaves].estimate
-		default:
-			s.least[i] = absent
-		}
+	s.jobs = slices.DeleteFunc(s.jobs, func(l listed) bool { return !l.Current() })
+	leaves := 2 << bits.Len(uint(len(s.jobs))|7) // a power of two, from 16
+	s.least = slices.Repeat([]model.Time{absent}, 2*leaves)
+	for position, l := range s.jobs {
+		s.set(position, l.estimate)
 	}
 }
 

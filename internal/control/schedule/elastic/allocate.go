@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,12 +15,13 @@ import (
 func byDeadline(tasks []*task, free model.Amount) model.Amount {
 	for _, t := range tasks {
 		t.target = largestWithin(t.sizes, free)
-		if t.target != nil {
-			free -= t.target.gpus
-		}
+		free -= t.gpus()
 	}
 	return free
 }
+
+// gpus returns what the task is to hold after this decision.
+func (t *task) gpus() model.Amount { return cmp.Or(t.target, &size{}).gpus }
 
 const rejection = "admitting it would have left some job unable to meet its deadline on the GPUs there at the time"
 
@@ -96,12 +98,10 @@ func (s *Scheduler) promised(p engine.Pass, tasks []*task, free model.Amount) mo
 		var until model.Time
 		t.target, until = t.plan.at(p.Now())
 		s.resizeAt = min(s.resizeAt, until)
-		if t.target != nil && t.target.gpus > free { // the cluster has shrunk
+		if t.gpus() > free { // the cluster has shrunk
 			t.target = largestWithin(t.sizes, free)
 		}
-		if t.target != nil {
-			free -= t.target.gpus
-		}
+		free -= t.gpus()
 	}
 	return free
 }
@@ -129,11 +129,8 @@ func (s *Scheduler) upgrade(tasks []*task, spare model.Amount) {
 	}
 	for len(offers) > 0 {
 		best := offers.Pop()
-		t, more := tasks[best.Tie], best.Value.gpus
-		if t.target != nil {
-			more -= t.target.gpus
-		}
-		if more <= spare {
+		t := tasks[best.Tie]
+		if more := best.Value.gpus - t.gpus(); more <= spare {
 			t.target = best.Value
 			spare -= more
 			offer(int(best.Tie))

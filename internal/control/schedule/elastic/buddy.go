@@ -23,26 +23,21 @@ type buddy struct {
 	queue  *engine.Queue
 }
 
-type unplaced struct {
-	job   *engine.Job
-	grant engine.Grant
-}
-
 // maxDisplaced bounds the migrations made for one bundle.
 const maxDisplaced = 64
 
 // place puts a lifted job in the draft on the given terms, or changes nothing.
 func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 	mark, displaced := b.Mark(), 0
-	for pending := []unplaced{{j, terms}}; len(pending) > 0; {
+	for pending := []engine.Change{{Job: j, Grant: terms}}; len(pending) > 0; {
 		next := pending[0]
-		next.grant.Slots = b.placer.Place(next.grant.Shape)
-		if next.grant.Slots != nil {
-			b.Put(next.job, next.grant)
+		next.Slots = b.placer.Place(next.Shape)
+		if next.Slots != nil {
+			b.Put(next.Job, next.Grant)
 			pending = pending[1:]
 			continue
 		}
-		victims := b.victims(next.grant.Shape, pending[1:])
+		victims := b.victims(next.Shape, pending[1:])
 		displaced += len(victims)
 		if victims == nil || displaced > maxDisplaced*terms.Shape.Size {
 			b.Rewind(mark)
@@ -50,27 +45,26 @@ func (b *buddy) place(j *engine.Job, terms engine.Grant) bool {
 		}
 		for _, v := range victims {
 			grant := b.Grant(v)
-			if grant.Rate == 0 {
-				grant.Rate = v.GrantedRate()
-			}
+			grant.Rate = cmp.Or(grant.Rate, v.GrantedRate())
 			b.Lift(v)
-			pending = append(pending, unplaced{v, grant})
+			pending = append(pending, engine.Change{Job: v, Grant: grant})
 		}
-		slices.SortStableFunc(pending[1:], func(x, y unplaced) int {
-			return cmp.Compare(bundleGPU(y.grant.Shape), bundleGPU(x.grant.Shape))
-		})
+		slices.SortStableFunc(pending[1:], func(x, y engine.Change) int { return largestFirst(x.Shape, y.Shape) })
 	}
 	return true
 }
 
-func bundleGPU(s *cluster.Shape) model.Amount { return s.Parts[0].Need.GPU }
+// largestFirst orders shapes by the GPUs of their largest bundle.
+func largestFirst(a, b *cluster.Shape) int {
+	return cmp.Compare(b.Parts[0].Need.GPU, a.Parts[0].Need.GPU)
+}
 
 // victims returns the smaller jobs whose removal would most cheaply give one
 // node room for one more of the shape's largest bundles, or nil.
-func (b *buddy) victims(s *cluster.Shape, alsoToPlace []unplaced) []*engine.Job {
+func (b *buddy) victims(s *cluster.Shape, alsoToPlace []engine.Change) []*engine.Job {
 	need, wanted := s.Parts[0].Need, s.Sum.GPU
 	for _, h := range alsoToPlace {
-		wanted += h.grant.Shape.Sum.GPU
+		wanted += h.Shape.Sum.GPU
 	}
 	free := b.queue.Pool().Totals()
 	if need.Whole < 2 || model.Amount(free.Whole)*model.One < s.Sum.GPU || free.FreeGPU() < wanted {
@@ -80,13 +74,10 @@ func (b *buddy) victims(s *cluster.Shape, alsoToPlace []unplaced) []*engine.Job 
 	var nodes []*cluster.Node
 	for _, g := range s.Pool.Groups {
 		if g.Blank().Fits(need) {
-			for _, n := range g.Nodes {
-				if n.Open() && n.Whole%need.Whole > 0 {
-					nodes = append(nodes, n)
-				}
-			}
+			nodes = append(nodes, g.Nodes...)
 		}
 	}
+	nodes = slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return !n.Open() || n.Whole%need.Whole == 0 })
 	slices.SortStableFunc(nodes, func(x, y *cluster.Node) int { return int(y.Whole%need.Whole - x.Whole%need.Whole) })
 	for _, n := range nodes {
 		if victims := b.clear(n, need); victims != nil {
@@ -96,14 +87,14 @@ func (b *buddy) victims(s *cluster.Shape, alsoToPlace []unplaced) []*engine.Job 
 	return nil
 }
 
+// clear returns smaller jobs whose removal would make room on a node for one more bundle, or nil.
 func (b *buddy) clear(n *cluster.Node, need *cluster.Need) []*engine.Job {
+	shapeOf := func(j *engine.Job) *cluster.Shape { return b.Grant(j).Shape }
 	smaller := slices.DeleteFunc(b.On(n), func(j *engine.Job) bool {
-		shape := b.Grant(j).Shape
-		return bundleGPU(shape) >= need.GPU || shape.Sum.GPU == 0 || shape.Pool != b.queue.Pool()
+		shape := shapeOf(j)
+		return shape.Parts[0].Need.GPU >= need.GPU || shape.Sum.GPU == 0 || shape.Pool != b.queue.Pool()
 	})
-	slices.SortStableFunc(smaller, func(x, y *engine.Job) int {
-		return cmp.Compare(bundleGPU(b.Grant(y).Shape), bundleGPU(b.Grant(x).Shape))
-	})
+	slices.SortStableFunc(smaller, func(x, y *engine.Job) int { return largestFirst(shapeOf(x), shapeOf(y)) })
 	had := n.Copies(need)
 	t := b.c.Try()
 	defer t.Undo()

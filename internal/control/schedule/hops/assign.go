@@ -75,19 +75,27 @@ func (a *assignment) solve(full bool) {
 	}
 	slices.SortStableFunc(byDensity, func(x, y *entry) int { return cmp.Compare(density(y), density(x)) })
 
+	type plan struct {
+		order  []*entry
+		afresh bool // running jobs are lifted first
+	}
 	// The plan that leaves running jobs where they are comes first, and so wins ties.
-	plans := []func(){
-		func() { a.greedy(byDensity) },
-		func() { a.liftAll(); a.greedy(a.entries) },
-	}
+	plans := []plan{{byDensity, false}, {a.entries, true}}
 	if full {
-		plans = append(plans, func() { a.liftAll(); a.greedy(byDensity) })
+		plans = append(plans, plan{byDensity, true})
 	}
-	start, best, highest := a.mark(), 0, -1.0
-	for i, build := range plans {
+	start := a.mark()
+	build := func(p plan) {
 		a.rewind(start)
-		build()
+		if p.afresh {
+			a.lift(a.entries...)
+		}
+		a.greedy(p.order)
 		a.improve(byDensity)
+	}
+	best, highest := 0, -1.0
+	for i, p := range plans {
+		build(p)
 		if a.total > highest*(1+tolerance) {
 			best, highest = i, a.total
 		}
@@ -95,9 +103,7 @@ func (a *assignment) solve(full bool) {
 			return
 		}
 	}
-	a.rewind(start)
-	plans[best]()
-	a.improve(byDensity)
+	build(plans[best])
 }
 
 func (a *assignment) mark() mark { return mark{a.Mark(), len(a.history), a.total} }
@@ -107,7 +113,8 @@ func (a *assignment) rewind(m mark) {
 	for _, h := range slices.Backward(a.history[m.history:]) {
 		h.entry.worth = h.worth
 	}
-	a.history, a.total = a.history[:m.history], m.total
+	a.history = a.history[:m.history]
+	a.total = m.total
 }
 
 func (a *assignment) setWorth(en *entry, speed float64) {
@@ -117,16 +124,12 @@ func (a *assignment) setWorth(en *entry, speed float64) {
 	a.total += en.worth
 }
 
-func (a *assignment) lift(en *entry) {
-	if en.worth > 0 {
-		a.Lift(en.job)
-		a.setWorth(en, 0)
-	}
-}
-
-func (a *assignment) liftAll() {
-	for _, en := range a.entries {
-		a.lift(en)
+func (a *assignment) lift(entries ...*entry) {
+	for _, en := range entries {
+		if en.worth > 0 {
+			a.Lift(en.job)
+			a.setWorth(en, 0)
+		}
 	}
 }
 
@@ -273,9 +276,7 @@ func (a *assignment) exchange(en *entry, victims, waiting []*entry) bool {
 	const maxRefills = 8
 	before := a.mark()
 	a.lift(en)
-	for _, v := range victims {
-		a.lift(v)
-	}
+	a.lift(victims...)
 	placed := a.place(en)
 	if placed {
 		others := slices.Concat(victims, waiting[:min(len(waiting), maxRefills)])
