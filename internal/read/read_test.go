@@ -187,7 +187,7 @@ jobs:
 	}
 	wantErrors(t, Options{}, map[string]string{
 		"jobs:\n- {duraton: 5}":                            `stdin:2: jobs[0]: unknown key "duraton"; did you mean "duration"`,
-		"jobs:\n- {count: 1e8}\n- {count: 1}":              "stdin:3: jobs[1]: more jobs than the limit",
+		"jobs:\n- {count: 1}\n- {count: 1e8}":              "stdin:3: jobs[1]: more jobs than the limit",
 		"jobs:\n- {instances: 2000000}":                    "limit",
 		"jobs:\n- {id: a, after: b}\n- {id: b, after: a}":  "circle",
 		"jobs:\n- {id: a}\n- {id: a}\n- {id: b, after: a}": "stdin:4: jobs[2]: the job waits for \"a\", but several",
