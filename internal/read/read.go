@@ -3,19 +3,19 @@
 package read
 
 import (
-	"cmp"
 	"io"
-	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/trace"
-	"github.com/rehearse/rehearse/internal/read/yamldoc"
 )
 
 // Role says what a file is expected to hold.
@@ -48,20 +48,6 @@ type Options struct {
 	With []string
 }
 
-// format is one kind of file. It sets table, or one pair of functions.
-type format struct {
-	table *table.Layout
-
-	// matchText sees the first lines, and readText then gets the unread file.
-	matchText func(head string, opts table.Options) bool
-	readText  func(*source.File, table.Options) (*model.Document, error)
-	onlyJobs  bool // the text never lists nodes
-
-	// matchYAML and readYAML see the first piece's documents, at least one.
-	matchYAML func(docs []yamldoc.Value) bool
-	readYAML  func(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (*model.Document, error)
-}
-
 // File reads a path, or stdin if the path is "-".
 func File(path string, opts Options) (*model.Document, error) {
 	tableOpts, err := opts.forTables()
@@ -73,9 +59,9 @@ func File(path string, opts Options) (*model.Document, error) {
 		return nil, err
 	}
 	defer f.Close()
-	readsOthers := len(opts.With) == 0 || slurm.MatchSite(f.Head(), tableOpts)
+	addsExports := len(opts.With) > 0 && !slurm.MatchSite(f.Head(), tableOpts) // which reads them itself
 	doc, err := recognise(f, opts, tableOpts)
-	if err != nil || readsOthers {
+	if err != nil || !addsExports {
 		return doc, err
 	}
 	return doc, slurm.AddExports(doc, tableOpts)
@@ -84,82 +70,72 @@ func File(path string, opts Options) (*model.Document, error) {
 // Throughputs reads a folder of ElasticFlow's tables of training speeds.
 func Throughputs(dir string) (model.Throughputs, error) { return trace.Throughputs(dir) }
 
-func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
-	head := f.Head()
-	explain := func() error { return table.Explain(f.Name, head, layoutsFor(opts), tableOpts) }
-	for _, format := range formats {
-		doc, err := format.try(f, opts, tableOpts)
-		if err != nil && opts.Role == AsCluster && format.listsNoNodes() {
-			// The file only looked like jobs, or is the wrong one. Mending its jobs would not help.
-			return nil, cmp.Or(explain(), err)
-		}
-		if doc != nil || err != nil {
-			return doc, err
-		}
+// ParseColumns reads the setting workload.columns: either pairs, as in
+// "submit=Created,duration=Runtime", or the names of all columns in order for a
+// table with no header, where "-" or nothing passes one over.
+func ParseColumns(s string) (map[string]string, error) {
+	if strings.TrimSpace(s) == "" {
+		return nil, nil
 	}
-	if !yamlStart.MatchString(head) {
-		return nil, cmp.Or(explain(), unknownFormat(f.Name, opts.Role))
+	columns := map[string]string{}
+	paired := strings.Contains(s, "=")
+	separator := ","
+	if !paired && strings.Contains(s, "|") {
+		separator = "|" // a header pasted from sacct
 	}
-	pieces := yamldoc.InPieces(f)
-	docs, err := pieces.Next()
+	items, err := parse.ListBy(s, separator)
 	if err != nil {
 		return nil, err
 	}
-	for _, format := range formats {
-		if format.matchYAML != nil && len(docs) > 0 && format.matchYAML(docs) {
-			return format.readYAML(docs, pieces, tableOpts)
+	for i, item := range items {
+		ours, theirs, isPair := strings.Cut(item, "=")
+		ours, theirs = strings.TrimSpace(ours), strings.TrimSpace(theirs)
+		if !paired {
+			theirs = strconv.Itoa(i + 1)
+			if ours == "" || ours == "-" {
+				ours = "-" + theirs
+			}
+		}
+		switch {
+		case isPair != paired || ours == "" || theirs == "":
+			return nil, input.Errorf("%q is not a pair", item).
+				Fix("write OURS=THEIRS, as in submit=Created,duration=Runtime")
+		case columns[ours] != "":
+			return nil, input.Errorf("the column %q is given twice", ours)
+		}
+		columns[ours] = theirs
+	}
+	return columns, nil
+}
+
+// forTables checks the options, and turns positions into a header.
+func (o Options) forTables() (table.Options, error) {
+	const maxColumns = 1000
+	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone, With: o.With}
+	if units := []string{"percent", "whole"}; o.Units != "" && !slices.Contains(units, o.Units) {
+		return opts, input.Unknown("unit", o.Units, units).In("workload.units")
+	}
+	var header []string
+	for ours, theirs := range o.Columns {
+		position, err := strconv.Atoi(theirs)
+		if err != nil {
+			opts.Columns = o.Columns
+			return opts, nil
+		}
+		if position < 1 || position > maxColumns {
+			return opts, input.Errorf("positions of columns run from 1 to %d", maxColumns).In("workload.columns")
+		}
+		header = append(header, make([]string, max(0, position-len(header)))...)
+		if header[position-1] != "" {
+			return opts, input.Errorf("two columns have the same position").In("workload.columns")
+		}
+		header[position-1] = ours
+	}
+	for i, name := range header {
+		if strings.HasPrefix(name, "-") {
+			header[i] = ""
 		}
 	}
-	return nil, unknownFormat(f.Name, opts.Role)
-}
-
-// try reads f if it is a table or a text of this format, and otherwise returns nothing.
-func (format format) try(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
-	if format.matchText != nil && format.matchText(f.Head(), tableOpts) {
-		return format.readText(f, tableOpts)
-	}
-	if !format.isTableFor(opts) {
-		return nil, nil
-	}
-	t, err := table.Find(f, format.table, tableOpts)
-	if t == nil || err != nil {
-		return nil, err
-	}
-	return format.table.Read(t)
-}
-
-func (format format) listsNoNodes() bool {
-	return format.onlyJobs || format.table != nil && !format.table.Cluster
-}
-
-// isTableFor passes over the tables of traces if the user has mapped columns to our own.
-func (format format) isTableFor(opts Options) bool {
-	l := format.table
-	return l != nil && (l.Cluster || l.Format == native.WorkloadTable.Format || !mapsToOwn(opts))
-}
-
-// layoutsFor lists the tables that a file may have been meant as, our own first.
-func layoutsFor(opts Options) []*table.Layout {
-	layouts := []*table.Layout{native.WorkloadTable}
-	if opts.Role == AsCluster {
-		layouts[0] = native.ClusterTable
-	}
-	for _, format := range formats {
-		if format.isTableFor(opts) && (format.table.Cluster || opts.Role != AsCluster) {
-			layouts = append(layouts, format.table)
-		}
-	}
-	return layouts
-}
-
-// yamlStart matches text whose first line, after comments, opens YAML or JSON.
-var yamlStart = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:---|%YAML|- |[\[{]|["']?[\w./-]+["']?[ \t]*:)`)
-
-func unknownFormat(name string, role Role) error {
-	own := "YAML with a `nodes:` or `jobs:` list and CSV with submit and duration columns"
-	if role == AsCluster {
-		own = "YAML with a `nodes:` list and CSV with name and count columns"
-	}
-	return input.Errorf("the format is not one that Rehearse knows").At(name, 0).
-		Fix("its own are %s; docs/inputs.md has the rest", own)
+	opts.Header = header
+	return opts, nil
 }

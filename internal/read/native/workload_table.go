@@ -48,7 +48,7 @@ var workloadColumns = []string{
 func readWorkloadTable(t *table.Table) (*model.Document, error) {
 	id, submit := t.Column("id"), t.Column("submit")
 	limit, deadline, after := t.Column("time_limit"), t.Column("deadline"), t.Column("after")
-	requests, owners := requestCache(t), ownerCache(t)
+	request, owner := requestReader(t), ownerReader(t)
 	runs := runReader{t: t, duration: t.Column("duration"), start: t.Column("start"), end: t.Column("end")}
 	sets := afterSets{}
 	lines := map[int]int{} // of the jobs that wait for others
@@ -58,7 +58,7 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 			t.Skip("job with no start or no end")
 			continue
 		}
-		job.Request, job.Owner = requests.Get(), owners.Get()
+		job.Request, job.Owner = request(), owner()
 		if !t.Blank(limit) {
 			job.TimeLimit = t.Duration(limit) % model.Never
 		}
@@ -146,10 +146,10 @@ func (r *runReader) record(job *model.Job, start model.Time, from table.Column) 
 	}
 }
 
-func requestCache(t *table.Table) *table.Cache[*model.Request] {
+func requestReader(t *table.Table) func() *model.Request {
 	gpu, cpu, memory := t.Column("gpus"), t.Column("cpus"), t.Column("memory")
 	instances, layout, models := t.Column("instances"), t.Column("strategy"), t.Column("gpu_model")
-	return table.NewCache(t, func() *model.Request {
+	return table.Cached(t, func() *model.Request {
 		one := model.Resources{
 			GPU:    table.Optional(t, gpu, gpus, 0),
 			CPU:    table.Optional(t, cpu, parse.Amount, 0),
@@ -175,10 +175,10 @@ func listCell(t *table.Table, c table.Column, text string) []string {
 	return items
 }
 
-func ownerCache(t *table.Table) *table.Cache[*model.Owner] {
+func ownerReader(t *table.Table) func() *model.Owner {
 	queue, priority := t.Column("queue"), t.Column("priority")
 	user, account, qos := t.Column("user"), t.Column("account"), t.Column("qos")
-	return table.NewCache(t, func() *model.Owner {
+	return table.Cached(t, func() *model.Owner {
 		return t.Owner(model.Owner{
 			Queue: t.Text(queue), User: t.Text(user), Account: t.Text(account), QOS: t.Text(qos),
 			Priority: table.Optional(t, priority, parse.Int, 0),

@@ -11,8 +11,7 @@ import (
 
 // header is how a table from sacct, sacctmgr or sinfo is laid out.
 type header struct {
-	titles    []string
-	lines     int    // before the first row
+	table.Header
 	delimiter string // empty if the columns are aligned
 	spans     [][]int
 	quoted    bool
@@ -32,22 +31,22 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 		if len(line) > longest {
 			break
 		}
-		h := header{lines: i + 1, quoted: strings.HasPrefix(line, `"`)}
+		h := header{Header: table.Header{Lines: i + 1}, quoted: strings.HasPrefix(line, `"`)}
 		rule, _, _ := strings.Cut(lines[i+1], "\n")
 		if m := delimiter.FindStringSubmatch(line); m != nil && m[1] != "(" && m[1] != ":" {
-			h.delimiter, h.titles = m[1], strings.Split(line, m[1])
+			h.delimiter, h.Titles = m[1], strings.Split(line, m[1])
 		} else if strings.Contains(rule, "-") && strings.Trim(rule, "- ") == "" {
-			h.spans, h.lines = dashes.FindAllStringIndex(rule, -1), i+2
-			h.titles = h.slice(line, nil)
+			h.spans, h.Lines = dashes.FindAllStringIndex(rule, -1), i+2
+			h.Titles = h.slice(line, nil)
 			h.padded = strings.HasSuffix(rule, " ")
 		} else {
-			h.titles = strings.Fields(line)
+			h.Titles = strings.Fields(line)
 		}
-		for i, title := range h.titles {
-			h.titles[i] = strings.Trim(title, "\" \t")
+		for i, title := range h.Titles {
+			h.Titles[i] = strings.Trim(title, "\" \t")
 		}
 		// Our own table may have any further columns, and so look like any of these.
-		titles := lowered(h.titles)
+		titles := lowered(h.Titles)
 		if ours := hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration"); is(titles) && !ours {
 			return h, true
 		}
@@ -74,12 +73,12 @@ func hasPrefixed(titles []string, prefix string) bool {
 // givenHeader lays out a file that has no header by its first row.
 func givenHeader(head string, titles []string) header {
 	row, _, _ := strings.Cut(strings.TrimLeft(head, "\n"), "\n")
-	h := header{titles: titles, delimiter: "|"}
+	h := header{Header: table.Header{Titles: titles}, delimiter: "|"}
 	for _, d := range []string{"^|^", "|#", "|", "\t", ";", "^", "@", "~", ","} {
 		if cells := strings.Split(row, d); len(cells) >= len(titles) {
 			h.delimiter = d
 			if len(cells) == len(titles)+1 && cells[len(titles)] == "" {
-				h.titles = append(slices.Clone(titles), "") // as -p writes
+				h.Titles = append(slices.Clone(titles), "") // as -p writes
 			}
 			break
 		}
@@ -89,21 +88,15 @@ func givenHeader(head string, titles []string) header {
 
 // open returns the rows under the header.
 func (h header) open(f *source.File, layout *table.Layout, opts table.Options) (*table.Table, error) {
-	for range h.lines {
-		f.Next()
-	}
-	var split table.Splitter
 	switch {
 	case len(h.delimiter) == 1 && (h.quoted || strings.Contains(",;\t", h.delimiter)): // as a spreadsheet saves it
-		t := table.Separated(f, h.titles, h.delimiter[0], opts)
-		return t, t.Expect(layout)
+		h.Separator = h.delimiter[0]
 	case h.delimiter == "":
-		split = h.row
+		h.Split = h.row
 	default:
-		split = newUnescaped(f, h).split
+		h.Split = newUnescaped(f, h).split
 	}
-	t := table.New(f, h.titles, split, opts)
-	return t, t.Expect(layout)
+	return table.Open(f, h.Header, layout, opts)
 }
 
 // row is slice for a row of data. One that is too short or out of line with the

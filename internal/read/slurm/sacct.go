@@ -122,8 +122,8 @@ func (s *sacctTable) readRows() {
 	cluster, state, nodeList := s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
 	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
-	requests := table.NewCache(s.Table, s.request, s.columns(requestColumns...)...)
-	owners := table.NewCache(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
+	request := table.Cached(s.Table, s.request, s.columns(requestColumns...)...)
+	owner := table.Cached(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
 		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), line: s.Line(), elapsed: -1}
 		r.cluster, r.state, r.nodeList = s.Raw(cluster), s.Raw(state), s.Raw(nodeList)
@@ -137,7 +137,7 @@ func (s *sacctTable) readRows() {
 			r.elapsed = s.duration(elapsed, model.Second)
 		}
 		r.limit = s.duration(limit, model.Minute)
-		r.request, r.owner = requests.Get(), owners.Get()
+		r.request, r.owner = request(), owner()
 		if s.OK() {
 			s.Fail(table.Whole, s.history.add(r))
 		}

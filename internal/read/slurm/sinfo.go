@@ -28,7 +28,7 @@ func (s *site) readSinfo(f *source.File) error {
 		return err
 	}
 	if !t.Column("cpus").Exists() {
-		return input.Errorf("this listing from sinfo gives no sizes of nodes").At(f.Name, h.lines).Fix("%s", listAgain)
+		return input.Errorf("this listing from sinfo gives no sizes of nodes").At(f.Name, h.Lines).Fix("%s", listAgain)
 	}
 	if !t.Column("gres").Exists() {
 		s.Note("The listing has no GRES column, so it shows no GPUs; %s.", listAgain)

@@ -58,7 +58,7 @@ func formOf(title string) *regexp.Regexp {
 }
 
 func newUnescaped(f *source.File, h header) *unescaped {
-	titles := lowered(h.titles)
+	titles := lowered(h.Titles)
 	u := &unescaped{
 		file: f, delimiter: h.delimiter, closed: titles[len(titles)-1] == "",
 		multiline: hasAny(titles, "submitline", "comment"), constraints: slices.Index(titles, "constraints"),

@@ -49,10 +49,7 @@ func Value[T any](t *Table, c Column, read func(string) (T, error)) T {
 		}
 	}
 	var v T
-	plain, err := cell, error(nil)
-	if strings.Trim(cell, "0123456789") != "" {
-		plain, err = t.plainNumber(cell)
-	}
+	plain, err := t.plainNumber(cell)
 	if err == nil {
 		v, err = read(plain)
 	}
@@ -118,7 +115,8 @@ func (t *Table) Instant(c Column) model.Time {
 	case dated && t.undated > 0:
 		t.Fail(c, input.Errorf("this is a date, but line %d has a bare time", t.undated).Fix("use one kind throughout"))
 	case !dated && t.dated > 0:
-		t.Fail(c, input.Errorf("%s is not a date, as line %d has", parse.Quote(t.Raw(c)), t.dated).Fix("use one kind throughout"))
+		t.Fail(c, input.Errorf("%s is not a date, as line %d has", parse.Quote(t.Raw(c)), t.dated).
+			Fix("use one kind throughout"))
 	case dated && t.dated == 0:
 		t.dated = t.line
 	case !dated && t.undated == 0:
@@ -155,52 +153,39 @@ func (t *Table) noteUnits() {
 	for _, name := range slices.Sorted(maps.Keys(t.known)) {
 		c := t.known[name]
 		if c.unit != "" && !c.applied && c.unit != cmp.Or(t.calendar.Zone, time.UTC).String() {
-			t.Note("The %s in the title %s was not applied to the values under it.", parse.Quote(c.unit), parse.Quote(c.title))
+			t.Note("The %s in the title %s was not applied to the values under it.",
+				parse.Quote(c.unit), parse.Quote(c.title))
 		}
 	}
 }
 
-// Cache remembers what was made of some columns, so that the rows of a long
-// table, which repeat a few requests and owners, need not be parsed again.
-type Cache[T any] struct {
-	table   *Table
-	columns []int
-	build   func() T
-	key     []byte
-	made    map[string]T
-}
-
-// NewCache returns a cache for build, which must read only the given columns.
-func NewCache[T any](t *Table, build func() T, columns ...Column) *Cache[T] {
-	cache := &Cache[T]{table: t, build: build, made: map[string]T{}}
-	for _, c := range columns {
-		if c.Exists() {
-			cache.columns = append(cache.columns, c.index)
-		}
-	}
-	return cache
-}
-
-// Get returns what build gives for the current row.
-func (c *Cache[T]) Get() T {
+// Cached returns a function that gives what build would for the current row, which build must
+// read only in the given columns. A long table repeats a few requests and owners, which need
+// not be parsed again.
+func Cached[T any](t *Table, build func() T, columns ...Column) func() T {
 	const maxKept = 1 << 16
-	key := c.key[:0]
-	for _, i := range c.columns {
-		for _, b := range []byte(c.table.cells[i]) { //nolint:staticcheck // faster than a call to copy a few bytes
-			key = append(key, b)
+	columns = slices.DeleteFunc(columns, func(c Column) bool { return !c.Exists() })
+	made := map[string]T{}
+	var buffer []byte
+	return func() T {
+		key := buffer[:0]
+		for _, c := range columns {
+			for _, b := range []byte(t.cells[c.index]) { //nolint:staticcheck // faster than a call to copy a few bytes
+				key = append(key, b)
+			}
+			key = append(key, '\r') // no cell holds a CR
 		}
-		key = append(key, '\r') // no cell holds a CR
+		buffer = key
+		v, ok := made[string(key)]
+		if !ok {
+			if len(made) == maxKept {
+				clear(made)
+			}
+			v = build()
+			if t.OK() {
+				made[string(key)] = v
+			}
+		}
+		return v
 	}
-	c.key = key
-	v, ok := c.made[string(key)]
-	if !ok {
-		if len(c.made) == maxKept {
-			clear(c.made)
-		}
-		v = c.build()
-		if c.table.OK() {
-			c.made[string(key)] = v
-		}
-	}
-	return v
 }

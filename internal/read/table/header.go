@@ -39,9 +39,10 @@ type Layout struct {
 	Lists []string
 	// Foreign lists columns that show a table to be of another format.
 	Foreign []string
-	// Bare returns the header of a file that has none, given its first row, or
-	// nil if the row is not of this format. It may itself be nil.
-	Bare func(row []string) []string
+	// Bare names the columns of a file that has no header. IsBareRow, if set, knows such
+	// a file by a row that has at least that many cells.
+	Bare      []string
+	IsBareRow func(row []string) bool
 	// Cluster marks a table that is not of jobs, to which only the time zone applies.
 	Cluster bool
 	// Advice ends the remedy for a table that lacks a required column.
@@ -72,16 +73,13 @@ func (c Column) Exists() bool { return c.index >= 0 }
 // Title returns the column's name as the file has it.
 func (c Column) Title() string { return c.title }
 
-// maxTitleRows bounds the search for a header.
-const maxTitleRows = 50
-
-var separators = []byte{',', ';', '\t', '|'}
-
-// candidate is one line of the file, split one way, taken as the header.
-type candidate struct {
-	titles    []string
-	separator byte
-	consumes  int // lines, up to the first row of data
+// Header says how a table's rows are laid out.
+type Header struct {
+	Titles []string
+	Lines  int // of the file, before the first row of data
+	// Separator parts cells that are quoted as in CSV. Split, if set, is used in its place.
+	Separator byte
+	Split     Splitter
 }
 
 // Find returns f as a table of the given layout, or nil if it is not one.
@@ -90,33 +88,27 @@ func Find(f *source.File, layout *Layout, opts Options) (*Table, error) {
 		opts = Options{TimeZone: opts.TimeZone}
 	}
 	all := candidates(f.Head())
-	for _, c := range all {
-		if opts.Header != nil {
-			if len(c.titles) < len(opts.Header) {
-				continue
-			}
-			// Columns after the last one named are passed over.
-			c.titles = append(slices.Clone(opts.Header), make([]string, len(c.titles)-len(opts.Header))...)
-			c.consumes--
-		} else if layout.Bare != nil {
-			if titles := layout.Bare(c.titles); titles != nil {
-				// An earlier row of figures is an odd row, and not a title.
-				first := slices.IndexFunc(all, func(o candidate) bool {
-					hasFigures := strings.ContainsAny(strings.Join(o.titles[1:], ""), "0123456789")
-					return o.separator == c.separator && len(o.titles) == len(c.titles) && hasFigures
-				})
-				c.titles, c.consumes = titles, all[max(0, first)].consumes-1
-			}
-		}
-		columns := name(c.titles, opts.Columns)
-		if len(missing(layout.Required, columns)) > 0 || len(missing(layout.Foreign, columns)) < len(layout.Foreign) {
+	for _, h := range all {
+		if len(h.Titles) < len(opts.Header) {
 			continue
 		}
-		for range c.consumes {
-			f.Next()
+		if opts.Header != nil {
+			// Columns after the last one named are passed over.
+			h.Titles = slices.Concat(opts.Header, make([]string, len(h.Titles)-len(opts.Header)))
+			h.Lines--
+		} else if layout.IsBareRow != nil && len(h.Titles) >= len(layout.Bare) && layout.IsBareRow(h.Titles) {
+			// An earlier row of figures is an odd row, and not a title.
+			first := slices.IndexFunc(all, func(o Header) bool {
+				hasFigures := strings.ContainsAny(strings.Join(o.Titles[1:], ""), "0123456789")
+				return o.Separator == h.Separator && len(o.Titles) == len(h.Titles) && hasFigures
+			})
+			h.Titles, h.Lines = layout.Bare, all[max(0, first)].Lines-1
 		}
-		t := Separated(f, c.titles, c.separator, opts)
-		return t, t.Expect(layout)
+		columns := byKey(h.Titles, opts.Columns)
+		isForeign := len(missing(layout.Foreign, columns)) < len(layout.Foreign)
+		if len(missing(layout.Required, columns)) == 0 && !isForeign {
+			return Open(f, h, layout, opts)
+		}
 	}
 	return nil, nil
 }
@@ -133,80 +125,73 @@ func With(path string, layout *Layout, otherwise *input.Error, read func(*Table)
 	})
 }
 
-// Explain says why a file is none of the layouts, or returns nil if it does not look
-// like a table at all. The first layout is the one that users map or rename columns to.
-func Explain(file, head string, layouts []*Layout, opts Options) error {
-	var best candidate
+// Explain says why a file that started with head is none of the layouts, or returns nil if it does
+// not look like a table at all. The first layout is the one that users map or rename columns to.
+func Explain(f *source.File, head string, layouts []*Layout, opts Options) error {
+	var best Header
 	own := layouts[0]
 	nearest, most := own, 0
-	for _, c := range candidates(head) {
+	for _, h := range candidates(head) {
+		if len(h.Titles) < len(opts.Header) {
+			continue
+		}
 		if opts.Header != nil {
-			if len(c.titles) < len(opts.Header) {
-				continue
-			}
-			c.titles = opts.Header
+			h.Titles = opts.Header
 		}
-		if most == 0 && len(c.titles) > max(1, len(best.titles)) {
-			best = c
+		if most == 0 && len(h.Titles) > max(1, len(best.Titles)) {
+			best = h
 		}
-		columns := name(c.titles, opts.Columns)
+		columns := byKey(h.Titles, opts.Columns)
 		for _, l := range layouts {
 			lacking := len(missing(l.Required, columns))
 			found := len(l.Required) - lacking
 			if found > most && lacking <= 1 && (l == own || found > 1 && opts.Columns == nil) {
-				best = c
+				best = h
 				nearest, most = l, found
 			}
 		}
 	}
-	if best.titles == nil && opts.Header != nil {
-		return input.Errorf("workload.columns names %d columns, but no row has that many", len(opts.Header)).At(file, 0)
+	if best.Titles == nil && opts.Header != nil {
+		return input.Errorf("workload.columns names %d columns, but no row has that many", len(opts.Header)).
+			At(f.Name, 0)
 	}
-	if best.titles == nil {
+	if best.Titles == nil {
 		return nil
 	}
-	t := New(&source.File{Name: file}, best.titles, nil, opts)
-	t.headerLine = best.consumes
-	lacks := missing(nearest.Required, t.columns)
-	if err := t.Expect(nearest); err != nil || len(lacks) == 0 {
+	lacks := missing(nearest.Required, byKey(best.Titles, opts.Columns))
+	if _, err := Open(f, best, nearest, opts); err != nil || len(lacks) == 0 {
 		return err
 	}
 	e := input.Errorf("a table in the format %q needs a column %q; this one has %.200s",
-		nearest.Format, lacks[0], strings.Join(best.titles, ", ")).At(file, best.consumes)
-	if nearest.Cluster {
-		return e.Fix("a table of nodes in this format has the columns %s", nearest.describe())
+		nearest.Format, lacks[0], strings.Join(best.Titles, ", ")).At(f.Name, best.Lines)
+	if !nearest.Cluster {
+		return e.Fix("rename the column, map it with --set workload.columns=%s=NAME, or, if there is no header row, "+
+			"list all the columns in that setting%s", lacks[0], nearest.Advice)
 	}
-	return e.Fix("rename the column, map it with --set workload.columns=%s=NAME, or, if there is no header row, "+
-		"list all the columns in that setting%s", lacks[0], nearest.Advice)
+	columns := strings.Join(missing(nearest.Required, nil), ", ")
+	if len(nearest.Optional) > 0 {
+		columns += ", and may have " + strings.Join(missing(nearest.Optional, nil), ", ")
+	}
+	return e.Fix("a table of nodes in this format has the columns %s%s", columns, nearest.Advice)
 }
 
-// describe lists the layout's columns for a user.
-func (l *Layout) describe() string {
-	text := strings.Join(missing(l.Required, nil), ", ")
-	if len(l.Optional) > 0 {
-		text += ", and may have " + strings.Join(missing(l.Optional, nil), ", ")
-	}
-	return text + l.Advice
-}
-
-func candidates(head string) []candidate {
-	var all []candidate
+// candidates returns each of the first lines, split in each way, as a header.
+func candidates(head string) []Header {
+	const maxTitleRows, longestHeader = 50, 64 << 10
+	var all []Header
 	lines := strings.SplitN(head, "\n", maxTitleRows+1)
 	for i, line := range lines[:len(lines)-1] {
-		const longestHeader = 64 << 10
 		if len(line) > longestHeader {
 			break
 		}
 		text, commented := strings.CutPrefix(line, "#")
-		for _, separator := range separators {
+		for _, separator := range []byte(",;\t|") {
 			titles, _ := splitQuoted(text, separator, nil)
 			// Some programs write the header as a comment. Prose is not followed by a row of its width.
 			next, _, _ := strings.Cut(lines[i+1], "\n")
-			if commented && (strings.HasPrefix(next, "#") || strings.Count(next, string(separator))+1 != len(titles)) {
-				continue
-			}
-			if len(titles) > 1 {
-				all = append(all, candidate{titles, separator, i + 1})
+			rowFollows := !strings.HasPrefix(next, "#") && strings.Count(next, string(separator))+1 == len(titles)
+			if len(titles) > 1 && (!commented || rowFollows) {
+				all = append(all, Header{Titles: titles, Lines: i + 1, Separator: separator})
 			}
 		}
 	}
@@ -222,9 +207,9 @@ func key(title string) (name, unit string) {
 	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(title), "-", " ")), "_"), unit
 }
 
-// name indexes the titles by key, with the user's names in front of the file's.
+// byKey indexes the titles by key, with the user's names in front of the file's.
 // Of two equal titles it takes the first.
-func name(titles []string, renamed map[string]string) map[string]Column {
+func byKey(titles []string, renamed map[string]string) map[string]Column {
 	columns := map[string]Column{}
 	for i, title := range slices.Backward(titles) {
 		if k, unit := key(title); k != "" {
@@ -269,20 +254,20 @@ func missing(wanted []string, columns map[string]Column) []string {
 	return lacks
 }
 
-// Expect tells the table its layout, and checks the user's names for columns
-// and that no column of the layout is there twice. Programs that have their own
-// Splitter may print a column twice.
-func (t *Table) Expect(layout *Layout) error {
-	t.layout = layout
+// findColumns looks up the columns of the layout. It checks the user's names for them, and
+// that none is there twice, unless the format has its own Splitter: Slurm may print one twice.
+func (t *Table) findColumns() error {
+	titles, columns := t.header.Titles, byKey(t.header.Titles, t.Options.Columns)
 	var known []string
-	for _, spellings := range slices.Concat(layout.Required, layout.Optional) {
+	for _, spellings := range slices.Concat(t.layout.Required, t.layout.Optional) {
 		first, _, _ := strings.Cut(spellings, "|")
 		known = append(known, first)
-		c := lookUp(spellings, t.columns)
+		c := lookUp(spellings, columns)
 		t.known[first] = c
-		for _, other := range t.titles[c.index+1:] {
-			if c.Exists() && t.split == nil && strings.EqualFold(other, c.title) {
-				return input.Errorf("two columns are named %q", other).At(t.file.Name, t.headerLine).Fix("remove or rename one")
+		for _, other := range titles[c.index+1:] {
+			if c.Exists() && t.header.Split == nil && strings.EqualFold(other, c.title) {
+				return input.Errorf("two columns are named %q", other).At(t.Name(), t.header.Lines).
+					Fix("remove or rename one")
 			}
 		}
 	}
@@ -291,13 +276,11 @@ func (t *Table) Expect(layout *Layout) error {
 		if !slices.Contains(known, k) {
 			return input.Unknown("column", ours, known).In("workload.columns")
 		}
-		theirs, _ := key(t.Options.Columns[ours])
-		if found, _ := key(t.known[k].title); found != theirs {
-			return input.Unknown("column", t.Options.Columns[ours], t.titles).At(t.file.Name, t.headerLine).In("workload.columns")
+		theirs := t.Options.Columns[ours]
+		wanted, _ := key(theirs)
+		if found, _ := key(t.known[k].title); found != wanted {
+			return input.Unknown("column", theirs, titles).At(t.Name(), t.header.Lines).In("workload.columns")
 		}
-	}
-	if t.separator != 0 {
-		t.survey()
 	}
 	return nil
 }
@@ -328,7 +311,7 @@ func (t *Table) Others() []Column {
 		used[c.index] = true
 	}
 	var others []Column
-	for i, title := range t.titles {
+	for i, title := range t.header.Titles {
 		if k, unit := key(title); k != "" && !used[i] {
 			others = append(others, Column{i, &heading{title: title, unit: unit}})
 		}

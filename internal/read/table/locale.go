@@ -25,7 +25,7 @@ const unsure = '?'
 // order of dates. One cell cannot: 1,234 and 01/02/2024 each have two readings.
 func (t *Table) survey() {
 	head := t.file.Head()
-	mayHaveCommas := t.separator != ',' || strings.Contains(head, `"`)
+	mayHaveCommas := t.header.Separator != ',' || strings.Contains(head, `"`)
 	var commas, points bool
 	var cells []string
 	var lists []int
@@ -33,7 +33,7 @@ func (t *Table) survey() {
 		lists = append(lists, t.Column(name).index)
 	}
 	for line := range strings.Lines(head) {
-		cells, _ = splitQuoted(line, t.separator, cells[:0])
+		cells, _ = splitQuoted(line, t.header.Separator, cells[:0])
 		for i, cell := range cells {
 			if t.calendar.Order == parse.EitherOrder && mayEndInYear(cell) {
 				t.calendar.Order = parse.OrderOf(cell)
@@ -47,7 +47,7 @@ func (t *Table) survey() {
 	switch {
 	case commas && !points:
 		t.decimal = ','
-	case commas == points && t.separator == ';': // which those who write 1.234 for a thousand use
+	case commas == points && t.header.Separator == ';': // which those who write 1.234 for a thousand use
 		t.decimal = unsure
 	case points && !commas:
 		t.decimal = '.'
@@ -56,7 +56,8 @@ func (t *Table) survey() {
 
 // mayEndInYear is a quick test for a date such as 1/2/2024.
 func mayEndInYear(cell string) bool {
-	return len(cell) >= len("1/1/2024") && strings.ContainsAny(cell[1:3], "/-.") && strings.ContainsAny(cell[3:6], "/-.")
+	const shortest, marks = len("1/1/2024"), "/-."
+	return len(cell) >= shortest && strings.ContainsAny(cell[1:3], marks) && strings.ContainsAny(cell[3:6], marks)
 }
 
 // decimalMark returns the decimal mark that a cell proves, or 0.
@@ -82,12 +83,16 @@ func decimalMark(cell string) byte {
 // plainNumber rewrites a number as package parse takes it: no marks between
 // thousands, a decimal point, and ASCII digits. Other text comes back as it is.
 func (t *Table) plainNumber(cell string) (string, error) {
+	if strings.Trim(cell, "0123456789") == "" {
+		return cell, nil
+	}
 	cell = strings.Replace(cell, "\u2212", "-", 1) // the minus sign of Nordic spreadsheets
 	m := marked.FindStringSubmatch(norm.NFKC.String(cell))
 	if m == nil {
 		return norm.NFKC.String(cell), nil
 	}
-	whole, fraction, mark := m[1], "", decimalMark(cell)
+	whole, fraction := m[1], ""
+	mark := decimalMark(cell)
 	if mark == 0 && strings.Count(whole, ",")+strings.Count(whole, ".") == 1 {
 		mark = t.decimal
 		if mark == unsure || mark == 0 && strings.Contains(whole, ",") {

@@ -10,8 +10,8 @@ import (
 
 // cut fills t.cells from a line and, if a quoted cell runs on, those after it.
 func (t *Table) cut(line string) {
-	if t.split != nil {
-		t.cells = t.split(line, t.cells[:0])
+	if t.header.Split != nil {
+		t.cells = t.header.Split(line, t.cells[:0])
 		return
 	}
 	if strings.IndexByte(line, '"') >= 0 {
@@ -22,14 +22,14 @@ func (t *Table) cut(line string) {
 	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	cells, start, i := t.cells[:0], 0, 0
 	for ; i+8 <= len(line); i += 8 {
-		x := binary.LittleEndian.Uint64([]byte(line[i:i+8])) ^ ones*uint64(t.separator)
+		x := binary.LittleEndian.Uint64([]byte(line[i:i+8])) ^ ones*uint64(t.header.Separator)
 		for zeros := ^((x&low + low) | x | low); zeros != 0; zeros &= zeros - 1 {
 			end := i + bits.TrailingZeros64(zeros)/8
 			cells, start = append(cells, trim(line[start:end])), end+1
 		}
 	}
 	for ; i < len(line); i++ {
-		if line[i] == t.separator {
+		if line[i] == t.header.Separator {
 			cells, start = append(cells, trim(line[start:i])), i+1
 		}
 	}
@@ -48,7 +48,7 @@ func (t *Table) cutQuoted(line string) {
 	const maxLinesInRow = 1000 // so that a stray quote is found quickly
 	var closed bool
 	for range maxLinesInRow {
-		t.cells, closed = splitQuoted(line, t.separator, t.cells[:0])
+		t.cells, closed = splitQuoted(line, t.header.Separator, t.cells[:0])
 		if closed {
 			return
 		}
@@ -59,7 +59,8 @@ func (t *Table) cutQuoted(line string) {
 		line += "\n" + more
 	}
 	// Skipping this row would lose the ones that it has swallowed.
-	t.err = input.Errorf("a quoted cell is never closed").At(t.file.Name, t.line).Fix("add the closing quote, or write a quote inside a cell as two")
+	t.err = input.Errorf("a quoted cell is never closed").At(t.file.Name, t.line).
+		Fix("add the closing quote, or write a quote inside a cell as two")
 	t.cells = t.cells[:0]
 }
 

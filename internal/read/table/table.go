@@ -30,17 +30,13 @@ type Table struct {
 	// Jobs collects the jobs, the skipped rows and the notes.
 	collect.Jobs
 
-	file       *source.File
-	layout     *Layout
-	titles     []string
-	headerLine int
-	width      int // cells that a row must have
-	columns    map[string]Column
-	known      map[string]Column
-	separator  byte
-	split      Splitter
-	calendar   parse.Calendar
-	decimal    byte // the mark that the file is seen to use, or 0
+	file     *source.File
+	layout   *Layout
+	header   Header
+	width    int               // cells that a row must have
+	known    map[string]Column // the layout's, by their first spelling
+	calendar parse.Calendar
+	decimal  byte // the mark that the file is seen to use, or 0
 
 	text  string
 	cells []string
@@ -53,27 +49,26 @@ type Table struct {
 	dateCheck      parse.DateCheck
 }
 
-// New reads the rest of f as rows under the given titles, for a format that
-// finds its own header. Call Expect next.
-func New(f *source.File, titles []string, split Splitter, opts Options) *Table {
-	t := &Table{
-		Options: opts, file: f, titles: titles, headerLine: f.Line(), width: len(titles), split: split,
-		columns: name(titles, opts.Columns), known: map[string]Column{}, calendar: parse.Calendar{Zone: opts.TimeZone},
+// Open reads f from its start as a table under the given header, for a format that finds its own.
+func Open(f *source.File, h Header, layout *Layout, opts Options) (*Table, error) {
+	for range h.Lines {
+		f.Next()
 	}
-	for t.width > 1 && titles[t.width-1] == "" {
+	t := &Table{
+		Options: opts, file: f, layout: layout, header: h, width: len(h.Titles),
+		known: map[string]Column{}, calendar: parse.Calendar{Zone: opts.TimeZone},
+	}
+	for t.width > 1 && h.Titles[t.width-1] == "" {
 		t.width--
 	}
 	if head := f.Head(); head != "" {
 		t.Expected = int(f.Size * int64(strings.Count(head, "\n")) / int64(len(head)))
 	}
-	return t
-}
-
-// Separated is New for cells that are separated and quoted as in CSV.
-func Separated(f *source.File, titles []string, separator byte, opts Options) *Table {
-	t := New(f, titles, nil, opts)
-	t.separator = separator
-	return t
+	err := t.findColumns()
+	if err == nil && h.Split == nil {
+		t.survey()
+	}
+	return t, err
 }
 
 // Next moves to the next row of data. It passes over blank rows, comments,
@@ -87,35 +82,35 @@ func (t *Table) Next() bool {
 		}
 		t.line, t.text = t.file.Line(), line
 		t.cut(line)
-		if t.bad != nil || t.isFiller(line) {
+		if t.isFiller(line) {
 			continue
 		}
 		t.rows++
-		surplus := t.cells[min(len(t.cells), len(t.titles)):]
+		surplus := t.cells[min(len(t.cells), len(t.header.Titles)):]
 		if len(t.cells) >= t.width && !slices.ContainsFunc(surplus, isFilled) {
 			return true
 		}
-		t.bad = input.Errorf("the row has %d cells but there are %d columns", len(t.cells), t.width).At(t.file.Name, t.line).
-			Fix("check for a missing cell, a separator inside a cell or a file cut short")
+		t.bad = input.Errorf("the row has %d cells but there are %d columns", len(t.cells), t.width).
+			At(t.file.Name, t.line).Fix("check for a missing cell, a separator inside a cell or a file cut short")
 	}
 	return false
 }
 
 // settle deals with the last row's fault, and reports whether reading goes on.
 func (t *Table) settle() bool {
-	if bad := t.bad; bad != nil && t.err == nil {
-		t.bad = nil
-		if !t.Options.SkipBadRows {
-			if !t.layout.Cluster {
-				const skipping = ", or leave such rows out with --set workload.skip_bad_rows=true"
-				bad.Remedy = strings.TrimPrefix(bad.Remedy+skipping, ", or ")
-			}
-			t.err = bad
-		} else if bad.Column == "" {
-			t.Skip("malformed row")
-		} else {
-			t.Skip("bad value in column " + bad.Column)
-		}
+	bad := t.bad
+	t.bad = nil
+	switch {
+	case bad == nil || t.err != nil:
+	case t.Options.SkipBadRows && bad.Column == "":
+		t.Skip("malformed row")
+	case t.Options.SkipBadRows:
+		t.Skip("bad value in column " + bad.Column)
+	case t.layout.Cluster:
+		t.err = bad
+	default:
+		const skipping = ", or leave such rows out with --set workload.skip_bad_rows=true"
+		t.err = bad.Fix("%s", strings.TrimPrefix(bad.Remedy+skipping, ", or "))
 	}
 	return t.err == nil
 }
@@ -127,14 +122,14 @@ func (t *Table) isFiller(line string) bool {
 	if i < 0 {
 		return true
 	}
-	switch first := t.cells[i]; {
+	switch first, titles := t.cells[i], t.header.Titles; {
 	case first[0]-'0' <= 9:
 		return false
 	case first[0] == '#':
 		return line[0] == '#' && (len(t.cells) < t.width || strings.HasPrefix(line, "# "))
 	case first[0] == '-' || first[0] == ':':
 		return strings.Trim(line, "-:|+, \t") == "" // a rule under the header
-	case i < len(t.titles) && len(first) == len(t.titles[i]) && slices.EqualFunc(t.cells, t.titles, strings.EqualFold):
+	case i < len(titles) && len(first) == len(titles[i]) && slices.EqualFunc(t.cells, titles, strings.EqualFold):
 		return true
 	case isTotal(first) && strings.Trim(t.file.Head(), ",;|\" \t\n") == "":
 		t.SkipRedundant("row of totals")
@@ -216,7 +211,8 @@ func (t *Table) Add(job model.Job) {
 // Err returns what stopped Next, or an error if there were no rows.
 func (t *Table) Err() error {
 	if t.err == nil && t.rows == 0 {
-		return input.Errorf("the table has a header but no rows").At(t.file.Name, t.headerLine).Fix("check the command that wrote it")
+		return input.Errorf("the table has a header but no rows").At(t.file.Name, t.header.Lines).
+			Fix("check the command that wrote it")
 	}
 	return t.err
 }

@@ -34,13 +34,14 @@ var Acme = &table.Layout{
 
 // readLog reads Helios and Acme logs. Only the former have a virtual cluster.
 func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
-	id, user, submit, duration := t.Column("job_id"), t.Column("user"), t.Column("submit_time"), t.Column("duration")
+	id, user := t.Column("job_id"), t.Column("user")
+	submit, duration := t.Column("submit_time"), t.Column("duration")
 	started, ended := t.Column("start_time"), t.Column("end_time")
-	requests := totals(t, t.Column("gpu_num"), t.Column("cpu_num"))
-	owner := func() *model.Owner { return t.Owner(model.Owner{Queue: t.Text(vc), User: t.Text(user)}) }
-	owners := table.NewCache(t, owner, vc, user)
+	request := totals(t, t.Column("gpu_num"), t.Column("cpu_num"))
+	readOwner := func() *model.Owner { return t.Owner(model.Owner{Queue: t.Text(vc), User: t.Text(user)}) }
+	owner := table.Cached(t, readOwner, vc, user)
 	for t.Next() {
-		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Request: requests.Get(), Owner: owners.Get()}
+		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Request: request(), Owner: owner()}
 		if !t.Blank(started) {
 			job.Extra = &model.Extra{Recorded: &model.Recorded{Start: t.Instant(started)}}
 		}
@@ -59,8 +60,8 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 }
 
 // totals reads requests of which only the sum over all nodes is known.
-func totals(t *table.Table, gpu, cpu table.Column) *table.Cache[*model.Request] {
-	return table.NewCache(t, func() *model.Request {
+func totals(t *table.Table, gpu, cpu table.Column) func() *model.Request {
+	return table.Cached(t, func() *model.Request {
 		sum := model.Resources{GPU: table.Value(t, gpu, parse.Amount), CPU: table.Optional(t, cpu, parse.Amount, 0)}
 		r := single(sum, 1)
 		t.Fail(gpu, collect.CheckGPU(r.GPU()))
@@ -78,7 +79,8 @@ func virtualCluster(name string, nodes int) model.NodeType {
 	}}
 }
 
-const vcNote = "Each virtual cluster is a pool of 8-GPU nodes that takes only its own jobs; CPU and memory are not limited."
+const vcNote = "Each virtual cluster is a pool of 8-GPU nodes that takes only its own jobs; " +
+	"CPU and memory are not limited."
 
 // VCs lists the nodes of each virtual cluster of Helios or Philly.
 var VCs = &table.Layout{
@@ -120,7 +122,8 @@ func readDatedVCs(t *table.Table) (*model.Document, error) {
 	for t.Next() {
 		d, total := day{at: t.Instant(date)}, 0
 		if _, err := parse.Number(t.Raw(date)); err == nil {
-			t.Fail(date, input.Errorf("%s is not a date", parse.Quote(t.Raw(date))).Fix("if a spreadsheet saved this, format the column as dates"))
+			t.Fail(date, input.Errorf("%s is not a date", parse.Quote(t.Raw(date))).
+				Fix("if a spreadsheet saved this, format the column as dates"))
 		}
 		for _, vc := range vcs {
 			gpus := table.Optional(t, vc, parse.Count, 0)

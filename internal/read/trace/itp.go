@@ -43,9 +43,9 @@ var ElasticFlow = &table.Layout{
 func readITP(t *table.Table, training func() *model.Training) (*model.Document, error) {
 	id, submit := t.Column("job_id"), t.Column("submission_time")
 	duration, deadline := t.Column("duration"), t.Column("deadline")
-	requests := totals(t, t.Column("num_gpu"), table.Whole)
+	request := totals(t, t.Column("num_gpu"), table.Whole)
 	for t.Next() {
-		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Duration: t.Span(duration), Request: requests.Get()}
+		job := model.Job{ID: t.Raw(id), Submit: t.Instant(submit), Duration: t.Span(duration), Request: request()}
 		if training != nil {
 			job.Extra = &model.Extra{Training: training()}
 		}

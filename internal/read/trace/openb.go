@@ -36,7 +36,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 	name, qos := t.Column("name"), t.Column("qos")
 	share, spec := t.Column("gpu_milli"), t.Column("gpu_spec")
 	created, deleted, scheduled := t.Column("creation_time"), t.Column("deletion_time"), t.Column("scheduled_time")
-	requests := table.NewCache(t, func() *model.Request {
+	request := table.Cached(t, func() *model.Request {
 		one := openBResources(t, "num_gpu")
 		switch each := table.Optional(t, share, thousandths, model.One); {
 		case one.GPU == model.One && each <= model.One:
@@ -53,7 +53,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 	t.Untimed = !created.Exists() || !deleted.Exists()
 	unscheduled := 0
 	for t.Next() {
-		job := model.Job{ID: t.Raw(name), Duration: model.Never, Request: requests.Get()}
+		job := model.Job{ID: t.Raw(name), Duration: model.Never, Request: request()}
 		job.Owner = t.Owner(model.Owner{QOS: t.Raw(qos)})
 		if !t.Untimed {
 			job.Submit = t.Instant(created)

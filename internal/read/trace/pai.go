@@ -14,10 +14,8 @@ import (
 
 var (
 	paiMachineColumns = []string{"machine", "gpu_type", "cap_cpu", "cap_mem", "cap_gpu"}
-	paiTaskColumns    = strings.Fields(`job_name task_name inst_num status start_time end_time
-		plan_cpu plan_mem plan_gpu gpu_type`)
-	paiGPUTypes = []string{"CPU", "MISC", "P100", "T4", "V100", "V100M32"}
-	paiStates   = []string{"Terminated", "Failed", "Running", "Waiting"}
+	paiGPUTypes       = []string{"CPU", "MISC", "P100", "T4", "V100", "V100M32"}
+	paiStates         = []string{"Terminated", "Failed", "Running", "Waiting"}
 )
 
 // PAIMachines is the machine list of Alibaba's 2020 trace, which is published
@@ -25,12 +23,10 @@ var (
 var PAIMachines = &table.Layout{
 	Format: "pai-machines", Cluster: true,
 	Required: paiMachineColumns,
-	Bare: func(row []string) []string {
-		if len(row) < len(paiMachineColumns) || !slices.Contains(paiGPUTypes, row[1]) ||
-			len(row[0]) < 16 || strings.Trim(row[0], "0123456789abcdef") != "" {
-			return nil
-		}
-		return paiMachineColumns
+	Bare:     paiMachineColumns,
+	IsBareRow: func(row []string) bool {
+		isHash := len(row[0]) >= 16 && strings.Trim(row[0], "0123456789abcdef") == ""
+		return isHash && slices.Contains(paiGPUTypes, row[1])
 	},
 	Read: func(t *table.Table) (*model.Document, error) {
 		return readNodes(t, t.Column("machine"), func() model.NodeType {
@@ -81,12 +77,10 @@ var PAITasks = &table.Layout{
 	Format:   "pai-tasks",
 	Required: []string{"job_name", "inst_num", "start_time", "end_time", "plan_cpu", "plan_gpu"},
 	Optional: []string{"plan_mem", "gpu_type"},
-	Bare: func(row []string) []string {
-		if len(row) < len(paiTaskColumns) || !slices.Contains(paiStates, row[3]) ||
-			row[2] == "" || strings.Trim(row[2], "0123456789.,") != "" {
-			return nil
-		}
-		return paiTaskColumns
+	Bare: strings.Fields(
+		"job_name task_name inst_num status start_time end_time plan_cpu plan_mem plan_gpu gpu_type"),
+	IsBareRow: func(row []string) bool {
+		return slices.Contains(paiStates, row[3]) && row[2] != "" && strings.Trim(row[2], "0123456789.,") == ""
 	},
 	Read: readPAITasks,
 }
@@ -135,7 +129,8 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 		slices.SortStableFunc(gang.Bundles, func(a, b model.Bundle) int { return cmp.Compare(b.GPU, a.GPU) })
 		t.Jobs.Jobs[i].Request = t.Request(*gang)
 	}
-	t.Note("A job's tasks run as one gang from the first launch to the last end. The table has no submission times, so the first launch stands in.")
+	t.Note("A job's tasks run as one gang from the first launch to the last end. " +
+		"The table has no submission times, so the first launch stands in.")
 	return plan.finish()
 }
 
@@ -180,7 +175,8 @@ func (p *planReader) finish() (*model.Document, error) {
 	// No machine has more than 8 GPUs, so a table with no plan_gpu above 8 may count whole ones.
 	divided := p.maxGPU > 0 && p.maxGPU <= 8*model.One/100 || p.maxGPU == 0 && p.maxCPU > 0 && p.maxCPU < model.One
 	if t.Err() == nil && t.Options.Units == "" && divided {
-		return nil, input.Errorf("plan_cpu and plan_gpu are published in percent, but these (at most %v and %v) look already divided by 100", 100*p.maxCPU, 100*p.maxGPU).
+		return nil, input.Errorf("plan_cpu and plan_gpu are published in percent, "+
+			"but these (at most %v and %v) look already divided by 100", 100*p.maxCPU, 100*p.maxGPU).
 			At(t.Name(), 0).Fix("say which with --set workload.units=whole or --set workload.units=percent")
 	}
 	if p.rounded > 0 {

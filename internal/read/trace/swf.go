@@ -31,11 +31,8 @@ func MatchSWF(head string, opts table.Options) bool {
 // ReadSWF reads the Standard Workload Format. Each processor is a bundle of one CPU.
 func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 	machine := swfMachine(f.Head())
-	t := table.New(f, swf.Required, func(line string, cells []string) []string {
-		line, _, _ = strings.Cut(line, ";")
-		return slices.AppendSeq(cells, strings.FieldsSeq(line))
-	}, opts)
-	if err := t.Expect(swf); err != nil {
+	t, err := table.Open(f, table.Header{Titles: swf.Required, Split: splitSWF}, swf, opts)
+	if err != nil {
 		return nil, err
 	}
 	// Any negative number means unknown.
@@ -44,7 +41,7 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 	submit, wait, runTime, limit := t.Column("submit"), t.Column("wait"), t.Column("run_time"), t.Column("time_asked")
 	asked, given := t.Column("processors_asked"), t.Column("processors_given")
 	user, group, queue := t.Column("user"), t.Column("group"), t.Column("queue")
-	requests := table.NewCache(t, func() *model.Request {
+	request := table.Cached(t, func() *model.Request {
 		for _, c := range []table.Column{asked, given} {
 			if n := table.Value(t, c, parse.Int); n > 0 {
 				t.Fail(c, collect.CheckBundles(n))
@@ -53,7 +50,7 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 		}
 		return nil
 	}, asked, given)
-	owners := table.NewCache(t, func() *model.Owner {
+	owner := table.Cached(t, func() *model.Owner {
 		name := func(c table.Column) string {
 			if known(c) {
 				return t.Raw(c)
@@ -63,7 +60,7 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 		return t.Owner(model.Owner{User: name(user), Account: name(group), Queue: name(queue)})
 	}, user, group, queue)
 	for t.Next() {
-		job := model.Job{ID: t.Raw(id), Request: requests.Get(), Owner: owners.Get()}
+		job := model.Job{ID: t.Raw(id), Request: request(), Owner: owner()}
 		switch s := table.Value(t, status, parse.Int); {
 		case s >= 2 && s <= 4:
 			t.SkipRedundant("part of a job that has a summary line")
@@ -88,6 +85,11 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 		doc.Cluster = machine
 	}
 	return doc, err
+}
+
+func splitSWF(line string, cells []string) []string {
+	line, _, _ = strings.Cut(line, ";")
+	return slices.AppendSeq(cells, strings.FieldsSeq(line))
 }
 
 // swfMachine returns the header's machine as one node, or nil if it has none.
