@@ -33,19 +33,10 @@ type setting struct {
 	line             int
 }
 
-func (s setting) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return input.From(err).At(s.file, s.line).In(s.key)
-}
-
-// fields is the pairs of one node, partition or reservation, by lower-case key.
+// fields is the pairs of slurm.conf itself or of one node, partition or reservation, by lower-case key.
 type fields map[string]setting
 
 func (f fields) text(key string) string { return f[key].value }
-
-func (f fields) wrap(key string, err error) error { return f[key].wrap(err) }
 
 // over returns the fields on top of defaults.
 func (f fields) over(defaults fields) fields {
@@ -53,6 +44,17 @@ func (f fields) over(defaults fields) fields {
 	maps.Copy(merged, defaults)
 	maps.Copy(merged, f)
 	return merged
+}
+
+// entry is one node, partition or reservation; kind is its first key.
+type entry struct {
+	kind string
+	fields
+}
+
+func (e entry) has(key string) bool {
+	_, ok := e.fields[key]
+	return ok
 }
 
 // entryKinds are the keys that start an entry.
@@ -70,6 +72,44 @@ func (e entry) isContinuedBy(key string) bool {
 	return true
 }
 
+// listings describes scontrol's entries by their first key.
+var listings = map[string]struct {
+	proof  string   // a key that only scontrol writes
+	always []string // keys that every entry of a listing has, if one does
+	// A line for slurm.conf that was added to a listing has a typed key, and
+	// lacks the one that scontrol puts before those.
+	typed  []string
+	before string
+}{
+	"nodename": {
+		proof: "cputot", always: []string{"cputot", "gres", "realmemory", "state", "weight", "cfgtres"},
+		typed: []string{"cpus", "procs", "sockets", "realmemory", "gres"}, before: "cputot",
+	},
+	"partitionname": {
+		proof: "totalcpus", always: []string{"nodes", "totalcpus"},
+		typed: []string{"nodes"}, before: "allocnodes",
+	},
+	"reservationname": {proof: "nodecnt", always: []string{"nodes", "nodecnt", "flags", "state"}},
+}
+
+// isPrinted reports whether scontrol wrote the entry.
+func (e entry) isPrinted() bool { return e.has(listings[e.kind].proof) }
+
+// checkWhole refuses the last entry of a listing if it stops before the previous did.
+func (s *site) checkWhole(last, previous entry) {
+	l := listings[last.kind]
+	isTyped := !last.has(l.before) && slices.ContainsFunc(l.typed, last.has)
+	if previous.kind != last.kind || !previous.isPrinted() || isTyped {
+		return
+	}
+	for _, key := range l.always {
+		if wanted, ok := previous.fields[key]; ok && !last.has(key) {
+			cut := input.Errorf("the last entry has no %s, so the listing was cut short", wanted.key)
+			s.fail(last.fields[last.kind], cut.Fix("copy or export it again"))
+		}
+	}
+}
+
 func (s *site) readConf(f *source.File) error {
 	var open, last, previous entry // open is being read, and has no kind if none is
 	openIndent := 0
@@ -84,18 +124,12 @@ func (s *site) readConf(f *source.File) error {
 		}
 		continues := open.kind != "" && text != "" && indent > openIndent && open.isContinuedBy(first)
 		if !continues && open.kind != "" {
-			if err := s.addEntry(open.kind, open.fields); err != nil {
-				return err
-			}
+			s.addEntry(open.kind, open.fields)
 			previous, last = last, open
 			open = entry{}
 		}
-		if !ok {
-			s.format = cmp.Or(s.format, "slurm-conf")
-			if last.isPrinted() {
-				noteUnended(&s.Notes, f)
-			}
-			return cmp.Or(f.Err(), last.checkWhole(previous))
+		if !ok || s.err != nil {
+			break
 		}
 		if m := include.FindStringSubmatch(text); m != nil {
 			if err := s.include(f, m[1]); err != nil {
@@ -116,6 +150,14 @@ func (s *site) readConf(f *source.File) error {
 			}
 		}
 	}
+	s.format = cmp.Or(s.format, "slurm-conf")
+	if last.isPrinted() {
+		noteUnended(&s.Notes, f)
+	}
+	if f.Err() == nil {
+		s.checkWhole(last, previous)
+	}
+	return cmp.Or(s.err, f.Err())
 }
 
 // logicalLine returns a line without its comment, joined to those it continues into.
@@ -143,7 +185,7 @@ func logicalLine(f *source.File) (string, bool) {
 // copied both will have put it, or else from where the line says.
 func (s *site) include(from *source.File, pattern string) error {
 	const maxIncludes = 200
-	pattern = strings.ReplaceAll(pattern, "%c", s.config["clustername"].value)
+	pattern = strings.ReplaceAll(pattern, "%c", s.config.text("clustername"))
 	dir := filepath.Dir(from.Name)
 	places := []string{filepath.Join(dir, pattern), filepath.Join(dir, filepath.Base(pattern))}
 	if filepath.IsAbs(pattern) {
@@ -157,7 +199,8 @@ func (s *site) include(from *source.File, pattern string) error {
 		for _, path := range paths {
 			s.includes++
 			if s.includes > maxIncludes {
-				return input.Errorf("more than the limit of %d files are included", maxIncludes).At(from.Name, from.Line()).Fix("check for a file that includes itself")
+				return input.Errorf("more than the limit of %d files are included", maxIncludes).
+					At(from.Name, from.Line()).Fix("check for a file that includes itself")
 			}
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 				continue
@@ -175,6 +218,7 @@ func (s *site) include(from *source.File, pattern string) error {
 	return nil
 }
 
+// missingIncludes returns a clause that blames the included files that were not found, if any.
 func (s *site) missingIncludes() string {
 	if len(s.missing) == 0 {
 		return ""
@@ -182,16 +226,16 @@ func (s *site) missingIncludes() string {
 	return ", perhaps because the included " + parse.Quote(strings.Join(s.missing, ", ")) + " was not found"
 }
 
-func (s *site) addEntry(kind string, f fields) error {
+func (s *site) addEntry(kind string, f fields) {
 	name := f.text(kind)
 	isDefault := strings.EqualFold(name, "DEFAULT")
 	switch {
 	case name == "" && (kind == "nodename" || kind == "partitionname"):
-		return f.wrap(kind, input.Errorf("the name is missing").Fix("add it, or check for a file cut short"))
+		s.fail(f[kind], input.Errorf("the name is missing").Fix("add it, or check for a file cut short"))
 	case kind == "nodename" && isDefault:
 		s.nodeDefaults = f.over(s.nodeDefaults)
 	case kind == "nodename":
-		return s.addNodeEntry(f)
+		s.addNodeEntry(f)
 	case kind == "partitionname" && isDefault:
 		s.partitionDefaults = f.over(s.partitionDefaults)
 	case kind == "partitionname":
@@ -205,9 +249,8 @@ func (s *site) addEntry(kind string, f fields) error {
 		names, err := hostlist(name)
 		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: append([]string{}, names...)})
 		s.Note("The nodes under DownNodes take no jobs.")
-		return f.wrap(kind, err)
+		s.fail(f[kind], err)
 	}
-	return nil
 }
 
 func (s *site) addPartition(name string, f fields) {
@@ -217,7 +260,7 @@ func (s *site) addPartition(name string, f fields) {
 	s.partitions[name] = f.over(s.partitions[name])
 }
 
-func (s *site) addNodeEntry(f fields) (err error) {
+func (s *site) addNodeEntry(f fields) {
 	_, listed := f["cputot"]
 	if listed && len(s.config) == 0 {
 		s.format = cmp.Or(s.format, "scontrol-nodes")
@@ -227,44 +270,39 @@ func (s *site) addNodeEntry(f fields) (err error) {
 	number := func(keys ...string) int {
 		for _, key := range keys {
 			if !isUnset(f.text(key)) {
-				n, numberErr := count(f.text(key))
-				err = cmp.Or(err, f.wrap(key, numberErr))
+				n, err := count(f.text(key))
+				s.fail(f[key], err)
 				return n
 			}
 		}
 		return 0
 	}
+	n := &node{
+		features:   list(cmp.Or(f.text("availablefeatures"), f.text("features"), f.text("feature"))),
+		partitions: list(f.text("partitions")), state: strings.ToUpper(f.text("state")), listed: listed,
+	}
+	s.fail(f["gres"], s.setGPUs(n, f.text("gres"), f.text("cfgtres")))
 	threads := max(1, number("threadspercore"))
 	sockets := float64(number("sockets"))
 	if sockets == 0 {
 		sockets = float64(max(1, number("boards"))) * float64(max(1, number("socketsperboard")))
 	}
 	cores := sockets * float64(max(1, number("corespersocket")))
-	n := &node{
-		cpus:       cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(cores*float64(threads), input.MaxNodes))),
-		memory:     model.Bytes(max(0, number("realmemory")-number("memspeclimit"))) * model.MiB,
-		features:   list(cmp.Or(f.text("availablefeatures"), f.text("features"), f.text("feature"))),
-		partitions: list(f.text("partitions")), state: strings.ToUpper(f.text("state")), listed: listed,
+	n.cpus = cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(cores*float64(threads), input.MaxNodes)))
+	if mib := number("realmemory") - number("memspeclimit"); mib > 1 { // 1 is the default: nobody set it
+		n.memory = model.Bytes(mib) * model.MiB
 	}
-	if weight := f.text("weight"); weight != "" {
-		var weightErr error
-		n.weight, weightErr = parse.Count(weight)
-		if !isUnlimited(weight) {
-			err = cmp.Or(err, f.wrap("weight", weightErr))
-		}
-	}
-	if n.memory == model.MiB { // Slurm's default, which means that nobody set it
-		n.memory = 0
+	if !isUnlimited(f.text("weight")) {
+		weight, err := parse.Count(f.text("weight"))
+		s.fail(f["weight"], err)
+		n.weight = weight
 	}
 	if f.text("cpuefctv") == "" {
 		kept, _ := ranges(f.text("cpuspeclist"), n.cpus) // none if there is no list
 		n.cpus = max(0, n.cpus-cmp.Or(len(kept), number("corespeccount")*threads))
 	}
-	if gresErr := s.setGPUs(n, f.text("gres"), f.text("cfgtres")); gresErr != nil {
-		return f.wrap("gres", gresErr)
-	}
-	names, namesErr := hostlist(f.text("nodename"))
-	return cmp.Or(err, f.wrap("nodename", cmp.Or(namesErr, s.addNodes(names, n))))
+	names, err := hostlist(f.text("nodename"))
+	s.fail(f["nodename"], cmp.Or(err, s.addNodes(names, n)))
 }
 
 // isConf tries the pattern only on lines that could match, since a pass of it over

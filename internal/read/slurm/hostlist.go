@@ -21,7 +21,8 @@ func hostlist(s string) ([]string, error) {
 			text, inside, opens := strings.Cut(rest, "[")
 			inside, after, closes := strings.Cut(inside, "]")
 			if strings.ContainsAny(text, " =") {
-				return nil, input.Errorf("%s is not a list of nodes", parse.Quote(item)).Fix("check the quotes on this line")
+				return nil, input.Errorf("%s is not a list of nodes", parse.Quote(item)).
+					Fix("check the quotes on this line")
 			}
 			if opens != closes || strings.Contains(text, "]") {
 				return nil, input.Errorf("the brackets in %s do not match", parse.Quote(item))
@@ -35,7 +36,8 @@ func hostlist(s string) ([]string, error) {
 				}
 			}
 			if len(names[0])+len(text) > longestName {
-				return nil, input.Errorf("a name in %s is longer than the limit of %d bytes", parse.Quote(item), longestName)
+				return nil, input.Errorf("a name in %s is longer than the limit of %d bytes",
+					parse.Quote(item), longestName)
 			}
 			product := make([]string, 0, len(names)*len(numbers))
 			for _, name := range names {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
@@ -77,7 +78,8 @@ func (h *history) request(d demand) (*model.Request, error) {
 		}
 	}
 	if d.asked.cpus > 0 && d.given.cpus > d.asked.cpus {
-		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); they take as many here.")
+		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); " +
+			"they take as many here.")
 	}
 	for _, name := range d.asked.others {
 		h.Note("Jobs ask for %s, which is not modelled.", name)
@@ -130,17 +132,20 @@ func (h *history) add(r record) error {
 	switch {
 	case state == "PENDING":
 		h.skipUnstarted("still pending", r)
-		return nil
 	case state == "REVOKED":
 		h.Skip("run by another cluster of the federation", r.line)
-		return nil
 	case r.start == 0 && r.end == 0 && state == "":
 		h.skipUnstarted("not started by the export", r)
-		return nil
 	case r.start == 0 || cancelledInQueue:
 		h.skipUnstarted("never started", r)
-		return nil
+	default:
+		return h.addTasks(r)
 	}
+	return nil
+}
+
+// addTasks adds a record's job, or one for each task if it stands for several of an array.
+func (h *history) addTasks(r record) error {
 	array, tasks, collapsed := splitArray(r.id)
 	if !collapsed {
 		return h.addRun(r)
@@ -148,8 +153,8 @@ func (h *history) add(r record) error {
 	numbers, err := ranges(tasks, input.MaxNodes)
 	h.collapsed += len(numbers)
 	if h.collapsed > maxCollapsed {
-		return input.Errorf("rows such as %s stand for more jobs than the limit of %d", parse.Quote(r.id), maxCollapsed).
-			Fix("give each task of an array a row of its own")
+		return input.Errorf("rows such as %s stand for more jobs than the limit of %d",
+			parse.Quote(r.id), maxCollapsed).Fix("give each task of an array a row of its own")
 	}
 	for _, n := range numbers {
 		r.id = array + "_" + n
@@ -186,7 +191,8 @@ func (h *history) addRun(r record) error {
 		job.Duration = max(0, r.end-r.start)
 	}
 	if r.start < max(r.submit, r.eligible) {
-		h.Note("Some jobs start before they are eligible, as happens when the clocks go back; set workload.time_zone, or export with TZ=UTC.")
+		h.Note("Some jobs start before they are eligible, as happens when the clocks go back; " +
+			"set workload.time_zone, or export with TZ=UTC.")
 	}
 	nodes, err := h.nodes(r.nodeList)
 	if err != nil {
@@ -254,7 +260,8 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 	b.Bundles, b.Strategy = a.Bundles, a.Strategy
 	alike := h.Request(a) == h.Request(b) && first.Owner.Queue == job.Owner.Queue
 	if !alike || a.Size() > input.MaxBundles || len(a.Bundles) > maxParts {
-		h.Note("The parts of a heterogeneous job that differ in partition, constraint or GPU model are scheduled as separate jobs.")
+		h.Note("The parts of a heterogeneous job that differ in partition, " +
+			"constraint or GPU model are scheduled as separate jobs.")
 		return false
 	}
 	first.Request, first.Duration = h.Request(a), max(first.Duration, job.Duration)
@@ -321,7 +328,8 @@ func (h *history) finish() {
 		}
 	}
 	if unstarted > 0 {
-		h.Note("Jobs that were pending or never started (%d, beside %d that ran) are left out, so the real queue was longer than this one.", unstarted, len(jobs))
+		h.Note("Jobs that were pending or never started (%d, beside %d that ran) are left out, "+
+			"so the real queue was longer than this one.", unstarted, len(jobs))
 	}
 	if h.unlimited > 0 {
 		h.Note("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
@@ -338,7 +346,9 @@ func (h *history) finish() {
 				carried++
 			}
 		}
-		h.Note("Going by the gaps in its job ids, the export's window opens at %s. The jobs running then (%d) hold their nodes and are left out of the waits.", dateText(at), carried)
+		h.Note("Going by the gaps in its job ids, the export's window opens at %s UTC. "+
+			"The jobs running then (%d) hold their nodes and are left out of the waits.",
+			time.UnixMicro(int64(at)).UTC().Format(time.DateTime), carried)
 	}
 }
 

@@ -41,16 +41,15 @@ func (s *site) addNodes(names []string, n *node) error {
 				first, second = n, old
 			}
 			merged := *first
-			merged.partitions = slices.Concat(first.partitions, second.partitions)
-			slices.Sort(merged.partitions)
-			merged.partitions = slices.Compact(merged.partitions)
+			merged.partitions = sortedSet(slices.Concat(first.partitions, second.partitions))
 			if merged.features == nil {
 				merged.features = second.features
 			}
 			if merged.gpus.total() == 0 {
 				merged.gpus = second.gpus
 			}
-			merged.weight, merged.memory = cmp.Or(first.weight, second.weight), cmp.Or(first.memory, second.memory)
+			merged.weight = cmp.Or(first.weight, second.weight)
+			merged.memory = cmp.Or(first.memory, second.memory)
 			s.nodes[name] = &merged
 		case old != n:
 			s.repeated++
@@ -59,16 +58,22 @@ func (s *site) addNodes(names []string, n *node) error {
 	return nil
 }
 
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // members returns the names that a partition's or a reservation's Nodes= gives, in
 // no order.
-func (s *site) members(list string) ([]string, error) {
-	if strings.EqualFold(list, "ALL") {
-		return slices.Collect(maps.Keys(s.nodes)), nil
+func (s *site) members(list setting) []string {
+	switch {
+	case isUnset(list.value) || s.err != nil:
+		return nil
+	case strings.EqualFold(list.value, "ALL"):
+		return slices.Collect(maps.Keys(s.nodes))
 	}
-	if isUnset(list) {
-		return nil, nil
-	}
-	items, err := hostlist(list)
+	items, err := hostlist(list.value)
+	s.fail(list, err)
 	var names []string
 	used := map[string]bool{}
 	for _, item := range items {
@@ -81,20 +86,21 @@ func (s *site) members(list string) ([]string, error) {
 			continue
 		}
 		used[item] = true
-		listed, setErr := hostlist(set.text("nodes"))
-		names, err = append(names, listed...), cmp.Or(err, setErr)
+		listed, err := hostlist(set.text("nodes"))
+		s.fail(list, err)
+		names = append(names, listed...)
 		for name, n := range s.nodes {
 			if slices.Contains(n.features, set.text("feature")) || strings.EqualFold(set.text("nodes"), "ALL") {
 				names = append(names, name)
 			}
 		}
 	}
-	return names, err
+	return names
 }
 
 // queues returns each node's partitions. The default partition also goes by the
 // empty name, which is where jobs that name none are sent.
-func (s *site) queues() (map[string][]string, error) {
+func (s *site) queues() map[string][]string {
 	queues, unknown := map[string][]string{}, 0
 	for name, n := range s.nodes {
 		queues[name] = slices.Clone(n.partitions)
@@ -102,11 +108,7 @@ func (s *site) queues() (map[string][]string, error) {
 	fallback := ""
 	for _, partition := range s.partitionNames {
 		p := s.partitions[partition]
-		names, err := s.members(p.text("nodes"))
-		if err != nil {
-			return nil, p.wrap("nodes", err)
-		}
-		for _, name := range names {
+		for _, name := range s.members(p["nodes"]) {
 			if s.nodes[name] == nil {
 				unknown++
 			} else {
@@ -115,33 +117,30 @@ func (s *site) queues() (map[string][]string, error) {
 		}
 		if unknown > input.MaxNodes {
 			tooMany := input.Errorf("partitions name more undefined nodes than the limit of %d", input.MaxNodes)
-			return nil, p.wrap("nodes", tooMany)
+			s.fail(p["nodes"], tooMany)
 		}
 		if isDefault, _ := parse.Bool(p.text("default")); isDefault {
 			fallback = partition
 		}
 	}
 	if unknown > 0 {
-		s.Note("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.", unknown, s.missingIncludes())
+		s.Note("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.",
+			unknown, s.missingIncludes())
 	}
 	for name, list := range queues {
 		if len(list) > 0 && (fallback == "" || slices.Contains(list, fallback)) {
 			list = append(list, "")
 		}
-		slices.Sort(list)
-		queues[name] = slices.Compact(list)
+		queues[name] = sortedSet(list)
 	}
-	return queues, nil
+	return queues
 }
 
 // unusableState leaves out POWERED_DOWN and its like, from which a node wakes.
 var unusableState = regexp.MustCompile(`(^|[^_])DOWN|DRAIN|DRNG|FAIL`)
 
-func (s *site) nodeTypes() ([]model.NodeType, error) {
-	queues, err := s.queues()
-	if err != nil {
-		return nil, err
-	}
+func (s *site) nodeTypes() []model.NodeType {
+	queues := s.queues()
 	partitioned := slices.ContainsFunc(slices.Collect(maps.Values(queues)), func(q []string) bool { return len(q) > 0 })
 	limitsMemory := s.limitsMemory()
 	var nodes collect.Nodes
@@ -167,15 +166,16 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 			s.Note("Cloud nodes are counted as always up.")
 		}
 		if n == previous && slices.Equal(queues[name], t.Queues) {
-			err = nodes.AddLikeLast(name)
-		} else {
-			t, previous = s.nodeType(n, limitsMemory), n
-			t.Queues = queues[name]
-			err = nodes.Add(name, t)
+			s.fail(setting{key: name}, nodes.AddLikeLast(name))
+			continue
 		}
-		if err != nil {
-			return nil, input.From(err).In(name)
+		t = s.nodeType(n, limitsMemory)
+		t.Queues = queues[name]
+		s.fail(setting{key: name}, nodes.Add(name, t))
+		if s.err != nil {
+			return nil
 		}
+		previous = n
 	}
 	if s.repeated > 0 {
 		s.Note("Nodes that are declared again (%d) keep their first NodeName line.", s.repeated)
@@ -184,7 +184,8 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 		s.Note("Nodes in the state FUTURE are left out: %d.", future)
 	}
 	if down > 0 {
-		s.Note("Nodes that were down or drained when listed (%d) are counted as up; give `sacctmgr show event` in slurm.exports for the real outages.", down)
+		s.Note("Nodes that were down or drained when listed (%d) are counted as up; "+
+			"give `sacctmgr show event` in slurm.exports for the real outages.", down)
 	}
 	if len(closed) > 0 {
 		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: closed})
@@ -193,7 +194,7 @@ func (s *site) nodeTypes() ([]model.NodeType, error) {
 	if outside > 0 {
 		s.Note("Nodes that are in no partition take no jobs: %d.", outside)
 	}
-	return nodes.Types(), nil
+	return nodes.Types()
 }
 
 func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
@@ -202,7 +203,8 @@ func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 		Resources: model.Resources{CPU: model.Amount(n.cpus) * model.One, Memory: n.memory, GPU: n.gpus.onNode()},
 	}
 	if len(n.gpus.models) > 1 {
-		s.Note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.", strings.Join(n.gpus.models, ", "))
+		s.Note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.",
+			strings.Join(n.gpus.models, ", "))
 	}
 	if !limitsMemory || n.memory == 0 {
 		t.Resources.Memory = model.Unlimited
@@ -218,7 +220,7 @@ func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 
 // limitsMemory follows SelectTypeParameters, whose default has included memory since 23.11.
 func (s *site) limitsMemory() bool {
-	given := strings.ToLower(s.config["selecttypeparameters"].value)
+	given := strings.ToLower(s.config.text("selecttypeparameters"))
 	if given != "" && !strings.Contains(given, "memory") {
 		s.Note("SelectTypeParameters does not count memory, so memory does not limit where jobs go.")
 		return false

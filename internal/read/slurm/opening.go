@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -51,8 +50,4 @@ func (o *opening) infer() model.Time {
 		return 0
 	}
 	return o.firstEnd - model.Second
-}
-
-func dateText(t model.Time) string {
-	return time.UnixMicro(int64(t)).UTC().Format("2006-01-02 15:04:05 UTC")
 }

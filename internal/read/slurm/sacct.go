@@ -59,7 +59,8 @@ func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
 	h, found := findHeader(f.Head(), isSacct)
 	if !found && opts.Header == nil {
 		return nil, input.Errorf("this looks like sacct's output with no header").At(f.Name, 1).
-			Fix("name its columns in order, as in --set workload.columns=JobID,User,Submit,Start,End,AllocTRES, or %s", exportAgain)
+			Fix("name its columns in order, as in --set workload.columns=JobID,User,Submit,Start,End,AllocTRES, or %s",
+				exportAgain)
 	}
 	if !found {
 		h = givenHeader(f.Head(), opts.Header)
@@ -70,7 +71,8 @@ func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
 	}
 	s := &sacctTable{Table: t, history: newHistory(&t.Jobs), fixedWidth: h.spans != nil}
 	if lacks := s.lacks(); len(lacks) > 0 {
-		return nil, input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).Fix("%s", exportAgain)
+		return nil, input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).
+			Fix("%s", exportAgain)
 	}
 	s.readRows()
 	s.history.finish()
@@ -108,25 +110,18 @@ func (s *sacctTable) lacks() (lacks []string) {
 	return lacks
 }
 
-func (s *sacctTable) columns(names ...string) []table.Column {
-	columns := make([]table.Column, len(names))
-	for i, name := range names {
-		first, _, _ := strings.Cut(name, "|")
-		columns[i] = s.Column(first)
-	}
-	return columns
-}
-
 func (s *sacctTable) readRows() {
 	id, rawID := s.Column("jobid"), s.Column("jobidraw")
 	cluster, state, nodeList := s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
 	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
-	request := table.Cached(s.Table, s.request, s.columns(requestColumns...)...)
-	owner := table.Cached(s.Table, s.owner, s.columns("partition", "user", "account", "qos", "reservation")...)
+	request := table.Cached(s.Table, s.request, s.Columns(requestColumns...)...)
+	owner := table.Cached(s.Table, s.owner, s.Columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
-		r := record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), line: s.Line(), elapsed: -1}
-		r.cluster, r.state, r.nodeList = s.Raw(cluster), s.Raw(state), s.Raw(nodeList)
+		r := record{
+			id: cmp.Or(s.Raw(id), s.Raw(rawID)), line: s.Line(), elapsed: -1,
+			cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList),
+		}
 		if s.isStep(id, r.id) {
 			s.SkipRedundant("step of a job")
 			continue
@@ -153,12 +148,12 @@ func (s *sacctTable) isStep(c table.Column, id string) bool {
 	if filled := s.First("user", "partition", "timelimit", "timelimitraw", "reqtres"); filled.Exists() {
 		return s.Raw(filled) == ""
 	}
-	s.whole(c)
+	s.uncut(c)
 	return false
 }
 
-// whole returns a cell, and refuses one that sacct cut to fit its column.
-func (s *sacctTable) whole(c table.Column) string {
+// uncut returns a cell, and refuses one that sacct cut to fit its column.
+func (s *sacctTable) uncut(c table.Column) string {
 	cell := s.Raw(c)
 	if s.fixedWidth && strings.HasSuffix(cell, "+") {
 		s.Fail(c, input.Errorf("%q was cut short to fit its column", cell).Fix("%s", exportAgain))
@@ -169,36 +164,40 @@ func (s *sacctTable) whole(c table.Column) string {
 var dayNumber = regexp.MustCompile(`^\d{5}[.,]\d+$`)
 
 func (s *sacctTable) time(c table.Column) model.Time {
-	if isUnset(s.whole(c)) || !s.OK() {
-		return 0
-	}
-	if cell := s.Raw(c); len(cell) > 5 && (cell[5] == '.' || cell[5] == ',') && dayNumber.MatchString(cell) {
-		s.Fail(c, input.Errorf("%s is a spreadsheet's day number", parse.Quote(s.Raw(c))).Fix("give the file as sacct wrote it"))
-	}
-	// A full date, like a count of seconds since 1970, has four digits in a row.
-	run := 0
-	for _, b := range []byte(s.Raw(c)) {
-		run++
-		if b < '0' || b > '9' {
-			run = 0
-		} else if run == 4 {
-			return s.Instant(c)
-		}
-	}
-	if s.Raw(c) != "0" {
-		s.Fail(c, input.Errorf("%s is not a full date", parse.Quote(s.Raw(c))).Fix("%s", exportAgain))
+	cell := s.uncut(c)
+	switch {
+	case isUnset(cell) || cell == "0" || !s.OK():
+	case len(cell) > 5 && (cell[5] == '.' || cell[5] == ',') && dayNumber.MatchString(cell):
+		s.Fail(c, input.Errorf("%s is a spreadsheet's day number", parse.Quote(cell)).
+			Fix("give the file as sacct wrote it"))
+	case !hasFourDigits(cell):
+		s.Fail(c, input.Errorf("%s is not a full date", parse.Quote(cell)).Fix("%s", exportAgain))
+	default:
+		return s.Instant(c)
 	}
 	return 0
 }
 
+// hasFourDigits reports whether s has four digits in a row, as a full date and seconds since 1970 do.
+func hasFourDigits(s string) bool {
+	run := 0
+	for i := 0; i < len(s) && run < 4; i++ {
+		run++
+		if s[i]-'0' > 9 {
+			run = 0
+		}
+	}
+	return run == 4
+}
+
 func (s *sacctTable) duration(c table.Column, bare model.Time) model.Time {
-	s.whole(c)
+	s.uncut(c)
 	return table.Value(s.Table, c, func(cell string) (model.Time, error) { return duration(cell, bare) })
 }
 
 func (s *sacctTable) count(name string) int {
 	c := s.Column(name)
-	if isUnset(s.whole(c)) {
+	if isUnset(s.uncut(c)) {
 		return 0
 	}
 	return table.Value(s.Table, c, func(cell string) (int, error) {
@@ -209,10 +208,10 @@ func (s *sacctTable) count(name string) int {
 
 // tres reads a list of resources, and fills its gaps from the older columns.
 func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
-	t, err := parseTRES(s.whole(s.Column(list)))
+	t, err := parseTRES(s.uncut(s.Column(list)))
 	s.Fail(s.Column(list), err)
 	t.cpus, t.nodes = cmp.Or(t.cpus, s.count(cpus)), cmp.Or(t.nodes, s.count(nodes))
-	if cell := s.whole(s.Column(gres)); t.gpus.total() == 0 && !isUnset(cell) {
+	if cell := s.uncut(s.Column(gres)); t.gpus.total() == 0 && !isUnset(cell) {
 		t.gpus, _, err = parseGRES(cell)
 		s.Fail(s.Column(gres), err)
 		t.listed = true
@@ -236,7 +235,7 @@ func (s *sacctTable) request() *model.Request {
 	d := demand{
 		asked:       s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"),
 		given:       s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
-		constraints: s.whole(s.Column("constraints")),
+		constraints: s.uncut(s.Column("constraints")),
 		exclusive:   isExclusive(s.Raw(s.Column("submitline"))),
 	}
 	if d.asked.memory == 0 && d.given.memory == 0 {
@@ -253,7 +252,7 @@ func (s *sacctTable) request() *model.Request {
 // oldMemory reads ReqMem, which before 21.08 is for each CPU (4Gc) or node (4Gn).
 func (s *sacctTable) oldMemory(cpus, nodes int) model.Bytes {
 	c := s.Column("reqmem")
-	cell, times := strings.TrimSuffix(s.whole(c), "?"), 1
+	cell, times := strings.TrimSuffix(s.uncut(c), "?"), 1
 	if isUnset(cell) {
 		return 0
 	}
@@ -274,11 +273,12 @@ func (s *sacctTable) owner() *model.Owner {
 	name := func(column string) string {
 		cell := s.Text(s.Column(column))
 		if s.fixedWidth && strings.HasSuffix(cell, "+") {
-			s.Note("Some names in the %s column were cut short, so different ones may be counted as one.", s.Column(column).Title())
+			s.Note("Some names in the %s column were cut short, so different ones may be counted as one.",
+				s.Column(column).Title())
 		}
 		return cell
 	}
-	partition, _, _ := strings.Cut(s.whole(s.Column("partition")), ",")
+	partition, _, _ := strings.Cut(s.uncut(s.Column("partition")), ",")
 	return s.Owner(model.Owner{
 		Queue: partition, User: name("user"), Account: name("account"), QOS: name("qos"),
 		Reservation: name("reservation"),

@@ -47,7 +47,7 @@ type jsonTRES []struct {
 func (list jsonTRES) sum() (t tres, err error) {
 	for _, item := range list {
 		name := strings.TrimSuffix(item.Type+"/"+item.Name, "/")
-		err = cmp.Or(err, t.set(strings.ToLower(name), name, strconv.FormatInt(int64(item.Count), 10)))
+		err = cmp.Or(err, t.set(name, strconv.FormatInt(int64(item.Count), 10)))
 	}
 	return t, err
 }
@@ -102,7 +102,8 @@ func (j *jsonJob) record(h *history) (r record, err error) {
 		r.id = fmt.Sprintf("%d+%d", j.Het.JobID, j.Het.Offset)
 	}
 	if r.submit == 0 {
-		return r, input.Errorf("the job has no time.submission").Fix("give the output of `sacct --json`, not of squeue or scontrol")
+		return r, input.Errorf("the job has no time.submission").
+			Fix("give the output of `sacct --json`, not of squeue or scontrol")
 	}
 	asked, askedErr := j.TRES.Requested.sum()
 	given, givenErr := j.TRES.Allocated.sum()

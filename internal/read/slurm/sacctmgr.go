@@ -9,26 +9,11 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
-// sacctmgrTable turns the cells of sacctmgr's tables into settings.
-type sacctmgrTable struct {
-	*table.Table
-	site   *site
-	prefix string // of the current row's settings
-}
-
-// openSacctmgr opens a table whose columns are listed with spaces between them.
-func (s *site) openSacctmgr(f *source.File, is func([]string) bool, format, columns string) (*sacctmgrTable, error) {
-	s.format = cmp.Or(s.format, format)
-	h, _ := findHeader(f.Head(), is)
-	t, err := h.open(f, &table.Layout{Format: format, Cluster: true, Optional: strings.Fields(columns)}, s.opts)
-	return &sacctmgrTable{Table: t, site: s}, err
-}
-
-func (t *sacctmgrTable) cell(name string) string {
+// cell returns a cell, and refuses one that sacctmgr cut to fit its column.
+func (t *siteTable) cell(name string) string {
 	c := t.Column(name)
 	if strings.HasSuffix(t.Raw(c), "+") {
 		t.Fail(c, input.Errorf("%q was cut short to fit its column", t.Raw(c)).Fix("run sacctmgr with -P"))
@@ -37,7 +22,7 @@ func (t *sacctmgrTable) cell(name string) string {
 }
 
 // name returns the cell that says what the row is about.
-func (t *sacctmgrTable) name(column string) string {
+func (t *siteTable) name(column string) string {
 	if t.cell(column) == "" {
 		t.Fail(t.Column(column), input.Errorf("the name is missing"))
 	}
@@ -46,22 +31,22 @@ func (t *sacctmgrTable) name(column string) string {
 
 // number returns a cell with none of a spreadsheet's marks. Words, such as
 // "parent" for shares, are left for the settings to judge.
-func (t *sacctmgrTable) number(column string) string {
+func (t *siteTable) number(column string) string {
 	if cell := t.cell(column); !strings.ContainsAny(cell, "0123456789") {
 		return cell
 	}
 	return strconv.FormatFloat(table.Value(t.Table, t.Column(column), parse.Number), 'f', -1, 64)
 }
 
-func (t *sacctmgrTable) set(field, value string) {
+func (t *siteTable) set(field, value string) {
 	if value != "" {
 		setting := model.Setting{Key: t.prefix + field, Value: value, File: t.Name(), Line: t.Line()}
-		t.site.settings = append(t.site.settings, setting)
+		t.site.accounting = append(t.site.accounting, setting)
 	}
 }
 
 // limits passes on a column of TRES limits as max_gpus and so on, plus a suffix.
-func (t *sacctmgrTable) limits(column, suffix string) {
+func (t *siteTable) limits(column, suffix string) {
 	limit, err := parseTRES(t.cell(column))
 	t.Fail(t.Column(column), err)
 	for item := range strings.SplitSeq(strings.ToLower(t.cell(column)), ",") {
@@ -80,7 +65,7 @@ func (t *sacctmgrTable) limits(column, suffix string) {
 	}
 }
 
-func (t *sacctmgrTable) wall() {
+func (t *siteTable) wall() {
 	if limit, err := duration(t.cell("maxwall"), model.Minute); limit > 0 || err != nil {
 		t.Fail(t.Column("maxwall"), err)
 		t.set("max_time", limit.String())
@@ -88,7 +73,7 @@ func (t *sacctmgrTable) wall() {
 }
 
 // ignoreRest reports the other limits that are set.
-func (t *sacctmgrTable) ignoreRest(others []table.Column) {
+func (t *siteTable) ignoreRest(others []table.Column) {
 	for _, c := range others {
 		title := strings.ToLower(c.Title())
 		if t.Raw(c) != "" && (strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")) {
@@ -97,17 +82,15 @@ func (t *sacctmgrTable) ignoreRest(others []table.Column) {
 	}
 }
 
+const associationColumns = `account user parentname|parent_name|par_name rawshares|share|shares|fairshare rawusage
+	grptres grpjobs maxtres|maxtresperjob maxjobs maxwall`
+
 func isAssociations(titles []string) bool {
 	return hasAny(titles, "account") && hasAny(titles, "share", "shares", "fairshare", "rawshares")
 }
 
 // readAssociations reads `sacctmgr show assoc` and sshare, whose tree is drawn by indenting.
-func (s *site) readAssociations(f *source.File) error {
-	t, err := s.openSacctmgr(f, isAssociations, "sacctmgr-assoc", `account user parentname|parent_name|par_name
-		rawshares|share|shares|fairshare rawusage grptres grpjobs maxtres|maxtresperjob maxjobs maxwall`)
-	if err != nil {
-		return err
-	}
+func (t *siteTable) readAssociations() error {
 	drawn := strings.EqualFold(t.Column("rawshares").Title(), "RawShares")
 	type branch struct {
 		account string
@@ -116,7 +99,7 @@ func (s *site) readAssociations(f *source.File) error {
 	var above []branch
 	seen := map[string]bool{}
 	if !t.Column("parentname").Exists() && !drawn {
-		s.Note("%s has no ParentName column, so all accounts are taken to be directly under root.", f.Name)
+		t.site.Note("%s has no ParentName column, so all accounts are taken to be directly under root.", t.Name())
 	}
 	others := t.Others()
 	for t.Next() {
@@ -136,14 +119,16 @@ func (s *site) readAssociations(f *source.File) error {
 				if len(above) > 0 {
 					t.set("parent", above[len(above)-1].account)
 				} else if seen["slurm.account.root."] && account != "root" {
-					s.Note("%s has lost the indents that draw its tree, so all accounts are taken to be directly under root.", f.Name)
+					t.site.Note("%s has lost the indents that draw its tree, "+
+						"so all accounts are taken to be directly under root.", t.Name())
 				}
 				above = append(above, branch{account, indent})
 			}
 			t.set("max_jobs", t.number("grpjobs"))
 		}
 		if seen[t.prefix] {
-			s.Note("%s has several rows for one account or user, as for partitions or clusters; the last value given counts.", f.Name)
+			t.site.Note("%s has several rows for one account or user, as for partitions or clusters; "+
+				"the last value given counts.", t.Name())
 		}
 		seen[t.prefix] = true
 		t.set("shares", t.number("rawshares"))
@@ -153,25 +138,22 @@ func (s *site) readAssociations(f *source.File) error {
 	return t.Err()
 }
 
+const qosColumns = `name priority preempt preemptmode usagefactor flags maxwall grptres grpjobs maxtres|maxtresperjob
+	maxtrespu|maxtresperuser maxjobspu|maxjobsperuser maxtrespa|maxtresperaccount maxjobspa|maxjobsperaccount`
+
 func isQOS(titles []string) bool {
 	own := strings.Fields("preemptmode usagefactor maxtrespu maxtresperuser maxtrespa grptres maxjobspu maxwall")
 	onlyPriority := len(titles) == 2 && titles[1] == "priority"
 	return hasAny(titles, "name") && !hasAny(titles, "submit", "count") && (hasAny(titles, own...) || onlyPriority)
 }
 
-func (s *site) readQOS(f *source.File) error {
-	t, err := s.openSacctmgr(f, isQOS, "sacctmgr-qos", `name priority preempt preemptmode usagefactor flags maxwall
-		grptres grpjobs maxtres|maxtresperjob maxtrespu|maxtresperuser maxjobspu|maxjobsperuser
-		maxtrespa|maxtresperaccount maxjobspa|maxjobsperaccount`)
-	if err != nil {
-		return err
-	}
+func (t *siteTable) readQOS() error {
 	others := t.Others()
 	for t.Next() {
 		t.prefix = "slurm.qos." + t.name("name") + "."
 		t.set("priority", cmp.Or(t.number("priority"), "0"))
 		t.set("preempt", t.cell("preempt"))
-		t.set("preempt_mode", s.preemptMode(t.cell("preemptmode")))
+		t.set("preempt_mode", t.site.preemptMode(t.cell("preemptmode")))
 		t.set("usage_factor", t.number("usagefactor"))
 		t.set("max_jobs", t.number("grpjobs"))
 		t.set("max_jobs_per_user", t.number("maxjobspu"))
@@ -189,7 +171,7 @@ func (s *site) readQOS(f *source.File) error {
 				t.set("partition_time_limit", "true")
 			case "DenyOnLimit": // a job that can never meet a limit is rejected here either way
 			default:
-				s.ignore("the QOS flag " + flag)
+				t.site.ignore("the QOS flag " + flag)
 			}
 		}
 		t.ignoreRest(others)
@@ -202,33 +184,31 @@ func isEvents(titles []string) bool {
 }
 
 // readEvents reads `sacctmgr show event`: the times when nodes were down or drained.
-func (s *site) readEvents(f *source.File) error {
-	t, err := s.openSacctmgr(f, isEvents, "sacctmgr-events", "nodename timestart|start timeend|end state")
-	if err != nil {
-		return err
-	}
-	calendar := parse.Calendar{Zone: s.opts.TimeZone}
+func (t *siteTable) readEvents() error {
 	for t.Next() {
 		// Events of the whole cluster name no node, and a powered-down node wakes for a job.
 		state := strings.ToUpper(t.Raw(t.Column("state")))
 		if t.cell("nodename") == "" || strings.HasPrefix(state, "IDLE") && !strings.Contains(state, "DRAIN") {
 			continue
 		}
-		outage := model.Outage{To: model.Never}
-		outage.Nodes, err = hostlist(t.cell("nodename"))
+		nodes, err := hostlist(t.cell("nodename"))
 		t.Fail(t.Column("nodename"), err)
-		outage.From, err = instant(calendar, t.cell("timestart"))
-		t.Fail(t.Column("timestart"), err)
-		if end := t.cell("timeend"); !isUnset(end) {
-			outage.To, err = instant(calendar, end)
-			t.Fail(t.Column("timeend"), err)
+		outage := model.Outage{Nodes: nodes, From: t.instant("timestart"), To: model.Never}
+		if !isUnset(t.cell("timeend")) {
+			outage.To = t.instant("timeend")
 		}
-		if len(outage.Nodes) > 0 {
-			s.outages = append(s.outages, outage)
+		if len(nodes) > 0 {
+			t.site.outages = append(t.site.outages, outage)
 		}
 	}
-	if t.Row() < 0 && f.Err() == nil { // a cluster may have had no events
+	if t.Row() < 0 && t.file.Err() == nil { // a cluster may have had no events
 		return nil
 	}
 	return t.Err()
+}
+
+func (t *siteTable) instant(column string) model.Time {
+	at, err := t.site.instant(t.cell(column))
+	t.Fail(t.Column(column), err)
+	return at
 }

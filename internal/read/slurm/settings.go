@@ -12,60 +12,61 @@ import (
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
-// translation collects slurm.* settings and keeps the first error.
-type translation struct {
-	*site
-	out []model.Setting
-	err error
-}
-
-func (t *translation) set(from setting, key, value string) {
-	t.out = append(t.out, model.Setting{Key: "slurm." + key, Value: value, File: from.file, Line: from.line})
+func (s *site) set(from setting, key, value string) {
+	s.implied = append(s.implied, model.Setting{Key: "slurm." + key, Value: value, File: from.file, Line: from.line})
 }
 
 // copy passes a value on as it is, if there is one.
-func (t *translation) copy(from setting, key string) {
+func (s *site) copy(from setting, key string) {
 	if !isUnlimited(from.value) {
-		t.set(from, key, from.value)
+		s.set(from, key, from.value)
 	}
 }
 
-func (t *translation) minutes(from setting, key string) {
+func (s *site) copyMinutes(from setting, key string) {
 	if !isUnlimited(from.value) {
 		span, err := duration(from.value, model.Minute)
-		t.err = cmp.Or(t.err, from.wrap(err))
-		t.set(from, key, span.String())
+		s.fail(from, err)
+		s.set(from, key, span.String())
 	}
 }
 
-func (s *site) impliedSettings() ([]model.Setting, error) {
-	t := &translation{site: s}
+// copyPlugin passes on a plugin's name without its kind, such as "sched/".
+func (s *site) copyPlugin(from setting, key, kind string) {
+	if from.value != "" {
+		s.set(from, key, strings.TrimPrefix(strings.ToLower(from.value), kind))
+	}
+}
+
+// implySettings translates what the files say into slurm.* settings.
+func (s *site) implySettings() {
 	if len(s.config) > 0 {
-		t.scheduler()
-		t.priority()
-		t.selection()
-		t.preemption()
-		t.noteMisspelt()
+		s.implyScheduler()
+		s.implyPriority()
+		s.implySelection()
+		s.implyPreemption()
+		s.noteMisspelt()
 	} else if len(s.nodes) > 0 {
 		s.Note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
 	}
 	for _, name := range s.partitionNames {
-		t.partition(name, s.partitions[name])
+		s.implyPartition(name, s.partitions[name])
 	}
-	enforce := strings.ToLower(s.config["accountingstorageenforce"].value)
+	enforce := strings.ToLower(s.config.text("accountingstorageenforce"))
 	enforced := len(s.config) == 0 || enforce == "all" || containsAny(enforce, "limits", "safe")
-	for _, setting := range s.settings {
+	for _, setting := range s.accounting {
 		field := setting.Key[strings.LastIndexByte(setting.Key, '.')+1:]
 		if enforced || !strings.HasPrefix(field, "max_") {
-			t.out = append(t.out, setting)
+			s.implied = append(s.implied, setting)
 		} else {
-			s.Note("AccountingStorageEnforce does not include limits, so those in the exports of accounts and QOS are not applied.")
+			s.Note("AccountingStorageEnforce does not include limits, " +
+				"so those in the exports of accounts and QOS are not applied.")
 		}
 	}
-	if strings.Contains(enforce, "limits") && len(s.settings) == 0 {
-		s.Note("The site enforces limits that slurm.conf does not hold; add the output of `sacctmgr -P show qos` and `show assoc` with slurm.exports.")
+	if strings.Contains(enforce, "limits") && len(s.accounting) == 0 {
+		s.Note("The site enforces limits that slurm.conf does not hold; " +
+			"add the output of `sacctmgr -P show qos` and `show assoc` with slurm.exports.")
 	}
-	return t.out, t.err
 }
 
 var (
@@ -96,30 +97,28 @@ var schedulingKeys = strings.Fields(`
 
 // noteMisspelt is for a slurm.conf that was edited for a what-if. Slurm would not
 // start with such a key.
-func (t *translation) noteMisspelt() {
-	for _, key := range slices.Sorted(maps.Keys(t.config)) {
+func (s *site) noteMisspelt() {
+	for _, key := range slices.Sorted(maps.Keys(s.config)) {
 		alike := func(known string) bool { return strings.HasPrefix(key, strings.ToLower(known[:3])) }
 		same := func(known string) bool { return strings.EqualFold(known, key) }
 		if slices.ContainsFunc(schedulingKeys, alike) && !slices.ContainsFunc(schedulingKeys, same) {
-			from := t.config[key]
+			from := s.config[key]
 			remedy := "check it against `man slurm.conf`."
 			if nearest, found := input.Nearest(from.key, schedulingKeys); found {
 				remedy = "did you mean " + nearest + "?"
 			}
-			t.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; %s", from.key, from.line, remedy)
+			s.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; %s", from.key, from.line, remedy)
 		}
 	}
 }
 
-func (t *translation) scheduler() {
-	if from := t.config["schedulertype"]; from.value != "" {
-		t.set(from, "scheduler", strings.TrimPrefix(strings.ToLower(from.value), "sched/"))
+func (s *site) implyScheduler() {
+	s.copyPlugin(s.config["schedulertype"], "scheduler", "sched/")
+	if from := s.config["epilog"]; !isUnset(from.value) {
+		s.set(from, "epilog", "true")
+		s.ignore("the time that the Epilog takes")
 	}
-	if from := t.config["epilog"]; !isUnset(from.value) {
-		t.set(from, "epilog", "true")
-		t.ignore("the time that the Epilog takes")
-	}
-	from := t.config["schedulerparameters"]
+	from := s.config["schedulerparameters"]
 	for _, item := range list(strings.TrimLeft(from.value, "=")) {
 		name, value, _ := strings.Cut(strings.ToLower(item), "=")
 		if name == "max_job_bf" { // its name before 14.03
@@ -127,76 +126,74 @@ func (t *translation) scheduler() {
 		}
 		switch {
 		case name == "defer":
-			t.set(from, name, "true")
+			s.set(from, name, "true")
 		case value == "-1" && (name == "bf_interval" || name == "sched_interval"):
-			t.set(from, name, "never")
+			s.set(from, name, "never")
 		case slices.Contains(modelledParameters, name):
-			t.set(from, name, value)
+			s.set(from, name, value)
 		case !slices.Contains(harmlessParameters, name):
-			t.ignore(item)
+			s.ignore(item)
 		}
 	}
 	for _, key := range ignoredKeys {
-		from := t.config[key]
+		from := s.config[key]
 		value := strings.ToLower(from.value)
 		if !isUnlimited(value) && value != "0" && !noPlugin.MatchString(value) {
-			t.ignore(from.key)
+			s.ignore(from.key)
 		}
 	}
 }
 
-func (t *translation) priority() {
+func (s *site) implyPriority() {
 	// Multifactor is the default since 23.11, and with no weights it orders as basic does.
-	if from := t.config["prioritytype"]; from.value != "" {
-		t.set(from, "priority", strings.TrimPrefix(strings.ToLower(from.value), "priority/"))
-	}
+	s.copyPlugin(s.config["prioritytype"], "priority", "priority/")
 	for _, name := range []string{"age", "fairshare", "job_size", "partition", "qos", "tres"} {
-		t.copy(t.config["priorityweight"+strings.ReplaceAll(name, "_", "")], "weight_"+name)
+		s.copy(s.config["priorityweight"+strings.ReplaceAll(name, "_", "")], "weight_"+name)
 	}
-	t.copy(t.config["priorityfavorsmall"], "favor_small")
-	t.minutes(t.config["prioritydecayhalflife"], "decay_half_life")
-	t.minutes(t.config["prioritycalcperiod"], "calc_period")
-	t.minutes(t.config["prioritymaxage"], "max_age")
-	from := t.config["priorityflags"]
+	s.copy(s.config["priorityfavorsmall"], "favor_small")
+	s.copyMinutes(s.config["prioritydecayhalflife"], "decay_half_life")
+	s.copyMinutes(s.config["prioritycalcperiod"], "calc_period")
+	s.copyMinutes(s.config["prioritymaxage"], "max_age")
+	from := s.config["priorityflags"]
 	for _, flag := range list(strings.ToLower(from.value)) {
 		switch flag {
 		case "no_normal_all":
 			for _, each := range []string{"no_normal_part", "no_normal_qos", "no_normal_tres"} {
-				t.set(from, each, "true")
+				s.set(from, each, "true")
 			}
 		case "no_normal_part", "no_normal_qos", "no_normal_tres", "small_relative_to_time", "max_tres":
-			t.set(from, flag, "true")
+			s.set(from, flag, "true")
 		case "fair_tree", "calculate_running":
 		default:
-			t.ignore("PriorityFlags=" + strings.ToUpper(flag))
+			s.ignore("PriorityFlags=" + strings.ToUpper(flag))
 		}
 	}
 }
 
-func (t *translation) selection() {
-	if from := t.config["selecttype"]; strings.EqualFold(from.value, "select/linear") {
-		t.set(from, "exclusive", "true")
+func (s *site) implySelection() {
+	if from := s.config["selecttype"]; strings.EqualFold(from.value, "select/linear") {
+		s.set(from, "exclusive", "true")
 	}
-	from := t.config["selecttypeparameters"]
+	from := s.config["selecttypeparameters"]
 	for _, flag := range list(strings.ToUpper(from.value)) {
 		switch {
 		case flag == "CR_LLN":
-			t.set(from, "lln", "true")
+			s.set(from, "lln", "true")
 		case flag == "CR_PACK_NODES" || flag == "CR_MEMORY" || strings.HasPrefix(flag, "CR_SOCKET"):
-			t.ignore(flag)
+			s.ignore(flag)
 		}
 	}
 }
 
-func (t *translation) preemption() {
-	if from := t.config["preempttype"]; !isUnset(from.value) {
-		t.set(from, "preempt", strings.TrimPrefix(strings.ToLower(from.value), "preempt/"))
+func (s *site) implyPreemption() {
+	if from := s.config["preempttype"]; !isUnset(from.value) {
+		s.copyPlugin(from, "preempt", "preempt/")
 	}
-	if mode := t.preemptMode(t.config["preemptmode"].value); mode != "" {
-		t.set(t.config["preemptmode"], "preempt_mode", mode)
+	if mode := s.preemptMode(s.config.text("preemptmode")); mode != "" {
+		s.set(s.config["preemptmode"], "preempt_mode", mode)
 	}
-	t.minutes(t.config["preemptexempttime"], "preempt_exempt_time")
-	t.copy(t.config["jobrequeue"], "job_requeue")
+	s.copyMinutes(s.config["preemptexempttime"], "preempt_exempt_time")
+	s.copy(s.config["jobrequeue"], "job_requeue")
 }
 
 // preemptMode returns off, requeue, cancel, or nothing for "as the cluster".
@@ -214,38 +211,36 @@ func (s *site) preemptMode(value string) (mode string) {
 	return mode
 }
 
-func (t *translation) partition(name string, p fields) {
+func (s *site) implyPartition(name string, p fields) {
 	prefix := "partition." + name + "."
 	if isDefault, _ := parse.Bool(p.text("default")); isDefault {
-		t.set(p["default"], "default_partition", name)
+		s.set(p["default"], "default_partition", name)
 	}
 	// Every partition is mentioned, so that priorities are scaled over them all.
-	either := func(key, old string) setting {
-		return cmp.Or(p[key], p[old], setting{value: "1", file: p["partitionname"].file, line: p["partitionname"].line})
-	}
-	t.copy(either("prioritytier", "priority"), prefix+"tier")
-	t.copy(either("priorityjobfactor", "priority"), prefix+"job_factor")
-	t.minutes(p["maxtime"], prefix+"max_time")
-	t.minutes(p["defaulttime"], prefix+"default_time")
-	t.copy(p["maxnodes"], prefix+"max_nodes_per_job")
-	t.copy(p["qos"], prefix+"qos")
-	t.copy(p["lln"], prefix+"lln")
-	t.copy(p["tresbillingweights"], prefix+"billing")
-	if mode := t.preemptMode(p.text("preemptmode")); mode != "" {
-		t.set(p["preemptmode"], prefix+"preempt_mode", mode)
+	one := setting{value: "1", file: p["partitionname"].file, line: p["partitionname"].line}
+	s.copy(cmp.Or(p["prioritytier"], p["priority"], one), prefix+"tier")
+	s.copy(cmp.Or(p["priorityjobfactor"], p["priority"], one), prefix+"job_factor")
+	s.copyMinutes(p["maxtime"], prefix+"max_time")
+	s.copyMinutes(p["defaulttime"], prefix+"default_time")
+	s.copy(p["maxnodes"], prefix+"max_nodes_per_job")
+	s.copy(p["qos"], prefix+"qos")
+	s.copy(p["lln"], prefix+"lln")
+	s.copy(p["tresbillingweights"], prefix+"billing")
+	if mode := s.preemptMode(p.text("preemptmode")); mode != "" {
+		s.set(p["preemptmode"], prefix+"preempt_mode", mode)
 	}
 	switch from := cmp.Or(p["oversubscribe"], p["shared"]); strings.ToUpper(from.value) {
 	case "EXCLUSIVE":
-		t.set(from, prefix+"exclusive", "true")
+		s.set(from, prefix+"exclusive", "true")
 	case "", "NO", "FORCE:1":
 	default:
-		t.ignore("OverSubscribe=" + from.value)
+		s.ignore("OverSubscribe=" + from.value)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p)) {
 		from := p[key]
 		usual := isUnlimited(from.value) || slices.Contains([]string{"0", "1", "NO", "UP"}, strings.ToUpper(from.value))
 		if !usual && slices.Contains(ignoredPartitionKeys, key) {
-			t.ignore("a partition's " + from.key)
+			s.ignore("a partition's " + from.key)
 		}
 	}
 }

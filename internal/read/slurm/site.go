@@ -3,10 +3,13 @@ package slurm
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/jsondoc"
 	"github.com/rehearse/rehearse/internal/read/source"
@@ -16,10 +19,11 @@ import (
 // site is what several exports say about one cluster.
 type site struct {
 	collect.Notes
-	opts   table.Options
-	format string // of the first file
+	timeZone *time.Location
+	format   string // of the first file
+	err      error  // the first fault in a setting
 
-	config         map[string]setting // slurm.conf's own keys, in lower case
+	config         fields // slurm.conf's own keys
 	nodes          map[string]*node
 	nodeSets       map[string]fields
 	partitions     map[string]fields
@@ -28,51 +32,96 @@ type site struct {
 	nodeDefaults, partitionDefaults fields
 	reservations                    []fields
 	outages                         []model.Outage
-	settings                        []model.Setting // from sacctmgr
+	accounting                      []model.Setting // from sacctmgr
+	implied                         []model.Setting // by all the files together
 	ignored                         []string        // what bears on scheduling but is not modelled
 	includes                        int
 	repeated                        int      // declarations of a node after its first
 	missing                         []string // included files that were not found
 }
 
-// siteFormat is one kind of export.
-type siteFormat struct {
-	match func(head string) bool
-	read  func(*site, *source.File) error
-	lines bool // Slurm writes it, and ends every line
+// fail records a fault in a setting, unless err is nil or there already is one.
+func (s *site) fail(at setting, err error) {
+	if err != nil && s.err == nil {
+		s.err = input.From(err).At(at.file, at.line).In(at.key)
+	}
 }
 
-func siteFormats() []siteFormat {
-	titled := func(is func([]string) bool) func(string) bool {
-		return func(head string) bool { _, ok := findHeader(head, is); return ok }
+// readerOf returns what reads a file that starts with head, or nil if it is no export of a cluster.
+func readerOf(head string) func(*site, *source.File) error {
+	switch {
+	case jsondoc.Resembles(head, "{", "nodes", "real_memory"):
+		return (*site).readNodesJSON
+	case jsondoc.Resembles(head, "{", "sinfo"):
+		return (*site).refuseSinfoJSON
+	case isConf(head):
+		return (*site).readConf
 	}
-	return []siteFormat{
-		{func(head string) bool { return jsondoc.Resembles(head, "{", "nodes", "real_memory") }, (*site).readNodesJSON, false},
-		{func(head string) bool { return jsondoc.Resembles(head, "{", "sinfo") }, (*site).refuseSinfoJSON, false},
-		{isConf, (*site).readConf, false},
-		{titled(isSinfo), (*site).readSinfo, true},
-		{titled(isAssociations), (*site).readAssociations, true},
-		{titled(isQOS), (*site).readQOS, true},
-		{titled(isEvents), (*site).readEvents, true},
+	for _, kind := range tableKinds {
+		if h, ok := findHeader(head, kind.is); ok {
+			return func(s *site, f *source.File) error { return s.readTable(f, h, kind) }
+		}
+	}
+	return nil
+}
+
+// tableKind is a table that sinfo or sacctmgr prints.
+type tableKind struct {
+	format  string
+	is      func(titles []string) bool
+	columns string // with spaces between them
+	read    func(*siteTable) error
+}
+
+var tableKinds = []tableKind{
+	{"sinfo", isSinfo, sinfoColumns, (*siteTable).readSinfo},
+	{"sacctmgr-assoc", isAssociations, associationColumns, (*siteTable).readAssociations},
+	{"sacctmgr-qos", isQOS, qosColumns, (*siteTable).readQOS},
+	{"sacctmgr-events", isEvents, "nodename timestart|start timeend|end state", (*siteTable).readEvents},
+}
+
+// siteTable is an open table whose rows go into a site.
+type siteTable struct {
+	*table.Table
+	file   *source.File
+	site   *site
+	prefix string // of the current row's settings
+}
+
+func (s *site) readTable(f *source.File, h header, kind tableKind) error {
+	s.format = cmp.Or(s.format, kind.format)
+	layout := &table.Layout{Format: kind.format, Cluster: true, Optional: strings.Fields(kind.columns)}
+	t, err := h.open(f, layout, table.Options{TimeZone: s.timeZone})
+	if err == nil {
+		err = kind.read(&siteTable{Table: t, file: f, site: s})
+		noteUnended(&s.Notes, f)
+	}
+	return err
+}
+
+// noteUnended warns of an export that stops within a line. That is no proof of a
+// cut, since editors and shells also drop the last line end.
+func noteUnended(notes *collect.Notes, f *source.File) {
+	if f.Unended() {
+		notes.Note("%s:%d has no line end, though Slurm writes one; check that the export was not cut short.",
+			f.Name, f.Line())
 	}
 }
 
 // MatchSite reports whether a file is slurm.conf or from scontrol, sinfo or sacctmgr.
-func MatchSite(head string, _ table.Options) bool {
-	return slices.ContainsFunc(siteFormats(), func(f siteFormat) bool { return f.match(head) })
-}
+func MatchSite(head string, _ table.Options) bool { return readerOf(head) != nil }
 
 // ReadSite reads such a file together with opts.With. The document has no
 // cluster if none of them lists nodes.
 func ReadSite(f *source.File, opts table.Options) (*model.Document, error) {
 	s := newSite(opts)
-	if err := cmp.Or(s.read(f), s.readOthers()); err != nil {
+	if err := cmp.Or(s.read(f), s.readOthers(opts.With)); err != nil {
 		return nil, err
 	}
 	doc := &model.Document{Format: s.format}
 	if len(s.nodes) > 0 {
-		types, err := s.nodeTypes()
-		if err := cmp.Or(err, collect.CheckSize(types, f.Name)); err != nil {
+		types := s.nodeTypes()
+		if err := cmp.Or(s.err, collect.CheckSize(types, f.Name)); err != nil {
 			return nil, err
 		}
 		doc.Cluster = &model.Cluster{Types: types}
@@ -89,7 +138,7 @@ func ReadSite(f *source.File, opts table.Options) (*model.Document, error) {
 // AddExports adds what opts.With says to a cluster that is not from Slurm.
 func AddExports(doc *model.Document, opts table.Options) error {
 	s := newSite(opts)
-	if err := s.readOthers(); err != nil {
+	if err := s.readOthers(opts.With); err != nil {
 		return err
 	}
 	if len(s.nodes) > 0 {
@@ -100,28 +149,21 @@ func AddExports(doc *model.Document, opts table.Options) error {
 
 func newSite(opts table.Options) *site {
 	return &site{
-		opts:   table.Options{TimeZone: opts.TimeZone, With: opts.With},
-		config: map[string]setting{}, nodes: map[string]*node{}, nodeSets: map[string]fields{},
-		partitions: map[string]fields{},
+		timeZone: opts.TimeZone,
+		config:   fields{}, nodes: map[string]*node{}, nodeSets: map[string]fields{}, partitions: map[string]fields{},
 	}
 }
 
 func (s *site) read(f *source.File) error {
-	for _, format := range siteFormats() {
-		if format.match(f.Head()) {
-			err := format.read(s, f)
-			if format.lines {
-				noteUnended(&s.Notes, f)
-			}
-			return err
-		}
+	if read := readerOf(f.Head()); read != nil {
+		return read(s, f)
 	}
-	return input.Errorf("not an export of a Slurm cluster").At(f.Name, 0).
-		Fix("give slurm.conf, or the output of `scontrol show nodes|partition|reservation`, sinfo, or `sacctmgr -P show assoc|qos|event`")
+	return input.Errorf("not an export of a Slurm cluster").At(f.Name, 0).Fix("give slurm.conf, or the output of " +
+		"`scontrol show nodes|partition|reservation`, sinfo, or `sacctmgr -P show assoc|qos|event`")
 }
 
-func (s *site) readOthers() error {
-	for _, path := range s.opts.With {
+func (s *site) readOthers(paths []string) error {
+	for _, path := range paths {
 		if err := source.With(path, s.read); err != nil {
 			return err
 		}
@@ -137,21 +179,44 @@ func (s *site) ignore(what string) {
 }
 
 func (s *site) addTo(doc *model.Document) error {
-	settings, err := s.impliedSettings()
-	if err != nil {
-		return err
-	}
-	doc.Settings = append(doc.Settings, settings...)
+	s.implySettings()
+	doc.Settings = append(doc.Settings, s.implied...)
 	if doc.Cluster != nil {
-		reserved, err := s.reservationOutages()
-		if err != nil {
-			return err
-		}
-		doc.Cluster.Outages = slices.Concat(s.outages, reserved)
+		s.addReservations()
+		doc.Cluster.Outages = s.outages
 	}
 	if len(s.ignored) > 0 {
 		s.Note("These affect Slurm's scheduling but are not modelled: %s.", strings.Join(s.ignored, ", "))
 	}
 	doc.Notes = append(doc.Notes, s.Notes...)
-	return nil
+	return s.err
+}
+
+// addReservations adds the reservations to the outages, once the nodes and node sets are all known.
+func (s *site) addReservations() {
+	for _, r := range s.reservations {
+		name := r["reservationname"]
+		from, fromErr := s.instant(r.text("starttime"))
+		to, toErr := s.instant(r.text("endtime"))
+		s.fail(name, cmp.Or(fromErr, toErr))
+		nodes := s.members(r["nodes"])
+		if containsAny(r.text("flags"), "DAILY", "WEEK", "HOURLY") {
+			s.Note("A reservation that repeats is applied only at the times listed.")
+		}
+		slices.Sort(nodes)
+		if len(nodes) > 0 || r.text("nodes") == "ALL" {
+			s.outages = append(s.outages, model.Outage{From: from, To: to, Nodes: nodes, Reservation: name.value})
+		}
+	}
+}
+
+// instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.
+func (s *site) instant(text string) (model.Time, error) {
+	if _, err := strconv.Atoi(text); err == nil {
+		return parse.FiniteSpan(text)
+	}
+	if text == "" {
+		return 0, input.Errorf("a start or end time is missing")
+	}
+	return parse.Calendar{Zone: s.timeZone}.Date(text)
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -122,17 +121,19 @@ func parseTRES(s string) (t tres, err error) {
 	for item := range strings.SplitSeq(s, ",") {
 		name, value, ok := strings.Cut(strings.TrimSpace(item), "=")
 		if !ok {
-			return t, input.Errorf("%s is not a list of resources", parse.Quote(s)).Fix("expected one such as cpu=8,gres/gpu=1")
+			return t, input.Errorf("%s is not a list of resources", parse.Quote(s)).
+				Fix("expected one such as cpu=8,gres/gpu=1")
 		}
-		if err := t.set(strings.ToLower(name), name, value); err != nil {
+		if err := t.set(name, value); err != nil {
 			return t, err
 		}
 	}
 	return t, nil
 }
 
-func (t *tres) set(key, name, value string) (err error) {
+func (t *tres) set(name, value string) (err error) {
 	t.listed = true
+	key := strings.ToLower(name)
 	switch kind, _, _ := strings.Cut(key, ":"); {
 	case key == "cpu":
 		t.cpus, err = count(value)
@@ -224,15 +225,4 @@ func list(s string) []string {
 		return nil
 	}
 	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' })
-}
-
-// instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.
-func instant(calendar parse.Calendar, s string) (model.Time, error) {
-	if _, err := strconv.Atoi(s); err == nil {
-		return parse.FiniteSpan(s)
-	}
-	if s == "" {
-		return 0, input.Errorf("a start or end time is missing")
-	}
-	return calendar.Date(s)
 }

@@ -294,6 +294,15 @@ func (t *Table) Column(name string) Column {
 	return c
 }
 
+// Columns returns several columns of the layout, each named as it is there.
+func (t *Table) Columns(names ...string) (columns []Column) {
+	for _, name := range names {
+		first, _, _ := strings.Cut(name, "|")
+		columns = append(columns, t.Column(first))
+	}
+	return columns
+}
+
 // First returns the first of some columns of the layout that the file has, or an absent one.
 func (t *Table) First(names ...string) Column {
 	for _, name := range names {

@@ -49,7 +49,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 			r.Models = strings.Split(t.Text(spec), "|")
 		}
 		return t.Request(r)
-	}, t.Column("cpu_milli"), t.Column("memory_mib"), t.Column("num_gpu"), share, spec)
+	}, t.Columns("cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "gpu_spec")...)
 	t.Untimed = !created.Exists() || !deleted.Exists()
 	unscheduled := 0
 	for t.Next() {
