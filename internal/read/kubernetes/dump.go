@@ -1,11 +1,13 @@
 package kubernetes
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
@@ -13,6 +15,7 @@ import (
 type dump struct {
 	collect.Jobs
 	skipBad bool
+	err     error // the first fault in the object being read
 
 	nodes      collect.Nodes
 	unusable   int
@@ -44,7 +47,25 @@ func newDump(skipBad bool) *dump {
 	}
 }
 
-func (d *dump) add(o *object) (err error) {
+func (d *dump) fail(err error) { d.err = cmp.Or(d.err, err) }
+
+// value reads a field with a function such as parse.Count.
+func value[T any](d *dump, field text, read func(string) (T, error)) T {
+	v, err := read(string(field))
+	d.fail(err)
+	return v
+}
+
+// time reads a timestamp, or gives 0 for one that is not set.
+func (d *dump) time(stamp text) model.Time {
+	if stamp == "" || stamp == "unknown" || stamp == "1970-01-01T00:00:00Z" || stamp == "0001-01-01T00:00:00Z" {
+		return 0
+	}
+	return value(d, stamp, parse.Calendar{}.Date)
+}
+
+func (d *dump) add(o *object) error {
+	d.err = nil
 	kind, m := o.kind(), &o.Metadata
 	key := o.identity()
 	ended, repeated := d.seen[key]
@@ -57,11 +78,11 @@ func (d *dump) add(o *object) (err error) {
 	}
 	switch {
 	case kind == "Node":
-		err = d.addNode(o)
+		d.addNode(o)
 	case kind == "Pod":
-		err = d.addPod(o)
+		d.addPod(o)
 	case kind == "Job":
-		err = d.addJob(o)
+		d.addJob(o)
 		if err := collect.CheckJobs(d.made); err != nil {
 			return err
 		}
@@ -71,10 +92,10 @@ func (d *dump) add(o *object) (err error) {
 		d.Skip("object of another kind", 0)
 	}
 	d.seen[key] = o.ended()
-	if err != nil && d.skipBad && kind != "Node" {
+	if d.err != nil && d.skipBad && kind != "Node" {
 		d.Skip("bad value", 0)
-	} else if err != nil {
-		return input.From(err).In(string(kind + " " + m.Name))
+	} else if d.err != nil {
+		return input.From(d.err).In(string(kind + " " + m.Name))
 	}
 	return nil
 }

@@ -18,21 +18,23 @@ func (d *dump) addWork() error {
 			d.SkipRedundant("Job whose pods are in the file", 0)
 			continue
 		}
-		d.Note("A Job whose pods are not in the file is as many pods as it runs at once, each for the whole of its time.")
+		d.Note("A Job whose pods are not in the file is as many pods as it runs at once, " +
+			"each for the whole of its time.")
 		d.pods = append(d.pods, j)
 	}
 	earliest := model.Never
 	for _, p := range d.pods {
 		if p.created > 0 {
-			earliest, d.Dated = min(earliest, p.created), true
+			earliest = min(earliest, p.created)
 		}
 	}
-	var groups [][]pod
-	open := map[string]int{}
+	d.Dated = earliest < model.Never
 	for i := range d.pods {
 		d.pods[i].created = cmp.Or(d.pods[i].created, earliest%model.Never) // a manifest has no date
 	}
 	slices.SortStableFunc(d.pods, func(a, b pod) int { return cmp.Compare(a.created, b.created) })
+	var groups [][]pod
+	open := map[string]int{} // each gang's latest group
 	for _, p := range d.pods {
 		if queue, ok := d.admittedWhole[p.job]; ok {
 			p.gang, p.owner.Queue = cmp.Or(p.gang, p.job), queue
@@ -57,8 +59,10 @@ func (d *dump) addGroup(group []pod) error {
 	// The pod with the most GPUs speaks for the gang in where it may run.
 	lead := slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.request.GPU(), b.request.GPU()) })
 	first, last := group[0], group[len(group)-1]
-	job := model.Job{ID: cmp.Or(first.gang, first.id), Submit: first.created}
-	job.Request, job.Owner = lead.request, d.Owner(lead.owner)
+	job := model.Job{
+		ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: lead.request, Owner: d.Owner(lead.owner),
+		Extra: &model.Extra{Hold: last.created - first.created},
+	}
 	recorded, placed := model.Recorded{}, true
 	var end model.Time
 	counts := map[*model.Request]int{}
@@ -78,7 +82,6 @@ func (d *dump) addGroup(group []pod) error {
 		job.Duration = model.Never
 		d.endless++
 	}
-	job.Extra = &model.Extra{Hold: last.created - first.created}
 	if placed {
 		job.Extra.Recorded = &recorded
 	}

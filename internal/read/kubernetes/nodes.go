@@ -22,64 +22,42 @@ var (
 	}
 )
 
-// label returns the first of some labels or annotations that has a value.
-func (m *metadata) label(keys ...string) string {
-	for _, key := range keys {
-		if value := cmp.Or(m.Labels[key], m.Annotations[key]); value != "" {
-			return string(value)
-		}
-	}
-	return ""
-}
-
-func (d *dump) addNode(o *object) error {
+func (d *dump) addNode(o *object) {
 	m := &o.Metadata
 	hasReadiness := slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == "Ready" })
 	cordoned, _ := parse.Bool(string(o.Spec.Unschedulable))
 	if cordoned || hasReadiness && o.condition("Ready") == "" {
 		d.unusable++
-		return nil
+		return
 	}
 	has := o.Status.Allocatable
 	if has == nil {
 		has = o.Status.Capacity
 	}
 	if has == nil {
-		return input.Errorf("the node has no status.allocatable")
+		d.fail(input.Errorf("the node has no status.allocatable"))
 	}
-	all, err := readAmounts(has)
-	if err != nil {
-		return err
-	}
+	all := d.amounts(has)
 	d.noteSharing(m, all)
-	t := model.NodeType{Labels: labelsOf(o)}
-	t.Resources, _, err = all.resources()
-	if err != nil {
-		return err
-	}
+	resources, _, err := all.resources()
+	d.fail(err)
+	instance := m.label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+	t := model.NodeType{Name: instance, Resources: resources, Labels: labelsOf(o)}
 	// Nodes of one type differ by a few KiB, which should not part them.
 	t.Resources.Memory -= t.Resources.Memory % model.MiB
-	instance := m.label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 	t.Spot = strings.EqualFold(m.label(marketLabels...), "spot") ||
 		m.label("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible") == "true"
+	machine := price.Find(instance)
 	if t.Resources.GPU > 0 {
-		t.GPUModel = m.label(gpuModelLabels...)
+		t.GPUModel = cmp.Or(m.label(gpuModelLabels...), machine.GPUModel)
 	}
-	for _, cloud := range []string{"aws", "gcp", "azure"} {
-		if machine, ok := price.Lookup(cloud, instance); ok {
-			if t.Resources.GPU > 0 {
-				t.GPUModel = cmp.Or(t.GPUModel, machine.GPUModel)
-			}
-			if t.Resources.GPU == 0 || machine.GPUs > 0 { // an attached GPU costs extra
-				t.Price = machine.Price(t.Spot)
-			}
-		}
+	if t.Resources.GPU == 0 || machine.GPUs > 0 { // an attached GPU costs extra
+		t.Price = machine.Price(t.Spot)
 	}
 	if t.Price == nil && instance != "" {
 		d.Note("No price is known for the instance type %s; set nodes.NAME.price.", instance)
 	}
-	t.Name = instance
-	return d.nodes.Add(string(m.Name), t)
+	d.fail(d.nodes.Add(string(m.Name), t))
 }
 
 // noteSharing says when what a node offers is not whole GPUs.
@@ -91,14 +69,17 @@ func (d *dump) noteSharing(m *metadata, all amounts) {
 	}
 	replicas, _ := parse.Count(m.label(gpu + ".replicas")) // 0 if it is absent
 	if all.has(gpu) && (replicas > 1 || strings.HasSuffix(product, "-SHARED")) {
-		d.Note("Some nodes share each GPU by time-slicing or MPS. Each replica that they offer counts as a GPU, as it does for the scheduler, and jobs do not slow one another.")
+		d.Note("Some nodes share each GPU by time-slicing or MPS. " +
+			"Each replica that they offer counts as a GPU, as it does for the scheduler, " +
+			"and jobs do not slow one another.")
 	}
 	if all.has(gpu) && strings.Contains(product, "-MIG-") {
 		d.Note("Some nodes offer MIG slices as GPUs, so each slice counts as one.")
 	}
 	for name := range all {
 		if all.has(name) && (strings.HasPrefix(name, "nvidia.com/mig-") || name == gpu+".shared") {
-			d.Note("MIG slices and shared GPUs that have resource names of their own are scheduled, but are not in the figures for GPUs.")
+			d.Note("MIG slices and shared GPUs that have resource names of their own are scheduled, " +
+				"but are not in the figures for GPUs.")
 		}
 	}
 }

@@ -126,3 +126,29 @@ func (o *object) condition(types ...text) text {
 	}
 	return ""
 }
+
+// label returns the first of some labels or annotations that has a value.
+func (m *metadata) label(keys ...string) string {
+	for _, key := range keys {
+		if value := cmp.Or(m.Labels[key], m.Annotations[key]); value != "" {
+			return string(value)
+		}
+	}
+	return ""
+}
+
+func (m *metadata) qualify(name string) string {
+	if name == "" {
+		return ""
+	}
+	return string(cmp.Or(m.Namespace, "default")) + "/" + name
+}
+
+func (m *metadata) ownerOfKind(kind text) string {
+	for _, o := range m.OwnerReferences {
+		if o.Kind == kind {
+			return string(o.Name)
+		}
+	}
+	return ""
+}

@@ -35,128 +35,96 @@ var gangKeys = []string{
 
 const kueueQueue = "kueue.x-k8s.io/queue-name"
 
-func (m *metadata) qualify(name string) string {
-	if name == "" {
-		return ""
+func (d *dump) addPod(o *object) {
+	m := &o.Metadata
+	if cmp.Or(m.ownerOfKind("DaemonSet"), m.ownerOfKind("Node"), m.label("kubernetes.io/config.mirror")) != "" {
+		d.addOverhead(o)
+		return
 	}
-	return string(cmp.Or(m.Namespace, "default")) + "/" + name
-}
-
-func (m *metadata) ownerOfKind(kind text) string {
-	for _, o := range m.OwnerReferences {
-		if o.Kind == kind {
-			return string(o.Name)
-		}
-	}
-	return ""
-}
-
-// times reads timestamps and keeps the first error.
-type times struct{ err error }
-
-func (ts *times) of(stamp text) model.Time {
-	if stamp == "" || stamp == "unknown" || stamp == "1970-01-01T00:00:00Z" || stamp == "0001-01-01T00:00:00Z" {
-		return 0
-	}
-	t, err := parse.Calendar{}.Date(string(stamp))
-	ts.err = cmp.Or(ts.err, err)
-	return t
-}
-
-func (d *dump) addPod(o *object) error {
-	m, finished := &o.Metadata, o.ended()
-	if m.ownerOfKind("DaemonSet") != "" || m.ownerOfKind("Node") != "" || m.label("kubernetes.io/config.mirror") != "" {
-		d.SkipRedundant("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
-		return d.addOverhead(&o.Spec.podSpec, finished)
-	}
-	p, err := d.newPod(o, m, &o.Spec.podSpec)
-	ts := times{err}
+	p := d.newPod(o, m, &o.Spec.podSpec)
 	p.job, p.node = m.qualify(m.ownerOfKind("Job")), string(o.Spec.NodeName)
-	p.start = ts.of(cmp.Or(o.condition("PodScheduled"), o.Status.StartTime))
+	p.start = d.time(cmp.Or(o.condition("PodScheduled"), o.Status.StartTime))
 	p.placed = p.start > 0
-	if finished {
+	if p.ended {
 		for _, c := range slices.Concat(o.Status.ContainerStatuses, o.Status.InitContainerStatuses) {
-			p.end = max(p.end, ts.of(c.State.Terminated.FinishedAt))
+			p.end = max(p.end, d.time(c.State.Terminated.FinishedAt))
 		}
 	}
 	switch {
-	case ts.err != nil:
-		return ts.err
-	case finished && (p.end == 0 || p.start == 0):
+	case d.err != nil:
+		return
+	case p.ended && (p.end == 0 || p.start == 0):
 		d.Skip("pod that is over but has no start or end", 0)
 	default:
 		d.pods = append(d.pods, p)
 	}
 	d.hasPods[p.job] = true
-	return nil
 }
 
-func (d *dump) addOverhead(spec *podSpec, finished bool) error {
-	needs, err := spec.needs()
-	if node := string(spec.NodeName); err == nil && node != "" && !finished {
-		if d.overhead[node] == nil {
-			d.overhead[node] = amounts{}
-		}
+func (d *dump) addOverhead(o *object) {
+	d.SkipRedundant("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
+	needs := d.needs(&o.Spec.podSpec)
+	if node := string(o.Spec.NodeName); d.err == nil && node != "" && !o.ended() {
 		needs[model.Pods] = *resource.NewQuantity(1, resource.DecimalSI)
-		d.overhead[node].add(needs)
+		needs.add(d.overhead[node])
+		d.overhead[node] = needs
 	}
-	return err
 }
 
-func (d *dump) addJob(o *object) error {
+func (d *dump) addJob(o *object) {
 	if o.Spec.Template == nil {
-		return input.Errorf("the Job has no spec.template").Fix("only batch/v1 Jobs are read; for other kinds, give their pods")
+		d.fail(input.Errorf("the Job has no spec.template").
+			Fix("only batch/v1 Jobs are read; for other kinds, give their pods"))
+		return
 	}
-	m := &o.Metadata
-	p, err := d.newPod(o, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
-	parallelism, parallelismErr := parse.Count(string(cmp.Or(o.Spec.Parallelism, "1")))
-	completions, completionsErr := parse.Count(string(cmp.Or(o.Spec.Completions, o.Spec.Parallelism, "1")))
-	ts := times{cmp.Or(err, parallelismErr, completionsErr)}
-	p.job, p.count = p.id, min(parallelism, completions)
-	p.start, p.end = ts.of(o.Status.StartTime), ts.of(o.jobEnd())
-	if m.label(kueueQueue) != "" {
-		p.gang, d.admittedWhole[p.id] = p.id, p.owner.Queue
+	p := d.newPod(o, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
+	parallelism := cmp.Or(o.Spec.Parallelism, "1")
+	p.job = p.id
+	p.count = min(value(d, parallelism, parse.Count), value(d, cmp.Or(o.Spec.Completions, parallelism), parse.Count))
+	p.start, p.end = d.time(o.Status.StartTime), d.time(o.jobEnd())
+	if o.Metadata.label(kueueQueue) != "" {
+		p.gang = p.id
+		d.admittedWhole[p.id] = p.owner.Queue
 	}
-	if ts.err == nil && p.count == 0 {
+	if d.err == nil && p.count == 0 {
 		d.SkipRedundant("Job that makes no pods", 0)
-		return nil
+		return
 	}
-	if err := cmp.Or(ts.err, collect.CheckBundles(p.count)); err != nil {
-		return err
+	d.fail(collect.CheckBundles(p.count))
+	if d.err == nil {
+		d.jobs = append(d.jobs, p)
+		d.made += p.count
 	}
-	d.jobs, d.made = append(d.jobs, p), d.made+p.count
-	return nil
 }
 
 // newPod reads what pods and Jobs' templates have in common.
-func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error) {
-	m, ts := &o.Metadata, times{}
+func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
+	m := &o.Metadata
+	needs := d.needs(spec)
 	p := pod{
 		id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1,
-		of: o.identity(), created: ts.of(m.CreationTimestamp), ended: o.ended(),
+		of: o.identity(), created: d.time(m.CreationTimestamp), ended: o.ended(),
 	}
-	priority, priorityErr := parse.Int(string(cmp.Or(spec.Priority, "0")))
 	if spec.Priority == "" && spec.PriorityClassName != "" {
-		d.Note("A Job names its priority class but not its value, so one whose pods are not in the file has priority 0.")
+		d.Note("A Job names its priority class but not its value, " +
+			"so one whose pods are not in the file has priority 0.")
 	}
 	queueKeys := []string{kueueQueue, "scheduling.volcano.sh/queue-name", "kai.scheduler/queue"}
 	namespace := string(cmp.Or(m.Namespace, "default"))
 	p.owner = model.Owner{
 		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
-		QOS: string(spec.PriorityClassName), Priority: priority, NonPreempting: spec.PreemptionPolicy == "Never",
-	}
-	needs, err := spec.needs()
-	if err := cmp.Or(err, ts.err, priorityErr); err != nil {
-		return p, err
+		QOS: string(spec.PriorityClassName), Priority: value(d, cmp.Or(spec.Priority, "0"), parse.Int),
+		NonPreempting: spec.PreemptionPolicy == "Never",
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
-		share, err := parse.Amount(fraction)
-		if err != nil {
-			return p, err
-		}
+		share := value(d, text(fraction), parse.Amount)
 		needs[gpuResources[0]] = *resource.NewScaledQuantity(int64(share), quantity.AmountScale)
 	}
+	if d.err != nil {
+		return p
+	}
 	r, others, err := needs.resources()
+	d.fail(err)
 	for _, name := range others {
 		d.Note("Pods ask for %s, which is not modelled.", name)
 	}
@@ -170,8 +138,8 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) (pod, error)
 	if len(spec.SchedulingGates) > 0 {
 		d.Note("Gated pods and suspended Jobs are queued from their creation.")
 	}
-	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: d.where(spec)})
-	return p, err
+	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: spec.where()})
+	return p
 }
 
 // operators has those of an affinity's expression. In and Exists are the zero value.
@@ -180,7 +148,7 @@ var operators = map[text]model.MatchOp{
 }
 
 // where joins a pod's selector, required affinity and tolerations.
-func (d *dump) where(spec *podSpec) []model.Selector {
+func (spec *podSpec) where() []model.Selector {
 	tolerates := model.Match{Key: model.Taints, Op: model.Tolerates}
 	for _, t := range spec.Tolerations {
 		if t.Operator == "Exists" {

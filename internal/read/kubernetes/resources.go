@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -19,27 +18,23 @@ import (
 // digits with its copies, so it is replaced and never changed in place.
 type amounts map[string]resource.Quantity
 
-func readAmounts(quantities map[string]text) (amounts, error) {
-	a := amounts{}
+// amounts reads lists of quantities, of which a later one overrides an earlier.
+func (d *dump) amounts(lists ...map[string]text) amounts {
+	quantities, a := map[string]text{}, amounts{}
+	for _, list := range lists {
+		maps.Copy(quantities, list)
+	}
 	for _, name := range slices.Sorted(maps.Keys(quantities)) {
 		q, err := quantity.Parse(string(quantities[name]))
 		if err != nil {
-			return nil, input.Errorf("%s: %v", name, err)
+			d.fail(input.Errorf("%s: %v", name, err))
 		}
 		a[name] = q
 	}
-	return a, nil
+	return a
 }
 
 func (a amounts) has(name string) bool { return !new(a[name]).IsZero() }
-
-// asked returns the requests, for which a limit stands in where there is none.
-func (r requirements) asked() (amounts, error) {
-	merged := map[string]text{}
-	maps.Copy(merged, r.Limits)
-	maps.Copy(merged, r.Requests)
-	return readAmounts(merged)
-}
 
 func (a amounts) add(b amounts) {
 	for name, q := range b {
@@ -62,13 +57,11 @@ func sum(a, b resource.Quantity) resource.Quantity {
 
 // needs returns what the scheduler sets aside for a pod: for each resource the
 // most that it uses at once, whether starting up or running, plus its overhead.
-func (p *podSpec) needs() (amounts, error) {
+// A limit stands in for a request that is not given.
+func (d *dump) needs(p *podSpec) amounts {
 	running, peak := amounts{}, amounts{}
 	for _, c := range p.InitContainers {
-		own, err := c.Resources.asked()
-		if err != nil {
-			return nil, err
-		}
+		own := d.amounts(c.Resources.Limits, c.Resources.Requests)
 		if c.RestartPolicy == "Always" { // a sidecar, which stays
 			running.add(own)
 			continue
@@ -78,26 +71,19 @@ func (p *podSpec) needs() (amounts, error) {
 		}
 	}
 	for _, c := range p.Containers {
-		own, err := c.Resources.asked()
-		if err != nil {
-			return nil, err
-		}
-		running.add(own)
+		running.add(d.amounts(c.Resources.Limits, c.Resources.Requests))
 	}
 	for name, q := range peak {
 		running.raise(name, q)
 	}
-	limits, limitsErr := readAmounts(p.Resources.Limits)
-	whole, wholeErr := readAmounts(p.Resources.Requests)
-	overhead, overheadErr := readAmounts(p.Overhead)
-	for name, q := range limits {
+	for name, q := range d.amounts(p.Resources.Limits) {
 		if !running.has(name) {
 			running[name] = q
 		}
 	}
-	maps.Copy(running, whole)
-	running.add(overhead)
-	return running, cmp.Or(limitsErr, wholeErr, overheadErr)
+	maps.Copy(running, d.amounts(p.Resources.Requests))
+	running.add(d.amounts(p.Overhead))
+	return running
 }
 
 var gpuResources = []string{"nvidia.com/gpu", "amd.com/gpu"}

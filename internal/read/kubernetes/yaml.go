@@ -43,7 +43,8 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_
 			case doc.Get("kind").Exists():
 				unfinished = nil
 			case starts && items.Node != nil:
-				unfinished = items.Errorf("the list has no `kind` after it, so it was cut short").Fix("copy or export it again")
+				unfinished = items.Errorf("the list has no `kind` after it, so it was cut short").
+					Fix("copy or export it again")
 			}
 			if err := d.addYAML(doc); err != nil {
 				return nil, err

@@ -3,6 +3,7 @@
 package price
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/csv"
 	"fmt"
@@ -46,6 +47,12 @@ func (m Machine) Price(spot bool) *model.Price {
 func Lookup(cloud, name string) (Machine, bool) {
 	m, ok := machines()[key{cloud, strings.ToLower(name)}]
 	return m, ok
+}
+
+// Find is Lookup for a name from any cloud, since no two share one. It gives the zero Machine if there is none.
+func Find(name string) Machine {
+	all, name := machines(), strings.ToLower(name)
+	return cmp.Or(all[key{"aws", name}], all[key{"gcp", name}], all[key{"azure", name}])
 }
 
 type key struct{ cloud, name string }

@@ -34,3 +34,11 @@ func TestEveryPriceIsDatedAndPositive(t *testing.T) {
 		}
 	}
 }
+
+func TestNoTwoCloudsShareAName(t *testing.T) {
+	for k, m := range machines() {
+		if Find(k.name) != m {
+			t.Errorf("%v is not what Find gives for its name", k)
+		}
+	}
+}
