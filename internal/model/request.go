@@ -129,7 +129,10 @@ type Requests struct {
 func (rs *Requests) Intern(r Request) *Request {
 	k := rs.key[:0]
 	number := func(n int64) { k = append(strconv.AppendInt(k, n, 36), ',') }
-	text := func(s string) { number(int64(len(s))); k = append(k, s...) }
+	text := func(s string) {
+		number(int64(len(s)))
+		k = append(k, s...)
+	}
 	for _, b := range r.Bundles {
 		for _, n := range []int64{int64(b.CPU), int64(b.Memory), int64(b.GPU), int64(b.Count), int64(len(b.Named))} {
 			number(n)

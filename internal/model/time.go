@@ -33,23 +33,21 @@ const (
 )
 
 // Seconds converts seconds to the nearest Time, saturating at Never.
-func Seconds(s float64) Time {
-	return Time(math.Round(min(s*float64(Second), float64(Never/2)))).orNever()
-}
+func Seconds(s float64) Time { return nearest(s * float64(Second)) }
 
 // Scale returns t times factor, rounded. Never stays Never.
 func (t Time) Scale(factor float64) Time {
 	if t >= Never {
 		return Never
 	}
-	return Time(math.Round(min(float64(t)*factor, float64(Never/2)))).orNever()
+	return nearest(float64(t) * factor)
 }
 
-func (t Time) orNever() Time {
-	if t >= Never/2 {
+func nearest(microseconds float64) Time {
+	if microseconds >= float64(Never/2) {
 		return Never
 	}
-	return t
+	return Time(math.Round(microseconds))
 }
 
 // Seconds returns t in seconds.

@@ -16,8 +16,9 @@ func WriteCSV(w io.Writer, s Spec) error {
 	seconds := func(t model.Time) string { return strconv.FormatFloat(t.Seconds(), 'f', -1, 64) }
 	for j := range Jobs(s) {
 		b := j.Request.Bundles[0]
-		if _, err := fmt.Fprintf(out, "%s,%s,%s,%v,%v,%dGi,%d,%s,%s\n", j.ID, seconds(j.Submit), seconds(j.Duration),
-			b.GPU, b.CPU, b.Memory/model.GiB, b.Count, seconds(j.TimeLimit), j.Owner.User); err != nil {
+		_, err := fmt.Fprintf(out, "%s,%s,%s,%v,%v,%dGi,%d,%s,%s\n", j.ID, seconds(j.Submit), seconds(j.Duration),
+			b.GPU, b.CPU, b.Memory/model.GiB, b.Count, seconds(j.TimeLimit), j.Owner.User)
+		if err != nil {
 			return err
 		}
 	}

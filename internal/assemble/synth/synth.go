@@ -78,8 +78,8 @@ func Jobs(s Spec) iter.Seq[model.Job] {
 	var lottery []*model.Request
 	meanGPU := 0.0
 	for _, c := range classes {
-		r := &model.Request{Bundles: []model.Bundle{{Count: c.instances,
-			Resources: model.Resources{GPU: model.Units(c.gpu), CPU: model.Units(c.cpu), Memory: c.memory * model.GiB}}}}
+		each := model.Resources{GPU: model.Units(c.gpu), CPU: model.Units(c.cpu), Memory: c.memory * model.GiB}
+		r := &model.Request{Bundles: []model.Bundle{{Resources: each, Count: c.instances}}}
 		for range c.weight {
 			lottery = append(lottery, r)
 			meanGPU += r.GPU().Float()
@@ -95,12 +95,13 @@ func Jobs(s Spec) iter.Seq[model.Job] {
 	return func(yield func(model.Job) bool) {
 		rng, clock := s.Seed.Stream("synthetic workload"), 0.0
 		for i := range s.Jobs {
-			run := min(medianRun.Scale(math.Exp(runSigma*rng.NormFloat64())), longestRun).Scale(stretch).Ceil(model.Second)
+			run := min(medianRun.Scale(math.Exp(runSigma*rng.NormFloat64())), longestRun)
+			run = run.Scale(stretch).Ceil(model.Second)
 			job := model.Job{
 				ID:        strconv.Itoa(i + 1),
 				Submit:    model.Seconds(clock).Ceil(model.Millisecond),
 				Duration:  run,
-				TimeLimit: run.Scale(1 + 2*rng.Float64()).Ceil(15 * model.Minute), // users ask for up to three times too much
+				TimeLimit: run.Scale(1 + 2*rng.Float64()).Ceil(15 * model.Minute), // up to three times too much
 				Request:   lottery[rng.IntN(len(lottery))],
 				Owner:     &owners[min(rng.IntN(users), rng.IntN(users))],
 			}

@@ -61,7 +61,8 @@ func readManifest(dir string) (*manifest, error) {
 	case err != nil:
 		return nil, err
 	case json.Unmarshal(data, m) != nil || m.Files == nil || m.Version != manifestVersion:
-		return nil, input.Errorf("this list of Rehearse's files is damaged or from a newer version").At(path, 0).Fix("give --out another folder")
+		return nil, input.Errorf("this list of Rehearse's files is damaged or from a newer version").At(path, 0).
+			Fix("give --out another folder")
 	}
 	return m, nil
 }
@@ -73,8 +74,9 @@ func (m *manifest) check(dir string, names []string) error {
 		case err != nil:
 			return err
 		case !ours:
-			return input.Errorf("Rehearse did not write this file, or it has been changed since, so it will not be replaced").
-				At(filepath.Join(dir, name), 0).Fix("move it, or give --out another folder")
+			return input.Errorf("Rehearse did not write this file, or it has been changed since, "+
+				"so it will not be replaced").At(filepath.Join(dir, name), 0).
+				Fix("move it, or give --out another folder")
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -58,12 +59,7 @@ func (c Calendar) Date(s string) (model.Time, error) {
 	if !ok || month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
 		return 0, notADate(s)
 	}
-	if zone == nil {
-		zone = c.Zone
-	}
-	if zone == nil {
-		zone = time.UTC
-	}
+	zone = cmp.Or(zone, c.Zone, time.UTC)
 	when := time.Date(year, time.Month(month), day, 0, 0, int(clock/model.Second), int(clock%model.Second)*1000, zone)
 	t := model.Time(when.UnixMicro())
 	if t < 0 || t > model.MaxTime {
@@ -96,7 +92,8 @@ func Zone(s string) (*time.Location, error) {
 	if zone, err := time.LoadLocation(s); err == nil && s != "" && s != "Local" {
 		return zone, nil
 	}
-	return nil, input.Errorf("unknown time zone %s", Quote(s)).Fix("write a name such as America/New_York, or an offset such as +08:00")
+	return nil, input.Errorf("unknown time zone %s", Quote(s)).
+		Fix("write a name such as America/New_York, or an offset such as +08:00")
 }
 
 var (
@@ -137,7 +134,8 @@ func (c Calendar) splitDate(s string) (year, month, day int, rest string, err er
 	case order == MonthFirst:
 		day, month = month, day
 	case order == EitherOrder && day != month:
-		return 0, 0, 0, "", input.Errorf("%s could have the day or the month first", Quote(s)).Fix("write dates as 2024-03-01")
+		return 0, 0, 0, "", input.Errorf("%s could have the day or the month first", Quote(s)).
+			Fix("write dates as 2024-03-01")
 	}
 	return atoi(m[4]), month, day, s[len(m[0]):], nil
 }

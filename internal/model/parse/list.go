@@ -24,7 +24,8 @@ func ListBy(text, separators string) ([]string, error) {
 		if strings.HasPrefix(text, `"`) {
 			quoted = quotedItem.FindString(text)
 			if quoted == "" {
-				return nil, input.Errorf("the quote that opens %s is never closed", Quote(text)).Fix("add the closing quote")
+				return nil, input.Errorf("the quote that opens %s is never closed", Quote(text)).
+					Fix("add the closing quote")
 			}
 		}
 		end := len(text)

@@ -49,7 +49,8 @@ func Signed(s string) (float64, error) {
 			return 0, input.Errorf("%s is too large", Quote(s))
 		}
 	}
-	return 0, input.Errorf("%s is not a number", Quote(s)).Fix("write digits with at most a decimal point, such as 12 or 0.5")
+	return 0, input.Errorf("%s is not a number", Quote(s)).
+		Fix("write digits with at most a decimal point, such as 12 or 0.5")
 }
 
 // Int reads a whole number of either sign. 12.0 and 1e3 are whole.

@@ -45,7 +45,8 @@ func SpanIn(s string, bare model.Time) (model.Time, error) {
 	case text == "never" && !negative:
 		return model.Never, nil
 	case strings.Contains(text, ":") && twoFields.MatchString(text):
-		return 0, input.Errorf("%s could be hours and minutes or minutes and seconds", Quote(s)).Fix("write HH:MM:SS, or units as in 1h30m")
+		return 0, input.Errorf("%s could be hours and minutes or minutes and seconds", Quote(s)).
+			Fix("write HH:MM:SS, or units as in 1h30m")
 	case strings.HasPrefix(text, "p"):
 		micros, ok = isoSpan(text)
 	default:
@@ -53,7 +54,8 @@ func SpanIn(s string, bare model.Time) (model.Time, error) {
 	}
 	switch {
 	case !ok:
-		return 0, input.Errorf("%s is not a length of time", Quote(s)).Fix("write seconds, or a form such as 1h30m or 01:30:00")
+		return 0, input.Errorf("%s is not a length of time", Quote(s)).
+			Fix("write seconds, or a form such as 1h30m or 01:30:00")
 	case negative && micros > 0:
 		return 0, input.Errorf("%s is negative", Quote(s)).Fix("write 0 or more")
 	case micros > float64(model.MaxTime):
@@ -96,8 +98,8 @@ func spanOfParts(s string) (micros float64, ok bool) {
 		n, err := Number(s[:len(s)-len(rest)])
 		rest = strings.TrimLeft(rest, " ")
 		s = strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyzµ")
-		unit, known := timeUnits[rest[:len(rest)-len(s)]]
-		if err != nil || !known || unit >= previous {
+		unit := TimeUnit(rest[:len(rest)-len(s)])
+		if err != nil || unit == 0 || unit >= previous {
 			return 0, false
 		}
 		micros, previous = micros+n*float64(unit), unit
@@ -116,26 +118,23 @@ func clockSpan(s string) (micros float64, ok bool) {
 	return (float64(h*3600+m*60) + sec) * float64(model.Second), hOK && mOK && err == nil && m < 60 && sec < 60
 }
 
-var timeUnits = func() map[string]model.Time {
-	units := map[string]model.Time{}
-	for size, names := range map[model.Time]string{
-		model.Microsecond: "us µs microsecond microseconds",
-		model.Millisecond: "ms msec millisecond milliseconds",
-		model.Second:      "s sec secs second seconds",
-		model.Minute:      "m min mins minute minutes",
-		model.Hour:        "h hr hrs hour hours",
-		model.Day:         "d day days",
-		7 * model.Day:     "w wk week weeks",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			units[name] = size
-		}
+// TimeUnit returns the length of a unit named as in Span, such as "min", or 0.
+func TimeUnit(name string) model.Time {
+	switch strings.ToLower(name) {
+	case "us", "µs", "microsecond", "microseconds":
+		return model.Microsecond
+	case "ms", "msec", "millisecond", "milliseconds":
+		return model.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return model.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return model.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return model.Hour
+	case "d", "day", "days":
+		return model.Day
+	case "w", "wk", "week", "weeks":
+		return 7 * model.Day
 	}
-	return units
-}()
-
-// TimeUnit returns the length of a unit named as in Span, such as "min".
-func TimeUnit(name string) (model.Time, bool) {
-	unit, ok := timeUnits[strings.ToLower(name)]
-	return unit, ok
+	return 0
 }

@@ -20,7 +20,8 @@ func (r *Range) UnmarshalText(text []byte) error {
 	r.Low, lowErr = parse.Number(low)
 	r.High, highErr = parse.Number(high)
 	if lowErr != nil || highErr != nil || r.Low <= 0 || r.High < r.Low || r.High > 1000 {
-		return input.Errorf("%s is not a range", parse.Quote(string(text))).Fix("write a number or LOW-HIGH, above 0 and up to 1000, as in 0.5-1.5")
+		return input.Errorf("%s is not a range", parse.Quote(string(text))).
+			Fix("write a number or LOW-HIGH, above 0 and up to 1000, as in 0.5-1.5")
 	}
 	return nil
 }

@@ -19,3 +19,19 @@ func (s Seed) Stream(component string) *rand.Rand {
 	const golden = 0x9e3779b97f4a7c15
 	return rand.New(rand.NewPCG(uint64(s)*golden+1, name.Sum64()))
 }
+
+// Numbered returns stream n of a family, such as one for each trial. It is for
+// draws that must not depend on the order in which things happen.
+func (s Seed) Numbered(family string, n int) *rand.Rand {
+	mix := func(x uint64) uint64 { // the SplitMix64 finaliser
+		x += 0x9e3779b97f4a7c15
+		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+		x = (x ^ x>>27) * 0x94d049bb133111eb
+		return x ^ x>>31
+	}
+	state := mix(uint64(s))
+	for i := range len(family) {
+		state = mix(state ^ uint64(family[i]))
+	}
+	return rand.New(rand.NewPCG(state, mix(state^uint64(n))))
+}

@@ -145,7 +145,8 @@ func (b *Jobs) Document(format, file string) (*model.Document, error) {
 // CheckGPU refuses an amount of GPUs that one bundle cannot hold.
 func CheckGPU(gpu model.Amount) error {
 	if gpu > model.One && gpu%model.One != 0 {
-		return input.Errorf("%s GPUs is neither a whole number nor a share of one GPU", gpu).Fix("write a whole number, or one below 1")
+		return input.Errorf("%s GPUs is neither a whole number nor a share of one GPU", gpu).
+			Fix("write a whole number, or one below 1")
 	}
 	return nil
 }

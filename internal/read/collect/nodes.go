@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +12,10 @@ import (
 
 // Nodes groups the nodes of an imported cluster. The zero value is ready to use.
 type Nodes struct {
-	types []model.NodeType
-	index map[string]int
+	types []*model.NodeType
+	byKey map[string]*model.NodeType
 	seen  map[string]bool
-	last  int
+	last  *model.NodeType
 }
 
 // Add appends a node. Its type's Count and Members are ignored, and its Name is
@@ -23,18 +24,18 @@ func (b *Nodes) Add(name string, t model.NodeType) error {
 	if err := CheckNodeGPU(t.Resources.GPU); err != nil {
 		return err
 	}
-	if b.index == nil {
-		b.index, b.seen = map[string]int{}, map[string]bool{}
+	if b.byKey == nil {
+		b.byKey, b.seen = map[string]*model.NodeType{}, map[string]bool{}
 	}
 	r := t.Resources
 	key := fmt.Sprintf("%d %d %d %v %q %q %q %v %v %d",
 		r.CPU, r.Memory, r.GPU, r.Named, t.GPUModel, t.Labels, t.Queues, t.Price, t.Spot, t.Weight)
-	if _, ok := b.index[key]; !ok {
+	if b.byKey[key] == nil {
 		t.Count, t.Members = 0, nil
-		b.index[key] = len(b.types)
-		b.types = append(b.types, t)
+		b.byKey[key] = new(t)
+		b.types = append(b.types, b.byKey[key])
 	}
-	b.last = b.index[key]
+	b.last = b.byKey[key]
 	return b.AddLikeLast(name)
 }
 
@@ -48,9 +49,8 @@ func (b *Nodes) AddLikeLast(name string) error {
 	case len(b.seen) == input.MaxNodes:
 		return TooManyNodes()
 	}
-	t := &b.types[b.last]
-	t.Count++
-	t.Members = append(t.Members, model.Member{Name: name, Rank: len(b.seen)})
+	b.last.Count++
+	b.last.Members = append(b.last.Members, model.Member{Name: name, Rank: len(b.seen)})
 	b.seen[name] = true
 	return nil
 }
@@ -58,16 +58,11 @@ func (b *Nodes) AddLikeLast(name string) error {
 // Types returns the groups in order of first appearance. Each is named by its
 // members' common prefix. Groups that would share a name add to it whichever of
 // GPU model, GPUs, CPUs and memory differ among them, and last all but the largest a number.
-func (b *Nodes) Types() []model.NodeType {
+func (b *Nodes) Types() (types []model.NodeType) {
 	// A type is empty if its only node was refused.
-	b.types = slices.DeleteFunc(b.types, func(t model.NodeType) bool { return t.Count == 0 })
-	for i := range b.types {
-		t := &b.types[i]
-		if prefix := commonPrefix(t.Members); prefix != "" {
-			t.Name = prefix
-		} else if t.Name == "" {
-			t.Name = modelName(t)
-		}
+	b.types = slices.DeleteFunc(b.types, func(t *model.NodeType) bool { return t.Count == 0 })
+	for _, t := range b.types {
+		t.Name = cmp.Or(commonPrefix(t.Members), t.Name, modelName(t))
 	}
 	for _, trait := range []func(*model.NodeType) string{
 		modelName,
@@ -75,34 +70,31 @@ func (b *Nodes) Types() []model.NodeType {
 		func(t *model.NodeType) string { return t.Resources.CPU.String() + "cpu" },
 		func(t *model.NodeType) string { return fmt.Sprintf("%dgi", t.Resources.Memory/model.GiB) },
 	} {
-		first, differs := map[string]string{}, map[string]bool{}
-		for i := range b.types {
-			t := &b.types[i]
-			if value, ok := first[t.Name]; !ok {
-				first[t.Name] = trait(t)
-			} else if value != trait(t) {
-				differs[t.Name] = true
-			}
+		first, differs := map[string]*model.NodeType{}, map[string]bool{}
+		for _, t := range b.types {
+			first[t.Name] = cmp.Or(first[t.Name], t)
+			differs[t.Name] = differs[t.Name] || trait(t) != trait(first[t.Name])
 		}
-		for i := range b.types {
-			if t := &b.types[i]; differs[t.Name] {
+		for _, t := range b.types {
+			if differs[t.Name] {
 				t.Name += "-" + trait(t)
 			}
 		}
 	}
 	uses := map[string]int{}
-	var largestFirst []*model.NodeType
-	for i := range b.types {
-		largestFirst = append(largestFirst, &b.types[i])
-	}
-	slices.SortStableFunc(largestFirst, func(x, y *model.NodeType) int { return y.Count - x.Count })
-	for _, t := range largestFirst {
-		for base := t.Name; uses[t.Name] > 0; t.Name = fmt.Sprintf("%s-%d", base, uses[base]) {
+	largestFirst := func(x, y *model.NodeType) int { return y.Count - x.Count }
+	for _, t := range slices.SortedStableFunc(slices.Values(b.types), largestFirst) {
+		base := t.Name
+		for uses[t.Name] > 0 {
 			uses[base]++
+			t.Name = fmt.Sprintf("%s-%d", base, uses[base])
 		}
 		uses[t.Name]++
 	}
-	return b.types
+	for _, t := range b.types {
+		types = append(types, *t)
+	}
+	return types
 }
 
 func modelName(t *model.NodeType) string {
@@ -145,7 +137,8 @@ func TooManyNodes() *input.Error {
 // CheckNodeGPU refuses a number of GPUs that a node cannot have.
 func CheckNodeGPU(gpu model.Amount) error {
 	if gpu%model.One != 0 || gpu > input.MaxGPUsPerNode*model.One {
-		return input.Errorf("a node cannot have %s GPUs", gpu).Fix("write a whole number up to the limit of %d", input.MaxGPUsPerNode)
+		return input.Errorf("a node cannot have %s GPUs", gpu).
+			Fix("write a whole number up to the limit of %d", input.MaxGPUsPerNode)
 	}
 	return nil
 }

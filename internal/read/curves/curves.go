@@ -49,8 +49,8 @@ func Read(path, metric string, numeric []string) (*Set, error) {
 	if _, err := os.Stat(path + "_curves.csv"); err == nil {
 		return readTables(path+"_configs.csv", path+"_curves.csv", metric, numeric)
 	}
-	return nil, input.Errorf("this is neither a model's name, a run's directory nor a file named NAME_curves.csv").At(path, 0).
-		Fix("the models are synthetic and simple-pbt")
+	return nil, input.Errorf("this is neither a model's name, a run's directory nor a file named NAME_curves.csv").
+		At(path, 0).Fix("the models are synthetic and simple-pbt")
 }
 
 // In places the curves in a search space, with notes on what that assumed. where
@@ -65,7 +65,8 @@ func (s *Set) In(space tune.Space, budget int, where string) ([]training.Curve, 
 	for i := range space {
 		columns[i] = s.column(space[i].Name)
 		if columns[i] < 0 && i != budget {
-			return nil, nil, input.Unknown("column", space[i].Name, s.Columns).At(s.File, 0).In("the experiment's parameter")
+			return nil, nil, input.Unknown("column", space[i].Name, s.Columns).At(s.File, 0).
+				In("the experiment's parameter")
 		}
 	}
 	var ignored []string
@@ -80,8 +81,8 @@ func (s *Set) In(space tune.Space, budget int, where string) ([]training.Curve, 
 		// Curves of different tasks in one table must not be searched as one.
 		if sameTitle(name, "workload") || sameTitle(name, "task") || sameTitle(name, "dataset") {
 			first := slices.Min(slices.Collect(maps.Keys(values)))
-			return nil, nil, input.Errorf("the curves are of %d different values of %s", len(values), name).At(s.File, 0).
-				Fix("choose one, as in trial.where=%s=%s", name, first)
+			return nil, nil, input.Errorf("the curves are of %d different values of %s", len(values), name).
+				At(s.File, 0).Fix("choose one, as in trial.where=%s=%s", name, first)
 		}
 		ignored = append(ignored, name)
 	}
@@ -96,19 +97,23 @@ func (s *Set) In(space tune.Space, budget int, where string) ([]training.Curve, 
 		}
 	}
 	if len(curves) == 0 {
-		return nil, nil, input.Errorf("none of the %d configurations is inside the experiment's search space", len(rows)).At(s.File, 0)
+		return nil, nil, input.Errorf("none of the %d configurations is inside the experiment's search space",
+			len(rows)).At(s.File, 0)
 	}
 	notes := slices.Clone(s.Notes)
 	if left := len(rows) - len(curves); left > 0 {
-		notes.Note("%d of the %d recorded configurations are outside the search space and are left out.", left, len(rows))
+		notes.Note("%d of the %d recorded configurations are outside the search space and are left out.",
+			left, len(rows))
 	}
 	longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) })
 	if longest.Length < 1 {
-		notes.Note("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.", longest.Length)
+		notes.Note("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.",
+			longest.Length)
 	}
 	slices.Sort(ignored)
 	if ignored != nil {
-		notes.Note("The recorded configurations also differ in %s, which the experiment does not search.", strings.Join(ignored, ", "))
+		notes.Note("The recorded configurations also differ in %s, which the experiment does not search.",
+			strings.Join(ignored, ", "))
 	}
 	return curves, notes, nil
 }
@@ -141,7 +146,8 @@ func (s *Set) place(r Row, space tune.Space, budget int, columns []int) (tune.Po
 		}
 		text := r.Values[columns[i]]
 		if (p.Kind == tune.Double || p.Kind == tune.Int) && math.IsNaN(tune.ParseScore(text)) {
-			return nil, input.Errorf("%s is not a number", parse.Quote(text)).At(s.File, r.Line).In(s.Columns[columns[i]])
+			return nil, input.Errorf("%s is not a number", parse.Quote(text)).At(s.File, r.Line).
+				In(s.Columns[columns[i]])
 		}
 		v, ok := p.Parse(text)
 		if !ok {

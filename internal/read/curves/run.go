@@ -65,7 +65,8 @@ func readRun(dir string) (*Set, error) {
 		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
 	}
 	if len(cutShort) > 0 {
-		set.Notes.Note("%d recorded trials were cut short and are left out, so the rest may look better than a fresh sample would.", len(cutShort))
+		set.Notes.Note("%d recorded trials were cut short and are left out, "+
+			"so the rest may look better than a fresh sample would.", len(cutShort))
 	}
 	return set, err
 }

@@ -131,7 +131,8 @@ func (s *Set) takePoints(file string, points [][]point, timed bool) error {
 		row := &s.Rows[i]
 		for k, p := range curve {
 			if k > 0 && (p.step == curve[k-1].step || p.at < curve[k-1].at) {
-				return input.Errorf("this curve repeats a step or goes back in time").At(file, p.line).Fix("give one row for each step, with times counted from the trial's start")
+				return input.Errorf("this curve repeats a step or goes back in time").At(file, p.line).
+					Fix("give one row for each step, with times counted from the trial's start")
 			}
 			row.Scores = append(row.Scores, p.score)
 			if timed {

@@ -71,7 +71,8 @@ func Parse(name, text string) (*File, error) {
 			At(name, 0).Fix("give a Katib Experiment")
 	}
 	if len(found) != 1 {
-		return nil, input.Errorf("the file holds %d objects of kind Experiment", len(found)).At(name, 0).Fix("give one Katib Experiment")
+		return nil, input.Errorf("the file holds %d objects of kind Experiment", len(found)).At(name, 0).
+			Fix("give one Katib Experiment")
 	}
 	r.experiment(found[0])
 	if r.Err != nil {
@@ -150,7 +151,8 @@ func (r *reader) experiment(doc yamldoc.Value) {
 		s.Name = r.required(name)
 	}
 	if !legalName.MatchString(s.Name) {
-		r.Fail(doc.Get("metadata", "name").Errorf("%s is not a legal name", parse.Quote(s.Name)).Fix("use letters, digits and hyphens"))
+		r.Fail(doc.Get("metadata", "name").Errorf("%s is not a legal name", parse.Quote(s.Name)).
+			Fix("use letters, digits and hyphens"))
 	}
 	r.Fail(spec.Only("objective", "algorithm", "earlyStopping", "parameters", "parallelTrialCount", "maxTrialCount",
 		"maxFailedTrialCount", "resumePolicy", "trialTemplate", "metricsCollectorSpec", "nasConfig"))
@@ -177,7 +179,8 @@ func (r *reader) limits(spec yamldoc.Value) {
 		s.MaxFailed = max(r.count(v, 0, 0, experiment.MaxTrials), 1) // 0 allows none, just as 1 does
 	}
 	if s.MaxTrials > 0 && max(s.Parallel, s.MaxFailed) > s.MaxTrials {
-		r.note("Katib would refuse this file, because parallelTrialCount or maxFailedTrialCount is above maxTrialCount.")
+		r.note("Katib would refuse this file, " +
+			"because parallelTrialCount or maxFailedTrialCount is above maxTrialCount.")
 	}
 }
 
@@ -262,7 +265,8 @@ func (r *reader) collector(v yamldoc.Value) {
 	for _, text := range r.Texts(formats) {
 		pattern, err := regexp.Compile(text)
 		if err == nil && pattern.NumSubexp() < 2 {
-			err = input.Errorf("%s has fewer than two groups", parse.Quote(text)).Fix("capture the name and then the value")
+			err = input.Errorf("%s has fewer than two groups", parse.Quote(text)).
+				Fix("capture the name and then the value")
 		}
 		r.Fail(formats.Wrap(err))
 		c.Patterns = append(c.Patterns, pattern)

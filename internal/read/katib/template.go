@@ -54,7 +54,8 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 		r.Fail(v.Get("primaryContainerName").Wrap(input.Unknown("container", primary, names)))
 	}
 	if len(names) > 1 || t.Request.Size() > 1 {
-		r.noteOnTrials("A local trial is one process of the primary container; other containers and replicas are not started.")
+		r.noteOnTrials("A local trial is one process of the primary container; " +
+			"other containers and replicas are not started.")
 	}
 }
 
@@ -119,7 +120,8 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 	})
 	for _, name := range slices.Sorted(maps.Keys(t.Placeholders)) {
 		if object.Exists() && !used[name] {
-			r.note("Katib would refuse this file, because its template never uses the trial parameter %s.", parse.Quote(name))
+			r.note("Katib would refuse this file, because its template never uses the trial parameter %s.",
+				parse.Quote(name))
 		}
 	}
 }
@@ -174,7 +176,8 @@ func (r *reader) container(c yamldoc.Value) {
 	for _, item := range r.List(c.Get("env")) {
 		name := r.required(item.Get("name"))
 		if item.Get("valueFrom").Exists() {
-			r.noteOnTrials("The variable %s comes from the cluster; trials get it from your environment.", parse.Quote(name))
+			r.noteOnTrials("The variable %s comes from the cluster; trials get it from your environment.",
+				parse.Quote(name))
 			continue
 		}
 		value := strings.NewReplacer(references...).Replace(r.Text(item.Get("value")))
@@ -189,7 +192,8 @@ func (r *reader) container(c yamldoc.Value) {
 		t.Command = append(t.Command, strings.NewReplacer(references...).Replace(word))
 	}
 	if len(r.Texts(c.Get("command"))) == 0 {
-		t.CommandFault = c.Errorf("the container has no command of its own, and its image is not read").Fix("give the command after --")
+		t.CommandFault = c.Errorf("the container has no command of its own, and its image is not read").
+			Fix("give the command after --")
 	}
 	for _, key := range []string{"envFrom", "volumeMounts", "workingDir"} {
 		if c.Get(key).Exists() {
@@ -211,23 +215,19 @@ func (r *reader) request(p pod) error {
 	if request.Size()+count > input.MaxBundles {
 		return p.replicas.Errorf("a trial may have at most %d pods", input.MaxBundles)
 	}
-	bundle := model.Bundle{Count: count}
+	var containers model.Request
 	for _, c := range p.containers {
 		asked, err := resources(c)
 		if err != nil {
 			return input.From(err).Fix("give a fixed amount, or set trial.gpus, trial.cpus or trial.memory")
 		}
-		bundle.CPU += asked.CPU
-		bundle.Memory += asked.Memory
-		bundle.GPU += asked.GPU
-		for _, n := range asked.Named {
-			bundle.Resources = bundle.WithNamed(n.Name, bundle.NamedAmount(n.Name)+n.Amount)
-		}
+		containers.Bundles = append(containers.Bundles, model.Bundle{Resources: asked, Count: 1})
 	}
 	if p.spec.Get("nodeSelector").Exists() || p.spec.Get("affinity").Exists() {
-		r.note("The trial's nodeSelector and affinity are not modelled; to simulate one kind of GPU, set trial.gpu_model.")
+		r.note("The trial's nodeSelector and affinity are not modelled; " +
+			"to simulate one kind of GPU, set trial.gpu_model.")
 	}
-	request.Bundles = append(request.Bundles, bundle)
+	request.Bundles = append(request.Bundles, model.Bundle{Resources: containers.Sum(), Count: count})
 	return nil
 }
 

@@ -125,7 +125,8 @@ func declare(t *model.NodeType, field string) {
 func speedFactor(s string) (float64, error) {
 	speed, err := parse.Number(s)
 	if err == nil && (speed < input.MinSpeed || speed > input.MaxSpeed) {
-		err = input.Errorf("%s is out of range", parse.Quote(s)).Fix("write a factor from %g to %d, where 2 halves a job's duration", input.MinSpeed, input.MaxSpeed)
+		err = input.Errorf("%s is out of range", parse.Quote(s)).
+			Fix("write a factor from %g to %d, where 2 halves a job's duration", input.MinSpeed, input.MaxSpeed)
 	}
 	return speed, err
 }
@@ -138,7 +139,8 @@ func periods(s string) (list []model.Period, err error) {
 		from, fromErr := parse.FiniteSpan(first)
 		to, toErr := parse.Span(last)
 		if fromErr != nil || toErr != nil || to <= from {
-			return nil, input.Errorf("%s is not a period", parse.Quote(item)).Fix("write FROM..TO, counted from the first submission, as in 10m..2h or 0..never")
+			return nil, input.Errorf("%s is not a period", parse.Quote(item)).
+				Fix("write FROM..TO, counted from the first submission, as in 10m..2h or 0..never")
 		}
 		list = append(list, model.Period{From: from, To: to})
 	}

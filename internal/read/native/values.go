@@ -70,7 +70,8 @@ func instanceCount(s string) (int, error) {
 
 func checkDeadline(job *model.Job) error {
 	if job.Deadline() < job.Submit {
-		return input.Errorf("the deadline is before the submission").Fix("write it as an instant on the same axis as submit, not as a length of time")
+		return input.Errorf("the deadline is before the submission").
+			Fix("write it as an instant on the same axis as submit, not as a length of time")
 	}
 	return nil
 }

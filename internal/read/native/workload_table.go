@@ -198,6 +198,7 @@ func noteIgnored(t *table.Table, known []string) {
 		}
 	}
 	if len(ignored) > 0 {
-		t.Note("Ignored columns: %s. Columns that would be read: %s.", strings.Join(ignored, ", "), strings.Join(unused, ", "))
+		t.Note("Ignored columns: %s. Columns that would be read: %s.",
+			strings.Join(ignored, ", "), strings.Join(unused, ", "))
 	}
 }

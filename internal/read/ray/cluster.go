@@ -46,7 +46,8 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 	if err != nil {
 		if at := placeholder.FindStringIndex(text); at != nil {
 			line := 1 + strings.Count(text[:at[1]], "\n")
-			return nil, input.Errorf("this is a template with unfilled {{ }} placeholders, not valid YAML").At(f.Name, line).Fix("render it first, or write the values in")
+			return nil, input.Errorf("this is a template with unfilled {{ }} placeholders, not valid YAML").
+				At(f.Name, line).Fix("render it first, or write the values in")
 		}
 		return nil, err
 	}
@@ -76,13 +77,7 @@ type clusterReader struct {
 	maxWorkers int
 }
 
-// defaults returns the node types that Ray lays a file over.
-func (r *clusterReader) defaults() yamldoc.Value {
-	v, err := yamldoc.Parse(r.top.File, cmp.Or(providerDefaults[r.cloud], "{}"))
-	r.Fail(err)
-	return v
-}
-
+// providerDefaults has the node types that Ray lays a file over.
 var providerDefaults = map[string]string{
 	"aws": `
 ray.head.default: {node_config: {InstanceType: m5.large}}
@@ -97,19 +92,23 @@ ray.worker.default: {resources: {CPU: 2},
 }
 
 func (r *clusterReader) readTypes() {
-	defaults, given := r.Fields(r.defaults()), r.top.Get("available_node_types")
-	types := r.Fields(given)
+	builtIn, err := yamldoc.Parse(r.top.File, cmp.Or(providerDefaults[r.cloud], "{}"))
+	r.Fail(err)
+	given := r.top.Get("available_node_types")
+	defaults, types := r.Fields(builtIn), r.Fields(given)
 	switch {
 	case given.Exists():
 	case r.top.Get("head_node").Exists() || r.top.Get("worker_nodes").Exists():
 		r.readOldTypes(defaults)
 		return
 	case len(defaults) == 0:
-		r.Fail(given.Errorf("provider %s has no default node types", parse.Quote(r.cloud)).Fix("list them, with their resources"))
+		r.Fail(given.Errorf("provider %s has no default node types", parse.Quote(r.cloud)).
+			Fix("list them, with their resources"))
 		return
 	default:
 		types = defaults
-		r.Note("The file lists no node types, so Ray's defaults for %s apply: a head and spot workers of 2 CPUs each.", r.cloud)
+		r.Note("The file lists no node types, so Ray's defaults for %s apply: a head and spot workers of 2 CPUs each.",
+			r.cloud)
 	}
 
 	head := r.Text(r.top.Get("head_node_type"))
@@ -176,22 +175,28 @@ func (r *clusterReader) readSettings() {
 func (r *clusterReader) warn() {
 	var least, most int
 	for _, t := range r.doc.Cluster.Types {
-		least, most = least+min(t.Min, input.MaxNodes), most+min(t.Max, input.MaxNodes)
+		least += min(t.Min, input.MaxNodes)
+		most += min(t.Max, input.MaxNodes)
 	}
 	switch at := r.top.Get("max_workers"); {
 	case least > r.maxWorkers:
-		r.Fail(at.Errorf("the limit of %d is below the %d that min_workers add up to", r.maxWorkers, least).Fix("set max_workers to %d or more", least))
+		r.Fail(at.Errorf("the limit of %d is below the %d that min_workers add up to", r.maxWorkers, least).
+			Fix("set max_workers to %d or more", least))
 	case most > r.maxWorkers && !at.Exists():
-		r.Note("The node types allow %d workers, but the file has no top-level max_workers, so Ray stops at %d. Add one, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
+		r.Note("The node types allow %d workers, but the file has no top-level max_workers, so Ray stops at %d. "+
+			"Add one, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	case most > r.maxWorkers && r.maxWorkers == defaultMaxWorkers:
-		r.Note("The node types allow %d workers, but the top-level max_workers stops Ray at %d. Raise it, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
+		r.Note("The node types allow %d workers, but the top-level max_workers stops Ray at %d. "+
+			"Raise it, or try --set autoscaler.max_workers=%d.", most, r.maxWorkers, most)
 	}
 	if least > 0 {
-		r.Note("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. Set nodes.NAME.count to start with workers running.")
+		r.Note("As after `ray up`, the cluster starts with the head alone and then launches its min_workers. " +
+			"Set nodes.NAME.count to start with workers running.")
 	}
 	old := slices.DeleteFunc(slices.Clone(oldKeys), func(key string) bool { return !r.top.Get(key).Exists() })
 	if len(old) > 0 {
-		r.Note("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, and other old keys have no effect.", strings.Join(old, ", "))
+		r.Note("Ray 2.54 refuses the old keys %s. Here head_node and worker_nodes stand in for missing node types, "+
+			"and other old keys have no effect.", strings.Join(old, ", "))
 	}
 	for _, key := range []string{"head_start_ray_commands", "worker_start_ray_commands"} {
 		commands := r.Texts(r.top.Get(key))

@@ -51,7 +51,8 @@ func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 	}
 	switch {
 	case len(clusters) == 0:
-		r.Fail(input.Errorf("no object here describes a Ray cluster").At(f.Name, 0).Fix("give the RayCluster itself, or a RayJob or RayService that includes one"))
+		r.Fail(input.Errorf("no object here describes a Ray cluster").At(f.Name, 0).
+			Fix("give the RayCluster itself, or a RayJob or RayService that includes one"))
 	case len(clusters) > 1:
 		r.Fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
 	default:
@@ -86,7 +87,8 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 			r.Note("%s is suspended, so it has no pods and gets none.", t.Name)
 		}
 		if hosts > 1 {
-			r.Note("%s has %d hosts to a replica. Its limits count hosts, which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
+			r.Note("%s has %d hosts to a replica. Its limits count hosts, "+
+				"which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
 		}
 		if g.Get("priority").Exists() {
 			r.Note("Group priorities are not modelled: Ray 2.54 does not read them.")
@@ -108,7 +110,8 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
 	idle := options.Get("idleTimeoutSeconds")
 	r.set(idle, "autoscaler.idle_timeout", yamldoc.Read(r, idle, parse.FiniteSpan, model.Minute))
-	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; set nodes.NAME.price, in dollars an hour.")
+	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; " +
+		"set nodes.NAME.price, in dollars an hour.")
 }
 
 func (r *reader) autoscaler(spec yamldoc.Value) string {
@@ -169,10 +172,13 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 	first(memory, own.Get("memory"), params.Get("memory"), pod.Get("limits", "memory"), pod.Get("requests", "memory"))
 	first("TPU", own.Get("TPU"), devices(func(key string) bool { return key == "google.com/tpu" }))
 	if _, known := a[cpu]; !known {
-		r.Fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).Fix("set a cpu limit, or num-cpus in rayStartParams"))
+		r.Fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).
+			Fix("set a cpu limit, or num-cpus in rayStartParams"))
 	}
-	if a[gpu] == 0 && devices(func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }).Exists() {
-		r.Note("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.", t.Name)
+	isMIG := func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }
+	if a[gpu] == 0 && devices(isMIG).Exists() {
+		r.Note("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.",
+			t.Name)
 	}
 	r.addCustom(a, own, params.Get("resources"))
 	selector := g.Get("template", "spec", "nodeSelector")
@@ -182,7 +188,8 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		a[tpuHead(generation, r.chips(topology))] = 1
 	}
 	if params.Get("labels").Exists() {
-		r.Note("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. Move them to the group's labels.", t.Name)
+		r.Note("The autoscaler ignores the labels in the rayStartParams of %s, and so does this run. "+
+			"Move them to the group's labels.", t.Name)
 	}
 
 	t.Resources = r.resources(g, a)
@@ -214,7 +221,8 @@ func (r *reader) addCustom(a amounts, own, param yamldoc.Value) {
 	var custom map[string]uint32
 	text := r.Text(param)
 	if len(text) < 2 || json.Unmarshal([]byte(strings.ReplaceAll(text[1:len(text)-1], `\`, "")), &custom) != nil {
-		r.Fail(param.Errorf("Ray's autoscaler cannot read these resources").Fix(`write whole numbers in quoted JSON, as in '"{\"custom\": 2}"'`))
+		r.Fail(param.Errorf("Ray's autoscaler cannot read these resources").
+			Fix(`write whole numbers in quoted JSON, as in '"{\"custom\": 2}"'`))
 	}
 	for name, n := range custom {
 		a[name] = int64(n)

@@ -32,9 +32,7 @@ type machine struct {
 
 func (m *machine) find(cloud string) {
 	m.Machine, m.listed = price.Lookup(cloud, m.name)
-	if m.listed {
-		m.price = m.Price(m.spot)
-	}
+	m.price = m.Price(m.spot)
 }
 
 func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
@@ -156,19 +154,23 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 
 func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts) {
 	if t.Max > 0 && t.Declared != nil && t.Declared.String() == "nothing" {
-		r.Note("%s declares no resources and Ray fills in none on %s, so no demand ever launches it; only min_workers does.", t.Name, r.cloud)
+		r.Note("%s declares no resources and Ray fills in none on %s, so no demand ever launches it; "+
+			"only min_workers does.", t.Name, r.cloud)
 	} else if t.Max > 0 && t.Declared != nil && t.Declared.GPU == 0 && t.Resources.GPU > 0 {
 		r.Note("%s has GPUs but does not declare them, so GPU work never launches it.", t.Name)
 	}
 	if m.listed && (written[cpu] > int64(m.CPUs) || written[gpu] > int64(m.GPUs)) {
-		r.Note("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.", t.Name, m.CPUs, m.GPUs, m.name)
+		r.Note("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.",
+			t.Name, m.CPUs, m.GPUs, m.name)
 	}
 	region := cmp.Or(r.Text(r.top.Get("provider", "region")), r.Text(r.top.Get("provider", "location")))
 	switch {
 	case providerDefaults[r.cloud] == "":
-		r.Note("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.", parse.Quote(r.cloud))
+		r.Note("There are no built-in prices for provider %s. Set nodes.NAME.price, in dollars an hour.",
+			parse.Quote(r.cloud))
 	case t.Price == nil:
-		r.Note("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.", t.Name, cmp.Or(m.name, "no machine type"), t.Name)
+		r.Note("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.",
+			t.Name, cmp.Or(m.name, "no machine type"), t.Name)
 	case region != "" && region != m.Region:
 		r.Note("Built-in prices are those of %s, not %s. Set nodes.NAME.price to use your own.", m.Region, region)
 	}

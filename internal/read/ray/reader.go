@@ -69,11 +69,8 @@ const cpu, gpu, memory = "CPU", "GPU", "memory"
 // amounts is a Ray resource map: whole numbers, with memory in bytes.
 type amounts map[string]int64
 
-// Bounds on one node, which keep sums over a cluster from overflowing.
-const (
-	maxUnits  = 1_000_000_000_000
-	maxMemory = 1024 * int64(model.TiB)
-)
+// maxUnits bounds a resource of one node, which keeps sums over a cluster from overflowing.
+const maxUnits = 1_000_000_000_000
 
 // resources converts amounts that were given at v.
 func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
@@ -85,7 +82,7 @@ func (r *reader) resources(v yamldoc.Value, a amounts) (res model.Resources) {
 		case gpu:
 			res.GPU, most = model.Amount(n)*model.One, input.MaxGPUsPerNode
 		case memory:
-			res.Memory, most = model.Bytes(n), maxMemory
+			res.Memory, most = model.Bytes(n), int64(parse.MaxBytes)
 		default:
 			if n > 0 {
 				res.Named = append(res.Named, model.Named{Name: name, Amount: model.Amount(n) * model.One})
@@ -105,9 +102,11 @@ func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 	case r.names[t.Name]:
 		r.Fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
 	case t.Min > t.Max:
-		r.Fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).Fix("lower one or raise the other"))
+		r.Fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).
+			Fix("lower one or raise the other"))
 	case r.nodes > input.MaxNodes:
-		r.Fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).Fix("lower the minimum or the replicas"))
+		r.Fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).
+			Fix("lower the minimum or the replicas"))
 	}
 	r.names[t.Name] = true
 	r.doc.Cluster.Types = append(r.doc.Cluster.Types, t)
@@ -116,8 +115,9 @@ func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 // wholeNumber reads an amount as Ray's schema has it.
 func wholeNumber(s string) (int64, error) {
 	n, err := parse.Number(s)
-	if err == nil && (n != float64(int64(n)) || n > float64(maxMemory)) {
-		err = input.Errorf("%s is not a whole number that a node can have", parse.Quote(s)).Fix("Ray takes only whole amounts here, with memory in bytes")
+	if err == nil && (n != float64(int64(n)) || n > float64(parse.MaxBytes)) {
+		err = input.Errorf("%s is not a whole number that a node can have", parse.Quote(s)).
+			Fix("Ray takes only whole amounts here, with memory in bytes")
 	}
 	return int64(n), err
 }
@@ -129,7 +129,8 @@ func (r *reader) chips(topology yamldoc.Value) int {
 	for side := range strings.SplitSeq(r.Text(topology), "x") {
 		n, err := strconv.Atoi(side)
 		if err != nil || n < 1 || n > maxChips/chips {
-			r.Fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.Text(topology))).Fix("write one such as 2x2x4"))
+			r.Fail(topology.Errorf("%s is not a TPU topology", parse.Quote(r.Text(topology))).
+				Fix("write one such as 2x2x4"))
 			return 1
 		}
 		chips *= n

@@ -97,7 +97,7 @@ func (h *history) request(d demand) (*model.Request, error) {
 		Memory: max(d.asked.memory, d.given.memory) / model.Bytes(nodes),
 		GPU:    model.Amount(gpus.total()/nodes) * model.One,
 	}
-	if each.Memory > 1024*model.TiB {
+	if each.Memory > parse.MaxBytes {
 		return nil, input.Errorf("%v of memory on each node is too large", each.Memory)
 	}
 	r := model.Request{Where: where, Exclusive: d.exclusive, Bundles: []model.Bundle{{Resources: each, Count: nodes}}}
@@ -260,8 +260,8 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 	b.Bundles, b.Strategy = a.Bundles, a.Strategy
 	alike := h.Request(a) == h.Request(b) && first.Owner.Queue == job.Owner.Queue
 	if !alike || a.Size() > input.MaxBundles || len(a.Bundles) > maxParts {
-		h.Note("The parts of a heterogeneous job that differ in partition, " +
-			"constraint or GPU model are scheduled as separate jobs.")
+		h.Note("The parts of a heterogeneous job that differ in partition, constraint or GPU model " +
+			"are scheduled as separate jobs.")
 		return false
 	}
 	first.Request, first.Duration = h.Request(a), max(first.Duration, job.Duration)

@@ -91,7 +91,8 @@ func refuseBinary(magic []byte) *input.Error {
 		}
 	}
 	if controls*32 > len(magic) {
-		return input.Errorf("the file is binary, not text").Fix("give a CSV, YAML or JSON file, or a scheduler's text export")
+		return input.Errorf("the file is binary, not text").
+			Fix("give a CSV, YAML or JSON file, or a scheduler's text export")
 	}
 	return nil
 }

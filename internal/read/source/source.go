@@ -4,6 +4,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -37,10 +38,7 @@ type File struct {
 // an error.
 func Open(path string, stdin io.Reader) (*File, error) {
 	if path == "-" {
-		if stdin == nil {
-			stdin = os.Stdin
-		}
-		return New(NameOf(path), stdin)
+		return New(NameOf(path), cmp.Or[io.Reader](stdin, os.Stdin))
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -170,7 +168,7 @@ func (f *File) Err() error {
 func (f *File) fill() bool {
 	for f.rest == "" && f.err == nil {
 		f.readChunk()
-		if end := lineEnd(f.buffer); end > input.MaxLineBytes || end < 0 && len(f.buffer) > input.MaxLineBytes {
+		if len(f.buffer) > input.MaxLineBytes && !bytes.ContainsAny(f.buffer[:input.MaxLineBytes+1], "\r\n") {
 			f.err = input.Errorf("the line is longer than the limit of %d MiB", input.MaxLineBytes>>20).
 				At(f.Name, f.line+1).Fix("check that this is the right file; JSON can be broken into lines with `jq .`")
 			return false
@@ -185,13 +183,6 @@ func (f *File) fill() bool {
 		f.buffer = f.buffer[:copy(f.buffer, f.buffer[whole:])]
 	}
 	return f.rest != ""
-}
-
-func lineEnd(b []byte) int {
-	if len(b) <= input.MaxLineBytes {
-		return 0 // short enough, wherever it ends
-	}
-	return bytes.IndexAny(b, "\r\n")
 }
 
 func (f *File) readChunk() {

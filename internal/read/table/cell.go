@@ -86,8 +86,8 @@ func (t *Table) span(c Column, read func(string) (model.Time, error)) model.Time
 		if _, err := parse.Signed(s); err != nil {
 			return read(s)
 		}
-		unit, ok := parse.TimeUnit(c.unit)
-		if !ok {
+		unit := parse.TimeUnit(c.unit)
+		if unit == 0 {
 			return 0, input.Errorf("%q is not a unit of time", c.unit).Fix("write s, min or h in the column's name")
 		}
 		return parse.SpanIn(s, unit)

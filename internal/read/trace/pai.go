@@ -183,7 +183,8 @@ func (p *planReader) finish() (*model.Document, error) {
 		t.Note("%d rows ask for more than one GPU but not a whole number; they are rounded up.", p.rounded)
 	}
 	if t.Column("gpu_type").Exists() {
-		t.Note("gpu_type is the model that a task was given, not one that it asked for, so it does not limit placement.")
+		t.Note("gpu_type is the model that a task was given, not one that it asked for, " +
+			"so it does not limit placement.")
 	}
 	return t.Workload()
 }

@@ -51,8 +51,8 @@ func parseAfter(file, text string, lines int) ([]Value, error) {
 		marks += strings.Count(text, string(mark))
 	}
 	if marks > input.MaxYAMLMarks {
-		return nil, input.Errorf("the document has more than the limit of %d commas, colons, dashes and brackets", input.MaxYAMLMarks).
-			At(file, lines+1).Fix(inAnotherFormat)
+		return nil, input.Errorf("the document has more than the limit of %d commas, colons, dashes and brackets",
+			input.MaxYAMLMarks).At(file, lines+1).Fix(inAnotherFormat)
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	r := resolver{file: file, before: lines, done: map[*yaml.Node]extent{}}

@@ -54,7 +54,8 @@ func (p *Pieces) Next() ([]Value, error) {
 		p.text.WriteString(line)
 		p.text.WriteByte('\n')
 		if err == nil && p.text.Len() > input.MaxWholeBytes {
-			err = input.Errorf("the document is larger than the limit of %d MiB", input.MaxWholeBytes>>20).At(p.file.Name, p.before+1).Fix(inAnotherFormat)
+			err = input.Errorf("the document is larger than the limit of %d MiB", input.MaxWholeBytes>>20).
+				At(p.file.Name, p.before+1).Fix(inAnotherFormat)
 		}
 		if err != nil || len(docs) > 0 {
 			return docs, err

@@ -84,7 +84,8 @@ func (v Value) Fields() ([]Field, error) {
 		return nil, nil
 	}
 	if !v.IsMapping() {
-		return nil, v.Errorf("expected keys and values, found %s", v.kind()).Fix("write `key: value`, with a space after the colon")
+		return nil, v.Errorf("expected keys and values, found %s", v.kind()).
+			Fix("write `key: value`, with a space after the colon")
 	}
 	fields := make([]Field, len(v.Node.Content)/2)
 	for i := range fields {
