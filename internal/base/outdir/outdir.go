@@ -4,6 +4,7 @@ package outdir
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -53,7 +54,8 @@ func readManifest(dir string) (*manifest, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, input.Errorf("this is a file").At(dir, 0).Fix("give --out a folder")
 	}
-	m, path := &manifest{Version: manifestVersion, Files: map[string][]string{}}, filepath.Join(dir, manifestName)
+	m := &manifest{Version: manifestVersion, Files: map[string][]string{}}
+	path := filepath.Join(dir, manifestName)
 	data, err := os.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -135,11 +137,13 @@ func write(ctx context.Context, dir string, files []File, lasting bool) error {
 			return err
 		}
 		names = append(names, f.Name)
-		staged[f.Name], sums[f.Name] = temp, []string{sum}
+		staged[f.Name] = temp
+		sums[f.Name] = []string{sum}
 	}
 	if err := m.check(dir, names); err != nil {
 		return err
 	}
+	// Until the files have their names, the manifest owns both the old contents and the new.
 	for name, sum := range sums {
 		m.Files[name] = append(m.Files[name], sum...)
 	}
@@ -202,10 +206,8 @@ func stage(ctx context.Context, dir string, f File) (temp, sum string, err error
 	hash := sha256.New()
 	out := bufio.NewWriterSize(interruptible{ctx, io.MultiWriter(file, hash)}, 1<<16)
 	err = f.Write(out)
-	for _, step := range []func() error{out.Flush, file.Sync} {
-		if err == nil {
-			err = step()
-		}
+	if err == nil {
+		err = cmp.Or(out.Flush(), file.Sync())
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return "", "", errors.Join(fmt.Errorf("writing %s: %w", filepath.Join(dir, f.Name), err), os.Remove(temp))

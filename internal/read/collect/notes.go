@@ -19,3 +19,10 @@ func (n *Notes) Note(format string, args ...any) {
 		*n = append(*n, note)
 	}
 }
+
+// NoteCount adds a sentence about a count, which is its first verb, unless the count is 0.
+func (n *Notes) NoteCount(format string, count int, args ...any) {
+	if count > 0 {
+		n.Note(format, append([]any{count}, args...)...)
+	}
+}

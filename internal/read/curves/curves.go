@@ -101,10 +101,8 @@ func (s *Set) In(space tune.Space, budget int, where string) ([]training.Curve, 
 			len(rows)).At(s.File, 0)
 	}
 	notes := slices.Clone(s.Notes)
-	if left := len(rows) - len(curves); left > 0 {
-		notes.Note("%d of the %d recorded configurations are outside the search space and are left out.",
-			left, len(rows))
-	}
+	notes.NoteCount("%d of the %d recorded configurations are outside the search space and are left out.",
+		len(rows)-len(curves), len(rows))
 	longest := slices.MaxFunc(curves, func(a, b training.Curve) int { return cmp.Compare(a.Length, b.Length) })
 	if longest.Length < 1 {
 		notes.Note("No recorded trial had more than %.3g of the full budget, so longer ones are replayed too short.",

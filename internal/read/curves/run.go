@@ -64,9 +64,7 @@ func readRun(dir string) (*Set, error) {
 	if err == nil && !slices.ContainsFunc(set.Rows, func(r Row) bool { return !r.Fails }) {
 		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
 	}
-	if len(cutShort) > 0 {
-		set.Notes.Note("%d recorded trials were cut short and are left out, "+
-			"so the rest may look better than a fresh sample would.", len(cutShort))
-	}
+	set.Notes.NoteCount("%d recorded trials were cut short and are left out, "+
+		"so the rest may look better than a fresh sample would.", len(cutShort))
 	return set, err
 }

@@ -108,22 +108,18 @@ func (d *dump) document(file string) (*model.Document, error) {
 		return nil, input.From(err).At(file, 0)
 	}
 	types := d.nodes.Types()
-	if d.unusable > 0 {
-		d.Note("Nodes that are cordoned or not ready are left out: %d.", d.unusable)
-	}
+	d.NoteCount("Nodes that are cordoned or not ready are left out: %d.", d.unusable)
 	if len(types) == 0 && len(d.Jobs.Jobs) == 0 {
-		_, err := d.Document("", file)
 		if d.unusable > 0 {
 			return nil, input.Errorf("every node is cordoned or not ready").At(file, 0)
 		}
-		return nil, input.From(err).Fix("give the output of `kubectl get nodes,pods,jobs -A -o json`")
+		_, noJobs := d.Document("", file)
+		return nil, input.From(noJobs).Fix("give the output of `kubectl get nodes,pods,jobs -A -o json`")
 	}
 	doc := &model.Document{Format: "kubernetes"}
 	if len(d.Jobs.Jobs) > 0 {
 		d.Note("A dump lacks the pods that were deleted, so it understates the load.")
-		if d.endless > 0 {
-			d.Note("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)
-		}
+		d.NoteCount("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)
 		d.Overhead = map[string]model.Resources{}
 		for _, node := range slices.Sorted(maps.Keys(d.overhead)) {
 			r, _, err := d.overhead[node].resources()

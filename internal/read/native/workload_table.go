@@ -73,10 +73,8 @@ func readWorkloadTable(t *table.Table) (*model.Document, error) {
 		}
 		t.Add(job)
 	}
-	if runs.unusable > 0 {
-		t.Note("Jobs whose recorded start cannot be used (%d) are not compared with the record. The first: %v.",
-			runs.unusable, runs.firstUnusable)
-	}
+	t.NoteCount("Jobs whose recorded start cannot be used (%d) are not compared with the record. The first: %v.",
+		runs.unusable, runs.firstUnusable)
 	if t.Err() == nil && len(lines) > 0 {
 		if job, err := checkAfter(t.Jobs.Jobs); err != nil {
 			return nil, input.From(err).At(t.Name(), lines[job]).In(after.Title())

@@ -56,9 +56,7 @@ func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 	case len(clusters) > 1:
 		r.Fail(clusters[1].Errorf("this is a second Ray cluster").Fix("keep one to a file"))
 	default:
-		if len(objects) > 1 {
-			r.Note("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
-		}
+		r.NoteCount("Objects other than the Ray cluster were skipped: %d.", len(objects)-1)
 		r.readSpec(clusters[0])
 	}
 	return r.result()

@@ -318,22 +318,16 @@ func (h *history) finish() {
 			jobs[i].Duration = h.latest - jobs[i].Extra.Recorded.Start
 		}
 	}
-	if len(h.running) > 0 {
-		h.Note("Jobs still running at the export (%d) run for as long as they had by then.", len(h.running))
-	}
+	h.NoteCount("Jobs still running at the export (%d) run for as long as they had by then.", len(h.running))
 	unstarted := 0
 	for key, n := range h.unstarted {
 		if _, ranLater := h.seen[key]; !ranLater {
 			unstarted += n
 		}
 	}
-	if unstarted > 0 {
-		h.Note("Jobs that were pending or never started (%d, beside %d that ran) are left out, "+
-			"so the real queue was longer than this one.", unstarted, len(jobs))
-	}
-	if h.unlimited > 0 {
-		h.Note("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
-	}
+	h.NoteCount("Jobs that were pending or never started (%d, beside %d that ran) are left out, "+
+		"so the real queue was longer than this one.", unstarted, len(jobs))
+	h.NoteCount("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
 	if len(h.clusters) > 1 {
 		h.Note("The export mixes the jobs of %d clusters; choose one with sacct -M.", len(h.clusters))
 	}

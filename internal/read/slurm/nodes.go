@@ -123,10 +123,8 @@ func (s *site) queues() map[string][]string {
 			fallback = partition
 		}
 	}
-	if unknown > 0 {
-		s.Note("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.",
-			unknown, s.missingIncludes())
-	}
+	s.NoteCount("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.",
+		unknown, s.missingIncludes())
 	for name, list := range queues {
 		if len(list) > 0 && (fallback == "" || slices.Contains(list, fallback)) {
 			list = append(list, "")
@@ -177,23 +175,15 @@ func (s *site) nodeTypes() []model.NodeType {
 		}
 		previous = n
 	}
-	if s.repeated > 0 {
-		s.Note("Nodes that are declared again (%d) keep their first NodeName line.", s.repeated)
-	}
-	if future > 0 {
-		s.Note("Nodes in the state FUTURE are left out: %d.", future)
-	}
-	if down > 0 {
-		s.Note("Nodes that were down or drained when listed (%d) are counted as up; "+
-			"give `sacctmgr show event` in slurm.exports for the real outages.", down)
-	}
+	s.NoteCount("Nodes that are declared again (%d) keep their first NodeName line.", s.repeated)
+	s.NoteCount("Nodes in the state FUTURE are left out: %d.", future)
+	s.NoteCount("Nodes that were down or drained when listed (%d) are counted as up; "+
+		"give `sacctmgr show event` in slurm.exports for the real outages.", down)
 	if len(closed) > 0 {
 		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: closed})
 		s.Note("Nodes that slurm.conf declares down or drained take no jobs: %d.", len(closed))
 	}
-	if outside > 0 {
-		s.Note("Nodes that are in no partition take no jobs: %d.", outside)
-	}
+	s.NoteCount("Nodes that are in no partition take no jobs: %d.", outside)
 	return nodes.Types()
 }
 

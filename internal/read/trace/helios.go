@@ -59,18 +59,6 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 	return t.Workload()
 }
 
-// totals reads requests of which only the sum over all nodes is known.
-func totals(t *table.Table, gpu, cpu table.Column) func() *model.Request {
-	return table.Cached(t, func() *model.Request {
-		sum := model.Resources{GPU: table.Value(t, gpu, parse.Amount), CPU: table.Optional(t, cpu, parse.Amount, 0)}
-		r := single(sum, 1)
-		t.Fail(gpu, collect.CheckGPU(r.GPU()))
-		t.Fail(gpu, collect.CheckBundles(max(1, int(r.GPU()/model.One))))
-		r.Total = true
-		return t.Request(r)
-	}, gpu, cpu)
-}
-
 const gpusPerVCNode = 8
 
 func virtualCluster(name string, nodes int) model.NodeType {

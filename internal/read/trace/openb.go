@@ -1,5 +1,3 @@
-// Package trace reads the public research traces: Alibaba's, Helios, Acme,
-// Philly, Microsoft's ITP and the Standard Workload Format.
 package trace
 
 import (
@@ -8,7 +6,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
@@ -69,9 +66,8 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 	}
 	if t.Untimed {
 		t.Note("The pods have no times, which suits `pack` but not a replay.")
-	} else if unscheduled > 0 {
-		t.Note("%d pods have no scheduled time; each runs for as long as it existed.", unscheduled)
 	}
+	t.NoteCount("%d pods have no scheduled time; each runs for as long as it existed.", unscheduled)
 	return t.Workload()
 }
 
@@ -84,26 +80,4 @@ func openBResources(t *table.Table, gpus string) model.Resources {
 	}
 }
 
-// readNodes reads a table that has a node to a row.
-func readNodes(t *table.Table, name table.Column, describe func() model.NodeType) (*model.Document, error) {
-	var nodes collect.Nodes
-	for t.Next() {
-		if node := describe(); t.OK() {
-			t.Fail(name, nodes.Add(t.Text(name), node))
-		}
-	}
-	return t.Cluster(&model.Cluster{Types: nodes.Types()})
-}
-
-func single(r model.Resources, count int) model.Request {
-	return model.Request{Bundles: []model.Bundle{{Resources: r, Count: count}}}
-}
-
 func thousandths(s string) (model.Amount, error) { return parse.ScaledAmount(s, 1000) }
-
-func wholeGPUs(s string) (model.Amount, error) {
-	if _, err := parse.Count(s); err != nil {
-		return 0, err
-	}
-	return parse.Amount(s)
-}

@@ -50,15 +50,19 @@ func ReadPhilly(f *source.File, opts table.Options) (*model.Document, error) {
 	var jobs collect.Jobs
 	jobs.Dated = true
 	add := func(record *phillyJob) error {
-		job, skip, err := record.job(&jobs, parse.Calendar{Zone: opts.TimeZone})
+		job, gpus, err := record.job(parse.Calendar{Zone: opts.TimeZone})
 		switch {
 		case err != nil && !opts.SkipBadRows:
 			return input.From(err).In("job " + record.ID)
 		case err != nil:
 			jobs.Skip("bad time", 0)
-		case skip != "":
-			jobs.Skip(skip, 0)
+		case job.Extra == nil:
+			jobs.Skip("no attempt with a start and an end", 0)
+		case gpus == 0:
+			jobs.Skip("no GPUs recorded", 0)
 		default:
+			job.Request = jobs.Request(total(model.Resources{GPU: model.Amount(gpus) * model.One}))
+			job.Owner = jobs.Owner(model.Owner{Queue: record.VC, User: record.User})
 			return jobs.Add(job, len(jobs.Jobs))
 		}
 		return nil
@@ -70,14 +74,13 @@ func ReadPhilly(f *source.File, opts table.Options) (*model.Document, error) {
 	return jobs.Document("philly", f.Name)
 }
 
-// job returns the record as a job, or else a reason to skip it.
-func (p *phillyJob) job(jobs *collect.Jobs, calendar parse.Calendar) (job model.Job, skip string, err error) {
-	job = model.Job{ID: p.ID, Owner: jobs.Owner(model.Owner{Queue: p.VC, User: p.User})}
+// job returns the record's times as a job, and the GPUs of its first attempt that had any.
+func (p *phillyJob) job(calendar parse.Calendar) (job model.Job, gpus int, err error) {
+	job.ID = p.ID
 	job.Submit, err = calendar.Date(p.Submitted)
 	if err != nil {
-		return job, "", err
+		return job, 0, err
 	}
-	gpus := 0
 	for _, a := range p.Attempts {
 		if a.Start == "" || a.Start == "None" || a.End == "" || a.End == "None" {
 			continue
@@ -85,7 +88,7 @@ func (p *phillyJob) job(jobs *collect.Jobs, calendar parse.Calendar) (job model.
 		start, startErr := calendar.Date(a.Start)
 		end, endErr := calendar.Date(a.End)
 		if err := cmp.Or(startErr, endErr); err != nil {
-			return job, "", err
+			return job, 0, err
 		}
 		job.Duration = min(job.Duration+max(0, end-start), model.MaxTime)
 		if job.Extra == nil {
@@ -97,14 +100,5 @@ func (p *phillyJob) job(jobs *collect.Jobs, calendar parse.Calendar) (job model.
 			}
 		}
 	}
-	switch {
-	case job.Extra == nil:
-		return job, "no attempt with a start and an end", nil
-	case gpus == 0:
-		return job, "no GPUs recorded", nil
-	}
-	r := single(model.Resources{GPU: model.Amount(gpus) * model.One}, 1)
-	r.Total = true
-	job.Request = jobs.Request(r)
-	return job, "", nil
+	return job, gpus, nil
 }
