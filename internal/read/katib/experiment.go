@@ -223,7 +223,8 @@ func (r *reader) algorithm(v yamldoc.Value, place string) tune.Algorithm {
 		if _, twice := a.Settings[name]; twice {
 			r.Fail(item.Errorf("the setting %s is given twice", parse.Quote(name)))
 		}
-		a.Settings[name], r.places[name] = r.Text(item.Get("value")), item
+		a.Settings[name] = r.Text(item.Get("value"))
+		r.places[name] = item
 	}
 	return a
 }

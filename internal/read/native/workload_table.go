@@ -128,7 +128,8 @@ func (r *runReader) read(job *model.Job) bool {
 	case !r.start.Exists() && !t.Blank(r.end):
 		r.record(job, t.Instant(r.end)-job.Duration, r.end)
 	}
-	if fault := t.Forgive(); fault != nil {
+	fault := t.Forgive()
+	if fault != nil {
 		r.unusable++
 		r.firstUnusable = cmp.Or(r.firstUnusable, fault)
 	}

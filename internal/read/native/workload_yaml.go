@@ -91,7 +91,8 @@ func expand(after []string, groups map[string][]*entry, jobs []model.Job) []stri
 
 func (r *reader) entry(v yamldoc.Value, jobs *collect.Jobs, clock *clock) entry {
 	// Either would otherwise be a job that never ends.
-	if duration := v.Get("duration"); !v.Exists() {
+	duration := v.Get("duration")
+	if !v.Exists() {
 		r.Fail(v.Errorf("the entry is empty").Fix("remove it, or check for a file cut short"))
 	} else if duration.Node != nil && !duration.Exists() {
 		r.Fail(duration.Errorf("the value is empty").Fix("write a time such as 90s or 1h30m, or never"))

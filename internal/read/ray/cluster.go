@@ -111,7 +111,8 @@ func (r *clusterReader) readTypes() {
 			r.cloud)
 	}
 
-	head := r.Text(r.top.Get("head_node_type"))
+	headAt := r.top.Get("head_node_type")
+	head := r.Text(headAt)
 	if head == "" && len(defaults) > 0 {
 		head = defaults[0].Key
 	}
@@ -121,11 +122,12 @@ func (r *clusterReader) readTypes() {
 		r.Fail(t.Only(typeKeys...))
 		r.readType(t.Key, t.Value, t.Key == head)
 	}
-	if at := r.top.Get("head_node_type"); !slices.Contains(names, head) {
-		if at.Exists() {
-			r.Fail(at.Wrap(input.Unknown("node type", head, names)))
-		}
-		r.Fail(at.Errorf("the head's type is not given").Fix("name one of available_node_types"))
+	switch {
+	case slices.Contains(names, head):
+	case headAt.Exists():
+		r.Fail(headAt.Wrap(input.Unknown("node type", head, names)))
+	default:
+		r.Fail(headAt.Errorf("the head's type is not given").Fix("name one of available_node_types"))
 	}
 	if r.top.Get("min_workers").Exists() {
 		r.Note("Ray ignores a top-level min_workers; set it on a node type.")

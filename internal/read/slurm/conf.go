@@ -289,7 +289,8 @@ func (s *site) addNodeEntry(f fields) {
 	}
 	cores := sockets * float64(max(1, number("corespersocket")))
 	n.cpus = cmp.Or(number("cpuefctv", "cputot", "cpus", "procs"), int(min(cores*float64(threads), input.MaxNodes)))
-	if mib := number("realmemory") - number("memspeclimit"); mib > 1 { // 1 is the default: nobody set it
+	mib := number("realmemory") - number("memspeclimit")
+	if mib > 1 { // 1 is the default: nobody set it
 		n.memory = model.Bytes(mib) * model.MiB
 	}
 	if !isUnlimited(f.text("weight")) {

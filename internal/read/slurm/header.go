@@ -47,7 +47,8 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 		}
 		// Our own table may have any further columns, and so look like any of these.
 		titles := lowered(h.Titles)
-		if ours := hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration"); is(titles) && !ours {
+		ours := hasPrefixed(titles, "submit") && hasPrefixed(titles, "duration")
+		if is(titles) && !ours {
 			return h, true
 		}
 	}

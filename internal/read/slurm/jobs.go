@@ -185,8 +185,9 @@ func (h *history) skipUnstarted(why string, r record) {
 }
 
 func (h *history) addRun(r record) error {
-	job := model.Job{ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit}
-	job.Request, job.Owner = r.request, r.owner
+	job := model.Job{
+		ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit, Request: r.request, Owner: r.owner,
+	}
 	if r.elapsed < 0 {
 		job.Duration = max(0, r.end-r.start)
 	}
@@ -264,7 +265,8 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 			"are scheduled as separate jobs.")
 		return false
 	}
-	first.Request, first.Duration = h.Request(a), max(first.Duration, job.Duration)
+	first.Request = h.Request(a)
+	first.Duration = max(first.Duration, job.Duration)
 	first.Extra.Recorded.Nodes = slices.Concat(first.Extra.Recorded.Nodes, job.Extra.Recorded.Nodes)
 	h.joined[key] = append(h.joined[key], part)
 	return true
@@ -332,7 +334,8 @@ func (h *history) finish() {
 		h.Note("The export mixes the jobs of %d clusters; choose one with sacct -M.", len(h.clusters))
 	}
 	h.nameRequeues()
-	if at := h.opening.infer(); at > 0 {
+	at := h.opening.infer()
+	if at > 0 {
 		carried := 0
 		for i := range jobs {
 			jobs[i].OpenAt(at)

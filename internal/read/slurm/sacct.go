@@ -70,7 +70,8 @@ func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
 		return nil, err
 	}
 	s := &sacctTable{Table: t, history: newHistory(&t.Jobs), fixedWidth: h.spans != nil}
-	if lacks := s.lacks(); len(lacks) > 0 {
+	lacks := s.lacks()
+	if len(lacks) > 0 {
 		return nil, input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).
 			Fix("%s", exportAgain)
 	}
@@ -211,7 +212,8 @@ func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
 	t, err := parseTRES(s.uncut(s.Column(list)))
 	s.Fail(s.Column(list), err)
 	t.cpus, t.nodes = cmp.Or(t.cpus, s.count(cpus)), cmp.Or(t.nodes, s.count(nodes))
-	if cell := s.uncut(s.Column(gres)); t.gpus.total() == 0 && !isUnset(cell) {
+	cell := s.uncut(s.Column(gres))
+	if t.gpus.total() == 0 && !isUnset(cell) {
 		t.gpus, _, err = parseGRES(cell)
 		s.Fail(s.Column(gres), err)
 		t.listed = true
@@ -263,7 +265,8 @@ func (s *sacctTable) oldMemory(cpus, nodes int) model.Bytes {
 	}
 	size, err := memory(cell)
 	s.Fail(c, err)
-	if perCPUFlag := 1 << 31 * model.MiB; size >= perCPUFlag && size < 2*perCPUFlag { // some releases leak it
+	const perCPUFlag = 1 << 31 * model.MiB // which some releases leak
+	if size >= perCPUFlag && size < 2*perCPUFlag {
 		size, times = size-perCPUFlag, cpus
 	}
 	return model.Bytes(min(float64(size)*float64(times), 1<<61))

@@ -189,11 +189,14 @@ func (s *site) implyPreemption() {
 	if from := s.config["preempttype"]; !isUnset(from.value) {
 		s.copyPlugin(from, "preempt", "preempt/")
 	}
-	if mode := s.preemptMode(s.config.text("preemptmode")); mode != "" {
-		s.set(s.config["preemptmode"], "preempt_mode", mode)
-	}
+	s.copyPreemptMode(s.config["preemptmode"], "preempt_mode")
 	s.copyMinutes(s.config["preemptexempttime"], "preempt_exempt_time")
 	s.copy(s.config["jobrequeue"], "job_requeue")
+}
+
+func (s *site) copyPreemptMode(from setting, key string) {
+	from.value = s.preemptMode(from.value)
+	s.copy(from, key)
 }
 
 // preemptMode returns off, requeue, cancel, or nothing for "as the cluster".
@@ -226,9 +229,7 @@ func (s *site) implyPartition(name string, p fields) {
 	s.copy(p["qos"], prefix+"qos")
 	s.copy(p["lln"], prefix+"lln")
 	s.copy(p["tresbillingweights"], prefix+"billing")
-	if mode := s.preemptMode(p.text("preemptmode")); mode != "" {
-		s.set(p["preemptmode"], prefix+"preempt_mode", mode)
-	}
+	s.copyPreemptMode(p["preemptmode"], prefix+"preempt_mode")
 	switch from := cmp.Or(p["oversubscribe"], p["shared"]); strings.ToUpper(from.value) {
 	case "EXCLUSIVE":
 		s.set(from, prefix+"exclusive", "true")

@@ -39,7 +39,8 @@ func (f *File) decode(r io.Reader) error {
 			if err != nil {
 				return unreadable(f.Name, err)
 			}
-			r, f.closers = z, append(f.closers, z.IOReadCloser())
+			r = z
+			f.closers = append(f.closers, z.IOReadCloser())
 		case starts("\xff\xfe") || isASCIIInUTF16(magic, 1):
 			r = transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
 		case starts("\xfe\xff") || isASCIIInUTF16(magic, 0):

@@ -13,7 +13,8 @@ import (
 func readNodes(t *table.Table, name table.Column, describe func() model.NodeType) (*model.Document, error) {
 	var nodes collect.Nodes
 	for t.Next() {
-		if node := describe(); t.OK() {
+		node := describe()
+		if t.OK() {
 			t.Fail(name, nodes.Add(t.Text(name), node))
 		}
 	}

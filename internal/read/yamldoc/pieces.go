@@ -48,7 +48,8 @@ func (p *Pieces) Next() ([]Value, error) {
 		}
 		var docs []Value
 		var err error
-		if may, must := p.at.advance(line); must || may && p.text.Len() >= pieceBytes {
+		may, must := p.at.advance(line)
+		if must || may && p.text.Len() >= pieceBytes {
 			docs, err = p.flush(p.at.listKey)
 		}
 		p.text.WriteString(line)
