@@ -10,9 +10,11 @@ import (
 
 func TestKubernetesSamples(t *testing.T) {
 	for name, want := range map[string][2]int{ // nodes or jobs, and GPUs
-		"nodelist-gpu.json": {1, 4}, "nodelist.json": {7, 1}, "node-aks.yaml": {1, 0}, "node-eks.yaml": {1, 0},
-		"pod-gpu.json": {1, 1}, "joblist.json": {2, 0}, "job-indexed-complete.yaml": {3, 0}, "job-suspended.yaml": {1, 0},
-		"pod-dra-allocated-claim.yaml": {1, 0}, "pod-job-completed.yaml": {1, 0}, "pod-native-sidecar.yaml": {1, 0}, "pod-scheduling-gated.yaml": {1, 0},
+		"nodelist-gpu.json": {1, 4}, "nodelist.json": {7, 1}, "node-aks.yaml": {1, 0},
+		"node-eks.yaml": {1, 0}, "pod-gpu.json": {1, 1}, "joblist.json": {2, 0},
+		"job-indexed-complete.yaml": {3, 0}, "job-suspended.yaml": {1, 0},
+		"pod-dra-allocated-claim.yaml": {1, 0}, "pod-job-completed.yaml": {1, 0},
+		"pod-native-sidecar.yaml": {1, 0}, "pod-scheduling-gated.yaml": {1, 0},
 	} {
 		doc := readData(t, "samples/kubernetes/"+name, Options{})
 		if got := total(doc); got != (totals{"kubernetes", want[0], 0, float64(want[1])}) {
@@ -26,13 +28,15 @@ func TestKubernetesSamples(t *testing.T) {
 
 func TestEveryShapeOfList(t *testing.T) {
 	node := func(name, kind string) string {
-		return `{` + kind + `"metadata": {"name": "` + name + `", "labels": {"kubernetes.io/hostname": "` + name + `", "node.kubernetes.io/instance-type": "g4dn.xlarge"}},
+		return `{` + kind + `"metadata": {"name": "` + name + `", "labels": {"kubernetes.io/hostname": "` + name +
+			`", "node.kubernetes.io/instance-type": "g4dn.xlarge"}},
 			"status": {"allocatable": {"cpu": "3920m", "memory": "1Gi", "nvidia.com/gpu": 1}}}`
 	}
 	const kind = `"apiVersion": "v1", "kind": "Node", `
 	var want *model.Cluster
 	for _, text := range []string{
-		`{"apiVersion": "v1", "items": [` + node("gpu-1", kind) + "," + node("gpu-2", kind) + `], "kind": "List", "metadata": {}}`,
+		`{"apiVersion": "v1", "items": [` + node("gpu-1", kind) + "," + node("gpu-2", kind) +
+			`], "kind": "List", "metadata": {}}`,
 		`{"kind": "NodeList", "items": [` + node("gpu-1", "") + "," + node("gpu-2", "") + `]}`,
 		`[` + node("gpu-1", "") + "," + node("gpu-2", "") + `]`,
 		node("gpu-1", kind) + "\n" + node("gpu-2", kind),
@@ -43,7 +47,9 @@ func TestEveryShapeOfList(t *testing.T) {
 		if want == nil {
 			want = got
 		}
-		if nt := got.Types[0]; !reflect.DeepEqual(got, want) || nt.Name != "gpu" || nt.Count != 2 || nt.GPUModel != "T4" || nt.Price == nil || nt.Resources.String() != "1 GPU, 3.92 CPU, 1 GiB" {
+		nt := got.Types[0]
+		if !reflect.DeepEqual(got, want) || nt.Name != "gpu" || nt.Count != 2 || nt.GPUModel != "T4" ||
+			nt.Price == nil || nt.Resources.String() != "1 GPU, 3.92 CPU, 1 GiB" {
 			t.Errorf("got %+v from %s", got, text)
 		}
 	}
@@ -101,7 +107,8 @@ items:
 - {metadata: {name: listed}, spec: {template: {spec: *worker}}}
 - {metadata: {name: loose}, spec: {parallelism: 2, completions: 9, template: {spec: *worker}}}
 - {metadata: {name: queued, labels: {kueue.x-k8s.io/queue-name: q}}, spec: {parallelism: 3, template: {spec: *worker}}}
-- {metadata: {name: agent, ownerReferences: [{kind: DaemonSet, name: d}]}, spec: {nodeName: n, containers: [{resources: {requests: {cpu: 1}}}]}}
+- {metadata: {name: agent, ownerReferences: [{kind: DaemonSet, name: d}]},
+   spec: {nodeName: n, containers: [{resources: {requests: {cpu: 1}}}]}}
 `, Options{})
 	wantJobs(t, doc, "a/g 0s never: 2 x (8 GPU)", "b/g 0s never: 0.5 GPU", "default/listed-x 0s never: 8 GPU",
 		"default/loose-0 0s never: 8 GPU", "default/loose-1 0s never: 8 GPU", "default/queued 0s never: 3 x (8 GPU)")
@@ -109,9 +116,10 @@ items:
 		t.Errorf("got the overhead %s and %+v", got, doc.Workload.Jobs[5].Owner)
 	}
 	wantErrors(t, Options{}, map[string]string{
-		"apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {containers: [{resources: {requests: {cpu: lots}}}]}": `stdin:1: Pod p: cpu: "lots" is not a quantity`,
-		"apiVersion: v1\nkind: Service\nmetadata: {name: s}":                                                         "object of the kind Service",
-		"apiVersion: v1\nkind: Node\nmetadata: {name: n}\nspec: {unschedulable: true}":                               "cordoned",
+		"apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {containers: [" +
+			"{resources: {requests: {cpu: lots}}}]}": `stdin:1: Pod p: cpu: "lots" is not a quantity`,
+		"apiVersion: v1\nkind: Service\nmetadata: {name: s}":                           "object of the kind Service",
+		"apiVersion: v1\nkind: Node\nmetadata: {name: n}\nspec: {unschedulable: true}": "cordoned",
 	})
 }
 

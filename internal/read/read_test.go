@@ -60,14 +60,22 @@ func TestTablesHoweverSaved(t *testing.T) {
 	wantJobs(t, want, "a 0s 20m0.5s: 0.5 GPU", "b 1m 1h: 2 GPU")
 	for name, text := range map[string]string{
 		"semicolons and decimal commas": "id;submit;duration;gpus;user\na;0;1.200,5;0,5;Zoë\nb;60;3.600;2;bob\n",
-		"spaces between thousands":      "id;submit;duration;gpus;user\na;0;1\u00a0200,5;0,5;Zoë\nb;60;3\u00a0600;2;bob\n",
-		"only millions show the marks":  "id;submit;duration (ms);gpus;user\na;0;1.200.500;500m;Zoë\nb;60;3.600.000;2;bob\n",
-		"quoted thousands":              "id,submit,duration,gpus,user\n\"a\", \"0\",\"1,200.5\",0.5,Zoe\u0308\nb,60,\"3,600\",2,bob\n",
-		"tabs, case and order":          " User\tGPUs \tDuration\tSubmit\tJob ID\nZoë\t.5\t00:20:00.5\t0\ta\nbob\t2.0\t1h\t1 min\tb",
-		"titles and blanks":             "Exported: today\n\nsep=,\nid,submit,duration,gpus,user,\na,0,1200.5,0.5,Zoë,\n,,,\n \n# a remark\nb,60,3.6e3,２,bob,\n",
-		"two exports joined":            "id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\n\ufeffid,submit,duration,gpus,user\nb,60,3600,2,bob\n",
-		"Markdown":                      "```\n| id | submit (min) | duration | gpus | user |\n|---|--:|---|---|---|\n| a | 0 | 1200.5 | 0.5 | Zoë |\n| b | 1 | 3600 | 2 | bob |\n```\n",
-		"header as a comment":           "# id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\nb,60,3600,2,bob\n",
+
+		"spaces between thousands": "id;submit;duration;gpus;user\na;0;1\u00a0200,5;0,5;Zoë\nb;60;3\u00a0600;2;bob\n",
+
+		"only millions show the marks": "id;submit;duration (ms);gpus;user\na;0;1.200.500;500m;Zoë\n" +
+			"b;60;3.600.000;2;bob\n",
+		"quoted thousands": "id,submit,duration,gpus,user\n\"a\", \"0\",\"1,200.5\",0.5,Zoe\u0308\n" +
+			"b,60,\"3,600\",2,bob\n",
+		"tabs, case and order": " User\tGPUs \tDuration\tSubmit\tJob ID\nZoë\t.5\t00:20:00.5\t0\ta\n" +
+			"bob\t2.0\t1h\t1 min\tb",
+		"titles and blanks": "Exported: today\n\nsep=,\nid,submit,duration,gpus,user,\n" +
+			"a,0,1200.5,0.5,Zoë,\n,,,\n \n# a remark\nb,60,3.6e3,２,bob,\n",
+		"two exports joined": "id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\n" +
+			"\ufeffid,submit,duration,gpus,user\nb,60,3600,2,bob\n",
+		"Markdown": "```\n| id | submit (min) | duration | gpus | user |\n" +
+			"|---|--:|---|---|---|\n| a | 0 | 1200.5 | 0.5 | Zoë |\n| b | 1 | 3600 | 2 | bob |\n```\n",
+		"header as a comment": "# id,submit,duration,gpus,user\na,0,1200.5,0.5,Zoë\nb,60,3600,2,bob\n",
 	} {
 		if got := mustRead(t, text, Options{}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v %q", name, got.Workload, got.Notes)
@@ -138,12 +146,14 @@ func recordedWaits(doc *model.Document) string {
 func TestRecordedStartsAndEnds(t *testing.T) {
 	const rows = "0,0,600,4200,1\n1,60,60,7260,2\n"
 	for text, columns := range map[string]string{
-		"id,submit,start,end,gpus\n" + rows:                                "",
-		"JobID,Submit,Start,End,GPUs\n" + rows:                             "",
-		"jobid,submit_time,start_time,end_time,gpus\n" + rows:              "",
-		"JobID,Submit,Start,End,cards\n" + rows:                            "gpus=cards",
-		"n,queued,began,ended,cards\n" + rows:                              "submit=queued,start=began,end=ended,gpus=cards",
-		rows:                                                               "jobid,submit,start,end,gpus",
+		"id,submit,start,end,gpus\n" + rows:                   "",
+		"JobID,Submit,Start,End,GPUs\n" + rows:                "",
+		"jobid,submit_time,start_time,end_time,gpus\n" + rows: "",
+		"JobID,Submit,Start,End,cards\n" + rows:               "gpus=cards",
+
+		"n,queued,began,ended,cards\n" + rows: "submit=queued,start=began,end=ended,gpus=cards",
+
+		rows: "jobid,submit,start,end,gpus",
 		"submit,start (min),duration,gpus\n0,10,1h,1\n60,1,2h,2\n":         "",
 		"submit,end,duration,gpus\n0,4200,1h,1\n60,7260,2h,2\n":            "",
 		"submit,start,end,duration,gpus\n0,600,4200,,1\n60,60,9999,2h,2\n": "",
@@ -181,12 +191,13 @@ jobs:
 	wantJobs(t, doc, "prep-0 0s 3m20s: 1 CPU, 2 disk", "prep-1 0s 3m20s: 1 CPU, 2 disk",
 		"2 10m never: 2 x (1 CPU) + 3 x (2 GPU) STRICT_SPREAD", "t 0s 1h: 2 x (8 GPU) on a100 or h100")
 	jobs := doc.Workload.Jobs
-	if !reflect.DeepEqual(jobs[2].Extra.After, []string{"prep-0", "prep-1"}) || !jobs[2].Request.Group || jobs[0].Request.Group ||
-		jobs[3].Deadline() != 2*model.Hour || jobs[3].Owner.User != "ann" {
+	if !reflect.DeepEqual(jobs[2].Extra.After, []string{"prep-0", "prep-1"}) || !jobs[2].Request.Group ||
+		jobs[0].Request.Group || jobs[3].Deadline() != 2*model.Hour || jobs[3].Owner.User != "ann" {
 		t.Errorf("got %+v", jobs)
 	}
 	wantErrors(t, Options{}, map[string]string{
-		"jobs:\n- {duraton: 5}":                            `stdin:2: jobs[0]: unknown key "duraton"; did you mean "duration"`,
+		"jobs:\n- {duraton: 5}": `stdin:2: jobs[0]: unknown key "duraton"; did you mean "duration"`,
+
 		"jobs:\n- {count: 1}\n- {count: 1e8}":              "stdin:3: jobs[1]: more jobs than the limit",
 		"jobs:\n- {instances: 2000000}":                    "limit",
 		"jobs:\n- {id: a, after: b}\n- {id: b, after: a}":  "circle",
@@ -216,7 +227,8 @@ func TestJobsThatWaitForTheSameShareOneList(t *testing.T) {
 func TestClusterYAML(t *testing.T) {
 	got := mustRead(t, `
 nodes:
-  - {name: a100, count: 8, cpu: 64, memory: 512Gi, gpu: 8, gpu_model: a100, price: 32.77, queues: [x], labels: {zone: b}}
+  - {name: a100, count: 8, cpu: 64, memory: 512Gi, gpu: 8, gpu_model: a100, price: 32.77,
+     queues: [x], labels: {zone: b}}
   - {name: t4, gpu: 1, resources: {disk: 2}, min: 2, max: 9, spot: true, startup_delay: 2m, idle_timeout: never}
 resizes:
   - {at: 2d, name: a100, count: 4}
@@ -224,23 +236,28 @@ resizes:
 `, Options{}).Cluster
 	want := &model.Cluster{
 		Types: []model.NodeType{{
-			Name: "a100", Count: 8, Resources: model.Resources{CPU: 64 * model.One, Memory: 512 * model.GiB, GPU: 8 * model.One},
-			GPUModel: "a100", Price: &model.Price{PerHour: 32.77}, Queues: []string{"x"}, Labels: map[string]string{"zone": "b"},
+			Name: "a100", Count: 8, GPUModel: "a100", Price: &model.Price{PerHour: 32.77},
+			Resources: model.Resources{CPU: 64 * model.One, Memory: 512 * model.GiB, GPU: 8 * model.One},
+			Queues:    []string{"x"}, Labels: map[string]string{"zone": "b"},
 		}, {
-			Name: "t4", Count: 2, Min: 2, Max: 9, Spot: true, StartupDelay: new(2 * model.Minute), IdleTimeout: new(model.Never),
-			Resources: model.Resources{CPU: model.Unlimited, Memory: model.Unlimited, GPU: model.One}.WithNamed("disk", 2*model.One),
+			Name: "t4", Count: 2, Min: 2, Max: 9, Spot: true,
+			StartupDelay: new(2 * model.Minute), IdleTimeout: new(model.Never),
+			Resources: model.Resources{CPU: model.Unlimited, Memory: model.Unlimited, GPU: model.One}.
+				WithNamed("disk", 2*model.One),
 		}},
 		Resizes: []model.Resize{{At: model.Day, Type: "a100", Count: 10}, {At: 2 * model.Day, Type: "a100", Count: 4}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	table := mustRead(t, "name;count;cpus;memory (GiB);gpus;gpu_model;price;queues;labels\na100;8;64;512;8;a100;32,77;x;zone=b\n", Options{})
+	table := mustRead(t, "name;count;cpus;memory (GiB);gpus;gpu_model;price;queues;labels\n"+
+		"a100;8;64;512;8;a100;32,77;x;zone=b\n", Options{})
 	if !reflect.DeepEqual(table.Cluster.Types, want.Types[:1]) {
 		t.Errorf("as a table: got %+v", table.Cluster.Types)
 	}
 	wantErrors(t, Options{}, map[string]string{
-		"nodes:\n- name: a\n  gpu: 0.5":                                "stdin:3: nodes[0].gpu: a node cannot have 0.5 GPUs",
+		"nodes:\n- name: a\n  gpu: 0.5": "stdin:3: nodes[0].gpu: a node cannot have 0.5 GPUs",
+
 		"nodes: [{name: a, count: 600000}, {name: b, count: 600000}]":  "more nodes than the limit",
 		"nodes: [{name: a}, {name: a}]":                                "two node types",
 		"nodes: [{name: a100}]\nresizes: [{at: 1, name: a, count: 1}]": `did you mean "a100"`,
@@ -254,19 +271,24 @@ func TestAClusterIsToldWhatATableOfNodesNeeds(t *testing.T) {
 		"name;gpus\nh1;8\n":                          `needs a column "count"`,
 		"host,ncpus,state\nh1,64,idle\n":             columns, // as sacct's are named
 		"submit,duration\nx,y\n":                     columns,
-		"sn,cpu_milli,gpu\nn,1000,1\n":               "has the columns sn, cpu_milli, memory_mib, gpu, and may have model",
-		"just some words\n":                          "CSV with name and count columns",
+
+		"sn,cpu_milli,gpu\nn,1000,1\n": "has the columns sn, cpu_milli, memory_mib, gpu, and may have model",
+
+		"just some words\n": "CSV with name and count columns",
 	})
 }
 
 func TestNumbersAreNotMisread(t *testing.T) {
 	// A list of ids is no evidence of a decimal comma.
-	wantJobs(t, mustRead(t, "id,submit,duration,after\n1,0,1.500,\n2,0,1,\n3,0,1,\"1,2\"\n", Options{}), "1 0s 1.5s: nothing", "2 0s 1s: nothing", "3 0s 1s: nothing")
+	wantJobs(t, mustRead(t, "id,submit,duration,after\n1,0,1.500,\n2,0,1,\n3,0,1,\"1,2\"\n", Options{}),
+		"1 0s 1.5s: nothing", "2 0s 1s: nothing", "3 0s 1s: nothing")
 	if j := mustRead(t, "submit;duration;priority\n0;1;\u22122\n", Options{}).Workload.Jobs[0]; j.Owner.Priority != -2 {
 		t.Errorf("got %+v", j.Owner)
 	}
-	nt := mustRead(t, "name;count;memory;price;startup_delay (min);idle_timeout (h)\na;1.000;unlimited;0,5;2;1,5\n", Options{}).Cluster.Types[0]
-	if nt.Count != 1000 || nt.Resources.Memory != model.Unlimited || *nt.StartupDelay != 2*model.Minute || *nt.IdleTimeout != 90*model.Minute {
+	nt := mustRead(t, "name;count;memory;price;startup_delay (min);idle_timeout (h)\na;1.000;unlimited;0,5;2;1,5\n",
+		Options{}).Cluster.Types[0]
+	if nt.Count != 1000 || nt.Resources.Memory != model.Unlimited || *nt.StartupDelay != 2*model.Minute ||
+		*nt.IdleTimeout != 90*model.Minute {
 		t.Errorf("got %+v", nt)
 	}
 	doc := mustRead(t, "submit (UTC),duration (min),cpus (milli)\n2024-03-01,1,500\n", Options{})
@@ -286,15 +308,18 @@ func TestNumbersThatAreDates(t *testing.T) {
 		return title + ";duration;gpus\n" + first + ";1;0,5\n" + second + ";1;1\n"
 	}
 	wantErrors(t, Options{}, map[string]string{
-		table("submit", "20240304", "20240305"):                                                         `stdin:2: times such as "20240304" could be dates`,
-		table("submit", "2024030409", "2024030410"):                                                     "could be dates",
-		table("submit", "04032024", "14032024"):                                                         "could be dates",
-		table("submit", "240304", "240305"):                                                             "could be dates",
-		table("submit", "45355", "45358"):                                                               "day numbers",
-		table("submit", "43000,375", "45355,3760416667"):                                                "day numbers",
-		"submit,start,end\n45355,45355.25,45355.5\n":                                                    "day numbers",
-		"vc,gpu_num,submit_time,duration\na,1,45352.5,5\na,1,45353.5,5\n":                               "day numbers",
-		"jobs: [{submit: 20240304}, {submit: 20240305}]":                                                "stdin:1: jobs: times such as",
+		table("submit", "20240304", "20240305"):     `stdin:2: times such as "20240304" could be dates`,
+		table("submit", "2024030409", "2024030410"): "could be dates",
+		table("submit", "04032024", "14032024"):     "could be dates",
+		table("submit", "240304", "240305"):         "could be dates",
+
+		table("submit", "45355", "45358"):                                 "day numbers",
+		table("submit", "43000,375", "45355,3760416667"):                  "day numbers",
+		"submit,start,end\n45355,45355.25,45355.5\n":                      "day numbers",
+		"vc,gpu_num,submit_time,duration\na,1,45352.5,5\na,1,45353.5,5\n": "day numbers",
+
+		"jobs: [{submit: 20240304}, {submit: 20240305}]": "stdin:1: jobs: times such as",
+
 		"nodes: [{name: a}]\nresizes: [{at: 45355, name: a, count: 1}, {at: 45356, name: a, count: 2}]": "day numbers",
 	})
 	const day, second = "19786d", "19787d9h"

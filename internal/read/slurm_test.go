@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	sonarColumns = "JobID,JobIDRaw,User,Account,State,Start,End,AveCPU,AveDiskRead,AveDiskWrite,AveRSS,AveVMSize,ElapsedRaw,ExitCode,Layout,MaxRSS," +
-		"MaxVMSize,MinCPU,ReqCPUS,ReqMem,ReqNodes,Reservation,Submit,Suspended,SystemCPU,TimelimitRaw,UserCPU,NodeList,Partition,AllocTRES,Priority,JobName"
-	xdmodColumns = "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,ExitCode,State,NNodes,NCPUS," +
-		"ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
+	sonarColumns = "JobID,JobIDRaw,User,Account,State,Start,End,AveCPU,AveDiskRead,AveDiskWrite,AveRSS," +
+		"AveVMSize,ElapsedRaw,ExitCode,Layout,MaxRSS,MaxVMSize,MinCPU,ReqCPUS,ReqMem,ReqNodes,Reservation," +
+		"Submit,Suspended,SystemCPU,TimelimitRaw,UserCPU,NodeList,Partition,AllocTRES,Priority,JobName"
+	xdmodColumns = "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible," +
+		"Start,End,Elapsed,ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
 )
 
 func TestSlurmSamples(t *testing.T) {
@@ -50,12 +51,14 @@ func TestSlurmSamples(t *testing.T) {
 		}
 	}
 	for path, want := range map[string]string{
-		"sacct-fixed-width/default-columns.txt":   "no Submit column, no Start column, no End or Elapsed column; export it again with: TZ=UTC",
+		"sacct-fixed-width/default-columns.txt": "no Submit column, no Start column, " +
+			"no End or Elapsed column; export it again with: TZ=UTC",
 		"sacct-parsable/xdmod-noheader.txt":       "no header; name its columns",
 		"sacct-parsable/all-columns-2020.txt":     "68 skipped: step of a job",
 		"slurm-nodes/scontrol-show-partition.txt": "defines no nodes",
 	} {
-		if _, err := File(testkit.Data(t, "samples", path), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := File(testkit.Data(t, "samples", path), Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
@@ -76,7 +79,8 @@ func TestEveryListingOfAClusterGivesTheSameNodes(t *testing.T) {
 func TestSacctLayouts(t *testing.T) {
 	rows := [][]string{
 		{"JobID", "JobName", "Submit", "Start", "End", "ReqTRES", "Constraints"},
-		{"7", "a", "1970-01-02T00:00:00", "1970-01-02T00:01:00", "1970-01-02T00:03:00", "cpu=4,gres/gpu:a100=2,gres/gpu=2,mem=1.50G,node=1", "x"},
+		{"7", "a", "1970-01-02T00:00:00", "1970-01-02T00:01:00", "1970-01-02T00:03:00",
+			"cpu=4,gres/gpu:a100=2,gres/gpu=2,mem=1.50G,node=1", "x"},
 		{"7.batch", "batch", "1970-01-02T00:01:00", "1970-01-02T00:01:00", "1970-01-02T00:03:00", "", ""},
 	}
 	join := func(format, delimiter, end string) (text string) {
@@ -93,11 +97,13 @@ func TestSacctLayouts(t *testing.T) {
 	header, body, _ := strings.Cut(parsable, "\n")
 	wideHeader, wideBody, _ := strings.Cut(join("%55s", " ", "\n"), "\n")
 	for name, text := range map[string]string{
-		"-P": parsable, "-p": join("%s", "|", "|\n"), "^|^": join("%s", "^|^", "\n"), "a spreadsheet's": join("%q", ",", "\r\n"),
-		"fixed width": wideHeader + "\n" + strings.Repeat(strings.Repeat("-", 55)+" ", 7) + "\n" + wideBody,
-		"twice":       parsable + parsable, "no header": body, "lower case": strings.ToLower(header) + "\n" + body,
+		"-P": parsable, "-p": join("%s", "|", "|\n"), "^|^": join("%s", "^|^", "\n"),
+		"a spreadsheet's": join("%q", ",", "\r\n"),
+		"fixed width":     wideHeader + "\n" + strings.Repeat(strings.Repeat("-", 55)+" ", 7) + "\n" + wideBody,
+		"twice":           parsable + parsable, "no header": body, "lower case": strings.ToLower(header) + "\n" + body,
 		"pipes in two columns": strings.Replace(strings.Replace(parsable, "|a|", "|a|b|c|", 1), "|x\n", "|[x|x]\n", 1),
-		"seconds since 1970":   strings.NewReplacer("1970-01-02T00:00:00", "86400", "1970-01-02T00:01:00", "86460", "1970-01-02T00:03:00", "86580").Replace(parsable),
+		"seconds since 1970": strings.NewReplacer("1970-01-02T00:00:00", "86400", "1970-01-02T00:01:00", "86460",
+			"1970-01-02T00:03:00", "86580").Replace(parsable),
 	} {
 		t.Run(name, func(t *testing.T) {
 			opts := Options{}
@@ -106,21 +112,25 @@ func TestSacctLayouts(t *testing.T) {
 			}
 			doc := mustRead(t, text, opts)
 			wantJobs(t, doc, "7 1d 2m: 2 GPU, 4 CPU, 1.5 GiB on a100")
-			if r := doc.Workload.Jobs[0].Request; !doc.Workload.Dated || !r.AcceptsLabels(map[string]string{"x": ""}) || r.AcceptsLabels(nil) {
+			r := doc.Workload.Jobs[0].Request
+			if !doc.Workload.Dated || !r.AcceptsLabels(map[string]string{"x": ""}) || r.AcceptsLabels(nil) {
 				t.Errorf("got %+v", r)
 			}
 		})
 	}
-	wantJobs(t, mustRead(t, parsable, Options{TimeZone: time.FixedZone("", 3600)}), "7 23h 2m: 2 GPU, 4 CPU, 1.5 GiB on a100")
+	wantJobs(t, mustRead(t, parsable, Options{TimeZone: time.FixedZone("", 3600)}),
+		"7 23h 2m: 2 GPU, 4 CPU, 1.5 GiB on a100")
 	wantErrors(t, Options{}, map[string]string{
-		"JobID Submit Start  End      ReqTRES\n----- ------ ------ ------ ---------\n1     100000 100000 100001 billing=+\n": `stdin:3: ReqTRES: "billing=+" was cut short`,
-		"JobID|Submit|Start|End|NCPUS\n1|Ystday 14:02|14:03|14:04|1\n":                                                       "is not a full date; export it again",
+		"JobID Submit Start  End      ReqTRES\n----- ------ ------ ------ ---------\n" +
+			"1     100000 100000 100001 billing=+\n": `stdin:3: ReqTRES: "billing=+" was cut short`,
+		"JobID|Submit|Start|End|NCPUS\n1|Ystday 14:02|14:03|14:04|1\n": "is not a full date; export it again",
 	})
 }
 
 func TestSacctJobs(t *testing.T) {
 	doc := mustRead(t, `JobID|State|Submit|Eligible|Start|End|Elapsed|Timelimit|ReqTRES|AllocTRES|NodeList
-1|TIMEOUT|10000|10060|10100|10200|01:40|1-00:00:00|cpu=1,gres/gpu=5,node=2|cpu=8,gres/gpu:a100=5,gres/gpu=5,gres/gpumem=9,node=2|n[1-2]
+1|TIMEOUT|10000|10060|10100|10200|01:40|1-00:00:00|cpu=1,gres/gpu=5,node=2|`+
+		`cpu=8,gres/gpu:a100=5,gres/gpu=5,gres/gpumem=9,node=2|n[1-2]
 2_[1-3:2%4]|COMPLETED|10000|10000|10000|10010|00:00:10|UNLIMITED|cpu=1|cpu=1|n1
 3+0|COMPLETED|10000|10000|10000|10010|00:00:10|10:00|cpu=2|cpu=2|n1
 3+1|COMPLETED|10000|10000|10000|10010|00:00:10|10:00|gres/gpu:v100=1|gres/gpu:v100=1|n2
@@ -136,7 +146,9 @@ func TestSacctJobs(t *testing.T) {
 		"3+0 2h46m40s 10s: 1 x (2 CPU) + 1 x (1 GPU) STRICT_SPREAD on v100",
 		"4 2h46m40s 10s: 1 CPU", "4#2 2h47m 1m: 1 CPU")
 	first := doc.Workload.Jobs[0]
-	if first.Eligible() != 10060*model.Second || first.TimeLimit != model.Day || !reflect.DeepEqual(first.Recorded(), &model.Recorded{Start: 10100 * model.Second, Nodes: []string{"n1", "n2"}}) {
+	if first.Eligible() != 10060*model.Second || first.TimeLimit != model.Day ||
+		!reflect.DeepEqual(first.Recorded(),
+			&model.Recorded{Start: 10100 * model.Second, Nodes: []string{"n1", "n2"}}) {
 		t.Errorf("got %+v", first)
 	}
 	if got := total(doc).skipped; got != 3 {
@@ -150,7 +162,8 @@ func TestOldSacctColumns(t *testing.T) {
 2|10000|10000|10001|2|8|4Gn|
 3|10000|10000|10001|1|8|2147484672Mn|gpu
 `, Options{}),
-		"1 2h46m40s 1s: 2 x (2 GPU, 4 CPU, 16 GiB) STRICT_SPREAD on v100", "2 2h46m40s 1s: 2 x (4 CPU, 4 GiB) STRICT_SPREAD", "3 2h46m40s 1s: 1 GPU, 8 CPU, 8 GiB")
+		"1 2h46m40s 1s: 2 x (2 GPU, 4 CPU, 16 GiB) STRICT_SPREAD on v100",
+		"2 2h46m40s 1s: 2 x (4 CPU, 4 GiB) STRICT_SPREAD", "3 2h46m40s 1s: 1 GPU, 8 CPU, 8 GiB")
 }
 
 // Cutting a whole record as `sacct -S` does must carry in exactly the jobs that
@@ -177,7 +190,8 @@ func TestTheWindowOfAnExportIsFound(t *testing.T) {
 	if got := carried(export(0)); got != nil {
 		t.Errorf("a whole record has no window, but got %q", got)
 	}
-	if got, want := carried(export(101_000)), []string{"40 23m21s", "80 30m1s", "100 1s", "101 11s"}; !reflect.DeepEqual(got, want) {
+	got, want := carried(export(101_000)), []string{"40 23m21s", "80 30m1s", "100 1s", "101 11s"}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -212,11 +226,16 @@ NodeName=g[9-10]-[1-2] Gres=gpu:h100:4,nvme:1 Feature="ib" Weight=7
 NodeName=c[01-02],c01 CPUs=6 CpuSpecList=0-1 MemSpecLimit=1024
 NodeName=later State=FUTURE
 `,
-		"nodes.txt":  "NodeName=c02 Arch=x86_64\n   CPUEfctv=3 CPUTot=4\n   OS=Linux #1 SMP\n   RealMemory=512 State=IDLE\n",
-		"qos.txt":    "Name|Priority|Preempt|MaxTRESPU|GrpTRESMins|MaxWall\nhigh|10|low|gres/gpu=8,cpu=1K|cpu=5|2-00:00:00\n",
-		"assoc.txt":  "Account|User|ParentName|Share|GrpTRES\nlab||root|30|gres/gpu=16\nlab|ann||parent|\n",
-		"events.txt": "Cluster|NodeName|TimeStart|TimeEnd|State|Reason\nc||1970-01-02T00:00:00|Unknown||Cluster Registered TRES\nc|c01|1970-01-02T00:00:00|1970-01-03T00:00:00|DOWN*|a|b\n",
-		"resv.txt":   "ReservationName=maint StartTime=1970-01-04T00:00:00 EndTime=1970-01-05T00:00:00 Duration=1-00:00:00\n   Nodes=c[01-02] PartitionName=(null) Flags=MAINT\n",
+		"nodes.txt": "NodeName=c02 Arch=x86_64\n   CPUEfctv=3 CPUTot=4\n   OS=Linux #1 SMP\n" +
+			"   RealMemory=512 State=IDLE\n",
+		"qos.txt": "Name|Priority|Preempt|MaxTRESPU|GrpTRESMins|MaxWall\n" +
+			"high|10|low|gres/gpu=8,cpu=1K|cpu=5|2-00:00:00\n",
+		"assoc.txt": "Account|User|ParentName|Share|GrpTRES\nlab||root|30|gres/gpu=16\nlab|ann||parent|\n",
+		"events.txt": "Cluster|NodeName|TimeStart|TimeEnd|State|Reason\n" +
+			"c||1970-01-02T00:00:00|Unknown||Cluster Registered TRES\n" +
+			"c|c01|1970-01-02T00:00:00|1970-01-03T00:00:00|DOWN*|a|b\n",
+		"resv.txt": "ReservationName=maint StartTime=1970-01-04T00:00:00 EndTime=1970-01-05T00:00:00 " +
+			"Duration=1-00:00:00\n   Nodes=c[01-02] PartitionName=(null) Flags=MAINT\n",
 	})
 	var with []string
 	for _, name := range []string{"nodes", "qos", "assoc", "events", "resv"} {
@@ -228,7 +247,8 @@ NodeName=later State=FUTURE
 	}
 	var types, settings []string
 	for _, nt := range doc.Cluster.Types {
-		types = append(types, fmt.Sprintf("%s x%d: %v %q weight %d, last %s", nt.Name, nt.Count, nt.Resources, nt.Queues, nt.Weight, nt.Members[nt.Count-1].Name))
+		types = append(types, fmt.Sprintf("%s x%d: %v %q weight %d, last %s", nt.Name, nt.Count, nt.Resources,
+			nt.Queues, nt.Weight, nt.Members[nt.Count-1].Name))
 	}
 	if want := []string{
 		`c01 x1: 4 CPU, 1 GiB ["" "all"] weight 1, last c01`, `c02 x1: 3 CPU, 512 MiB ["" "all"] weight 1, last c02`,
@@ -241,8 +261,10 @@ NodeName=later State=FUTURE
 	}
 	said := strings.Join(append(settings, doc.Notes...), "\n") + "\n"
 	for _, want := range []string{
-		"policy=slurm\n", "bf_window=60\n", "decay_half_life=1d12h\n", "default_partition=all\n", "partition.big.max_time=1h30m\n", "partition.big.tier=5\n",
-		"partition.big.exclusive=true\n", "qos.high.max_gpus_per_user=8\n", "qos.high.max_cpus_per_user=1024\n", "qos.high.preempt=low\n", "qos.high.max_time=2d\n",
+		"policy=slurm\n", "bf_window=60\n", "decay_half_life=1d12h\n", "default_partition=all\n",
+		"partition.big.max_time=1h30m\n", "partition.big.tier=5\n",
+		"partition.big.exclusive=true\n", "qos.high.max_gpus_per_user=8\n", "qos.high.max_cpus_per_user=1024\n",
+		"qos.high.preempt=low\n", "qos.high.max_time=2d\n",
 		"account.lab.shares=30\n", "account.lab.max_gpus=16\n", "user.lab/ann.shares=parent\n",
 		"not modelled: the GRES nvme, GrpTRESMins, bf_busy_nodes.", `"absent.conf", which was not found`, "FUTURE",
 	} {
@@ -251,7 +273,8 @@ NodeName=later State=FUTURE
 		}
 	}
 	if want := []model.Outage{
-		{From: model.Day, To: 2 * model.Day, Nodes: []string{"c01"}}, {From: 3 * model.Day, To: 4 * model.Day, Nodes: []string{"c01", "c02"}, Reservation: "maint"},
+		{From: model.Day, To: 2 * model.Day, Nodes: []string{"c01"}},
+		{From: 3 * model.Day, To: 4 * model.Day, Nodes: []string{"c01", "c02"}, Reservation: "maint"},
 	}; !reflect.DeepEqual(doc.Cluster.Outages, want) {
 		t.Errorf("got %+v", doc.Cluster.Outages)
 	}
@@ -259,11 +282,13 @@ NodeName=later State=FUTURE
 
 func TestSshareDrawsItsTree(t *testing.T) {
 	var got []string
-	for _, s := range mustRead(t, "Account|User|RawShares|RawUsage\nroot|||5\n a||10|5\n  b||2|5\n   b|ann|1|5\n c||3|0\n", Options{}).Settings {
+	for _, s := range mustRead(t, "Account|User|RawShares|RawUsage\nroot|||5\n a||10|5\n  b||2|5\n   b|ann|1|5\n"+
+		" c||3|0\n", Options{}).Settings {
 		got = append(got, strings.TrimPrefix(s.Key, "slurm.")+"="+s.Value)
 	}
-	if want := "account.a.parent=root account.a.shares=10 account.b.parent=a account.b.shares=2 user.b/ann.usage=5 user.b/ann.shares=1 " +
-		"account.c.parent=root account.c.shares=3"; strings.Join(got, " ") != want {
+	want := "account.a.parent=root account.a.shares=10 account.b.parent=a account.b.shares=2 " +
+		"user.b/ann.usage=5 user.b/ann.shares=1 account.c.parent=root account.c.shares=3"
+	if strings.Join(got, " ") != want {
 		t.Errorf("got %q", got)
 	}
 }
@@ -285,7 +310,8 @@ func TestSlurmSiteRefusals(t *testing.T) {
 		"NODELIST CPUS GRES\nn[1-2] 32+ gpu:1\n":                                       "only the least",
 	})
 	dir := writeFiles(t, map[string]string{"slurm.conf": "ClusterName=x\nInclude slurm.conf\n"})
-	if _, err := File(filepath.Join(dir, "slurm.conf"), Options{}); err == nil || !strings.Contains(err.Error(), "includes itself") {
+	_, err := File(filepath.Join(dir, "slurm.conf"), Options{})
+	if err == nil || !strings.Contains(err.Error(), "includes itself") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -293,10 +319,12 @@ func TestSlurmSiteRefusals(t *testing.T) {
 func TestFixedWidthSacct(t *testing.T) {
 	const header = "JobID      User Submit  Start    End NCPUS\n--------- ----- ------ ------ ------ -----\n"
 	// The second row is the step 123456_10.batch.
-	wantJobs(t, mustRead(t, header+"123456_10   ann  10000  10000  10001    16\n123456_1+        10000  10000  10001    16\n", Options{}), "123456_10 2h46m40s 1s: 16 CPU")
+	wantJobs(t, mustRead(t, header+"123456_10   ann  10000  10000  10001    16\n"+
+		"123456_1+        10000  10000  10001    16\n", Options{}), "123456_10 2h46m40s 1s: 16 CPU")
 	wantErrors(t, Options{}, map[string]string{
-		header + "1           ann  10000  10000  10001     16\n":                                       "stdin:3: the row has 5 cells",
-		"JobID Submit Start End   NCPUS\n----- ------ ----- ----- -----\n1234+ 10000  10000 10001 1\n": `JobID: "1234+" was cut short`,
+		header + "1           ann  10000  10000  10001     16\n": "stdin:3: the row has 5 cells",
+		"JobID Submit Start End   NCPUS\n----- ------ ----- ----- -----\n" +
+			"1234+ 10000  10000 10001 1\n": `JobID: "1234+" was cut short`,
 	})
 }
 
@@ -308,16 +336,21 @@ func TestJobsThatNeverRanAreCounted(t *testing.T) {
 1|RUNNING|10000|10000|Unknown|1
 `, Options{})
 	wantJobs(t, doc, "1 2h46m40s 10s: 1 CPU")
-	want := []model.Skip{{Reason: "still pending, so its run time is unknown", Rows: 2, Line: 2}, {Reason: "never started, so its run time is unknown", Rows: 1, Line: 4}}
+	want := []model.Skip{
+		{Reason: "still pending, so its run time is unknown", Rows: 2, Line: 2},
+		{Reason: "never started, so its run time is unknown", Rows: 1, Line: 4},
+	}
 	if !reflect.DeepEqual(doc.Workload.Skipped, want) || !hasNote(doc, "never started (52, beside 1 that ran)") {
 		t.Errorf("got %+v and %q", doc.Workload.Skipped, doc.Notes)
 	}
 }
 
 func TestSlurmTablesSavedByASpreadsheet(t *testing.T) {
-	wantJobs(t, mustRead(t, "JobID;Submit;Start;ElapsedRaw;NCPUS;Load\n1;10000;10000;3.600;1.024;0,5\n", Options{}), "1 2h46m40s 1h: 1024 CPU")
+	wantJobs(t, mustRead(t, "JobID;Submit;Start;ElapsedRaw;NCPUS;Load\n1;10000;10000;3.600;1.024;0,5\n", Options{}),
+		"1 2h46m40s 1h: 1024 CPU")
 	for name, text := range map[string]string{
-		"quoted":     "\"ACCOUNT\",\"RAWSHARES\",\"USER\"\n\" a\",\"1,000.0\",\"\"\n\"  b\",\"2\",\"\"\n\" c\",\"3\",\"\"\n",
+		"quoted": "\"ACCOUNT\",\"RAWSHARES\",\"USER\"\n\" a\",\"1,000.0\",\"\"\n\"  b\",\"2\",\"\"\n" +
+			"\" c\",\"3\",\"\"\n",
 		"reordered":  "RawShares;Account;Usage\n1.000; a;0,5\n2;  b;0,5\n3; c;0,5\n",
 		"sshare -A ": "Account|RawShares\n a|1000\n  b|2\n c|3\n",
 	} {

@@ -16,7 +16,8 @@ func writeJobs(tb testing.TB, jobs int) string {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range jobs {
 		gpus := 1 << random.IntN(4)
-		text = fmt.Appendf(text, "job-%d,%.3f,%d,%d,%d,%dGi,user%d\n", i, float64(i)*0.7, random.IntN(20000), gpus, 8*gpus, 32*gpus, random.IntN(50))
+		text = fmt.Appendf(text, "job-%d,%.3f,%d,%d,%d,%dGi,user%d\n", i, float64(i)*0.7, random.IntN(20000), gpus,
+			8*gpus, 32*gpus, random.IntN(50))
 	}
 	path := filepath.Join(tb.TempDir(), "jobs.csv")
 	if err := os.WriteFile(path, text, 0o600); err != nil {

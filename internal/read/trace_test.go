@@ -86,16 +86,19 @@ dgx-h100,8000,1024,8,H100
 	for _, nodeType := range c.Types {
 		names = append(names, nodeType.Name)
 	}
-	if want := []string{"a100", "node-t4-1gpu", "node-t4-2gpu", "node-cpu", "dgx-h100"}; !reflect.DeepEqual(names, want) {
+	want := []string{"a100", "node-t4-1gpu", "node-t4-2gpu", "node-cpu", "dgx-h100"}
+	if !reflect.DeepEqual(names, want) {
 		t.Errorf("got %q, want %q", names, want)
 	}
-	if want := []model.Member{{Name: "a100-01"}, {Name: "a100-02", Rank: 2}}; !reflect.DeepEqual(c.Types[0].Members, want) {
+	members := []model.Member{{Name: "a100-01"}, {Name: "a100-02", Rank: 2}}
+	if !reflect.DeepEqual(c.Types[0].Members, members) {
 		t.Errorf("got %v", c.Types[0].Members)
 	}
 }
 
 func TestOpenBPods(t *testing.T) {
-	wantJobs(t, mustRead(t, `name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,creation_time,deletion_time,scheduled_time
+	wantJobs(t, mustRead(t, `name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,`+
+		`creation_time,deletion_time,scheduled_time
 a,500,1024,1,460,T4|P100,LS,Running,10,70,20
 b,2000,0,2,1000,,BE,Pending,5,8,
 `, Options{}), "a 10s 50s: 0.46 GPU, 0.5 CPU, 1 GiB on T4 or P100", "b 5s 3s: 2 GPU, 2 CPU")
@@ -110,7 +113,8 @@ j2,worker,1.0,Running,120.0,,100.0,1.0,100.0,T4
 j3,tensorflow,1.0,Failed,130.0,140.0,50.0,0.5,150.0,MISC
 j1,worker,4.0,Terminated,110.0,280.0,400.0,8.0,25.0,T4
 `, Options{})
-	wantJobs(t, tasks, "j1 1m40s 3m: 4 x (0.25 GPU, 4 CPU, 8 GiB) + 1 x (6 CPU, 2 GiB)", "j3 2m10s 10s: 2 GPU, 0.5 CPU, 512 MiB")
+	wantJobs(t, tasks, "j1 1m40s 3m: 4 x (0.25 GPU, 4 CPU, 8 GiB) + 1 x (6 CPU, 2 GiB)",
+		"j3 2m10s 10s: 2 GPU, 0.5 CPU, 512 MiB")
 	if got := total(tasks).skipped; got != 1 {
 		t.Errorf("skipped %d", got)
 	}
@@ -128,22 +132,26 @@ func TestLogsWithDates(t *testing.T) {
 		"acme": `job_id,user,node_num,gpu_num,cpu_num,type,state,submit_time,start_time,end_time,duration,queue,gpu_time
 1,u,2,16,0,SFT,FAILED,1970-01-02 08:00:00+08:00,1970-01-02 08:01:00+08:00,1970-01-02 08:03:00+08:00,180,60,0
 2,u,2,16,0,SFT,CANCELLED,1970-01-02 08:00:00+08:00,,1970-01-02 08:03:00+08:00,180,60,0`,
-		"philly": strings.ReplaceAll(`[{"jobid": "1", "vc": "a", "user": "u", "submitted_time": "1970-01-02 00:00:00", "attempts": [
+		"philly": strings.ReplaceAll(`[{"jobid": "1", "vc": "a", "user": "u", `+
+			`"submitted_time": "1970-01-02 00:00:00", "attempts": [
  {"start_time": "1970-01-02 00:01:00", "end_time": "1970-01-02 00:01:30", "detail": [EIGHT, EIGHT]},
  {"start_time": null, "end_time": "None", "detail": []},
  {"start_time": "1970-01-02 01:00:00", "end_time": "1970-01-02 01:01:30", "detail": [EIGHT, EIGHT]}]},
-{"jobid": "2", "submitted_time": "1970-01-02 00:00:00", "attempts": []}]`, "EIGHT", `{"gpus": ["0","1","2","3","4","5","6","7"]}`),
+{"jobid": "2", "submitted_time": "1970-01-02 00:00:00", "attempts": []}]`,
+			"EIGHT", `{"gpus": ["0","1","2","3","4","5","6","7"]}`),
 	} {
 		doc := mustRead(t, text, Options{})
 		wantJobs(t, doc, "1 1d 2m: 16 GPU")
 		job := doc.Workload.Jobs[0]
-		if doc.Format != format || !doc.Workload.Dated || !job.Request.Total || job.Extra.Recorded.Start != model.Day+model.Minute || job.Owner.User != "u" {
+		if doc.Format != format || !doc.Workload.Dated || !job.Request.Total ||
+			job.Extra.Recorded.Start != model.Day+model.Minute || job.Owner.User != "u" {
 			t.Errorf("%s: got %s, %+v", format, doc.Format, job)
 		}
 	}
 	const start = "[{\"attempts\": [],\n\"submitted_time\": "
 	wantErrors(t, Options{}, map[string]string{
-		start: "cut short", start + "5}]": "stdin:2: submitted_time: unexpected number", start + strings.Repeat("[", 200): "stdin:2: nested deeper",
+		start: "cut short", start + "5}]": "stdin:2: submitted_time: unexpected number",
+		start + strings.Repeat("[", 200): "stdin:2: nested deeper",
 	})
 }
 
@@ -156,7 +164,8 @@ func TestSWF(t *testing.T) {
 `, Options{})
 	wantJobs(t, doc, "1 0s 1m40s: 2 x (1 CPU)", "2 10s 50.5s: 3 x (1 CPU)")
 	job := doc.Workload.Jobs[0]
-	if job.TimeLimit != 10*model.Minute || job.Extra.Recorded.Start != 5*model.Second || *job.Owner != (model.Owner{User: "7", Account: "3"}) ||
+	if job.TimeLimit != 10*model.Minute || job.Extra.Recorded.Start != 5*model.Second ||
+		*job.Owner != (model.Owner{User: "7", Account: "3"}) ||
 		doc.Cluster.Types[0].Resources.CPU != 64*model.One || total(doc).skipped != 2 {
 		t.Errorf("got %+v on %+v", job, doc.Cluster)
 	}
@@ -164,7 +173,10 @@ func TestSWF(t *testing.T) {
 
 func TestDatedVirtualClusters(t *testing.T) {
 	c := mustRead(t, "date,vcA,vcB,total\n1970-01-03,16,8,24\n1970-01-02,16,0,16\n", Options{}).Cluster
-	want := []model.Resize{{At: model.Day, Type: "vcA", Count: 2}, {At: model.Day, Type: "vcB"}, {At: 2 * model.Day, Type: "vcB", Count: 1}}
+	want := []model.Resize{
+		{At: model.Day, Type: "vcA", Count: 2}, {At: model.Day, Type: "vcB"},
+		{At: 2 * model.Day, Type: "vcB", Count: 1},
+	}
 	if !c.Dated || !reflect.DeepEqual(c.Resizes, want) || c.Types[0].Count != 2 || c.Types[1].Queues[0] != "vcB" {
 		t.Errorf("got %+v", c)
 	}
@@ -180,7 +192,8 @@ func TestElasticFlowJobsHaveTheirSpeeds(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, job := range readData(t, trace, Options{}).Workload.Jobs {
-			if len(speeds[job.Extra.Training.Kind()]) == 0 || job.Deadline() <= job.Submit || job.Deadline() == model.Never {
+			if len(speeds[job.Extra.Training.Kind()]) == 0 || job.Deadline() <= job.Submit ||
+				job.Deadline() == model.Never {
 				t.Fatalf("%s: job %s has no speeds or no deadline", trace, job.ID)
 			}
 		}

@@ -7,7 +7,8 @@ import (
 )
 
 func TestErrorNamesPlaceCauseAndRemedy(t *testing.T) {
-	err := fmt.Errorf("loading: %w", Errorf("%q is not a number", "x").At("jobs.csv", 3).In("gpus").Fix("write 1 or 0.5"))
+	fault := Errorf("%q is not a number", "x").At("jobs.csv", 3).In("gpus").Fix("write 1 or 0.5")
+	err := fmt.Errorf("loading: %w", fault)
 	if want := `loading: jobs.csv:3: gpus: "x" is not a number; write 1 or 0.5`; err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
@@ -17,7 +18,9 @@ func TestErrorNamesPlaceCauseAndRemedy(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	known := []string{"seed", "policy", "workload.rows", "workload.load", "tune.goal", "edf", "fifo", "cheapest", "a100"}
+	known := []string{
+		"seed", "policy", "workload.rows", "workload.load", "tune.goal", "edf", "fifo", "cheapest", "a100",
+	}
 	for name, want := range map[string]string{
 		"POLCY": "policy", "rows": "workload.rows", "workload.lode": "workload.load", "worklaod.rows": "workload.rows",
 		"ffio": "fifo", "a": "a100", "seeds": "seed",

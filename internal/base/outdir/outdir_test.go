@@ -53,7 +53,8 @@ func TestAFailureLeavesTheEarlierResultWhole(t *testing.T) {
 func TestOnlyOurOwnFilesAreReplacedOrRemoved(t *testing.T) {
 	dir := t.TempDir()
 	err := errors.Join(Write(t.Context(), dir, text("a", "1"), text("stale", "1"), text("edited", "1")),
-		os.WriteFile(filepath.Join(dir, "edited"), []byte("mine"), 0o644), os.WriteFile(filepath.Join(dir, "notes"), []byte("mine"), 0o644))
+		os.WriteFile(filepath.Join(dir, "edited"), []byte("mine"), 0o644),
+		os.WriteFile(filepath.Join(dir, "notes"), []byte("mine"), 0o644))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +71,9 @@ func TestOnlyOurOwnFilesAreReplacedOrRemoved(t *testing.T) {
 
 func TestAddedFilesAndResultsLeaveEachOtherAlone(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	if err := errors.Join(Write(ctx, dir, text("a", "1")), Add(ctx, dir, text("weights", "1")), Add(ctx, dir, text("weights", "2"))); err != nil {
+	err := errors.Join(Write(ctx, dir, text("a", "1")), Add(ctx, dir, text("weights", "1")),
+		Add(ctx, dir, text("weights", "2")))
+	if err != nil {
 		t.Fatal(err)
 	}
 	want(t, dir, map[string]string{"a": "1", "weights": "2"})
@@ -83,7 +86,8 @@ func TestAddedFilesAndResultsLeaveEachOtherAlone(t *testing.T) {
 func TestAManifestOfVersion1IsHonoured(t *testing.T) {
 	const v1 = `{"version":1,"files":{"a":["6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b"]}}`
 	dir := t.TempDir()
-	err := errors.Join(os.WriteFile(filepath.Join(dir, manifestName), []byte(v1), 0o644), os.WriteFile(filepath.Join(dir, "a"), []byte("1"), 0o644),
+	err := errors.Join(os.WriteFile(filepath.Join(dir, manifestName), []byte(v1), 0o644),
+		os.WriteFile(filepath.Join(dir, "a"), []byte("1"), 0o644),
 		Write(t.Context(), dir, text("a", "2")))
 	if err != nil {
 		t.Fatal(err)

@@ -37,7 +37,8 @@ func load(t *testing.T, configs, points string) ([]training.Curve, []string, err
 }
 
 func space(t *testing.T, name string) tune.Space {
-	s, err := tune.NewSpace([]tune.ParameterSpec{{Name: name, Kind: tune.Double, Min: "1e-5", Max: "1", Distribution: tune.LogUniform}})
+	s, err := tune.NewSpace([]tune.ParameterSpec{{Name: name, Kind: tune.Double, Min: "1e-5", Max: "1",
+		Distribution: tune.LogUniform}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +54,8 @@ func TestTheNearestCurveIsFoundOnTheParametersOwnScale(t *testing.T) {
 		}
 		model := training.Recorded(space(t, "lr"), -1, curves)
 		var got string
-		for _, trial := range []training.Request{{Point: tune.Point{0.009}, Length: 1}, {Point: tune.Point{0.009}, Length: 0.5}, {Point: tune.Point{0.011}, Length: 1}} {
+		for _, trial := range []training.Request{{Point: tune.Point{0.009}, Length: 1},
+			{Point: tune.Point{0.009}, Length: 0.5}, {Point: tune.Point{0.011}, Length: 1}} {
 			leg := model.Train(trial, nil)
 			got += fmt.Sprintln(leg.Scores, leg.Duration)
 		}
@@ -81,14 +83,16 @@ func TestFaultsArePlaced(t *testing.T) {
 }
 
 func TestThousandsAreNotTakenForDecimals(t *testing.T) {
-	set, err := Read(write(t, "config,lr,batch\na,0.5,\"1,024\"\nb,0.25,512\nc,0.5,8\n", points), "loss", []string{"batch"})
+	set, err := Read(write(t, "config,lr,batch\na,0.5,\"1,024\"\nb,0.25,512\nc,0.5,8\n", points), "loss",
+		[]string{"batch"})
 	if err != nil || set.Rows[0].Values[1] != "1024" {
 		t.Errorf("got %+v, %v", set, err)
 	}
 }
 
 func TestACategoryMayHoldAComma(t *testing.T) {
-	layers, err := tune.NewSpace([]tune.ParameterSpec{{Name: "layers", Kind: tune.Categorical, List: []string{"64,32", "0.5"}}})
+	layers, err := tune.NewSpace([]tune.ParameterSpec{{Name: "layers", Kind: tune.Categorical,
+		List: []string{"64,32", "0.5"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +100,8 @@ func TestACategoryMayHoldAComma(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if curves, _, err := set.In(layers, -1, ""); err != nil || len(curves) != 2 || curves[0].Point[0] != 0 || curves[1].Point[0] != 1 {
+	curves, _, err := set.In(layers, -1, "")
+	if err != nil || len(curves) != 2 || curves[0].Point[0] != 0 || curves[1].Point[0] != 1 {
 		t.Errorf("got %v, %v", curves, err)
 	}
 }
@@ -104,11 +109,13 @@ func TestACategoryMayHoldAComma(t *testing.T) {
 // Trial 0 had a third of the budget, and trial 1 all of it.
 func TestAHyperbandRunIsReplayedAtTheLengthAskedFor(t *testing.T) {
 	dir := t.TempDir()
-	journal := `{"version":1,"metric":"loss","search":{"parameters":[{"name":"lr","type":"double","min":"0","max":"1"},{"name":"n","type":"int","min":"1","max":"9"}],` +
+	journal := `{"version":1,"metric":"loss","search":{"parameters":[` +
+		`{"name":"lr","type":"double","min":"0","max":"1"},{"name":"n","type":"int","min":"1","max":"9"}],` +
 		`"direction":"minimize","algorithm":{"name":"hyperband","settings":{"resource_name":"n","r_l":"9"}}}}
 {"add":{"values":["0.1","3"],"parent":-1}}
 {"add":{"values":["0.9","9"],"parent":-1}}
-{"end":{"id":0,"state":"succeeded","took_us":3000000,"reports":[{"us":1000000,"score":3},{"us":2000000,"score":2},{"us":3000000,"score":1}]}}
+{"end":{"id":0,"state":"succeeded","took_us":3000000,` +
+		`"reports":[{"us":1000000,"score":3},{"us":2000000,"score":2},{"us":3000000,"score":1}]}}
 {"end":{"id":1,"state":"succeeded","took_us":9000000,"reports":[{"us":9000000,"score":7}]}}
 `
 	if err := os.WriteFile(filepath.Join(dir, "rehearse.jsonl"), []byte(journal), 0o644); err != nil {
@@ -123,7 +130,8 @@ func TestAHyperbandRunIsReplayedAtTheLengthAskedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	for length, want := range map[float64]string{1.0 / 9: "[3] 1s", 3.0 / 9: "[3 2 1] 3s", 1: "[7] 9s"} {
-		leg := training.Recorded(space(t, "lr"), -1, curves).Train(training.Request{Point: tune.Point{0.1}, Length: length}, nil)
+		model := training.Recorded(space(t, "lr"), -1, curves)
+		leg := model.Train(training.Request{Point: tune.Point{0.1}, Length: length}, nil)
 		if got := fmt.Sprint(leg.Scores, " ", leg.Duration); got != want {
 			t.Errorf("a length of %.2f gave %s, want %s", length, got, want)
 		}

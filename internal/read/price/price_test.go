@@ -11,7 +11,9 @@ func TestLookup(t *testing.T) {
 	if !ok || m.CPUs != 4 || m.Memory != 16*model.GiB || m.GPUs != 1 || m.GPUModel != "T4" {
 		t.Fatalf("got %+v", m)
 	}
-	if p := m.Price(false); p.PerHour != 0.526 || p.Source != "aws us-east-1 on-demand, 2026-07-20" || p.Estimated || p.OtherMarket.PerHour != m.Price(true).PerHour {
+	p := m.Price(false)
+	if p.PerHour != 0.526 || p.Source != "aws us-east-1 on-demand, 2026-07-20" || p.Estimated ||
+		p.OtherMarket.PerHour != m.Price(true).PerHour {
 		t.Errorf("got %v, and %v on the spot market", p, p.OtherMarket)
 	}
 	if !m.Price(true).Estimated {

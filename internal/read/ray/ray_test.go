@@ -87,7 +87,9 @@ func TestRealFiles(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if kube := strings.HasPrefix(name, "kuberay"); MatchKubeRay(string(text), table.Options{}) != kube || MatchCluster(string(text), table.Options{}) == kube {
+			kube := strings.HasPrefix(name, "kuberay")
+			if MatchKubeRay(string(text), table.Options{}) != kube ||
+				MatchCluster(string(text), table.Options{}) == kube {
 				t.Error("the format is not recognised")
 			}
 			doc, err := read(string(text))
@@ -101,8 +103,9 @@ func TestRealFiles(t *testing.T) {
 				t.Fatalf("got %+v, %v", doc, err)
 			}
 			for key, value := range map[string]string{
-				"max_workers": strconv.Itoa(want.MaxWorkers), "upscaling_speed": strconv.FormatFloat(want.Speed, 'g', -1, 64),
-				"idle_timeout": model.Seconds(60 * want.Idle).String(),
+				"max_workers":     strconv.Itoa(want.MaxWorkers),
+				"upscaling_speed": strconv.FormatFloat(want.Speed, 'g', -1, 64),
+				"idle_timeout":    model.Seconds(60 * want.Idle).String(),
 			} {
 				if got := setting(doc, "autoscaler."+key); got != value {
 					t.Errorf("%s is %s, want %s", key, got, value)
@@ -110,7 +113,8 @@ func TestRealFiles(t *testing.T) {
 			}
 			for i, w := range want.Types {
 				got := doc.Cluster.Types[i]
-				if got.Name != w.Name || got.Min != w.Min || got.Max != w.Max || got.Head != (w.Name == want.Head) || !maps.Equal(got.Labels, w.Labels) {
+				if got.Name != w.Name || got.Min != w.Min || got.Max != w.Max || got.Head != (w.Name == want.Head) ||
+					!maps.Equal(got.Labels, w.Labels) {
 					t.Errorf("got %+v, want %+v", got, w)
 				}
 				resources := declared(got)
@@ -143,7 +147,8 @@ func TestAutoFillOnAWS(t *testing.T) {
 	if len(declared(head)) != 0 || head.Resources.Memory != 6012954214 || head.Count != 1 {
 		t.Errorf("the head declares %v and has %v", declared(head), head.Resources)
 	}
-	if want := (map[string]float64{"CPU": 4, "GPU": 1, "memory": 12025908428, "accelerator_type:T4": 1}); !maps.Equal(declared(gpu), want) {
+	want := map[string]float64{"CPU": 4, "GPU": 1, "memory": 12025908428, "accelerator_type:T4": 1}
+	if !maps.Equal(declared(gpu), want) {
 		t.Errorf("got %v, want %v", declared(gpu), want)
 	}
 	if !gpu.Spot || gpu.Price.PerHour != 0.1894 || !gpu.Price.Estimated || gpu.GPUModel != "T4" {
@@ -157,7 +162,8 @@ provider: {type: gcp}
 available_node_types:
   ray_head_default:
     resources: {CPU: 4, GPU: 2}
-    node_config: {machineType: n1-standard-4, guestAccelerators: [{acceleratorType: nvidia-tesla-t4, acceleratorCount: 2}]}`)
+    node_config: {machineType: n1-standard-4,
+      guestAccelerators: [{acceleratorType: nvidia-tesla-t4, acceleratorCount: 2}]}`)
 	if got := doc.Cluster.Types[0].Price.PerHour; got < 0.8899 || got > 0.8901 {
 		t.Errorf("got %v, want 0.19 + 2 x 0.35", got)
 	}
@@ -195,10 +201,12 @@ spec:
 `
 
 func TestClusterInsideJobOrService(t *testing.T) {
-	for _, text := range []string{rayJob, strings.NewReplacer("RayJob", "RayService", "rayClusterSpec", "rayClusterConfig").Replace(rayJob)} {
+	for _, text := range []string{rayJob,
+		strings.NewReplacer("RayJob", "RayService", "rayClusterSpec", "rayClusterConfig").Replace(rayJob)} {
 		doc := mustRead(t, text)
 		head, gpu := doc.Cluster.Types[0], doc.Cluster.Types[1]
-		if head.Resources.CPU != model.One || gpu.Count != 3 || gpu.Resources.String() != "2 GPU, 4 CPU, 1.5 GiB" || *gpu.IdleTimeout != 5*model.Second {
+		if head.Resources.CPU != model.One || gpu.Count != 3 || gpu.Resources.String() != "2 GPU, 4 CPU, 1.5 GiB" ||
+			*gpu.IdleTimeout != 5*model.Second {
 			t.Errorf("got %+v and %+v", head, gpu)
 		}
 		if setting(doc, "autoscaler") != "ray-v1" || setting(doc, "autoscaler.upscaling_speed") != "1" {
@@ -209,7 +217,8 @@ func TestClusterInsideJobOrService(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ text, old, new, want string }{
-		{aws, "head_node_type: head", "head_node_type: haed", `cluster.yaml:3: head_node_type: unknown node type "haed"`},
+		{aws, "head_node_type: head", "head_node_type: haed",
+			`cluster.yaml:3: head_node_type: unknown node type "haed"`},
 		{aws, "max_workers: 8", "max_worker: 8", `did you mean "max_workers"`},
 		{aws, "max_workers: 8", "max_workers: 8, min_workers: 3", "below the 3 that min_workers add up to"},
 		{aws, "max_workers: 8", "max_workers: 0, min_workers: 1", "above the maximum"},
@@ -224,7 +233,8 @@ func TestRefusals(t *testing.T) {
 		{rayJob, "groupName: gpu", "groupName: headgroup", "used twice"},
 		{rayJob, "kind: RayJob", strings.TrimSpace(rayJob) + "\n---\nkind: RayJob", "a second Ray cluster"},
 	} {
-		if _, err := read(strings.Replace(c.text, c.old, c.new, 1)); !input.IsBad(err) || !strings.Contains(err.Error(), c.want) {
+		_, err := read(strings.Replace(c.text, c.old, c.new, 1))
+		if !input.IsBad(err) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %q: got %v, want %q", c.new, err, c.want)
 		}
 	}

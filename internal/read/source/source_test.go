@@ -65,7 +65,8 @@ func TestLinesSurviveChunkBoundaries(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	long := gzipped(strings.Repeat("some text\n", 1000))
 	for want, saved := range map[string]string{
-		"empty": " \n\n", "binary": "\x7fELF\x02\x01\x01\x00\x00\x00\x00", "spreadsheet": "PK\x03\x04rest", "cut short": long[:len(long)-12],
+		"empty": " \n\n", "binary": "\x7fELF\x02\x01\x01\x00\x00\x00\x00", "spreadsheet": "PK\x03\x04rest",
+		"cut short":                   long[:len(long)-12],
 		"stdin:2: the line is longer": "first\n" + strings.Repeat("x", input.MaxLineBytes+1) + "\n",
 	} {
 		if _, err := ReadAll("-", strings.NewReader(saved)); !input.IsBad(err) || !strings.Contains(err.Error(), want) {

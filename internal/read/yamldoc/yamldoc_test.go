@@ -47,7 +47,9 @@ func TestRefusals(t *testing.T) {
 	}
 	for want, text := range map[string]string{
 		"f:3: the key \"a\" was already given on line 1": "a: 1\nb: 2\na: 3\n",
-		"aliases expand": bomb, "inside what it stands for": "a: &a [*a]", "nested deeper": strings.Repeat("[", 200) + strings.Repeat("]", 200),
+		"aliases expand": bomb, "inside what it stands for": "a: &a [*a]",
+		"nested deeper": strings.Repeat("[", 200) + strings.Repeat("]", 200),
+
 		"not tabs": "a:\n\tb: 1\n", "second YAML document": "a: 1\n---\nb: 2\n", "nothing but comments": "# hello\n",
 	} {
 		if _, err := Parse("f", text); !input.IsBad(err) || !strings.Contains(err.Error(), want) {
