@@ -1,7 +1,7 @@
 package config_test
 
 import (
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -80,24 +80,29 @@ func TestBadSettingsNameCauseAndRemedy(t *testing.T) {
 	}
 }
 
-func TestOnlyTheLastSpellingOfAKeyIsInTheFingerprint(t *testing.T) {
+func TestTheFingerprintTellsWhichSpellingOfAKeyCameLast(t *testing.T) {
 	for want, pairs := range map[string][]string{
-		`"oven"="wood"`:     {"oven.kind=gas", "oven=wood"},
-		`"oven.kind"="gas"`: {"oven=wood", "oven.kind=gas"},
+		`"oven"="wood" "oven.kind"="gas"`:                          {"oven.kind=gas", "oven=wood"},
+		`"oven"="wood" "oven.kind"="gas" "oven.kind came last"=""`: {"oven=wood", "oven.kind=gas"},
 	} {
 		values, err := parse(t, pairs...)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got strings.Builder
-		if err := values.Fingerprint(&got, nil); err != nil || got.String() != want+"\n" {
+		err = values.Fingerprint(&got, nil)
+		if err != nil || strings.ReplaceAll(got.String(), "\n", " ") != want+" " {
 			t.Errorf("%v: got %q, %v; want %s", pairs, got.String(), err, want)
 		}
 	}
 }
 
 func TestAListedFileMayHaveACommaInItsName(t *testing.T) {
-	doc, err := yamldoc.Load("-", strings.NewReader(`recipes: ["soup,jan.txt", pie.txt]`))
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("soup,jan.txt", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	doc, err := yamldoc.Load("-", strings.NewReader(`recipes: ["soup,jan.txt", "pie.txt,tart.txt"]`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,12 +110,11 @@ func TestAListedFileMayHaveACommaInItsName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file.Settings[0].File = filepath.Join("site", "scenario.yaml")
 	values, err := config.Parse(sections, nil, file.Settings)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := config.Paths{"site/soup,jan.txt", "site/pie.txt"}
+	want := config.Paths{"soup,jan.txt", "pie.txt", "tart.txt"}
 	if got := config.Get[kitchen](values).recipes; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -75,8 +76,11 @@ func (v *Values) takesPairs(key string) bool {
 func valueText(v yamldoc.Value, key *Key) (string, error) {
 	if !v.IsMapping() {
 		items, err := v.Texts()
-		if v.IsList() && key != nil && holds[Paths](key) {
-			return parse.Join(items), err
+		for i, item := range items {
+			// An item with a comma is one file if there is such a file, and otherwise several.
+			if _, missing := os.Stat(string(Resolve(item, v.File))); missing == nil && key != nil && holds[Paths](key) {
+				items[i] = parse.Join([]string{item})
+			}
 		}
 		return strings.Join(items, ","), err
 	}

@@ -17,9 +17,7 @@ func (v *Values) Fingerprint(w io.Writer, sum func(Path) (string, error)) error 
 	for _, e := range v.Implied {
 		values[e.Key] = e.Value
 	}
-	spelling := map[string]string{} // the last one of each key, which alone counts
 	for _, e := range v.Given {
-		delete(values, spelling[e.Canonical()])
 		key, value := e.Key, e.Value
 		if paths, namesFiles := e.paths(); namesFiles {
 			delete(values, key)
@@ -32,7 +30,15 @@ func (v *Values) Fingerprint(w io.Writer, sum func(Path) (string, error)) error 
 				value += contents
 			}
 		}
-		values[key], spelling[e.Canonical()] = value, key
+		values[key] = value
+		// A key's two spellings are both written, and the short one is taken to have come last.
+		if e.Main && !e.key.NamesFile() {
+			_, short := values[e.key.alias]
+			delete(values, e.key.Name+" came last")
+			if short && e.Key == e.key.Name {
+				values[e.key.Name+" came last"] = ""
+			}
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		fmt.Fprintf(w, "%q=%q\n", key, values[key])
