@@ -108,6 +108,18 @@ func (in *Inputs) EveryJob(yield func(*model.Job) bool) {
 	}
 }
 
+// Owners lists those who submit jobs, each once, in order of first submission.
+func (in *Inputs) Owners() (owners []*model.Owner) {
+	seen := map[*model.Owner]bool{}
+	for j := range in.EveryJob {
+		if !seen[j.Owner] {
+			seen[j.Owner] = true
+			owners = append(owners, j.Owner)
+		}
+	}
+	return owners
+}
+
 // TypesWhere names the node types that pass a test.
 func (in *Inputs) TypesWhere(test func(*model.NodeType) bool) (names []string) {
 	for i := range in.Nodes.Types {

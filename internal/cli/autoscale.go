@@ -4,19 +4,20 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/control/scale/situation"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
 
 func newAutoscale() *cobra.Command {
 	var name string
 	var why bool
+	answering := catalog.All.Autoscalers.Where(func(a *control.Autoscaler) bool { return a.Answer != nil })
 	cmd := &cobra.Command{
 		Use:   "autoscale FILE",
 		Short: "Say what an autoscaler would do in one situation",
@@ -36,8 +37,9 @@ A situation has these keys, where a SHAPE is {"resources": {"CPU": 1}, "count": 
     rehearse autoscale --why -`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains(situation.Autoscalers, name) {
-				return input.Unknown("autoscaler", name, situation.Autoscalers)
+			autoscaler, err := answering.Find("autoscaler", name)
+			if err != nil {
+				return err
 			}
 			f, err := source.Open(args[0], cmd.InOrStdin())
 			if err != nil {
@@ -45,25 +47,21 @@ A situation has these keys, where a SHAPE is {"resources": {"CPU": 1}, "count": 
 			}
 			defer f.Close()
 			out := bufio.NewWriter(cmd.OutOrStdout())
-			return cmp.Or(answerLines(cmd, f, json.NewEncoder(out), name, why), out.Flush())
+			return cmp.Or(answerLines(cmd, f, json.NewEncoder(out), autoscaler, why), out.Flush())
 		},
 	}
-	cmd.Flags().StringVar(&name, "autoscaler", situation.Autoscalers[0], strings.Join(situation.Autoscalers, ", "))
+	cmd.Flags().StringVar(&name, "autoscaler", answering[0].Name, strings.Join(answering.Names(), ", "))
 	cmd.Flags().BoolVar(&why, "why", false, "add the reasons: scores, tie-breaks and the limits that bind")
 	cmd.Flags().Bool("json", true, "accepted for symmetry; the output is always JSON")
 	return cmd
 }
 
-func answerLines(cmd *cobra.Command, f *source.File, out *json.Encoder, name string, why bool) error {
+func answerLines(cmd *cobra.Command, f *source.File, out *json.Encoder, a *control.Autoscaler, why bool) error {
 	for line, ok := f.Next(); ok && cmd.Context().Err() == nil; line, ok = f.Next() {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		var answer *situation.Answer
-		c, err := situation.Parse([]byte(line))
-		if err == nil {
-			answer, err = c.Answer(name, why)
-		}
+		answer, err := a.Answer([]byte(line), why)
 		if err != nil {
 			return input.From(err).At(f.Name, f.Line())
 		}

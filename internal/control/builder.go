@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -18,7 +17,6 @@ import (
 // Builder is what a placement may know of a run. It has no jobs, only the typical demand.
 type Builder struct {
 	Settings *config.Values
-	Files    *assemble.Files
 	Seed     random.Seed
 	Cluster  *cluster.Cluster
 	Mix      demand.Mix
@@ -28,11 +26,19 @@ type Builder struct {
 }
 
 func (w *Wiring) builder() *Builder {
-	return &Builder{w.Values, w.Files, w.Seed, w.Cluster, w.Mix, w.Waste, w}
+	return &Builder{w.Values, w.Seed, w.Cluster, w.Mix, w.Waste, w}
 }
 
 // Notef tells the user what was assumed or left out.
 func (b *Builder) Notef(format string, args ...any) { b.w.Notef(format, args...) }
+
+// Throughputs reads a folder of speed tables.
+func (b *Builder) Throughputs(dir config.Path) (model.Throughputs, error) {
+	return b.w.Files.Throughputs(dir)
+}
+
+// Text reads a file that the component parses for itself.
+func (b *Builder) Text(path config.Path) (string, error) { return b.w.Files.Text(path) }
 
 // Watch adds an observer, if the run has events.
 func (b *Builder) Watch(o engine.Observer) {
@@ -88,6 +94,11 @@ func (b *PolicyBuilder) Estimator() engine.Estimator {
 	if unlimitedTrials {
 		b.PolicyNotef("used the trials' true run times; set trial.time_limit to what they would declare.")
 	}
+	b.OnResult(func(res result.Result) {
+		if b.Open && b.w.Trials == nil && res.Jobs.Total > len(b.w.Jobs) {
+			b.PolicyNotef("used the true run times of the work that was submitted, which has no time limit.")
+		}
+	})
 	return engine.NewEstimator(b.w.Engine.World().Oracle())
 }
 
@@ -133,17 +144,8 @@ func (b *PolicyBuilder) Count(test func(engine.Submission) bool) (count int) {
 	return count
 }
 
-// Owners lists those who submit jobs, each once, in order of first submission.
-func (b *PolicyBuilder) Owners() (owners []*model.Owner) {
-	seen := map[*model.Owner]bool{}
-	for j := range b.w.EveryJob {
-		if !seen[j.Owner] {
-			seen[j.Owner] = true
-			owners = append(owners, j.Owner)
-		}
-	}
-	return owners
-}
+// Owners lists those who submit jobs.
+func (b *PolicyBuilder) Owners() []*model.Owner { return b.w.Owners() }
 
 // PrioritiesDiffer reports whether the jobs have more than one priority.
 func (b *PolicyBuilder) PrioritiesDiffer() bool {

@@ -36,7 +36,8 @@ func (l List[T]) Names() []string {
 	return all
 }
 
-func (l List[T]) find(kind, asked string) (found T, err error) {
+// Find returns the component with a name, or an error that calls it a kind.
+func (l List[T]) Find(kind, asked string) (found T, err error) {
 	for _, component := range l {
 		name, alias := component.names()
 		if sameName(name, asked) || alias != "" && sameName(alias, asked) {
@@ -44,6 +45,11 @@ func (l List[T]) find(kind, asked string) (found T, err error) {
 		}
 	}
 	return found, input.Unknown(kind, asked, l.Names())
+}
+
+// Where returns the components that pass a test.
+func (l List[T]) Where(test func(T) bool) List[T] {
+	return slices.DeleteFunc(slices.Clone(l), func(component T) bool { return !test(component) })
 }
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")
@@ -101,12 +107,12 @@ type Choice struct {
 func (c *Catalog) Choose(values *config.Values) (Choice, error) {
 	names, chosen := config.Get[Names](values), Choice{catalog: c}
 	var policyErr, autoscalerErr, placementErr error
-	chosen.Policy, policyErr = c.Policies.find("policy", names.Policy)
-	chosen.Autoscaler, autoscalerErr = c.Autoscalers.find("autoscaler", cmp.Or(names.Autoscaler, c.Autoscalers[0].Name))
-	if p, _ := c.Policies.find("policy", names.Placement); p != nil && p.ChoosesNodes {
+	chosen.Policy, policyErr = c.Policies.Find("policy", names.Policy)
+	chosen.Autoscaler, autoscalerErr = c.Autoscalers.Find("autoscaler", cmp.Or(names.Autoscaler, c.Autoscalers[0].Name))
+	if p, _ := c.Policies.Find("policy", names.Placement); p != nil && p.ChoosesNodes {
 		chosen.nodesBy = p
 	} else if names.Placement != "" {
-		chosen.Placement, placementErr = c.Placements.find("placement", names.Placement)
+		chosen.Placement, placementErr = c.Placements.Find("placement", names.Placement)
 	}
 	return chosen, cmp.Or(policyErr, autoscalerErr, placementErr)
 }

@@ -31,8 +31,8 @@ type Policy struct {
 	UsesPriority bool
 	// Reschedules turns the rescheduler on by default.
 	Reschedules bool
-	// Models names the real scheduler that it stands for, as model.Document.Scheduler does.
-	Models string
+	// StandsFor names the real scheduler that it models, as model.Document.Scheduler does.
+	StandsFor string
 	// Timings, if set, says that results depend on when the policy's loops happen to
 	// tick. It returns how many timings to play for a number of jobs.
 	Timings func(settings *config.Values, jobs int) int
@@ -59,6 +59,8 @@ type Autoscaler struct {
 	Placement func(b *Builder, policyDefault *Placement) *Placement
 	// Build is called if the cluster has a node type to scale.
 	Build func(*Wiring) error
+	// Answer decides on one situation, given as JSON, with its reasons if why is set.
+	Answer func(situation []byte, why bool) (any, error)
 }
 
 // Part is in every run, and decides by its settings whether to act. Any field may be left out.

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/assemble"
@@ -12,7 +11,7 @@ import (
 // since varying one would seem to show that it does not matter. It must follow those that call Unread.
 var IdleSettings = &Part{Build: func(w *Wiring) error {
 	for _, e := range w.Values.Given {
-		if why := w.whyIdle(e); why != "" {
+		if why := w.WhyIdle(e); why != "" {
 			w.Notef("%s has no effect %s.", e.Key, why)
 		}
 	}
@@ -33,16 +32,16 @@ func (w *Wiring) Unread(why string, prefixes ...string) {
 func (p *Policy) reads(e config.Entry) bool    { return e.In(p.Settings...) || e.Matches(p.Reads...) }
 func (p *Placement) reads(e config.Entry) bool { return e.In(p.Settings...) || e.Matches(p.Reads...) }
 
-// whyIdle returns "" for a setting that has an effect.
-func (w *Wiring) whyIdle(e config.Entry) string {
+// WhyIdle returns "" for a setting that has an effect. Call it once the run is wired.
+func (w *Wiring) WhyIdle(e config.Entry) string {
 	if e.Always || e.Main {
 		return ""
 	}
-	policies := slices.DeleteFunc(slices.Clone(w.catalog.Policies), func(p *Policy) bool { return !p.reads(e) })
+	policies := w.catalog.Policies.Where(func(p *Policy) bool { return p.reads(e) })
 	if len(policies) > 0 && !w.Policy.reads(e) {
 		return "except under policy " + strings.Join(policies.Names(), " or ")
 	}
-	placements := slices.DeleteFunc(slices.Clone(w.catalog.Placements), func(p *Placement) bool { return !p.reads(e) })
+	placements := w.catalog.Placements.Where(func(p *Placement) bool { return p.reads(e) })
 	if len(placements) > 0 && !w.placement.reads(e) {
 		return "except under placement " + strings.Join(placements.Names(), " or ")
 	}

@@ -137,7 +137,7 @@ var ChosenPolicy = &Part{Build: func(w *Wiring) error {
 // wirePlacement builds the placement that the user named, or else the preferred one, which may be nil.
 func (w *Wiring) wirePlacement(preferred *Placement) (err error) {
 	if p := w.nodesBy; p != nil && w.Placement == nil && (p != w.Policy || w.Engine == nil) {
-		return input.Errorf("%s's choice of nodes is part of a replay under policy %s", p.Models, p.Name).
+		return input.Errorf("%s's choice of nodes is part of a replay under policy %s", p.StandsFor, p.Name).
 			In("placement").Fix("give another placement, such as %s", p.Placement.Name)
 	}
 	w.placement = cmp.Or(w.Placement, preferred, w.catalog.DefaultPlacement)

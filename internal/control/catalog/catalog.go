@@ -67,6 +67,7 @@ var All = &control.Catalog{
 		control.ChosenPolicy,
 		reschedule.Part,
 		recorded.Part,
+		fault.Outages,
 		scale.Part,
 		fault.Part,
 		trials.Part,

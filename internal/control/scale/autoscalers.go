@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
+	"github.com/rehearse/rehearse/internal/control/scale/situation"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -16,10 +17,12 @@ import (
 
 // The autoscalers.
 var (
-	RayV2    = &control.Autoscaler{Name: "ray-v2", Alias: "ray", Build: buildRayV2}
-	RayV1    = &control.Autoscaler{Name: "ray-v1", Build: buildRayV1}
-	Cheapest = &control.Autoscaler{Name: "cheapest", Build: buildCheapest, Placement: packTightly}
-	None     = &control.Autoscaler{Name: "none", Amend: startAtMinimums}
+	RayV2    = &control.Autoscaler{Name: "ray-v2", Alias: "ray", Build: buildRayV2, Answer: situation.RayV2.Answer}
+	RayV1    = &control.Autoscaler{Name: "ray-v1", Build: buildRayV1, Answer: situation.RayV1.Answer}
+	Cheapest = &control.Autoscaler{
+		Name: "cheapest", Build: buildCheapest, Answer: situation.Cheapest.Answer, Placement: packTightly,
+	}
+	None = &control.Autoscaler{Name: "none", Amend: startAtMinimums}
 )
 
 // Part builds the chosen autoscaler, if it has anything to scale.

@@ -166,7 +166,14 @@ func TestEveryPolicyKeepsTheBooks(t *testing.T) {
 	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			placement := oneOf(t, "placement", append([]string{""}, catalog.All.Placements.Names()...)...)
-			audited(t, with(drawScenario(t), "policy", name, "placement", placement, "tiresias.threshold", "10m"))
+			s := with(drawScenario(t), "policy", name, "placement", placement, "tiresias.threshold", "10m")
+			res, _ := audited(t, s)
+			for i, rec := range res.Detail.Records {
+				// With no limits or faults, only a deadline or a parent's fate can get a job rejected.
+				if j := res.Detail.Spec(i); rec.State == result.Rejected && j.Extra == nil {
+					t.Fatalf("job %s was rejected: %v", j.ID, res.Dropped)
+				}
+			}
 		}))
 	}
 }

@@ -31,7 +31,6 @@ type Options struct {
 // Run is a wired engine. Step it or Finish it, then take its Result.
 type Run struct {
 	*engine.Engine
-	Setup *Setup
 
 	wiring   *control.Wiring
 	recorder *measure.Recorder
@@ -53,7 +52,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Engine: e, Setup: s, wiring: w, progress: o.Progress}
+	run := &Run{Engine: e, wiring: w, progress: o.Progress}
 	run.recorder = measure.NewRecorder(measure.Options{
 		Cluster: w.Cluster, Oracle: e.World().Oracle(), Mix: w.Mix, Waste: w.Waste,
 		History: o.History, Series: o.Series,

@@ -1,9 +1,8 @@
 package drr
 
 import (
-	"cmp"
+	"sync"
 
-	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/schedule"
@@ -29,29 +28,34 @@ func (f *weightsFile) Declare(k config.Keys) {
 	k.Add("drr.weights", &f.path, "a file from 'rehearse train'; the default is the built-in agent")
 }
 
-func (f weightsFile) read(files *assemble.Files) (*Weights, error) {
-	return assemble.Memoise(files, f, func() (*Weights, error) {
-		if f.path == "" {
-			return Default()
-		}
-		text, err := files.Text(f.path)
-		if err != nil {
-			return nil, err
-		}
-		return ParseWeights(string(f.path), []byte(text))
-	})
+var builtIn = sync.OnceValues(Default)
+
+// namedWeights returns the weights that the settings name.
+func namedWeights(b *control.Builder) (*Weights, error) {
+	path := config.Get[weightsFile](b.Settings).path
+	if path == "" {
+		return builtIn()
+	}
+	text, err := b.Text(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParseWeights(string(path), []byte(text))
 }
 
 // PlacementWith returns the placement of an agent in training. Its Placer's Chooser is the *Agent.
 func PlacementWith(training *Weights) *control.Placement {
-	placer := func(b *control.Builder) (*cluster.Placer, error) {
-		named, err := config.Get[weightsFile](b.Settings).read(b.Files)
+	placer := func(b *control.Builder) (_ *cluster.Placer, err error) {
+		weights := training
+		if weights == nil {
+			weights, err = namedWeights(b)
+		}
 		if err != nil {
 			return nil, err
 		}
 		b.Notef("DRR is a reconstruction from its paper's outline; " +
 			"its features, network and training are Rehearse's own.")
-		agent, placer := NewAgent(b.Cluster, cmp.Or(training, named))
+		agent, placer := NewAgent(b.Cluster, weights)
 		b.Watch(agent)
 		return placer, nil
 	}

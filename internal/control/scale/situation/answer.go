@@ -7,19 +7,19 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 )
 
-// Autoscalers lists the names that Answer accepts.
-var Autoscalers = []string{"ray-v2", "ray-v1", "cheapest"}
-
-// rules has, for each of the Autoscalers, its decision and the keys that only it fills in.
-var rules = []struct {
+// Rules is an autoscaler's decision, and the keys that only it fills in.
+type Rules struct {
 	decide      func(*decide.Situation) decide.Decision
 	addOwnKeys  func(*Answer, *Case, *decide.Decision)
 	needsPrices bool
-}{
-	{decide.RayV2, (*Answer).addV2Keys, false},
-	{decide.RayV1, (*Answer).addV1Keys, false},
-	{decide.Cheapest, (*Answer).addV2Keys, true},
 }
+
+// The rules of each autoscaler.
+var (
+	RayV2    = Rules{decide.RayV2, (*Answer).addV2Keys, false}
+	RayV1    = Rules{decide.RayV1, (*Answer).addV1Keys, false}
+	Cheapest = Rules{decide.Cheapest, (*Answer).addV2Keys, true}
+)
 
 // Answer is a decision as JSON. Keys that an autoscaler does not have are left out.
 type Answer struct {
@@ -32,16 +32,16 @@ type Answer struct {
 	Why               []string                `json:"why,omitzero"`
 }
 
-// Answer puts the case to one of the Autoscalers. With why, it adds the reasons.
-func (c *Case) Answer(autoscaler string, why bool) (*Answer, error) {
-	at := slices.Index(Autoscalers, autoscaler)
-	if at < 0 {
-		return nil, input.Unknown("autoscaler", autoscaler, Autoscalers)
+// Answer returns the *Answer to a situation that is given as JSON. With why, it adds the reasons.
+func (r Rules) Answer(situation []byte, why bool) (any, error) {
+	c, err := Parse(situation)
+	if err != nil {
+		return nil, err
 	}
-	if rules[at].needsPrices && !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.Price != nil }) {
+	if r.needsPrices && !slices.ContainsFunc(c.Types, func(t decide.Type) bool { return t.Price != nil }) {
 		return nil, input.Errorf("no type has a price").In("node_types").Fix("give each a `price` per hour")
 	}
-	d := rules[at].decide(&c.Situation)
+	d := r.decide(&c.Situation)
 	if len(d.Launch)+len(d.Deferred)+len(c.Nodes) >= input.MaxNodes {
 		return nil, input.Errorf("the answer needs %d nodes or more", input.MaxNodes).
 			Fix("lower max_workers or the demand")
@@ -50,7 +50,7 @@ func (c *Case) Answer(autoscaler string, why bool) (*Answer, error) {
 	for _, p := range d.Launch {
 		a.Launch[c.Types[p.Type].Name]++
 	}
-	rules[at].addOwnKeys(a, c, &d)
+	r.addOwnKeys(a, c, &d)
 	if why {
 		a.Why = c.reasons(&d)
 	}

@@ -51,11 +51,7 @@ func TestEqualsRay(t *testing.T) {
 			if slices.Contains(r.Flags, "unstable") || slices.Contains(r.Flags, "shared_min_workers") {
 				continue
 			}
-			c, err := Parse(r.Input)
-			if err != nil {
-				t.Fatalf("%s: %v", r.ID, err)
-			}
-			answer, err := c.Answer("ray-"+version, false)
+			answer, err := map[string]Rules{"v1": RayV1, "v2": RayV2}[version].Answer(r.Input, false)
 			if err != nil {
 				t.Fatalf("%s: %v", r.ID, err)
 			}
@@ -105,8 +101,8 @@ func FuzzAnswer(f *testing.F) {
 		if err != nil || c.MaxWorkers > 1000 {
 			return
 		}
-		for _, name := range Autoscalers {
-			if _, err := c.Answer(name, true); err != nil && !input.IsBad(err) {
+		for _, rules := range []Rules{RayV1, RayV2, Cheapest} {
+			if _, err := rules.Answer(line, true); err != nil && !input.IsBad(err) {
 				t.Fatal(err)
 			}
 		}

@@ -53,7 +53,7 @@ func policy(name string, method Method, settings ...config.Section) *control.Pol
 			s.Artifact = *config.Get[Artifact](b.Settings)
 		}
 		if s.Throughputs != "" {
-			s.sizer.Throughputs, err = b.Files.Throughputs(s.Throughputs)
+			s.sizer.Throughputs, err = b.Throughputs(s.Throughputs)
 		}
 		if err != nil {
 			return nil, err

@@ -6,21 +6,15 @@ import (
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
-	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Part adds what a record of the real cluster brings to any policy: the jobs that
-// were running when it began, its outages, and reasons why the waits differ.
+// were running when it began, and reasons why the waits differ.
 var Part = &control.Part{Build: func(w *control.Wiring) error {
 	if opensWithCarriedJobs(w.Jobs) {
 		w.Engine.Stages.PlaceCarried = newPlacer(w.Cluster, w.Record, w.Placer).place
-	}
-	if !w.ReplaysRecord { // the record already shows the effect of outages
-		outages := outagesOf(w)
-		w.Engine.Stages.Begin = append(w.Engine.Stages.Begin, func() { setTimers(w.Engine.World(), outages) })
 	}
 	w.OnResult(func(res *result.Result) {
 		if res.Recorded != nil && !res.Recorded.Agrees {
@@ -40,39 +34,6 @@ func opensWithCarriedJobs(jobs []model.Job) bool {
 	return false
 }
 
-func outagesOf(w *control.Wiring) []control.Outage {
-	outages := w.Outages(false)
-	if w.PlansReservations {
-		return outages
-	}
-	for _, r := range w.Outages(true) {
-		w.PolicyNotef("does not plan around reservations: one that no job uses is an outage, " +
-			"and the others are ignored.")
-		if !slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.Owner.Reservation == r.Reservation }) {
-			outages = append(outages, r)
-		}
-	}
-	return outages
-}
-
-// setTimers closes the nodes of each outage and opens them again.
-func setTimers(world engine.World, outages []control.Outage) {
-	for _, o := range outages {
-		each := func(do func(*cluster.Node)) func() {
-			return func() {
-				for _, n := range o.Nodes {
-					do(n)
-				}
-				world.Reschedule()
-			}
-		}
-		if o.To > max(o.From, world.Now()) {
-			world.At(o.From, engine.Incidental, each(world.Cordon))
-			world.At(o.To, engine.WhileJobsWait, each(world.Uncordon))
-		}
-	}
-}
-
 // whyWaitsDiffer lists what this run lacks that the real cluster had.
 func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	add := func(holds bool, reason string) {
@@ -80,11 +41,11 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 			reasons = append(reasons, reason)
 		}
 	}
-	isChange := func(e config.Entry) bool { return !e.Passive && !e.In(&assemble.Settings{}) }
+	isChange := func(e config.Entry) bool { return !e.Passive && !e.In(&assemble.Settings{}) && w.WhyIdle(e) == "" }
 	add(slices.ContainsFunc(w.Values.Given, isChange),
 		"this run changes the policy, the cluster or its settings, and the record is of the cluster as it was")
 	for _, doc := range w.Documents {
-		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.Models,
+		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.StandsFor,
 			"the jobs ran under "+doc.Scheduler+", and this run used policy "+w.Policy.Name)
 	}
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, "+

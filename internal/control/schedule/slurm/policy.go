@@ -18,17 +18,18 @@ import (
 
 // Policy is Slurm.
 var Policy = &control.Policy{
-	Name: "slurm", Models: "Slurm", Build: build, Timings: timings,
+	Name: "slurm", StandsFor: "Slurm", Build: build, Timings: timings,
 	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
 	Placement: place.FirstFit, ChoosesNodes: true,
 }
 
 // Part is what a Slurm site's settings mean under any policy.
 var Part = &control.Part{Amend: takeWholeNodes, Build: func(w *control.Wiring) error {
-	if w.Policy != Policy && !w.ReplaysRecord && config.Get[Config](w.Values).hasLimits() {
+	cfg := config.Get[Config](w.Values)
+	if w.Policy != Policy && !w.ReplaysRecord && cfg.hasLimits() {
 		w.PolicyNotef("ignores Slurm's limits.")
 	}
-	return nil
+	return cfg.checkNames(w)
 }}
 
 // timings bounds the work: it is on a few hundred jobs that one tick, before or
@@ -40,9 +41,6 @@ func timings(settings *config.Values, jobs int) int {
 
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	cfg := config.Get[Config](b.Settings)
-	if err := cfg.checkNames(b); err != nil {
-		return nil, err
-	}
 	cfg.notePriority(b)
 	cfg.noteBackfill(b)
 	random, timings := b.Timing()
@@ -134,39 +132,43 @@ func (c *Config) hasLimits() bool {
 
 // checkNames refuses a setting of the user's for a partition, QOS, account or
 // user that neither the files nor the jobs have, since it would do nothing.
-func (c *Config) checkNames(b *control.PolicyBuilder) error {
+func (c *Config) checkNames(w *control.Wiring) error {
 	var known map[string][]string
-	for _, e := range b.Settings.Given {
+	for _, e := range w.Values.Given {
 		kind, named := strings.CutPrefix(e.Family, prefix)
 		if !named {
 			continue
 		}
 		if known == nil {
-			known = c.knownNames(b)
+			known = c.knownNames(w)
 		}
-		if !slices.Contains(known[kind], e.Name) {
+		switch {
+		case slices.Contains(known[kind], e.Name):
+		case w.Policy == Policy:
 			names := slices.Compact(slices.Sorted(slices.Values(known[kind])))
 			return input.Unknown(kind, e.Name, names).At(e.File, e.Line).In(e.Key)
+		case e.Always: // any other is noted as one that only Slurm reads
+			w.Notef("%s has no effect, as no job or file names that %s.", e.Key, kind)
 		}
 	}
 	return nil
 }
 
 // knownNames lists names by their kind, with repeats.
-func (c *Config) knownNames(b *control.PolicyBuilder) map[string][]string {
+func (c *Config) knownNames(w *control.Wiring) map[string][]string {
 	names := map[string][]string{"qos": {"normal"}}
 	add := func(kind, name string) {
 		if name != "" {
 			names[kind] = append(names[kind], name)
 		}
 	}
-	for _, o := range b.Owners() {
+	for _, o := range w.Owners() {
 		add("partition", o.Queue)
 		add("qos", o.QOS)
 		add("account", o.Account)
 		add("user", cmp.Or(o.Account, "root")+"/"+o.User)
 	}
-	for _, e := range b.Settings.Implied {
+	for _, e := range w.Values.Implied {
 		add(strings.TrimPrefix(e.Family, prefix), e.Name)
 	}
 	add("partition", c.DefaultPartition)
