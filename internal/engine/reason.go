@@ -74,9 +74,15 @@ func (Pass) ClearReasons(q *Queue) {
 // Explain says why no node has come for a class. While the scheduler finds the
 // class no room, a cause from NodeStarting on replaces the scheduler's, and so
 // does a detail. A cause of 0 and an empty detail leave the scheduler's.
-func (Fleet) Explain(class *Class, cause model.Cause, detail string) {
+func (f Fleet) Explain(class *Class, cause model.Cause, detail string) {
+	if detail != "" && !class.Stuck() && f.e.held > 0 {
+		f.Reschedule() // a held job may be admitted in its place
+	}
 	class.scaling = Reason{Cause: cause, Detail: detail}
 }
+
+// Stuck reports whether the autoscaler last said that something keeps it from buying nodes for the class.
+func (c *Class) Stuck() bool { return c.scaling.Detail != "" }
 
 // LacksRoom reports whether the scheduler last found no room for the class.
 func (c *Class) LacksRoom() bool { return c.refused && c.reason.Cause.NoRoom() }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -39,4 +41,35 @@ func TestHeldJobsAreNoDemandAndHideNobodyElses(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAJobThatNoNodeCanBeBoughtForDoesNotUseUpALimit(t *testing.T) {
+	const jobs = "id,submit,duration,gpus,gpu_model,user,account,time_limit\n" +
+		"c,0,10h,8,a100,carol,y,11h\na,2,1h,8,a100,alice,x,2h\n"
+	for name, a100 := range map[string]string{
+		"at its maximum": "max: 1", "fixed": "max: 0", "sold out": "max: 2, sold_out: 0..never",
+	} {
+		nodes := "nodes: [{name: big, gpu: 8, gpu_model: a100, count: 1, price: 8, " + a100 + "}, " +
+			"{name: small, gpu: 8, gpu_model: t4, count: 0, max: 5, price: 1}]"
+		for _, autoscaler := range realAutoscalers {
+			for _, submit := range []string{"2", "600"} { // with the job that is stuck, and after it
+				t.Run(name+"/"+autoscaler+"/"+submit, func(t *testing.T) {
+					bobs := strings.Repeat("b,"+submit+",1h,8,t4,bob,x,2h\n", 2)
+					res := played(t, fromTexts(t, nodes, jobs+bobs, "autoscaler", autoscaler,
+						"policy", "slurm", "slurm.timings", "1", "slurm.account.x.max_gpus", "8"))
+					if wait := res.Detail.Records[2].Wait; wait > 3*model.Minute || res.NodesLaunched["small"] != 1 {
+						t.Errorf("bob waited %v and %v were launched, want one node at once", wait, res.NodesLaunched)
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestLimitsUnderAnAutoscalerKeepTheBooks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawFaults(t, drawScaled(t, oneOf(t, "autoscaler", realAutoscalers...)))
+		limit := oneOf(t, "limit", "max_jobs", "max_jobs_per_user", "max_gpus")
+		audited(t, with(s, "policy", "slurm", "slurm.timings", "1", "slurm."+limit, oneOf(t, "most", "1", "2", "8")))
+	})
 }

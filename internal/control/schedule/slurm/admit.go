@@ -61,7 +61,8 @@ func (s *Scheduler) takeArrivals(g engine.Gate) {
 //
 // An autoscaler buys nodes for all the admitted jobs at once. So under one, each
 // job that is admitted counts against the limits of those after it in the queue,
-// as if it ran.
+// as if it ran. Jobs for which it can buy nothing go last, or they would use up a
+// limit that another job could run under.
 func (s *Scheduler) reviewHolds(p engine.Pass) {
 	// In a long queue and with no autoscaler, a hold is not reviewed more often than this.
 	const holdLife, longQueue = 30 * model.Second, 256
@@ -74,6 +75,9 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 		for _, q := range p.Queues() {
 			p.ClearReasons(q)
 		}
+	}
+	if jointly {
+		due = stuckLast(due)
 	}
 	var counted []*waiter
 	for _, w := range due {
@@ -93,4 +97,20 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 	for _, w := range counted {
 		w.count(w.job, -1)
 	}
+}
+
+// stuckLast returns a queue in the order in which it counts against limits. A job that
+// was stuck once stays so: otherwise it and the autoscaler could change their minds for ever.
+func stuckLast(queue []*waiter) []*waiter {
+	var stuck []*waiter
+	others := make([]*waiter, 0, len(queue))
+	for _, w := range queue {
+		w.stuck = w.stuck || w.class.Stuck()
+		if w.stuck {
+			stuck = append(stuck, w)
+		} else {
+			others = append(others, w)
+		}
+	}
+	return append(others, stuck...)
 }
