@@ -130,23 +130,17 @@ func startAtMinimums(in *assemble.Inputs) error {
 
 func wire(w *control.Wiring, rules *Rules) error {
 	s := config.Get[Settings](w.Values)
-	opts := Options{
-		Rules: rules, Interval: s.Interval, MaxWorkers: -1, UpscalingSpeed: s.UpscalingSpeed,
-		StartupDelay: s.StartupDelay, IdleTimeout: s.IdleTimeout, Capacity: w.Capacity, UntilIdle: s.untilIdle(),
+	least := 0
+	for _, t := range w.Nodes.Types {
+		least += t.Min
 	}
-	if s.MaxWorkers != nil {
-		opts.MaxWorkers = *s.MaxWorkers
-		least := 0
-		for _, t := range w.Nodes.Types {
-			least += t.Min
-		}
-		if least > opts.MaxWorkers {
-			return input.Errorf("the limit of %d is below the %d that the types' minimums add up to",
-				opts.MaxWorkers, least).In("autoscaler.max_workers").Fix("raise it or lower nodes.NAME.min")
-		}
+	if s.MaxWorkers != nil && least > *s.MaxWorkers {
+		return input.Errorf("the limit of %d is below the %d that the types' minimums add up to",
+			*s.MaxWorkers, least).In("autoscaler.max_workers").Fix("raise it or lower nodes.NAME.min")
 	}
 	noteTiming(w, s)
-	c := New(&w.Cluster.Inventory, opts)
+	c := newController(&w.Cluster.Inventory, s, rules)
+	c.planRequests(w.Engine.World().Clock(), w.Capacity)
 	w.Engine.Watch(c)
 	w.Engine.Stages.Autoscaler, w.Engine.Stages.MaxWorkers = c, c.MaxWorkers
 	w.Request = c.Request

@@ -2,7 +2,7 @@
 // holds the rules of one round; this one says when rounds happen, shows the
 // rules the cluster, carries out their decisions and records why.
 //
-// Rounds fall on a grid of Options.Interval from the run's first instant, but a
+// Rounds fall on a grid of Settings.Interval from the run's first instant, but a
 // round that could change nothing is never played.
 package scale
 
@@ -16,23 +16,9 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Options are an autoscaler's settings. A node type may override the two spans.
-type Options struct {
-	Rules    *Rules
-	Interval model.Time // between rounds; positive
-	// MaxWorkers bounds the nodes of all autoscaled types together, the head
-	// aside. Negative means no limit.
-	MaxWorkers                int
-	UpscalingSpeed            float64
-	StartupDelay, IdleTimeout model.Time
-	Capacity                  []model.CapacityRequest // in time order
-	// UntilIdle keeps the run going until no further node would come or go.
-	UntilIdle bool
-}
-
 // Controller is an engine.Autoscaler and an engine.Observer.
 type Controller struct {
-	opts Options
+	settings *Settings
 	view
 	journal
 
@@ -41,7 +27,6 @@ type Controller struct {
 	restock   []model.Time // by group: the end of the latest outage in which a launch failed
 	failed    int          // how many launches have failed first in their outage
 
-	begun       bool
 	holdChanges uint64     // as last seen
 	jobsMoved   bool       // since the last round
 	nodesCame   bool       // likewise: launched or joined
@@ -61,16 +46,16 @@ type Controller struct {
 // Ray does when its nodes are of no use to the job at the head of the queue.
 const maxFutile = 3
 
-// New returns an autoscaler for the groups of c that have a maximum.
-func New(c *cluster.Inventory, opts Options) *Controller {
+// newController returns an autoscaler for the groups of c that have a maximum.
+func newController(c *cluster.Inventory, s *Settings, rules *Rules) *Controller {
 	keepAlive := engine.WhileJobsWait
-	if opts.UntilIdle {
+	if s.untilIdle() {
 		keepAlive = engine.Always
 	}
 	return &Controller{
-		opts: opts, view: newView(c, &opts), journal: journal{limitByWhy: map[string]*limit{}}, keepAlive: keepAlive,
+		settings: s, view: newView(c, s, rules), journal: journal{limitByWhy: map[string]*limit{}},
 		queue: backlog{byType: make([]int, len(c.Groups))}, restock: make([]model.Time, len(c.Groups)),
-		unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
+		keepAlive: keepAlive, unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
 	}
 }
 
@@ -125,9 +110,6 @@ func (c *Controller) expiry(n *cluster.Node) model.Time {
 
 // Scale implements engine.Autoscaler.
 func (c *Controller) Scale(f engine.Fleet) {
-	if !c.begun {
-		c.begin(f)
-	}
 	if c.holdChanges != f.HoldChanges() {
 		c.holdChanges = f.HoldChanges()
 		c.jobsMoved = true
@@ -147,14 +129,10 @@ func (c *Controller) Scale(f engine.Fleet) {
 	}
 }
 
-func (c *Controller) begin(f engine.Fleet) {
-	c.begun = true
-	for _, r := range c.opts.Capacity {
-		if r.At <= f.Now() {
-			c.Request(r.Bundles)
-		} else {
-			f.At(r.At, c.keepAlive, func() { c.Request(r.Bundles) })
-		}
+// planRequests makes each of a workload's request_resources at its time. They are in time order.
+func (c *Controller) planRequests(clock engine.Clock, requests []model.CapacityRequest) {
+	for _, r := range requests {
+		clock.At(r.At, c.keepAlive, func() { c.Request(r.Bundles) })
 	}
 }
 
@@ -167,7 +145,7 @@ func (c *Controller) nextRound(f engine.Fleet) model.Time {
 	if at >= model.Never || c.futile >= maxFutile {
 		return model.Never
 	}
-	return f.NextRound(max(at, f.Now(), c.lastRound+1), c.opts.Interval)
+	return f.NextRound(max(at, f.Now(), c.lastRound+1), c.settings.Interval)
 }
 
 func (c *Controller) round(f engine.Fleet) {
@@ -244,10 +222,10 @@ func (c *Controller) launch(f engine.Fleet, p decide.Pick) {
 		return
 	}
 	g := c.cluster.Groups[p.Type]
-	delay := *cmp.Or(g.StartupDelay, &c.opts.StartupDelay)
+	delay := *cmp.Or(g.StartupDelay, &c.settings.StartupDelay)
 	n := f.Launch(g, delay)
 	c.members[n.ID].launched = f.Now() + 1
-	if c.opts.UntilIdle {
+	if c.settings.untilIdle() {
 		f.At(f.Now()+delay, engine.Always, nil)
 	}
 	c.note(entry{at: f.Now(), action: launched, node: n, pick: p})

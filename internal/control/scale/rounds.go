@@ -106,7 +106,7 @@ func (c *Controller) roundCheapest(f engine.Fleet) (out outcome) {
 	out.Decision = decide.Cheapest(&c.Situation)
 	c.remove(f, out.Remove, out.Kept)
 	out.delayed, out.refused = c.inStock(f, out.Launch)
-	now := int(min(max(maxAtOnce, c.opts.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
+	now := int(min(max(maxAtOnce, c.settings.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
 	for _, p := range out.delayed[:now] {
 		c.launch(f, p)
 	}
@@ -127,7 +127,7 @@ const maxAtOnce = 10
 func (c *Controller) releaseV2(f engine.Fleet) (out outcome) {
 	allowed, soldOut := make([]int, len(c.Types)), make([]int, len(c.Types))
 	for _, g := range c.cluster.Groups {
-		allowed[g.ID] = int(min(max(1, math.Ceil(c.opts.UpscalingSpeed*float64(max(g.Present, 1)))), maxAtOnce))
+		allowed[g.ID] = int(min(max(1, math.Ceil(c.settings.UpscalingSpeed*float64(max(g.Present, 1)))), maxAtOnce))
 		if c.Types[g.ID].SoldOut {
 			soldOut[g.ID] = math.MaxInt
 		}

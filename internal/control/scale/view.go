@@ -69,12 +69,9 @@ type want struct {
 	obstacleInWords string // kept, as most rounds repeat it
 }
 
-func newView(c *cluster.Inventory, o *Options) view {
-	v := view{cluster: c, rules: o.Rules, byBundle: map[*decide.Bundle]*want{}}
-	v.MaxWorkers = o.MaxWorkers
-	if o.MaxWorkers < 0 || o.MaxWorkers > input.MaxNodes {
-		v.MaxWorkers = input.MaxNodes
-	}
+func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
+	v := view{cluster: c, rules: rules, byBundle: map[*decide.Bundle]*want{}}
+	v.MaxWorkers = min(*cmp.Or(s.MaxWorkers, new(input.MaxNodes)), input.MaxNodes)
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
 	for _, g := range c.Groups {
 		all = append(all, amounts(g.Resources), amounts(*cmp.Or(g.Declared, &g.Resources)))
@@ -83,9 +80,9 @@ func newView(c *cluster.Inventory, o *Options) view {
 	v.cpu, v.gpu = v.Space.Index(decide.CPU), v.Space.Index(decide.GPU)
 	v.memory, v.whole = v.Space.Index(decide.Memory), v.Space.Index(wholeNode)
 	v.HeadType = decide.NoHead
-	v.UpscalingSpeed = cmp.Or(o.UpscalingSpeed, v.rules.speedForZero)
+	v.UpscalingSpeed = cmp.Or(s.UpscalingSpeed, v.rules.speedForZero)
 	for _, g := range c.Groups {
-		t := decide.Type{Name: g.Name, Min: g.Min, Max: g.Max, IdleTimeout: o.IdleTimeout, Speed: g.Speed}
+		t := decide.Type{Name: g.Name, Min: g.Min, Max: g.Max, IdleTimeout: s.IdleTimeout, Speed: g.Speed}
 		believed := g.Resources
 		if g.Declared != nil && !v.rules.seesHardware {
 			believed = *g.Declared
