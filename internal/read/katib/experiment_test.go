@@ -44,7 +44,8 @@ const job = `    trialSpec:
                resources: {limits: {cpu: 8, nvidia.com/gpu: 2}, requests: {cpu: 4}}}]}}
           Worker:
             replicas: 3
-            template: {spec: {containers: [{name: main, resources: {limits: {memory: 1073741824000m, nvidia.com/gpu: 1}}}]}}
+            template: {spec: {containers: [
+              {name: main, resources: {limits: {memory: 1073741824000m, nvidia.com/gpu: 1}}}]}}
 `
 
 func prepare(text string, pairs ...string) (*experiment.Spec, error) {
