@@ -39,7 +39,6 @@ type Cluster struct {
 	journal     []Slot // what the open what-ifs have applied
 	whatIfs     int    // how many are open
 	countSizes  bool
-	spare       []Node // allocated in blocks, so that neighbours share cache lines
 	firstFit    *Placer
 	watchers    []func(*Node)
 }

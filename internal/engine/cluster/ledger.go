@@ -38,7 +38,6 @@ func New(types []model.NodeType) Ledger {
 		}
 	}
 	slices.SortStableFunc(plan, func(a, b planned) int { return cmp.Compare(a.rank, b.rank) })
-	c.spare = make([]Node, len(plan))
 	l := Ledger{c}
 	for _, p := range plan {
 		l.SetState(l.Add(p.group), Up)
@@ -51,12 +50,7 @@ func New(types []model.NodeType) Ledger {
 // Add creates a Starting node.
 func (l Ledger) Add(g *Group) *Node {
 	c := l.c
-	if len(c.spare) == 0 {
-		c.spare = make([]Node, 64)
-	}
-	n := &c.spare[0]
-	c.spare = c.spare[1:]
-	*n = Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
+	n := &Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
 	if c.countSizes {
 		n.sizeCount = make([]int32, g.GPUs+1)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -87,22 +88,15 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	s.Sum = (&model.Request{Bundles: bundles}).Sum()
 	if r.Strategy == model.StrictPack && s.Size > 1 {
 		least := s.Sum
-		least.GPU = s.wholeGPUs()
-		if least.GPU == 0 { // shares may all fit on slivers
-			least.GPU = s.Parts[0].Need.Share
+		least.GPU = 0
+		for _, p := range s.Parts {
+			least.GPU += model.Amount(p.Need.Whole) * model.Amount(p.Count) * model.One
 		}
+		least.GPU = cmp.Or(least.GPU, s.Parts[0].Need.Share) // shares may all fit on slivers
 		s.together = c.need(least, r, pool, false)
 	}
 	c.shapes[shapeKey{r, pool}] = s
 	return s
-}
-
-func (s *Shape) wholeGPUs() model.Amount {
-	var sum model.Amount
-	for _, p := range s.Parts {
-		sum += model.Amount(p.Need.Whole) * model.Amount(p.Count) * model.One
-	}
-	return sum
 }
 
 // cutTotal turns a job's sum into bundles the size of the pool's largest node
@@ -165,14 +159,7 @@ func (c *Cluster) intern(n Need) *Need {
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
 	key := fmt.Appendf(nil, "%d %d %d %v %t %t ", n.CPU, n.Memory, n.GPU, n.Named, n.Exclusive, n.Remainder)
-	for id, allowed := range n.Allowed {
-		if id%8 == 0 {
-			key = append(key, 0)
-		}
-		if allowed {
-			key[len(key)-1] |= 1 << (id % 8)
-		}
-	}
+	key, _ = binary.Append(key, binary.LittleEndian, n.Allowed) // cannot fail for a []bool
 	if shared := c.needs[string(key)]; shared != nil {
 		return shared
 	}

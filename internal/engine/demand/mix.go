@@ -20,28 +20,15 @@ type Tally struct {
 
 // Count tallies jobs, in order of first appearance.
 func Count(jobs []model.Job) []Tally {
-	type key struct {
-		request *model.Request
-		owner   *model.Owner
-	}
-	type sent struct {
-		request *model.Request
-		queue   string
-	}
 	var tallies []Tally
-	// The first map is the quick one: its key holds no string.
-	byOwner, byQueue := map[key]int{}, map[sent]int{}
+	positions := map[Tally]int{} // by a tally of no jobs
 	for i := range jobs {
-		j := &jobs[i]
-		at, ok := byOwner[key{j.Request, j.Owner}]
-		if !ok {
-			at, ok = byQueue[sent{j.Request, j.Owner.Queue}]
-			if !ok {
-				at = len(tallies)
-				tallies = append(tallies, Tally{Request: j.Request, Queue: j.Owner.Queue})
-				byQueue[sent{j.Request, j.Owner.Queue}] = at
-			}
-			byOwner[key{j.Request, j.Owner}] = at
+		key := Tally{Request: jobs[i].Request, Queue: jobs[i].Owner.Queue}
+		at, known := positions[key]
+		if !known {
+			at = len(tallies)
+			positions[key] = at
+			tallies = append(tallies, key)
 		}
 		tallies[at].Jobs++
 	}

@@ -42,20 +42,14 @@ type shareSteps [model.One + 1]uint16
 func NewWaste(c *cluster.Cluster, mix Mix) *Waste {
 	const coverage = 95
 	mix = mix.Commonest(coverage)
-	var shares []model.Amount
+	step := new(shareSteps)
 	for _, class := range mix {
 		if class.Need.Share > 0 {
-			shares = append(shares, class.Need.Share)
+			step[class.Need.Share] = 1
 		}
 	}
-	step := new(shareSteps)
-	slices.Sort(shares)
-	shares = slices.Compact(shares)
-	for i, share := range shares {
-		step[share] = uint16(i + 1)
-	}
 	for free := 1; free < len(step); free++ {
-		step[free] = max(step[free], step[free-1])
+		step[free] += step[free-1]
 	}
 	w := &Waste{}
 	for _, g := range c.Groups {

@@ -103,17 +103,14 @@ func (r *v2) finish() Decision {
 
 // hardestFirst returns the order in which v2 takes groups.
 func hardestFirst(groups []Group) []int {
-	type key struct{ strict, size int }
-	order, keys := make([]int, len(groups)), make([]key, len(groups))
+	order, size, strictSize := make([]int, len(groups)), make([]int, len(groups)), make([]int, len(groups))
 	for i, g := range groups {
-		order[i], keys[i].size = i, total(g.Bundles)
+		order[i], size[i] = i, total(g.Bundles)
 		if g.Strategy == model.StrictPack || g.Strategy == model.StrictSpread {
-			keys[i].strict = keys[i].size
+			strictSize[i] = size[i]
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(keys[b].strict-keys[a].strict, keys[b].size-keys[a].size)
-	})
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(strictSize[b]-strictSize[a], size[b]-size[a]) })
 	return order
 }
 

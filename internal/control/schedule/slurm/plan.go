@@ -12,8 +12,8 @@ import (
 // plan is backfill's map of which whole nodes are promised when.
 type plan struct {
 	begin  model.Time
-	slices []slice // in order, up to the end of the window
-	spare  []nodeSet
+	slices []slice  // in order, up to the end of the window
+	words  []uint64 // backs their sets
 	// first has each node's earliest reservation, and promised the nodes that have one.
 	first    []promise
 	promised nodeSet
@@ -38,9 +38,7 @@ func (p *promise) reason() engine.Reason {
 }
 
 func (p *plan) reset(begin, end model.Time, up nodeSet, nodes int) {
-	for _, s := range p.slices {
-		p.spare = append(p.spare, s.free)
-	}
+	p.words = p.words[:0]
 	if len(p.first) != nodes {
 		*p = plan{first: make([]promise, nodes), promised: make(nodeSet, len(up))}
 	}
@@ -49,13 +47,8 @@ func (p *plan) reset(begin, end model.Time, up nodeSet, nodes int) {
 }
 
 func (p *plan) copyOf(set nodeSet) nodeSet {
-	if len(p.spare) == 0 {
-		return slices.Clone(set)
-	}
-	s := p.spare[len(p.spare)-1]
-	p.spare = p.spare[:len(p.spare)-1]
-	copy(s, set)
-	return s
+	p.words = append(p.words, set...)
+	return p.words[len(p.words)-len(set):]
 }
 
 // index returns the slice that holds an instant, or the number of slices.
