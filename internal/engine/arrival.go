@@ -98,7 +98,8 @@ func (e *Engine) arrive(i Index) {
 // startCarried puts the jobs that were already running back on their nodes.
 func (e *Engine) startCarried() {
 	for _, j := range e.arrivals.carried {
-		if slots := e.Stages.PlaceCarried(j); slots != nil {
+		slots := e.Stages.PlaceCarried(j)
+		if slots != nil {
 			e.World().Start(j, slots)
 		} else {
 			e.seekAdmission(j)

@@ -66,7 +66,8 @@ func (p *Placer) Place(s *Shape) []Slot {
 	if len(s.Parts) > 1 && p != p.c.firstFit {
 		// Whether a gang can ever run was judged by first fit, so no rule may
 		// be worse at finding it room.
-		if found := p.c.firstFit.Place(s); found != nil {
+		found := p.c.firstFit.Place(s)
+		if found != nil {
 			p.slots = append(p.slots[:0], found...)
 			return p.slots
 		}

@@ -14,7 +14,8 @@ const DemandCap = 1000
 // passes on, and whether that is less than all of it.
 func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
 	var waiting, infeasible []Shape
-	reported, roomWaiting, roomInfeasible := 0, DemandCap, DemandCap
+	roomWaiting, roomInfeasible := DemandCap, DemandCap
+	reported := 0
 	for _, d := range s.Demands {
 		list, room := &infeasible, &roomInfeasible
 		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Running && d.Fits(n.Type, n.Total) }) {

@@ -103,7 +103,8 @@ func (r *v2) finish() Decision {
 
 // hardestFirst returns the order in which v2 takes groups.
 func hardestFirst(groups []Group) []int {
-	order, size, strictSize := make([]int, len(groups)), make([]int, len(groups)), make([]int, len(groups))
+	order := make([]int, len(groups))
+	size, strictSize := make([]int, len(groups)), make([]int, len(groups))
 	for i, g := range groups {
 		order[i], size[i] = i, total(g.Bundles)
 		if g.Strategy == model.StrictPack || g.Strategy == model.StrictSpread {

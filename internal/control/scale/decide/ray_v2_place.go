@@ -141,7 +141,8 @@ func (n *v2Node) equals(other *v2Node, book int) bool {
 // every node again after each choice. Here offers are ranked once, and again
 // only when a shape has become scarce enough to change one.
 func (r *v2) fillExisting(work batch, list []Shape) (accepted []offer) {
-	offers, waiting, twins := r.offers[:0], total(list), 0
+	offers := r.offers[:0]
+	waiting, twins := total(list), 0
 	for rank, n := range r.nodes {
 		// Of equal nodes in a row the earlier win, so one for each bundle is enough.
 		if rank == 0 || !n.equals(r.nodes[rank-1], work.book) {
