@@ -73,3 +73,25 @@ func TestLimitsUnderAnAutoscalerKeepTheBooks(t *testing.T) {
 		audited(t, with(s, "policy", "slurm", "slurm.timings", "1", "slurm."+limit, oneOf(t, "most", "1", "2", "8")))
 	})
 }
+
+func TestAJobThatWasStuckGetsItsTurnBack(t *testing.T) {
+	const nodes = `nodes:
+- {name: big, gpu: 8, gpu_model: a100, count: 0, max: 2, sold_out: 0..10m}
+- {name: small, gpu: 8, gpu_model: t4, count: 0, max: 5, startup_delay: 15m, idle_timeout: 1m}`
+	jobs := "id,submit,duration,gpus,gpu_model,account\nfirst,0,1h,8,a100,x\n" + strings.Repeat("b,598,1h,8,t4,x\n", 24)
+	res := played(t, fromTexts(t, nodes, jobs, "policy", "slurm", "slurm.timings", "1",
+		"slurm.account.x.max_gpus", "8"))
+	if wait := res.Detail.Records[0].Wait; wait > 13*model.Minute {
+		t.Errorf("the first job waited %v, though its type was sold out for ten minutes", wait)
+	}
+}
+
+func TestLimitsAndAutoscalersComeToRest(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScaled(t, oneOf(t, "autoscaler", realAutoscalers...))
+		s = with(s, "policy", "slurm", "slurm."+oneOf(t, "limit", "max_jobs", "max_jobs_per_user"),
+			oneOf(t, "most", "1", "3"))
+		res, _ := audited(t, s)
+		checkLimits(t, s, res)
+	})
+}

@@ -1,6 +1,8 @@
 package slurm
 
 import (
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -61,8 +63,8 @@ func (s *Scheduler) takeArrivals(g engine.Gate) {
 //
 // An autoscaler buys nodes for all the admitted jobs at once. So under one, each
 // job that is admitted counts against the limits of those after it in the queue,
-// as if it ran. Jobs for which it can buy nothing go last, or they would use up a
-// limit that another job could run under.
+// as if it ran. A job for which it can buy nothing stays admitted in case that
+// changes, but does not use up a limit that another job could run under.
 func (s *Scheduler) reviewHolds(p engine.Pass) {
 	// In a long queue and with no autoscaler, a hold is not reviewed more often than this.
 	const holdLife, longQueue = 30 * model.Second, 256
@@ -76,16 +78,21 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 			p.ClearReasons(q)
 		}
 	}
+	admit(p, due, jointly, p.Hold)
 	if jointly {
-		due = stuckLast(due)
+		admit(p, s.notStuck(), jointly, func(*engine.Job, engine.Reason) {})
 	}
+}
+
+// admit admits the jobs that meet no obstacle, and hands the others to hold.
+func admit(p engine.Pass, queue []*waiter, jointly bool, hold func(*engine.Job, engine.Reason)) {
 	var counted []*waiter
-	for _, w := range due {
+	for _, w := range queue {
 		if w.gone() {
 			continue
 		}
 		if why, obstructed := w.obstacle(p.Now()); obstructed {
-			p.Hold(w.job, why)
+			hold(w.job, why)
 			continue
 		}
 		p.Admit(w.job)
@@ -99,18 +106,7 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 	}
 }
 
-// stuckLast returns a queue in the order in which it counts against limits. A job that
-// was stuck once stays so: otherwise it and the autoscaler could change their minds for ever.
-func stuckLast(queue []*waiter) []*waiter {
-	var stuck []*waiter
-	others := make([]*waiter, 0, len(queue))
-	for _, w := range queue {
-		w.stuck = w.stuck || w.class.Stuck()
-		if w.stuck {
-			stuck = append(stuck, w)
-		} else {
-			others = append(others, w)
-		}
-	}
-	return append(others, stuck...)
+// notStuck returns the jobs for which the autoscaler may be able to buy nodes.
+func (s *Scheduler) notStuck() []*waiter {
+	return slices.DeleteFunc(slices.Clone(s.queue), func(w *waiter) bool { return w.class.Stuck() })
 }

@@ -71,7 +71,6 @@ type waiter struct {
 	priority    int64
 	reservation *reservation
 	index       engine.Index
-	stuck       bool // see stuckLast
 }
 
 // gone reports whether the job has started or been dropped since it was queued.
