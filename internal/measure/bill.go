@@ -1,12 +1,11 @@
 package measure
 
 import (
-	"github.com/rehearse/rehearse/internal/base/dense"
-
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"

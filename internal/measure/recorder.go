@@ -3,11 +3,10 @@
 package measure
 
 import (
-	"github.com/rehearse/rehearse/internal/base/dense"
-
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"

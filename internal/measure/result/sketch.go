@@ -2,14 +2,12 @@ package result
 
 import (
 	"bytes"
-
-	"github.com/rehearse/rehearse/internal/base/dense"
-
 	"iter"
 	"math"
 	"strconv"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/model"
 )
 

@@ -51,6 +51,7 @@ type DateCheck struct {
 	least, most model.Time
 	layouts     []string // those of digitLayouts that every time fits
 	fine        bool     // some time has the long fraction that a time of day gives
+	ragged      bool     // some time is not a whole number of minutes, as day numbers would seldom all be
 }
 
 var digitLayouts = []string{"20060102", "2006010215", "02012006", "01022006", "060102"}
@@ -68,6 +69,7 @@ func (d *DateCheck) See(text string, t model.Time) {
 	}
 	d.least, d.most = min(d.least, t), max(d.most, t)
 	d.fine = d.fine || t%model.Millisecond != 0
+	d.ragged = d.ragged || t%model.Minute != 0
 	d.layouts = slices.DeleteFunc(d.layouts, func(layout string) bool {
 		date, err := time.Parse(layout, fmt.Sprintf("%0*d", len(layout), t/model.Second))
 		return err != nil || date.Year() < 2010 || date.Year() > 2039
@@ -84,7 +86,7 @@ func (d *DateCheck) Err() *input.Error {
 		return nil
 	case len(d.layouts) > 0:
 		return input.Errorf("times such as %s could be dates or seconds", Quote(d.first))
-	case d.fine || d.most-d.least < fewYears:
+	case d.fine || d.ragged && d.most-d.least < fewYears:
 		return input.Errorf("times such as %s could be a spreadsheet's day numbers or seconds", Quote(d.first))
 	}
 	return nil
