@@ -108,7 +108,8 @@ func (s *Scheduler) Observe(_ engine.View, ev engine.Event) {
 // Schedule implements engine.Scheduler.
 func (s *Scheduler) Schedule(p engine.Pass) {
 	// A planned resize is never put off, so slots alone make no admitted job late.
-	if p.Now() < s.resizeAt && s.Slot > 0 {
+	// Under overheads a needless decision costs time, and enough of them would stall every job.
+	if p.Now() < s.resizeAt && (s.Slot > 0 || s.Overheads) {
 		if !s.stale {
 			return
 		}
