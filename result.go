@@ -29,7 +29,8 @@ type Result struct {
 	full *result.Result
 }
 
-// Fates counts jobs. The last four add up to the first.
+// Fates counts jobs. The last four add up to the first. Rejected includes the jobs
+// that were still waiting when, on record, their owners cancelled them.
 type Fates struct {
 	Total, Completed, Running, Unschedulable, Rejected int
 }
@@ -42,7 +43,7 @@ type Summary struct {
 // JobRecord is what happened to one job.
 type JobRecord struct {
 	ID string
-	// State is "completed", "running", "unschedulable" or "rejected".
+	// State is "completed", "running", "unschedulable", "rejected" or "cancelled".
 	State string
 	// Start is the first start. It and End are NaN for a job that had none.
 	Submit, Start, End, Wait float64
@@ -50,8 +51,10 @@ type JobRecord struct {
 }
 
 func newResult(r *result.Result) *Result {
+	n := r.Jobs
 	return &Result{
-		Jobs: Fates(r.Jobs), Wait: Summary(r.Wait), JCT: Summary(r.JCT), Makespan: r.Makespan,
+		Jobs: Fates{n.Total, n.Completed, n.Running, n.Unschedulable, n.Rejected + n.Cancelled},
+		Wait: Summary(r.Wait), JCT: Summary(r.JCT), Makespan: r.Makespan,
 		GPUAllocation: r.GPUAllocation, Fragmentation: r.Fragmentation,
 		Preemptions: r.Preemptions, DeadlinesMet: r.DeadlinesMet, CostUSD: r.CostUSD, Notes: r.Notes, full: r,
 	}

@@ -26,6 +26,8 @@ type Inputs struct {
 	Nodes model.Cluster
 	// Jobs is the workload after shaping, in order of submission.
 	Jobs []model.Job
+	// Past is the recorded jobs that had ended before the first of Jobs, if the workload was cut there.
+	Past []model.Job
 	// Trials is nil without an experiment.
 	Trials *Trials
 	// Capacity is the workload's requests to the autoscaler, in order of time.

@@ -108,7 +108,7 @@ func (b *PolicyBuilder) Record() (Record, error) {
 	queued, recorded := false, false
 	for i := range b.w.Jobs {
 		if j := &b.w.Jobs[i]; !j.Carried() {
-			queued, recorded = true, recorded || j.Recorded() != nil
+			queued, recorded = true, recorded || j.ReallyRan()
 		}
 	}
 	if queued && !recorded {
@@ -146,6 +146,9 @@ func (b *PolicyBuilder) Count(test func(engine.Submission) bool) (count int) {
 
 // Owners lists those who submit jobs.
 func (b *PolicyBuilder) Owners() []*model.Owner { return b.w.Owners() }
+
+// Past lists the jobs that had really ended when the run began, in order of submission.
+func (b *PolicyBuilder) Past() []model.Job { return b.w.Past }
 
 // PrioritiesDiffer reports whether the jobs have more than one priority.
 func (b *PolicyBuilder) PrioritiesDiffer() bool {

@@ -81,7 +81,16 @@ func (e *Engine) takeArrivals() {
 
 func (e *Engine) arrive(i Index) {
 	e.quiet = 0
+	spec := e.arrivals.spec(i)
+	if t := e.throttleOf(spec); t != nil && t.turns >= spec.Array().Throttle && !spec.Carried() {
+		t.waiting = append(t.waiting, i)
+		return
+	}
 	j := e.newJob(i)
+	e.takeTurn(j)
+	if spec.Extra != nil && spec.Extra.Cancelled > 0 {
+		e.World().At(spec.Extra.Cancelled, WhileJobsWait, func() { e.cancel(j, i) })
+	}
 	if why := e.impossible(j.class); why != "" {
 		e.drop(j, Unschedulable, why)
 		return
@@ -95,9 +104,23 @@ func (e *Engine) arrive(i Index) {
 	e.seekAdmission(j)
 }
 
+// cancel ends a job as its owner did, unless it is over.
+func (e *Engine) cancel(j *Job, i Index) {
+	switch {
+	case j.index != i: // its value has been recycled
+	case j.state == Running:
+		e.World().Finish(j)
+	case j.state == Waiting:
+		e.drop(j, Cancelled, "its owner cancelled it")
+	}
+}
+
 // startCarried puts the jobs that were already running back on their nodes.
 func (e *Engine) startCarried() {
 	for _, j := range e.arrivals.carried {
+		if !j.Waiting() { // it was cancelled
+			continue
+		}
 		slots := e.Stages.PlaceCarried(j)
 		if slots != nil {
 			e.World().Start(j, slots)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,13 +14,16 @@ import (
 // cost two thousand links, and not a million.
 type dependencies struct {
 	byID    map[string]*barrier
-	blocked map[Index]bool // the dependent jobs that are neither released nor dropped
+	started map[string]*barrier // for the ids whose start is waited for
+	blocked map[Index]bool      // the dependent jobs that are neither released nor dropped
 }
 
 // barrier opens when all that it waits for has completed.
 type barrier struct {
 	unmet  int
 	broken bool // something that it waits for will never complete
+	// tolerant is set if what will never complete counts as if it had.
+	tolerant bool
 	// These wait for it in turn.
 	lists []*barrier
 	jobs  []Index
@@ -39,7 +43,7 @@ func (e *Engine) linkDependencies() error {
 	if !slices.ContainsFunc(jobs, func(j model.Job) bool { return len(after(&j)) > 0 }) {
 		return nil
 	}
-	d.byID, d.blocked = map[string]*barrier{}, map[Index]bool{}
+	d.byID, d.started, d.blocked = map[string]*barrier{}, map[string]*barrier{}, map[Index]bool{}
 	for i := range jobs {
 		if d.byID[jobs[i].ID] == nil {
 			d.byID[jobs[i].ID] = &barrier{}
@@ -59,7 +63,7 @@ func (e *Engine) linkDependencies() error {
 		}
 		key := sharedList{&ids[0], len(ids)}
 		if lists[key] == nil {
-			lists[key] = &barrier{unmet: len(ids)}
+			lists[key] = &barrier{unmet: len(ids), tolerant: jobs[i].Extra.Await != model.Completion}
 			if err := d.link(lists[key], &jobs[i]); err != nil {
 				return err
 			}
@@ -76,7 +80,12 @@ func (d *dependencies) link(list *barrier, spec *model.Job) error {
 			return input.Errorf("job %q is to run after %q, which is not in the workload", spec.ID, id).
 				Fix("correct the id, or widen workload.rows or the time window to include it")
 		}
-		d.byID[id].lists = append(d.byID[id].lists, list)
+		parent := d.byID[id]
+		if spec.Extra.Await == model.AnyStart {
+			d.started[id] = cmp.Or(d.started[id], &barrier{unmet: parent.unmet})
+			parent = d.started[id]
+		}
+		parent.lists = append(parent.lists, list)
 	}
 	return nil
 }
@@ -85,14 +94,31 @@ func (d *dependencies) link(list *barrier, spec *model.Job) error {
 func (e *Engine) settle(j *Job) {
 	e.arrivals.settled++
 	e.quiet = 0
+	e.passTurn(j)
 	if e.dependencies.byID != nil && int(j.index) < len(e.arrivals.listed) {
+		if j.firstStart == model.Never {
+			e.noteStart(j)
+		}
 		e.reach(e.dependencies.byID[j.ID()], j.state)
+	}
+}
+
+// noteStart is for a job that starts for the first time, or never will.
+func (e *Engine) noteStart(j *Job) {
+	if len(e.dependencies.started) == 0 || int(j.index) >= len(e.arrivals.listed) {
+		return
+	}
+	if b := e.dependencies.started[j.ID()]; b != nil {
+		e.reach(b, Completed)
 	}
 }
 
 // reach tells a barrier how one of the things that it waits for has ended.
 func (e *Engine) reach(b *barrier, final State) {
 	b.unmet--
+	if b.tolerant {
+		final = Completed
+	}
 	if b.broken || final == Completed && b.unmet > 0 {
 		return
 	}

@@ -101,6 +101,7 @@ type Engine struct {
 	timers       timers
 	arrivals     arrivals
 	dependencies dependencies
+	throttles    map[*model.Array]*throttle
 	nodes        nodes
 	retired      []*Job // ended at this instant, and unused from the next
 	unused       []*Job // values for newJob to recycle
@@ -116,6 +117,7 @@ func New(ledger cluster.Ledger, jobs []model.Job, resizes []model.Resize) (*Engi
 	e.began = e.now
 	e.nodes = nodes{leaving: map[cluster.NodeID]string{}, cordons: map[cluster.NodeID]int{}, resizes: resizes}
 	e.classes = map[classKey]*Class{}
+	e.throttles = map[*model.Array]*throttle{}
 	e.makeQueues()
 	if err := e.linkDependencies(); err != nil {
 		return nil, err

@@ -65,7 +65,11 @@ func (e *Engine) giveUp() bool {
 		for _, i := range stuck {
 			e.dropPending(i, "it is to run after a job that never ends, or after itself")
 		}
-		return len(stuck) > 0
+		throttled := slices.Sorted(slices.Values(e.throttled()))
+		for _, i := range throttled {
+			e.drop(e.newJob(i), Unschedulable, "the tasks that fill its array's throttle never end")
+		}
+		return len(stuck)+len(throttled) > 0
 	}
 	hopeless := e.mostHopeless()
 	reasons := make([]string, len(hopeless))

@@ -15,12 +15,13 @@ const (
 	Running
 	Completed
 	Unschedulable // nothing that the cluster has or could get would hold it
-	Rejected      // turned away, cancelled or out of retries
+	Rejected      // turned away, preempted for good or out of retries
+	Cancelled     // by its owner, while it waited
 )
 
 func (s State) String() string {
 	return [...]string{Pending: "pending", Waiting: "waiting", Running: "running",
-		Completed: "completed", Unschedulable: "unschedulable", Rejected: "rejected"}[s]
+		Completed: "completed", Unschedulable: "unschedulable", Rejected: "rejected", Cancelled: "cancelled"}[s]
 }
 
 // Index numbers a run's jobs: first those of the workload, then those submitted later.
@@ -37,6 +38,7 @@ type Job struct {
 	state              State
 	held               bool // it waits and is not admitted
 	enqueued           bool // the scheduler has been told of it
+	hasTurn            bool // it counts against its array's throttle
 	preemptions, moves int32
 	generation         uint64
 

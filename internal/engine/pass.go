@@ -145,7 +145,10 @@ func (e *Engine) run(j *Job, g Grant) {
 	e.enter(j, Running)
 	j.shape = g.Shape
 	j.slots = append(j.slots[:0], g.Slots...)
-	j.firstStart = min(j.firstStart, e.now)
+	if j.firstStart == model.Never {
+		j.firstStart = e.now
+		e.noteStart(j)
+	}
 	j.resume = e.now + g.Pause
 	j.rate, j.granted = g.Rate, g.Rate
 	if e.Stages.Speed != nil {
@@ -165,6 +168,9 @@ func (e *Engine) run(j *Job, g Grant) {
 	e.nodes.moveIn(j)
 	if e.waiting > 0 {
 		e.took(j)
+	}
+	if j.spec.Extra != nil {
+		e.takeTurn(j)
 	}
 	e.emit(Event{Kind: Started, Job: j})
 }

@@ -26,6 +26,20 @@ func (s Submission) Request() *model.Request { return s.spec.Request }
 // TimeLimit returns the user's bound on the run time, or 0 for none.
 func (s Submission) TimeLimit() model.Time { return s.spec.TimeLimit }
 
+// Unlimited reports whether the user asked for no TimeLimit, in place of leaving it out.
+func (s Submission) Unlimited() bool { return s.spec.Extra != nil && s.spec.Extra.Unlimited }
+
+// Array returns the array that the job is a task of, or nil.
+func (s Submission) Array() *model.Array { return s.spec.Array() }
+
+// Aged returns how long the job had been eligible before the run began.
+func (s Submission) Aged() model.Time {
+	if r := s.spec.Recorded(); r != nil {
+		return r.Aged
+	}
+	return 0
+}
+
 // Endless reports whether the job is a service, which runs until it is stopped.
 func (s Submission) Endless() bool { return s.spec.Duration >= model.Never }
 

@@ -3,7 +3,6 @@ package measure
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -64,18 +63,14 @@ func sizeName(class int32) string {
 	return name
 }
 
-// sumGroups fills in the breakdowns, and the agreement with the record.
+// sumGroups fills in the breakdowns.
 func sumGroups(res *result.Result, nodeGroups []*cluster.Group) {
 	d := res.Detail
 	var cells []*cell
-	var simulated, recorded []model.Time
-	index, notRun := map[trait]*cell{}, 0
+	index := map[trait]*cell{}
 	for i := range d.Records {
 		rec, spec := &d.Records[i], d.Spec(i)
 		if !rec.HasWait(spec) {
-			if spec.Recorded() != nil && rec.Start == model.Never {
-				notRun++
-			}
 			continue
 		}
 		key := trait{spec.Owner, sizeClass(spec.Request), rec.Group}
@@ -87,17 +82,9 @@ func sumGroups(res *result.Result, nodeGroups []*cluster.Group) {
 		c.waits = append(c.waits, rec.Wait)
 		c.ran += rec.Ran.Seconds()
 		c.gpuSeconds += rec.GPUSeconds
-		if spec.Recorded() != nil {
-			wait := result.RecordedWait(spec)
-			c.recorded = append(c.recorded, wait)
-			recorded, simulated = append(recorded, wait), append(simulated, rec.Wait)
+		if spec.ReallyRan() {
+			c.recorded = append(c.recorded, spec.RecordedWait())
 		}
-	}
-	if len(recorded) > 0 {
-		a := &result.Agreement{Jobs: len(recorded), NotRun: notRun}
-		a.Recorded, a.Simulated = summarize(recorded), summarize(simulated)
-		a.Agrees = notRun == 0 && math.Abs(a.Simulated.Mean-a.Recorded.Mean) <= max(3, a.Recorded.Mean/10)
-		res.Recorded = a
 	}
 	res.Breakdowns = breakdowns(cells, nodeGroups)
 }

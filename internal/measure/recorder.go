@@ -82,7 +82,9 @@ func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 		return
 	case engine.Dropped:
 		r.record(v, ev.Job)
-		r.drop(ev)
+		if ev.Job.State() != engine.Cancelled {
+			r.drop(ev)
+		}
 		return
 	case engine.Ended:
 		r.record(v, ev.Job)
@@ -100,6 +102,7 @@ func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 var finalStates = [...]result.State{
 	engine.Running: result.Running, engine.Completed: result.Completed,
 	engine.Unschedulable: result.Unschedulable, engine.Rejected: result.Rejected,
+	engine.Cancelled: result.Cancelled,
 }
 
 func (r *Recorder) record(v engine.View, j *engine.Job) {
@@ -164,6 +167,7 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
 	sumJobs(res)
 	sumGroups(res, v.Inventory().Groups)
+	res.Recorded = agreement(res.Detail)
 	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)
 	r.bill.sum(v, res)

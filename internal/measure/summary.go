@@ -25,6 +25,8 @@ func sumJobs(res *result.Result) {
 			res.Jobs.Unschedulable++
 		case result.Rejected:
 			res.Jobs.Rejected++
+		case result.Cancelled:
+			res.Jobs.Cancelled++
 		}
 		if rec.HasWait(d.Spec(i)) {
 			spans = append(spans, rec.Wait)

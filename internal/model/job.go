@@ -37,13 +37,21 @@ type Extra struct {
 	Hold Time
 	// Deadline is the instant by which the job should end.
 	Deadline Time
-	// After lists the ids of the jobs that must end first. Jobs that wait for the
-	// same ones share the slice, which is never changed.
+	// After lists the ids of the jobs that must end first, or as Await says. Jobs that wait
+	// for the same ones share the slice, which is never changed.
 	After []string
 	// Training ties the job to a table of speeds by GPU count.
 	Training *Training
 	// Recorded is what really happened to the job.
 	Recorded *Recorded
+
+	// The tags keep the fingerprints of jobs that lack the rest.
+	Await Await  `json:",omitzero"`
+	Array *Array `json:",omitzero"`
+	// Cancelled is the instant at which its owner cancels the job, started or not.
+	Cancelled Time `json:",omitzero"`
+	// Unlimited is set if the job asked for no time limit, and so gets no default one.
+	Unlimited bool `json:",omitzero"`
 }
 
 // Training names the model that a job trains.
@@ -53,52 +61,29 @@ type Training struct {
 	Iterations float64
 }
 
-// Recorded is a job's history on the real cluster.
-type Recorded struct {
-	Start Time
-	Nodes []string // where it ran, if known
-	// Carried marks a job that was already running when the record began. Its
-	// Submit is that instant and its Duration what was left. It starts at once,
-	// and has no part in the figures for waits.
-	Carried bool
-	// Done is how long a Carried job had already run.
-	Done Time
+// Await is what a job needs of those that it runs after.
+type Await uint8
+
+// The kinds of dependency.
+const (
+	Completion Await = iota // if one of them cannot complete, the job can never run
+	AnyEnd                  // they have ended or will never run
+	AnyStart                // they have started or will never run
+)
+
+// Array is the jobs that were submitted together as its tasks. They share one value.
+type Array struct {
+	ID string
+	// Throttle is the most tasks that may run at a time, or 0 for any number.
+	Throttle int
 }
 
-// Recorded returns what really happened to the job, or nil.
-func (j *Job) Recorded() *Recorded {
+// Array returns the array that the job is a task of, or nil.
+func (j *Job) Array() *Array {
 	if j.Extra == nil {
 		return nil
 	}
-	return j.Extra.Recorded
-}
-
-// Carried reports whether the job was already running when the record began.
-func (j *Job) Carried() bool { return j.Recorded() != nil && j.Extra.Recorded.Carried }
-
-// OpenAt cuts off what the job did before an instant. It reports false for a
-// job that was over by then, or that came before it and has no record.
-func (j *Job) OpenAt(at Time) bool {
-	if j.Submit >= at {
-		return true
-	}
-	r := j.Recorded()
-	if r == nil || r.Start+j.Duration <= at && r.Start < at {
-		return false
-	}
-	extra := *j.Extra
-	extra.Hold = max(0, j.Eligible()-at)
-	j.Submit, j.Extra = at, &extra
-	if ran := at - r.Start; ran > 0 {
-		extra.Hold, extra.Recorded = 0, &Recorded{Start: at, Nodes: r.Nodes, Carried: true, Done: r.Done + ran}
-		if j.Duration < Never {
-			j.Duration -= ran
-		}
-		if j.TimeLimit > 0 {
-			j.TimeLimit = max(Second, j.TimeLimit-ran)
-		}
-	}
-	return true
+	return j.Extra.Array
 }
 
 // Eligible returns when the job may first run, leaving After aside.
@@ -122,6 +107,8 @@ type Workload struct {
 	Jobs []Job
 	// Dated is set if times count from the Unix epoch.
 	Dated bool
+	// AsOf is the last instant that an export with unfinished jobs shows, or else 0.
+	AsOf Time
 	// Untimed is set if the file lists requests with no times, which suits
 	// packing but not a replay.
 	Untimed bool

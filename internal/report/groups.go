@@ -16,17 +16,22 @@ func recordedFinding(r *result.Result) string {
 	if a.Jobs < r.Jobs.Ran() {
 		over = fmt.Sprintf(", over the %s with a recorded wait", Counted(a.Jobs, "job"))
 	}
-	simulated, recorded := Duration(a.Simulated.Mean), Duration(a.Recorded.Mean)
+	name, ours, theirs := a.Judged()
+	simulated, recorded := Duration(ours), Duration(theirs)
 	reasons := " Likely reasons: " + strings.Join(a.Reasons, "; ") + "."
 	switch {
+	case a.Agrees && a.RecordedDelay != nil:
+		return fmt.Sprintf("With dependencies, throttles and requeues the mean delay was %s, "+
+			"which agrees with the recorded %s%s.", simulated, recorded, over)
 	case a.Agrees:
 		return fmt.Sprintf("That agrees with the recorded mean wait of %s%s.", recorded, over)
 	case a.NotRun > 0:
 		return fmt.Sprintf("Warning: %s that really ran did not run here. ", Counted(a.NotRun, "job")) +
-			fmt.Sprintf("The others' simulated mean wait is %s, and the recorded %s.", simulated, recorded) + reasons
+			fmt.Sprintf("The others' simulated mean %s is %s, and the recorded %s.", name, simulated,
+				recorded) + reasons
 	}
-	return fmt.Sprintf("Warning: the simulated mean wait, %s, does not match the recorded %s%s.%s",
-		simulated, recorded, over, reasons)
+	return fmt.Sprintf("Warning: the simulated mean %s, %s, does not match the recorded %s%s.%s",
+		name, simulated, recorded, over, reasons)
 }
 
 // breakdownTable returns the table for one trait. Of many groups it shows

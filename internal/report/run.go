@@ -76,7 +76,7 @@ func runFinding(r *result.Result) string {
 	}
 	s := Counted(r.Jobs.Total, "job") + ": " + Count(r.Jobs.Completed) + " completed" +
 		counted(r.Jobs.Running, "still running") + counted(r.Jobs.Unschedulable, "unschedulable") +
-		counted(r.Jobs.Rejected, "rejected") + "."
+		counted(r.Jobs.Rejected, "rejected") + counted(r.Jobs.Cancelled, "cancelled in the queue") + "."
 	switch {
 	case r.Jobs.Ran() == 0:
 		return s
@@ -104,6 +104,10 @@ func timesTable(r *result.Result) Table {
 	}
 	if r.Recorded != nil {
 		t.Add(row("Recorded wait", r.Recorded.Recorded)...)
+	}
+	if a := r.Recorded; a != nil && a.RecordedDelay != nil {
+		t.Add(row("Delay", *a.SimulatedDelay)...)
+		t.Add(row("Recorded delay", *a.RecordedDelay)...)
 	}
 	t.addIf(r.Jobs.Completed > 0, row("Completion time (JCT)", r.JCT)...)
 	return t

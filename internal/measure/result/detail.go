@@ -35,6 +35,7 @@ const (
 	Completed
 	Unschedulable
 	Rejected
+	Cancelled // by its owner, while it waited
 	Preempted
 	Failed // it lost a node
 	Moved  // or resized
@@ -42,7 +43,7 @@ const (
 
 var stateNames = [...]string{
 	Pending: "pending", Running: "running", Completed: "completed", Unschedulable: "unschedulable",
-	Rejected: "rejected", Preempted: "preempted", Failed: "failed", Moved: "moved",
+	Rejected: "rejected", Cancelled: "cancelled", Preempted: "preempted", Failed: "failed", Moved: "moved",
 }
 
 func (s State) String() string { return stateNames[s] }
@@ -64,9 +65,6 @@ type Record struct {
 func (r *Record) HasWait(spec *model.Job) bool {
 	return (r.State == Completed || r.State == Running) && !spec.Carried()
 }
-
-// RecordedWait returns how long a job waited on the real cluster. It must have a record.
-func RecordedWait(spec *model.Job) model.Time { return max(0, spec.Recorded().Start-spec.Eligible()) }
 
 // History is a run over time. If only the series was asked for, the rest is empty.
 type History struct {

@@ -47,12 +47,24 @@ type Agreement struct {
 	Jobs      int     `json:"jobs"`
 	Recorded  Summary `json:"wait_s"`
 	Simulated Summary `json:"simulated_wait_s"`
+	// A delay is all the time from submission to the end but the run that finished. These are set if
+	// some job really waited for other jobs or was requeued, which its wait does not fully show.
+	RecordedDelay  *Summary `json:"delay_s,omitempty"`
+	SimulatedDelay *Summary `json:"simulated_delay_s,omitempty"`
 	// NotRun counts the jobs that really ran but did not run here.
 	NotRun int `json:"jobs_not_run"`
-	// Agrees is set if there is none, and the means are within 10% or 3 s of each other.
+	// Agrees is set if there is none, and the Judged means are within 10% or 3 s of each other.
 	Agrees bool `json:"agrees"`
 	// Reasons lists the likely causes if they are not.
 	Reasons []string `json:"reasons,omitempty"`
+}
+
+// Judged returns the means that Agrees goes by, in seconds, and their name.
+func (a *Agreement) Judged() (name string, simulated, recorded float64) {
+	if a.RecordedDelay != nil {
+		return "delay", a.SimulatedDelay.Mean, a.RecordedDelay.Mean
+	}
+	return "wait", a.Simulated.Mean, a.Recorded.Mean
 }
 
 // Timings is the range of mean waits, in seconds, over runs that differ only in

@@ -85,6 +85,8 @@ type JobCounts struct {
 	Running       int `json:"running"` // jobs that never end
 	Unschedulable int `json:"unschedulable"`
 	Rejected      int `json:"rejected"`
+	// Cancelled counts those that were still waiting when, on record, their owners cancelled them.
+	Cancelled int `json:"cancelled,omitempty"`
 }
 
 // Ran counts the jobs that completed or are still running.

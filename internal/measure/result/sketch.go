@@ -132,7 +132,7 @@ func (d *Detail) WaitPairs() iter.Seq[WaitPair] {
 	return func(yield func(WaitPair) bool) {
 		for i := range d.Records {
 			rec, spec := &d.Records[i], d.Spec(i)
-			if rec.HasWait(spec) && spec.Recorded() != nil && !yield(WaitPair{spec, rec.Wait, RecordedWait(spec)}) {
+			if rec.HasWait(spec) && spec.ReallyRan() && !yield(WaitPair{spec, rec.Wait, spec.RecordedWait()}) {
 				return
 			}
 		}

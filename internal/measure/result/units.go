@@ -42,6 +42,7 @@ const (
 // name, which may hold dots itself. No key matches two patterns.
 var quantities = map[string]Quantity{
 	"jobs.(total|completed|running|unschedulable|rejected)": {Unit: Number, Whole: "jobs.total"},
+	"jobs.cancelled":                    {Unit: Number, Whole: "jobs.total", ZeroIfAbsent: true},
 	"deadlines_met":                     {Unit: Number, Whole: "deadlines"},
 	"deadlines|preemptions|migrations":  {Unit: Number},
 	"(wait_s|jct_s)" + summaryKeys:      {Unit: Seconds},
@@ -71,7 +72,7 @@ var quantities = map[string]Quantity{
 	"breakdowns.*.groups.*.gpu_hours":                              {Unit: GPUHours},
 	"breakdowns.*.groups.*.(wait_s|recorded_wait_s)" + summaryKeys: {Unit: Seconds},
 	"recorded.(jobs|jobs_not_run)|timings.count":                   {Unit: Number},
-	"recorded.(wait_s|simulated_wait_s)" + summaryKeys:             {Unit: Seconds},
+	"recorded.(simulated_)?(wait|delay)_s" + summaryKeys:           {Unit: Seconds},
 	"timings.(lowest|highest)_mean_wait_s":                         {Unit: Seconds},
 
 	"experiment.trials.(total|succeeded|failed|stopped)": {Unit: Number, Whole: "experiment.trials.total"},

@@ -27,13 +27,6 @@ type record struct {
 	line                         int
 }
 
-// demand is what a record says about the size of its job.
-type demand struct {
-	asked, given tres
-	constraints  string
-	exclusive    bool
-}
-
 // history turns records into jobs.
 type history struct {
 	*collect.Jobs
@@ -64,54 +57,6 @@ func newHistory(jobs *collect.Jobs) *history {
 		unstarted: map[recordKey]int{}, clusters: map[string]int{},
 		running: map[int]bool{}, joined: map[recordKey][]string{},
 	}
-}
-
-// request spreads a job evenly over its nodes. GPUs and their model are as
-// asked, so that a what-if may choose otherwise. CPUs and memory are as held if
-// that was more, which is how whole cores and whole nodes show.
-func (h *history) request(d demand) (*model.Request, error) {
-	gpus := d.asked.gpus
-	if !d.asked.listed {
-		gpus = d.given.gpus
-		if gpus.typed > 0 {
-			h.Note("The export has no ReqTRES, so jobs are taken to have asked for the GPU model that they were given.")
-		}
-	}
-	if d.asked.cpus > 0 && d.given.cpus > d.asked.cpus {
-		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); " +
-			"they take as many here.")
-	}
-	for _, name := range d.asked.others {
-		h.Note("Jobs ask for %s, which is not modelled.", name)
-	}
-	nodes := cmp.Or(d.given.nodes, d.asked.nodes, 1)
-	where, loosened, err := constraint(d.constraints)
-	if err := cmp.Or(err, collect.CheckBundles(nodes)); err != nil {
-		return nil, err
-	}
-	if loosened && nodes > 1 {
-		h.Note("Constraints in brackets or with counts are read as alternatives for each node.")
-	}
-	each := model.Resources{
-		CPU:    model.Amount(max(d.asked.cpus, d.given.cpus)) * model.One / model.Amount(nodes),
-		Memory: max(d.asked.memory, d.given.memory) / model.Bytes(nodes),
-		GPU:    model.Amount(gpus.total()/nodes) * model.One,
-	}
-	if each.Memory > parse.MaxBytes {
-		return nil, input.Errorf("%v of memory on each node is too large", each.Memory)
-	}
-	r := model.Request{Where: where, Exclusive: d.exclusive, Bundles: []model.Bundle{{Resources: each, Count: nodes}}}
-	if odd := gpus.total() % nodes; odd > 0 {
-		r.Bundles = []model.Bundle{{Resources: each, Count: odd}, {Resources: each, Count: nodes - odd}}
-		r.Bundles[0].GPU += model.One
-	}
-	if nodes > 1 {
-		r.Strategy = model.StrictSpread
-	}
-	if gpus.typed >= gpus.total() {
-		r.Models = gpus.models
-	}
-	return h.Request(r), nil
 }
 
 // maxCollapsed bounds the jobs that a small file can declare. Slurm itself gives

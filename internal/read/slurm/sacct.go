@@ -20,10 +20,6 @@ const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a 
 	"-S now-30days -E now -o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End," +
 	"Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints"
 
-// requestColumns are those that say what a job asked for and was given.
-var requestColumns = strings.Fields(`reqtres alloctres reqgres allocgres nnodes|allocnodes reqnodes ncpus|alloccpus
-	reqcpus reqmem constraints submitline`)
-
 var sacctLayout = &table.Layout{Format: "sacct", Optional: append(strings.Fields(`jobid jobidraw cluster user account
 	partition qos reservation state submit eligible start end elapsed elapsedraw timelimit timelimitraw nodelist`),
 	requestColumns...)}
@@ -116,7 +112,8 @@ func (s *sacctTable) readRows() {
 	cluster, state, nodeList := s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
 	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
-	request := table.Cached(s.Table, s.request, s.Columns(requestColumns...)...)
+	request := table.Cached(s.Table, func() *model.Request { return s.request(true) },
+		s.Columns(requestColumns...)...)
 	owner := table.Cached(s.Table, s.owner, s.Columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
 		r := record{
@@ -194,82 +191,6 @@ func hasFourDigits(s string) bool {
 func (s *sacctTable) duration(c table.Column, bare model.Time) model.Time {
 	s.uncut(c)
 	return table.Value(s.Table, c, func(cell string) (model.Time, error) { return duration(cell, bare) })
-}
-
-func (s *sacctTable) count(name string) int {
-	c := s.Column(name)
-	if isUnset(s.uncut(c)) {
-		return 0
-	}
-	return table.Value(s.Table, c, func(cell string) (int, error) {
-		least, _, _ := strings.Cut(cell, "-") // a request may be a range
-		return count(least)
-	})
-}
-
-// tres reads a list of resources, and fills its gaps from the older columns.
-func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
-	t, err := parseTRES(s.uncut(s.Column(list)))
-	s.Fail(s.Column(list), err)
-	t.cpus, t.nodes = cmp.Or(t.cpus, s.count(cpus)), cmp.Or(t.nodes, s.count(nodes))
-	cell := s.uncut(s.Column(gres))
-	if t.gpus.total() == 0 && !isUnset(cell) {
-		t.gpus, _, err = parseGRES(cell)
-		s.Fail(s.Column(gres), err)
-		t.listed = true
-		if gres == "reqgres" { // which counts for each node
-			each := cmp.Or(s.count("nnodes"), t.nodes, 1)
-			t.gpus.plain, t.gpus.typed = t.gpus.plain*each, t.gpus.typed*each
-		}
-	}
-	return t
-}
-
-var exclusiveFlag = regexp.MustCompile(`\s--exclusive(\s|$)`)
-
-func isExclusive(submitLine string) bool {
-	// What follows --wrap is the job's own script, where srun has the same flag.
-	options, _, _ := strings.Cut(submitLine, "--wrap")
-	return exclusiveFlag.MatchString(options)
-}
-
-func (s *sacctTable) request() *model.Request {
-	d := demand{
-		asked:       s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"),
-		given:       s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
-		constraints: s.uncut(s.Column("constraints")),
-		exclusive:   isExclusive(s.Raw(s.Column("submitline"))),
-	}
-	if d.asked.memory == 0 && d.given.memory == 0 {
-		d.asked.memory = s.oldMemory(max(d.asked.cpus, d.given.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
-	}
-	if !s.OK() {
-		return nil
-	}
-	r, err := s.history.request(d)
-	s.Fail(table.Whole, err)
-	return r
-}
-
-// oldMemory reads ReqMem, which before 21.08 is for each CPU (4Gc) or node (4Gn).
-func (s *sacctTable) oldMemory(cpus, nodes int) model.Bytes {
-	c := s.Column("reqmem")
-	cell, times := strings.TrimSuffix(s.uncut(c), "?"), 1
-	if isUnset(cell) {
-		return 0
-	}
-	if each, ok := strings.CutSuffix(cell, "c"); ok {
-		cell, times = each, cpus
-	} else if each, ok := strings.CutSuffix(cell, "n"); ok {
-		cell, times = each, nodes
-	}
-	size, err := memory(cell)
-	s.Fail(c, err)
-	const perCPUFlag = 1 << 31 * model.MiB // which some releases leak
-	if size >= perCPUFlag && size < 2*perCPUFlag {
-		size, times = size-perCPUFlag, cpus
-	}
-	return model.Bytes(min(float64(size)*float64(times), 1<<61))
 }
 
 func (s *sacctTable) owner() *model.Owner {
