@@ -38,6 +38,8 @@ type Inputs struct {
 	Notes
 	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
 	Dated, Untimed bool
+	// AsOf is that of the model.Workload.
+	AsOf model.Time
 
 	asked []model.Job // Jobs with the requests that their owners made
 }
@@ -66,7 +68,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs)); err != nil {
+	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs, d.sources.AsOf > 0)); err != nil {
 		return nil, err
 	}
 	in.expectTrials()

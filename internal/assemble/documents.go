@@ -17,6 +17,8 @@ type Sources struct {
 	// BuiltIn and Experiment stand in for files that are not given.
 	BuiltIn    *model.Document
 	Experiment *katib.File
+	// AsOf is that of read.Options. With it, jobs are left as they were read, for a forecast to complete.
+	AsOf model.Time
 }
 
 // Documents is the files of a scenario, read.
@@ -35,10 +37,10 @@ type Documents struct {
 func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	var cluster, workload *model.Document
 	if asked.Cluster != "" {
-		cluster, err = s.Files.cluster(asked)
+		cluster, err = s.Files.cluster(asked, s.AsOf)
 	}
 	if err == nil && asked.Workload.File != "" {
-		workload, err = s.Files.workload(asked.Workload.File, &asked.Workload)
+		workload, err = s.Files.workload(asked.Workload.reading(s.AsOf))
 	}
 	if err != nil {
 		return nil, err
@@ -46,6 +48,10 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	if asked.Cluster == "" && asked.exports() != "" {
 		return nil, input.Errorf("slurm.exports and workload.shares are read along with a cluster file").
 			Fix("give one with --cluster FILE")
+	}
+	if asked.Workload.File == "" && len(asked.Workload.Add) > 0 {
+		return nil, input.Errorf("there is no workload to add to").In("workload.add").
+			Fix("give the first with --workload FILE")
 	}
 	d = &Documents{sources: s}
 	if s.Nodes != nil && cluster == nil {

@@ -32,7 +32,8 @@ type reading struct {
 	path                 config.Path
 	columns, units, zone string
 	skipBadRows          bool
-	with                 string // a list of more files
+	with, add            string // lists of more files about the cluster, and about jobs
+	asOf                 model.Time
 	role                 read.Role
 }
 
@@ -40,10 +41,21 @@ func readingOf(path config.Path, w *WorkloadSettings) reading {
 	return reading{path: path, columns: w.Columns, units: w.Units, zone: w.TimeZone, skipBadRows: w.SkipBadRows}
 }
 
+// reading is that of the workload's own files.
+func (w *WorkloadSettings) reading(asOf model.Time) reading {
+	r := readingOf(w.File, w)
+	r.add, r.asOf = joinPaths(w.Add), asOf
+	return r
+}
+
 // exports lists the files that are read along with the cluster's.
 func (s *Settings) exports() string {
+	return joinPaths(slices.Concat(s.Exports, config.Paths{s.Shares}))
+}
+
+func joinPaths(paths config.Paths) string {
 	var names []string
-	for _, path := range slices.Concat(s.Exports, config.Paths{s.Shares}) {
+	for _, path := range paths {
 		if path != "" {
 			names = append(names, string(path))
 		}
@@ -53,7 +65,7 @@ func (s *Settings) exports() string {
 
 func (f *Files) read(r reading) (*model.Document, error) {
 	return Memoise(f, r, func() (_ *model.Document, err error) {
-		opts := read.Options{Role: r.role, Stdin: f.Stdin, SkipBadRows: r.skipBadRows, Units: r.units}
+		opts := read.Options{Role: r.role, Stdin: f.Stdin, SkipBadRows: r.skipBadRows, Units: r.units, AsOf: r.asOf}
 		opts.With, _ = parse.List(r.with) // parse.Join wrote it
 		opts.Columns, err = read.ParseColumns(r.columns)
 		if err != nil {
@@ -63,14 +75,20 @@ func (f *Files) read(r reading) (*model.Document, error) {
 		if err != nil {
 			return nil, input.From(err).In("workload.time_zone")
 		}
-		return read.File(string(r.path), opts)
+		added, _ := parse.List(r.add)
+		paths := append([]string{string(r.path)}, added...)
+		docs, err := read.Files(paths, opts)
+		if err != nil {
+			return nil, err
+		}
+		return merge(paths, docs)
 	})
 }
 
-func (f *Files) cluster(s *Settings) (*model.Document, error) {
+func (f *Files) cluster(s *Settings, asOf model.Time) (*model.Document, error) {
 	r := reading{path: s.Cluster, zone: s.Workload.TimeZone, role: read.AsCluster}
 	if s.Cluster == s.Workload.File { // one file for both, which may be stdin
-		r = readingOf(s.Cluster, &s.Workload)
+		r = s.Workload.reading(asOf)
 	}
 	r.with = s.exports()
 	doc, err := f.read(r)
@@ -81,10 +99,10 @@ func (f *Files) cluster(s *Settings) (*model.Document, error) {
 	return doc, err
 }
 
-func (f *Files) workload(path config.Path, w *WorkloadSettings) (*model.Document, error) {
-	doc, err := f.read(readingOf(path, w))
+func (f *Files) workload(r reading) (*model.Document, error) {
+	doc, err := f.read(r)
 	if err == nil && doc.Workload == nil {
-		return nil, input.Errorf("this is a %s file, which lists no jobs", doc.Format).At(string(path), 0).
+		return nil, input.Errorf("this is a %s file, which lists no jobs", doc.Format).At(string(r.path), 0).
 			Fix("give a cluster as --cluster and a workload as --workload")
 	}
 	return doc, err
@@ -93,7 +111,7 @@ func (f *Files) workload(path config.Path, w *WorkloadSettings) (*model.Document
 // Inspect reads any one file under the settings for reading.
 func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) {
 	r := readingOf(path, &s.Workload)
-	r.with = s.exports()
+	r.with, r.add = s.exports(), joinPaths(s.Workload.Add)
 	return f.read(r)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/model/runtimes"
 )
 
 // RowRange is the jobs of a file from First up to but not including End. An End
@@ -33,7 +34,7 @@ func (r *RowRange) UnmarshalText(text []byte) error {
 }
 
 // takeJobs shapes the workload and finds the typical demand.
-func (in *Inputs) takeJobs(w *model.Workload) error {
+func (in *Inputs) takeJobs(w *model.Workload, forForecast bool) error {
 	if w == nil {
 		return nil
 	}
@@ -41,7 +42,7 @@ func (in *Inputs) takeJobs(w *model.Workload) error {
 	in.Dated, in.Untimed = w.Dated, w.Untimed && in.Workload.Interarrival == 0
 	typical := w
 	if in.Workload.Typical != "" {
-		doc, err := in.Files.workload(in.Workload.Typical, &in.Workload)
+		doc, err := in.Files.workload(readingOf(in.Workload.Typical, &in.Workload))
 		if err != nil {
 			return err
 		}
@@ -53,18 +54,55 @@ func (in *Inputs) takeJobs(w *model.Workload) error {
 	})
 
 	key := selection{w, in.Workload.Rows, in.Workload.From, in.Workload.To, in.Workload.TimeZone}
-	var err error
-	in.Jobs, err = Memoise(in.Files, key, key.apply)
+	chosen, err := Memoise(in.Files, key, key.apply)
 	if err != nil {
 		return err
 	}
+	in.Jobs, in.Past, in.AsOf = chosen.jobs, chosen.past, w.AsOf
 	if left := len(w.Jobs) - len(in.Jobs); left > 0 {
 		in.Skipped = append(in.Skipped, model.Skip{Reason: "outside the chosen rows or time window", Rows: left})
 	}
 	if in.Workload.Rows.End > len(w.Jobs) {
 		in.Notef("workload.rows ends at %d, but the file has only %d jobs.", in.Workload.Rows.End, len(w.Jobs))
 	}
+	if !forForecast {
+		in.guessRunTimes()
+	}
 	return in.retime()
+}
+
+// guessRunTimes gives the median of jobs like it to each that the record shows only in the
+// queue. It leaves out those that are held, since nothing says when they would be released.
+func (in *Inputs) guessRunTimes() {
+	unstarted := func(j model.Job) bool { return j.Recorded() != nil && !j.ReallyRan() }
+	if !slices.ContainsFunc(in.Jobs, unstarted) {
+		return
+	}
+	learned := runtimes.Learn(slices.Concat(in.Past, in.Jobs))
+	var counts [model.CancelledInQueue + 1]int
+	jobs := make([]model.Job, 0, len(in.Jobs))
+	for _, j := range in.Jobs {
+		if unstarted(j) {
+			counts[j.Recorded().Fate]++
+			j.Duration += learned.Of(&j).Quantile(0.5, 0)
+		}
+		if !unstarted(j) || j.Recorded().Fate != model.StillHeld {
+			jobs = append(jobs, j)
+		}
+	}
+	in.Jobs = jobs
+	if n := counts[model.StillHeld]; n > 0 {
+		in.Jobs = model.WithoutLooseLinks(jobs)
+		in.Skipped = append(in.Skipped, model.Skip{Reason: "held at the export", Rows: n, Redundant: true})
+	}
+	if n := counts[model.StillPending]; n > 0 {
+		in.Notef("Jobs still pending at the export (%d) run for as long as is typical of jobs like them. "+
+			"Their waits here are too short if jobs were still running; `rehearse forecast` "+
+			"says when they will start.", n)
+	}
+	if n := counts[model.CancelledInQueue]; n > 0 {
+		in.Notef("Jobs that were cancelled in the queue (%d) compete until then, and end then if they have started.", n)
+	}
 }
 
 // selection is which jobs of a workload to keep.
@@ -76,8 +114,11 @@ type selection struct {
 
 func bySubmit(a, b model.Job) int { return cmp.Compare(a.Submit, b.Submit) }
 
+// selected is the jobs that are kept, and the recorded ones that had ended before those begin.
+type selected struct{ jobs, past []model.Job }
+
 // apply returns the jobs in order of submission, copying only if it must.
-func (sel selection) apply() ([]model.Job, error) {
+func (sel selection) apply() (*selected, error) {
 	all := sel.workload.Jobs
 	end := len(all)
 	if sel.rows.End > 0 {
@@ -100,26 +141,35 @@ func (sel selection) apply() ([]model.Job, error) {
 		return nil, input.Errorf("no job was submitted in the time window").
 			Fix("submissions run from %.0f to %.0f s; see `rehearse inspect`", first.Seconds(), last.Seconds())
 	}
-	return carriedInto(opens, jobs[:from], jobs[from:to]), nil
+	chosen := carryInto(opens, jobs[:from], jobs[from:to])
+	if len(chosen.jobs) < len(all) {
+		chosen.jobs = model.WithoutLooseLinks(chosen.jobs)
+	}
+	return chosen, nil
 }
 
-// carriedInto returns what is left at an instant of the jobs before it that are
-// known to have held nodes, followed by the later jobs.
-func carriedInto(at model.Time, earlier, later []model.Job) []model.Job {
-	var kept []model.Job
+// carryInto keeps what is left at an instant of the jobs before it that are
+// known to have held nodes or never to have got any, and then the later jobs.
+func carryInto(at model.Time, earlier, later []model.Job) *selected {
+	s := &selected{}
 	for _, j := range earlier {
-		if r := j.Recorded(); r == nil || len(r.Nodes) == 0 {
+		r := j.Recorded()
+		if r == nil {
 			continue
 		}
 		stillThere := j.OpenAt(at)
-		if stillThere {
-			kept = append(kept, j)
+		if stillThere && (len(r.Nodes) > 0 || !j.ReallyRan()) {
+			s.jobs = append(s.jobs, j)
+		} else if !stillThere && j.ReallyRan() {
+			s.past = append(s.past, j)
 		}
 	}
-	if kept == nil {
-		return later
+	if s.jobs == nil {
+		s.jobs = later
+	} else {
+		s.jobs = append(s.jobs, later...)
 	}
-	return append(kept, later...)
+	return s
 }
 
 // sorted is a stable sort that moves each job once.

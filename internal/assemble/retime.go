@@ -43,7 +43,10 @@ func (in *Inputs) retime() error {
 			extra.Recorded = nil
 			if j.Carried() {
 				extra.Recorded = new(*j.Recorded())
-				extra.Recorded.Start = submit
+				extra.Recorded.Start, extra.Recorded.Earlier = submit, nil
+			}
+			if extra.Cancelled != 0 {
+				extra.Cancelled += submit - j.Submit
 			}
 			if extra.Deadline != 0 {
 				extra.Deadline += submit - j.Submit

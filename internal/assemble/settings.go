@@ -33,6 +33,7 @@ func (s *Settings) Declare(k config.Keys) {
 // WorkloadSettings say how to read the workload and how to reshape it.
 type WorkloadSettings struct {
 	File, Typical            config.Path
+	Add                      config.Paths
 	Columns, Units, TimeZone string
 	SkipBadRows              bool
 
@@ -46,6 +47,7 @@ type WorkloadSettings struct {
 
 func (w *WorkloadSettings) declare(k config.Keys) {
 	k.Add("file", &w.File, "the file that lists the jobs").Main()
+	k.Add("add", &w.Add, "more workloads, with commas, to play together with the first; a job in several counts once")
 	k.Add("typical", &w.Typical,
 		"the workload that fgd and lookahead take as typical; the default is all of the workload's file")
 	k.Add("columns", &w.Columns, "maps an unfamiliar table, as in submit=Created,duration=Runtime; "+

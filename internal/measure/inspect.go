@@ -68,6 +68,9 @@ func addJobs(in *result.Inspection, w *model.Workload) {
 			t.Endless++
 			continue
 		}
+		if j.Duration == 0 && j.Recorded() != nil && !j.ReallyRan() {
+			continue
+		}
 		t.GPUSeconds += j.Request.GPU().Float() * j.Duration.Seconds()
 		durations = append(durations, j.Duration)
 	}

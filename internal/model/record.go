@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Recorded is a job's history on the real cluster. It is for checking an answer and
 // for policy recorded. A what-if takes from it only what was running as the run begins.
 type Recorded struct {
@@ -146,4 +148,36 @@ func (j *Job) carry(ran Time) {
 	if j.TimeLimit > 0 {
 		j.TimeLimit = max(Second, j.TimeLimit-ran)
 	}
+}
+
+// WithoutLooseLinks returns the jobs with no recorded one waiting for an id that is not among them. One that
+// so loses all that it waits for is held until it really became eligible. It copies the jobs if it changes any.
+func WithoutLooseLinks(jobs []Job) []Job {
+	linked := func(j Job) bool { return j.Recorded() != nil && len(j.Extra.After) > 0 }
+	if !slices.ContainsFunc(jobs, linked) {
+		return jobs
+	}
+	present := make(map[string]bool, len(jobs))
+	for i := range jobs {
+		present[jobs[i].ID] = true
+	}
+	jobs = slices.Clone(jobs)
+	pruned := map[*string][]string{} // by a list's first element, since jobs share lists
+	for i, j := range jobs {
+		if !linked(j) {
+			continue
+		}
+		extra := *j.Extra
+		ids, known := pruned[&extra.After[0]]
+		if !known {
+			ids = slices.DeleteFunc(slices.Clone(extra.After), func(id string) bool { return !present[id] })
+			pruned[&extra.After[0]] = ids
+		}
+		extra.After = ids
+		if len(ids) == 0 {
+			extra.Hold = max(extra.Hold, extra.Recorded.Eligible-j.Submit)
+		}
+		jobs[i].Extra = &extra
+	}
+	return jobs
 }

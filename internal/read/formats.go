@@ -24,9 +24,11 @@ type format struct {
 	table *table.Layout
 
 	// match sees the first lines, and read then gets the unread file.
-	match    func(head string, opts table.Options) bool
-	read     func(*source.File, table.Options) (*model.Document, error)
-	onlyJobs bool // the text never lists nodes
+	match func(head string, opts table.Options) bool
+	read  func(*source.File, table.Options) (*model.Document, error)
+	// slurmJobs stands for the formats of slurm.Exports, which gives its document later.
+	slurmJobs bool
+	onlyJobs  bool // the text never lists nodes
 }
 
 // formats is tried in order, so a format comes before any looser one that would
@@ -35,8 +37,7 @@ type format struct {
 var formats = []format{
 	{match: trace.MatchSWF, read: trace.ReadSWF},
 	{match: trace.MatchPhilly, read: trace.ReadPhilly, onlyJobs: true},
-	{match: slurm.MatchSacctJSON, read: slurm.ReadSacctJSON, onlyJobs: true},
-	{match: slurm.MatchSacct, read: slurm.ReadSacct, onlyJobs: true},
+	{slurmJobs: true, onlyJobs: true},
 	{match: slurm.MatchSite, read: slurm.ReadSite},
 
 	{table: trace.OpenBNodes},
@@ -60,17 +61,24 @@ var formats = []format{
 	{match: kubernetes.MatchJSON, read: kubernetes.ReadJSON},
 }
 
-func recognise(f *source.File, opts Options, tableOpts table.Options) (*model.Document, error) {
+// recognise reads a file. For one that it adds to the exports it returns no document.
+func recognise(
+	f *source.File, opts Options, tableOpts table.Options, exports *slurm.Exports,
+) (*model.Document, error) {
 	head := f.Head()
 	explain := func() error { return table.Explain(f, head, layoutsFor(opts), tableOpts) }
 	for _, format := range formats {
 		doc, err := format.try(f, opts, tableOpts)
+		taken := false
+		if format.slurmJobs {
+			taken, err = exports.Read(f, tableOpts)
+		}
 		listsNoNodes := format.onlyJobs || format.table != nil && !format.table.Cluster
 		if err != nil && opts.Role == AsCluster && listsNoNodes {
 			// The file only looked like jobs, or is the wrong one. Mending its jobs would not help.
 			return nil, cmp.Or(explain(), err)
 		}
-		if doc != nil || err != nil {
+		if doc != nil || taken || err != nil {
 			return doc, err
 		}
 	}

@@ -46,25 +46,47 @@ type Options struct {
 	// With lists Slurm exports to be read along with a cluster: a node listing,
 	// shares, QOS, outages or reservations.
 	With []string
+	// AsOf, if not 0, is the instant after which nothing in an export of Slurm's jobs is used.
+	AsOf model.Time
 }
 
 // File reads a path, or stdin if the path is "-".
 func File(path string, opts Options) (*model.Document, error) {
+	docs, err := Files([]string{path}, opts)
+	if err != nil {
+		return nil, err
+	}
+	return docs[0], nil
+}
+
+// Files returns a document for each path, except that exports of Slurm's jobs give
+// one together, in the place of the first, and nil in the places of the others.
+func Files(paths []string, opts Options) ([]*model.Document, error) {
 	tableOpts, err := opts.forTables()
 	if err != nil {
 		return nil, err
 	}
-	f, err := source.Open(path, opts.Stdin)
-	if err != nil {
-		return nil, err
+	docs, exports := make([]*model.Document, len(paths)), &slurm.Exports{AsOf: opts.AsOf}
+	addsExports := false
+	for i, path := range paths {
+		f, err := source.Open(path, opts.Stdin)
+		if err != nil {
+			return nil, err
+		}
+		addsExports = len(opts.With) > 0 && !slurm.MatchSite(f.Head(), tableOpts) // which reads them itself
+		docs[i], err = recognise(f, opts, tableOpts, exports)
+		f.Close()
+		if err != nil {
+			return nil, err
+		}
 	}
-	defer f.Close()
-	addsExports := len(opts.With) > 0 && !slurm.MatchSite(f.Head(), tableOpts) // which reads them itself
-	doc, err := recognise(f, opts, tableOpts)
+	if first := slices.Index(docs, nil); first >= 0 {
+		docs[first], err = exports.Document()
+	}
 	if err != nil || !addsExports {
-		return doc, err
+		return docs, err
 	}
-	return doc, slurm.AddExports(doc, tableOpts)
+	return docs, slurm.AddExports(docs[0], tableOpts)
 }
 
 // Throughputs reads a folder of ElasticFlow's tables of training speeds.

@@ -26,8 +26,8 @@ func TestSlurmSamples(t *testing.T) {
 		path, columns string
 		want          totals
 	}{
-		{"samples/sacct-parsable/gpu-cluster-noheader.txt", sonarColumns, totals{"sacct", 87, 214, 83}},
-		{"samples/sacct-parsable/xdmod-noheader.txt", xdmodColumns, totals{"sacct", 2461, 239, 0}},
+		{"samples/sacct-parsable/gpu-cluster-noheader.txt", sonarColumns, totals{"sacct", 122, 179, 83}},
+		{"samples/sacct-parsable/xdmod-noheader.txt", xdmodColumns, totals{"sacct", 2700, 0, 0}},
 		{"samples/sacct-parsable/xdmod-array-ranges.txt", xdmodColumns, totals{"sacct", 17, 6, 0}},
 		{"samples/sacct-parsable/multiline-custom-delimiter.txt", "", totals{"sacct", 2, 2, 1280}},
 		{"samples/sacct-parsable/pipes-in-submitline.txt", "", totals{"sacct", 1, 6, 0}},
@@ -144,14 +144,14 @@ func TestSacctJobs(t *testing.T) {
 		"1 2h46m40s 1m40s: 1 x (3 GPU, 4 CPU) + 1 x (2 GPU, 4 CPU) STRICT_SPREAD",
 		"2_1 2h46m40s 10s: 1 CPU", "2_3 2h46m40s 10s: 1 CPU",
 		"3+0 2h46m40s 10s: 1 x (2 CPU) + 1 x (1 GPU) STRICT_SPREAD on v100",
-		"4 2h46m40s 10s: 1 CPU", "4#2 2h47m 1m: 1 CPU")
+		"4 2h46m40s 1m10s: 1 CPU", "5 2h47m 0s: 1 CPU", "6 2h47m 0s: 1 CPU")
 	first := doc.Workload.Jobs[0]
 	if first.Eligible() != 10060*model.Second || first.TimeLimit != model.Day ||
 		!reflect.DeepEqual(first.Recorded(),
 			&model.Recorded{Start: 10100 * model.Second, Nodes: []string{"n1", "n2"}}) {
 		t.Errorf("got %+v", first)
 	}
-	if got := total(doc).skipped; got != 3 {
+	if got := total(doc).skipped; got != 1 {
 		t.Errorf("skipped %+v", doc.Workload.Skipped)
 	}
 }
@@ -326,23 +326,6 @@ func TestFixedWidthSacct(t *testing.T) {
 		"JobID Submit Start End   NCPUS\n----- ------ ----- ----- -----\n" +
 			"1234+ 10000  10000 10001 1\n": `JobID: "1234+" was cut short`,
 	})
-}
-
-func TestJobsThatNeverRanAreCounted(t *testing.T) {
-	doc := mustRead(t, `JobID|State|Submit|Start|End|NCPUS
-1|PENDING|10000|Unknown|Unknown|1
-2_[1-100:2,200%4]|PENDING|10000|90000|Unknown|1
-3|CANCELLED by 1|10000|None|10010|1
-1|RUNNING|10000|10000|Unknown|1
-`, Options{})
-	wantJobs(t, doc, "1 2h46m40s 10s: 1 CPU")
-	want := []model.Skip{
-		{Reason: "still pending, so its run time is unknown", Rows: 2, Line: 2},
-		{Reason: "never started, so its run time is unknown", Rows: 1, Line: 4},
-	}
-	if !reflect.DeepEqual(doc.Workload.Skipped, want) || !hasNote(doc, "never started (52, beside 1 that ran)") {
-		t.Errorf("got %+v and %q", doc.Workload.Skipped, doc.Notes)
-	}
 }
 
 func TestSlurmTablesSavedByASpreadsheet(t *testing.T) {

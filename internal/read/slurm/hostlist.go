@@ -98,16 +98,6 @@ func ranges(s string, most int) ([]string, error) {
 	return all, nil
 }
 
-// countRanges counts what ranges would give, passing over items that are no range.
-func countRanges(s string) (n int) {
-	for item := range strings.SplitSeq(s, ",") {
-		if r, err := parseRange(item); err == nil {
-			n = int(min(uint64(n)+r.count(), input.MaxJobs))
-		}
-	}
-	return n
-}
-
 // splitOutside splits at the commas that are not inside brackets.
 func splitOutside(s string, opening, closing byte) []string {
 	var items []string

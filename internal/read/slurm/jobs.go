@@ -9,193 +9,152 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/model/parse"
-	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
-// record is one allocation in the accounting, from text or from JSON. A time of
-// 0 is unset.
-type record struct {
-	id, cluster                  string
-	rawID                        int // 0 if unknown
-	submit, eligible, start, end model.Time
-	elapsed                      model.Time // -1 if unknown
-	limit                        model.Time
-	state, nodeList              string
-	request                      *model.Request
-	owner                        *model.Owner
-	line                         int
+// job is one submission. Its record is that of its last stay in the queue.
+type job struct {
+	*record
+	earlier []*record // the runs that ended in a requeue
+	extra   model.Extra
 }
 
-// history turns records into jobs.
-type history struct {
-	*collect.Jobs
-	seen      map[recordKey]int // to its index in Jobs
-	nodeLists map[string][]string
-	nodeNames map[string]string // so that all lists share one copy of each
-	listed    int               // names in nodeLists
-	unstarted map[recordKey]int // to the jobs that the row stands for
-	collapsed int               // jobs made from rows such as 7_[1-9]
-	clusters  map[string]int    // numbered in the order of their first rows
-	running   map[int]bool      // by index in Jobs; true if its run time so far is unknown
-	latest    model.Time
-	opening   opening
-	joined    map[recordKey][]string // the parts of each heterogeneous job
-	unlimited int
-}
-
-type recordKey struct {
-	id      string
-	cluster int
-	submit  model.Time
-}
-
-func newHistory(jobs *collect.Jobs) *history {
-	jobs.Dated, jobs.Scheduler = true, "Slurm"
-	return &history{
-		Jobs: jobs, seen: map[recordKey]int{}, nodeLists: map[string][]string{}, nodeNames: map[string]string{},
-		unstarted: map[recordKey]int{}, clusters: map[string]int{},
-		running: map[int]bool{}, joined: map[recordKey][]string{},
+// first returns the record of the job's first stay.
+func (j *job) first() *record {
+	if len(j.earlier) > 0 {
+		return j.earlier[0]
 	}
+	return j.record
 }
 
-// maxCollapsed bounds the jobs that a small file can declare. Slurm itself gives
-// a row of its own to every task of an array that has started.
-const maxCollapsed = 1_000_000
+// isWhole reports whether an id names one job. One that was cut to fit its column may be that of others too.
+func isWhole(id string) bool { return id != "" && !strings.HasSuffix(id, "+") }
 
-// add takes a record that is not a step.
-func (h *history) add(r record) error {
-	r.submit = cmp.Or(r.submit, r.eligible, r.start)
-	state, _, _ := strings.Cut(strings.TrimSuffix(r.state, "+"), " ")
-	if state == "PENDING" {
-		r.start, r.end = 0, 0 // at most a forecast
+// finish turns the records into the workload.
+func (h *history) finish() error {
+	h.latest = max(h.latest, h.asOf)
+	h.assumeOneCluster()
+	h.addHiddenTasks()
+	jobs := h.joinParts(h.gather())
+	jobs = slices.DeleteFunc(jobs, h.neverCompeted)
+	orderTies(jobs)
+	h.nameApart(jobs)
+	h.link(jobs)
+	h.Expected = len(jobs)
+	for i, j := range jobs {
+		if err := h.Add(j.model(h.latest), i); err != nil {
+			return err
+		}
 	}
-	h.latest = max(h.latest, r.submit, r.start, r.end)
-	h.opening.see(r)
-	tookNoTime := r.start == r.end && r.elapsed <= 0
-	cancelledInQueue := r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && tookNoTime
-	switch {
-	case state == "PENDING":
-		h.skipUnstarted("still pending", r)
-	case state == "REVOKED":
-		h.Skip("run by another cluster of the federation", r.line)
-	case r.start == 0 && r.end == 0 && state == "":
-		h.skipUnstarted("not started by the export", r)
-	case r.start == 0 || cancelledInQueue:
-		h.skipUnstarted("never started", r)
-	default:
-		return h.addTasks(r)
+	h.noteJobs(jobs)
+	if h.asOf == 0 {
+		h.open()
 	}
 	return nil
 }
 
-// addTasks adds a record's job, or one for each task if it stands for several of an array.
-func (h *history) addTasks(r record) error {
-	array, tasks, collapsed := splitArray(r.id)
-	if !collapsed {
-		return h.addRun(r)
+// assumeOneCluster gives the rows that name no cluster, such as scontrol's, the first that others name.
+func (h *history) assumeOneCluster() {
+	named := slices.IndexFunc(h.records, func(r record) bool { return r.cluster != "" })
+	for i := 0; named >= 0 && i < len(h.records); i++ {
+		h.records[i].cluster = cmp.Or(h.records[i].cluster, h.records[named].cluster)
 	}
-	numbers, err := ranges(tasks, input.MaxNodes)
-	h.collapsed += len(numbers)
-	if h.collapsed > maxCollapsed {
-		return input.Errorf("rows such as %s stand for more jobs than the limit of %d",
-			parse.Quote(r.id), maxCollapsed).Fix("give each task of an array a row of its own")
-	}
-	for _, n := range numbers {
-		r.id = array + "_" + n
-		err = cmp.Or(err, h.addRun(r))
-	}
-	return err
 }
 
-// splitArray parts an id such as 7_[1-9%4] into 7 and 1-9.
-func splitArray(id string) (array, tasks string, collapsed bool) {
-	array, tasks, opens := strings.Cut(id, "_[")
-	tasks, closes := strings.CutSuffix(tasks, "]")
-	tasks, _, _ = strings.Cut(tasks, "%")
-	return array, tasks, opens && closes
-}
-
-func (h *history) skipUnstarted(why string, r record) {
-	h.Skip(why+", so its run time is unknown", r.line)
-	jobs := 1
-	if _, tasks, collapsed := splitArray(r.id); collapsed {
-		jobs = max(1, countRanges(tasks))
+// gather returns the jobs in the order of their first rows.
+func (h *history) gather() []*job {
+	type key struct{ cluster, id string }
+	var stays [][]*record
+	position := make(map[key]int, len(h.records))
+	for i := range h.records {
+		r := &h.records[i]
+		at, known := position[key{r.cluster, r.id}]
+		if known && isWhole(r.id) {
+			stays[at] = append(stays[at], r)
+			continue
+		}
+		position[key{r.cluster, r.id}] = len(stays)
+		stays = append(stays, []*record{r})
 	}
-	key := recordKey{strings.Clone(r.id), h.cluster(r.cluster), r.submit}
-	if r.id == "" || strings.HasSuffix(r.id, "+") { // which may be that of other jobs too
-		jobs += h.unstarted[key]
-	}
-	h.unstarted[key] = jobs
-}
-
-func (h *history) addRun(r record) error {
-	job := model.Job{
-		ID: r.id, Submit: r.submit, Duration: r.elapsed, TimeLimit: r.limit, Request: r.request, Owner: r.owner,
-	}
-	if r.elapsed < 0 {
-		job.Duration = max(0, r.end-r.start)
-	}
-	if r.start < max(r.submit, r.eligible) {
-		h.Note("Some jobs start before they are eligible, as happens when the clocks go back; " +
-			"set workload.time_zone, or export with TZ=UTC.")
-	}
-	nodes, err := h.nodes(r.nodeList)
-	if err != nil {
-		return err
-	}
-	start := max(r.start, r.submit)
-	hold := max(0, min(r.eligible, start)-r.submit)
-	job.Extra = &model.Extra{Hold: hold, Recorded: &model.Recorded{Start: start, Nodes: nodes}}
-
-	key := recordKey{r.id, h.cluster(r.cluster), r.submit}
-	if leader, part, _ := strings.Cut(r.id, "+"); part != "" {
-		joined := h.join(recordKey{leader, key.cluster, r.submit}, part, job, r.line)
-		if joined {
-			return nil
+	jobs := make([]*job, 0, len(stays))
+	for _, list := range stays {
+		slices.SortStableFunc(list, func(a, b *record) int {
+			return cmp.Or(cmp.Compare(a.submit, b.submit), cmp.Compare(a.startOrNever(), b.startOrNever()))
+		})
+		jobs = append(jobs, &job{record: list[0]})
+		for _, r := range list[1:] {
+			switch j := jobs[len(jobs)-1]; {
+			case j.isSameStay(r):
+				j.merge(r)
+				h.SkipRedundant("repeated row", r.line)
+			case !j.isRequeuedAs(r):
+				jobs = append(jobs, &job{record: r})
+			case r.stage == cancelledInQueue:
+				j.stage = ended
+				h.SkipRedundant("a requeued job's last wait, in which it was cancelled", r.line)
+			default:
+				r.intent = r.intent.or(j.intent)
+				j.earlier, j.record = append(j.earlier, j.record), r
+			}
 		}
 	}
-	i, repeated := h.seen[key]
-	if repeated && h.Jobs.Jobs[i].Extra.Recorded.Start == start {
-		// Of two exports that overlap, the later knows more.
-		old := &h.Jobs.Jobs[i]
-		old.Duration = max(old.Duration, job.Duration)
-		if r.end > 0 {
-			delete(h.running, i)
-		}
-		h.SkipRedundant("repeated row", r.line)
-		return nil
-	}
-	i = len(h.Jobs.Jobs)
-	if err := h.Add(job, i); err != nil {
-		return err
-	}
-	key.id = h.Jobs.Jobs[i].ID
-	if r.id != "" && !strings.HasSuffix(r.id, "+") { // an id cut short proves nothing
-		h.seen[key] = i
-	}
-	if r.end == 0 && (r.elapsed < 0 || r.state == "RUNNING" || r.state == "SUSPENDED") {
-		h.running[i] = r.elapsed < 0
-	}
-	if r.limit == 0 {
-		h.unlimited++
-	}
-	return nil
+	return jobs
 }
 
-// join adds a part of a heterogeneous job to the gang of its first part. It
-// reports false if the part must be a job of its own.
-func (h *history) join(key recordKey, part string, job model.Job, line int) bool {
-	if slices.Contains(h.joined[key], part) {
-		h.SkipRedundant("repeated row", line)
-		return true
-	}
-	i, ok := h.seen[recordKey{key.id + "+0", key.cluster, key.submit}]
-	if !ok || part == "0" {
+func (r *record) startOrNever() model.Time { return cmp.Or(r.start, model.Never) }
+
+func (r *record) isSameStay(other *record) bool {
+	if r.submit != other.submit {
 		return false
 	}
-	first := &h.Jobs.Jobs[i]
-	a, b := *first.Request, *job.Request
+	return r.start == other.start || r.start == 0 || other.start == 0 && r.stage < interrupted
+}
+
+// merge takes from another export's row of the same stay whatever it knows better.
+func (r *record) merge(other *record) {
+	older, newer := *r, *other
+	if cmp.Or(cmp.Compare(r.stage, other.stage), cmp.Compare(r.elapsed, other.elapsed)) >= 0 {
+		older, newer = newer, older
+	}
+	*r = newer
+	r.intent = newer.intent.or(older.intent)
+	r.rawID, r.name = cmp.Or(newer.rawID, older.rawID), cmp.Or(newer.name, older.name)
+	if older.stage == pending && newer.stage == pending {
+		r.held = r.held || older.held
+		r.eligible = cmp.Or(r.eligible, older.eligible)
+		r.ineligible = r.ineligible && older.ineligible
+	}
+}
+
+// isRequeuedAs reports whether a later record of the same id is of the same job. Ids
+// are used again in time, and Slurm dates a requeued job's submission to its requeue.
+func (r *record) isRequeuedAs(next *record) bool {
+	const longestCleanup = 10 * model.Minute
+	return r.start > 0 && r.owner.User == next.owner.User &&
+		(r.stage >= interrupted || r.stage == running || next.submit <= r.end+longestCleanup && next.submit >= r.end)
+}
+
+// joinParts makes one gang of the parts of each heterogeneous job, as far as they are alike.
+func (h *history) joinParts(jobs []*job) []*job {
+	type key struct {
+		cluster, id string
+		submit      model.Time
+	}
+	leaders := map[key]*job{}
+	for _, j := range jobs {
+		if id, isFirst := strings.CutSuffix(j.id, "+0"); isFirst {
+			leaders[key{j.cluster, id, j.submit}] = j
+		}
+	}
+	return slices.DeleteFunc(jobs, func(j *job) bool {
+		id, _, _ := strings.Cut(j.id, "+")
+		leader := leaders[key{j.cluster, id, j.submit}]
+		return leader != nil && leader != j && h.join(leader.record, j.record)
+	})
+}
+
+// join adds a part to its leader's gang. It reports false if the part must be a job of its own.
+func (h *history) join(leader, part *record) bool {
+	a, b := *leader.request, *part.request
 	if a.GPU() == 0 {
 		a.Models = b.Models
 	} else if b.GPU() == 0 {
@@ -204,107 +163,161 @@ func (h *history) join(key recordKey, part string, job model.Job, line int) bool
 	const maxParts = 256
 	a.Bundles, a.Strategy = slices.Concat(a.Bundles, b.Bundles), model.StrictSpread
 	b.Bundles, b.Strategy = a.Bundles, a.Strategy
-	alike := h.Request(a) == h.Request(b) && first.Owner.Queue == job.Owner.Queue
+	alike := h.Request(a) == h.Request(b) && leader.owner.Queue == part.owner.Queue
 	if !alike || a.Size() > input.MaxBundles || len(a.Bundles) > maxParts {
 		h.Note("The parts of a heterogeneous job that differ in partition, constraint or GPU model " +
 			"are scheduled as separate jobs.")
 		return false
 	}
-	first.Request = h.Request(a)
-	first.Duration = max(first.Duration, job.Duration)
-	first.Extra.Recorded.Nodes = slices.Concat(first.Extra.Recorded.Nodes, job.Extra.Recorded.Nodes)
-	h.joined[key] = append(h.joined[key], part)
+	leader.request = h.Request(a)
+	leader.elapsed, leader.end = max(leader.elapsed, part.elapsed), max(leader.end, part.end)
+	leader.nodes = slices.Concat(leader.nodes, part.nodes)
 	return true
 }
 
-func (h *history) cluster(name string) int {
-	i, ok := h.clusters[name]
-	if !ok {
-		i = len(h.clusters)
-		h.clusters[strings.Clone(name)] = i
+// neverCompeted skips a job that left the queue before the scheduler could consider it.
+func (h *history) neverCompeted(j *job) bool {
+	if j.stage != cancelledInQueue || !j.ineligible && j.end > max(j.submit, j.eligible) {
+		return false
 	}
-	return i
+	if j.end == 0 {
+		h.Skip("never started, and the export does not say when it left the queue", j.line)
+	} else {
+		h.SkipRedundant("cancelled before it was eligible", j.line)
+	}
+	return true
 }
 
-// maxListed bounds the memory that short rows with long ranges of nodes can take.
-const maxListed = 50_000_000
-
-func (h *history) nodes(list string) (names []string, err error) {
-	if isUnset(list) || strings.HasSuffix(list, "+") {
-		return nil, nil
+// orderTies puts the jobs of one second in the order of their ids, as Slurm takes them.
+// It moves no other job, so that workload.rows counts as the file does.
+func orderTies(jobs []*job) {
+	bySubmit := func(a, b int) int { return cmp.Compare(jobs[a].first().submit, jobs[b].first().submit) }
+	places := make([]int, len(jobs))
+	for i := range places {
+		places[i] = i
 	}
-	names, ok := h.nodeLists[list]
-	if ok {
-		return names, nil
-	}
-	list = strings.Clone(list)
-	names, err = hostlist(list)
-	if err != nil {
-		return nil, err
-	}
-	h.listed += len(names)
-	if h.listed > maxListed {
-		return nil, input.Errorf("the different lists of nodes add up to more names than the limit of %d", maxListed).
-			Fix("export a shorter time, or leave out NodeList")
-	}
-	for i, name := range names {
-		names[i] = cmp.Or(h.nodeNames[name], name)
-		h.nodeNames[names[i]] = names[i]
-	}
-	if len(h.nodeNames) > input.MaxNodes {
-		return nil, collect.TooManyNodes()
-	}
-	h.nodeLists[list] = names
-	return names, nil
-}
-
-func (h *history) finish() {
-	jobs := h.Jobs.Jobs
-	for i, unknown := range h.running {
-		if unknown {
-			jobs[i].Duration = h.latest - jobs[i].Extra.Recorded.Start
+	slices.SortStableFunc(places, bySubmit)
+	order := slices.Clone(places)
+	slices.SortStableFunc(order, func(a, b int) int {
+		if c := bySubmit(a, b); c != 0 {
+			return c
 		}
-	}
-	h.NoteCount("Jobs still running at the export (%d) run for as long as they had by then.", len(h.running))
-	unstarted := 0
-	for key, n := range h.unstarted {
-		if _, ranLater := h.seen[key]; !ranLater {
-			unstarted += n
-		}
-	}
-	h.NoteCount("Jobs that were pending or never started (%d, beside %d that ran) are left out, "+
-		"so the real queue was longer than this one.", unstarted, len(jobs))
-	h.NoteCount("Backfill plans by time limits, and the export gives none for %d of the jobs.", h.unlimited)
-	if len(h.clusters) > 1 {
-		h.Note("The export mixes the jobs of %d clusters; choose one with sacct -M.", len(h.clusters))
-	}
-	h.nameRequeues()
-	at := h.opening.infer()
-	if at > 0 {
-		carried := 0
-		for i := range jobs {
-			jobs[i].OpenAt(at)
-			if jobs[i].Carried() {
-				carried++
-			}
-		}
-		h.Note("Going by the gaps in its job ids, the export's window opens at %s UTC. "+
-			"The jobs running then (%d) hold their nodes and are left out of the waits.",
-			time.UnixMicro(int64(at)).UTC().Format(time.DateTime), carried)
+		return compareNames(jobs[a].id, jobs[b].id)
+	})
+	before := slices.Clone(jobs)
+	for i, place := range places {
+		jobs[place] = before[order[i]]
 	}
 }
 
-// nameRequeues tells apart the runs of one job: the second is 123#2.
-func (h *history) nameRequeues() {
-	runs := make(map[string]int32, len(h.Jobs.Jobs))
-	for i := range h.Jobs.Jobs {
-		job := &h.Jobs.Jobs[i]
-		runs[job.ID]++
-		if runs[job.ID] > 1 {
-			if !strings.HasSuffix(job.ID, "+") { // ids that were cut short are alike by chance
-				h.Note("Each run of a requeued job is replayed as a job of its own, such as 123#2.")
-			}
-			job.ID += "#" + strconv.Itoa(int(runs[job.ID]))
+// nameApart tells apart different jobs that have one id: the second is 123#2.
+func (h *history) nameApart(jobs []*job) {
+	uses, clusters := make(map[string]int32, len(jobs)), map[string]bool{}
+	for i, j := range jobs {
+		j.id = cmp.Or(j.id, strconv.Itoa(i))
+		clusters[j.cluster] = true
+		uses[j.id]++
+		if uses[j.id] > 1 {
+			j.id += "#" + strconv.Itoa(int(uses[j.id]))
 		}
 	}
+	if len(clusters) > 1 {
+		h.Note("The export mixes the jobs of %d clusters; choose one with sacct -M.", len(clusters))
+	}
+}
+
+// model returns the job for the workload. asOf is the end of the record.
+func (j *job) model(asOf model.Time) model.Job {
+	first, extra := j.first(), j.extra
+	r := &model.Recorded{Start: j.start, Nodes: j.nodes}
+	out := model.Job{
+		ID: j.id, Submit: first.submit, Duration: j.elapsed, TimeLimit: j.limit,
+		Request: j.request, Owner: j.owner, Extra: &extra,
+	}
+	extra.Recorded, extra.Unlimited = r, j.unlimited
+	if eligible := first.eligibleTime(); eligible > out.Eligible() {
+		r.Eligible = eligible
+	}
+	switch {
+	case j.stage == pending && j.held:
+		r.Fate, r.Start, out.Duration = model.StillHeld, asOf, 0
+	case j.stage == pending:
+		r.Fate, r.Start, out.Duration = model.StillPending, asOf, 0
+	case j.stage == cancelledInQueue:
+		r.Fate, r.Start, out.Duration, extra.Cancelled = model.CancelledInQueue, model.Never, 0, j.end
+	case j.stage == running && j.elapsed < 0:
+		r.Fate, out.Duration = model.StillRunning, asOf-j.start
+	case j.stage == running:
+		r.Fate = model.StillRunning
+	}
+	for i, run := range j.earlier {
+		next := j.record
+		if i+1 < len(j.earlier) {
+			next = j.earlier[i+1]
+		}
+		end := max(run.start, cmp.Or(run.end, next.submit))
+		lost := run.stage == interrupted || run.stage == running
+		r.Earlier = append(r.Earlier, model.Run{
+			Start: run.start, End: end, Nodes: run.nodes, Lost: lost, Again: max(end, next.submit, next.eligible),
+		})
+		if !lost {
+			out.Duration += end - run.start
+		}
+	}
+	return out
+}
+
+// eligibleTime returns when a record became eligible, or its submission if that is not known.
+func (r *record) eligibleTime() model.Time {
+	if r.ineligible && !r.begins && !r.delayed {
+		return r.submit
+	}
+	return max(r.submit, min(r.eligible, r.startOrNever()))
+}
+
+func (h *history) noteJobs(jobs []*job) {
+	var byStage [requeued + 1]int
+	var again, noLimit int
+	for _, j := range jobs {
+		byStage[j.stage]++
+		again += min(len(j.earlier), 1)
+		if j.limit == 0 && !j.unlimited {
+			noLimit++
+		}
+	}
+	if byStage[pending]+byStage[running] > 0 {
+		h.AsOf = h.latest
+	}
+	if h.asOf == 0 {
+		h.NoteCount("Jobs still running at the export (%d) run for as long as they had by then.", byStage[running])
+	}
+	h.NoteCount("A job that was requeued (%d) is one job. Runs that preemption or a node's failure cut short "+
+		"are left to the policy to repeat or not; others add to its run time.", again)
+	h.NoteCount("Backfill plans by time limits, and the export gives none for %d of the jobs.", noLimit)
+}
+
+// open starts the workload where the export's window does. A listing of the queue has no window.
+func (h *history) open() {
+	at, where := h.latest, "A listing of the queue has no history, so the run opens at"
+	if h.accounted {
+		at, where = inferOpening(h.records), "Going by the gaps in its job ids, the export's window opens at"
+	}
+	if at == 0 {
+		return
+	}
+	kept, carried := h.Jobs.Jobs[:0], 0
+	for _, j := range h.Jobs.Jobs {
+		stillThere := j.OpenAt(at)
+		if !stillThere {
+			h.SkipRedundant("over before the run opens", 0)
+			continue
+		}
+		kept = append(kept, j)
+		if j.Carried() {
+			carried++
+		}
+	}
+	h.Jobs.Jobs = model.WithoutLooseLinks(kept)
+	h.Note("%s %s UTC. The jobs running then (%d) hold their nodes and are left out of the waits.",
+		where, time.UnixMicro(int64(at)).UTC().Format(time.DateTime), carried)
 }

@@ -7,36 +7,33 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// opening works out where `sacct -S` cut the history, which the export does not
-// say. It holds every job that ended after the cut, so the cut is no later than
-// the first end. Before the cut it has only the survivors, so ids are missing.
-type opening struct {
-	submissions []submission
-	firstEnd    model.Time
-}
-
-type submission struct {
+// issued is a job id, and when it was given out.
+type issued struct {
 	id int
 	at model.Time
 }
 
-func (o *opening) see(r record) {
-	if r.end > 0 && (o.firstEnd == 0 || r.end < o.firstEnd) {
-		o.firstEnd = r.end
+// inferOpening works out where `sacct -S` cut the history, which the export does not
+// say. It holds every job that ended after the cut, so the cut is no later than
+// the first end. Before the cut it has only the survivors, so ids are missing.
+//
+// It returns the latest that the cut can be, or 0 if the ids are about as dense before the
+// first end as after it, as in a record that starts on an empty cluster.
+func inferOpening(records []record) model.Time {
+	var all []issued
+	firstEnd := model.Never
+	for i := range records {
+		r := &records[i]
+		firstEnd = min(firstEnd, cmp.Or(r.end, model.Never))
+		if r.rawID > 0 {
+			all = append(all, issued{r.rawID, r.submit})
+		}
 	}
-	if r.rawID > 0 {
-		o.submissions = append(o.submissions, submission{r.rawID, r.submit})
-	}
-}
-
-// infer returns the latest that the cut can be, or 0 if the ids are about as dense before the first
-// end as after it, as in a record that starts on an empty cluster.
-func (o *opening) infer() model.Time {
 	const fewestToJudge = 10
-	inOrder := func(a, b submission) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id)) }
-	slices.SortFunc(o.submissions, inOrder)
-	all := slices.Compact(o.submissions)
-	early, _ := slices.BinarySearchFunc(all, submission{at: o.firstEnd}, inOrder)
+	inOrder := func(a, b issued) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id)) }
+	slices.SortFunc(all, inOrder)
+	all = slices.Compact(all)
+	early, _ := slices.BinarySearchFunc(all, issued{at: firstEnd}, inOrder)
 	if early == 0 || len(all)-early < fewestToJudge {
 		return 0
 	}
@@ -49,5 +46,5 @@ func (o *opening) infer() model.Time {
 	if all[early].id-all[0].id < usual*(early*3/2+fewestToJudge) {
 		return 0
 	}
-	return o.firstEnd - model.Second
+	return firstEnd - model.Second
 }

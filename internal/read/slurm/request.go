@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -67,6 +66,16 @@ func (h *history) request(d demand) (*model.Request, error) {
 	return h.Request(r), nil
 }
 
+// asked returns the request as it was known before the job started. request must have accepted d.
+func (h *history) asked(d demand) *model.Request {
+	whole, _ := h.request(d)
+	if d.asked.listed {
+		d.given = tres{}
+	}
+	r, _ := h.request(d)
+	return cmp.Or(r, whole)
+}
+
 // requestColumns are those that say what a job asked for and was given.
 var requestColumns = strings.Fields(`reqtres alloctres reqgres allocgres nnodes|allocnodes reqnodes ncpus|alloccpus
 	reqcpus reqmem constraints submitline`)
@@ -100,12 +109,13 @@ func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
 	return t
 }
 
-var exclusiveFlag = regexp.MustCompile(`\s--exclusive(\s|$)`)
-
 func isExclusive(submitLine string) bool {
-	// What follows --wrap is the job's own script, where srun has the same flag.
-	options, _, _ := strings.Cut(submitLine, "--wrap")
-	return exclusiveFlag.MatchString(options)
+	for name, value := range submitOptions(submitLine) {
+		if name == "exclusive" && value == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // request reads the current row's. Unless started is set, it uses nothing that only a start would show.
@@ -116,9 +126,6 @@ func (s *sacctTable) request(started bool) *model.Request {
 		constraints: s.uncut(s.Column("constraints")),
 		exclusive:   isExclusive(s.Raw(s.Column("submitline"))),
 	}
-	if !started && d.asked.listed {
-		d.given = tres{}
-	}
 	if d.asked.memory == 0 && d.given.memory == 0 {
 		d.asked.memory = s.oldMemory(max(d.asked.cpus, d.given.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
 	}
@@ -127,6 +134,9 @@ func (s *sacctTable) request(started bool) *model.Request {
 	}
 	r, err := s.history.request(d)
 	s.Fail(table.Whole, err)
+	if err == nil && !started {
+		return s.history.asked(d)
+	}
 	return r
 }
 

@@ -18,15 +18,17 @@ import (
 // exportAgain is the remedy for an export that lacks something.
 const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert " +
 	"-S now-30days -E now -o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End," +
-	"Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints"
+	"Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints,Reason,SubmitLine"
 
 var sacctLayout = &table.Layout{Format: "sacct", Optional: append(strings.Fields(`jobid jobidraw cluster user account
-	partition qos reservation state submit eligible start end elapsed elapsedraw timelimit timelimitraw nodelist`),
+	partition qos reservation state submit eligible start end elapsed elapsedraw timelimit timelimitraw nodelist
+	jobname reason`),
 	requestColumns...)}
 
 func isSacct(titles []string) bool {
 	return len(titles) > 1 && !isOurTable(titles) &&
-		hasAny(titles, "jobid", "jobidraw", "reqtres", "alloctres", "elapsedraw", "ncpus", "alloccpus") &&
+		hasAny(titles, "jobid", "jobidraw", "reqtres", "alloctres", "elapsedraw", "ncpus", "alloccpus",
+			"cputimeraw", "reqcpus", "reqmem", "reqnodes") &&
 		hasAny(titles, "submit", "start", "state", "elapsed", "elapsedraw", "jobname", "partition", "user", "account")
 }
 
@@ -40,8 +42,8 @@ func isOurTable(titles []string) bool {
 var bareSacctRow = regexp.MustCompile(`\A\s*(?:.*\|.*\b(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b.*\|.*` +
 	`|\d[\d_]*\|.*\|\d{4}-\d\d-\d\dT.*\|.*)\n`)
 
-// MatchSacct reports whether a file is sacct's text, with or without a header.
-func MatchSacct(head string, opts table.Options) bool {
+// matchSacct reports whether a file is sacct's text, with or without a header.
+func matchSacct(head string, opts table.Options) bool {
 	if opts.Header != nil {
 		return isSacct(lowered(opts.Header))
 	}
@@ -50,31 +52,32 @@ func MatchSacct(head string, opts table.Options) bool {
 	return !isOurTable(mapped) && (found || bareSacctRow.MatchString(head))
 }
 
-// ReadSacct reads sacct's text in any of its layouts.
-func ReadSacct(f *source.File, opts table.Options) (*model.Document, error) {
-	h, found := findHeader(f.Head(), isSacct)
+// readSacct reads sacct's text in any of its layouts.
+func (h *history) readSacct(f *source.File, opts table.Options) error {
+	header, found := findHeader(f.Head(), isSacct)
 	if !found && opts.Header == nil {
-		return nil, input.Errorf("this looks like sacct's output with no header").At(f.Name, 1).
+		return input.Errorf("this looks like sacct's output with no header").At(f.Name, 1).
 			Fix("name its columns in order, as in --set workload.columns=JobID,User,Submit,Start,End,AllocTRES, or %s",
 				exportAgain)
 	}
 	if !found {
-		h = givenHeader(f.Head(), opts.Header)
+		header = givenHeader(f.Head(), opts.Header)
 	}
-	t, err := h.open(f, sacctLayout, opts)
+	t, err := header.open(f, sacctLayout, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := &sacctTable{Table: t, history: newHistory(&t.Jobs), fixedWidth: h.spans != nil}
-	lacks := s.lacks()
-	if len(lacks) > 0 {
-		return nil, input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).
-			Fix("%s", exportAgain)
+	// The table counts and notes into the same collection as the files before it.
+	h.Notes = append(h.Notes, t.Notes...)
+	t.Jobs = *h.Jobs
+	h.Jobs, h.accounted = &t.Jobs, true
+	s := &sacctTable{Table: t, history: h, fixedWidth: header.spans != nil}
+	if lacks := s.lacks(); len(lacks) > 0 {
+		return input.Errorf("the export has no %s", strings.Join(lacks, ", no ")).At(f.Name, 0).Fix("%s", exportAgain)
 	}
 	s.readRows()
-	s.history.finish()
 	noteUnended(&t.Notes, f)
-	return t.Workload()
+	return t.Finish()
 }
 
 type sacctTable struct {
@@ -112,13 +115,15 @@ func (s *sacctTable) readRows() {
 	cluster, state, nodeList := s.Column("cluster"), s.Column("state"), s.Column("nodelist")
 	submit, eligible, start, end := s.Column("submit"), s.Column("eligible"), s.Column("start"), s.Column("end")
 	elapsed, limit := s.First("elapsedraw", "elapsed"), s.First("timelimit", "timelimitraw")
+	name, reason, submitLine := s.Column("jobname"), s.Column("reason"), s.Column("submitline")
+	asked := table.Cached(s.Table, func() *model.Request { return s.request(false) }, s.Columns(requestColumns...)...)
 	request := table.Cached(s.Table, func() *model.Request { return s.request(true) },
 		s.Columns(requestColumns...)...)
 	owner := table.Cached(s.Table, s.owner, s.Columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
-		r := record{
-			id: cmp.Or(s.Raw(id), s.Raw(rawID)), line: s.Line(), elapsed: -1,
-			cluster: s.Raw(cluster), state: s.Raw(state), nodeList: s.Raw(nodeList),
+		r := row{
+			record: record{id: cmp.Or(s.Raw(id), s.Raw(rawID)), cluster: s.Raw(cluster), line: s.Line(), elapsed: -1},
+			state:  s.Raw(state), reason: s.Raw(reason), nodeList: s.Raw(nodeList), asked: asked,
 		}
 		if s.isStep(id, r.id) {
 			s.SkipRedundant("step of a job")
@@ -130,7 +135,11 @@ func (s *sacctTable) readRows() {
 			r.elapsed = s.duration(elapsed, model.Second)
 		}
 		r.limit = s.duration(limit, model.Minute)
+		r.unlimited = r.limit == 0 && !isUnset(s.Raw(limit)) && isUnlimited(s.Raw(limit))
+		r.ineligible = r.eligible == 0 && r.start == 0 && eligible.Exists()
 		r.request, r.owner = request(), owner()
+		r.name, r.intent = s.Raw(name), intentOf(s.Raw(submitLine))
+		r.resolveRepeatedHour(s.Options.TimeZone)
 		if s.OK() {
 			s.Fail(table.Whole, s.history.add(r))
 		}

@@ -2,20 +2,18 @@ package slurm
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
-	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/jsondoc"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
-// MatchSacctJSON reports whether a file is from `sacct --json` or slurmrestd.
-func MatchSacctJSON(head string, _ table.Options) bool {
+// matchSacctJSON reports whether a file is from `sacct --json` or slurmrestd.
+func matchSacctJSON(head string, _ table.Options) bool {
 	return jsondoc.Resembles(head, "{", "jobs", "submission") || jsondoc.Resembles(head, "{", "jobs", "meta", "errors")
 }
 
@@ -23,15 +21,22 @@ type jsonJob struct {
 	JobID                     number `json:"job_id"`
 	Cluster, Partition, Nodes string
 	User, Account, QOS        string
-	Constraints               string
+	Name, Constraints         string
 	SubmitLine                string `json:"submit_line"`
 	Reservation               struct{ Name words }
-	State                     struct{ Current words }
-	Time                      struct{ Submission, Eligible, Start, End, Elapsed, Limit number }
-	TRES                      struct{ Requested, Allocated jsonTRES }
-	Array                     struct {
+	State                     struct {
+		Current words
+		Reason  string
+	}
+	Time  struct{ Submission, Eligible, Start, End, Elapsed, Limit number }
+	TRES  struct{ Requested, Allocated jsonTRES }
+	Array struct {
 		JobID  number `json:"job_id"`
 		TaskID number `json:"task_id"`
+		Task   string // the list of those yet to start
+		Limits struct {
+			Max struct{ Running struct{ Tasks number } }
+		}
 	}
 	Het struct {
 		JobID  number `json:"job_id"`
@@ -52,61 +57,50 @@ func (list jsonTRES) sum() (t tres, err error) {
 	return t, err
 }
 
-// ReadSacctJSON reads the accounting as JSON, from release 21.08 on.
-func ReadSacctJSON(f *source.File, opts table.Options) (*model.Document, error) {
-	h := newHistory(&collect.Jobs{})
-	err := jsondoc.ItemsUnder(f, "jobs", func(job *jsonJob) error {
-		r, err := job.record(h)
-		if err == nil {
-			err = h.add(r)
-		}
-		if err != nil && !opts.SkipBadRows {
-			return input.From(err).In("job " + r.id)
-		}
-		if err != nil {
-			h.Skip("bad value", 0)
-		}
-		return nil
+// readSacctJSON reads the accounting as JSON, from release 21.08 on.
+func (h *history) readSacctJSON(f *source.File, opts table.Options) error {
+	h.accounted = true
+	return jsondoc.ItemsUnder(f, "jobs", func(j *jsonJob) error {
+		return h.unlessBad(h.addAccounted(j), "job "+j.id(), 0, opts)
 	})
-	if err != nil {
-		return nil, err
-	}
-	h.finish()
-	return h.Document("sacct-json", f.Name)
 }
 
-func (j *jsonJob) record(h *history) (r record, err error) {
-	// Releases differ in how they mark a time as unset: 0, or the top of 32 bits.
-	span := func(n number, unit model.Time) model.Time {
-		if n >= 1<<32-2 || model.Time(n) > model.MaxTime/unit {
-			return 0
-		}
-		return model.Time(n) * unit
+func (j *jsonJob) id() string {
+	q := queued{
+		JobID: j.JobID, ArrayID: j.Array.JobID, TaskID: j.Array.TaskID, HetID: j.Het.JobID, HetOffset: j.Het.Offset,
 	}
-	r = record{
-		id: strconv.FormatInt(int64(j.JobID), 10), rawID: int(j.JobID), cluster: j.Cluster, nodeList: j.Nodes,
-		submit: span(j.Time.Submission, model.Second), eligible: span(j.Time.Eligible, model.Second),
-		start: span(j.Time.Start, model.Second), end: span(j.Time.End, model.Second),
-		elapsed: span(j.Time.Elapsed, model.Second), limit: span(j.Time.Limit, model.Minute),
+	// Some releases give the list as a bitmap.
+	if tasks, _ := splitThrottle(j.Array.Task); tasksForm.MatchString(tasks) {
+		q.Tasks = j.Array.Task
+	}
+	return q.id()
+}
+
+func (h *history) addAccounted(j *jsonJob) (err error) {
+	r := row{reason: j.State.Reason, nodeList: j.Nodes, record: record{
+		id: j.id(), rawID: int(j.JobID), cluster: j.Cluster, name: j.Name,
+		submit: j.Time.Submission.time(model.Second), eligible: j.Time.Eligible.time(model.Second),
+		start: j.Time.Start.time(model.Second), end: j.Time.End.time(model.Second),
+		elapsed: j.Time.Elapsed.time(model.Second), limit: j.Time.Limit.time(model.Minute),
+		intent: intentOf(j.SubmitLine).or(intent{throttle: int(j.Array.Limits.Max.Running.Tasks)}),
 		owner: h.Owner(model.Owner{
 			Queue: j.Partition, User: j.User, Account: j.Account, QOS: j.QOS,
 			Reservation: strings.Join(j.Reservation.Name, " "),
 		}),
-	}
-	if len(j.State.Current) > 0 {
-		r.state = j.State.Current[0]
-	}
-	if j.Array.JobID > 0 {
-		r.id = fmt.Sprintf("%d_%d", j.Array.JobID, j.Array.TaskID)
-	} else if j.Het.JobID > 0 {
-		r.id = fmt.Sprintf("%d+%d", j.Het.JobID, j.Het.Offset)
-	}
+	}}
 	if r.submit == 0 {
-		return r, input.Errorf("the job has no time.submission").
-			Fix("give the output of `sacct --json`, not of squeue or scontrol")
+		return input.Errorf("the job has no time.submission").
+			Fix("give the output of `sacct --json` or `squeue --json`")
 	}
+	r.state = stateOf(j.State.Current, r.start > 0 && r.end > 0)
+	r.unlimited, r.ineligible = r.limit == 0, r.eligible == 0 && r.start == 0
 	asked, askedErr := j.TRES.Requested.sum()
 	given, givenErr := j.TRES.Allocated.sum()
-	r.request, err = h.request(demand{asked, given, j.Constraints, isExclusive(j.SubmitLine)})
-	return r, cmp.Or(askedErr, givenErr, err)
+	d := demand{asked: asked, given: given, constraints: j.Constraints, exclusive: isExclusive(j.SubmitLine)}
+	r.request, err = h.request(d)
+	if err := cmp.Or(askedErr, givenErr, err); err != nil {
+		return err
+	}
+	r.asked = func() *model.Request { return h.asked(d) }
+	return h.add(r)
 }

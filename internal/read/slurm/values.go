@@ -203,6 +203,14 @@ func (n *number) UnmarshalJSON(b []byte) error {
 	return err
 }
 
+// time returns a number of some unit. Releases differ in how they mark a time as unset: 0, or the top of 32 bits.
+func (n number) time(unit model.Time) model.Time {
+	if n >= 1<<32-2 || model.Time(n) > model.MaxTime/unit {
+		return 0
+	}
+	return model.Time(n) * unit
+}
+
 // words is a JSON list of strings, or one string with commas.
 type words []string
 

@@ -219,17 +219,26 @@ func (t *Table) Err() error {
 
 // Workload returns the jobs that were added, or what stopped Next.
 func (t *Table) Workload() (*model.Document, error) {
-	if err := t.Err(); err != nil {
+	if err := t.Finish(); err != nil {
 		return nil, err
+	}
+	return t.Document(t.layout.Format, t.file.Name)
+}
+
+// Finish is for a table of jobs whose rows have been read. It returns what stopped Next, or what is wrong with its
+// times.
+func (t *Table) Finish() error {
+	if err := t.Err(); err != nil {
+		return err
 	}
 	t.Dated = t.Dated || t.dated > 0
 	t.noteUnits()
 	if err := t.dateCheck.Err(); err != nil {
-		return nil, err.At(t.file.Name, t.undated).Fix(`write dates as 2024-03-04 10:30, or say which they are in ` +
+		return err.At(t.file.Name, t.undated).Fix(`write dates as 2024-03-04 10:30, or say which they are in ` +
 			`each title over them, as in "submit (date)" or "submit (s)"; ` +
 			`workload.columns=submit=NAME (date) does so too`)
 	}
-	return t.Document(t.layout.Format, t.file.Name)
+	return nil
 }
 
 // Cluster returns a document for nodes read from the table, or what stopped Next.

@@ -16,7 +16,7 @@ import (
 )
 
 // Policy starts each job at its recorded time or, if there is no room then, as
-// soon after as there is. A job with no record never starts.
+// soon after as there is. It requeues jobs as they really were. A job with no record never starts.
 var Policy = &control.Policy{Name: "recorded", Placement: place.FirstFit, UsesPriority: true, Build: build}
 
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
@@ -58,7 +58,7 @@ func newPlacer(c *cluster.Cluster, record control.Record, fallback schedule.Plac
 func (p *placer) place(j *engine.Job) []cluster.Slot {
 	p.among = p.among[:0]
 	if r := p.record(j); r != nil {
-		for _, name := range r.Nodes {
+		for _, name := range r.Run(int(j.Preemptions())).Nodes {
 			if n := p.byName[name]; n != nil {
 				p.among = append(p.among, n)
 			}
@@ -92,27 +92,43 @@ func (*among) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 type replay struct {
 	clock  engine.Clock
 	placer *placer
-	due    []engine.Ref
-	late   int // the jobs that could not start on time
+	// due is the jobs whose recorded start has come, or whose recorded requeue has.
+	due  []engine.Ref
+	late int // the jobs that could not start on time
+}
+
+// run returns the recorded run that a job is in, or waits for.
+func (h *replay) run(j *engine.Job) model.Run { return h.placer.record(j).Run(int(j.Preemptions())) }
+
+func (h *replay) expect(j *engine.Job, at model.Time, keepAlive engine.KeepAlive) {
+	ref := j.Ref()
+	h.clock.At(at, keepAlive, func() {
+		h.due = append(h.due, ref)
+		h.clock.Reschedule()
+	})
 }
 
 // Enqueue implements engine.Scheduler.
-func (h *replay) Enqueue(v engine.View, j *engine.Job) {
-	ref := j.Ref()
-	switch r := h.placer.record(j); {
-	case r == nil:
-	case r.Start <= v.Now():
-		h.due = append(h.due, ref)
-	default:
-		h.clock.At(r.Start, engine.WhileJobsWait, func() {
-			h.due = append(h.due, ref)
-			h.clock.Reschedule()
-		})
+func (h *replay) Enqueue(_ engine.View, j *engine.Job) {
+	if h.placer.record(j) != nil {
+		h.expect(j, h.run(j).Start, engine.WhileJobsWait)
+	}
+}
+
+// Observe implements engine.Observer.
+func (h *replay) Observe(_ engine.View, ev engine.Event) {
+	if ev.Kind == engine.Started && h.placer.record(ev.Job) != nil {
+		h.expect(ev.Job, h.run(ev.Job).End, engine.Incidental)
 	}
 }
 
 // Schedule implements engine.Scheduler.
 func (h *replay) Schedule(p engine.Pass) {
+	for _, ref := range h.due {
+		if ref.Current() && !ref.Job().Waiting() {
+			h.requeue(p, ref.Job())
+		}
+	}
 	for _, ref := range h.due {
 		if ref.Current() {
 			h.try(p, ref.Job())
@@ -122,13 +138,25 @@ func (h *replay) Schedule(p engine.Pass) {
 	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
 }
 
+func (h *replay) requeue(p engine.Pass, j *engine.Job) {
+	if h.run(j).Lost {
+		p.Requeue(j)
+	} else {
+		p.Preempt(j, 0)
+	}
+	p.PassTurn(j)
+}
+
 func (h *replay) try(p engine.Pass, j *engine.Job) {
-	slots := h.placer.place(j)
-	if slots == nil {
+	grant, run := engine.Grant{Slots: h.placer.place(j)}, h.run(j)
+	if grant.Slots == nil {
 		return
 	}
-	if p.Now() > h.placer.record(j).Start {
+	if p.Now() > run.Start && h.placer.record(j).Fate != model.StillPending {
 		h.late++
 	}
-	p.Start(j, slots)
+	if run.Lost { // it must last until its requeue, though the run that finished may be shorter
+		grant.Pause = max(0, run.End-p.Now())
+	}
+	p.StartWith(j, grant)
 }
