@@ -73,7 +73,7 @@ var (
 	modelledParameters = strings.Fields(`sched_interval batch_sched_delay default_queue_depth partition_job_depth
 		bf_interval bf_resolution bf_window bf_window_linear bf_max_job_test bf_max_job_user bf_max_job_part
 		bf_max_job_assoc bf_max_job_user_part bf_max_job_start bf_job_part_count_reserve bf_node_space_size
-		bf_min_age_reserve bf_min_prio_reserve`)
+		bf_min_age_reserve bf_min_prio_reserve bf_max_job_array_resv`)
 	// These bound the controller's own effort, and a simulated pass takes no time.
 	harmlessParameters = strings.Fields(`bf_continue bf_max_time bf_yield_interval bf_yield_sleep bf_yield_rpc_cnt
 		max_rpc_cnt max_sched_time max_script_size max_submit_line_size max_array_tasks build_queue_timeout

@@ -13,7 +13,11 @@ import (
 
 // Arrive implements engine.Admitter.
 func (s *Scheduler) Arrive(_ engine.View, j *engine.Job) {
-	s.fresh = append(s.fresh, &waiter{job: j, ref: j.Ref()})
+	w := &waiter{job: j, ref: j.Ref(), array: s.arrayOf(j.Submission()), again: j.Preemptions() > 0}
+	s.fresh = append(s.fresh, w)
+	if w.again && w.array != nil {
+		s.yielding = append(s.yielding, w)
+	}
 }
 
 // Enqueue implements engine.Scheduler. Only a requeued job is news.

@@ -38,6 +38,7 @@ func (s *Scheduler) backfill(p engine.Pass) {
 		}
 	}
 	s.cycle = cycle{}
+	s.round++
 	clear(s.counts)
 	// last only moves back, since a cycle takes room away and never gives any,
 	// unless by preempting.
@@ -52,21 +53,35 @@ func (s *Scheduler) backfill(p engine.Pass) {
 		if i > last {
 			break
 		}
-		if w := s.queue[i]; w.mayRun(p.Now()) && !slices.ContainsFunc(w.cycleLimits, s.reached) {
-			for _, l := range w.cycleLimits {
-				s.counts[l.counter]++
-			}
-			s.cycle.tested++
-			s.test(p, w)
+		if w := s.queue[i]; !s.passedOver(w) {
+			s.testRecord(p, w)
+			s.passOver(w)
 		}
 	}
 	s.compact()
 }
 
+// testRecord tests a job and, for as long as that ends in a reservation, the further runs that it stands for.
+func (s *Scheduler) testRecord(p engine.Pass, w *waiter) {
+	for range s.plannedRuns(w) {
+		if !w.mayRun(p.Now()) || slices.ContainsFunc(w.cycleLimits, s.reached) {
+			return
+		}
+		for _, l := range w.cycleLimits {
+			s.counts[l.counter]++
+		}
+		s.cycle.tested++
+		reserved := s.test(p, w)
+		if !reserved {
+			return
+		}
+	}
+}
+
 func (s *Scheduler) cycleIsOver() bool {
 	return s.cycle.tested >= s.cfg.BFMaxJobTest ||
 		s.cfg.BFMaxJobStart > 0 && s.cycle.started >= s.cfg.BFMaxJobStart ||
-		len(s.plan.slices) > cmp.Or(s.cfg.BFNodeSpaceSize, s.cfg.BFMaxJobTest)
+		s.plan.made > cmp.Or(s.cfg.BFNodeSpaceSize, s.cfg.BFMaxJobTest)
 }
 
 // mightStart reports false only for a job that cannot start in this cycle.
@@ -118,7 +133,7 @@ func (c *Config) cycleLimits(o *model.Owner, partition string) []cycleLimit {
 func (s *Scheduler) reached(l cycleLimit) bool { return l.most > 0 && s.counts[l.counter] >= l.most }
 
 // test starts a job or reserves nodes for it.
-func (s *Scheduler) test(p engine.Pass, w *waiter) {
+func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 	now, cl := s.clock.second(p.Now()), w.class
 	inReservation := w.inReservation(p.Now())
 	var later model.Time
@@ -137,17 +152,18 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) {
 	case !inReservation:
 		s.noteObstacle(cl)
 		if s.mayReserve(w, p.Now()) {
-			s.reserve(w, now, later)
+			reserved = s.reserve(w, now, later)
 		}
 	}
+	return reserved
 }
 
 // reserve promises a job nodes for its expected start, if that is within the window.
 // The sweep has left the nodes that are free from now in s.among, and more come at later.
-func (s *Scheduler) reserve(w *waiter, now, later model.Time) {
+func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 	perPartition := counter{setting: "bf_job_part_count_reserve", partition: w.partitionName}
 	if s.reached(cycleLimit{perPartition, s.cfg.BFJobPartCountReserve}) {
-		return
+		return false
 	}
 	grid, room := s.cfg.BFResolution, s.rooms.ahead(w.class.largest)
 	notReady := room.order
@@ -166,7 +182,7 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) {
 			continue
 		}
 		if start > now+model.Time(s.cfg.BFWindow) {
-			return
+			return false
 		}
 		begin, end := s.clock.onGrid(start, grid), s.clock.onGrid(start+w.limit, grid)
 		nodes := s.nodesFor(w, s.among, cut)
@@ -178,7 +194,7 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) {
 		if s.cfg.BFJobPartCountReserve > 0 {
 			s.counts[perPartition]++
 		}
-		return
+		return true
 	}
 }
 

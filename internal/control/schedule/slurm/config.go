@@ -23,7 +23,7 @@ type Config struct {
 	BFWindow                                                                Minutes
 	BFMaxJobTest, BFMaxJobUser, BFMaxJobPart, BFMaxJobAssoc                 int
 	BFMaxJobUserPart, BFMaxJobStart, BFJobPartCountReserve, BFNodeSpaceSize int
-	BFMinPrioReserve                                                        int
+	BFMinPrioReserve, BFMaxJobArrayResv                                     int
 
 	Priority                                                                 string
 	WeightAge, WeightFairshare, WeightJobSize, WeightPartition, WeightQOS    int
@@ -82,6 +82,8 @@ func (c *Config) Declare(k config.Keys) {
 	k.Add("bf_max_job_start", &c.BFMaxJobStart, "the jobs that a backfill cycle starts; 0 is no limit").Min("0")
 	k.Add("bf_job_part_count_reserve", &c.BFJobPartCountReserve,
 		"the jobs of each partition that may reserve nodes; 0 is no limit").Min("0")
+	k.Add("bf_max_job_array_resv", &c.BFMaxJobArrayResv, "the waiting tasks of an array that may reserve nodes").
+		Default("20").Min("0").Max("1000")
 	k.Add("bf_node_space_size", &c.BFNodeSpaceSize, "the slices of time that a plan may have; 0 is bf_max_job_test").
 		Min("0")
 	k.Add("bf_min_age_reserve", &c.BFMinAgeReserve, "how long a job must have waited to reserve nodes").Max("365d")

@@ -152,6 +152,9 @@ func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
 	if now < w.notBefore {
 		return engine.Reason{Cause: model.NextRound, Detail: "a requeued job is held for a while"}, true
 	}
+	if w.array.full() {
+		return engine.Reason{Cause: model.Limit, Detail: "its array's throttle"}, true
+	}
 	for _, q := range w.quotas {
 		if q.used+q.measure.of(w.job) > q.most {
 			return engine.Reason{Cause: model.Limit, Detail: q.key}, true

@@ -19,15 +19,20 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 	copy(s.all, s.rooms.up)
 	clear(s.blockers)
 	clear(s.counts)
+	s.round++
 	var stuck []*reservation
 	for _, w := range s.queue {
 		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
 			break
 		}
+		if now < w.notBefore || s.passedOver(w) {
+			continue
+		}
 		if most := s.cfg.PartitionJobDepth; most > 0 {
 			key := counter{setting: "partition_job_depth", partition: w.partitionName}
 			s.counts[key]++
 			if s.counts[key] > most {
+				s.passOver(w)
 				continue
 			}
 		}
@@ -43,6 +48,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 			}
 		}
 		if inReservation || s.blockers[pool] != nobody || !w.mayRun(now) {
+			s.passOver(w)
 			continue
 		}
 		copy(s.among, s.all)
@@ -51,6 +57,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
 		}
 		started := s.try(p, w, s.among)
+		s.passOver(w)
 		if !started && s.mayReserve(w, now) {
 			s.blockers[pool] = w.job.Submission()
 			s.all.removeAll(s.rooms.pools[pool])

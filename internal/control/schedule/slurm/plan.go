@@ -14,6 +14,7 @@ type plan struct {
 	begin  model.Time
 	slices []slice  // in order, up to the end of the window
 	words  []uint64 // backs their sets
+	made   int      // slices so far, with those that were merged
 	// first has each node's earliest reservation, and promised the nodes that have one.
 	first    []promise
 	promised nodeSet
@@ -43,6 +44,7 @@ func (p *plan) reset(begin, end model.Time, up nodeSet, nodes int) {
 		*p = plan{first: make([]promise, nodes), promised: make(nodeSet, len(up))}
 	}
 	clear(p.promised)
+	p.made = 1
 	p.begin, p.slices = begin, append(p.slices[:0], slice{max(end, begin+1), p.copyOf(up)})
 }
 
@@ -63,6 +65,7 @@ func (p *plan) split(at model.Time) int {
 		return i
 	}
 	p.slices = slices.Insert(p.slices, i, slice{at, p.copyOf(p.slices[i].free)})
+	p.made++
 	return i + 1
 }
 
@@ -79,6 +82,18 @@ func (p *plan) reserve(nodes []cluster.NodeID, why promise, to model.Time) {
 		if !p.promised.has(n) || why.from < p.first[n].from {
 			p.promised.add(n)
 			p.first[n] = why
+		}
+	}
+	p.mergeOnce(max(0, first-1), min(last, len(p.slices)-1))
+}
+
+// mergeOnce joins the first two neighbours with the same free nodes, from one slice up to another. Slurm
+// does no more, and it matters: the search for a later start looks only a few slices ahead.
+func (p *plan) mergeOnce(first, last int) {
+	for i := first; i < last; i++ {
+		if slices.Equal(p.slices[i].free, p.slices[i+1].free) {
+			p.slices = slices.Delete(p.slices, i, i+1)
+			return
 		}
 	}
 }

@@ -61,8 +61,39 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	}
 	if cfg.WeightFairshare > 0 {
 		site.Owners = b.Owners()
+		site.Used = cfg.pastUse(b)
 	}
+	site.Tasks = map[*model.Array]int{}
+	b.Count(func(j engine.Submission) bool {
+		if a := j.Array(); a != nil {
+			site.Tasks[a]++
+		}
+		return false
+	})
 	return New(cfg, site)
+}
+
+// pastUse returns what fair share starts from, or nothing if the settings give usage.
+func (c *Config) pastUse(b *control.PolicyBuilder) []control.Use {
+	for _, user := range c.Users {
+		if user.Usage > 0 {
+			return nil
+		}
+	}
+	billsByModel := false
+	for _, p := range c.Partitions {
+		billsByModel = billsByModel || len(p.Billing.byModel) > 0
+	}
+	used := b.PastUse(model.Time(c.DecayHalfLife), billsByModel)
+	switch {
+	case c.Priority == "basic":
+	case len(used) > 0:
+		b.Notef("Fair share starts from the usage that the export shows before the run; " +
+			"sshare's output would give all of it.")
+	default:
+		b.Notef("Fair share starts with no usage from before the workload, unless sshare's output gives it.")
+	}
+	return used
 }
 
 func (c *Config) notePriority(b *control.PolicyBuilder) {
@@ -78,9 +109,6 @@ func (c *Config) notePriority(b *control.PolicyBuilder) {
 			"slurm.weight_", "slurm.decay_half_life", "slurm.calc_period", "slurm.max_age", "slurm.favor_small")
 		return
 	}
-	if c.WeightFairshare > 0 {
-		b.Notef("Fair share starts with no usage from before the workload, unless sshare's output gives it.")
-	}
 	if noShares {
 		b.Notef("No shares were given, so all accounts and users have equal ones; set workload.shares to the " +
 			"output of `sacctmgr -P show assoc format=Account,User,ParentName,Fairshare`.")
@@ -92,7 +120,7 @@ func (c *Config) noteBackfill(b *control.PolicyBuilder) {
 		b.Unread("unless slurm.scheduler is backfill", "slurm.bf_")
 		return
 	}
-	if b.Count(func(j engine.Submission) bool { return j.TimeLimit() == 0 }) > 0 {
+	if b.Count(func(j engine.Submission) bool { return j.TimeLimit() == 0 && !j.Unlimited() }) > 0 {
 		b.Notef("A job with no time limit has its partition's default or maximum, or else a year, " +
 			"which keeps it out of backfill's gaps.")
 	}

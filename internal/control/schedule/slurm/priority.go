@@ -3,7 +3,9 @@ package slurm
 import (
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -27,9 +29,10 @@ func sizeOfGroups(groups []*cluster.Group) (s size) {
 	return s
 }
 
-func sizeOf(cl *class) size {
-	sum := cl.Shape().Sum
-	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(cl.leastNodes)}
+func sizeOf(cl *class) size { return sizeOfSum(cl.Shape().Sum, cl.leastNodes) }
+
+func sizeOfSum(sum model.Resources, nodes int) size {
+	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(nodes)}
 }
 
 func ratio(part, whole float64) float64 {
@@ -102,9 +105,27 @@ func (s *Scheduler) billing(own *owner, j *engine.Job) float64 {
 	if j.Request().Exclusive && first.LimitsCPU {
 		job.cpu, job.gpu = job.nodes*first.Resources.CPU.Float(), job.nodes*first.Resources.GPU.Float()
 	}
+	return s.rate(own, job, first.GPUModel)
+}
+
+// chargePast starts each user's usage from what they ran before the run began.
+func (s *Scheduler) chargePast(used []control.Use) {
+	byName := sync.OnceValue(s.rooms.cluster.ByName)
+	for _, use := range used {
+		gpuModel := strings.Join(use.Request.Models, "|")
+		if use.Node != "" && byName()[use.Node] != nil {
+			gpuModel = byName()[use.Node].Group.GPUModel
+		}
+		own, job := s.ownerOf(use.Owner), sizeOfSum(use.Request.Sum(), use.Request.Size())
+		own.share.usage += float64(use.Seconds * s.rate(own, job, gpuModel))
+	}
+}
+
+// rate is the billing of a job of some size.
+func (s *Scheduler) rate(own *owner, job size, gpuModel string) float64 {
 	rate := max(1, job.cpu) // every Slurm job has a CPU
 	if own.partition.Billing.given {
-		rate = own.partition.Billing.value(job, first.GPUModel, s.cfg.MaxTRES)
+		rate = own.partition.Billing.value(job, gpuModel, s.cfg.MaxTRES)
 	}
 	return rate * own.qos.UsageFactor
 }

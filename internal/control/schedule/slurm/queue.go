@@ -64,6 +64,9 @@ type waiter struct {
 	job         *engine.Job
 	ref         engine.Ref
 	class       *class
+	array       *array     // nil if it is no task
+	again       bool       // it has been requeued
+	submitted   model.Time // what breaks a tie in priority
 	since       model.Time // when it began to age
 	notBefore   model.Time
 	limit       model.Time // what backfill plans with
@@ -76,7 +79,7 @@ type waiter struct {
 // gone reports whether the job has started or been dropped since it was queued.
 func (w *waiter) gone() bool { return !w.ref.Current() }
 
-// before is Slurm's order: reservations, then tiers, then priority, then age.
+// before is Slurm's order: reservations, then tiers, then priority, then submission.
 func before(a, b *waiter) int {
 	switch {
 	case a.reservation != nil && b.reservation == nil:
@@ -87,6 +90,8 @@ func before(a, b *waiter) int {
 		return cmp.Compare(b.rank, a.rank)
 	case a.priority != b.priority:
 		return cmp.Compare(b.priority, a.priority)
+	case a.submitted != b.submitted:
+		return cmp.Compare(a.submitted, b.submitted)
 	}
 	return cmp.Compare(a.index, b.index)
 }
@@ -94,6 +99,9 @@ func before(a, b *waiter) int {
 // limitOf returns how long Slurm expects a job to run.
 func (own *owner) limitOf(j *engine.Job) model.Time {
 	const unlimited = 365 * model.Day
+	if j.Unlimited() {
+		return cmp.Or(own.maxTime, unlimited)
+	}
 	return cmp.Or(j.TimeLimit(), model.Time(own.partition.DefaultTime), own.maxTime, unlimited)
 }
 
@@ -102,14 +110,9 @@ func (s *Scheduler) insert(w *waiter, now model.Time) {
 	j := w.job
 	w.class = s.classOf(j.Class())
 	w.index = j.Index()
-	w.since = now
+	s.date(w, now)
 	if j.Class().Oldest() == j {
 		w.class.verdict = engine.Reason{} // no cycle has seen it yet
-	}
-	if j.Preemptions() > 0 {
-		w.notBefore = now + s.cfg.RequeueDelay
-		w.since = w.notBefore
-		s.timers.At(w.notBefore, engine.WhileJobsWait, s.disturb)
 	}
 	if name := j.Owner().Reservation; name != "" {
 		w.reservation = s.reservationOf(name, now)
@@ -122,7 +125,28 @@ func (s *Scheduler) insert(w *waiter, now model.Time) {
 	w.priority = s.priorityAt(w, now)
 	i, _ := slices.BinarySearchFunc(s.queue, w, before)
 	s.queue = slices.Insert(s.queue, i, w)
-	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas)+len(w.cycleLimits) == 0
+	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas)+len(w.cycleLimits) == 0 && w.array == nil
+}
+
+// date sets when a job counts as submitted, when it begins to age and how long it is held.
+func (s *Scheduler) date(w *waiter, now model.Time) {
+	j := w.job
+	w.submitted, w.since = j.Submit(), now
+	switch {
+	case w.again:
+		w.notBefore = now + s.cfg.RequeueDelay
+		w.since = w.notBefore
+		s.timers.At(w.notBefore, engine.WhileJobsWait, s.disturb)
+		if s.cfg.Priority != "basic" { // which gives a job its place for good
+			w.submitted = now
+		}
+	case j.Aged() > 0:
+		w.since = j.Eligible() - j.Aged()
+	}
+	if w.sharesRecord() {
+		w.array.since = min(w.array.since, w.since)
+		w.since = w.array.since
+	}
 }
 
 // compact drops the jobs that have left the queue. They are near its head, so

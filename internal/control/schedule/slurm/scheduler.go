@@ -33,6 +33,12 @@ type Scheduler struct {
 	reservations []*reservation
 	testsAll     bool // backfill passes over no job, so it stops at bf_max_job_test
 
+	arrays      map[*model.Array]*array
+	tasks       map[*model.Array]int // Site.Tasks
+	yielding    []*waiter            // requeued tasks that still have their turn
+	turnsPassed bool                 // so more tasks may wait than their throttle lets run
+	round       int                  // counts passes and cycles
+
 	tree                         *fairTree
 	qosRanks                     map[string]int
 	topJobFactor, topQOSPriority float64
@@ -70,6 +76,10 @@ type Site struct {
 	Reservations []control.Outage
 	// Owners are those who have an account. A fair-share rank is out of them all.
 	Owners []*model.Owner
+	// Used is what ran before the run began, for fair share.
+	Used []control.Use
+	// Tasks is the size of each array.
+	Tasks map[*model.Array]int
 	// Dated is set if times are dates. The loops then tick by the wall clock, as the
 	// real ones do, and otherwise by a clock that starts with the run.
 	Dated bool
@@ -84,6 +94,7 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 		clock: newClock(cfg, site), calculated: site.Clock.Began(), lookAgainAt: model.Never,
 		rooms: rooms{cluster: site.Cluster}, blockers: make([]engine.Submission, len(site.Cluster.Pools)),
 		owners: map[*model.Owner]*owner{}, quotas: map[quotaKey]*quota{}, counts: map[counter]int{}, testsAll: true,
+		arrays: map[*model.Array]*array{}, tasks: site.Tasks,
 	}
 	s.expectReservations(site.Reservations)
 	if len(cfg.Partitions) == 0 {
@@ -105,6 +116,7 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 		for _, o := range site.Owners {
 			s.ownerOf(o)
 		}
+		s.chargePast(site.Used)
 		s.tree.rank(site.Clock.Began())
 	}
 	return s, nil
@@ -165,6 +177,7 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 		s.tree.charge(own.share, v.Now(), float64(sign)*s.billing(own, j))
 	}
 	own.count(j, sign)
+	s.countTask(j, int(sign))
 	s.stale = s.stale || len(own.quotas) > 0
 	s.clock.changed()
 }
@@ -195,6 +208,7 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 		s.freed = false
 		c.request(now + 1)
 	}
+	s.passTurns(p)
 	s.takeArrivals(p.Gate()) // the jobs that were requeued
 	s.reviewHolds(p)
 	anyFits := s.explain(p)
