@@ -55,6 +55,24 @@ type Named struct {
 	Amount Amount
 }
 
+// The named resources that stand for GPUs, as Slurm spells them.
+const (
+	// Shards and MPS count equal parts of all a node's GPUs.
+	Shards = "gres/shard"
+	MPS    = "gres/mps"
+	// ModelPrefix and a model in lower case count the GPUs of that model, where a node has several.
+	ModelPrefix = "gres/gpu:"
+)
+
+// CountsModel reports whether the resource is the GPUs of one model.
+func (n Named) CountsModel() bool { return strings.HasPrefix(n.Name, ModelPrefix) }
+
+// OfAnyModel returns r without its counts of the GPUs of single models.
+func (r Resources) OfAnyModel() Resources {
+	r.Named = slices.DeleteFunc(slices.Clone(r.Named), Named.CountsModel)
+	return r
+}
+
 // Resources is what a node has or a bundle asks for. A bundle's GPU is either
 // a whole number of devices or, below One, a share of a single device.
 type Resources struct {

@@ -27,7 +27,7 @@ func TestSlurmSamples(t *testing.T) {
 		want          totals
 	}{
 		{"samples/sacct-parsable/gpu-cluster-noheader.txt", sonarColumns, totals{"sacct", 122, 179, 83}},
-		{"samples/sacct-parsable/xdmod-noheader.txt", xdmodColumns, totals{"sacct", 2700, 0, 0}},
+		{"samples/sacct-parsable/xdmod-noheader.txt", xdmodColumns, totals{"sacct", 2700, 0, 2}},
 		{"samples/sacct-parsable/xdmod-array-ranges.txt", xdmodColumns, totals{"sacct", 17, 6, 0}},
 		{"samples/sacct-parsable/multiline-custom-delimiter.txt", "", totals{"sacct", 2, 2, 1280}},
 		{"samples/sacct-parsable/pipes-in-submitline.txt", "", totals{"sacct", 1, 6, 0}},

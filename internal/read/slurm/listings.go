@@ -42,7 +42,7 @@ func (t *siteTable) readSinfo() error {
 	for t.Next() {
 		n := &node{
 			cpus: number("cpus"), memory: model.Bytes(number("memory")) * model.MiB, listed: true,
-			weight:   table.Optional(t.Table, t.Column("weight"), parse.Count, 0),
+			weight:   table.Optional(t.Table, t.Column("weight"), weight, 0),
 			features: list(t.Text(t.Column("avail_features"))),
 			state:    strings.ToUpper(t.Raw(t.Column("state"))),
 		}
@@ -62,11 +62,19 @@ func (t *siteTable) readSinfo() error {
 		}
 		names, err := hostlist(t.Text(t.Column("nodelist")))
 		t.Fail(t.Column("nodelist"), err)
+		if n.cpus == 0 && len(names) > 0 { // a partition with no nodes has a row too
+			t.Fail(t.Column("cpus"), input.Errorf("the node has no number of CPUs").Fix("%s", listAgain))
+		}
 		if t.OK() {
 			t.Fail(t.Column("nodelist"), s.addNodes(names, n))
 		}
 	}
 	return t.Err()
+}
+
+func weight(s string) (int, error) {
+	n, err := parse.Count(s)
+	return n, cmp.Or(err, checkUngrouped(s))
 }
 
 type jsonNode struct {

@@ -193,8 +193,10 @@ func (s *site) nodeType(n *node, limitsMemory bool) model.NodeType {
 		Resources: model.Resources{CPU: model.Amount(n.cpus) * model.One, Memory: n.memory, GPU: n.gpus.onNode()},
 	}
 	if len(n.gpus.models) > 1 {
-		s.Note("Some nodes have several GPU types (%s); a job that asks for one of them may get any.",
-			strings.Join(n.gpus.models, ", "))
+		t.Resources = n.gpus.withModels(t.Resources, 1)
+	}
+	for kind, shares := range n.gpus.shared {
+		t.Resources = t.Resources.WithNamed(kind, shares.onNode())
 	}
 	if !limitsMemory || n.memory == 0 {
 		t.Resources.Memory = model.Unlimited

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -16,26 +17,14 @@ type demand struct {
 	asked, given tres
 	constraints  string
 	exclusive    bool
+	// submitLine, if known, supplies the GPUs that the site does not account for.
+	submitLine string
 }
 
-// request spreads a job evenly over its nodes. GPUs and their model are as
-// asked, so that a what-if may choose otherwise. CPUs and memory are as held if
-// that was more, which is how whole cores and whole nodes show.
+// request spreads a job evenly over its nodes. Amounts are as held, which is how
+// whole cores and whole nodes show; what was asked is for the least number of nodes.
+// The GPU model is as asked, so that a what-if may choose otherwise.
 func (h *history) request(d demand) (*model.Request, error) {
-	gpus := d.asked.gpus
-	if !d.asked.listed {
-		gpus = d.given.gpus
-		if gpus.typed > 0 {
-			h.Note("The export has no ReqTRES, so jobs are taken to have asked for the GPU model that they were given.")
-		}
-	}
-	if d.asked.cpus > 0 && d.given.cpus > d.asked.cpus {
-		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); " +
-			"they take as many here.")
-	}
-	for _, name := range d.asked.others {
-		h.Note("Jobs ask for %s, which is not modelled.", name)
-	}
 	nodes := cmp.Or(d.given.nodes, d.asked.nodes, 1)
 	where, loosened, err := constraint(d.constraints)
 	if err := cmp.Or(err, collect.CheckBundles(nodes)); err != nil {
@@ -44,26 +33,75 @@ func (h *history) request(d demand) (*model.Request, error) {
 	if loosened && nodes > 1 {
 		h.Note("Constraints in brackets or with counts are read as alternatives for each node.")
 	}
+	h.noteDemand(d)
+	asked := h.askedGPUs(d, nodes)
+	held := cmp.Or(d.given.gpus.total(), asked.total())
 	each := model.Resources{
-		CPU:    model.Amount(max(d.asked.cpus, d.given.cpus)) * model.One / model.Amount(nodes),
-		Memory: max(d.asked.memory, d.given.memory) / model.Bytes(nodes),
-		GPU:    model.Amount(gpus.total()/nodes) * model.One,
+		CPU:    model.Amount(cmp.Or(d.given.cpus, d.asked.cpus)) * model.One / model.Amount(nodes),
+		Memory: cmp.Or(d.given.memory, d.asked.memory) / model.Bytes(nodes),
+		GPU:    model.Amount(held/nodes) * model.One,
 	}
 	if each.Memory > parse.MaxBytes {
 		return nil, input.Errorf("%v of memory on each node is too large", each.Memory)
 	}
-	r := model.Request{Where: where, Exclusive: d.exclusive, Bundles: []model.Bundle{{Resources: each, Count: nodes}}}
-	if odd := gpus.total() % nodes; odd > 0 {
+	r := model.Request{Where: where, Exclusive: d.exclusive, Models: asked.onlyModels()}
+	if held == 0 {
+		each, r.Models = asked.withShares(each, nodes)
+	} else if r.Models != nil && (held > asked.total() || len(r.Models) > 1 && nodes == 1) {
+		// Not all of its GPUs need be of one model, so it says how many must.
+		each = asked.withModels(each, cmp.Or(d.asked.nodes, nodes))
+	}
+	r.Bundles = []model.Bundle{{Resources: each, Count: nodes}}
+	if odd := held % nodes; odd > 0 {
 		r.Bundles = []model.Bundle{{Resources: each, Count: odd}, {Resources: each, Count: nodes - odd}}
 		r.Bundles[0].GPU += model.One
 	}
 	if nodes > 1 {
 		r.Strategy = model.StrictSpread
 	}
-	if gpus.typed >= gpus.total() {
-		r.Models = gpus.models
-	}
 	return h.Request(r), nil
+}
+
+func (h *history) noteDemand(d demand) {
+	asAsked := d.given.nodes <= d.asked.nodes || d.asked.nodes == 0
+	if d.asked.cpus > 0 && d.given.cpus > d.asked.cpus {
+		h.Note("Some jobs were given more CPUs than they asked for (whole cores or whole nodes); " +
+			"they take as many here.")
+	}
+	if d.asked.listed && asAsked && d.given.gpus.total() > d.asked.gpus.total() {
+		h.Note("Some jobs were given more GPUs than they asked for (whole nodes); they take as many here.")
+	}
+	if !d.asked.listed && d.given.gpus.typed > 0 && statedGPUs(d.submitLine, 1).isEmpty() {
+		h.Note("The export has no ReqTRES, so jobs are taken to have asked for the GPU model that they were given.")
+	}
+	for _, name := range d.asked.others {
+		h.Note("Jobs ask for %s, which is not modelled.", name)
+	}
+}
+
+// askedGPUs returns what a job asked for. The TRES lists have GPUs only if the site
+// accounts for them, and a model only if it accounts for that one.
+func (h *history) askedGPUs(d demand, nodes int) gpus {
+	asked, stated := d.asked.gpus, statedGPUs(d.submitLine, nodes)
+	if !d.asked.listed {
+		asked = d.given.gpus
+	}
+	// A plugin or `scontrol update` may have changed the job since it was submitted.
+	given := d.given.gpus.onlyModels()
+	overruled := given != nil && slices.ContainsFunc(stated.models, func(m string) bool {
+		return !slices.ContainsFunc(given, func(g string) bool { return strings.EqualFold(g, m) })
+	})
+	switch {
+	case stated.isEmpty() || overruled:
+		return asked
+	case !d.asked.listed && !asked.isEmpty(): // only the line says whether it asked for a model
+		return stated
+	case asked.isEmpty() || asked.total() > 0 && asked.typed == 0 && stated.onlyModels() != nil:
+		h.Note("Where ReqTRES lacks a job's GPUs or their model, they are taken from its SubmitLine. " +
+			"Options in a job's script do not show there.")
+		return stated.withTotal(asked.total())
+	}
+	return asked
 }
 
 // asked returns the request as it was known before the job started. request must have accepted d.
@@ -97,13 +135,13 @@ func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
 	s.Fail(s.Column(list), err)
 	t.cpus, t.nodes = cmp.Or(t.cpus, s.count(cpus)), cmp.Or(t.nodes, s.count(nodes))
 	cell := s.uncut(s.Column(gres))
-	if t.gpus.total() == 0 && !isUnset(cell) {
+	if t.gpus.isEmpty() && !isUnset(cell) {
 		t.gpus, _, err = parseGRES(cell)
 		s.Fail(s.Column(gres), err)
 		t.listed = true
 		if gres == "reqgres" { // which counts for each node
 			each := cmp.Or(s.count("nnodes"), t.nodes, 1)
-			t.gpus.plain, t.gpus.typed = t.gpus.plain*each, t.gpus.typed*each
+			t.gpus = t.gpus.times(each)
 		}
 	}
 	return t
@@ -124,10 +162,11 @@ func (s *sacctTable) request(started bool) *model.Request {
 		asked:       s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"),
 		given:       s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
 		constraints: s.uncut(s.Column("constraints")),
-		exclusive:   isExclusive(s.Raw(s.Column("submitline"))),
+		submitLine:  s.Raw(s.Column("submitline")),
 	}
+	d.exclusive = isExclusive(d.submitLine)
 	if d.asked.memory == 0 && d.given.memory == 0 {
-		d.asked.memory = s.oldMemory(max(d.asked.cpus, d.given.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
+		d.asked.memory = s.oldMemory(cmp.Or(d.given.cpus, d.asked.cpus), cmp.Or(d.given.nodes, d.asked.nodes, 1))
 	}
 	if !s.OK() {
 		return nil

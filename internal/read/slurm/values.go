@@ -3,7 +3,6 @@
 package slurm
 
 import (
-	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -56,7 +55,21 @@ func scaled(s string) (n float64, suffixed bool, err error) {
 		s = s[:len(s)-1]
 	}
 	n, err = parse.Number(s)
+	if power == 0 && err == nil {
+		err = checkUngrouped(s)
+	}
 	return n * math.Pow(1024, float64(power)), power > 0, err
+}
+
+// checkUngrouped refuses a number such as 512.000. Slurm writes no fraction without
+// a suffix, so a spreadsheet has added either decimals or a mark between thousands.
+func checkUngrouped(number string) error {
+	whole, fraction, _ := strings.Cut(strings.TrimSpace(number), ".")
+	if len(fraction) != 3 || len(whole) > 3 || strings.Trim(whole, "0") == "" {
+		return nil
+	}
+	return input.Errorf("the point in %s could mark decimals or thousands", parse.Quote(number)).
+		Fix("write the number in digits alone, as Slurm does")
 }
 
 func count(s string) (int, error) {
@@ -91,28 +104,6 @@ type tres struct {
 	others      []string
 }
 
-// gpus is a count that may be given with types, without, or both ways at once.
-type gpus struct {
-	plain, typed int
-	models       []string
-}
-
-func (g gpus) total() int { return cmp.Or(g.plain, g.typed) }
-
-// onNode is the total in a node's Gres, where each GPU is given one way only.
-func (g gpus) onNode() model.Amount { return model.Amount(min(g.plain+g.typed, 1<<40)) * model.One }
-
-func (g *gpus) add(gpuModel string, n int) {
-	if gpuModel == "" {
-		g.plain += n
-		return
-	}
-	g.typed += n
-	if n > 0 && !slices.Contains(g.models, gpuModel) {
-		g.models = append(g.models, strings.Clone(gpuModel))
-	}
-}
-
 // parseTRES reads "cpu=32,gres/gpu:a100=2,gres/gpu=2,mem=128G,node=1".
 func parseTRES(s string) (t tres, err error) {
 	if isUnset(s) {
@@ -141,45 +132,16 @@ func (t *tres) set(name, value string) (err error) {
 		t.nodes, err = count(value)
 	case key == "mem":
 		t.memory, err = memory(value)
-	case kind == "gres/gpu":
+	case isOfGPUs(kind):
 		var n int
 		n, err = count(value)
 		_, gpuModel, _ := strings.Cut(name, ":")
-		t.gpus.add(gpuModel, n)
+		t.gpus.of(kind).add(gpuModel, n)
 	case kind == "gres/gpumem" || kind == "gres/gpuutil": // measurements
 	case strings.HasPrefix(kind, "gres/") || strings.HasPrefix(kind, "license/"):
 		t.others = append(t.others, kind)
 	}
 	return err
-}
-
-// parseGRES reads "gpu:a100:4(S:0-1),nvme:1", and returns the other kinds by name.
-func parseGRES(s string) (g gpus, others []string, err error) {
-	if isUnset(s) {
-		return g, nil, nil
-	}
-	for _, item := range splitOutside(s, '(', ')') {
-		item, _, _ = strings.Cut(strings.TrimSpace(item), "(")
-		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/"), ":")
-		if !strings.EqualFold(parts[0], "gpu") {
-			others = append(others, parts[0])
-			continue
-		}
-		parts = slices.DeleteFunc(parts[1:], func(p string) bool { return p == "no_consume" })
-		n := 1
-		if last := len(parts) - 1; last >= 0 {
-			number, err := count(parts[last])
-			_, wordErr := parse.Signed(parts[last])
-			switch {
-			case err == nil:
-				n, parts = number, parts[:last]
-			case last > 0 || wordErr == nil: // a lone word is a model
-				return g, nil, err
-			}
-		}
-		g.add(strings.Join(parts, ":"), n)
-	}
-	return g, others, nil
 }
 
 // number is a JSON number in either of Slurm's forms: plain or null before

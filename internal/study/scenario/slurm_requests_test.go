@@ -1,0 +1,137 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+)
+
+// export makes sacct's text of rows such as "0 100 600|ReqTRES|AllocTRES|NodeList|SubmitLine",
+// whose numbers are the seconds of the submission, the start and the end.
+func export(rows ...string) string {
+	const epoch = 1_790_000_000
+	text := "JobID|State|Submit|Start|End|Timelimit|ReqTRES|AllocTRES|NodeList|SubmitLine"
+	for i, row := range rows {
+		var submit, start, end int
+		times, rest, _ := strings.Cut(row, "|")
+		if n, _ := fmt.Sscan(times, &submit, &start, &end); n < 3 {
+			text += fmt.Sprintf("\n%d|PENDING|%d|Unknown|Unknown|20:00|%s", i+1, epoch+submit, rest)
+			continue
+		}
+		text += fmt.Sprintf("\n%d|COMPLETED|%d|%d|%d|20:00|%s", i+1, epoch+submit, epoch+start, epoch+end, rest)
+	}
+	return text
+}
+
+func TestWhatReallyRanCanRun(t *testing.T) {
+	const (
+		unequal = "NodeName=n1 CPUs=16 Gres=gpu:2\nNodeName=n2 CPUs=64 Gres=gpu:8"
+		three   = "NodeName=n[1-3] CPUs=64 Gres=gpu:8"
+		sliced  = "NodeName=n1 CPUs=8 Gres=gpu:big:1,gpu:small:3\n"
+		sharded = "NodeName=n1 CPUs=8 Gres=gpu:a100:1,shard:a100:3"
+		models  = "NodeName=n1 CPUs=8 Gres=gpu:t4:2\nNodeName=n2 CPUs=8 Gres=gpu:h100:2"
+		big     = "cpu=1,gres/gpu=1,gres/gpu:big=1"
+	)
+	for _, c := range []struct {
+		name, conf string
+		rows       []string
+		// want holds under policies recorded and slurm, and requests is what the jobs take.
+		want, requests string
+	}{
+		{"unequal nodes", unequal, []string{"0 0 1000|cpu=80,node=1|cpu=80,node=2|n[1-2]|"},
+			"1:0@n2", "1 x (64 CPU) + 1 x (16 CPU) STRICT_SPREAD"},
+		{"unequal GPUs", unequal, []string{"0 0 1000|cpu=4,gres/gpu=9,node=1|cpu=4,gres/gpu=9,node=2|n[1-2]|"},
+			"1:0@n2", "1 x (7 GPU, 2 CPU) + 1 x (2 GPU, 2 CPU) STRICT_SPREAD"},
+		{"no list of nodes", unequal, []string{"0 0 1000|cpu=70,node=1|cpu=70,node=2||"},
+			"1:0@n2", "1 x (54 CPU) + 1 x (16 CPU) STRICT_SPREAD"},
+		{"too large for its nodes", unequal, []string{"0 0 1000|cpu=82,node=1|cpu=82,node=2|n[1-2]|"},
+			"1:unschedulable", "2 x (41 CPU) STRICT_SPREAD"},
+		{"GPUs for each node", three, []string{"0 0 1000|cpu=80,gres/gpu=8,node=1|cpu=80,gres/gpu=16,node=2|n[1-2]|"},
+			"1:0@n1", "2 x (8 GPU, 40 CPU) STRICT_SPREAD"},
+		{"shrunk", three, []string{"0 0 1000|cpu=128,gres/gpu=16,node=2|cpu=64,gres/gpu=8,node=1|n1|"},
+			"1:0@n1", "8 GPU, 64 CPU"},
+		{"a whole node", three, []string{"0 0 1000|cpu=1,node=1|cpu=64,gres/gpu=8,node=1|n1|"},
+			"1:0@n1", "8 GPU, 64 CPU"},
+		{"pending, and wider than it says", three, []string{
+			"0|cpu=80,gres/gpu=2,node=1|||", "0|cpu=8,gres/gpu=12|||", "0 0 1|cpu=1||n1|",
+		}, "1:0@n1 2:0@n1 3:0@n1", "2 x (2 GPU, 40 CPU) STRICT_SPREAD; 2 x (6 GPU, 4 CPU) STRICT_SPREAD; 1 CPU"},
+		{"slices of two sizes", sliced, []string{
+			"0 0 1000|" + big + "|" + big + "|n1|", "0 1000 2000|" + big + "|" + big + "|n1|",
+		}, "1:0@n1 2:10@n1", "1 GPU, 1 CPU, 1 gres/gpu:big on big; 1 GPU, 1 CPU, 1 gres/gpu:big on big"},
+		{"the same model on a plain node", sliced + "NodeName=n2 CPUs=8 Gres=gpu:big:2", []string{
+			"0 0 1000|" + big + "|" + big + "|n1|", "0 0 1000|" + big + "|" + big + "|n2|",
+		}, "1:0@n1 2:0@n2", ""},
+		{"a whole node of slices", sliced, []string{"0 0 1000|" + big + "|cpu=8,gres/gpu=4|n1|"},
+			"1:0@n1", "4 GPU, 8 CPU, 1 gres/gpu:big on big"},
+		{"shards", sharded, []string{
+			"0 0 1000|cpu=1,gres/shard=1||n1|", "0 0 1000|cpu=1,gres/shard=2||n1|", "0 1000 2000|cpu=1,gres/gpu=1||n1|",
+		}, "1:0@n1 2:0@n1 3:10@n1", "0.3333 GPU, 1 CPU, 1 gres/shard; 0.6666 GPU, 1 CPU, 2 gres/shard; 1 GPU, 1 CPU"},
+		{"shards that no node has", three, []string{"0 0 1000|cpu=1,gres/shard=1||n1|"}, "1:0@n1", "1 CPU"},
+		{"GPUs that are not accounted for", three, []string{
+			"0 0 1000|cpu=2,node=2|cpu=2,node=2|n[1-2]|sbatch --gres gpu:3,nvme:1 x.sh --gpus=5",
+			"0 0 1000|cpu=2,node=2|cpu=2,node=2|n[1-2]|sbatch -G4 x.sh",
+			"0 0 1000|cpu=1|cpu=1|n1|sbatch --gpus-per-node=1 x.sh",
+			"0 0 1000|cpu=2|cpu=2|n1|sbatch -n2 --gpus-per-task=1 x.sh",
+			"0 0 1000|cpu=1|cpu=1|n1|sbatch --gres=gpu:$SECRET:1 x.sh",
+		}, "1:0@n1 2:0@n1 3:0@n1 4:0@n1 5:0@n1",
+			"2 x (3 GPU, 1 CPU) STRICT_SPREAD; 2 x (2 GPU, 1 CPU) STRICT_SPREAD; 1 GPU, 1 CPU; 2 GPU, 2 CPU; 1 CPU"},
+		{"a model that is not accounted for", models, []string{
+			"0 0 1000|cpu=1,gres/gpu=2|cpu=1,gres/gpu=2|n2|sbatch --gres=gpu:h100:2 x.sh",
+			"0 1000 2000|cpu=1,gres/gpu=2|cpu=1,gres/gpu=2|n2|sbatch --gpus=h100:1 x.sh",
+		}, "1:0@n2 2:10@n2", "2 GPU, 1 CPU on h100; 2 GPU, 1 CPU on h100"},
+		{"a model that a plugin replaced", models, []string{"0 0 1000|cpu=1,gres/gpu=1||n1|sbatch -G any:1 x.sh"},
+			"1:0@n1", "1 GPU, 1 CPU"},
+	} {
+		for _, policy := range []string{"recorded", "slurm"} {
+			t.Run(c.name+"/"+policy, func(t *testing.T) {
+				res := played(t, fromTexts(t, c.conf, export(c.rows...), "policy", policy, "slurm.timings", "1"))
+				if got := outline(res); got != c.want {
+					t.Errorf("got %s, want %s", got, c.want)
+				}
+				var requests []string
+				for i := range res.Detail.Records {
+					requests = append(requests, res.Detail.Spec(i).Request.String())
+				}
+				if got := strings.Join(requests, "; "); c.requests != "" && got != c.requests {
+					t.Errorf("they take %s, want %s", got, c.requests)
+				}
+			})
+		}
+	}
+}
+
+// The three nodes are full, so only one cut fits: job 3 pushes job 2 towards n2, and that pushes job 1 towards n3.
+func TestJobsThatSharedNodesAreReplayedOnThem(t *testing.T) {
+	jobs := export(
+		"0 0 1000|cpu=80|cpu=80,node=2|n[2-3]|", "0 100 1000|cpu=64|cpu=64,node=2|n[1-2]|",
+		"0 200 1000|cpu=48|cpu=48,node=1|n1|",
+	)
+	res := played(t, fromTexts(t, "NodeName=n[1-3] CPUs=64", jobs, "policy", "recorded"))
+	if got, want := outline(res), "1:0@n3 2:1@n2 3:2@n1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBackfillOnAnSWFMachine(t *testing.T) {
+	// Job 2 waits for three of the four processors, which leaves one for job 3.
+	const log = `; MaxProcs: 4
+1 0 0 1000 2 -1 -1 2 1000 -1 1 1 1 -1 -1 -1 -1 -1
+2 10 990 1000 3 -1 -1 3 1000 -1 1 2 1 -1 -1 -1 -1 -1
+3 20 0 5000 1 -1 -1 1 5000 -1 1 3 1 -1 -1 -1 -1 -1`
+	for settings, want := range map[string]string{
+		"nodes.machine.price 4":                     "1:0@machine-0 2:10@machine-0 3:0@machine-3",
+		"nodes.machine.cpu 6":                       "1:0@machine-0 2:0@machine-2 3:0@machine-5",
+		"nodes.machine.count 2":                     "1:0@machine-0 2:0@machine-2 3:0@machine-5",
+		"nodes.machine.count 2 nodes.machine.cpu 3": "1:0@machine-0 2:0@machine-0 3:0@machine-1",
+	} {
+		s := with(fromTexts(t, log, log, "policy", "slurm", "slurm.timings", "1"), strings.Fields(settings)...)
+		res := played(t, s)
+		if got := outline(res); got != want {
+			t.Errorf("%s: got %s, want %s", settings, got, want)
+		}
+		if strings.Contains(settings, "price") && math.Abs(*res.CostUSD-4*res.Makespan/3600) > 0.01 {
+			t.Errorf("the machine costs $%v in %v s, at $4 an hour", *res.CostUSD, res.Makespan)
+		}
+	}
+}
