@@ -74,6 +74,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	in.expectTrials()
 	in.drawDeadlines()
 	in.asked = in.Jobs
+	in.settle(nodes)
 	// Overhead is found by type, so it goes before nodes are taken out of theirs.
 	in.deductOverhead()
 	in.singleOutNamedNodes()

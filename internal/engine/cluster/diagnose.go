@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -60,7 +61,10 @@ func (c *Cluster) relax(s *Shape) {
 	}
 	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 {
 		r := *s.Request
-		r.Models, r.Where = nil, nil
+		r.Models, r.Where, r.Bundles = nil, nil, slices.Clone(r.Bundles)
+		for i := range r.Bundles {
+			r.Bundles[i].Resources = r.Bundles[i].OfAnyModel()
+		}
 		s.anyGroup = c.Shape(&r, s.Pool)
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"testing"
 )
 
-// export makes sacct's text of rows such as "0 100 600|ReqTRES|AllocTRES|NodeList|SubmitLine",
+// sacctOf makes sacct's text of rows such as "0 100 600|ReqTRES|AllocTRES|NodeList|SubmitLine",
 // whose numbers are the seconds of the submission, the start and the end.
-func export(rows ...string) string {
+func sacctOf(rows ...string) string {
 	const epoch = 1_790_000_000
 	text := "JobID|State|Submit|Start|End|Timelimit|ReqTRES|AllocTRES|NodeList|SubmitLine"
 	for i, row := range rows {
@@ -85,7 +85,7 @@ func TestWhatReallyRanCanRun(t *testing.T) {
 	} {
 		for _, policy := range []string{"recorded", "slurm"} {
 			t.Run(c.name+"/"+policy, func(t *testing.T) {
-				res := played(t, fromTexts(t, c.conf, export(c.rows...), "policy", policy, "slurm.timings", "1"))
+				res := played(t, fromTexts(t, c.conf, sacctOf(c.rows...), "policy", policy, "slurm.timings", "1"))
 				if got := outline(res); got != c.want {
 					t.Errorf("got %s, want %s", got, c.want)
 				}
@@ -103,7 +103,7 @@ func TestWhatReallyRanCanRun(t *testing.T) {
 
 // The three nodes are full, so only one cut fits: job 3 pushes job 2 towards n2, and that pushes job 1 towards n3.
 func TestJobsThatSharedNodesAreReplayedOnThem(t *testing.T) {
-	jobs := export(
+	jobs := sacctOf(
 		"0 0 1000|cpu=80|cpu=80,node=2|n[2-3]|", "0 100 1000|cpu=64|cpu=64,node=2|n[1-2]|",
 		"0 200 1000|cpu=48|cpu=48,node=1|n1|",
 	)
