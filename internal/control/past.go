@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -28,7 +29,7 @@ func (b *PolicyBuilder) PastUse(halfLife model.Time, byNode bool) []Use {
 	carried := useTally{useTerms: terms}
 	for i := 0; i < len(b.w.Jobs) && b.w.Jobs[i].Submit <= terms.asOf; i++ {
 		if j := &b.w.Jobs[i]; j.Carried() {
-			carried.add(j, model.Run{Start: j.Submit - j.Recorded().Done, End: j.Submit, Nodes: j.Recorded().Run(0).Nodes})
+			carried.add(j, runBefore(j))
 		}
 	}
 	past := b.Past()
@@ -47,6 +48,19 @@ func (b *PolicyBuilder) PastUse(halfLife model.Time, byNode bool) []Use {
 	return append(carried.uses, ended...)
 }
 
+// RanBefore returns how long a carried job had run when the run began, and 0 for any other.
+func (b *PolicyBuilder) RanBefore(j *engine.Job) model.Time {
+	if !j.Carried() {
+		return 0
+	}
+	return b.w.Record(j).Done
+}
+
+// runBefore returns the part of a carried job's run that was cut off.
+func runBefore(j *model.Job) model.Run {
+	return model.Run{Start: j.Submit - j.Recorded().Done, End: j.Submit, Nodes: j.Recorded().Run(0).Nodes}
+}
+
 type useTerms struct {
 	asOf, halfLife model.Time
 	byNode         bool
@@ -61,7 +75,7 @@ func (t useTerms) sum(jobs []model.Job) []Use {
 			tally.add(j, run)
 		}
 		if j.Carried() {
-			tally.add(j, model.Run{Start: j.Submit - r.Done, End: j.Submit, Nodes: r.Run(0).Nodes})
+			tally.add(j, runBefore(j))
 		}
 		tally.add(j, model.Run{Start: r.Start, End: j.RecordedEnd(), Nodes: r.Nodes})
 	}

@@ -102,6 +102,10 @@ type Outage struct {
 	// kept. A scheduler knows of a reservation beforehand, but not of an outage,
 	// which has no name.
 	Reservation string
+	// Emptied is set if From is when the nodes' last job had left, so that they may have been closed earlier.
+	Emptied bool `json:",omitzero"`
+	// Flexible lets the reservation's jobs also run on other nodes, and before it begins.
+	Flexible bool `json:",omitzero"`
 }
 
 // Cluster is the nodes of one file.

@@ -37,7 +37,7 @@ func FuzzFile(f *testing.F) {
 			"PartitionName=p Nodes=s MaxTime=1-0\nReservationName=r StartTime=1 EndTime=2 Nodes=ALL\n",
 		"NODELIST PARTITION CPUS MEMORY GRES\nn[1-2] p* 4 9 gpu:1\n",
 		"Account|User|ParentName|Share|GrpTRES\na||root|1|cpu=1\n", "Name|Priority|MaxTRESPU\nq|1|gres/gpu=1\n",
-		"NodeName|TimeStart|TimeEnd\nn|1|2\n",
+		"NodeName|TimeStart|TimeEnd\nn|1|2\n", "Name|NodeName|TimeStart|TimeEnd|Flags|TRES\nr|n|1|2|FLEX|cpu=1\n",
 		`{"nodes": [{"name": "n", "cpus": 1, "real_memory": 1, "gres": "gpu:1", "state": "idle"}]}`,
 		`{"apiVersion": "v1", "items": [{"metadata": {"name": "n"}, ` +
 			`"status": {"allocatable": {"cpu": "1"}}}, {"metadata": {"name": "j"}, ` +

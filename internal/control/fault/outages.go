@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control"
@@ -20,6 +21,7 @@ var Outages = &control.Part{Build: func(w *control.Wiring) error {
 
 func outagesOf(w *control.Wiring) []control.Outage {
 	outages := w.Outages(false)
+	dateDrains(w, outages)
 	if w.PlansReservations {
 		return outages
 	}
@@ -31,6 +33,69 @@ func outagesOf(w *control.Wiring) []control.Outage {
 		}
 	}
 	return outages
+}
+
+// drain is the last that a node did before it was found empty and closed.
+type drain struct {
+	outage             *control.Outage
+	lastStart, lastEnd model.Time
+}
+
+// dateDrains moves back the outages that began by draining, or jobs would start on
+// the nodes up to the last moment and run on through them. A node that a job had just
+// left was closed at some time since a job last started on it: the middle is taken.
+func dateDrains(w *control.Wiring, outages []control.Outage) {
+	const cleanUp = 30 * model.Second // what Slurm allows a job for leaving a node, by default
+	drains := map[string][]*drain{}
+	var all []*drain
+	for i := range outages {
+		if o := &outages[i]; o.Emptied && len(o.Nodes) == 1 {
+			d := &drain{outage: o}
+			name := o.Nodes[0].Name()
+			drains[name] = append(drains[name], d)
+			all = append(all, d)
+		}
+	}
+	if all == nil {
+		return
+	}
+	for run := range recordedRuns(w.Jobs) {
+		for _, name := range run.Nodes {
+			for _, d := range drains[name] {
+				if run.Start < d.outage.From {
+					d.lastStart, d.lastEnd = max(d.lastStart, run.Start), max(d.lastEnd, run.End)
+				}
+			}
+		}
+	}
+	for _, d := range all {
+		if from := d.outage.From; d.lastEnd <= from+cleanUp && d.lastEnd >= from-cleanUp && d.lastEnd > 0 {
+			d.outage.From -= (from - d.lastStart) / 2
+			w.Notef("A drain is recorded only once its node is empty; " +
+				"it is taken to begin halfway from the last start of a job there.")
+		}
+	}
+}
+
+// recordedRuns yields every stay of a job on real nodes.
+func recordedRuns(jobs []model.Job) iter.Seq[model.Run] {
+	return func(yield func(model.Run) bool) {
+		for i := range jobs {
+			j := &jobs[i]
+			r := j.Recorded()
+			if r == nil {
+				continue
+			}
+			for _, run := range r.Earlier {
+				if !yield(run) {
+					return
+				}
+			}
+			if j.ReallyRan() && !yield(model.Run{Start: r.Start, End: j.RecordedEnd(), Nodes: r.Nodes}) {
+				return
+			}
+		}
+	}
 }
 
 // setTimers closes the nodes of each outage and opens them again.

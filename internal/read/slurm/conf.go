@@ -61,11 +61,14 @@ func (e entry) has(key string) bool {
 var entryKinds = []string{"nodename", "partitionname", "downnodes", "reservationname", "nodeset", "frontendname"}
 
 // isContinuedBy reports whether an indented line that starts with a key belongs to the
-// entry. scontrol indents the further lines of one, and a node's may name its reservation.
+// entry. scontrol indents the further lines of one. A node's may name its reservation,
+// and a reservation's the nodes of its cores.
 func (e entry) isContinuedBy(key string) bool {
 	switch key {
-	case "nodename", "partitionname", "downnodes":
+	case "partitionname", "downnodes":
 		return false
+	case "nodename":
+		return e.kind == "reservationname" && e.isPrinted()
 	case "reservationname":
 		return e.kind == "nodename"
 	}

@@ -49,8 +49,12 @@ func (t *siteTable) set(field, value string) {
 func (t *siteTable) limits(column, suffix string) {
 	limit, err := parseTRES(t.cell(column))
 	t.Fail(t.Column(column), err)
+	var byType []string
 	for item := range strings.SplitSeq(strings.ToLower(t.cell(column)), ",") {
-		switch name, _, _ := strings.Cut(item, "="); {
+		switch name, value, _ := strings.Cut(item, "="); {
+		case strings.HasPrefix(name, "gres/gpu:"):
+			n, _ := count(value) // parseTRES has checked it
+			byType = append(byType, strings.TrimPrefix(name, "gres/gpu:")+"="+strconv.Itoa(n))
 		case name == "gres/gpu":
 			t.set("max_gpus"+suffix, strconv.Itoa(limit.gpus.plain))
 		case name == "cpu":
@@ -62,6 +66,16 @@ func (t *siteTable) limits(column, suffix string) {
 		case name != "":
 			t.site.ignore("limits on " + name + " in " + t.Column(column).Title())
 		}
+	}
+	t.set("max_gpus_by_type"+suffix, strings.Join(byType, ","))
+}
+
+// span passes on a length of time, unless the cell gives none.
+func (t *siteTable) span(column, field string, bare model.Time) {
+	if cell := t.cell(column); !isUnlimited(cell) {
+		span, err := duration(cell, bare)
+		t.Fail(t.Column(column), err)
+		t.set(field, span.String())
 	}
 }
 
@@ -76,7 +90,8 @@ func (t *siteTable) wall() {
 func (t *siteTable) ignoreRest(others []table.Column) {
 	for _, c := range others {
 		title := strings.ToLower(c.Title())
-		if t.Raw(c) != "" && (strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")) {
+		isLimit := strings.HasPrefix(title, "max") || strings.HasPrefix(title, "grp")
+		if t.Raw(c) != "" && (isLimit || containsAny(title, "usagethres", "limitfactor", "minpriothres")) {
 			t.site.ignore(c.Title())
 		}
 	}
@@ -139,10 +154,12 @@ func (t *siteTable) readAssociations() error {
 }
 
 const qosColumns = `name priority preempt preemptmode usagefactor flags maxwall grptres grpjobs maxtres|maxtresperjob
-	maxtrespu|maxtresperuser maxjobspu|maxjobsperuser maxtrespa|maxtresperaccount maxjobspa|maxjobsperaccount`
+	maxtrespu|maxtresperuser maxjobspu|maxjobsperuser maxtrespa|maxtresperaccount maxjobspa|maxjobsperaccount
+	gracetime preemptexempttime`
 
 func isQOS(titles []string) bool {
-	own := strings.Fields("preemptmode usagefactor maxtrespu maxtresperuser maxtrespa grptres maxjobspu maxwall")
+	own := strings.Fields("preemptmode usagefactor maxtrespu maxtresperuser maxtrespa grptres maxjobspu maxwall " +
+		"preempt gracetime preemptexempttime")
 	onlyPriority := len(titles) == 2 && titles[1] == "priority"
 	return hasAny(titles, "name") && !hasAny(titles, "submit", "count") && (hasAny(titles, own...) || onlyPriority)
 }
@@ -154,6 +171,10 @@ func (t *siteTable) readQOS() error {
 		t.set("priority", cmp.Or(t.number("priority"), "0"))
 		t.set("preempt", t.cell("preempt"))
 		t.set("preempt_mode", t.site.preemptMode(t.cell("preemptmode")))
+		if strings.Trim(t.cell("gracetime"), "0:") != "" {
+			t.span("gracetime", "grace_time", model.Second)
+		}
+		t.span("preemptexempttime", "preempt_exempt_time", model.Minute)
 		t.set("usage_factor", t.number("usagefactor"))
 		t.set("max_jobs", t.number("grpjobs"))
 		t.set("max_jobs_per_user", t.number("maxjobspu"))
@@ -194,6 +215,7 @@ func (t *siteTable) readEvents() error {
 		nodes, err := hostlist(t.cell("nodename"))
 		t.Fail(t.Column("nodename"), err)
 		outage := model.Outage{Nodes: nodes, From: t.instant("timestart"), To: model.Never}
+		outage.Emptied = containsAny(state, "DRAIN", "FAIL") && !strings.Contains(state, "DOWN")
 		if !isUnset(t.cell("timeend")) {
 			outage.To = t.instant("timeend")
 		}

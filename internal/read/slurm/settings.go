@@ -46,6 +46,7 @@ func (s *site) implySettings() {
 		s.implySelection()
 		s.implyPreemption()
 		s.noteMisspelt()
+		s.noteUntracked()
 	} else if len(s.nodes) > 0 {
 		s.Note("With no slurm.conf, Slurm's default settings are assumed; add it with --set slurm.exports=slurm.conf.")
 	}
@@ -82,7 +83,7 @@ var (
 	// These keys of slurm.conf and of a partition bear on scheduling, but are not modelled.
 	ignoredKeys = strings.Fields(`topologyplugin licenses jobsubmitplugins suspendtime completewait overtimelimit
 		mcsplugin priorityusageresetperiod prioritysitefactorplugin priorityweightassoc`)
-	ignoredPartitionKeys = strings.Fields("gracetime exclusiveuser maxcpuspernode minnodes state reqresv")
+	ignoredPartitionKeys = strings.Fields("exclusiveuser exclusivetopo maxcpuspernode minnodes state reqresv")
 	noPlugin             = regexp.MustCompile(`/(none|default|flat)$`)
 )
 
@@ -109,6 +110,35 @@ func (s *site) noteMisspelt() {
 			}
 			s.Note("%s, on line %d, is not a key that Rehearse knows and is ignored; %s", from.key, from.line, remedy)
 		}
+	}
+}
+
+// noteUntracked says what sacct cannot show of jobs' GPUs. A slurm.conf that has nothing
+// on accounting, GRES or its controller was written for Rehearse, and no sacct goes with it.
+func (s *site) noteUntracked() {
+	ofASite := func(key string) bool { return containsAny(key, "accountingstorage", "grestypes", "slurmctld") }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(s.config)), ofASite) {
+		return
+	}
+	hasGPUs, models := false, map[string]bool{}
+	for _, n := range s.nodes {
+		hasGPUs = hasGPUs || n.gpus.total() > 0
+		for _, name := range n.gpus.models {
+			models[strings.ToLower(name)] = true
+		}
+	}
+	tracked := list(strings.ToLower(s.config.text("accountingstoragetres")))
+	untracked := slices.DeleteFunc(slices.Sorted(maps.Keys(models)), func(name string) bool {
+		return slices.Contains(tracked, "gres/gpu:"+name)
+	})
+	switch {
+	case hasGPUs && !slices.Contains(tracked, "gres/gpu") && len(untracked) == len(models):
+		s.Note("AccountingStorageTRES lacks gres/gpu, so sacct's TRES columns show no GPUs, " +
+			"and a job that is read as having none waits for none.")
+	case len(models) > 1 && len(untracked) > 0:
+		s.Note("AccountingStorageTRES lacks gres/gpu:%s, so sacct's TRES columns do not show "+
+			"who asked for those types, and a job that is read as having none may get any.",
+			strings.Join(untracked, ", gres/gpu:"))
 	}
 }
 
@@ -192,6 +222,11 @@ func (s *site) implyPreemption() {
 	s.copyPreemptMode(s.config["preemptmode"], "preempt_mode")
 	s.copyMinutes(s.config["preemptexempttime"], "preempt_exempt_time")
 	s.copy(s.config["jobrequeue"], "job_requeue")
+	for _, item := range list(s.config.text("preemptparameters")) {
+		if !isUnset(item) && !strings.EqualFold(item, "send_user_signal") {
+			s.ignore("PreemptParameters=" + item)
+		}
+	}
 }
 
 func (s *site) copyPreemptMode(from setting, key string) {
@@ -230,6 +265,16 @@ func (s *site) implyPartition(name string, p fields) {
 	s.copy(p["lln"], prefix+"lln")
 	s.copy(p["tresbillingweights"], prefix+"billing")
 	s.copyPreemptMode(p["preemptmode"], prefix+"preempt_mode")
+	if p.text("gracetime") != "0" {
+		s.copy(p["gracetime"], prefix+"grace_time")
+	}
+	switch from := p["exclusive"]; strings.ToUpper(from.value) {
+	case "NODE":
+		s.set(from, prefix+"exclusive", "true")
+	case "", "NO":
+	default:
+		s.ignore("Exclusive=" + from.value)
+	}
 	switch from := cmp.Or(p["oversubscribe"], p["shared"]); strings.ToUpper(from.value) {
 	case "EXCLUSIVE":
 		s.set(from, prefix+"exclusive", "true")

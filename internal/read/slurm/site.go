@@ -77,6 +77,7 @@ var tableKinds = []tableKind{
 	{"sinfo", isSinfo, sinfoColumns, (*siteTable).readSinfo},
 	{"sacctmgr-assoc", isAssociations, associationColumns, (*siteTable).readAssociations},
 	{"sacctmgr-qos", isQOS, qosColumns, (*siteTable).readQOS},
+	{"sacctmgr-reservations", isReservations, reservationColumns, (*siteTable).readReservations},
 	{"sacctmgr-events", isEvents, "nodename timestart|start timeend|end state", (*siteTable).readEvents},
 }
 
@@ -159,7 +160,7 @@ func (s *site) read(f *source.File) error {
 		return read(s, f)
 	}
 	return input.Errorf("not an export of a Slurm cluster").At(f.Name, 0).Fix("give slurm.conf, or the output of " +
-		"`scontrol show nodes|partition|reservation`, sinfo, or `sacctmgr -P show assoc|qos|event`")
+		"`scontrol show nodes|partition|reservation`, sinfo, or `sacctmgr -P show assoc|qos|event|reservation`")
 }
 
 func (s *site) readOthers(paths []string) error {
@@ -190,24 +191,6 @@ func (s *site) addTo(doc *model.Document) error {
 	}
 	doc.Notes = append(doc.Notes, s.Notes...)
 	return s.err
-}
-
-// addReservations adds the reservations to the outages, once the nodes and node sets are all known.
-func (s *site) addReservations() {
-	for _, r := range s.reservations {
-		name := r["reservationname"]
-		from, fromErr := s.instant(r.text("starttime"))
-		to, toErr := s.instant(r.text("endtime"))
-		s.fail(name, cmp.Or(fromErr, toErr))
-		nodes := s.members(r["nodes"])
-		if containsAny(r.text("flags"), "DAILY", "WEEK", "HOURLY") {
-			s.Note("A reservation that repeats is applied only at the times listed.")
-		}
-		slices.Sort(nodes)
-		if len(nodes) > 0 || r.text("nodes") == "ALL" {
-			s.outages = append(s.outages, model.Outage{From: from, To: to, Nodes: nodes, Reservation: name.value})
-		}
-	}
 }
 
 // instant reads a date, or seconds since 1970 as SLURM_TIME_FORMAT=%s writes.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,50 @@ func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
 	for _, workload := range []string{"seed-7", "seed-11"} {
 		everyPair(t, filepath.Join("testdata", "slurm", workload), 30, 15)
 	}
+}
+
+var siteRecordings = flag.String("site-recordings", "", "a folder of recordings to use in place of slurm-site")
+
+// siteWhatIf plays one recording's jobs under another's configuration, limits and outages.
+func siteWhatIf(t *testing.T, jobs, conf, policy string) *result.Result {
+	var files []string
+	for _, name := range []string{"qos", "shares", "events", "reservations"} {
+		found, _ := filepath.Glob(filepath.Join(conf, name+".txt"))
+		files = append(files, found...)
+	}
+	return played(t, with(New(nil), "policy", policy, "cluster", filepath.Join(conf, "slurm.conf"),
+		"workload", filepath.Join(jobs, "sacct.txt"), "slurm.exports", strings.Join(files, ",")))
+}
+
+// All the recordings ran the same jobs, with arrays and dependencies. Run with -v to see the table.
+func TestSlurmAccuracyOnASite(t *testing.T) {
+	testkit.SkipUnderRace(t)
+	t.Parallel()
+	root := *siteRecordings
+	if root == "" {
+		root = testkit.Data(t, "recorded", "slurm-site")
+	}
+	names := []string{"open", "limits", "preempt", "outage"}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(root, name, "sacct.txt"))
+		return err != nil && *siteRecordings != ""
+	})
+	var table strings.Builder
+	for _, name := range names {
+		conf := filepath.Join(root, name)
+		truth := siteWhatIf(t, conf, conf, "recorded")
+		want := truth.Recorded.RecordedDelay.Mean
+		fmt.Fprintf(&table, "\n| %s | %d | %.1f |", name, truth.Jobs.Total, want)
+		for _, jobs := range names {
+			res := siteWhatIf(t, filepath.Join(root, jobs), conf, "slurm")
+			off := percentOff(res.Recorded.SimulatedDelay.Mean, want)
+			fmt.Fprintf(&table, " %+.1f |", off)
+			if math.Abs(off) > 10 || res.Jobs.Completed != truth.Jobs.Total {
+				t.Errorf("%s under %s: the mean delay is off by %.1f%%; %+v", jobs, name, off, res.Jobs)
+			}
+		}
+	}
+	t.Log(&table)
 }
 
 func TestSlurmAccuracyOnOthersRecords(t *testing.T) {

@@ -217,6 +217,7 @@ func TestSlurmKeepsTheBooksUnderAnySettings(t *testing.T) {
 		{"slurm.max_gpus_per_user", "8"}, {"slurm.max_jobs", "2"}, {"placement", "best-fit"},
 		slices.Concat(byTier, []string{"slurm.partition.z.tier", "5", "slurm.preempt_mode", "requeue"}),
 		slices.Concat(byTier, []string{"slurm.partition.z.tier", "0", "slurm.preempt_mode", "cancel"}),
+		{"slurm.default_partition", "z", "slurm.partition.z.grace_time", "90s", "slurm.preempt_exempt_time", "1"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		c, w := drawCluster(t), drawWorkload(t)

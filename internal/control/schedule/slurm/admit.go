@@ -77,7 +77,7 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 	s.requeued = nil
 	if jointly || s.stale && (p.Autoscaled() || len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
 		s.stale, s.reviewed = false, p.Now()
-		due = s.queue
+		due = s.ordered()
 		for _, q := range p.Queues() {
 			p.ClearReasons(q)
 		}
@@ -101,12 +101,12 @@ func admit(p engine.Pass, queue []*waiter, jointly bool, hold func(*engine.Job, 
 		}
 		p.Admit(w.job)
 		if jointly {
-			w.count(w.job, 1)
+			w.suppose(1)
 			counted = append(counted, w)
 		}
 	}
 	for _, w := range counted {
-		w.count(w.job, -1)
+		w.suppose(-1)
 	}
 }
 

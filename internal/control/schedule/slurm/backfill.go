@@ -42,7 +42,7 @@ func (s *Scheduler) backfill(p engine.Pass) {
 	clear(s.counts)
 	// last only moves back, since a cycle takes room away and never gives any,
 	// unless by preempting.
-	last := len(s.queue) - 1
+	last := len(s.ordered()) - 1
 	if s.testsAll {
 		last = min(last, s.cfg.BFMaxJobTest-1)
 	}
@@ -137,13 +137,15 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 	now, cl := s.clock.second(p.Now()), w.class
 	inReservation := w.inReservation(p.Now())
 	var later model.Time
-	if inReservation {
-		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
-		copy(s.among, w.reservation.set)
-	} else {
+	clear(s.among)
+	if !w.confined(p.Now()) {
 		s.all.setBoth(s.rooms.pools[cl.Queue().ID()], s.rooms.up)
 		s.sweep.begin(&s.plan, s.all)
 		later = s.sweep.free(s.among, now, now+w.limit)
+	}
+	if inReservation {
+		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
+		s.among.addAll(w.reservation.set)
 	}
 	started := s.try(p, w, s.among)
 	switch {
@@ -165,7 +167,8 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 	if s.reached(cycleLimit{perPartition, s.cfg.BFJobPartCountReserve}) {
 		return false
 	}
-	grid, room := s.cfg.BFResolution, s.rooms.ahead(w.class.largest)
+	s.planned = s.roomsFor(w.owner)
+	grid, room := s.cfg.BFResolution, s.planned.ahead(w.class.largest)
 	notReady := room.order
 	copy(s.ready, room.fits)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {

@@ -132,6 +132,7 @@ func (c *Config) Declare(k config.Keys) {
 type Partition struct {
 	Tier, JobFactor  int
 	DefaultTime      Minutes
+	GraceTime        model.Time
 	Exclusive, LLN   bool
 	PreemptMode, QOS string
 	Billing          Weights
@@ -146,6 +147,7 @@ func (p *Partition) Declare(k config.Keys) {
 	k.Add("exclusive", &p.Exclusive, "its jobs take whole nodes").Always()
 	k.Add("lln", &p.LLN, "choose the least loaded nodes")
 	k.Add("preempt_mode", &p.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("grace_time", &p.GraceTime, "how long its jobs go on once preempted").Max("365d")
 	k.Add("qos", &p.QOS, "the QOS whose limits it has")
 	k.Add("billing", &p.Billing, "TRESBillingWeights; the default counts CPUs")
 	p.Limits.declare(k)
@@ -155,6 +157,8 @@ func (p *Partition) Declare(k config.Keys) {
 type QOS struct {
 	Priority                        int
 	Preempt, PreemptMode            string
+	PreemptExemptTime               *Minutes
+	GraceTime                       model.Time
 	UsageFactor                     float64
 	OverPartQOS, PartitionTimeLimit bool
 	Limits                          Limits
@@ -165,6 +169,8 @@ func (q *QOS) Declare(k config.Keys) {
 	k.Add("priority", &q.Priority, "its part in a job's priority").Min("0")
 	k.Add("preempt", &q.Preempt, "the QOS whose jobs it may preempt, with commas")
 	k.Add("preempt_mode", &q.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("preempt_exempt_time", &q.PreemptExemptTime, "replaces the cluster's; a bare number is minutes")
+	k.Add("grace_time", &q.GraceTime, "how long its jobs go on once preempted").Max("365d")
 	k.Add("usage_factor", &q.UsageFactor, "scales what its jobs add to usage").Default("1").Min("0").Max("1e9")
 	k.Add("over_part_qos", &q.OverPartQOS, "its limits override those of the partition's QOS")
 	k.Add("partition_time_limit", &q.PartitionTimeLimit, "its jobs may exceed the partition's max_time")
@@ -192,6 +198,7 @@ type Limits struct {
 	GPUs, CPUs, Jobs, GPUsPerUser, CPUsPerUser, JobsPerUser, GPUsPerAccount *int
 	CPUsPerAccount, JobsPerAccount, GPUsPerJob, CPUsPerJob, NodesPerJob     *int
 	Memory, MemoryPerUser, MemoryPerAccount, MemoryPerJob                   *model.Bytes
+	ByType, ByTypePerUser, ByTypePerAccount, ByTypePerJob                   GPUCounts
 	Time                                                                    Minutes
 }
 
@@ -212,8 +219,40 @@ func (l *Limits) declare(k config.Keys) {
 	k.Add("max_cpus_per_job", &l.CPUsPerJob, "larger jobs are rejected").Min("0")
 	k.Add("max_memory_per_job", &l.MemoryPerJob, "larger jobs are rejected")
 	k.Add("max_nodes_per_job", &l.NodesPerJob, "larger jobs are rejected").Min("0")
+	k.Add("max_gpus_by_type", &l.ByType, "max_gpus for single types, as in a100=8,l40=4")
+	k.Add("max_gpus_by_type_per_user", &l.ByTypePerUser, "max_gpus_per_user for single types")
+	k.Add("max_gpus_by_type_per_account", &l.ByTypePerAccount, "max_gpus_per_account for single types")
+	k.Add("max_gpus_by_type_per_job", &l.ByTypePerJob, "max_gpus_per_job for single types")
 	k.Add("max_time", &l.Time, "jobs with a longer time limit are rejected; 0 is no limit")
 }
+
+// GPUCounts is a number of GPUs for each of some types. It is kept as text so that Limits can be compared.
+type GPUCounts string
+
+// UnmarshalText reads "a100=8,l40=4".
+func (c *GPUCounts) UnmarshalText(text []byte) error {
+	*c = GPUCounts(text)
+	_, err := c.byModel()
+	return err
+}
+
+// byModel has the types in lower case.
+func (c GPUCounts) byModel() (map[string]int, error) {
+	counts := map[string]int{}
+	for item := range strings.FieldsFuncSeq(strings.ToLower(string(c)), isSeparator) {
+		name, value, _ := strings.Cut(item, "=")
+		n, err := parse.Count(value)
+		if name == "" || err != nil {
+			return nil, input.Errorf("%s is not a type of GPU and a number", parse.Quote(item)).
+				Fix("write a list such as a100=8,l40=4")
+		}
+		counts[name] = n
+	}
+	return counts, nil
+}
+
+// isSeparator allows for the lists of --vary, which take the comma for themselves.
+func isSeparator(r rune) bool { return r == ',' || r == '|' || r == ' ' }
 
 // Minutes is a span that slurm.conf gives in minutes, so a bare number means that.
 type Minutes model.Time

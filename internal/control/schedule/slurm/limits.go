@@ -2,9 +2,12 @@ package slurm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -42,10 +45,36 @@ func (m measure) of(j *engine.Job) int64 {
 type quota struct {
 	key        string // the setting that makes it
 	measure    measure
+	gpuModel   string // if only GPUs of one type count
 	most, used int64
 }
 
-type quotaKey struct{ key, holder string }
+type quotaKey struct{ key, gpuModel, holder string }
+
+// asked returns how much of the quota a waiting job needs. A limit on one type of
+// GPU stops only the jobs that ask for it by name, as in Slurm.
+func (q *quota) asked(j *engine.Job) int64 {
+	if q.gpuModel == "" {
+		return q.measure.of(j)
+	}
+	if models := j.Request().Models; len(models) == 1 && strings.EqualFold(models[0], q.gpuModel) {
+		return gpus.of(j)
+	}
+	return 0
+}
+
+// held returns how much of the quota a job takes on its nodes, whatever type of GPU it asked for.
+func (q *quota) held(j *engine.Job, c *cluster.Cluster) (sum int64) {
+	if q.gpuModel == "" {
+		return q.measure.of(j)
+	}
+	for _, slot := range j.Slots() {
+		if strings.EqualFold(c.Nodes[slot.Node].Group.GPUModel, q.gpuModel) {
+			sum += int64(slot.Need.GPU) * int64(slot.Count)
+		}
+	}
+	return sum
+}
 
 // limit is one field of Limits. Its key is max_, its measure and its scope.
 type limit struct {
@@ -54,13 +83,14 @@ type limit struct {
 	most    *int64 // nil if it is not set
 }
 
-func (l *Limits) list() []limit {
-	count := func(n *int) *int64 {
-		if n == nil {
-			return nil
-		}
-		return new(int64(min(*n, 1<<40)) * int64(model.One))
+func count(n *int) *int64 {
+	if n == nil {
+		return nil
 	}
+	return new(int64(min(*n, 1<<40)) * int64(model.One))
+}
+
+func (l *Limits) list() []limit {
 	return []limit{
 		{gpus, "", count(l.GPUs)}, {cpus, "", count(l.CPUs)},
 		{jobs, "", count(l.Jobs)}, {memory, "", (*int64)(l.Memory)},
@@ -71,6 +101,36 @@ func (l *Limits) list() []limit {
 		{gpus, perJob, count(l.GPUsPerJob)}, {cpus, perJob, count(l.CPUsPerJob)},
 		{nodes, perJob, count(l.NodesPerJob)}, {memory, perJob, (*int64)(l.MemoryPerJob)},
 	}
+}
+
+// typedLimit is a limit on the GPUs of one type, or with no type any other limit.
+type typedLimit struct {
+	limit
+	gpuModel string
+}
+
+// set lists the limits that are set.
+func (l *Limits) set() (all []typedLimit) {
+	for _, plain := range l.list() {
+		if plain.most != nil {
+			all = append(all, typedLimit{limit: plain})
+		}
+	}
+	scopes := []string{"", perUser, perAccount, perJob}
+	for i, text := range []GPUCounts{l.ByType, l.ByTypePerUser, l.ByTypePerAccount, l.ByTypePerJob} {
+		counts, _ := text.byModel() // it was checked when it was set
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			all = append(all, typedLimit{limit{gpus, scopes[i], count(new(counts[name]))}, name})
+		}
+	}
+	return all
+}
+
+func (l typedLimit) field() string {
+	if l.gpuModel != "" {
+		return "max_gpus_by_type" + l.scope
+	}
+	return "max_" + l.measure.String() + l.scope
 }
 
 // The scopes of a limit, beside all jobs together.
@@ -87,18 +147,16 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 				own.maxTime, own.maxTimeOf = t, prefix+"max_time"
 			}
 		}
-		for _, l := range limits.list() {
-			if l.most == nil {
+		for _, l := range limits.set() {
+			kind := l.field() + "=" + l.gpuModel
+			if yields && decided[kind] {
 				continue
 			}
-			field := "max_" + l.measure.String() + l.scope
-			if yields && decided[field] {
-				continue
-			}
-			decided[field] = decided[field] || decides
-			key := quotaKey{prefix + field, map[string]string{perUser: o.User, perAccount: o.Account}[l.scope]}
+			decided[kind] = decided[kind] || decides
+			holder := map[string]string{perUser: o.User, perAccount: o.Account}[l.scope]
+			key := quotaKey{prefix + l.field(), l.gpuModel, holder}
 			if s.quotas[key] == nil {
-				s.quotas[key] = &quota{key: key.key, measure: l.measure, most: *l.most}
+				s.quotas[key] = &quota{key: key.key, measure: l.measure, gpuModel: l.gpuModel, most: *l.most}
 			}
 			own.perJob = append(own.perJob, s.quotas[key])
 			if l.scope != perJob {
@@ -112,11 +170,7 @@ func (s *Scheduler) addLimits(own *owner, o *model.Owner) {
 	}
 	apply("slurm.", s.cfg.Limits, false, false)
 	apply("slurm.partition."+own.partitionName+".", partitionLimits, false, false)
-	order := []string{own.partition.QOS, own.qosName}
-	if own.qos.OverPartQOS {
-		slices.Reverse(order)
-	}
-	for _, name := range order {
+	for _, name := range own.qosOrder() {
 		apply("slurm.qos."+name+".", s.cfg.QOS[name].Limits, true, true)
 	}
 	apply("slurm.user."+own.share.name+".", s.cfg.Users[own.share.name].Limits, true, false)
@@ -131,22 +185,30 @@ func (w *waiter) neverAllowed() string {
 		return fmt.Sprintf("its time limit is above %s, which is %v", w.maxTimeOf, w.maxTime)
 	}
 	for _, q := range w.perJob {
-		if q.measure.of(w.job) > q.most {
+		if q.asked(w.job) > q.most {
 			return "it is over the limit " + q.key + " on its own"
 		}
 	}
 	return ""
 }
 
-func (own *owner) count(j *engine.Job, sign int64) {
+// count adds a job that has started to its owner's quotas, or takes off one that has stopped.
+func (own *owner) count(j *engine.Job, c *cluster.Cluster, sign int64) {
 	for _, q := range own.quotas {
-		q.used += sign * q.measure.of(j)
+		q.used += sign * q.held(j, c)
+	}
+}
+
+// suppose counts a waiting job as if it ran, or takes that back.
+func (w *waiter) suppose(sign int64) {
+	for _, q := range w.quotas {
+		q.used += sign * q.asked(w.job)
 	}
 }
 
 // obstacle returns why a job may not run even if there is room, if there is a reason.
 func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
-	if now < w.notBefore && w.reservation != nil {
+	if now < w.notBefore && w.reservation != nil && now < w.reservation.From {
 		return engine.Reason{Cause: model.Reserved, Detail: "its reservation has not begun"}, true
 	}
 	if now < w.notBefore {
@@ -156,7 +218,7 @@ func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
 		return engine.Reason{Cause: model.Limit, Detail: "its array's throttle"}, true
 	}
 	for _, q := range w.quotas {
-		if q.used+q.measure.of(w.job) > q.most {
+		if asked := q.asked(w.job); asked > 0 && q.used+asked > q.most {
 			return engine.Reason{Cause: model.Limit, Detail: q.key}, true
 		}
 	}

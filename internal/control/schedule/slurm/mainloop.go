@@ -21,7 +21,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 	clear(s.counts)
 	s.round++
 	var stuck []*reservation
-	for _, w := range s.queue {
+	for _, w := range s.ordered() {
 		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
 			break
 		}
@@ -41,13 +41,13 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 			return false
 		}
 		pool, inReservation := w.class.Queue().ID(), w.inReservation(now)
-		if inReservation && w.mayRun(now) && !slices.Contains(stuck, w.reservation) {
+		if inReservation && now >= w.reservation.From && w.mayRun(now) && !slices.Contains(stuck, w.reservation) {
 			started := s.try(p, w, w.reservation.set)
 			if !started {
 				stuck = append(stuck, w.reservation)
 			}
 		}
-		if inReservation || s.blockers[pool] != nobody || !w.mayRun(now) {
+		if w.confined(now) || s.blockers[pool] != nobody || !w.mayRun(now) {
 			s.passOver(w)
 			continue
 		}
@@ -56,14 +56,24 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		if name != "" {
 			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
 		}
+		if inReservation {
+			s.among.addAll(w.reservation.set)
+		}
 		started := s.try(p, w, s.among)
 		s.passOver(w)
-		if !started && s.mayReserve(w, now) {
+		if !started && !inReservation && s.mayReserve(w, now) && (p.Autoscaled() || s.holdsUpOthers(w.class)) {
 			s.blockers[pool] = w.job.Submission()
 			s.all.removeAll(s.rooms.pools[pool])
 		}
 	}
 	return true
+}
+
+// holdsUpOthers reports whether a job that did not fit in s.among closes its partition. It does
+// not if it only lacks nodes that are down or reserved, unless the partition has too few of any kind.
+func (s *Scheduler) holdsUpOthers(cl *class) bool {
+	return s.among.lacks(cl.leastNodes, s.rooms.roomOf(cl.largest).allowed) == 0 ||
+		s.all.lacks(cl.leastNodes, s.rooms.pools[cl.Queue().ID()]) > 0
 }
 
 // try starts a job on some of the given nodes, by preempting if it must and may.

@@ -49,7 +49,7 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 			"the one shown has the mean wait nearest to their average (slurm.timings).", timings)
 	}
 	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
-	site.Reservations = b.Reservations()
+	site.Reservations, site.RanBefore = b.Reservations(), b.RanBefore
 	scalable := func(g *cluster.Group) bool { return g.Max > 0 }
 	if len(site.Reservations) > 0 && slices.ContainsFunc(b.Cluster.Groups, scalable) {
 		b.Notef("An autoscaler takes idle reserved nodes for room, and so launches too few during a reservation.")

@@ -2,11 +2,9 @@ package slurm
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -14,28 +12,29 @@ import (
 )
 
 func preemptees(q QOS) []string {
-	return strings.FieldsFunc(q.Preempt, func(r rune) bool { return r == ',' || r == '|' || r == ' ' })
+	return strings.FieldsFunc(q.Preempt, isSeparator)
 }
 
-// qosRanks puts each QOS above all that it may preempt. Slurm allows no loop.
-func qosRanks(all map[string]QOS) (map[string]int, error) {
-	ranks, names := map[string]int{}, slices.Sorted(maps.Keys(all))
-	for raised := true; raised; {
-		raised = false
-		for _, name := range names {
-			for _, victim := range preemptees(all[name]) {
-				if ranks[name] <= ranks[victim] {
-					ranks[name] = ranks[victim] + 1
-					raised = true
-				}
-			}
-			if ranks[name] > len(all) {
-				err := input.Errorf("preemption among the QOS goes round in a circle")
-				return nil, err.In("slurm.qos." + name + ".preempt")
-			}
+// addPreemption works out how an owner's jobs are preempted.
+func (s *Scheduler) addPreemption(own *owner) {
+	own.preemptMode, own.grace = cmp.Or(own.partition.PreemptMode, s.cfg.PreemptMode), own.partition.GraceTime
+	if s.cfg.Preempt == "qos" {
+		own.preemptMode, own.grace = cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode), own.qos.GraceTime
+		if s.cfg.hasPreemptMode() {
+			own.lane = s.laneOf(own.qosName)
 		}
 	}
-	return ranks, nil
+	order := own.qosOrder()
+	first, second := s.cfg.QOS[order[0]], s.cfg.QOS[order[1]]
+	own.exempt = model.Time(*cmp.Or(first.PreemptExemptTime, second.PreemptExemptTime, &s.cfg.PreemptExemptTime))
+}
+
+// exemptUntil returns when a running job becomes preemptable.
+func (s *Scheduler) exemptUntil(own *owner, j *engine.Job) model.Time {
+	if j.Preemptions() == 0 {
+		return j.Since() + own.exempt - s.ranBefore(j)
+	}
+	return j.Since() + own.exempt
 }
 
 // notePreemptable lists a job that has started, if another could ever preempt it.
@@ -47,6 +46,12 @@ func (s *Scheduler) notePreemptable(own *owner, j *engine.Job) {
 		s.busy = append(s.busy, own)
 	}
 	own.running = append(own.running, j)
+	if at := s.exemptUntil(own, j); at > j.Since() {
+		s.timers.WhileRunning(j, at, engine.WhileJobsWait, func() {
+			s.disturb()
+			s.reviseOutlooks(j)
+		})
+	}
 }
 
 func (s *Scheduler) mayPreempt(by, victim *owner) bool {
@@ -56,56 +61,134 @@ func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 	return by.partition.Tier > victim.partition.Tier
 }
 
-// preemptFor stops as few of the least important jobs as will make room on the
-// given nodes, and returns the slots, or nil if that cannot be done.
+// preemptFor stops jobs to make room on the given nodes, and returns the slots. It
+// returns nil if that cannot be done, or if some of the jobs have a grace time to run out.
 func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) []cluster.Slot {
-	var candidates []*engine.Job
-	exempt := model.Time(s.cfg.PreemptExemptTime)
-	for _, own := range s.busy {
-		if len(own.running) == 0 || !s.mayPreempt(w.owner, own) {
-			continue
-		}
-		for _, j := range own.running {
-			if !slices.ContainsFunc(j.Slots(), func(slot cluster.Slot) bool { return among.has(slot.Node) }) {
-				continue
-			}
-			if j.Since()+exempt <= p.Now() {
-				candidates = append(candidates, j)
-			} else {
-				s.lookAgainAt = min(s.lookAgainAt, j.Since()+exempt)
-			}
-		}
-	}
+	candidates := s.candidates(w, among, p.Now())
 	if len(candidates) == 0 {
 		return nil
 	}
-	importance := func(j *engine.Job) int {
-		if s.cfg.Preempt == "qos" {
-			return s.owners[j.Owner()].qos.Priority
-		}
-		return s.owners[j.Owner()].partition.Tier
-	}
-	slices.SortFunc(candidates, func(a, b *engine.Job) int {
-		return cmp.Or(
-			cmp.Compare(importance(a), importance(b)),
-			cmp.Compare(len(a.Slots()), len(b.Slots())),
-			cmp.Compare(a.Index(), b.Index()),
-		)
-	})
 	t := p.Cluster().Try()
 	for n := range s.rooms.pools[w.class.Queue().ID()].all {
 		if !among.has(n) {
 			t.Hide(n)
 		}
 	}
-	victims, slots := schedule.Victims(p.Cluster(), w.class.Shape(), s.gangPlacer(), candidates)
+	victims, slots := s.victims(w.class.Shape(), candidates)
 	t.Undo()
 	for _, j := range victims {
-		if s.owners[j.Owner()].preemptMode == "requeue" && s.cfg.JobRequeue {
-			p.Requeue(j)
+		if grace := s.owners[j.Owner()].grace; grace > 0 {
+			s.warn(j, p.Now()+grace)
+			slots = nil
 		} else {
-			p.Reject(j, "it was preempted and cancelled")
+			s.stop(p, j)
 		}
 	}
 	return slots
+}
+
+// candidates returns the jobs on some nodes that a job may preempt: first those that
+// are going anyway, then the least important, and of those the ones on the fewest nodes.
+func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list []*engine.Job) {
+	inTheWay := func(slot cluster.Slot) bool { return among.has(slot.Node) }
+	for _, own := range s.busy {
+		if len(own.running) == 0 || !s.mayPreempt(w.owner, own) {
+			continue
+		}
+		for _, j := range own.running {
+			if slices.ContainsFunc(j.Slots(), inTheWay) && s.exemptUntil(own, j) <= now {
+				list = append(list, j)
+			}
+		}
+	}
+	importance := func(j *engine.Job) int {
+		switch {
+		case s.warned[j.Index()]:
+			return -1
+		case s.cfg.Preempt == "qos":
+			return s.owners[j.Owner()].qos.Priority
+		}
+		return s.owners[j.Owner()].partition.Tier
+	}
+	slices.SortFunc(list, func(a, b *engine.Job) int {
+		return cmp.Or(
+			cmp.Compare(importance(a), importance(b)),
+			cmp.Compare(len(a.Slots()), len(b.Slots())),
+			cmp.Compare(a.Index(), b.Index()),
+		)
+	})
+	return list
+}
+
+// victims chooses as cons_tres does. It takes candidates away until the shape fits,
+// and twice tries again, starting with the last that it took and then with those that
+// were on most of the chosen nodes. All that it took from those nodes go, needed or not.
+func (s *Scheduler) victims(shape *cluster.Shape, candidates []*engine.Job) ([]*engine.Job, []cluster.Slot) {
+	const tries = 3
+	for try := 1; ; try++ {
+		taken, slots := s.takeUntilFits(shape, candidates)
+		if slots == nil {
+			return nil, nil
+		}
+		if try == min(tries, len(candidates)) {
+			return slices.DeleteFunc(taken, func(j *engine.Job) bool { return sharedNodes(j, slots) == 0 }), slots
+		}
+		copy(taken, slices.Concat(taken[len(taken)-1:], taken[:len(taken)-1]))
+		slices.SortStableFunc(taken[1:], func(a, b *engine.Job) int {
+			return sharedNodes(b, slots) - sharedNodes(a, slots)
+		})
+	}
+}
+
+// takeUntilFits returns the shortest head of the candidates without which a shape fits, and its slots.
+func (s *Scheduler) takeUntilFits(shape *cluster.Shape, candidates []*engine.Job) ([]*engine.Job, []cluster.Slot) {
+	c := s.rooms.cluster
+	t := c.Try()
+	defer t.Undo()
+	for i, j := range candidates {
+		t.Release(j.Slots()...)
+		if schedule.CouldHelp(c, j.Slots(), shape) && c.Fits(shape) {
+			return candidates[:i+1], slices.Clone(s.gangPlacer().Place(shape))
+		}
+	}
+	return nil, nil
+}
+
+func sharedNodes(j *engine.Job, slots []cluster.Slot) (count int) {
+	for i := range j.Slots() {
+		if schedule.ShareNode(j.Slots()[i:i+1], slots) {
+			count++
+		}
+	}
+	return count
+}
+
+// warn dooms a job at the end of its grace time, even if nothing needs its room by then.
+func (s *Scheduler) warn(j *engine.Job, end model.Time) {
+	if s.warned[j.Index()] {
+		return
+	}
+	s.warned[j.Index()] = true
+	s.timers.WhileRunning(j, end, engine.WhileJobsWait, func() {
+		s.graceOver = append(s.graceOver, &waiter{job: j, ref: j.Ref()})
+		s.disturb()
+	})
+}
+
+// endGrace stops the jobs whose grace time has run out.
+func (s *Scheduler) endGrace(p engine.Pass) {
+	for _, w := range s.graceOver {
+		if !w.gone() {
+			s.stop(p, w.job)
+		}
+	}
+	s.graceOver = nil
+}
+
+func (s *Scheduler) stop(p engine.Pass, j *engine.Job) {
+	if s.owners[j.Owner()].preemptMode == "requeue" && s.cfg.JobRequeue {
+		p.Requeue(j)
+	} else {
+		p.Reject(j, "it was preempted and cancelled")
+	}
 }

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -55,7 +54,7 @@ func (s *Scheduler) basePriority(w *waiter) float64 {
 	sum := float64(float64(cfg.WeightPartition)*partition) + float64(float64(cfg.WeightQOS)*qos)
 	job := sizeOf(w.class)
 	if cfg.WeightJobSize > 0 {
-		sum += float64(float64(cfg.WeightJobSize) * s.sizeFactor(job, w.limitOf(w.job)))
+		sum += float64(float64(cfg.WeightJobSize) * s.sizeFactor(job, w.limit))
 	}
 	if weights := cfg.WeightTRES; weights.given {
 		if all := sizeOfGroups(w.class.Queue().Pool().Groups); !cfg.NoNormalTRES {
@@ -157,8 +156,8 @@ func (s *Scheduler) reprioritise(now model.Time) {
 	for _, w := range s.queue {
 		w.priority = s.priorityAt(w, s.calculated)
 	}
-	if !slices.IsSortedFunc(s.queue, before) {
-		slices.SortFunc(s.queue, before)
+	moved := s.sortQueue()
+	if moved {
 		s.clock.changed()
 	}
 }

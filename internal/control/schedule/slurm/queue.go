@@ -15,8 +15,9 @@ type owner struct {
 	qosName       string
 	qos           QOS
 	share         *share
-	rank          int // orders owners before priority does
+	lane          *lane // nil unless preemption goes by QOS
 	preemptMode   string
+	exempt, grace model.Time // how long its jobs run before they may be preempted, and after
 	preemptees    []string
 	quotas        []*quota // on its running jobs
 	perJob        []*quota // that each job must meet on its own
@@ -43,16 +44,11 @@ func (s *Scheduler) ownerOf(o *model.Owner) *owner {
 	own := &owner{
 		partition: settings, partitionName: name, share: s.tree.user(o.Account, o.User),
 		qosName: cmp.Or(o.QOS, "normal"), qos: QOS{UsageFactor: 1}, cycleLimits: s.cfg.cycleLimits(o, name),
-		rank: settings.Tier, preemptMode: cmp.Or(settings.PreemptMode, s.cfg.PreemptMode),
 	}
 	if qos, ok := s.cfg.QOS[own.qosName]; ok {
 		own.qos, own.preemptees = qos, preemptees(qos)
 	}
-	if s.cfg.Preempt == "qos" {
-		const aboveAnyTier = 1 << 20
-		own.rank += s.qosRanks[own.qosName] * aboveAnyTier
-		own.preemptMode = cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode)
-	}
+	s.addPreemption(own)
 	s.addLimits(own, o)
 	s.owners[o] = own
 	return own
@@ -79,28 +75,22 @@ type waiter struct {
 // gone reports whether the job has started or been dropped since it was queued.
 func (w *waiter) gone() bool { return !w.ref.Current() }
 
-// before is Slurm's order: reservations, then tiers, then priority, then submission.
-func before(a, b *waiter) int {
-	switch {
-	case a.reservation != nil && b.reservation == nil:
-		return -1
-	case a.reservation == nil && b.reservation != nil:
-		return 1
-	case a.rank != b.rank:
-		return cmp.Compare(b.rank, a.rank)
-	case a.priority != b.priority:
-		return cmp.Compare(b.priority, a.priority)
-	case a.submitted != b.submitted:
-		return cmp.Compare(a.submitted, b.submitted)
+// qosOrder returns the QOS of the partition and of the jobs, with the one that prevails first.
+func (own *owner) qosOrder() []string {
+	if own.qos.OverPartQOS {
+		return []string{own.qosName, own.partition.QOS}
 	}
-	return cmp.Compare(a.index, b.index)
+	return []string{own.partition.QOS, own.qosName}
 }
 
 // limitOf returns how long Slurm expects a job to run.
-func (own *owner) limitOf(j *engine.Job) model.Time {
+func (s *Scheduler) limitOf(own *owner, j *engine.Job) model.Time {
 	const unlimited = 365 * model.Day
-	if j.Unlimited() {
+	switch {
+	case j.Unlimited():
 		return cmp.Or(own.maxTime, unlimited)
+	case j.TimeLimit() > 0 && j.Preemptions() > 0: // a carried job's limit is only what its first run had left
+		return j.TimeLimit() + s.ranBefore(j)
 	}
 	return cmp.Or(j.TimeLimit(), model.Time(own.partition.DefaultTime), own.maxTime, unlimited)
 }
@@ -117,14 +107,13 @@ func (s *Scheduler) insert(w *waiter, now model.Time) {
 	if name := j.Owner().Reservation; name != "" {
 		w.reservation = s.reservationOf(name, now)
 	}
-	if w.reservation != nil {
+	if w.reservation != nil && !w.reservation.Flexible {
 		w.notBefore = max(w.notBefore, w.reservation.From)
 	}
-	w.limit = w.limitOf(j)
+	w.limit = s.limitOf(w.owner, j)
 	w.base = s.basePriority(w)
 	w.priority = s.priorityAt(w, now)
-	i, _ := slices.BinarySearchFunc(s.queue, w, before)
-	s.queue = slices.Insert(s.queue, i, w)
+	s.enqueue(w)
 	s.testsAll = s.testsAll && w.notBefore == 0 && len(w.quotas)+len(w.cycleLimits) == 0 && w.array == nil
 }
 

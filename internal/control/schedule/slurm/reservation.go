@@ -1,6 +1,9 @@
 package slurm
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
@@ -14,6 +17,7 @@ type reservation struct {
 
 // expectReservations asks for a pass when each of them begins and ends.
 func (s *Scheduler) expectReservations(all []control.Outage) {
+	slices.SortStableFunc(all, func(a, b control.Outage) int { return cmp.Compare(a.From, b.From) })
 	for _, r := range all {
 		s.reservations = append(s.reservations, &reservation{Outage: r})
 		for _, at := range []model.Time{r.From, r.To} {
@@ -24,10 +28,15 @@ func (s *Scheduler) expectReservations(all []control.Outage) {
 	}
 }
 
-// inReservation reports whether the job must run in its reservation. Once that
+// inReservation reports whether the job has a reservation to run in. Once that
 // is over, the job takes its chances with the rest.
 func (w *waiter) inReservation(now model.Time) bool {
 	return w.reservation != nil && now < w.reservation.To
+}
+
+// confined reports whether the job may run nowhere but in its reservation.
+func (w *waiter) confined(now model.Time) bool {
+	return w.inReservation(now) && !w.reservation.Flexible
 }
 
 // avoidReservations takes from a set the nodes that are reserved at some time

@@ -34,7 +34,7 @@ type rooms struct {
 // holding is a running job's slot, and when its time limit ends it.
 type holding struct {
 	end  model.Time
-	job  engine.Index
+	job  *engine.Job
 	slot cluster.Slot
 }
 
@@ -131,18 +131,22 @@ func remove(list []ending, x ending) []ending {
 // occupy notes a job that has started, and when its time limit will end it.
 func (r *rooms) occupy(j *engine.Job, end model.Time) {
 	for _, slot := range j.Slots() {
-		held := r.held[slot.Node]
-		i := sort.Search(len(held), func(i int) bool { return held[i].end > end })
-		r.held[slot.Node] = slices.Insert(held, i, holding{end, j.Index(), slot})
-		r.ends = insert(r.ends, ending{end, slot.Node})
-		r.touch(slot.Node)
+		r.hold(holding{end, j, slot})
 	}
+}
+
+func (r *rooms) hold(h holding) {
+	held := r.held[h.slot.Node]
+	i := sort.Search(len(held), func(i int) bool { return held[i].end > h.end })
+	r.held[h.slot.Node] = slices.Insert(held, i, h)
+	r.ends = insert(r.ends, ending{h.end, h.slot.Node})
+	r.touch(h.slot.Node)
 }
 
 func (r *rooms) vacate(j *engine.Job) {
 	for _, slot := range j.Slots() {
 		held := r.held[slot.Node]
-		i := slices.IndexFunc(held, func(h holding) bool { return h.job == j.Index() })
+		i := slices.IndexFunc(held, func(h holding) bool { return h.job == j })
 		r.ends = remove(r.ends, ending{held[i].end, slot.Node})
 		r.held[slot.Node] = slices.Delete(held, i, i+1)
 		r.touch(slot.Node)

@@ -40,20 +40,25 @@ type Scheduler struct {
 	round       int                  // counts passes and cycles
 
 	tree                         *fairTree
-	qosRanks                     map[string]int
 	topJobFactor, topQOSPriority float64
 	calculated                   model.Time // when priorities last were
 
-	clock       clock
-	jobsWaited  bool       // since the last instant
-	freed       bool       // a job has ended or a node has opened
-	stale       bool       // the holds may have changed
-	reviewed    model.Time // when they were last reviewed
-	lookAgainAt model.Time // when a job becomes preemptable
-	// The timers last set, so as not to set them twice.
-	exemptWake, calcWake model.Time
+	clock      clock
+	jobsWaited bool       // since the last instant
+	freed      bool       // a job has ended or a node has opened
+	stale      bool       // the holds may have changed
+	reviewed   model.Time // when they were last reviewed
+	calcWake   model.Time // the timer last set, so as not to set it twice
+
+	lanes     []*lane
+	unsorted  bool // the queue has jobs at its end that belong elsewhere
+	outlooks  []*outlook
+	warned    map[engine.Index]bool // running jobs in their grace time
+	graceOver []*waiter
+	ranBefore func(*engine.Job) model.Time
 
 	rooms    rooms
+	planned  *rooms // those of the job for which backfill is seeking a start
 	plan     plan
 	sweep    sweep
 	cycle    cycle
@@ -78,6 +83,8 @@ type Site struct {
 	Owners []*model.Owner
 	// Used is what ran before the run began, for fair share.
 	Used []control.Use
+	// RanBefore, if not nil, gives how long a job had run when the run began.
+	RanBefore func(*engine.Job) model.Time
 	// Tasks is the size of each array.
 	Tasks map[*model.Array]int
 	// Dated is set if times are dates. The loops then tick by the wall clock, as the
@@ -91,10 +98,14 @@ type Site struct {
 func New(cfg *Config, site Site) (*Scheduler, error) {
 	s := &Scheduler{
 		cfg: cfg, placer: site.Placer, timers: site.Clock,
-		clock: newClock(cfg, site), calculated: site.Clock.Began(), lookAgainAt: model.Never,
+		clock: newClock(cfg, site), calculated: site.Clock.Began(),
 		rooms: rooms{cluster: site.Cluster}, blockers: make([]engine.Submission, len(site.Cluster.Pools)),
 		owners: map[*model.Owner]*owner{}, quotas: map[quotaKey]*quota{}, counts: map[counter]int{}, testsAll: true,
 		arrays: map[*model.Array]*array{}, tasks: site.Tasks,
+		warned: map[engine.Index]bool{}, ranBefore: site.RanBefore,
+	}
+	if s.ranBefore == nil {
+		s.ranBefore = func(*engine.Job) model.Time { return 0 }
 	}
 	s.expectReservations(site.Reservations)
 	if len(cfg.Partitions) == 0 {
@@ -106,12 +117,11 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 	for _, q := range cfg.QOS {
 		s.topQOSPriority = max(s.topQOSPriority, float64(q.Priority))
 	}
-	var treeErr, ranksErr error
-	s.tree, treeErr = newFairTree(cfg)
-	s.qosRanks, ranksErr = qosRanks(cfg.QOS)
-	if err := cmp.Or(treeErr, ranksErr); err != nil {
+	tree, treeErr := newFairTree(cfg)
+	if err := cmp.Or(treeErr, checkPreemptees(cfg.QOS)); err != nil {
 		return nil, err
 	}
+	s.tree = tree
 	if cfg.WeightFairshare > 0 {
 		for _, o := range site.Owners {
 			s.ownerOf(o)
@@ -125,6 +135,9 @@ func New(cfg *Config, site Site) (*Scheduler, error) {
 // prepare brings all that depends on time or on nodes up to this instant.
 func (s *Scheduler) prepare() {
 	changed, grown := s.rooms.sync()
+	for _, o := range s.outlooks {
+		o.sync()
+	}
 	if grown {
 		for _, set := range []*nodeSet{&s.all, &s.among, &s.usable, &s.tier, &s.ready} {
 			*set = s.rooms.newSet()
@@ -163,11 +176,19 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	j, own := ev.Job, s.ownerOf(ev.Job.Owner())
 	sign := int64(1)
 	if ev.Kind == engine.Started {
-		s.rooms.occupy(j, s.clock.second(v.Now())+own.limitOf(j))
+		end := s.clock.second(v.Now()) + s.limitOf(own, j)
+		s.rooms.occupy(j, end)
+		for _, o := range s.outlooks {
+			o.occupy(j, s.endIn(o, j, end))
+		}
 		s.notePreemptable(own, j)
 	} else {
 		sign = -1
 		s.rooms.vacate(j)
+		for _, o := range s.outlooks {
+			o.vacate(j)
+		}
+		delete(s.warned, j.Index())
 		if i := slices.Index(own.running, j); i >= 0 {
 			own.running = slices.Delete(own.running, i, i+1)
 		}
@@ -176,7 +197,7 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	if s.cfg.WeightFairshare > 0 {
 		s.tree.charge(own.share, v.Now(), float64(sign)*s.billing(own, j))
 	}
-	own.count(j, sign)
+	own.count(j, s.rooms.cluster, sign)
 	s.countTask(j, int(sign))
 	s.stale = s.stale || len(own.quotas) > 0
 	s.clock.changed()
@@ -188,6 +209,7 @@ func (s *Scheduler) Elapse(v engine.View, _ model.Time) { s.jobsWaited = v.Waiti
 // Schedule implements engine.Scheduler.
 func (s *Scheduler) Schedule(p engine.Pass) {
 	now, c := p.Now(), &s.clock
+	s.endGrace(p)
 	// The report of an epilog's end starts a pass at once. With no epilog, the
 	// end of a job only asks for one, as a submission does.
 	atOnce := s.freed && s.cfg.Epilog && !s.cfg.Defer
@@ -218,11 +240,6 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 // planWake asks for the next tick that could start something. If no job fits,
 // none can until something else happens.
 func (s *Scheduler) planWake(p engine.Pass, anyFits bool) {
-	if at := s.lookAgainAt; at < model.Never && at != s.exemptWake {
-		s.exemptWake = at
-		p.At(at, engine.WhileJobsWait, s.disturb)
-	}
-	s.lookAgainAt = model.Never
 	if p.Waiting() == 0 || !anyFits && s.cfg.Preempt == "none" {
 		return
 	}

@@ -15,9 +15,11 @@ import (
 // end that it waits for, or 0 if the job fits now.
 func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cut model.Time) {
 	const firstBatch, killWait = 30 * model.Second, 30 * model.Second
-	ends, earliest := s.rooms.ends, s.earliest(cl, among)
-	if earliest == 0 && (cl.nodes > 0 || s.layOut(cl, among, 0)) {
-		return now, 0
+	ends, earliest := s.planned.ends, s.earliest(cl, among)
+	for _, cut := range [...]model.Time{0, preemptable} {
+		if earliest <= cut && (cl.nodes > 0 || s.layOut(cl, among, cut)) {
+			return now, cut
+		}
 	}
 	next := func(i int) int {
 		for i < len(ends) && !among.has(ends[i].node) {
@@ -25,7 +27,7 @@ func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cu
 		}
 		return i
 	}
-	i := next(0)
+	i := next(search(ends, ending{at: preemptable + 1}))
 	if earliest == model.Never || i == len(ends) {
 		return model.Never, 0
 	}
@@ -59,7 +61,7 @@ func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cu
 // earliest returns when enough of the nodes have room for the class's largest
 // bundle: 0 for now, or Never.
 func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
-	m := s.rooms.ahead(cl.largest)
+	m := s.planned.ahead(cl.largest)
 	lacking := among.lacks(cl.leastNodes, m.fits)
 	if lacking == 0 {
 		return 0
@@ -79,7 +81,7 @@ func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
 func (s *Scheduler) findUsable(cl *class, among nodeSet, cut model.Time) {
 	clear(s.usable)
 	for _, part := range cl.Shape().Parts {
-		m := s.rooms.ahead(part.Need)
+		m := s.planned.ahead(part.Need)
 		s.usable.addAll(m.fits)
 		addReady(s.usable, m.order, cut)
 	}
@@ -107,7 +109,7 @@ func (s *Scheduler) layOut(cl *class, among nodeSet, cut model.Time) bool {
 	s.findUsable(cl, among, cut)
 	s.chosen, s.left = s.chosen[:0], append(s.left[:0], shape.Parts...)
 	for id := range s.usable.all {
-		n, taken := s.rooms.at(id, cut), 0
+		n, taken := s.planned.at(id, cut), 0
 		for i := range s.left {
 			part := &s.left[i]
 			for part.Count > 0 && taken < perNode && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) {
