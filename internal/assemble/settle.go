@@ -2,10 +2,7 @@ package assemble
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/input"
-	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -36,7 +33,9 @@ func (in *Inputs) settle(filed *model.Cluster) {
 		}
 	}
 	if fromSlurm {
+		s.restorePartitions()
 		s.trustOwnNodes()
+		s.trustOwnMemory()
 		s.cutToOwnNodes()
 		s.cutToPartitions()
 	}
@@ -79,6 +78,70 @@ func (s *settler) ownNodes(j *model.Job) []string {
 	return nodes
 }
 
+// restorePartitions gives a partition that the cluster file lacks, as after a renaming,
+// the types of the nodes on which its jobs ran.
+func (s *settler) restorePartitions() {
+	declared := map[string]bool{}
+	for _, t := range slices.Concat(s.filed, s.Nodes.Types) {
+		for _, queue := range t.Queues {
+			declared[queue] = true
+		}
+	}
+	if len(declared) == 0 {
+		return
+	}
+	for _, j := range s.jobs {
+		if declared[j.Owner.Queue] {
+			continue
+		}
+		for _, name := range s.ownNodes(j) {
+			s.addQueue(s.typeOf[name].Name, j.Owner.Queue)
+		}
+	}
+}
+
+func (s *settler) addQueue(typeName, queue string) {
+	for i := range s.Nodes.Types {
+		t := &s.Nodes.Types[i]
+		if t.Name == typeName && len(t.Queues) > 0 && !slices.Contains(t.Queues, queue) {
+			t.Queues = append(slices.Clip(t.Queues), queue)
+			s.Notef("The cluster file has no partition %q, so its jobs may use the types of node that they ran on.",
+				queue)
+		}
+	}
+}
+
+// trustOwnMemory lowers a job's memory to all that its real nodes have. Where Slurm
+// does not count memory, it records whatever was asked.
+func (s *settler) trustOwnMemory() {
+	least, lowered := model.Bytes(model.Unlimited), 0
+	for _, t := range s.filed {
+		least = min(least, t.Resources.Memory)
+	}
+	for i, j := range s.jobs {
+		if j.Request.Bundles[0].Memory <= least {
+			continue
+		}
+		nodes := s.ownNodes(j)
+		var all model.Bytes
+		for _, name := range nodes {
+			all = min(all+s.typeOf[name].Resources.Memory, model.Unlimited)
+		}
+		if len(nodes) != j.Request.Size() || j.Request.Sum().Memory <= all {
+			continue
+		}
+		s.edit(i).Request = s.withBundles(j.Request, func(b model.Resources) model.Resources {
+			b.Memory = min(b.Memory, all/model.Bytes(len(nodes)))
+			return b
+		})
+		lowered++
+	}
+	if lowered > 0 {
+		s.Notef("Jobs that had more memory than the cluster file gives their nodes (%d) take all that it gives.",
+			lowered)
+	}
+}
+
 // trustOwnNodes drops a GPU model or a constraint that a job's real nodes do not meet. Features
 // change over time, listings leave them out, and plugins rewrite what was submitted.
 func (s *settler) trustOwnNodes() {
@@ -117,41 +180,4 @@ func allHaveGPUs(r *model.Request) bool {
 func serves(t *model.NodeType, r *model.Request, queue string) bool {
 	return (len(t.Queues) == 0 || slices.Contains(t.Queues, queue)) && r.AcceptsLabels(t.Labels) &&
 		r.AcceptsModel(t.GPUModel)
-}
-
-// splitMachine gives each processor of an SWF log's machine a node of its own. The settings
-// come first, so nodes.machine.cpu is still the size of the machine, and its price that of the whole.
-//
-// Only Slurm's backfill, which reserves whole nodes, can tell the difference. Any other
-// policy gives the same waits either way, and is up to a hundred times as fast on one node.
-func (in *Inputs) splitMachine() {
-	if len(in.Documents) == 0 || in.Documents[0].Format != "swf" || in.Documents[0].Cluster == nil {
-		return
-	}
-	policy := ""
-	for _, e := range in.Values.Entries {
-		if e.Key == "policy" {
-			policy = e.Value
-		}
-	}
-	t := &in.Nodes.Types[0]
-	if !strings.EqualFold(policy, "slurm") || !in.isPoolOfProcessors(t) {
-		return
-	}
-	processors := int(t.Resources.CPU / model.One)
-	t.Count, t.Resources.CPU = t.Count*processors, model.One
-	if t.Price != nil {
-		t.Price = &model.Price{PerHour: t.Price.PerHour / model.Dollars(processors)}
-	}
-	in.Notef("Backfill reserves whole nodes, so each of the machine's %d processors is a node.", t.Count)
-}
-
-// isPoolOfProcessors reports false if the settings describe real nodes, or say what befalls a node.
-func (in *Inputs) isPoolOfProcessors(t *model.NodeType) bool {
-	r := t.Resources
-	sized := slices.ContainsFunc(in.nodeSettings(), func(e config.Entry) bool { return e.Field == "cpu" })
-	fails := slices.ContainsFunc(in.Values.Entries, func(e config.Entry) bool { return e.Matches("faults.") })
-	onlyCPUs := r.GPU == 0 && r.Memory == model.Unlimited && len(r.Named) == 0
-	canSplit := r.CPU > model.One && r.CPU%model.One == 0 && r.CPU.Float()*float64(t.Count) <= input.MaxNodes
-	return onlyCPUs && canSplit && !fails && t.Max == 0 && (t.Count == 1 || !sized)
 }

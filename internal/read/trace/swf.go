@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +32,7 @@ func MatchSWF(head string, opts table.Options) bool {
 
 // ReadSWF reads the Standard Workload Format. Each processor is a bundle of one CPU.
 func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
-	machine := swfMachine(f.Head())
+	machine, most := swfMachine(f.Head()), cmp.Or(headerCount(maxProcs, f.Head()), math.MaxInt)
 	t, err := table.Open(f, table.Header{Titles: swf.Required, Split: splitSWF}, swf, opts)
 	if err != nil {
 		return nil, err
@@ -42,13 +44,19 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 	asked, given := t.Column("processors_asked"), t.Column("processors_given")
 	user, group, queue := t.Column("user"), t.Column("group"), t.Column("queue")
 	request := table.Cached(t, func() *model.Request {
-		for _, c := range []table.Column{asked, given} {
-			if n := table.Value(t, c, parse.Int); n > 0 {
-				t.Fail(c, collect.CheckBundles(n))
-				return t.Request(single(model.Resources{CPU: model.One}, n))
-			}
+		c := asked
+		n := table.Value(t, c, parse.Int)
+		if (n <= 0 || n > most) && known(given) {
+			c, n = given, cmp.Or(table.Value(t, given, parse.Int), n)
 		}
-		return nil
+		if n <= 0 {
+			return nil
+		}
+		t.Fail(c, collect.CheckBundles(n))
+		if n > most { // it ran, so the header or the row is wrong, and this way neither does much harm
+			t.Note("Jobs with more processors than MaxProcs (%d) take that many.", most)
+		}
+		return t.Request(single(model.Resources{CPU: model.One}, min(n, most)))
 	}, asked, given)
 	owner := table.Cached(t, func() *model.Owner {
 		name := func(c table.Column) string {
@@ -94,13 +102,23 @@ func splitSWF(line string, cells []string) []string {
 
 // swfMachine returns the header's machine as one node, or nil if it has none.
 func swfMachine(head string) *model.Cluster {
-	for _, key := range []*regexp.Regexp{maxProcs, maxNodes} {
-		if m := key.FindStringSubmatch(head); m != nil {
-			if n, err := parse.Count(m[1]); err == nil && n > 0 && n <= 100*input.MaxNodes {
-				size := model.Resources{CPU: model.Amount(n) * model.One, Memory: model.Unlimited}
-				return &model.Cluster{Types: []model.NodeType{{Name: "machine", Count: 1, Resources: size}}}
-			}
-		}
+	n := cmp.Or(headerCount(maxProcs, head), headerCount(maxNodes, head))
+	if n == 0 {
+		return nil
 	}
-	return nil
+	size := model.Resources{CPU: model.Amount(n) * model.One, Memory: model.Unlimited}
+	return &model.Cluster{Types: []model.NodeType{{Name: "machine", Count: 1, Resources: size}}}
+}
+
+// headerCount returns 0 if the header lacks the key, or its value cannot be a machine's size.
+func headerCount(key *regexp.Regexp, head string) int {
+	m := key.FindStringSubmatch(head)
+	if m == nil {
+		return 0
+	}
+	n, err := parse.Count(m[1])
+	if err != nil || n > 100*input.MaxNodes {
+		return 0
+	}
+	return n
 }

@@ -51,6 +51,8 @@ func TestWhatReallyRanCanRun(t *testing.T) {
 			"1:0@n1", "2 x (8 GPU, 40 CPU) STRICT_SPREAD"},
 		{"shrunk", three, []string{"0 0 1000|cpu=128,gres/gpu=16,node=2|cpu=64,gres/gpu=8,node=1|n1|"},
 			"1:0@n1", "8 GPU, 64 CPU"},
+		{"more memory than its node", "NodeName=n1 CPUs=8 RealMemory=1024", []string{"0 0 1000|cpu=1,mem=2G||n1|"},
+			"1:0@n1", "1 CPU, 1 GiB"},
 		{"a whole node", three, []string{"0 0 1000|cpu=1,node=1|cpu=64,gres/gpu=8,node=1|n1|"},
 			"1:0@n1", "8 GPU, 64 CPU"},
 		{"pending, and wider than it says", three, []string{
@@ -110,6 +112,28 @@ func TestJobsThatSharedNodesAreReplayedOnThem(t *testing.T) {
 	res := played(t, fromTexts(t, "NodeName=n[1-3] CPUs=64", jobs, "policy", "recorded"))
 	if got, want := outline(res), "1:0@n3 2:1@n2 3:2@n1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAPartitionThatIsGoneHasTheNodesThatItsJobsRanOn(t *testing.T) {
+	const (
+		conf = "NodeName=a1 CPUs=8\nNodeName=b1 CPUs=4\nPartitionName=new Nodes=ALL Default=YES"
+		jobs = "JobID|Partition|Submit|Start|End|AllocTRES|NodeList\n1|old|1790000000|1790000000|1790000100|cpu=1|b1"
+	)
+	if got := outline(played(t, fromTexts(t, conf, jobs))); got != "1:0@b1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestNoSWFJobIsLargerThanItsMachine(t *testing.T) {
+	// Job 1 was given less than it asked for, and job 2 more than the header admits.
+	const log = `; MaxProcs: 4
+1 0 0 100 2 -1 -1 9 100 -1 1 1 1 -1 -1 -1 -1 -1
+2 0 100 100 5 -1 -1 5 100 -1 1 1 1 -1 -1 -1 -1 -1`
+	res := played(t, fromTexts(t, log, log, "policy", "recorded"))
+	first, second := res.Detail.Spec(0).Request.Size(), res.Detail.Spec(1).Request.Size()
+	if first != 2 || second != 4 || res.Jobs.Completed != 2 {
+		t.Errorf("%d jobs completed, on %d and %d processors", res.Jobs.Completed, first, second)
 	}
 }
 

@@ -1,0 +1,47 @@
+package assemble
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// splitMachine gives each processor of an SWF log's machine a node of its own. The settings
+// come first, so nodes.machine.cpu is still the size of the machine, and its price that of the whole.
+//
+// Only Slurm's backfill, which reserves whole nodes, can tell the difference. Any other
+// policy gives the same waits either way, and is up to a hundred times as fast on one node.
+func (in *Inputs) splitMachine() {
+	if len(in.Documents) == 0 || in.Documents[0].Format != "swf" || in.Documents[0].Cluster == nil {
+		return
+	}
+	policy := ""
+	for _, e := range in.Values.Entries {
+		if e.Key == "policy" {
+			policy = e.Value
+		}
+	}
+	t := &in.Nodes.Types[0]
+	if !strings.EqualFold(policy, "slurm") || !in.isPoolOfProcessors(t) {
+		return
+	}
+	processors := int(t.Resources.CPU / model.One)
+	t.Count, t.Resources.CPU = t.Count*processors, model.One
+	if t.Price != nil {
+		t.Price = &model.Price{PerHour: t.Price.PerHour / model.Dollars(processors)}
+	}
+	in.Notef("Backfill reserves whole nodes, so each of the machine's %d processors is a node.", t.Count)
+}
+
+// isPoolOfProcessors reports false if the settings describe real nodes, or say what befalls a node.
+func (in *Inputs) isPoolOfProcessors(t *model.NodeType) bool {
+	r := t.Resources
+	sized := slices.ContainsFunc(in.nodeSettings(), func(e config.Entry) bool { return e.Field == "cpu" })
+	fails := slices.ContainsFunc(in.Values.Entries, func(e config.Entry) bool { return e.Matches("faults.") })
+	onlyCPUs := r.GPU == 0 && r.Memory == model.Unlimited && len(r.Named) == 0
+	canSplit := r.CPU > model.One && r.CPU%model.One == 0 && r.CPU.Float()*float64(t.Count) <= input.MaxNodes
+	return onlyCPUs && canSplit && !fails && t.Max == 0 && (t.Count == 1 || !sized)
+}
