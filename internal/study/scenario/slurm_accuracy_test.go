@@ -78,6 +78,19 @@ func TestSlurmAccuracyOnFurtherRecordings(t *testing.T) {
 	}
 }
 
+// From its start this recording is predicted a tenth too low, all because of one job's node at 198 s.
+// The rules must account for the rest of it.
+func TestSlurmAccuracyWithoutBackfill(t *testing.T) {
+	testkit.SkipUnderRace(t)
+	t.Parallel()
+	dir := testkit.Data(t, "recorded", "slurm", "fifo")
+	a := played(t, with(New(nil), "cluster", filepath.Join(dir, "slurm.conf"),
+		"workload", filepath.Join(dir, "sacct.txt"), "workload.from", "200s")).Recorded
+	if off := percentOff(a.Simulated.Mean, a.Recorded.Mean); math.Abs(off) > 3 {
+		t.Errorf("the mean wait is off by %.1f%%", off)
+	}
+}
+
 var siteRecordings = flag.String("site-recordings", "", "a folder of recordings to use in place of slurm-site")
 
 // siteWhatIf plays one recording's jobs under another's configuration, limits and outages.

@@ -35,6 +35,9 @@ func TestSlurmPreemption(t *testing.T) {
 			append(exports(qos+"low|0|||00:10:00\n"), "workload.from", "100190"), "1:9@n1 2:4@n1"},
 		{"a job goes ahead only of those that it may preempt", site + "PriorityWeightQOS=1000", three,
 			exports(qos + "low|500|||\n"), "2:20@n1 3:15@n1 4:10@n1"},
+		{"the room goes to whoever is first at the next pass", site + "PriorityWeightQOS=1000",
+			"id,submit,duration,gpus,qos\na,0,900,4,low\nb,200,100,4,normal\nc,201,500,4,high",
+			exports(qos + "low|0|||\n"), "b:7@n1 c:2@n1"},
 		{"backfill plans without the jobs that can be preempted", twoGPUNodes + requeueing, planned,
 			exports("Name|Priority|Preempt|PreemptMode\nnormal|1|low|\nhigh|1||\nlow|1||\n"), "3:10@n1 4:15@n1"},
 	})
@@ -44,17 +47,17 @@ func TestSlurmLimitsByType(t *testing.T) {
 	const site = "NodeName=a CPUs=8 Gres=gpu:a100:4\nNodeName=l CPUs=8 Gres=gpu:l40:4\nAccountingStorageEnforce=limits"
 	each := exports("Name|MaxTRESPU\nnormal|gres/gpu:a100=3,gres/gpu:l40=3\n")
 	jobs := func(first, second string) string {
-		return export("1 ann normal 0 0 1000 20 1 "+first+" a", "2 ann normal 10 1000 1500 20 1 "+second+" a")
+		return export("1 ann normal 0 0 1000 20 1 "+first+" a", "2 ann normal 10 1000 1500 20 1 "+second)
 	}
 	checkSlurmCases(t, []slurmCase{
-		{"the same type", site, jobs("a100=2", "a100=2"), each, "2:10@a"},
-		{"another type", site, jobs("a100=2", "l40=2"), each, "2:0@l"},
-		{"a job that names no type counts once it runs", site, jobs("2", "a100=2"), each, "2:10@a"},
-		{"but is not stopped", site, jobs("a100=2", "2"), each, "2:0@a"},
+		{"the same type", site, jobs("a100=2", "a100=2 a"), each, "2:10@a"},
+		{"another type", site, jobs("a100=2", "l40=2 l"), each, "2:0@l"},
+		{"a job that names no type counts once it runs", site, jobs("2", "a100=2 a"), each, "2:10@a"},
+		{"but is not stopped", site, jobs("a100=2", "2 a"), each, "2:0@a"},
 		{"for each job", site, "id,submit,duration,gpus,gpu_model\nx,0,9,2,A100\ny,0,9,2,L40",
 			[]string{"slurm.max_gpus_by_type_per_job", "a100=1"}, "x:rejected y:0@l"},
 	})
-	s := fromTexts(t, site, jobs("2", "2"), "slurm.exports", "Name|MaxTRESPU\nnormal|gres/gpu:a100=some\n")
+	s := fromTexts(t, site, jobs("2", "2 a"), "slurm.exports", "Name|MaxTRESPU\nnormal|gres/gpu:a100=some\n")
 	if _, err := s.Simulate(context.Background(), Options{}); !input.IsBad(err) {
 		t.Errorf("a limit that is no number gave %v", err)
 	}

@@ -63,7 +63,12 @@ func (s *Scheduler) backfill(p engine.Pass) {
 
 // testRecord tests a job and, for as long as that ends in a reservation, the further runs that it stands for.
 func (s *Scheduler) testRecord(p engine.Pass, w *waiter) {
-	for range s.plannedRuns(w) {
+	justPreempted := false
+	for run := range s.plannedRuns(w) {
+		if justPreempted && (w.array.throttle == 0 || run < w.array.throttle) { // each task may preempt for itself
+			w.preemptsAgain = 0
+		}
+		mayPreempt := p.Now() >= w.preemptsAgain
 		if !w.mayRun(p.Now()) || slices.ContainsFunc(w.cycleLimits, s.reached) {
 			return
 		}
@@ -75,6 +80,7 @@ func (s *Scheduler) testRecord(p engine.Pass, w *waiter) {
 		if !reserved {
 			return
 		}
+		justPreempted = mayPreempt && p.Now() < w.preemptsAgain
 	}
 }
 

@@ -76,11 +76,11 @@ func (s *Scheduler) holdsUpOthers(cl *class) bool {
 		s.all.lacks(cl.leastNodes, s.rooms.pools[cl.Queue().ID()]) > 0
 }
 
-// try starts a job on some of the given nodes, by preempting if it must and may.
+// try starts a job on some of the given nodes, or else preempts for it if it may.
 func (s *Scheduler) try(p engine.Pass, w *waiter, among nodeSet) bool {
 	slots := s.place(w, among)
 	if slots == nil && s.cfg.Preempt != "none" {
-		slots = s.preemptFor(p, w, among)
+		s.preemptFor(p, w, among)
 	}
 	if slots != nil {
 		p.Admit(w.job) // its hold may be out of date

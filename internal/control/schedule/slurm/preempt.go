@@ -61,12 +61,16 @@ func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 	return by.partition.Tier > victim.partition.Tier
 }
 
-// preemptFor stops jobs to make room on the given nodes, and returns the slots. It
-// returns nil if that cannot be done, or if some of the jobs have a grace time to run out.
-func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) []cluster.Slot {
+// preemptFor stops jobs to make room on the given nodes, if it can. The job does not get that
+// room: it starts in a later pass, and if another has taken the room, preempts no more for a while.
+func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) {
+	const patience = 40 * model.Second // KillWait and MessageTimeout, by default
+	if p.Now() < w.preemptsAgain {
+		return
+	}
 	candidates := s.candidates(w, among, p.Now())
 	if len(candidates) == 0 {
-		return nil
+		return
 	}
 	t := p.Cluster().Try()
 	for n := range s.rooms.pools[w.class.Queue().ID()].all {
@@ -74,17 +78,23 @@ func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) []cluste
 			t.Hide(n)
 		}
 	}
-	victims, slots := s.victims(w.class.Shape(), candidates)
+	victims := s.victims(w.class.Shape(), candidates)
 	t.Undo()
+	if len(victims) > 0 {
+		w.preemptsAgain = p.Now() + patience
+		p.At(w.preemptsAgain, engine.WhileJobsWait, func() {
+			if !w.gone() {
+				s.disturb()
+			}
+		})
+	}
 	for _, j := range victims {
 		if grace := s.owners[j.Owner()].grace; grace > 0 {
 			s.warn(j, p.Now()+grace)
-			slots = nil
 		} else {
 			s.stop(p, j)
 		}
 	}
-	return slots
 }
 
 // candidates returns the jobs on some nodes that a job may preempt: first those that
@@ -123,15 +133,15 @@ func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list [
 // victims chooses as cons_tres does. It takes candidates away until the shape fits,
 // and twice tries again, starting with the last that it took and then with those that
 // were on most of the chosen nodes. All that it took from those nodes go, needed or not.
-func (s *Scheduler) victims(shape *cluster.Shape, candidates []*engine.Job) ([]*engine.Job, []cluster.Slot) {
+func (s *Scheduler) victims(shape *cluster.Shape, candidates []*engine.Job) []*engine.Job {
 	const tries = 3
 	for try := 1; ; try++ {
 		taken, slots := s.takeUntilFits(shape, candidates)
 		if slots == nil {
-			return nil, nil
+			return nil
 		}
 		if try == min(tries, len(candidates)) {
-			return slices.DeleteFunc(taken, func(j *engine.Job) bool { return sharedNodes(j, slots) == 0 }), slots
+			return slices.DeleteFunc(taken, func(j *engine.Job) bool { return sharedNodes(j, slots) == 0 })
 		}
 		copy(taken, slices.Concat(taken[len(taken)-1:], taken[:len(taken)-1]))
 		slices.SortStableFunc(taken[1:], func(a, b *engine.Job) int {

@@ -57,19 +57,20 @@ func (s *Scheduler) ownerOf(o *model.Owner) *owner {
 // waiter is a job in the queue.
 type waiter struct {
 	*owner
-	job         *engine.Job
-	ref         engine.Ref
-	class       *class
-	array       *array     // nil if it is no task
-	again       bool       // it has been requeued
-	submitted   model.Time // what breaks a tie in priority
-	since       model.Time // when it began to age
-	notBefore   model.Time
-	limit       model.Time // what backfill plans with
-	base        float64    // the part of its priority that never changes
-	priority    int64
-	reservation *reservation
-	index       engine.Index
+	job           *engine.Job
+	ref           engine.Ref
+	class         *class
+	array         *array     // nil if it is no task
+	again         bool       // it has been requeued
+	submitted     model.Time // what breaks a tie in priority
+	since         model.Time // when it began to age
+	preemptsAgain model.Time // not before then
+	notBefore     model.Time
+	limit         model.Time // what backfill plans with
+	base          float64    // the part of its priority that never changes
+	priority      int64
+	reservation   *reservation
+	index         engine.Index
 }
 
 // gone reports whether the job has started or been dropped since it was queued.
