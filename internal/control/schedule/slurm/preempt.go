@@ -65,7 +65,8 @@ func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 // room: it starts in a later pass, and if another has taken the room, preempts no more for a while.
 func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) {
 	const patience = 40 * model.Second // KillWait and MessageTimeout, by default
-	if p.Now() < w.preemptsAgain {
+	s.planned = s.roomsFor(w.owner)
+	if p.Now() < w.preemptsAgain || !s.exhaustive && s.earliest(w.class, among) > preemptable {
 		return
 	}
 	candidates := s.candidates(w, among, p.Now())

@@ -58,7 +58,7 @@ type Scheduler struct {
 	ranBefore func(*engine.Job) model.Time
 
 	rooms    rooms
-	planned  *rooms // those of the job for which backfill is seeking a start
+	planned  *rooms // those of the job for which a start is being sought
 	plan     plan
 	sweep    sweep
 	cycle    cycle

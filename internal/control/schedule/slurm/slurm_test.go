@@ -23,12 +23,21 @@ func (l *startLog) Observe(v engine.View, ev engine.Event) {
 }
 
 func TestShortcutsStartTheSameJobs(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(8) {
 		jobs := slices.Collect(synth.Jobs(synth.Spec{Jobs: 400, GPUs: 80, Load: 1.3, Seed: 1}))
+		preempts := seed >= 6
+		for i := 0; preempts && i < len(jobs); i++ {
+			jobs[i].Owner = &model.Owner{QOS: []string{"normal", "low"}[i%2]}
+		}
 		starts := func(exhaustive bool) startLog {
 			cfg := *config.Get[Config](config.Defaults(Policy.Settings))
 			cfg.BFMaxJobTest, cfg.BFMaxJobUser = []int{500, 8}[seed%2], []int{0, 0, 2}[seed%3]
 			cfg.WeightAge, cfg.WeightFairshare = 1000, int(seed/3)*1000
+			if preempts {
+				cfg.Preempt, cfg.PreemptMode = "qos", "requeue"
+				cfg.PreemptExemptTime = Minutes(seed%2) * Minutes(model.Hour)
+				cfg.QOS = map[string]QOS{"normal": {Preempt: "low"}}
+			}
 			ledger := cluster.New([]model.NodeType{synth.Node(10)})
 			e, err := engine.New(ledger, jobs, nil)
 			if err != nil {
@@ -49,7 +58,7 @@ func TestShortcutsStartTheSameJobs(t *testing.T) {
 			}
 			return log
 		}
-		if quick, plain := starts(false), starts(true); len(plain) != len(jobs) || !slices.Equal(quick, plain) {
+		if quick, plain := starts(false), starts(true); len(plain) < len(jobs) || !slices.Equal(quick, plain) {
 			t.Errorf("seed %d: the %d starts with shortcuts differ from the %d without", seed, len(quick), len(plain))
 		}
 	}
