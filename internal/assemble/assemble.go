@@ -38,8 +38,6 @@ type Inputs struct {
 	Notes
 	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
 	Dated, Untimed bool
-	// AsOf is that of the model.Workload.
-	AsOf model.Time
 
 	asked []model.Job // Jobs with the requests that their owners made
 }
@@ -73,6 +71,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	}
 	in.expectTrials()
 	in.drawDeadlines()
+	in.Jobs = append(slices.Clip(in.Jobs), d.sources.NewJobs...)
 	in.asked = in.Jobs
 	in.settle(nodes)
 	// Overhead is found by type, so it goes before nodes are taken out of theirs.

@@ -19,6 +19,8 @@ type Sources struct {
 	Experiment *katib.File
 	// AsOf is that of read.Options. With it, jobs are left as they were read, for a forecast to complete.
 	AsOf model.Time
+	// NewJobs go after all others, whatever their times.
+	NewJobs []model.Job
 }
 
 // Documents is the files of a scenario, read.

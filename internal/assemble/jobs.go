@@ -58,7 +58,7 @@ func (in *Inputs) takeJobs(w *model.Workload, forForecast bool) error {
 	if err != nil {
 		return err
 	}
-	in.Jobs, in.Past, in.AsOf = chosen.jobs, chosen.past, w.AsOf
+	in.Jobs, in.Past = chosen.jobs, chosen.past
 	if left := len(w.Jobs) - len(in.Jobs); left > 0 {
 		in.Skipped = append(in.Skipped, model.Skip{Reason: "outside the chosen rows or time window", Rows: left})
 	}

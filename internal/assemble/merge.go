@@ -58,9 +58,6 @@ func (m *merger) add(position int, name string, doc *model.Document) error {
 		m.Note("Only one of %s and the first workload has dates, so their first jobs are taken to arrive together.",
 			name)
 	}
-	if w.AsOf > 0 {
-		m.AsOf = max(m.AsOf, w.AsOf+shift)
-	}
 	m.Skipped = append(m.Skipped, w.Skipped...)
 	if m.Overhead == nil {
 		m.Overhead = w.Overhead

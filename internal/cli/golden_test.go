@@ -55,6 +55,10 @@ func goldenCommands() map[string][]string {
 			each(autoscalers, "run $EXAMPLES/cluster/autoscaler.yaml --set nodes.a100.min=2 --autoscaler %s"),
 			each(autoscalers, "run --cluster $EXAMPLES/cheapest/mixed-gpus.yaml"+
 				" --workload $EXAMPLES/cheapest/pipeline.yaml --set run.until=idle --autoscaler %s")...),
+		"forecast": {
+			"forecast limits/site.yaml --at 2026-12-25T17:12:00 --user games,mail" +
+				" --try gpus=8,time=4m --try gpus=16,time=2m",
+		},
 		"slurm": {
 			"run limits/site.yaml", "run preempt/site.yaml", "run outage/site.yaml",
 			"run limits/site.yaml --policy recorded", "run outage/site.yaml --policy easy --set workload.from=5m",

@@ -103,6 +103,7 @@ func (n *names) addDocuments() {
 		"shard":     reflect.TypeFor[study.Part](),
 		"pack":      reflect.TypeFor[study.Packing](),
 		"plan":      reflect.TypeFor[study.Answer](),
+		"forecast":  reflect.TypeFor[study.Forecast](),
 		"explain":   reflect.TypeFor[result.Story](),
 		"inspect":   reflect.TypeFor[result.Inspection](),
 		"tune":      reflect.TypeFor[report.Tuning](),

@@ -107,8 +107,6 @@ type Workload struct {
 	Jobs []Job
 	// Dated is set if times count from the Unix epoch.
 	Dated bool
-	// AsOf is the last instant that an export with unfinished jobs shows, or else 0.
-	AsOf Time
 	// Untimed is set if the file lists requests with no times, which suits
 	// packing but not a replay.
 	Untimed bool

@@ -124,7 +124,7 @@ func (j *Job) OpenAt(at Time) bool {
 }
 
 func (j *Job) overBy(at Time) bool {
-	if j.ReallyRan() {
+	if j.Recorded().Fate == Ended {
 		return j.RecordedEnd() <= at && j.Recorded().Start < at
 	}
 	return j.Recorded().Fate == CancelledInQueue && j.Extra.Cancelled <= at

@@ -1,4 +1,4 @@
-// Package runtimes learns from a record how long jobs run, for those whose end it does not show.
+// Package runtimes learns from a record how long jobs run, or wait, for those whose end it does not show.
 //
 // A job is likened to earlier ones at several levels, from the tasks of its own array
 // to all jobs. A level with n jobs takes n/(n+1) of the weight that the closer ones
@@ -59,23 +59,41 @@ type sample struct {
 
 // Model is what was learned. It is not safe for concurrent use, but its distributions are.
 type Model struct {
+	limited bool // the lengths are run times, which a time limit bounds
 	samples map[likeness][]sample
 	made    map[[2]likeness]*Distribution // by the two closest levels, which decide the rest
 }
 
-// Learn takes the jobs that really ran, which are in order of submission.
+// Learn learns run times from jobs that are in order of submission.
 func Learn(jobs []model.Job) *Model {
-	const recent = 100 // jobs to a level, since habits change
-	m := &Model{samples: map[likeness][]sample{}, made: map[[2]likeness]*Distribution{}}
-	for i := range slices.Backward(jobs) {
-		j := &jobs[i]
-		if !j.ReallyRan() || j.Duration >= model.Never {
-			continue
-		}
+	return learn(jobs, true, func(j *model.Job) (sample, bool) {
 		_, kept := j.Recorded().EarlierTime()
 		s := sample{j.Duration - kept + done(j), limitOf(j), j.Recorded().Fate == model.StillRunning}
+		return s, j.ReallyRan() && j.Duration < model.Never
+	})
+}
+
+// LearnWaits is Learn for the time from being eligible to the first start.
+func LearnWaits(jobs []model.Job) *Model {
+	return learn(jobs, false, func(j *model.Job) (sample, bool) {
+		r := j.Recorded()
+		wait := r.Run(0).Start - max(r.Eligible, j.Eligible()) + r.Aged
+		s := sample{length: max(0, wait), unfinished: !j.ReallyRan() && len(r.Earlier) == 0}
+		return s, r.Fate <= model.StillPending && !r.Carried
+	})
+}
+
+func learn(jobs []model.Job, limited bool, measure func(*model.Job) (_ sample, counts bool)) *Model {
+	const recent = 100 // jobs to a level, since habits change
+	m := &Model{limited: limited, samples: map[likeness][]sample{}, made: map[[2]likeness]*Distribution{}}
+	for i := range slices.Backward(jobs) {
+		j := &jobs[i]
+		if j.Recorded() == nil {
+			continue
+		}
+		s, counts := measure(j)
 		for _, l := range likenesses(j) {
-			if l != (likeness{}) && len(m.samples[l]) < recent {
+			if counts && l != (likeness{}) && len(m.samples[l]) < recent {
 				m.samples[l] = append(m.samples[l], s)
 			}
 		}
@@ -102,7 +120,10 @@ func (m *Model) Of(j *model.Job) *Distribution {
 	if m.made[key] != nil {
 		return m.made[key]
 	}
-	d, left := &Distribution{limit: limitOf(j)}, 1.0
+	d, left := &Distribution{}, 1.0
+	if m.limited {
+		d.limit = limitOf(j)
+	}
 	var all []weighted
 	for _, l := range levels {
 		each := left / float64(len(m.samples[l])+1)

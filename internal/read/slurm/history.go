@@ -98,11 +98,11 @@ const (
 // history turns rows into jobs.
 type history struct {
 	*collect.Jobs
-	asOf      model.Time // Exports.AsOf
-	latest    model.Time // the last instant that the records show
-	records   []record
-	accounted bool // some file is from sacct, which has the jobs that have left the queue
-	collapsed int  // jobs made from rows such as 7_[1-9]
+	asOf          model.Time // Exports.AsOf
+	latest, shown model.Time // the last instant in the records, and in the rows before they were cut
+	records       []record
+	accounted     bool // some file is from sacct, which has the jobs that have left the queue
+	collapsed     int  // jobs made from rows such as 7_[1-9]
 
 	names     map[string]string // so that records share one copy of each
 	nodeLists map[string][]string
@@ -125,6 +125,7 @@ func (h *history) intern(name string) string {
 // add takes a row that is not a step.
 func (h *history) add(r row) (err error) {
 	r.submit = cmp.Or(r.submit, r.eligible, r.start)
+	h.shown = max(h.shown, r.submit)
 	if h.asOf > 0 && r.submit > h.asOf {
 		return nil
 	}
@@ -134,6 +135,7 @@ func (h *history) add(r row) (err error) {
 		return nil
 	}
 	r.settle(state)
+	h.shown = max(h.shown, r.end, r.start+r.elapsed)
 	if h.asOf > 0 {
 		r.cutAt(h.asOf)
 	}

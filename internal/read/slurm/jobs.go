@@ -31,7 +31,14 @@ func isWhole(id string) bool { return id != "" && !strings.HasSuffix(id, "+") }
 
 // finish turns the records into the workload.
 func (h *history) finish() error {
+	if h.asOf > 0 && len(h.records) == 0 {
+		return input.Errorf("no job had been submitted by %s", utc(h.asOf)).
+			Fix("give the time at which the export was taken; `rehearse inspect` shows its span")
+	}
 	h.latest = max(h.latest, h.asOf)
+	if h.asOf > h.shown+model.Hour {
+		h.Note("The export shows nothing after %s. What ran and waited then is taken to do so still.", utc(h.shown))
+	}
 	h.assumeOneCluster()
 	h.addHiddenTasks()
 	jobs := h.joinParts(h.gather())
@@ -285,9 +292,6 @@ func (h *history) noteJobs(jobs []*job) {
 			noLimit++
 		}
 	}
-	if byStage[pending]+byStage[running] > 0 {
-		h.AsOf = h.latest
-	}
 	if h.asOf == 0 {
 		h.NoteCount("Jobs still running at the export (%d) run for as long as they had by then.", byStage[running])
 	}
@@ -318,6 +322,8 @@ func (h *history) open() {
 		}
 	}
 	h.Jobs.Jobs = model.WithoutLooseLinks(kept)
-	h.Note("%s %s UTC. The jobs running then (%d) hold their nodes and are left out of the waits.",
-		where, time.UnixMicro(int64(at)).UTC().Format(time.DateTime), carried)
+	h.Note("%s %s. The jobs running then (%d) hold their nodes and are left out of the waits.",
+		where, utc(at), carried)
 }
+
+func utc(t model.Time) string { return time.UnixMicro(int64(t)).UTC().Format(time.DateTime) + " UTC" }

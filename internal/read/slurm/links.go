@@ -143,7 +143,11 @@ func (l *linker) linkParents(s submission, order int) {
 	}
 	after, free := l.idsOf(parents), first.first().submit
 	for _, p := range parents {
-		free = max(free, p.end())
+		if await == model.AnyStart {
+			free = max(free, p[len(p)-1].first().startOrNever())
+		} else {
+			free = max(free, p.end())
+		}
 	}
 	explained := len(after)+len(corresponding) > 0 && eligible <= free+noticed
 	if !explained && eligible >= first.first().submit+promptly {

@@ -65,6 +65,9 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	return run, w.Wire()
 }
 
+// Notes returns what was assumed so far.
+func (r *Run) Notes() []string { return r.wiring.Notes }
+
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Run) Cost() *float64 { return r.recorder.Cost(r.World().View()) }
 

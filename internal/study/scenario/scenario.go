@@ -152,6 +152,19 @@ func (s Scenario) Resolve() (*Setup, error) {
 	return &Setup{Inputs: *inputs, Choice: chosen}, nil
 }
 
+// ResolveAt is Resolve for a forecast: exports are read only up to an instant, and unknown run
+// times are left so. It returns the new jobs as the site's settings would change their requests.
+func (s Scenario) ResolveAt(at model.Time, newJobs []model.Job) (*Setup, []model.Job, error) {
+	s.sources.AsOf, s.sources.NewJobs = at, newJobs
+	setup, err := s.Resolve()
+	if err != nil {
+		return nil, nil, err
+	}
+	old := len(setup.Jobs) - len(newJobs)
+	setup.Jobs, newJobs = setup.Jobs[:old:old], setup.Jobs[old:]
+	return setup, newJobs, setup.Check()
+}
+
 // Fingerprint is that of the scenario's inputs.
 func (s Scenario) Fingerprint() (string, error) {
 	setup, err := s.Resolve()

@@ -1,0 +1,266 @@
+package study
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/study/forecast"
+	"github.com/rehearse/rehearse/internal/study/scenario"
+)
+
+// Enquiry is what a forecast is asked.
+type Enquiry struct {
+	// At is the instant, as the user wrote it.
+	At string
+	// Users and Jobs, if not empty, choose among the pending jobs. An array's id chooses its tasks.
+	Users, Jobs []string
+	// Tries lists jobs that are yet to be submitted, as forecast.ParseJob takes them. Each is tried alone.
+	Tries    []string
+	Progress func(done, total int)
+}
+
+// Forecast says when jobs will start. Its spans are in seconds from At.
+type Forecast struct {
+	Schema  int     `json:"schema"`
+	At      float64 `json:"at_s"`
+	Dated   bool    `json:"dated"`
+	Policy  string  `json:"policy"`
+	Futures int     `json:"futures"`
+	// These count the jobs at that instant, chosen or not.
+	Pending int `json:"pending"`
+	Running int `json:"running"`
+	Ended   int `json:"ended"`
+
+	Baseline forecast.Baseline `json:"baseline"`
+
+	Jobs    []Prospect   `json:"jobs"`
+	Tries   []Try        `json:"tries,omitempty"`
+	Skipped []model.Skip `json:"skipped"`
+	Notes   []string     `json:"notes"`
+}
+
+// Prospect is when one job will start.
+type Prospect struct {
+	ID      string    `json:"id"`
+	User    string    `json:"user"`
+	Request string    `json:"request"`
+	Wait    Quantiles `json:"wait_s"`
+	// WaitsFor is its largest obstacle in most futures or, if it never starts in those, the reason.
+	WaitsFor string `json:"waits_for"`
+}
+
+// Try is the Prospect of a job that is yet to be submitted.
+type Try struct {
+	Prospect
+	End Quantiles `json:"end_s"`
+	// EndsFirst is the share of futures in which no other try ends sooner.
+	EndsFirst float64 `json:"ends_first"`
+}
+
+// Quantiles is the spans that a tenth, half and nine tenths of the futures stay within. Nil is never.
+type Quantiles struct {
+	P10 *float64 `json:"p10"`
+	P50 *float64 `json:"p50"`
+	P90 *float64 `json:"p90"`
+}
+
+// Predict plays many futures from the state of the scenario's cluster at an instant.
+func Predict(ctx context.Context, s *scenario.Scenario, q Enquiry) (*Forecast, error) {
+	at, dated, err := instantOf(s, q.At)
+	if err != nil {
+		return nil, err
+	}
+	tries := make([]model.Job, len(q.Tries))
+	for i, text := range q.Tries {
+		tries[i], err = forecast.ParseJob(text)
+		if err != nil {
+			return nil, input.From(err).In("--try " + text)
+		}
+	}
+	setup, tries, err := s.ResolveAt(at, tries)
+	if err != nil {
+		return nil, err
+	}
+	if dated && !setup.Dated {
+		return nil, input.Errorf("this is a date, but the workload's times count from 0").In("--at").
+			Fix("write a time such as 30d")
+	}
+	present, err := forecast.NewPresent(setup, at)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := q.choose(present.Pending)
+	if err != nil {
+		return nil, err
+	}
+	for i := range tries {
+		if len(q.Users) == 1 {
+			tries[i].Owner.User = cmp.Or(tries[i].Owner.User, q.Users[0])
+		}
+		tries[i].Owner = present.Adopt(*tries[i].Owner)
+	}
+	baseline, err := present.Replay(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The work is bounded, as far as the quantiles still mean something.
+	const fewest, most, jobsInAll = 20, 100, 200_000
+	futures := min(jobsInAll/present.Size(), int(most*(1-baseline.RecordShare)))
+	f := &Forecast{
+		Schema: result.Schema, At: at.Seconds(), Dated: setup.Dated, Policy: setup.Policy.Name,
+		Futures: max(futures, fewest), Baseline: baseline,
+		Pending: len(present.Pending), Running: present.Running, Ended: present.Ended,
+		Jobs: []Prospect{}, Skipped: append([]model.Skip{}, setup.Skipped...),
+	}
+	return f, f.play(ctx, present, chosen, tries, q.Progress)
+}
+
+func instantOf(s *scenario.Scenario, text string) (at model.Time, dated bool, err error) {
+	asked, err := s.Asked()
+	if err != nil {
+		return 0, false, err
+	}
+	zone, err := parse.Zone(asked.Workload.TimeZone)
+	if err != nil {
+		return 0, false, input.From(err).In("workload.time_zone")
+	}
+	at, dated, err = parse.Calendar{Zone: zone}.Instant(text)
+	if err != nil {
+		return 0, false, input.From(err).In("--at")
+	}
+	return max(at, 1), dated, nil
+}
+
+// choose returns the pending jobs that were asked about.
+func (q *Enquiry) choose(pending []model.Job) ([]model.Job, error) {
+	isNamed := func(j model.Job, id string) bool { return j.ID == id || j.Array() != nil && j.Array().ID == id }
+	for _, id := range q.Jobs {
+		if !slices.ContainsFunc(pending, func(j model.Job) bool { return isNamed(j, id) }) {
+			return nil, input.Errorf("no job %s was pending at that time", parse.Quote(id)).In("--job").
+				Fix("sacct leaves out jobs that are not yet eligible; add `scontrol show job` with workload.add")
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(pending), func(j model.Job) bool {
+		named := slices.ContainsFunc(q.Jobs, func(id string) bool { return isNamed(j, id) })
+		return len(q.Jobs) > 0 && !named || len(q.Users) > 0 && !slices.Contains(q.Users, j.Owner.User)
+	}), nil
+}
+
+// play fills in the prospects. Each try meets the same futures as the others.
+func (f *Forecast) play(
+	ctx context.Context, p *forecast.Present, chosen, tries []model.Job, progress func(done, total int),
+) error {
+	ids := make([]string, len(chosen))
+	for i := range chosen {
+		ids[i] = chosen[i].ID
+	}
+	outcomes := make([][]forecast.Outcome, f.Futures*(1+len(tries)))
+	err := parallel(ctx, len(outcomes), progress, func(i int) (err error) {
+		var notes []string
+		if try := i/f.Futures - 1; try >= 0 {
+			outcomes[i], _, err = p.Play(ctx, i%f.Futures, []string{tries[try].ID}, &tries[try])
+		} else {
+			outcomes[i], notes, err = p.Play(ctx, i, ids, nil)
+		}
+		if i == 0 {
+			f.Notes = append(f.assumptions(p, tries), notes...)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for i := range chosen {
+		f.Jobs = append(f.Jobs, f.prospect(p, &chosen[i], outcomes[:f.Futures], i))
+		if p.Held[chosen[i].ID] {
+			f.Jobs[i].WaitsFor = "someone to release it, or a job that it depends on, from a hold"
+		}
+	}
+	f.compareTries(p, tries, outcomes[f.Futures:])
+	return nil
+}
+
+func (f *Forecast) assumptions(p *forecast.Present, tries []model.Job) []string {
+	notes := []string{fmt.Sprintf("Run times are drawn from those of similar jobs, of the %d that had ended.", p.Ended)}
+	if p.ExpectsArrivals() {
+		notes = append(notes, "The jobs that arrive meanwhile are those of the recent past, again.")
+	} else {
+		notes = append(notes, "No further job is expected, since the export shows too little of the past; add sacct's.")
+	}
+	for _, j := range tries {
+		o := j.Owner
+		notes = append(notes, fmt.Sprintf("%s runs for all its time, as user %q in account "+
+			"%q, partition %q and QOS %q.",
+			j.ID, o.User, o.Account, o.Queue, o.QOS))
+	}
+	return notes
+}
+
+// prospect sums up the outcomes at one position of each future's.
+func (f *Forecast) prospect(now *forecast.Present, j *model.Job, futures [][]forecast.Outcome, position int) Prospect {
+	p := Prospect{ID: j.ID, User: j.Owner.User, Request: j.Request.String()}
+	waits, counts := make([]model.Time, len(futures)), map[string]int{}
+	for i, outcomes := range futures {
+		o := outcomes[position]
+		waits[i] = o.Wait
+		counts[o.Obstacle]++
+		if counts[o.Obstacle] > counts[p.WaitsFor] {
+			p.WaitsFor = o.Obstacle
+		}
+	}
+	if share := f.Baseline.RecordShare; slices.Min(waits) < model.Never {
+		waits = append(waits, now.RecordedWaits(j, int(float64(len(waits))*share/(1-share)))...)
+	}
+	p.Wait = quantiles(waits)
+	return p
+}
+
+// quantiles rounds outwards to whole seconds, in which schedulers record their starts.
+func quantiles(spans []model.Time) Quantiles {
+	slices.Sort(spans)
+	at := func(share float64, round func(float64) float64) *float64 {
+		span := spans[int(math.Round(share*float64(len(spans)-1)))]
+		if span >= model.Never {
+			return nil
+		}
+		return new(round(span.Seconds()))
+	}
+	return Quantiles{at(0.1, math.Floor), at(0.5, math.Round), at(0.9, math.Ceil)}
+}
+
+func (f *Forecast) compareTries(p *forecast.Present, tries []model.Job, outcomes [][]forecast.Outcome) {
+	end := func(try, future int) model.Time {
+		return min(outcomes[try*f.Futures+future][0].Wait+tries[try].Duration, model.Never)
+	}
+	for i := range tries {
+		first := 0
+		for future := range f.Futures {
+			soonest := model.Never - 1
+			for other := range tries {
+				soonest = min(soonest, end(other, future))
+			}
+			if end(i, future) == soonest {
+				first++
+			}
+		}
+		own := f.prospect(p, &tries[i], outcomes[i*f.Futures:][:f.Futures], 0)
+		ends := own.Wait.plus(tries[i].Duration)
+		f.Tries = append(f.Tries, Try{own, ends, float64(first) / float64(f.Futures)})
+	}
+}
+
+func (q Quantiles) plus(span model.Time) Quantiles {
+	for _, seconds := range []**float64{&q.P10, &q.P50, &q.P90} {
+		if *seconds != nil {
+			*seconds = new(**seconds + span.Seconds())
+		}
+	}
+	return q
+}
