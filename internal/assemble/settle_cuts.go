@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -28,24 +29,43 @@ func (z size) within(room size) bool { return z[0] <= room[0] && z[1] <= room[1]
 // largestFirst is the order in which the engine places a gang's bundles.
 func largestFirst(a, b size) int { return slices.Compare(b[:], a[:]) }
 
-// pour adds up to an amount of one resource to the parts, raising the lowest first and none
-// above its room. It returns what is left over.
-func pour(parts, rooms []size, k int, amount int64) int64 {
-	needed := func(level int64) (sum int64) {
-		for i := range parts {
-			sum = min(sum+max(0, min(level, rooms[i][k])-parts[i][k]), amount+1)
-		}
-		return sum
+// sumOf returns a request's sum, less the error of cutting whole CPUs evenly.
+func sumOf(r *model.Request) size {
+	sum := sizeOf(r.Sum())
+	if short := -sum[1]%grain[1] + grain[1]; short < int64(r.Size()) {
+		sum[1] += short
 	}
-	level := int64(0) // the highest that the amount reaches
-	for step := int64(model.Unlimited); step > 0; step /= 2 {
-		if needed(level+step) <= amount {
+	return sum
+}
+
+// grain is the steps in which Slurm hands out each resource.
+var grain = size{1, int64(model.One), 1}
+
+// pour deals up to an amount of one resource to the parts, to the lowest and then the first,
+// and to none above its room. It returns what is left over.
+func pour(parts, rooms []size, k int, amount int64) int64 {
+	if amount == 0 {
+		return 0
+	}
+	lack := func(i int, level int64) int64 {
+		return max(0, min(level, rooms[i][k])/grain[k]*grain[k]-parts[i][k])
+	}
+	var level, top int64 // the highest that the amount reaches, and a bound on that
+	for i := range parts {
+		top = max(top, parts[i][k]+amount)
+	}
+	for step := grain[k] << bits.Len64(uint64(top/grain[k])) >> 1; step >= grain[k]; step /= 2 {
+		var needed int64
+		for i := range parts {
+			needed = min(needed+lack(i, level+step), amount+1)
+		}
+		if needed <= amount {
 			level += step
 		}
 	}
-	for _, to := range []int64{level, level + 1} {
+	for _, to := range []int64{level, level + grain[k]} {
 		for i := range parts {
-			more := min(amount, max(0, min(to, rooms[i][k])-parts[i][k]))
+			more := min(amount, lack(i, to))
 			parts[i][k] += more
 			amount -= more
 		}
@@ -156,7 +176,7 @@ func (s *settler) cutToPartition(r *model.Request, queue string, mayWiden bool) 
 	}
 	var rooms []size
 	var all size
-	asked, perNode := sizeOf(r.Sum()), even[0][0]
+	asked, perNode := sumOf(r), even[0][0]
 	most := len(even)
 	if mayWiden {
 		most = max(most, int(asked[1]/int64(model.One))) // a CPU on each

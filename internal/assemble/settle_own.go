@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -13,6 +14,7 @@ type stay struct {
 	names    []string // of its nodes, each once
 	// parts is what it is taken to have held on each node, and even what the reader made of it.
 	parts, even []size
+	least       []size // what it had on each however it is cut
 	sum         size
 }
 
@@ -28,6 +30,13 @@ func (l *timeline) span(y *stay) (first, end int) {
 	first, _ = slices.BinarySearch(l.instants, y.from)
 	end, _ = slices.BinarySearch(l.instants, y.to)
 	return first, end
+}
+
+func (l *timeline) add(use []size, y *stay, more size) {
+	first, end := l.span(y)
+	for i := first; i < end; i++ {
+		use[i] = use[i].plus(more, 1)
+	}
 }
 
 // room returns what is free throughout a stay, if its own part is left out of the use.
@@ -46,28 +55,18 @@ func (l *timeline) room(use []size, y *stay, own size) size {
 type timelines map[string]*timeline
 
 // cutToOwnNodes finds cuts with which the jobs that ran on several nodes fit on those, beside the
-// jobs that ran there meanwhile. The search is local, so it may miss a cut that exists.
+// jobs that ran there meanwhile.
 func (s *settler) cutToOwnNodes() {
 	gangs, lines := s.gangs()
 	if len(gangs) == 0 {
 		return
 	}
 	s.fill(lines, gangs)
-	const passes = 8 // a pass moves a surplus on by at least one job
-	for range passes {
-		moved := false
-		for _, y := range gangs {
-			moved = lines.relieve(y) || moved
-		}
-		if !moved {
-			break
-		}
+	if slices.ContainsFunc(gangs, func(y *stay) bool { return !lines.fits(y) }) {
+		lines.deal(gangs)
 	}
 	uneven := 0
 	for _, y := range gangs {
-		if !lines.fits(y) && lines.couldHold(y.names, y.even) { // the cut is not what overfills them
-			lines.move(y, y.even)
-		}
 		if !slices.Equal(y.parts, y.even) {
 			uneven++
 		}
@@ -76,6 +75,51 @@ func (s *settler) cutToOwnNodes() {
 	if uneven > 0 {
 		s.Notef("Jobs that cannot have had equal parts of their nodes (%d) are cut as evenly as those nodes, "+
 			"and the jobs beside them, allowed.", uneven)
+	}
+}
+
+// deal cuts each gang in its turn as evenly as there is room, as Slurm deals out tasks, and
+// then mends what is left. It may miss a cut that exists.
+func (lines timelines) deal(gangs []*stay) {
+	slices.SortStableFunc(gangs, func(a, b *stay) int { return cmp.Compare(a.from, b.from) })
+	repeat(gangs, lines.narrow)
+	for _, y := range gangs {
+		lines.move(y, y.least)
+	}
+	for _, y := range gangs {
+		if y.held() != y.sum {
+			lines.cutAnew(y)
+		}
+		if y.held() != y.sum { // its nodes are too small for any cut
+			lines.move(y, y.even)
+		}
+	}
+	repeat(gangs, func(y *stay) bool { return !lines.fits(y) && lines.cutAnew(y) })
+	// An uneven cut binds a what-if too, so only those stay that are needed and that help.
+	var futile []*stay
+	for _, y := range gangs {
+		if lines.hasRoom(y, y.even) {
+			lines.move(y, y.even)
+		} else if !lines.fits(y) && lines.couldHold(y.names, y.even) {
+			futile = append(futile, y)
+		}
+	}
+	for _, y := range futile {
+		lines.move(y, y.even)
+	}
+}
+
+// repeat applies a step to each gang until it changes none, or a few times.
+func repeat(gangs []*stay, step func(*stay) (changed bool)) {
+	const passes = 8
+	for range passes {
+		changed := false
+		for _, y := range gangs {
+			changed = step(y) || changed
+		}
+		if !changed {
+			return
+		}
 	}
 }
 
@@ -114,7 +158,7 @@ func (s *settler) stayOf(position int, j *model.Job) *stay {
 	if len(nodes) != j.Request.Size() {
 		return nil
 	}
-	y := &stay{position: position, names: nodes, even: evenParts(j.Request), sum: sizeOf(j.Request.Sum())}
+	y := &stay{position: position, names: nodes, even: evenParts(j.Request), sum: sumOf(j.Request)}
 	if !s.Workload.Retimed() { // otherwise the jobs beside it are not the real ones
 		y.from, y.to = j.Recorded().Start, j.RecordedEnd()
 		if j.Recorded().Fate == model.StillRunning {
@@ -124,7 +168,12 @@ func (s *settler) stayOf(position int, j *model.Job) *stay {
 	if len(j.Request.Bundles) > 1 {
 		y.joinPartsOfOneNode()
 	}
-	y.parts = y.even
+	y.parts, y.least = y.even, slices.Clone(y.even)
+	// The parts of a heterogeneous job differ in more than an odd GPU, and are recorded.
+	stated := slices.ContainsFunc(y.even, func(part size) bool { return !slices.Equal(part[1:], y.even[0][1:]) })
+	if n := len(y.names); n > 1 && !stated {
+		y.least = slices.Repeat([]size{leastPart(y.sum, n)}, n)
+	}
 	return y
 }
 
@@ -171,8 +220,8 @@ func (s *settler) fill(lines timelines, gangs []*stay) {
 			first, end := l.span(y)
 			l.held[first] = l.held[first].plus(y.parts[i], 1)
 			l.held[end] = l.held[end].plus(y.parts[i], -1)
-			l.pinned[first] = l.pinned[first].plus(y.pinned(), 1)
-			l.pinned[end] = l.pinned[end].plus(y.pinned(), -1)
+			l.pinned[first] = l.pinned[first].plus(y.least[i], 1)
+			l.pinned[end] = l.pinned[end].plus(y.least[i], -1)
 		}
 	}
 	for _, l := range lines {
@@ -182,17 +231,47 @@ func (s *settler) fill(lines timelines, gangs []*stay) {
 	}
 }
 
-// pinned returns what the job had on each of its nodes however it is cut.
-func (y *stay) pinned() size {
-	if len(y.names) == 1 {
-		return y.sum
+func (y *stay) held() (sum size) {
+	for _, part := range y.parts {
+		sum = sum.plus(part, 1)
 	}
-	return leastPart(y.sum, len(y.names))
+	return sum
 }
 
-func (lines timelines) fits(y *stay) bool {
+// narrow raises the least that a job had on each node to what its other nodes had no room for.
+// It reports whether any rose.
+func (lines timelines) narrow(y *stay) (rose bool) {
+	rooms, all := make([]size, len(y.names)), size{}
 	for i, name := range y.names {
-		if l := lines[name]; !y.parts[i].within(l.room(l.held, y, y.parts[i])) {
+		l := lines[name]
+		rooms[i] = l.room(l.pinned, y, y.least[i])
+		for k := range all {
+			rooms[i][k] = min(rooms[i][k], y.sum[k])
+		}
+		all = all.plus(rooms[i], 1)
+	}
+	if !y.sum.within(all) { // the record overfills the nodes, and so proves nothing
+		return false
+	}
+	for i, name := range y.names {
+		least := y.sum.plus(all, -1).plus(rooms[i], 1)
+		for k := range least {
+			least[k] = max(least[k], y.least[i][k])
+		}
+		if least != y.least[i] {
+			lines[name].add(lines[name].pinned, y, least.plus(y.least[i], -1))
+			y.least[i], rose = least, true
+		}
+	}
+	return rose
+}
+
+func (lines timelines) fits(y *stay) bool { return lines.hasRoom(y, y.parts) }
+
+// hasRoom reports whether a job could have another cut while all others keep theirs.
+func (lines timelines) hasRoom(y *stay, parts []size) bool {
+	for i, name := range y.names {
+		if l := lines[name]; !parts[i].within(l.room(l.held, y, y.parts[i])) {
 			return false
 		}
 	}
@@ -208,17 +287,14 @@ func (lines timelines) couldHold(names []string, parts []size) bool {
 	return true
 }
 
-// relieve cuts a job anew if it overfills a node, and reports whether that moved anything. The job
-// takes what is free, then what other gangs might give up, and last whatever its nodes have.
-func (lines timelines) relieve(y *stay) bool {
-	if lines.fits(y) {
-		return false
-	}
+// cutAnew has a job take what is free, then what other gangs might give up, and last
+// whatever its nodes have. It reports whether that moved anything.
+func (lines timelines) cutAnew(y *stay) bool {
 	var free, movable, whole []size
 	for i, name := range y.names {
 		l := lines[name]
 		free, whole = append(free, l.room(l.held, y, y.parts[i])), append(whole, l.capacity)
-		movable = append(movable, l.room(l.pinned, y, y.pinned()))
+		movable = append(movable, l.room(l.pinned, y, y.least[i]))
 	}
 	parts, fits := cut(y.sum, free, movable, whole)
 	if !fits || slices.Equal(parts, y.parts) {
@@ -231,10 +307,7 @@ func (lines timelines) relieve(y *stay) bool {
 func (lines timelines) move(y *stay, parts []size) {
 	for i, name := range y.names {
 		l := lines[name]
-		first, end := l.span(y)
-		for at := first; at < end; at++ {
-			l.held[at] = l.held[at].plus(parts[i], 1).plus(y.parts[i], -1)
-		}
+		l.add(l.held, y, parts[i].plus(y.parts[i], -1))
 	}
 	y.parts = parts
 }

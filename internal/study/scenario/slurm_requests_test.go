@@ -3,6 +3,8 @@ package scenario
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -112,6 +114,55 @@ func TestJobsThatSharedNodesAreReplayedOnThem(t *testing.T) {
 	res := played(t, fromTexts(t, "NodeName=n[1-3] CPUs=64", jobs, "policy", "recorded"))
 	if got, want := outline(res), "1:0@n3 2:1@n2 3:2@n1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// A busy history in which each job's CPUs were dealt round its nodes, as Slurm deals tasks.
+func TestABusyRecordOfSharedNodesIsReplayedExactly(t *testing.T) {
+	const nodes, cpus = 6, 16
+	type holding struct{ end, node int }
+	var held []holding // one for each CPU
+	var rows []string
+	draw := rand.New(rand.NewPCG(1, 2))
+	for now := 0; len(rows) < 400; now += 1 + draw.IntN(20) {
+		held = slices.DeleteFunc(held, func(h holding) bool { return h.end <= now })
+		free := slices.Repeat([]int{cpus}, nodes)
+		for _, h := range held {
+			free[h.node]--
+		}
+		want, end := 1+draw.IntN(2*cpus), now+1+draw.IntN(300)
+		if len(held)+want > nodes*cpus {
+			continue
+		}
+		var chosen []int
+		var names []string
+		for n, room := 0, 0; room < want; n++ {
+			if free[n] > 0 {
+				chosen, names, room = append(chosen, n), append(names, fmt.Sprint("n", n)), room+free[n]
+			}
+		}
+		for i, left := 0, want; left > 0; i++ {
+			if n := chosen[i%len(chosen)]; free[n] > 0 {
+				free[n]--
+				left--
+				held = append(held, holding{end, n})
+			}
+		}
+		rows = append(rows, fmt.Sprintf("%d %[1]d %d||cpu=%d,node=%d|%s|",
+			now, end, want, len(names), strings.Join(names, ",")))
+	}
+	d := played(t, fromTexts(t, "NodeName=n[0-5] CPUs=16", sacctOf(rows...), "policy", "recorded")).Detail
+	if len(d.History.Attempts) != len(rows) {
+		t.Fatalf("%d of %d jobs ran", len(d.History.Attempts), len(rows))
+	}
+	for _, attempt := range d.History.Attempts {
+		j := d.Spec(int(attempt.Job))
+		for _, h := range d.History.Holdings(&attempt) {
+			node := d.History.Nodes[h.Node].Name
+			if attempt.From != j.Recorded().Start || !slices.Contains(j.Recorded().Nodes, node) {
+				t.Fatalf("job %s started %v late on %s", j.ID, attempt.From-j.Recorded().Start, node)
+			}
+		}
 	}
 }
 
