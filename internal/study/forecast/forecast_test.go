@@ -108,7 +108,7 @@ func TestAForecastLeansOnRealWaitsWhereThePolicyIsWrong(t *testing.T) {
 // BenchmarkForecast is for 2,000 nodes on which 5,000 jobs are pending.
 func BenchmarkForecast(b *testing.B) {
 	const nodes, pending = 2000, 5000
-	jobs := slices.Collect(synth.Jobs(synth.Spec{Jobs: 60_000, GPUs: 8 * nodes, Load: 1.3, Seed: 1}))
+	jobs := slices.Collect(synth.Jobs(synth.Spec{Jobs: 60_000, GPUs: 8 * nodes, Load: 2.5, Seed: 1}))
 	doc := &model.Document{
 		Cluster: &model.Cluster{Types: []model.NodeType{synth.Node(nodes)}}, Workload: &model.Workload{Jobs: jobs},
 	}
