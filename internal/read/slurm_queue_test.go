@@ -219,6 +219,12 @@ func TestAnExportWithNoJobIDIsStillSaccts(t *testing.T) {
 	})
 }
 
+func TestRespelledTitlesAreNotJobsThatAskForNothing(t *testing.T) {
+	wantErrors(t, Options{}, map[string]string{
+		"Job ID|Submit|Start|End|Req Tres\n1|10000|10000|10010|gres/gpu=2\n": "has no ReqTRES or AllocTRES column",
+	})
+}
+
 func TestASubmitLineIsNeverRepeated(t *testing.T) {
 	const secret = "hunter2"
 	for _, options := range []string{

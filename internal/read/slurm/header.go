@@ -20,7 +20,7 @@ type header struct {
 
 var (
 	dashes    = regexp.MustCompile(`-+`)
-	delimiter = regexp.MustCompile(`^[\s"]*\w+[ "]*([^\w\s"]+|\t)`)
+	delimiter = regexp.MustCompile(`^[\s"]*\w+(?: \w+)?[ "]*([^\w\s"]+|\t)`)
 )
 
 // findHeader returns the first of the top lines whose lower-case titles satisfy is.
@@ -58,7 +58,7 @@ func findHeader(head string, is func(titles []string) bool) (header, bool) {
 func lowered(titles []string) []string {
 	lower := make([]string, len(titles))
 	for i, title := range titles {
-		lower[i] = strings.ToLower(title)
+		lower[i] = strings.ToLower(strings.ReplaceAll(title, " ", ""))
 	}
 	return lower
 }

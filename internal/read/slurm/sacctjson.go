@@ -97,6 +97,7 @@ func (h *history) addAccounted(j *jsonJob) (err error) {
 	asked, askedErr := j.TRES.Requested.sum()
 	given, givenErr := j.TRES.Allocated.sum()
 	d := demand{asked: asked, given: given, constraints: j.Constraints, exclusive: isExclusive(j.SubmitLine)}
+	d.submitLine = j.SubmitLine
 	r.request, err = h.request(d)
 	if err := cmp.Or(askedErr, givenErr, err); err != nil {
 		return err

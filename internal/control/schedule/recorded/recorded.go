@@ -129,6 +129,12 @@ func (h *replay) Schedule(p engine.Pass) {
 			h.requeue(p, ref.Job())
 		}
 	}
+	// Jobs that took no time go first, since those that started in the same second took their room.
+	for _, ref := range h.due {
+		if ref.Current() && ref.Job().Empty() {
+			h.try(p, ref.Job())
+		}
+	}
 	for _, ref := range h.due {
 		if ref.Current() {
 			h.try(p, ref.Job())
