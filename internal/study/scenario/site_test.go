@@ -73,3 +73,34 @@ func TestAddedWorkloadsPlayTogether(t *testing.T) {
 		}
 	}
 }
+
+func TestAMismatchIsExplainedFromTheRecord(t *testing.T) {
+	// Each log has 30 jobs of one GPU and one hour, given as the hours of their submission and start.
+	log := func(hours func(i int) (submit, start int)) string {
+		text := "JobID|User|State|Submit|Start|End|ReqTRES|NodeList\n"
+		for i := range 30 {
+			submit, start := hours(i)
+			text += fmt.Sprintf("%d|ann|COMPLETED|%d|%d|%d|gres/gpu=1|n-0\n", i+1,
+				86400+3600*submit, 86400+3600*start, 86400+3600*(start+1))
+		}
+		return text
+	}
+	const nodes = "nodes: [{name: n, count: 2, gpu: 8}]"
+	stop := log(func(i int) (int, int) { return i, max(i, 20*min(i, 1)) })
+	nightly := log(func(i int) (int, int) { return 24 * i, 24*i + 22 })
+	inPairs := log(func(i int) (int, int) { return 0, i / 2 })
+	for _, c := range []struct{ log, want, not string }{
+		{stop, "100% of that was while the cluster stood idle, above all from 1970-01-02 01:00 UTC to 1970-01-02 20:00",
+			"cap"},
+		{nightly, "100% of it ended between 22:00 and 23:00 UTC", "cap"},
+		{inPairs, "as under a cap (above all ann, who never had more than 2 jobs or 2 GPUs)", "idle"},
+		{inPairs, "1 of the 2 nodes never ran a job, such as n-1", "calendar"},
+		{inPairs, "100% of the recorded waiting happened while, in total, there was room", "this run changes"},
+	} {
+		res := played(t, fromTexts(t, nodes, c.log, "policy", "slurm", "slurm.timings", "1"))
+		got := strings.Join(res.Recorded.Reasons, "; ")
+		if !strings.Contains(got, c.want) || strings.Contains(got, c.not) {
+			t.Errorf("got %s\nwant %q and not %q", got, c.want, c.not)
+		}
+	}
+}

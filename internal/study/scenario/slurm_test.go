@@ -170,7 +170,7 @@ func TestWaitsBesideTheRecord(t *testing.T) {
 		t.Errorf("got %+v and %+v", a, replay.Starved)
 	}
 	a = played(t, fromTexts(t, twoNodes, smallRecord)).Recorded
-	if a.Agrees || !strings.Contains(strings.Join(a.Reasons, ""), "no outages") {
+	if a.Agrees || !strings.Contains(strings.Join(a.Reasons, ""), "there was room for the job") {
 		t.Errorf("got %+v", a)
 	}
 	cut := played(t, fromTexts(t, twoNodes, smallRecord, "policy", "recorded", "workload.from", "100200"))

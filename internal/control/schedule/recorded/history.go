@@ -34,26 +34,37 @@ func opensWithCarriedJobs(jobs []model.Job) bool {
 	return false
 }
 
-// whyWaitsDiffer lists what this run lacks that the real cluster had.
+// whyWaitsDiffer lists what this run changes or lacks, and what the record itself shows.
 func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	add := func(holds bool, reason string) {
 		if holds && !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
 	}
-	isChange := func(e config.Entry) bool { return !e.Passive && !e.In(&assemble.Settings{}) && w.WhyIdle(e) == "" }
-	add(slices.ContainsFunc(w.Values.Given, isChange),
-		"this run changes the policy, the cluster or its settings, and the record is of the cluster as it was")
+	add(slices.ContainsFunc(w.Values.Given, func(e config.Entry) bool { return isChange(w, e) }),
+		"this run changes the cluster or its settings, and the record is of the cluster as it was")
 	for _, doc := range w.Documents {
-		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.StandsFor,
+		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.StandsFor && !w.ReplaysRecord,
 			"the jobs ran under "+doc.Scheduler+", and this run used policy "+w.Policy.Name)
 	}
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, "+
 		"or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
+	if _, simulated, recorded := res.Recorded.Judged(); simulated < recorded {
+		reasons = append(reasons, diagnose(w.Cluster, w.Jobs, w.Dated)...)
+	}
 	reasons = append(reasons, w.Lacks...)
-	add(len(w.Nodes.Outages) == 0, "no outages or reservations were given")
 	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return !s.Redundant }),
 		"jobs that were skipped also queued, and took turns or room")
-	return append(reasons,
-		"the record may lack some users' jobs, or what jobs asked for (named nodes, features, licences, holds)")
+	add(len(reasons) == 0, "the real scheduler's rules may differ from those of policy "+w.Policy.Name+
+		", or the record may lack some jobs or what they asked for")
+	return reasons
+}
+
+// isChange reports whether a setting makes the run a what-if. The policy is judged apart, as is a value that a file
+// gives too.
+func isChange(w *control.Wiring, e config.Entry) bool {
+	restated := slices.ContainsFunc(w.Values.Implied, func(implied config.Entry) bool {
+		return implied.Canonical() == e.Canonical() && implied.Value == e.Value
+	})
+	return !restated && e.Key != "policy" && !e.Passive && !e.In(&assemble.Settings{}) && w.WhyIdle(e) == ""
 }
