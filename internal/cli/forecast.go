@@ -41,7 +41,7 @@ gpus, cpus, memory and nodes, each for the whole job; gpu_model, user, account, 
 		},
 	}
 	flags.bind(cmd)
-	cmd.Flags().StringVar(&q.At, "at", "", "the `TIME` at which the export was taken, or any earlier one")
+	cmd.Flags().StringVar(&q.At, "at", "", "the `TIME` at which the export was taken, or any earlier one; or now")
 	cmd.Flags().StringSliceVar(&q.Users, "user", nil, "show only the jobs of these `USERS`")
 	cmd.Flags().StringSliceVar(&q.Jobs, "job", nil, "show only the jobs or arrays with these `IDS`")
 	cmd.Flags().StringArrayVar(&q.Tries, "try", nil,

@@ -37,7 +37,7 @@ func (a *arrivals) next() model.Time {
 	return next
 }
 
-// Submit adds a job. A Submit time in the past is moved to now. Extra.After is
+// Submit adds a job. A Submit time in the past is moved to now. Its Conditions are
 // ignored: submit the job when the others have ended.
 func (w World) Submit(spec model.Job) Index {
 	a := &w.e.arrivals
@@ -70,7 +70,7 @@ func (e *Engine) takeArrivals() {
 		i, spec := Index(a.cursor), &a.listed[a.cursor]
 		a.cursor++
 		switch {
-		case len(after(spec)) > 0: // its barrier lets it in
+		case spec.Extra != nil && len(spec.Conditions()) > 0: // its barrier lets it in
 		case spec.Eligible() > e.now:
 			a.expect(i, spec.Eligible())
 		default:

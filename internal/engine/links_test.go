@@ -36,7 +36,10 @@ func TestThrottlesDependenciesAndCancellations(t *testing.T) {
 	}
 	var plain model.Extra
 	inPairs := model.Extra{Array: &model.Array{Throttle: 2}}
-	after := func(id string, await model.Await) model.Extra { return model.Extra{After: []string{id}, Await: await} }
+	after := func(id string, await model.Await) model.Extra {
+		return model.Extra{Conditions: []model.Condition{{IDs: []string{id}, Await: await}}}
+	}
+	endOfAOrStartOfB := []model.Condition{{IDs: []string{"a"}}, {IDs: []string{"b"}, Await: model.AnyStart, Delay: 3}}
 	for want, jobs := range map[string][]model.Job{
 		"a:running@0 b:running@0 c:running@5 d:running@9": {
 			job("a", 1, 9, inPairs), job("b", 1, 5, inPairs), job("c", 1, 7, inPairs), job("d", 1, 1, inPairs),
@@ -50,6 +53,10 @@ func TestThrottlesDependenciesAndCancellations(t *testing.T) {
 		"a:running@0 b:cancelled@3 d:unschedulable@3 c:running@3": {
 			job("a", 3, 9, plain), job("b", 2, 5, model.Extra{Cancelled: 3}),
 			job("c", 1, 1, after("b", model.AnyEnd)), job("d", 1, 1, after("b", model.Completion)),
+		},
+		"a:running@0 b:running@0 d:running@3 c:running@9": {
+			job("a", 1, 9, plain), job("b", 1, 5, plain), job("c", 1, 1, model.Extra{Conditions: endOfAOrStartOfB}),
+			job("d", 1, 1, model.Extra{Conditions: endOfAOrStartOfB, Either: true}),
 		},
 		"a:running@0 b:running@3": {job("a", 4, 9, model.Extra{Cancelled: 3}), job("b", 2, 5, plain)},
 	} {

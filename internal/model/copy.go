@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Copier makes jobs that are like others but come at another time and under other
 // ids. Copies depend on one another, and form arrays, as their originals do.
 type Copier struct {
@@ -20,16 +22,18 @@ func (c *Copier) Copy(j Job) Job {
 	if j.Extra == nil {
 		return j
 	}
-	extra := *j.Extra
+	extra, conditions := *j.Extra, j.Conditions()
 	j.Extra = &extra
 	c.move(&extra.Deadline, &extra.Cancelled)
-	if ids := extra.After; len(ids) > 0 {
-		if c.lists[&ids[0]] == nil {
-			for _, id := range ids {
-				c.lists[&ids[0]] = append(c.lists[&ids[0]], c.rename(id))
+	extra.After, extra.Conditions = nil, slices.Clone(conditions)
+	for i, condition := range conditions {
+		first := &condition.IDs[0]
+		if c.lists[first] == nil {
+			for _, id := range condition.IDs {
+				c.lists[first] = append(c.lists[first], c.rename(id))
 			}
 		}
-		extra.After = c.lists[&ids[0]]
+		extra.Conditions[i].IDs = c.lists[first]
 	}
 	if a := extra.Array; a != nil {
 		if c.arrays[a] == nil {

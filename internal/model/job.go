@@ -37,8 +37,7 @@ type Extra struct {
 	Hold Time
 	// Deadline is the instant by which the job should end.
 	Deadline Time
-	// After lists the ids of the jobs that must end first, or as Await says. Jobs that wait
-	// for the same ones share the slice, which is never changed.
+	// After lists the ids of the jobs that must complete first. It is short for one Condition.
 	After []string
 	// Training ties the job to a table of speeds by GPU count.
 	Training *Training
@@ -46,8 +45,10 @@ type Extra struct {
 	Recorded *Recorded
 
 	// The tags keep the fingerprints of jobs that lack the rest.
-	Await Await  `json:",omitzero"`
-	Array *Array `json:",omitzero"`
+	Conditions []Condition `json:",omitzero"`
+	// Either is set if one of the Conditions suffices.
+	Either bool   `json:",omitzero"`
+	Array  *Array `json:",omitzero"`
 	// Cancelled is the instant at which its owner cancels the job, started or not.
 	Cancelled Time `json:",omitzero"`
 	// Unlimited is set if the job asked for no time limit, and so gets no default one.
@@ -59,6 +60,26 @@ type Training struct {
 	Model      string
 	BatchSize  int
 	Iterations float64
+}
+
+// Condition is something that a job needs of others before it is eligible.
+type Condition struct {
+	// IDs is not empty. Jobs that wait for the same ones share the slice, which is never changed.
+	IDs   []string
+	Await Await
+	// Delay is how much longer the job then waits.
+	Delay Time
+}
+
+// Conditions returns what the job needs of others, with its After.
+func (j *Job) Conditions() []Condition {
+	switch {
+	case j.Extra == nil:
+		return nil
+	case len(j.Extra.After) > 0:
+		return []Condition{{IDs: j.Extra.After}}
+	}
+	return j.Extra.Conditions
 }
 
 // Await is what a job needs of those that it runs after.
@@ -86,7 +107,7 @@ func (j *Job) Array() *Array {
 	return j.Extra.Array
 }
 
-// Eligible returns when the job may first run, leaving After aside.
+// Eligible returns when the job may first run, leaving its Conditions aside.
 func (j *Job) Eligible() Time {
 	if j.Extra == nil {
 		return j.Submit

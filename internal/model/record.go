@@ -110,7 +110,9 @@ func (j *Job) OpenAt(at Time) bool {
 		if !run.Lost {
 			j.Duration -= run.End - run.Start
 		}
-		free, eligible, r.Earlier, extra.After = run.Again, run.Again, r.Earlier[1:], nil
+		free, eligible = run.Again, run.Again
+		r.Earlier = r.Earlier[1:]
+		extra.After, extra.Conditions = nil, nil
 	}
 	extra.Hold = max(0, free-at)
 	r.Aged += max(0, at-eligible)
@@ -133,7 +135,7 @@ func (j *Job) overBy(at Time) bool {
 // carry marks a job as having run for some time at its Submit. Its Extra and record must be its own.
 func (j *Job) carry(ran Time) {
 	r := j.Recorded()
-	j.Extra.Hold, j.Extra.After = 0, nil
+	j.Extra.Hold, j.Extra.After, j.Extra.Conditions = 0, nil, nil
 	r.Carried, r.Eligible, r.Aged = true, 0, 0
 	r.Done += ran
 	if len(r.Earlier) == 0 {
@@ -153,7 +155,7 @@ func (j *Job) carry(ran Time) {
 // WithoutLooseLinks returns the jobs with no recorded one waiting for an id that is not among them. One that
 // so loses all that it waits for is held until it really became eligible. It copies the jobs if it changes any.
 func WithoutLooseLinks(jobs []Job) []Job {
-	linked := func(j Job) bool { return j.Recorded() != nil && len(j.Extra.After) > 0 }
+	linked := func(j Job) bool { return j.Recorded() != nil && len(j.Conditions()) > 0 }
 	if !slices.ContainsFunc(jobs, linked) {
 		return jobs
 	}
@@ -168,14 +170,19 @@ func WithoutLooseLinks(jobs []Job) []Job {
 			continue
 		}
 		extra := *j.Extra
-		ids, known := pruned[&extra.After[0]]
-		if !known {
-			ids = slices.DeleteFunc(slices.Clone(extra.After), func(id string) bool { return !present[id] })
-			pruned[&extra.After[0]] = ids
+		extra.After, extra.Conditions = nil, nil
+		for _, c := range j.Conditions() {
+			first := &c.IDs[0]
+			if _, known := pruned[first]; !known {
+				pruned[first] = slices.DeleteFunc(slices.Clone(c.IDs), func(id string) bool { return !present[id] })
+			}
+			c.IDs = pruned[first]
+			if len(c.IDs) > 0 {
+				extra.Conditions = append(extra.Conditions, c)
+			}
 		}
-		extra.After = ids
-		if len(ids) == 0 {
-			extra.Hold = max(extra.Hold, extra.Recorded.Eligible-j.Submit)
+		if n := len(extra.Conditions); n == 0 || extra.Either && n < len(j.Conditions()) {
+			extra.Conditions, extra.Hold = nil, max(extra.Hold, extra.Recorded.Eligible-j.Submit)
 		}
 		jobs[i].Extra = &extra
 	}

@@ -24,7 +24,11 @@ func intents(doc *model.Document) string {
 				s += " " + fmt.Sprint(words...)
 			}
 		}
-		add(j.Extra.After != nil, []string{"ok", "ended", "started"}[j.Extra.Await], j.Extra.After)
+		for _, c := range j.Conditions() {
+			add(true, []string{"ok", "ended", "started"}[c.Await], c.IDs)
+			add(c.Delay > 0, "then ", c.Delay)
+		}
+		add(j.Extra.Either, "either")
 		add(j.Extra.Hold > 0, "+", j.Extra.Hold)
 		add(j.Array() != nil && j.Array().Throttle > 0, "%", cmp.Or(j.Array(), &model.Array{}).Throttle)
 		add(r.Earlier != nil, "requeues=", len(r.Earlier), " runs=", j.Duration)
@@ -35,7 +39,7 @@ func intents(doc *model.Document) string {
 
 // sacctOf makes an export of rows "ID STATE SUBMIT ELIGIBLE START END [SUBMITLINE]", whose times have 10000 added.
 func sacctOf(rows ...string) string {
-	text := "JobID|State|Submit|Eligible|Start|End|SubmitLine|User|JobName|ReqTRES\n"
+	text := "JobID|State|Submit|Eligible|Start|End|User|JobName|ReqTRES|Constraints|Reason|SubmitLine\n"
 	for _, row := range rows {
 		cells := append(strings.SplitN(row, " ", 7), "")[:7]
 		for i := 2; i < 6; i++ {
@@ -45,7 +49,7 @@ func sacctOf(rows ...string) string {
 				cells[i] = "1" + fmt.Sprintf("%04s", cells[i])
 			}
 		}
-		text += strings.Join(cells, "|") + "|ann|train|cpu=1\n"
+		text += strings.Join(cells[:6], "|") + "|ann|train|cpu=1||None|" + cells[6] + "\n"
 	}
 	return text
 }
@@ -65,13 +69,17 @@ func TestIntentIsStatedOrInferred(t *testing.T) {
 		rows []string
 		want string
 	}{
-		{third("--dependency=afterok:1,afternotok:2 a.sh"), "1; 2; 3 ended[1 2]"},
+		{third("--dependency=afterok:1,afternotok:2 a.sh"), "1; 2; 3 ok[1] ended[2]"},
 		{third("-H --parsable -J x -d afterok:2 a.sh"), "1; 2; 3 ok[2]"},
 		{third("--depend 2 a.sh"), "1; 2; 3 ended[2]"},
 		{third("-dsingleton a.sh"), "1; 2; 3 ended[2]"},
-		{third("-d afterok:2?afterok:99 a.sh"), "1; 2; 3 ok[2]"},
-		{third("-d after:2+3 a.sh"), "1; 2; 3 started[2] +3m20s"},
+		{third("-d afterok:2?after:1+10 a.sh"), "1; 2; 3 ok[2] started[1] then 10m either"},
+		{third("-d after:2+3 a.sh"), "1; 2; 3 started[2] then 3m"},
 		{third("-d afterok:1 --begin=noon a.sh"), "1; 2; 3 ok[1] +3m20s"},
+		{third("-d afterok:2 --wrap=train | tee log\necho done"), "1; 2; 3 ok[2]"},
+		{[]string{one, two, "3 PENDING 0 - - - sbatch -d afterok:1"}, "1; 2; 3 held ok[1]"},
+		{[]string{one, "3 PENDING 0 - - - sbatch -d after:1+10"}, "1; 3 pending +10m"},
+		{[]string{"1 PENDING 0 0 - -", "1 PREEMPTED 0 0 0 40", "1 COMPLETED 42 162 170 230"}, "1 requeues=1 runs=1m"},
 		{third("-d afterok:99 a.sh"), "1; 2; 3 +3m20s"},
 		{third("--begin=noon a.sh"), "1; 2; 3 +3m20s"},
 		// The script's own arguments are not sbatch's, so these are inferred.
@@ -105,9 +113,10 @@ func TestIntentIsStatedOrInferred(t *testing.T) {
 
 func TestNothingAfterAnInstantIsRead(t *testing.T) {
 	text := sacctOf("1 COMPLETED 0 0 0 100", "2 COMPLETED 0 0 60 70", "3 CANCELLED 0 0 - 80", "4 COMPLETED 51 51 51 52",
-		"7_0 COMPLETED 0 0 0 60", "7_1 COMPLETED 0 60 60 90", "7_2 COMPLETED 0 60 60 90")
+		"7_0 COMPLETED 0 0 0 60", "7_1 COMPLETED 0 60 60 90", "7_2 COMPLETED 0 60 60 90",
+		"8 COMPLETED 0 70 70 90 sbatch --hold a.sh")
 	doc := mustRead(t, text, Options{AsOf: 10050 * model.Second})
-	const want = "1 running; 2 pending; 3 pending; 7_0 running %1; 7_1 pending %1; 7_2 pending %1"
+	const want = "1 running; 2 pending; 3 pending; 7_0 running %1; 7_1 pending %1; 7_2 pending %1; 8 held"
 	if got := intents(doc); got != want || doc.Workload.Jobs[0].Duration != 50*model.Second {
 		t.Errorf("got %s, and a run time of %v", got, doc.Workload.Jobs[0].Duration)
 	}
@@ -261,10 +270,27 @@ func FuzzSlurmQueue(f *testing.F) {
 			ids[j.ID] = true
 		}
 		for _, j := range doc.Workload.Jobs {
-			if j.Duration < 0 || j.Extra.Hold < 0 ||
-				slices.ContainsFunc(j.Extra.After, func(id string) bool { return !ids[id] }) {
+			loose := func(c model.Condition) bool {
+				return len(c.IDs) == 0 || slices.ContainsFunc(c.IDs, func(id string) bool { return !ids[id] })
+			}
+			if j.Duration < 0 || j.Extra.Hold < 0 || slices.ContainsFunc(j.Conditions(), loose) {
 				t.Fatalf("%+v with %+v", j, j.Extra)
 			}
 		}
 	})
+}
+
+func TestSnapshotsAddNoJobToTheWholeRecord(t *testing.T) {
+	dir := testkit.Data(t, "recorded", "slurm-site", "preempt")
+	snapshots, err := filepath.Glob(filepath.Join(dir, "at-*-s[ac]*"))
+	if err != nil || len(snapshots) != 16 {
+		t.Fatal(snapshots, err)
+	}
+	docs, err := Files(append(snapshots, filepath.Join(dir, "sacct.txt")), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if jobs := len(docs[0].Workload.Jobs); jobs != 1028 {
+		t.Errorf("got %d jobs, where 1028 were submitted", jobs)
+	}
 }

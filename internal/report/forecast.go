@@ -33,7 +33,7 @@ func ForecastPage(f *study.Forecast) *page.Page {
 }
 
 func forecastFinding(f *study.Forecast) string {
-	s := fmt.Sprintf("At %s there were %s pending and %s running.",
+	s := fmt.Sprintf("At %s: %s pending and %s running.",
 		instant(f.At, f.Dated), Counted(f.Pending, "job"), Count(f.Running))
 	if len(f.Jobs) == 0 && f.Pending > 0 && len(f.Tries) == 0 {
 		return s + " None of the pending jobs is of the users asked for."
@@ -51,7 +51,7 @@ func forecastFinding(f *study.Forecast) string {
 	case tied:
 		return s + " No one of the new jobs ends first more often than all others."
 	}
-	return s + fmt.Sprintf(" Of the new jobs, %s ends first in %.0f%% of futures.", best.ID, 100*best.EndsFirst)
+	return s + fmt.Sprintf(" Of the new jobs, %s ends first in %.0f%% of cases.", best.ID, 100*best.EndsFirst)
 }
 
 func forecastDoubt(f *study.Forecast) string {
@@ -61,8 +61,8 @@ func forecastDoubt(f *study.Forecast) string {
 	if b.Jobs == 0 {
 		return s + " There is no history to check the policy against, so they may well not."
 	}
-	return s + fmt.Sprintf("\nReplayed, the last %s start a mean of %s from when they did, after a mean of %s; "+
-		"so the real waits of similar jobs get %.0f%% of the weight.",
+	return s + fmt.Sprintf("\nIn a replay of the last %s, starts are off by a mean of %s, where the mean wait was %s. "+
+		"So the real waits of similar jobs get %.0f%% of the weight.",
 		Counted(b.Jobs, "job"), Duration(b.Error), Duration(b.Wait), 100*b.RecordShare)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -131,6 +132,9 @@ func instantOf(s *scenario.Scenario, text string) (at model.Time, dated bool, er
 	if err != nil {
 		return 0, false, input.From(err).In("workload.time_zone")
 	}
+	if text == "now" {
+		return model.Time(time.Now().Unix()) * model.Second, true, nil
+	}
 	at, dated, err = parse.Calendar{Zone: zone}.Instant(text)
 	if err != nil {
 		return 0, false, input.From(err).In("--at")
@@ -178,9 +182,10 @@ func (f *Forecast) play(
 		return err
 	}
 	for i := range chosen {
-		f.Jobs = append(f.Jobs, f.prospect(p, &chosen[i], outcomes[:f.Futures], i))
+		prospect, _ := f.prospect(p, &chosen[i], outcomes[:f.Futures], i)
+		f.Jobs = append(f.Jobs, prospect)
 		if p.Held[chosen[i].ID] {
-			f.Jobs[i].WaitsFor = "someone to release it, or a job that it depends on, from a hold"
+			f.Jobs[i].WaitsFor = "a hold, or a job that is held, has failed or is not in the export"
 		}
 	}
 	f.compareTries(p, tries, outcomes[f.Futures:])
@@ -199,32 +204,43 @@ func (f *Forecast) assumptions(p *forecast.Present, tries []model.Job) []string 
 		notes = append(notes, fmt.Sprintf("%s runs for all its time, as user %q in account "+
 			"%q, partition %q and QOS %q.",
 			j.ID, o.User, o.Account, o.Queue, o.QOS))
+		if !p.Knows(o) {
+			notes = append(notes, "No job on record has that account, partition or QOS; check their spelling.")
+		}
 	}
 	return notes
 }
 
-// prospect sums up the outcomes at one position of each future's.
-func (f *Forecast) prospect(now *forecast.Present, j *model.Job, futures [][]forecast.Outcome, position int) Prospect {
+// prospect sums up the outcomes at one position of each future's. It also returns
+// the waits that it goes by: those of the futures, and then those from the record.
+func (f *Forecast) prospect(
+	now *forecast.Present, j *model.Job, futures [][]forecast.Outcome, position int,
+) (Prospect, []model.Time) {
 	p := Prospect{ID: j.ID, User: j.Owner.User, Request: j.Request.String()}
-	waits, counts := make([]model.Time, len(futures)), map[string]int{}
+	waits, counts, firm := make([]model.Time, len(futures)), map[string]int{}, false
 	for i, outcomes := range futures {
 		o := outcomes[position]
 		waits[i] = o.Wait
 		counts[o.Obstacle]++
-		if counts[o.Obstacle] > counts[p.WaitsFor] {
-			p.WaitsFor = o.Obstacle
+		if counts[o.Obstacle] >= counts[p.WaitsFor] {
+			p.WaitsFor, firm = o.Obstacle, o.Firm
 		}
 	}
-	if share := f.Baseline.RecordShare; slices.Min(waits) < model.Never {
-		waits = append(waits, now.RecordedWaits(j, int(float64(len(waits))*share/(1-share)))...)
+	var least model.Time
+	if soonest := slices.Min(waits); firm || soonest == model.Never {
+		least = soonest
+	}
+	share := f.Baseline.RecordShare
+	for _, wait := range now.RecordedWaits(j, int(float64(len(waits))*share/(1-share))) {
+		waits = append(waits, max(wait, least))
 	}
 	p.Wait = quantiles(waits)
-	return p
+	return p, waits
 }
 
 // quantiles rounds outwards to whole seconds, in which schedulers record their starts.
 func quantiles(spans []model.Time) Quantiles {
-	slices.Sort(spans)
+	spans = slices.Sorted(slices.Values(spans))
 	at := func(share float64, round func(float64) float64) *float64 {
 		span := spans[int(math.Round(share*float64(len(spans)-1)))]
 		if span >= model.Never {
@@ -236,31 +252,22 @@ func quantiles(spans []model.Time) Quantiles {
 }
 
 func (f *Forecast) compareTries(p *forecast.Present, tries []model.Job, outcomes [][]forecast.Outcome) {
-	end := func(try, future int) model.Time {
-		return min(outcomes[try*f.Futures+future][0].Wait+tries[try].Duration, model.Never)
+	ends := make([][]model.Time, len(tries)) // all have the same length, and the same luck at each position
+	for i := range tries {
+		own, waits := f.prospect(p, &tries[i], outcomes[i*f.Futures:][:f.Futures], 0)
+		for _, wait := range waits {
+			ends[i] = append(ends[i], min(wait+tries[i].Duration, model.Never))
+		}
+		f.Tries = append(f.Tries, Try{Prospect: own, End: quantiles(ends[i])})
 	}
 	for i := range tries {
 		first := 0
-		for future := range f.Futures {
-			soonest := model.Never - 1
-			for other := range tries {
-				soonest = min(soonest, end(other, future))
-			}
-			if end(i, future) == soonest {
+		for luck, end := range ends[i] {
+			sooner := func(other []model.Time) bool { return other[luck] < end }
+			if end < model.Never && !slices.ContainsFunc(ends, sooner) {
 				first++
 			}
 		}
-		own := f.prospect(p, &tries[i], outcomes[i*f.Futures:][:f.Futures], 0)
-		ends := own.Wait.plus(tries[i].Duration)
-		f.Tries = append(f.Tries, Try{own, ends, float64(first) / float64(f.Futures)})
+		f.Tries[i].EndsFirst = float64(first) / float64(len(ends[i]))
 	}
-}
-
-func (q Quantiles) plus(span model.Time) Quantiles {
-	for _, seconds := range []**float64{&q.P10, &q.P50, &q.P90} {
-		if *seconds != nil {
-			*seconds = new(**seconds + span.Seconds())
-		}
-	}
-	return q
 }

@@ -137,9 +137,9 @@ func (m *Model) Of(j *model.Job) *Distribution {
 		}
 		left = each
 	}
-	// With nothing to go by, any time up to the limit, or else up to an hour, is as likely as another.
+	// With nothing to go by, any run time up to the limit, or else up to an hour, is as likely as another.
 	const steps = 16
-	for i := range steps {
+	for i := 0; m.limited && i < steps; i++ {
 		length := cmp.Or(d.limit, model.Hour).Scale((float64(i) + 0.5) / steps)
 		all = append(all, weighted{sample{length: length}, left / steps})
 	}
@@ -180,7 +180,10 @@ func (d *Distribution) Quantile(p float64, ran model.Time) model.Time {
 		return d.lengths[i]
 	}
 	// It outlasts every job that is known to have ended.
-	from := max(ran, d.lengths[len(d.lengths)-1])
+	from := ran
+	if len(d.lengths) > 0 {
+		from = max(ran, d.lengths[len(d.lengths)-1])
+	}
 	if d.limit == 0 {
 		return from + from.Scale(p)
 	}

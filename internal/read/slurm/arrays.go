@@ -16,12 +16,12 @@ func splitTask(id string) (array, number string) {
 }
 
 // addHiddenTasks adds the tasks that a throttle still held back. sacct leaves out
-// jobs that are not eligible, but the SubmitLine of the others lists them.
+// jobs that are not eligible, but the SubmitLine of the others lists them. A listing of the queue has them all.
 func (h *history) addHiddenTasks() {
 	type progress struct {
-		sample  record
-		highest int
-		active  bool
+		sample         record
+		highest        int
+		active, listed bool
 	}
 	var arrays []*progress
 	byID := map[[2]string]*progress{}
@@ -38,12 +38,13 @@ func (h *history) addHiddenTasks() {
 		}
 		p := byID[key]
 		p.highest, p.active = max(p.highest, n), p.active || r.stage == running
+		p.listed = p.listed || r.live
 		if r.tasks != "" && r.throttle > 0 && (p.sample.id == "" || r.submit < p.sample.submit) {
 			p.sample = r
 		}
 	}
 	for _, p := range arrays {
-		if !p.active || p.sample.id == "" {
+		if !p.active || p.listed || p.sample.id == "" {
 			continue
 		}
 		numbers, _ := ranges(p.sample.tasks, maxCollapsed-h.collapsed) // none, if there are too many

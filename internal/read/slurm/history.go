@@ -155,13 +155,17 @@ func (h *history) add(r row) (err error) {
 
 // settle works out the stage, and clears the times that are only Slurm's expectations.
 func (r *row) settle(state string) {
-	r.begins = r.begins || r.reason == "BeginTime" || strings.HasPrefix(r.reason, "JobHeld")
+	r.heldOrDelayed = r.reason == "BeginTime" || strings.HasPrefix(r.reason, "JobHeld")
+	if state == "COMPLETING" && r.elapsed == 0 && r.end > r.start { // as scontrol shows a job that is being requeued
+		state = "PENDING"
+	}
 	tookNoTime := r.start == r.end && r.elapsed <= 0
 	switch {
 	case state == "PENDING" || state == "REQUEUE_HOLD" || state == "SPECIAL_EXIT" || r.start+r.end == 0 && state == "":
 		r.stage, r.start, r.end = pending, 0, 0
-		r.held = state != "PENDING" && state != "" || r.reason == "DependencyNeverSatisfied" ||
-			strings.Contains(strings.ToLower(r.reason), "held")
+		// sacct keeps the last reason that a job had, also once it is eligible.
+		blocked := r.reason == "DependencyNeverSatisfied" || strings.Contains(strings.ToLower(r.reason), "held")
+		r.held = state != "PENDING" && state != "" || blocked && (r.live || r.eligible == 0)
 	case r.start == 0 || r.nodeList == "None assigned" || r.nodeList == "" && state == "CANCELLED" && tookNoTime:
 		r.stage, r.start = cancelledInQueue, 0
 	case state == "RUNNING" || state == "SUSPENDED" || state == "CONFIGURING" || r.end == 0 && r.elapsed < 0:
@@ -186,11 +190,14 @@ func (r *row) cutAt(at model.Time) {
 	switch {
 	case r.start > at || r.stage == cancelledInQueue && r.end > at:
 		r.stage, r.start, r.end, r.request = pending, 0, 0, r.asked()
-		r.begins = false // the reason is the last that the job had
-		r.ineligible = r.ineligible || r.eligible > at
+		r.heldOrDelayed = false // the reason is the last that the job had
 	case r.start > 0 && (r.end > at || r.stage == running):
 		r.stage, r.end, r.elapsed = running, 0, at-r.start
 	}
+	if r.stage == pending && r.eligible > at {
+		r.ineligible = true
+	}
+	r.held = r.held || r.stage == pending && r.ineligible && r.holdOption && !r.beginOption
 }
 
 // maxCollapsed bounds the jobs that a small file can declare.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 // intent is what a job was stated to wait for, beside room.
@@ -12,16 +14,21 @@ type intent struct {
 	dependency string // as sbatch takes it and scontrol shows it; empty or of that form
 	tasks      string // the numbers of all its array's tasks, if they are known
 	throttle   int
-	// delayed is set if it asked to begin later or be held, and begins if its reason says so.
-	delayed, begins bool
+	// live is set if it is from the queue's listing, which shows changes since the submission.
+	live bool
+	// These say that it was submitted with --begin or --hold, and that one of those was its last reason to wait.
+	beginOption, holdOption, heldOrDelayed bool
 }
 
 // or fills the gaps from another source.
 func (i intent) or(other intent) intent {
-	return intent{
-		cmp.Or(i.dependency, other.dependency), cmp.Or(i.tasks, other.tasks), cmp.Or(i.throttle, other.throttle),
-		i.delayed || other.delayed, i.begins || other.begins,
+	i.dependency, i.tasks = cmp.Or(i.dependency, other.dependency), cmp.Or(i.tasks, other.tasks)
+	if !i.live && (other.live || i.throttle == 0) {
+		i.throttle, i.live = other.throttle, other.live
 	}
+	i.beginOption, i.holdOption = i.beginOption || other.beginOption, i.holdOption || other.holdOption
+	i.heldOrDelayed = i.heldOrDelayed || other.heldOrDelayed
+	return i
 }
 
 var (
@@ -42,8 +49,10 @@ func intentOf(submitLine string) (i intent) {
 			if tasksForm.MatchString(tasks) {
 				i.tasks, i.throttle = strings.Clone(tasks), throttle
 			}
-		case is(name, "begin") || name == "hold":
-			i.delayed = true
+		case is(name, "begin"):
+			i.beginOption = true
+		case name == "hold":
+			i.holdOption = true
 		}
 	}
 	return i
@@ -65,10 +74,13 @@ func splitThrottle(text string) (tasks string, throttle int) {
 }
 
 // condition is one term of a dependency, such as afterok:12.
-type condition struct{ kind, id string }
+type condition struct {
+	kind, id string
+	delay    model.Time
+}
 
-// conditions parses "afterok:1:2_3,singleton" or "after:4+10(unfulfilled)?afterany:5_*". It
-// leaves out the minutes after a plus. either is set if one condition suffices.
+// conditions parses "afterok:1:2_3,singleton" or "after:4+10(unfulfilled)?afterany:5_*".
+// either is set if one condition suffices.
 func conditions(dependency string) (all []condition, either bool) {
 	for term := range strings.FieldsFuncSeq(dependency, func(r rune) bool { return r == ',' || r == '?' }) {
 		term, _, _ = strings.Cut(term, "(")
@@ -77,8 +89,9 @@ func conditions(dependency string) (all []condition, either bool) {
 			kind, ids = "afterany", term
 		}
 		for id := range strings.SplitSeq(ids, ":") {
-			id, _, _ = strings.Cut(id, "+")
-			all = append(all, condition{kind, strings.TrimSuffix(id, "_*")})
+			id, minutes, _ := strings.Cut(id, "+")
+			delay, _ := strconv.ParseUint(minutes, 10, 20) // 0 for none
+			all = append(all, condition{kind, strings.TrimSuffix(id, "_*"), model.Time(delay) * model.Minute})
 		}
 	}
 	return all, strings.Contains(dependency, "?")

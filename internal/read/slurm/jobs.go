@@ -110,10 +110,7 @@ func (h *history) gather() []*job {
 func (r *record) startOrNever() model.Time { return cmp.Or(r.start, model.Never) }
 
 func (r *record) isSameStay(other *record) bool {
-	if r.submit != other.submit {
-		return false
-	}
-	return r.start == other.start || r.start == 0 || other.start == 0 && r.stage < interrupted
+	return r.submit == other.submit && (r.start == other.start || r.start == 0 || other.start == 0)
 }
 
 // merge takes from another export's row of the same stay whatever it knows better.
@@ -126,7 +123,9 @@ func (r *record) merge(other *record) {
 	r.intent = newer.intent.or(older.intent)
 	r.rawID, r.name = cmp.Or(newer.rawID, older.rawID), cmp.Or(newer.name, older.name)
 	if older.stage == pending && newer.stage == pending {
-		r.held = r.held || older.held
+		// A job that became eligible late had been released by then.
+		released := max(older.eligible, newer.eligible) >= r.submit+promptly
+		r.held = (older.held || newer.held) && !released
 		r.eligible = cmp.Or(r.eligible, older.eligible)
 		r.ineligible = r.ineligible && older.ineligible
 	}
@@ -276,7 +275,7 @@ func (j *job) model(asOf model.Time) model.Job {
 
 // eligibleTime returns when a record became eligible, or its submission if that is not known.
 func (r *record) eligibleTime() model.Time {
-	if r.ineligible && !r.begins && !r.delayed {
+	if r.ineligible && !r.beginOption && !r.heldOrDelayed {
 		return r.submit
 	}
 	return max(r.submit, min(r.eligible, r.startOrNever()))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -20,7 +21,7 @@ const (
 type linker struct {
 	// byID has each job under its own id and its raw one, and each array under its id.
 	byID      map[[2]string]submission
-	ids       map[*job][]string    // the list of an array's ids, by its first task
+	summaries map[*job]summary     // of arrays, by their first tasks
 	namesakes map[[3]string]*job   // the latest job of a cluster's user and name
 	byUser    map[string]*userJobs // those submitted so far
 
@@ -43,7 +44,7 @@ type ending struct {
 // link fills in the holds, dependencies and arrays of the jobs.
 func (h *history) link(jobs []*job) {
 	l := &linker{
-		byID: map[[2]string]submission{}, ids: map[*job][]string{},
+		byID: map[[2]string]submission{}, summaries: map[*job]summary{},
 		namesakes: map[[3]string]*job{}, byUser: map[string]*userJobs{},
 	}
 	all := submissionsOf(jobs)
@@ -52,7 +53,7 @@ func (h *history) link(jobs []*job) {
 	}
 	for order, s := range all {
 		l.linkArray(s)
-		l.linkParents(s, order)
+		l.linkParents(s, order, h.latest)
 	}
 	h.NoteCount("Jobs wait for others as SubmitLine or the queue's listing states (%d).", l.stated.dependents)
 	h.NoteCount("Dependencies were inferred for jobs (%d) that were not eligible until another of their user's ended.",
@@ -71,7 +72,8 @@ func submissionsOf(jobs []*job) (all []submission) {
 	arrays := map[[3]string]int{}
 	for i, j := range jobs {
 		id, number := splitTask(j.id)
-		key := [3]string{j.cluster, j.owner.User, id}
+		_, use, _ := strings.Cut(number, "#") // of an id that was used again
+		key := [3]string{j.cluster, j.owner.User, id + "#" + use}
 		if at, known := arrays[key]; known && number != "" {
 			all[at] = append(all[at], j)
 			continue
@@ -126,41 +128,58 @@ func (l *linker) linkArray(s submission) {
 	}
 }
 
-func (l *linker) linkParents(s submission, order int) {
+// parents is what a submission waits for.
+type parents struct {
+	conditions []model.Condition
+	either     bool
+	// corresponding is the array whose task of the same number each task also waits for, or "".
+	corresponding string
+	// met is when the conditions were really met, or Never. notBefore is an instant that they fix already.
+	met, notBefore model.Time
+}
+
+func (p *parents) add(c model.Condition, met model.Time) {
+	if p.either && len(p.conditions) > 0 {
+		p.met = min(p.met, met)
+	} else {
+		p.met = max(p.met, met)
+	}
+	p.conditions = append(p.conditions, c)
+}
+
+// linkParents gives a submission its conditions, and a hold for any wait that they do not explain. now ends the record.
+func (l *linker) linkParents(s submission, order int, now model.Time) {
 	first, stated := s[0], s.intent()
-	eligible, user := s.eligible(), l.byUser[first.owner.User]
-	var parents []submission
-	var await model.Await
-	var corresponding string // the array whose task of the same number each task waits for
+	submit, eligible, user := first.first().submit, s.eligible(), l.byUser[first.owner.User]
+	var p parents
+	stuck := false
 	switch {
 	case user == nil: // no job waited for another
-	case stated.dependency != "":
-		parents, await, corresponding = l.statedParents(s, stated.dependency)
-		l.stated.dependents += len(s) * min(1, len(parents)+len(corresponding))
-	case !stated.delayed && !stated.begins:
-		parents, await = user.inferParent(s, order), model.AnyEnd
-		l.inferred.dependents += len(s) * len(parents)
-	}
-	after, free := l.idsOf(parents), first.first().submit
-	for _, p := range parents {
-		if await == model.AnyStart {
-			free = max(free, p[len(p)-1].first().startOrNever())
-		} else {
-			free = max(free, p.end())
+	case stated.dependency != "" && (stated.dependency != "singleton" || first.name != ""):
+		p = l.statedParents(first, stated.dependency)
+		l.stated.dependents += len(s) * min(1, len(p.conditions)+len(p.corresponding))
+		// What it names is over or unknown, yet Slurm has not let it go: a parent failed, or is not in the export.
+		stuck = s.ineligible() && p.corresponding == "" && max(p.met, p.notBefore, submit) < now-noticed
+	case !stated.beginOption && !stated.holdOption && !stated.heldOrDelayed:
+		if parent := user.inferParent(s, order); parent != nil {
+			p.add(model.Condition{IDs: l.summary(parent).ids, Await: model.AnyEnd}, l.summary(parent).end)
+			l.inferred.dependents += len(s)
 		}
 	}
-	explained := len(after)+len(corresponding) > 0 && eligible <= free+noticed
-	if !explained && eligible >= first.first().submit+promptly {
+	explained := len(p.conditions)+len(p.corresponding) > 0 && eligible <= max(p.met, submit)+noticed
+	if !explained {
+		p.notBefore = max(p.notBefore, eligible)
+	}
+	if !explained && eligible >= submit+promptly {
 		l.fixed += len(s)
 	}
 	for _, j := range s {
-		j.extra.After, j.extra.Await = after, await
+		j.extra.Conditions, j.extra.Either = p.conditions, p.either
+		j.extra.Hold = max(0, p.notBefore-j.first().submit)
+		j.held = j.held || stuck
 		_, number := splitTask(j.id)
-		if task := l.byID[[2]string{j.cluster, corresponding + "_" + number}]; task != nil {
-			j.extra.After = append(slices.Clip(after), task[0].id)
-		}
-		if !explained {
-			j.extra.Hold = max(0, eligible-j.first().submit)
+		if task := l.byID[[2]string{j.cluster, p.corresponding + "_" + number}]; task != nil {
+			j.extra.Conditions = append(slices.Clip(p.conditions), model.Condition{IDs: []string{task[0].id}})
 		}
 	}
 	if user != nil {
@@ -172,47 +191,44 @@ func (l *linker) linkParents(s submission, order int) {
 }
 
 // statedParents finds the jobs that a dependency names, as far as they are in the export and the record bears it out.
-func (l *linker) statedParents(s submission, dependency string) (parents []submission, _ model.Await, corr string) {
-	child := s[0]
-	start := child.first().startOrNever()
-	all, either := conditions(dependency)
-	onlyStarts := !slices.ContainsFunc(all, func(c condition) bool { return c.kind != "after" })
-	await := model.Completion
+func (l *linker) statedParents(child *job, dependency string) (p parents) {
+	var all []condition
+	all, p.either = conditions(dependency)
 	for _, c := range all {
 		parent := l.byID[[2]string{child.cluster, c.id}]
-		if previous := l.namesakes[[3]string{child.cluster, child.owner.User, child.name}]; c.kind == "singleton" {
+		if c.kind == "singleton" {
 			parent = nil
-			if previous != nil && child.name != "" {
+			if previous := l.namesakes[[3]string{child.cluster, child.owner.User, child.name}]; previous != nil {
 				parent = submission{previous}
 			}
 		}
+		if parent == nil || parent[0] == child || parent[0].first().submit > child.first().submit {
+			continue
+		}
+		sum := l.summary(parent)
+		started := min(sum.start+c.delay, model.Never)
 		switch {
-		case parent == nil || parent[0] == child || parent[0].first().submit > child.first().submit:
 		case c.kind == "aftercorr" && child.extra.Array != nil && parent[0].extra.Array != nil:
-			corr = c.id
-		case onlyStarts:
-			parents, await = append(parents, parent), model.AnyStart
-		case c.kind == "after" || parent.end() > start: // a dependency can be lifted by hand
+			p.corresponding = c.id
+		case c.kind == "after" && child.stage == pending && started < model.Never && !p.either:
+			p.notBefore = max(p.notBefore, started)
+		case c.kind == "after":
+			p.add(model.Condition{IDs: sum.ids, Await: model.AnyStart, Delay: c.delay}, started)
+		case sum.end > child.first().startOrNever() && !p.either: // a dependency can be lifted by hand
+		case c.kind == "afterok":
+			p.add(model.Condition{IDs: sum.ids}, sum.end)
 		default:
-			parents = append(parents, parent)
-			if c.kind != "afterok" {
-				await = model.AnyEnd
-			}
+			p.add(model.Condition{IDs: sum.ids, Await: model.AnyEnd}, sum.end)
 		}
 	}
-	if either && len(parents) > 0 {
-		parents = []submission{
-			slices.MinFunc(parents, func(a, b submission) int { return cmp.Compare(a.end(), b.end()) }),
-		}
-	}
-	return parents, await, corr
+	return p
 }
 
 // inferParent returns the user's latest earlier submission that ended just before this
 // one became eligible or, if it has not yet, that has not ended.
-func (u *userJobs) inferParent(s submission, order int) []submission {
+func (u *userJobs) inferParent(s submission, order int) submission {
 	if s.ineligible() && u.unfinished != nil && !s[0].held {
-		return []submission{u.unfinished}
+		return u.unfinished
 	}
 	eligible, submit := s.eligible(), s[0].first().submit
 	if eligible < submit+promptly {
@@ -226,24 +242,26 @@ func (u *userJobs) inferParent(s submission, order int) []submission {
 			best = e
 		}
 	}
-	if best.what == nil {
-		return nil
-	}
-	return []submission{best.what}
+	return best.what
 }
 
-// idsOf lists the parents' ids. Jobs that wait for one array share its list.
-func (l *linker) idsOf(parents []submission) (ids []string) {
-	if len(parents) == 1 && len(parents[0]) > 1 && l.ids[parents[0][0]] != nil {
-		return l.ids[parents[0][0]]
+// summary is what dependent jobs need of a submission. Those that wait for one array share its list of ids.
+type summary struct {
+	ids        []string
+	start, end model.Time // of the last of its jobs, or Never
+}
+
+func (l *linker) summary(s submission) summary {
+	sum, known := l.summaries[s[0]]
+	if known && len(s) > 1 {
+		return sum
 	}
-	for _, p := range parents {
-		for _, j := range p {
-			ids = append(ids, j.id)
-		}
+	sum = summary{end: s.end()}
+	for _, j := range s {
+		sum.ids, sum.start = append(sum.ids, j.id), max(sum.start, j.first().startOrNever())
 	}
-	if len(parents) == 1 && len(ids) > 1 {
-		l.ids[parents[0][0]] = ids
+	if len(s) > 1 {
+		l.summaries[s[0]] = sum
 	}
-	return ids
+	return sum
 }

@@ -89,7 +89,7 @@ func (h *history) addQueued(q *queued) error {
 		id: q.id(), rawID: int(q.JobID), name: q.Name, line: q.line, elapsed: q.runTime,
 		submit: q.Submit.time(model.Second), eligible: q.Eligible.time(model.Second),
 		start: q.Start.time(model.Second), end: q.End.time(model.Second), limit: q.Limit.time(model.Minute),
-		intent: intent{dependency: dependencyOf(q.Dependency), throttle: int(q.Throttle)},
+		intent: intent{dependency: dependencyOf(q.Dependency), throttle: int(q.Throttle), live: true},
 		owner: h.Owner(model.Owner{
 			Queue: partition, User: cmp.Or(q.User, fmt.Sprint(q.UserID)), Account: q.Account, QOS: q.QOS,
 			Reservation: q.Resv,

@@ -17,8 +17,8 @@ import (
 
 // exportAgain is the remedy for an export that lacks something.
 const exportAgain = "export it again with: TZ=UTC SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert " +
-	"-S now-30days -E now -o JobID,JobIDRaw,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End," +
-	"Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints,Reason,SubmitLine"
+	"-S now-30days -E now -o JobID,JobIDRaw,JobName,User,Account,Partition,QOS,Reservation,State,Submit,Eligible," +
+	"Start,End,Elapsed,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Constraints,Reason,SubmitLine"
 
 var sacctLayout = &table.Layout{Format: "sacct", Optional: append(strings.Fields(`jobid jobidraw cluster user account
 	partition qos reservation state submit eligible start end elapsed elapsedraw timelimit timelimitraw nodelist

@@ -11,14 +11,15 @@ import (
 // unescaped splits rows in which free text may hold the delimiter or line ends.
 // It shares out the surplus cells so that the other columns have their form.
 type unescaped struct {
-	file        *source.File
-	delimiter   string
-	free        []bool // by column, whether it is freeText
-	read        []bool // by column, whether its value matters
-	forms       []*regexp.Regexp
-	multiline   bool
-	closed      bool // every row ends with the delimiter, as with -p
-	constraints int  // that column, or -1
+	file                    *source.File
+	delimiter               string
+	free                    []bool // by column, whether it is freeText
+	read                    []bool // by column, whether its value matters
+	forms                   []*regexp.Regexp
+	multiline               bool
+	closed                  bool // every row ends with the delimiter, as with -p
+	constraints, submitLine int  // those columns, or -1
+	firstTitle              string
 
 	search
 }
@@ -33,7 +34,7 @@ type search struct {
 
 // freeText lists the columns that may hold the delimiter.
 var freeText = strings.Fields(`jobname workdir comment admincomment systemcomment submitline constraints container extra
-	stdout stderr stdin reason`)
+	stdout stderr stdin`)
 
 // cellForms has the pattern that the cells of some columns always match.
 var cellForms = []struct{ pattern, titles string }{
@@ -44,6 +45,7 @@ var cellForms = []struct{ pattern, titles string }{
 	{`[\d.]*[KM]?`, "nnodes ncpus alloccpus reqcpus allocnodes reqnodes uid gid priority ntasks qosraw"},
 	{`[A-Z_*+~#$]*( by \d+)?`, "state"},
 	{`(\S+=\S+)?`, "reqtres alloctres"},
+	{`([A-Z].*)?`, "reason"},
 	{`\S*`, "user account partition qos cluster"},
 }
 
@@ -62,10 +64,12 @@ func newUnescaped(f *source.File, h header) *unescaped {
 	u := &unescaped{
 		file: f, delimiter: h.delimiter, closed: titles[len(titles)-1] == "",
 		multiline: hasAny(titles, "submitline", "comment"), constraints: slices.Index(titles, "constraints"),
+		submitLine: slices.Index(titles, "submitline"), firstTitle: h.Titles[0],
 	}
 	read := strings.Split(strings.Join(sacctLayout.Optional, "|"), "|")
 	for _, title := range titles {
-		u.free = append(u.free, slices.Contains(freeText, title))
+		// An event's reason is an administrator's text, and a job's is one of Slurm's own.
+		u.free = append(u.free, slices.Contains(freeText, title) || title == "reason" && !isSacct(titles))
 		u.read = append(u.read, title != "submitline" && slices.Contains(read, title))
 		u.forms = append(u.forms, formOf(title))
 	}
@@ -89,6 +93,9 @@ func (u *unescaped) split(line string, cells []string) []string {
 		cells[len(cells)-1] += "\n" + more[0]
 		cells = append(cells, more[1:]...)
 	}
+	if u.submitLine == width-1 && len(cells) >= width {
+		u.skipScript()
+	}
 	if u.closed && len(cells) == width-1 && len(cells) > 1 {
 		cells = cells[:len(cells)-1] // its last cell is not whole, so the table must refuse it
 	}
@@ -106,6 +113,20 @@ func (u *unescaped) split(line string, cells []string) []string {
 	}
 	return cells
 }
+
+// skipScript passes over the further lines of a SubmitLine in the last column, as of --wrap with a script.
+func (u *unescaped) skipScript() {
+	for u.forms[0] != nil && u.file.Head() != "" {
+		next, _, _ := strings.Cut(u.file.Head(), "\n")
+		first, rest, _ := strings.Cut(next, u.delimiter)
+		if strings.Contains(rest, u.delimiter) && (first == u.firstTitle || u.forms[0].MatchString(first)) {
+			return
+		}
+		u.file.Next()
+	}
+}
+
+var submitCommand = regexp.MustCompile(`^\S*(sbatch|srun|salloc) `)
 
 // assign tries each way to fill the columns after row from the cells after next.
 // A text with the delimiter in it is odd, more so at its ends. The least odd wins.
@@ -130,6 +151,8 @@ func (u *unescaped) assign(row []string, next, oddness int) {
 			parts, odd := u.cells[next:next+extra+1], oddness
 			switch {
 			case extra == 0:
+			case column == u.submitLine && submitCommand.MatchString(parts[0]):
+				odd -= extra
 			case column == u.constraints && slices.Contains(parts, ""):
 				return
 			case column == u.constraints: // where a pipe is at home

@@ -109,7 +109,12 @@ func (f *File) Close() {
 
 // Head returns the next whole lines without consuming them: at the start of a
 // file, about 256 KiB of it.
-func (f *File) Head() string { return f.rest }
+func (f *File) Head() string {
+	if f.rest == "" {
+		f.fill()
+	}
+	return f.rest
+}
 
 // Next returns the next line without its end. It returns false at the end of
 // the file or on an error, which Err then gives. The line is part of a large

@@ -51,7 +51,7 @@ func TestAForecastGoesByHowLongJobsReallyRun(t *testing.T) {
 	}
 	want := []string{
 		"102 400 cluster full", "103 900 the jobs that it depen",
-		"104 never a bundle cannot span n", "105 never someone to release it,",
+		"104 never a bundle cannot span n", "105 never a hold, or a job that ",
 	}
 	if !slices.Equal(got, want) || f.Running != 1 || f.Baseline.Error > 1 {
 		t.Errorf("got %q, of %+v", got, f)
@@ -73,7 +73,7 @@ func TestAForecastUsesNothingLater(t *testing.T) {
 
 func TestTriesAndFilters(t *testing.T) {
 	s := clockwork(t, "101|ann|RUNNING|200000|200000|200000|Unknown|60|gres/gpu=4|n|", queue[3])
-	q := study.Enquiry{At: "200100", Users: []string{"ann"}, Tries: []string{"gpus=4,time=400", "gpus=8,time=200"}}
+	q := study.Enquiry{At: "200100", Users: []string{"ann"}, Tries: []string{"gpus=4,time=400s", "gpus=8,time=200s"}}
 	f := must(study.Predict(t.Context(), s.With(model.Setting{Key: "policy", Value: "easy"}), q))
 	small, large := f.Tries[0], f.Tries[1]
 	if len(f.Jobs) != 0 || *small.End.P50 != 400 || *large.End.P50 != 600 || small.EndsFirst < 0.9 {
@@ -81,6 +81,7 @@ func TestTriesAndFilters(t *testing.T) {
 	}
 	for want, q := range map[string]study.Enquiry{
 		"no job \"7\" was pending":  {At: "200100", Jobs: []string{"7"}},
+		"has no unit":               {At: "200100", Tries: []string{"gpus=8,time=60"}},
 		"lacks a size or a time":    {At: "200100", Tries: []string{"gpus=8"}},
 		`did you mean "gpus"`:       {At: "200100", Tries: []string{"gpu=8,time=1h"}},
 		"no job had been submitted": {At: "5"},

@@ -18,6 +18,8 @@ type Outcome struct {
 	Wait model.Time
 	// Obstacle is what it waited for longest or, if it never starts, why not.
 	Obstacle string
+	// Firm is set if that is a rule which the files state, so that no unknown one could lift it.
+	Firm bool
 }
 
 // Play plays the future of a number until the jobs with the given ids have started. The number

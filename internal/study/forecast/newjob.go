@@ -22,7 +22,7 @@ func ParseJob(text string) (j model.Job, err error) {
 	fields := map[string]func(string) error{
 		"gpus": into(&total.GPU, parse.Amount), "cpus": into(&total.CPU, parse.Amount),
 		"memory": into(&total.Memory, parse.Bytes), "nodes": into(&nodes, parse.Count),
-		"time": into(&j.Duration, parse.Span), "gpu_model": into(&gpuModel, asText),
+		"time": into(&j.Duration, spanWithUnit), "gpu_model": into(&gpuModel, asText),
 		"user": into(&j.Owner.User, asText), "account": into(&j.Owner.Account, asText),
 		"qos": into(&j.Owner.QOS, asText), "partition": into(&j.Owner.Queue, asText),
 	}
@@ -60,7 +60,26 @@ func into[T any](field *T, read func(string) (T, error)) func(string) error {
 	}
 }
 
+// spanWithUnit refuses a bare number, which is minutes to sbatch and seconds elsewhere in Rehearse.
+func spanWithUnit(text string) (model.Time, error) {
+	if _, err := parse.Number(text); err == nil {
+		return 0, input.Errorf("%s has no unit", parse.Quote(text)).Fix("write one such as 90m or 4h")
+	}
+	return parse.Span(text)
+}
+
 func asText(s string) (string, error) { return s, nil }
+
+// Knows reports whether the record has a job with each of an owner's partition, account and QOS.
+func (p *Present) Knows(o *model.Owner) bool {
+	var queue, account, qos bool
+	for i := range p.known {
+		other := p.known[i].Owner
+		queue, account, qos = queue || other.Queue == o.Queue, account || other.Account == o.Account, qos ||
+			other.QOS == o.QOS
+	}
+	return queue && account && qos
+}
 
 // Adopt returns the owner of a new job, completed from its user's latest job. With no
 // such job, it is sent where most were: to the commonest partition, account and QOS.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
@@ -45,9 +46,9 @@ type uncertain struct {
 func NewPresent(whole *scenario.Setup, at model.Time) (*Present, error) {
 	known := knownAt(whole.Jobs, at)
 	switch {
-	case whole.Workload.Retimed():
-		return nil, input.Errorf("a forecast needs the jobs' real times").
-			Fix("leave out workload.load and interarrival")
+	case whole.Workload.Retimed() || whole.Workload.To != "" || whole.Workload.Rows != (assemble.RowRange{}):
+		return nil, input.Errorf("a forecast needs all the jobs up to its instant, at their real times").
+			Fix("leave out workload.to, rows, load and interarrival")
 	case !slices.ContainsFunc(whole.Jobs, func(j model.Job) bool { return j.Recorded() != nil }):
 		return nil, input.Errorf("a forecast needs a workload with real start times, such as sacct's").
 			At(string(whole.Workload.File), 0).Fix("use `rehearse run` for any other")
@@ -61,6 +62,7 @@ func NewPresent(whole *scenario.Setup, at model.Time) (*Present, error) {
 	p.known, p.learned, p.waits = known, runtimes.Learn(history), runtimes.LearnWaits(history)
 	setup.Past = slices.Clone(whole.Past)
 	var open []model.Job
+	heldLists := map[*string]bool{}
 	for _, j := range known {
 		switch j.Recorded().Fate {
 		case model.Ended:
@@ -71,8 +73,7 @@ func NewPresent(whole *scenario.Setup, at model.Time) (*Present, error) {
 			p.Running++
 		case model.StillPending, model.StillHeld:
 			p.Pending = append(p.Pending, j)
-			isHeld := func(id string) bool { return p.Held[id] }
-			if j.Recorded().Fate == model.StillHeld || len(p.Held) > 0 && slices.ContainsFunc(j.Extra.After, isHeld) {
+			if j.Recorded().Fate == model.StillHeld || p.waitsForHeld(&j, heldLists) {
 				p.Held[j.ID] = true
 			} else {
 				open = append(open, j)
@@ -85,13 +86,27 @@ func NewPresent(whole *scenario.Setup, at model.Time) (*Present, error) {
 	}
 	for _, j := range model.WithoutLooseLinks(open) {
 		p.open = append(p.open, uncertain{j, p.learned.Of(&j)})
-		p.waitsForOthers[j.ID] = len(j.Extra.After) > 0
+		p.waitsForOthers[j.ID] = len(j.Conditions()) > 0
 	}
 	p.arrivals = newArrivals(known, p.learned, p.opening)
 	setup.Typical = demand.Count(known)
 	setup.Nodes.Resizes = slices.DeleteFunc(slices.Clone(setup.Nodes.Resizes),
 		func(r model.Resize) bool { return r.At > at })
 	return p, nil
+}
+
+// waitsForHeld remembers its answer for each list of ids, since large arrays share theirs.
+func (p *Present) waitsForHeld(j *model.Job, lists map[*string]bool) bool {
+	held := 0
+	for _, c := range j.Conditions() {
+		if _, known := lists[&c.IDs[0]]; !known {
+			lists[&c.IDs[0]] = slices.ContainsFunc(c.IDs, func(id string) bool { return p.Held[id] })
+		}
+		if lists[&c.IDs[0]] {
+			held++
+		}
+	}
+	return held > 0 && (!j.Extra.Either || held == len(j.Conditions()))
 }
 
 // queuedAt returns when a job last joined the back of the queue.

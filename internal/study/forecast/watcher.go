@@ -36,6 +36,11 @@ type obstacle struct {
 	arrived bool
 }
 
+// isFirm is for a limit or an administrator's reservation, which alone has a name.
+func (o obstacle) isFirm() bool {
+	return o.cause == model.Limit || o.cause == model.Reserved && o.detail != ""
+}
+
 func (o obstacle) String() string {
 	switch {
 	case !o.arrived:
@@ -79,7 +84,7 @@ func (w *watcher) Observe(v engine.View, ev engine.Event) {
 		if most.arrived && most.cause == model.NextRound && ev.Job.Aged() > passedOver {
 			most = obstacle{detail: "a rule that the files do not show, since there is room"}
 		}
-		*j.outcome = Outcome{v.Now() - w.opening, most.String()}
+		*j.outcome = Outcome{v.Now() - w.opening, most.String(), most.isFirm()}
 	case engine.Dropped:
 		j.outcome.Obstacle = ev.Detail
 	default:
@@ -112,7 +117,7 @@ func (j *watched) obstacleAt(now model.Time) obstacle {
 		return obstacle{detail: "its begin time, or the pause after a requeue"}
 	case !throttled:
 		return obstacle{detail: "the jobs that it depends on"}
-	case len(j.spec.Extra.After) > 0:
+	case len(j.spec.Conditions()) > 0:
 		return obstacle{detail: "the jobs that it depends on, and its array's throttle"}
 	}
 	return obstacle{detail: "its array's throttle"}

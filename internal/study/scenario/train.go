@@ -82,8 +82,8 @@ func (s *Setup) cutEpisode(split drr.Split, seed random.Seed) {
 	first := seed.Stream("episode").IntN(len(part) - length + 1)
 	s.Jobs = slices.Clone(part[first : first+length])
 	for i := range s.Jobs { // the jobs that it waits for may be outside the stretch
-		if extra := *cmp.Or(s.Jobs[i].Extra, &model.Extra{}); extra.After != nil {
-			extra.After = nil
+		if extra := *cmp.Or(s.Jobs[i].Extra, &model.Extra{}); s.Jobs[i].Conditions() != nil {
+			extra.After, extra.Conditions = nil, nil
 			s.Jobs[i].Extra = &extra
 		}
 	}
