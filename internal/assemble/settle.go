@@ -19,7 +19,6 @@ type settler struct {
 
 // settle takes the cluster as its file has it, which may be nil.
 func (in *Inputs) settle(filed *model.Cluster) {
-	in.splitMachine()
 	s := &settler{Inputs: in}
 	fromSlurm := slices.ContainsFunc(in.Documents, func(d *model.Document) bool { return d.Scheduler == "Slurm" })
 	hasGRES := in.TypesWhere(func(t *model.NodeType) bool { return slices.ContainsFunc(t.Resources.Named, isGRES) })

@@ -2,31 +2,24 @@ package assemble
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// splitMachine gives each processor of an SWF log's machine a node of its own. The settings
+// SplitMachine is the Step that gives each processor of an SWF log's machine a node of its own. The settings
 // come first, so nodes.machine.cpu is still the size of the machine, and its price that of the whole.
 //
-// Only Slurm's backfill, which reserves whole nodes, can tell the difference. Any other
-// policy gives the same waits either way, and is up to a hundred times as fast on one node.
-func (in *Inputs) splitMachine() {
+// Only a policy that reserves whole nodes can tell the difference. Any other
+// gives the same waits either way, and is up to a hundred times as fast on one node.
+func SplitMachine(in *Inputs) error {
 	if len(in.Documents) == 0 || in.Documents[0].Format != "swf" || in.Documents[0].Cluster == nil {
-		return
-	}
-	policy := ""
-	for _, e := range in.Values.Entries {
-		if e.Key == "policy" {
-			policy = e.Value
-		}
+		return nil
 	}
 	t := &in.Nodes.Types[0]
-	if !strings.EqualFold(policy, "slurm") || !in.isPoolOfProcessors(t) {
-		return
+	if !in.isPoolOfProcessors(t) {
+		return nil
 	}
 	processors := int(t.Resources.CPU / model.One)
 	t.Count, t.Resources.CPU = t.Count*processors, model.One
@@ -34,6 +27,7 @@ func (in *Inputs) splitMachine() {
 		t.Price = &model.Price{PerHour: t.Price.PerHour / model.Dollars(processors)}
 	}
 	in.Notef("Backfill reserves whole nodes, so each of the machine's %d processors is a node.", t.Count)
+	return nil
 }
 
 // isPoolOfProcessors reports false if the settings describe real nodes, or say what befalls a node.

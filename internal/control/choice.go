@@ -120,6 +120,9 @@ func (c *Catalog) Choose(values *config.Values) (Choice, error) {
 // Amendments returns the components' changes to the inputs.
 func (c Choice) Amendments() []assemble.Step {
 	steps := []assemble.Step{c.Autoscaler.Amend}
+	if c.Policy.ReservesNodes {
+		steps = append(steps, assemble.SplitMachine)
+	}
 	for _, p := range c.catalog.Parts {
 		steps = append(steps, p.Amend)
 	}

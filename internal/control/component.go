@@ -27,6 +27,9 @@ type Policy struct {
 	Placement *Placement
 	// ChoosesNodes is set if it needs no placement unless the user names one.
 	ChoosesNodes bool
+	// ReservesNodes is set if it keeps whole nodes for waiting jobs, so that a pool of processors must be split into
+	// nodes.
+	ReservesNodes bool
 	// UsesPriority is set if it looks at a job's priority.
 	UsesPriority bool
 	// Reschedules turns the rescheduler on by default.

@@ -99,7 +99,7 @@ func (h *history) gather() []*job {
 				j.stage = ended
 				h.SkipRedundant("a requeued job's last wait, in which it was cancelled", r.line)
 			default:
-				r.intent = r.intent.or(j.intent)
+				r.intent = r.or(j.intent)
 				j.earlier, j.record = append(j.earlier, j.record), r
 			}
 		}
@@ -120,7 +120,7 @@ func (r *record) merge(other *record) {
 		older, newer = newer, older
 	}
 	*r = newer
-	r.intent = newer.intent.or(older.intent)
+	r.intent = newer.or(older.intent)
 	r.rawID, r.name = cmp.Or(newer.rawID, older.rawID), cmp.Or(newer.name, older.name)
 	if older.stage == pending && newer.stage == pending {
 		// A job that became eligible late had been released by then.

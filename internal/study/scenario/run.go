@@ -97,7 +97,7 @@ func (r *Run) Result() *result.Result {
 }
 
 // Prepare resolves the scenario. If its policy has Timings, it also plays them and
-// keeps the one nearest to the average mean wait, lest luck pass for a result.
+// keeps the one nearest to the average mean wait, or delay, lest luck pass for a result.
 func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
 	setup, err := s.Resolve()
 	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
@@ -111,21 +111,24 @@ func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
 	if count < 3 {
 		return setup, nil
 	}
-	waits, sum := make([]float64, count), 0.0
+	waits, judged, sum := make([]float64, count), make([]float64, count), 0.0
 	for i := range waits {
 		setup.timing.Number = i + 1
 		res, err := setup.play(ctx, Options{})
 		if err != nil {
 			return nil, err
 		}
-		waits[i] = res.Wait.Mean
-		sum += waits[i]
+		waits[i], judged[i] = res.Wait.Mean, res.Wait.Mean
+		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
+			judged[i] = res.Recorded.SimulatedDelay.Mean
+		}
+		sum += judged[i]
 	}
 	average := sum / float64(count)
-	typical := slices.MinFunc(waits, func(a, b float64) int {
+	typical := slices.MinFunc(judged, func(a, b float64) int {
 		return cmp.Compare(math.Abs(a-average), math.Abs(b-average))
 	})
-	setup.timing.Number = slices.Index(waits, typical) + 1
+	setup.timing.Number = slices.Index(judged, typical) + 1
 	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
 	return setup, nil
 }

@@ -20,7 +20,7 @@ import (
 var Policy = &control.Policy{
 	Name: "slurm", StandsFor: "Slurm", Build: build, Timings: timings,
 	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
-	Placement: place.FirstFit, ChoosesNodes: true,
+	Placement: place.FirstFit, ChoosesNodes: true, ReservesNodes: true,
 }
 
 // Part is what a Slurm site's settings mean under any policy.
@@ -46,7 +46,7 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	random, timings := b.Timing()
 	if timings > 0 {
 		b.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, "+
-			"the one shown has the mean wait nearest to their average (slurm.timings).", timings)
+			"the one shown is nearest to their average (slurm.timings).", timings)
 	}
 	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
 	site.Reservations, site.RanBefore = b.Reservations(), b.RanBefore
