@@ -79,7 +79,8 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(),
-		newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(), newAutoscale(), newTune(), newKatib(), newBackend())
+		newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(),
+		newAutoscale(), newTune(), newKatib(), newBackend())
 	return root
 }
 

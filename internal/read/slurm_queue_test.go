@@ -196,7 +196,8 @@ func TestExportsAreJoinedBeforeTheyAreLinked(t *testing.T) {
 }
 
 func TestARequeuedRunInJSONCounts(t *testing.T) {
-	const run = `{"job_id": 1, "nodes": "n", "state": {"current": [%s]}, "tres": {"requested": [{"type": "cpu", "count": 1}]},
+	const run = `{"job_id": 1, "nodes": "n", "state": {"current": [%s]},
+		"tres": {"requested": [{"type": "cpu", "count": 1}]},
 		"time": {"submission": %d, "eligible": %[2]d, "start": %[2]d, "end": %d, "elapsed": %d}}`
 	text := `{"jobs": [` + fmt.Sprintf(run, `"PENDING", "REQUEUED"`, 10000, 38800, 28800) + "," +
 		fmt.Sprintf(run, `"COMPLETED"`, 38800, 42400, 3600) + "]}"

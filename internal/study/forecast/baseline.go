@@ -96,7 +96,8 @@ func (p *Present) judge(jobs []model.Job, starts firstStarts) (b Baseline) {
 	}
 	b.Jobs, b.Error = len(waits), b.Error/n
 	// Where hardly any job waited for longer than a scheduler's round, the record says little of one that does.
-	ours, plain := math.Pow(b.Error, 2), math.Pow(max(plainError, model.Minute.Seconds()), 2)
+	plainError = max(plainError, model.Minute.Seconds())
+	ours, plain := b.Error*b.Error, plainError*plainError
 	const most = 0.8 // since futures are still needed for the reasons, and for jobs that wait for others
 	b.RecordShare = min(ours/(ours+plain), most)
 	return b
