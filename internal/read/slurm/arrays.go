@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 )
 
 // splitTask parts the id 7_3 into 7 and 3. The id of a job that is no task has no number.
@@ -47,7 +48,7 @@ func (h *history) addHiddenTasks() {
 		if !p.active || p.listed || p.sample.id == "" {
 			continue
 		}
-		numbers, _ := ranges(p.sample.tasks, maxCollapsed-h.collapsed) // none, if there are too many
+		numbers, _ := hostlist.Ranges(p.sample.tasks, maxCollapsed-h.collapsed) // none, if there are too many
 		h.collapsed += len(numbers)
 		r := p.sample
 		id, _ := splitTask(r.id)

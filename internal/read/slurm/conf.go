@@ -11,6 +11,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
@@ -249,7 +250,7 @@ func (s *site) addEntry(kind string, f fields) {
 		s.format = cmp.Or(s.format, "scontrol-reservations")
 		s.reservations = append(s.reservations, f)
 	case kind == "downnodes":
-		names, err := hostlist(name)
+		names, err := hostlist.Expand(name)
 		s.outages = append(s.outages, model.Outage{To: model.Never, Nodes: append([]string{}, names...)})
 		s.Note("The nodes under DownNodes take no jobs.")
 		s.fail(f[kind], err)
@@ -302,10 +303,10 @@ func (s *site) addNodeEntry(f fields) {
 		n.weight = weight
 	}
 	if f.text("cpuefctv") == "" {
-		kept, _ := ranges(f.text("cpuspeclist"), n.cpus) // none if there is no list
+		kept, _ := hostlist.Ranges(f.text("cpuspeclist"), n.cpus) // none if there is no list
 		n.cpus = max(0, n.cpus-cmp.Or(len(kept), number("corespeccount")*threads))
 	}
-	names, err := hostlist(f.text("nodename"))
+	names, err := hostlist.Expand(f.text("nodename"))
 	s.fail(f["nodename"], cmp.Or(err, s.addNodes(names, n)))
 }
 

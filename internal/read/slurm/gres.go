@@ -8,6 +8,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
@@ -118,7 +119,7 @@ func parseGRES(s string) (g gpus, others []string, err error) {
 	if isUnset(s) {
 		return g, nil, nil
 	}
-	for _, item := range splitOutside(s, '(', ')') {
+	for _, item := range hostlist.SplitOutside(s, '(', ')') {
 		item, _, _ = strings.Cut(strings.TrimSpace(item), "(")
 		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/"), ":")
 		kind := "gres/" + strings.ToLower(parts[0])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/source"
@@ -212,7 +213,7 @@ func (h *history) addTasks(r record) error {
 	}
 	tasks, throttle := splitThrottle(strings.TrimSuffix(tasks, "]"))
 	r.throttle, r.rawID = cmp.Or(throttle, r.throttle), 0
-	numbers, err := ranges(tasks, maxCollapsed-h.collapsed)
+	numbers, err := hostlist.Ranges(tasks, maxCollapsed-h.collapsed)
 	switch {
 	case err != nil && r.start == 0: // Slurm cuts a long list short
 		h.Skip("unstarted tasks of an array, whose list is cut short or too long", r.line)
@@ -240,7 +241,7 @@ func (h *history) nodes(list string) (names []string, err error) {
 	if ok {
 		return names, nil
 	}
-	names, err = hostlist(list)
+	names, err = hostlist.Expand(list)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 )
 
 // job is one submission. Its record is that of its last stay in the queue.
@@ -208,7 +209,7 @@ func orderTies(jobs []*job) {
 		if c := bySubmit(a, b); c != 0 {
 			return c
 		}
-		return compareNames(jobs[a].id, jobs[b].id)
+		return hostlist.Compare(jobs[a].id, jobs[b].id)
 	})
 	before := slices.Clone(jobs)
 	for i, place := range places {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/jsondoc"
 	"github.com/rehearse/rehearse/internal/read/source"
@@ -60,7 +61,7 @@ func (t *siteTable) readSinfo() error {
 			}
 			s.addPartition(name, known)
 		}
-		names, err := hostlist(t.Text(t.Column("nodelist")))
+		names, err := hostlist.Expand(t.Text(t.Column("nodelist")))
 		t.Fail(t.Column("nodelist"), err)
 		if n.cpus == 0 && len(names) > 0 { // a partition with no nodes has a row too
 			t.Fail(t.Column("cpus"), input.Errorf("the node has no number of CPUs").Fix("%s", listAgain))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
@@ -72,7 +73,7 @@ func (s *site) members(list setting) []string {
 	case strings.EqualFold(list.value, "ALL"):
 		return slices.Collect(maps.Keys(s.nodes))
 	}
-	items, err := hostlist(list.value)
+	items, err := hostlist.Expand(list.value)
 	s.fail(list, err)
 	var names []string
 	used := map[string]bool{}
@@ -86,7 +87,7 @@ func (s *site) members(list setting) []string {
 			continue
 		}
 		used[item] = true
-		listed, err := hostlist(set.text("nodes"))
+		listed, err := hostlist.Expand(set.text("nodes"))
 		s.fail(list, err)
 		names = append(names, listed...)
 		for name, n := range s.nodes {
@@ -146,7 +147,7 @@ func (s *site) nodeTypes() []model.NodeType {
 	var previous *node
 	var t model.NodeType
 	var future, outside, down int
-	for _, name := range slices.SortedFunc(maps.Keys(s.nodes), compareNames) {
+	for _, name := range slices.SortedFunc(maps.Keys(s.nodes), hostlist.Compare) {
 		n := s.nodes[name]
 		unusable := n.state != "" && unusableState.MatchString(n.state)
 		switch {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
@@ -212,7 +213,7 @@ func (t *siteTable) readEvents() error {
 		if t.cell("nodename") == "" || strings.HasPrefix(state, "IDLE") && !strings.Contains(state, "DRAIN") {
 			continue
 		}
-		nodes, err := hostlist(t.cell("nodename"))
+		nodes, err := hostlist.Expand(t.cell("nodename"))
 		t.Fail(t.Column("nodename"), err)
 		outage := model.Outage{Nodes: nodes, From: t.instant("timestart"), To: model.Never}
 		outage.Emptied = containsAny(state, "DRAIN", "FAIL") && !strings.Contains(state, "DOWN")

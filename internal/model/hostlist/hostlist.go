@@ -1,4 +1,5 @@
-package slurm
+// Package hostlist reads and writes lists of nodes in Slurm's notation, as in gpu[01-04,7].
+package hostlist
 
 import (
 	"fmt"
@@ -12,10 +13,10 @@ import (
 // longestName is Slurm's own limit on a host name, with room to spare.
 const longestName = 255
 
-// hostlist expands a list such as "a1,gpu[01-04,7]-[1-2]".
-func hostlist(s string) ([]string, error) {
+// Expand expands a list such as "a1,gpu[01-04,7]-[1-2]".
+func Expand(s string) ([]string, error) {
 	var all []string
-	for _, item := range splitOutside(s, '[', ']') {
+	for _, item := range SplitOutside(s, '[', ']') {
 		names := []string{""}
 		for rest := strings.TrimSpace(item); rest != ""; {
 			text, inside, opens := strings.Cut(rest, "[")
@@ -30,7 +31,7 @@ func hostlist(s string) ([]string, error) {
 			numbers := []string{""}
 			if opens {
 				var err error
-				numbers, err = ranges(inside, (input.MaxNodes-len(all))/len(names))
+				numbers, err = Ranges(inside, (input.MaxNodes-len(all))/len(names))
 				if err != nil {
 					return nil, err
 				}
@@ -80,8 +81,8 @@ func parseRange(item string) (numberRange, error) {
 	return numberRange{first, last, step, len(low)}, nil
 }
 
-// ranges expands "01-04,7,10-20:5" to at most the given count, keeping padding.
-func ranges(s string, most int) ([]string, error) {
+// Ranges expands "01-04,7,10-20:5" to at most the given count, keeping padding.
+func Ranges(s string, most int) ([]string, error) {
 	var all []string
 	for item := range strings.SplitSeq(s, ",") {
 		r, err := parseRange(item)
@@ -98,8 +99,8 @@ func ranges(s string, most int) ([]string, error) {
 	return all, nil
 }
 
-// splitOutside splits at the commas that are not inside brackets.
-func splitOutside(s string, opening, closing byte) []string {
+// SplitOutside splits at the commas that are not inside brackets.
+func SplitOutside(s string, opening, closing byte) []string {
 	var items []string
 	depth, start := 0, 0
 	for i := range len(s) {
@@ -115,8 +116,8 @@ func splitOutside(s string, opening, closing byte) []string {
 	return append(items, s[start:])
 }
 
-// compareNames orders names as Slurm orders its nodes: n2 before n10.
-func compareNames(a, b string) int {
+// Compare orders names as Slurm orders its nodes: n2 before n10.
+func Compare(a, b string) int {
 	digits := func(s string) string {
 		n := 0
 		for n < len(s) && s[n]-'0' <= 9 {
