@@ -104,9 +104,9 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 		return true
 	}
 	obstacle := &promise{}
-	lacking := cl.leastNodes
+	lacking, end := cl.leastNodes, s.clock.second(now)+w.limit
 	for n := range s.rooms.now(cl.largest).fits.all {
-		if s.plan.promised.has(n) && s.plan.first[n].from <= s.clock.second(now)+w.limit {
+		if s.plan.promised.has(n) && s.plan.first[n].from <= end {
 			obstacle = &s.plan.first[n]
 			continue
 		}
@@ -175,7 +175,7 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 	}
 	s.planned = s.roomsFor(w.owner)
 	grid, room := s.cfg.BFResolution, s.planned.ahead(w.class.largest)
-	notReady := room.order
+	notReady := room.order.stretches()
 	copy(s.ready, room.fits)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
 		notReady = addReady(s.ready, notReady, later)

@@ -75,6 +75,30 @@ type run struct {
 	length int
 }
 
+// words yields the position of each word that a run is in, and its bits there.
+func (r run) words(yield func(int, uint64) bool) {
+	for at, end := int(r.first), int(r.first)+r.length; at < end; at = (at | 63) + 1 {
+		mask := ^uint64(0) >> (64 - min(64, end-at)) << (at & 63)
+		if !yield(at>>6, mask) {
+			return
+		}
+	}
+}
+
+func (s nodeSet) addRun(r run) {
+	for i, mask := range r.words {
+		s[i] |= mask
+	}
+}
+
+// countIn returns how many nodes of a run are members.
+func (s nodeSet) countIn(r run) (count int) {
+	for i, mask := range r.words {
+		count += bits.OnesCount64(s[i] & mask)
+	}
+	return count
+}
+
 // runs yields the longest runs of members, in order.
 func (s nodeSet) runs(yield func(run) bool) {
 	var inside uint64 // 1 while a run is open

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sort"
@@ -21,7 +20,7 @@ type rooms struct {
 	pools   []nodeSet // by Pool.ID
 
 	held [][]holding // by node, soonest end first
-	ends []ending    // every holding, soonest first
+	ends endings     // every holding
 
 	changed []cluster.NodeID
 	dropped int // changes that are no longer listed
@@ -38,19 +37,13 @@ type holding struct {
 	slot cluster.Slot
 }
 
-// ending is when something that a node holds comes to its time limit.
-type ending struct {
-	at   model.Time
-	node cluster.NodeID
-}
-
 // room is the nodes that have room for one need, now and later.
 type room struct {
 	need    *cluster.Need
 	allowed nodeSet // the nodes on which it would fit if they were idle
 	fits    nodeSet
 	readyAt []model.Time // by node; 0 where it fits now, Never where it never will
-	order   []ending     // the nodes on which it will fit later, soonest first
+	order   endings      // the nodes on which it will fit later
 	// The versions of the rooms for which fits, and readyAt with order, are right; at first -1.
 	fitsRead, readyRead int
 }
@@ -114,20 +107,6 @@ func (r *rooms) setOf(groups []*cluster.Group) nodeSet {
 	return set
 }
 
-// search returns the position of the first ending that is not before x.
-func search(list []ending, x ending) int {
-	return sort.Search(len(list), func(i int) bool {
-		return list[i].at > x.at || list[i].at == x.at && list[i].node >= x.node
-	})
-}
-
-func insert(list []ending, x ending) []ending { return slices.Insert(list, search(list, x), x) }
-
-func remove(list []ending, x ending) []ending {
-	i := search(list, x)
-	return append(list[:i], list[i+1:]...)
-}
-
 // occupy notes a job that has started, and when its time limit will end it.
 func (r *rooms) occupy(j *engine.Job, end model.Time) {
 	for _, slot := range j.Slots() {
@@ -139,7 +118,7 @@ func (r *rooms) hold(h holding) {
 	held := r.held[h.slot.Node]
 	i := sort.Search(len(held), func(i int) bool { return held[i].end > h.end })
 	r.held[h.slot.Node] = slices.Insert(held, i, h)
-	r.ends = insert(r.ends, ending{h.end, h.slot.Node})
+	r.ends.add(ending{h.end, h.slot.Node})
 	r.touch(h.slot.Node)
 }
 
@@ -147,7 +126,7 @@ func (r *rooms) vacate(j *engine.Job) {
 	for _, slot := range j.Slots() {
 		held := r.held[slot.Node]
 		i := slices.IndexFunc(held, func(h holding) bool { return h.job == j })
-		r.ends = remove(r.ends, ending{held[i].end, slot.Node})
+		r.ends.drop(ending{held[i].end, slot.Node})
 		r.held[slot.Node] = slices.Delete(held, i, i+1)
 		r.touch(slot.Node)
 	}
@@ -189,23 +168,23 @@ func (r *rooms) roomOf(need *cluster.Need) *room {
 func (r *rooms) ahead(need *cluster.Need) *room {
 	m := r.now(need)
 	if m.readyRead < r.dropped {
-		m.readyAt, m.order = slices.Grow(m.readyAt[:0], len(r.held)), m.order[:0]
+		m.readyAt = slices.Grow(m.readyAt[:0], len(r.held))
+		m.order.clear()
 		for n := range cluster.NodeID(len(r.held)) {
 			at := r.readyAt(m, n)
 			m.readyAt = append(m.readyAt, at)
 			if isLater(at) {
-				m.order = append(m.order, ending{at, n})
+				m.order.add(ending{at, n})
 			}
 		}
-		slices.SortFunc(m.order, func(a, b ending) int { return cmp.Or(cmp.Compare(a.at, b.at), int(a.node-b.node)) })
 	} else {
 		for _, n := range r.changed[m.readyRead-r.dropped:] {
 			was, at := m.readyAt[n], r.readyAt(m, n)
 			if at != was && isLater(was) {
-				m.order = remove(m.order, ending{was, n})
+				m.order.drop(ending{was, n})
 			}
 			if at != was && isLater(at) {
-				m.order = insert(m.order, ending{at, n})
+				m.order.add(ending{at, n})
 			}
 			m.readyAt[n] = at
 		}
@@ -216,9 +195,9 @@ func (r *rooms) ahead(need *cluster.Need) *room {
 
 // addReady adds to a set the nodes of a room's order that are ready by an instant,
 // and returns the rest.
-func addReady(set nodeSet, order []ending, by model.Time) (rest []ending) {
+func addReady(set nodeSet, order []stretch, by model.Time) (rest []stretch) {
 	for len(order) > 0 && order[0].at <= by {
-		set.add(order[0].node)
+		set.addRun(order[0].run)
 		order = order[1:]
 	}
 	return order

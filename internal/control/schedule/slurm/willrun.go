@@ -15,7 +15,7 @@ import (
 // end that it waits for, or 0 if the job fits now.
 func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cut model.Time) {
 	const firstBatch, killWait = 30 * model.Second, 30 * model.Second
-	ends, earliest := s.planned.ends, s.earliest(cl, among)
+	ends, earliest := s.planned.ends.sorted(), s.earliest(cl, among)
 	for _, cut := range [...]model.Time{0, preemptable} {
 		if earliest <= cut && (cl.nodes > 0 || s.layOut(cl, among, cut)) {
 			return now, cut
@@ -66,12 +66,10 @@ func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
 	if lacking == 0 {
 		return 0
 	}
-	for _, e := range m.order {
-		if among.has(e.node) {
-			lacking--
-			if lacking == 0 {
-				return e.at
-			}
+	for _, ready := range m.order.stretches() {
+		lacking -= among.countIn(ready.run)
+		if lacking <= 0 {
+			return ready.at
 		}
 	}
 	return model.Never
@@ -83,7 +81,7 @@ func (s *Scheduler) findUsable(cl *class, among nodeSet, cut model.Time) {
 	for _, part := range cl.Shape().Parts {
 		m := s.planned.ahead(part.Need)
 		s.usable.addAll(m.fits)
-		addReady(s.usable, m.order, cut)
+		addReady(s.usable, m.order.stretches(), cut)
 	}
 	s.usable.setBoth(s.usable, among)
 }
