@@ -20,7 +20,7 @@ func (w *Wiring) Outages(reservations bool) (found []Outage) {
 		if (o.Reservation != "") != reservations {
 			continue
 		}
-		if !w.Dated && (o.From > 0 || o.To < model.Never) {
+		if !w.Dated && !o.Undated && (o.From > 0 || o.To < model.Never) {
 			w.Notef("Outages and reservations are left out, because they have dates and the workload does not.")
 			continue
 		}

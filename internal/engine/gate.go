@@ -58,6 +58,20 @@ func (p Pass) Hold(j *Job, why Reason) {
 	}
 }
 
+// Recall holds a waiting job that was admitted, for a Scheduler that knows nothing
+// of holds. The job begins a new generation, and is enqueued again once it is admitted.
+func (g Gate) Recall(j *Job, why Reason) {
+	if j.state != Waiting {
+		g.e.refuseState("recall", j)
+		return
+	}
+	g.e.leave(j)
+	g.e.join(j)
+	j.enqueued = false
+	j.class.queue.freed++ // it may have been in others' way
+	Pass{g}.Hold(j, why)
+}
+
 func (e *Engine) liftHold(j *Job) {
 	removeAt(&j.class.queue.holds, j.position).job.position = j.position
 	j.held = false

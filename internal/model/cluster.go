@@ -106,6 +106,8 @@ type Outage struct {
 	Emptied bool `json:",omitzero"`
 	// Flexible lets the reservation's jobs also run on other nodes, and before it begins.
 	Flexible bool `json:",omitzero"`
+	// Undated is set if its times are on the axis of a workload that has no dates.
+	Undated bool `json:",omitzero"`
 }
 
 // Cluster is the nodes of one file.

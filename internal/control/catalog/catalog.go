@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/control/fault"
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
@@ -65,6 +66,7 @@ var All = &control.Catalog{
 	Parts: []*control.Part{
 		speed.Part,
 		control.ChosenPolicy,
+		admit.Part,
 		reschedule.Part,
 		recorded.Part,
 		fault.Outages,

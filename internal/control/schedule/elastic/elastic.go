@@ -49,13 +49,17 @@ type Scheduler struct {
 type task struct {
 	job      *engine.Job
 	index    engine.Index
+	enqueued engine.Ref
 	sizes    []size
 	admitted bool
 	plan     plan
 	target   *size // what it is to hold after this decision
 }
 
-func (t *task) over() bool { return t.job.Index() != t.index || t.job.State() >= engine.Completed }
+func (t *task) over() bool {
+	recalled := t.job.FirstStart() == model.Never && !t.enqueued.Current()
+	return t.job.Index() != t.index || t.job.State() >= engine.Completed || recalled
+}
 
 func newScheduler(method Method, s Settings, placer schedule.Placer) *Scheduler {
 	return &Scheduler{
@@ -70,14 +74,16 @@ func (s *Scheduler) Enqueue(v engine.View, j *engine.Job) {
 	if s.planned == nil {
 		s.planned = make([][]*task, len(v.Queues()))
 	}
-	if s.tasks[j.Index()] != nil {
+	s.stale = true
+	if t := s.tasks[j.Index()]; t != nil && !t.over() {
 		return
 	}
 	sizes := s.sizer.sizes(j.Submission())
 	if sizes == nil && (!j.HasDeadline() || j.Endless()) {
 		list := s.fillers[j.Class()]
-		at, _ := slices.BinarySearchFunc(list, j, byIndex)
-		s.fillers[j.Class()] = slices.Insert(list, at, j)
+		if at, listed := slices.BinarySearchFunc(list, j, byIndex); !listed {
+			s.fillers[j.Class()] = slices.Insert(list, at, j)
+		}
 		return
 	}
 	if sizes == nil {
@@ -85,7 +91,7 @@ func (s *Scheduler) Enqueue(v engine.View, j *engine.Job) {
 	} else if s.method == ElasticFlow {
 		sizes = worthwhile(sizes)
 	}
-	t := &task{job: j, index: j.Index(), sizes: sizes}
+	t := &task{job: j, index: j.Index(), enqueued: j.Ref(), sizes: sizes}
 	list := s.planned[j.Class().Queue().ID()]
 	at := len(list)
 	for at > 0 && (list[at-1].over() || list[at-1].job.Deadline() > j.Deadline()) {

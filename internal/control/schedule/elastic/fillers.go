@@ -6,6 +6,8 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
+func competes(j *engine.Job) bool { return j.Waiting() && !j.Held() }
+
 // waitingFillers calls try with the queue's waiting fillers in order of arrival.
 // Once it returns false for a job, the rest of that class is passed over.
 func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) {
@@ -20,7 +22,7 @@ func (s *Scheduler) waitingFillers(q *engine.Queue, try func(*engine.Job) bool) 
 	}
 	for len(heads) > 0 {
 		list := heads.Pop().Value
-		goOn := !list[0].Waiting() || try(list[0])
+		goOn := !competes(list[0]) || try(list[0])
 		if goOn {
 			offer(list[1:])
 		}
@@ -47,7 +49,7 @@ func (s *Scheduler) fill(b *buddy) {
 	})
 	for class := range b.queue.Classes {
 		list := s.fillers[class]
-		for len(list) > 0 && (!list[0].Waiting() || b.Grant(list[0]).Slots != nil) {
+		for len(list) > 0 && (!competes(list[0]) || b.Grant(list[0]).Slots != nil) {
 			list = list[1:]
 		}
 		s.fillers[class] = list

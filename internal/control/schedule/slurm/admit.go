@@ -3,6 +3,7 @@ package slurm
 import (
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -11,9 +12,23 @@ import (
 // two loops ask mayRun and never go by a hold, which only tells the engine why a
 // job waits and that no node would help it.
 
+// Apply implements admit.Applier. The site's rules then work as Slurm's own limits do.
+func (s *Scheduler) Apply(rules *admit.Rules) {
+	s.rules = rules
+	s.testsAll = false
+}
+
 // Arrive implements engine.Admitter.
 func (s *Scheduler) Arrive(_ engine.View, j *engine.Job) {
 	w := &waiter{job: j, ref: j.Ref(), array: s.arrayOf(j.Submission()), again: j.Preemptions() > 0}
+	w.permit = s.rules.Permit(j)
+	if w.permit != nil {
+		w.permitChanged = func() {
+			if !w.gone() {
+				s.disturb()
+			}
+		}
+	}
 	s.fresh = append(s.fresh, w)
 	if w.again && w.array != nil {
 		s.yielding = append(s.yielding, w)
@@ -72,7 +87,7 @@ func (s *Scheduler) takeArrivals(g engine.Gate) {
 func (s *Scheduler) reviewHolds(p engine.Pass) {
 	// In a long queue and with no autoscaler, a hold is not reviewed more often than this.
 	const holdLife, longQueue = 30 * model.Second, 256
-	jointly := p.Autoscaled() && len(s.quotas) > 0
+	jointly := p.Autoscaled() && (len(s.quotas) > 0 || s.rules.Capped())
 	due := s.requeued
 	s.requeued = nil
 	if jointly || s.stale && (p.Autoscaled() || len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
@@ -82,14 +97,14 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 			p.ClearReasons(q)
 		}
 	}
-	admit(p, due, jointly, p.Hold)
+	admitAll(p, due, jointly, p.Hold)
 	if jointly {
-		admit(p, s.notStuck(), jointly, func(*engine.Job, engine.Reason) {})
+		admitAll(p, s.notStuck(), jointly, func(*engine.Job, engine.Reason) {})
 	}
 }
 
-// admit admits the jobs that meet no obstacle, and hands the others to hold.
-func admit(p engine.Pass, queue []*waiter, jointly bool, hold func(*engine.Job, engine.Reason)) {
+// admitAll admits the jobs that meet no obstacle, and hands the others to hold.
+func admitAll(p engine.Pass, queue []*waiter, jointly bool, hold func(*engine.Job, engine.Reason)) {
 	var counted []*waiter
 	for _, w := range queue {
 		if w.gone() {

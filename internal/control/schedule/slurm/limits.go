@@ -204,6 +204,7 @@ func (w *waiter) suppose(sign int64) {
 	for _, q := range w.quotas {
 		q.used += sign * q.asked(w.job)
 	}
+	w.permit.Count(model.Amount(sign))
 }
 
 // obstacle returns why a job may not run even if there is room, if there is a reason.
@@ -222,7 +223,7 @@ func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
 			return engine.Reason{Cause: model.Limit, Detail: q.key}, true
 		}
 	}
-	return engine.Reason{}, false
+	return w.permit.Obstacle(w.permitChanged)
 }
 
 // mayRun reports whether a job waits and is neither held nor over a limit.

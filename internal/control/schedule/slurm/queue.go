@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -71,6 +72,8 @@ type waiter struct {
 	priority      int64
 	reservation   *reservation
 	index         engine.Index
+	permit        *admit.Permit
+	permitChanged func()
 }
 
 // gone reports whether the job has started or been dropped since it was queued.

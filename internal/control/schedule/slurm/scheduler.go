@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -30,6 +31,7 @@ type Scheduler struct {
 	owners       map[*model.Owner]*owner
 	busy         []*owner // those that have had a running job, if jobs may be preempted
 	quotas       map[quotaKey]*quota
+	rules        *admit.Rules // nil if the site has none
 	reservations []*reservation
 	testsAll     bool // backfill passes over no job, so it stops at bf_max_job_test
 
@@ -199,7 +201,10 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	}
 	own.count(j, s.rooms.cluster, sign)
 	s.countTask(j, int(sign))
-	s.stale = s.stale || len(own.quotas) > 0
+	if s.rules.Capped() {
+		s.rules.Permit(j).Count(model.Amount(sign))
+	}
+	s.stale = s.stale || len(own.quotas) > 0 || s.rules.Capped()
 	s.clock.changed()
 }
 
