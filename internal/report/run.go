@@ -45,6 +45,7 @@ func Run(w io.Writer, r *result.Result) {
 	if r.Recorded != nil {
 		fmt.Fprintln(w, Plain(recordedFinding(r)))
 	}
+	writeLines(w, runRange(r))
 	if r.Experiment != nil {
 		writeAll(w, experimentTable(r.Experiment), progressTable(r.Experiment))
 	}

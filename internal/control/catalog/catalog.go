@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/doubt"
 	"github.com/rehearse/rehearse/internal/control/fault"
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
@@ -72,6 +73,7 @@ var All = &control.Catalog{
 		fault.Part,
 		trials.Part,
 		drr.Part,
+		doubt.Part,
 		control.IdleSettings,
 		slurm.Part,
 	},

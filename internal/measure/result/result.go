@@ -64,6 +64,9 @@ type Result struct {
 	Recorded   *Agreement  `json:"recorded,omitempty"`
 	// Timings is nil unless the run was chosen from several.
 	Timings *Timings `json:"timings,omitempty"`
+	// WaitRange is by the JSON keys of Wait, and has at least the mean. It is nil
+	// unless the scenario is calibrated and some job ran.
+	WaitRange map[string]Range `json:"wait_range_s,omitempty"`
 
 	// Dropped says why jobs were unschedulable or rejected, commonest first.
 	Dropped []Drop `json:"dropped"`

@@ -73,6 +73,7 @@ var quantities = map[string]Quantity{
 	"breakdowns.*.groups.*.(wait_s|recorded_wait_s)" + summaryKeys: {Unit: Seconds},
 	"recorded.(jobs|jobs_not_run)|timings.count":                   {Unit: Number},
 	"recorded.(simulated_)?(wait|delay)_s" + summaryKeys:           {Unit: Seconds},
+	"wait_range_s.*.(recorded|replayed|scales|stays)":              {Unit: Seconds},
 	"timings.(lowest|highest)_mean_wait_s":                         {Unit: Seconds},
 
 	"experiment.trials.(total|succeeded|failed|stopped)": {Unit: Number, Whole: "experiment.trials.total"},
