@@ -74,7 +74,9 @@ func columnsOf(c *study.Comparison) []column {
 // Comparison prints the rows, their differences from the first, and the finding.
 func Comparison(w io.Writer, c *study.Comparison) {
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
+	writeLines(w, comparisonDoubts(c))
 	writeAll(w, comparisonTables(c)...)
+	rangeTable(c).Write(w)
 	writeAll(w, comparisonCaveats(c, comparisonNotes(c))...)
 }
 

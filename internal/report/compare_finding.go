@@ -14,7 +14,6 @@ import (
 // The figures by which runs and experiments are ranked.
 const (
 	jctKey        = "jct_s.mean"
-	completedKey  = "jobs.completed"
 	bestKey       = "experiment.best.value"
 	reachedKey    = "experiment.goal_reached"
 	timeToGoalKey = "experiment.time_to_goal_s"
@@ -34,7 +33,7 @@ func comparisonFinding(c *study.Comparison) string {
 		return fmt.Sprintf("Over %d seeds, the mean wait was %s and the mean completion time %s.",
 			len(c.Seeds), Duration(c.Rows[0].Mean("wait_s.mean")), Duration(c.Rows[0].Mean(jctKey)))
 	}
-	rows := contenders(c)
+	rows := c.Contenders()
 	s := completionFinding(c, rows)
 	if left := len(c.Rows) - len(rows); left > 0 {
 		s += fmt.Sprintf(" (leaving aside %s that completed fewer jobs)", Counted(left, "row"))
@@ -74,7 +73,7 @@ func completionFinding(c *study.Comparison, rows []*study.Row) string {
 		return s
 	case caveat != "":
 		return s + caveat
-	case -change.Mean < 0.001*first.Mean(jctKey):
+	case -change.Mean < study.TieShare*first.Mean(jctKey):
 		return s + ", within 0.1% of " + first.Label
 	}
 	return fmt.Sprintf("%s, %s less than %s", s, Percent(-change.Mean/first.Mean(jctKey)), first.Label)
@@ -83,12 +82,11 @@ func completionFinding(c *study.Comparison, rows []*study.Row) string {
 // doubt qualifies a row's lead over a rival if luck could explain it, and is
 // otherwise empty. With one seed, luck is the range over Slurm's timings.
 func doubt(best, rival *study.Row, lead study.Estimate) string {
-	x, y := best.Runs[0].Result.Timings, rival.Runs[0].Result.Timings
 	switch {
 	case best == rival:
 	case lead.Margin > 0 && math.Abs(lead.Mean) <= lead.Margin:
 		return ", though the seeds do not tell it apart from " + rival.Label
-	case len(best.Runs) == 1 && x != nil && y != nil && x.Lowest < y.Highest && y.Lowest < x.Highest:
+	case best.TimingsOverlap(rival):
 		return ", though the luck of Slurm's timing could put " + rival.Label + " ahead"
 	}
 	return ""
@@ -114,14 +112,7 @@ func leadingRow(c *study.Comparison) *study.Row {
 	if c.Runs[0].Result.Experiment != nil {
 		return cmp.Or(lowestWithEverySeed(c.Rows, timeToGoalKey), bestScoring(c))
 	}
-	return lowest(contenders(c), jctKey)
-}
-
-// contenders returns the rows that completed the most jobs, if any job completed.
-// The others are not in the contest, since dropping jobs flatters a mean.
-func contenders(c *study.Comparison) []*study.Row {
-	most := slices.MaxFunc(c.Rows, byFigure(completedKey)).Mean(completedKey)
-	return where(c.Rows, func(r *study.Row) bool { return most > 0 && r.Mean(completedKey) == most })
+	return lowest(c.Contenders(), jctKey)
 }
 
 // differs reports whether some row differs from the first in a figure.

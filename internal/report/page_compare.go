@@ -23,8 +23,9 @@ func ComparisonPage(c *study.Comparison) *page.Page {
 	if len(c.Seeds) > 1 {
 		subject += fmt.Sprintf(", over %d seeds", len(c.Seeds))
 	}
-	p := &page.Page{Subject: subject, Finding: comparisonFinding(c)}
+	p := &page.Page{Subject: subject, Finding: comparisonFinding(c), Remarks: comparisonDoubts(c)}
 	addLeaderFigures(p, c)
+	p.Add(rangeSection, "", wide(tableBlock(rangeTable(c))))
 	addComparison(p, c, "Side by side", "")
 	addCaveats(p, comparisonCaveats(c, comparisonNotes(c)))
 	return p

@@ -37,6 +37,8 @@ type Comparison struct {
 	// Runs is by choice, then by seed.
 	Runs []Run  `json:"runs"`
 	Rows []*Row `json:"-"`
+	// Doubt is nil unless the scenario is calibrated and there is a choice to make.
+	Doubt *Leads `json:"doubt,omitempty"`
 }
 
 // Row sums up one choice over the seeds.
@@ -172,7 +174,7 @@ func (s *Sweep) play(ctx context.Context, r *Run) error {
 	return nil
 }
 
-// sumUp makes the rows.
+// sumUp makes the rows, and what follows from them.
 func (c *Comparison) sumUp() error {
 	var first []result.Figures
 	for runs := range slices.Chunk(c.Runs, len(c.Seeds)) {
@@ -195,6 +197,7 @@ func (c *Comparison) sumUp() error {
 		label := cmp.Or(Label(c.Axes, runs[0].Settings), runs[0].Result.Policy)
 		c.Rows = append(c.Rows, &Row{label, runs[0].Settings, runs, means(figures), means(changes)})
 	}
+	c.Doubt = c.leads()
 	return nil
 }
 
