@@ -10,8 +10,8 @@ import (
 // AnswerPage shows the winner of a plan among the other candidates.
 func AnswerPage(a *study.Answer) *page.Page {
 	c, name := a.Winner(), winnerName(a)
-	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a)}
-	p.Remarks = []string{searchWords(a)}
+	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a), Warning: answerWarning(a)}
+	p.Remarks = append(answerDoubts(a), searchWords(a))
 	p.AddFigure(capital(name)+" settings", study.Label(a.Axes, c.Settings), "")
 	addFigure := func(label string, value func(*study.Candidate) string) {
 		note := ""
@@ -24,6 +24,7 @@ func AnswerPage(a *study.Answer) *page.Page {
 	for i, r := range a.Requirements {
 		addFigure(r.Text, func(c *study.Candidate) string { return checkWords(r.Key, c.Checks[i]) })
 	}
+	p.Add(rangeSection, "", wide(tableBlock(winnersTable(a))))
 	p.Add("The trade-off", "",
 		wide(frontierChart(a)), titled("Against the requirements", checksTable(a)), tableBlock(frontierTable(a)))
 	blocks := slices.Concat([]page.Block{{Code: a.Command, Wide: true}},

@@ -13,8 +13,13 @@ import (
 // Answer prints the winner of a plan, its saving, the frontier and its command.
 func Answer(w io.Writer, a *study.Answer) {
 	fmt.Fprintln(w, Plain(answerFinding(a)))
+	writeLines(w, answerDoubts(a))
+	warning := answerWarning(a)
+	if warning != "" {
+		fmt.Fprintln(w, Plain(warning))
+	}
 	fmt.Fprintln(w, searchWords(a))
-	writeAll(w, checksTable(a), frontierTable(a))
+	writeAll(w, checksTable(a), winnersTable(a), frontierTable(a))
 	fmt.Fprintf(w, "\nTo repeat it\n  %s\n", Plain(a.Command))
 	writeAll(w, caveats(nil, a.Winner().Result.Skipped, answerNotes(a))...)
 }

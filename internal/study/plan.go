@@ -46,6 +46,8 @@ type Answer struct {
 	FrontierKey string  `json:"frontier_key"`
 	Frontier    []Point `json:"frontier"`
 	Points      []Point `json:"points"` // every candidate tried
+	// Doubt is nil unless the scenario is calibrated. All else goes by the runs' own waits.
+	Doubt *Winners `json:"doubt,omitempty"`
 	// Command repeats the best, or else the nearest. The command line fills it in.
 	Command string   `json:"command"`
 	Notes   []string `json:"notes"`
@@ -260,6 +262,7 @@ func (p *planner) conclude(a *Answer) error {
 		}
 	}
 	p.traceFrontier(a)
+	a.Doubt = p.winners(top)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
@@ -15,6 +16,7 @@ const searchBatch = 16
 
 // search fills p.tried. In a space that is larger than the budget it spends a
 // third on an even spread, and the rest near the best so far, at every distance.
+// A calibrated scenario has a best at each end too, and all are followed alike.
 // It never assumes that a figure moves one way along an axis.
 func (p *planner) search(ctx context.Context) error {
 	seen := map[string]bool{}
@@ -39,9 +41,13 @@ func (p *planner) search(ctx context.Context) error {
 			return err
 		}
 		batch = nil
-		for _, c := range p.leaders() {
+		var leaders [][]*Candidate // by the runs' own waits, and at each end of their range
+		for _, view := range append([]*planner{p}, p.ends()...) {
+			leaders = append(leaders, view.leaders())
+		}
+		for _, peers := range byRank(leaders) {
 			if len(batch) < searchBatch {
-				p.neighbours(c.position, offer)
+				p.around(peers, offer)
 			}
 		}
 		for tries := 0; len(batch) == 0 && len(seen) < budget && tries < 1000; tries++ {
@@ -106,6 +112,29 @@ func (p *planner) leaders() []*Candidate {
 		}
 	}
 	return leaders
+}
+
+// around offers the neighbours of several candidates, one of each in turn, so
+// that they share what is left of the budget.
+func (p *planner) around(peers []*Candidate, offer func([]int)) {
+	near := make([][][]int, len(peers))
+	for i, c := range peers {
+		p.neighbours(c.position, func(position []int) { near[i] = append(near[i], position) })
+	}
+	for _, position := range slices.Concat(byRank(near)...) {
+		offer(position)
+	}
+}
+
+// byRank returns the first item of every list, then the second of each that has one, and so on.
+func byRank[T any](lists [][]T) (ranks [][]T) {
+	for _, list := range lists {
+		for rank, item := range list {
+			peers := dense.At(&ranks, rank)
+			*peers = append(*peers, item)
+		}
+	}
+	return ranks
 }
 
 // neighbours offers the positions that differ on one axis: by 1, 2, 4 and so on
