@@ -36,6 +36,7 @@ func goldenCommands() map[string][]string {
 		grows  = " --set nodes.a100.count=1 --set nodes.a100.max=6 --set nodes.t4.count=0 --set nodes.t4.max=8"
 		faulty = " --set faults.failure_rate=0.1 --set faults.reclaim_rate=0.2 --set faults.checkpoint=10m"
 		uneven = " --set speed.models=a100=1,t4=0.4 --set speed.spread=1.1-1.6 --set elasticflow.scaling=0.8"
+		gap    = " --set calibration.recorded_wait=mean=20m,p95=90m --set calibration.replayed_wait=mean=12m,p95=1h"
 		idle   = "run mixed.yaml --set tiresias.interval=1 --set preemption.cost=1 --set elasticflow.overheads=true" +
 			" --set rp.timeout=1 --set hops.lambda=2 --set kubernetes.scoring=MostAllocated" +
 			" --set kubernetes.gpu_weight=3 --set drr.rounds=2 --set slurm.bf_window=2d --set slurm.priority=basic" +
@@ -55,6 +56,11 @@ func goldenCommands() map[string][]string {
 			each(autoscalers, "run $EXAMPLES/cluster/autoscaler.yaml --set nodes.a100.min=2 --autoscaler %s"),
 			each(autoscalers, "run --cluster $EXAMPLES/cheapest/mixed-gpus.yaml"+
 				" --workload $EXAMPLES/cheapest/pipeline.yaml --set run.until=idle --autoscaler %s")...),
+		"doubt": {
+			"compare $EXAMPLES/cluster/scheduler.yaml --policy fifo,easy,lookahead --seeds 1-3" + gap,
+			"plan $EXAMPLES/cluster/size.yaml --policy fifo,easy --vary nodes.a100.count=4..24" +
+				" --require wait_s.p95<=40m --require gpu_allocation>=10%" + gap,
+		},
 		"forecast": {
 			"forecast limits/site.yaml --at 2026-12-25T17:12:00 --user games,mail" +
 				" --try gpus=8,time=4m --try gpus=16,time=2m",
