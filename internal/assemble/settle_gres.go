@@ -10,9 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-func isShares(n model.Named) bool { return n.Name == model.Shards || n.Name == model.MPS }
-
-func isGRES(n model.Named) bool { return isShares(n) || n.CountsModel() }
+func isGRES(n model.Named) bool { return n.CountsShares() || n.CountsModel() }
 
 func modelCount(gpuModel string) string { return model.ModelPrefix + strings.ToLower(gpuModel) }
 
@@ -115,11 +113,11 @@ func (s *settler) withModelCounts(r *model.Request, counted map[string]bool) *mo
 // withShares adds to a request for shards the share of a GPU that they are, which keeps
 // whole-GPU jobs off that GPU. own is the type that the job ran on, or nil.
 func (s *settler) withShares(r *model.Request, queue string, own *model.NodeType) *model.Request {
-	if !hasNamed(r, isShares) {
+	if !hasNamed(r, model.Named.CountsShares) {
 		return r
 	}
 	return s.withBundles(r, func(b model.Resources) model.Resources {
-		i := slices.IndexFunc(b.Named, isShares)
+		i := slices.IndexFunc(b.Named, model.Named.CountsShares)
 		if i < 0 || b.GPU > 0 {
 			return b
 		}

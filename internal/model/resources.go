@@ -67,6 +67,9 @@ const (
 // CountsModel reports whether the resource is the GPUs of one model.
 func (n Named) CountsModel() bool { return strings.HasPrefix(n.Name, ModelPrefix) }
 
+// CountsShares reports whether the resource is parts of GPUs.
+func (n Named) CountsShares() bool { return n.Name == Shards || n.Name == MPS }
+
 // OfAnyModel returns r without its counts of the GPUs of single models.
 func (r Resources) OfAnyModel() Resources {
 	r.Named = slices.DeleteFunc(slices.Clone(r.Named), Named.CountsModel)

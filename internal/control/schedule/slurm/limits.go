@@ -28,6 +28,9 @@ func (m measure) String() string { return [...]string{"gpus", "cpus", "memory", 
 func (m measure) of(j *engine.Job) int64 {
 	switch shape := j.Class().Shape(); m {
 	case gpus:
+		if takesShares(shape.Parts[0].Need) {
+			return 0
+		}
 		return int64(shape.Sum.GPU)
 	case cpus:
 		return int64(shape.Sum.CPU)
@@ -41,11 +44,16 @@ func (m measure) of(j *engine.Job) int64 {
 	return int64(model.One)
 }
 
+// takesShares reports whether a need is for shards or MPS, which Slurm does not count as GPUs.
+func takesShares(need *cluster.Need) bool {
+	return slices.ContainsFunc(need.Named, model.Named.CountsShares)
+}
+
 // quota is one limit on one group of jobs.
 type quota struct {
 	key        string // the setting that makes it
 	measure    measure
-	gpuModel   string // if only GPUs of one type count
+	gpuModel   string // in lower case, if only GPUs of one type count
 	most, used int64
 }
 
@@ -53,25 +61,42 @@ type quotaKey struct{ key, gpuModel, holder string }
 
 // asked returns how much of the quota a waiting job needs. A limit on one type of
 // GPU stops only the jobs that ask for it by name, as in Slurm.
-func (q *quota) asked(j *engine.Job) int64 {
+func (q *quota) asked(j *engine.Job) (sum int64) {
 	if q.gpuModel == "" {
 		return q.measure.of(j)
 	}
-	if models := j.Request().Models; len(models) == 1 && strings.EqualFold(models[0], q.gpuModel) {
-		return gpus.of(j)
+	for _, part := range j.Class().Shape().Parts {
+		sum += int64(q.askedByName(j, part.Need)) * int64(part.Count)
+	}
+	return sum
+}
+
+// askedByName returns how many of the GPUs in one of a job's bundles must be of the quota's type.
+func (q *quota) askedByName(j *engine.Job, need *cluster.Need) model.Amount {
+	models := j.Request().Models
+	switch {
+	case takesShares(need):
+		return 0
+	case slices.ContainsFunc(need.Named, model.Named.CountsModel):
+		return need.NamedAmount(model.ModelPrefix + q.gpuModel)
+	case len(models) == 1 && strings.EqualFold(models[0], q.gpuModel):
+		return need.GPU
 	}
 	return 0
 }
 
 // held returns how much of the quota a job takes on its nodes, whatever type of GPU it asked for.
+// On a node with several types, only the GPUs that it asked for by name are known to be of one.
 func (q *quota) held(j *engine.Job, c *cluster.Cluster) (sum int64) {
 	if q.gpuModel == "" {
 		return q.measure.of(j)
 	}
 	for _, slot := range j.Slots() {
-		if strings.EqualFold(c.Nodes[slot.Node].Group.GPUModel, q.gpuModel) {
-			sum += int64(slot.Need.GPU) * int64(slot.Count)
+		each := q.askedByName(j, slot.Need)
+		if strings.EqualFold(c.Nodes[slot.Node].Group.GPUModel, q.gpuModel) && !takesShares(slot.Need) {
+			each = slot.Need.GPU
 		}
+		sum += int64(each) * int64(slot.Count)
 	}
 	return sum
 }

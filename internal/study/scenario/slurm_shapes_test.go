@@ -1,0 +1,27 @@
+package scenario
+
+import "testing"
+
+func TestSlurmLimitsOnPartsOfGPUs(t *testing.T) {
+	const (
+		enforced = "\nAccountingStorageEnforce=limits"
+		sliced   = "NodeName=n1 CPUs=8 Gres=gpu:big:2,gpu:small:3" + enforced
+		sharded  = "NodeName=n1 CPUs=8 Gres=gpu:a100:2,shard:a100:8" + enforced
+		big      = "|cpu=1,gres/gpu=1,gres/gpu:big=1||n1|"
+		small    = "|cpu=1,gres/gpu=1,gres/gpu:small=1||n1|"
+		both     = "|cpu=1,gres/gpu=3,gres/gpu:big=1,gres/gpu:small=2||n1|"
+		shards   = "|cpu=1,gres/shard=2,gres/shard:a100=2||n1|"
+	)
+	perUser := func(tres string) []string { return exports("Name|MaxTRESPU\nnormal|" + tres + "\n") }
+	pair := func(first, second string) string { return sacctOf("0 0 1000"+first, "10 1000 2000"+second) }
+	oneBig := perUser("gres/gpu:big=1")
+	checkSlurmCases(t, []slurmCase{
+		{"a type on a node of several", sliced, pair(big, big), oneBig, "1:0@n1 2:10@n1"},
+		{"another type on that node", sliced, pair(small, big), oneBig, "1:0@n1 2:0@n1"},
+		{"a job of two types counts for each", sliced, pair(both, big), oneBig, "1:0@n1 2:10@n1"},
+		{"and is stopped by each", sliced, pair(big, both), oneBig, "1:0@n1 2:10@n1"},
+		{"shards are not GPUs", sharded, pair(shards, shards), perUser("gres/gpu=0"), "1:0@n1 2:0@n1"},
+		{"nor GPUs of a type", sharded, pair(shards, "|cpu=1,gres/gpu=1,gres/gpu:a100=1||n1|"),
+			perUser("gres/gpu:a100=1"), "1:0@n1 2:0@n1"},
+	})
+}
