@@ -25,3 +25,18 @@ func TestSlurmLimitsOnPartsOfGPUs(t *testing.T) {
 			perUser("gres/gpu:a100=1"), "1:0@n1 2:0@n1"},
 	})
 }
+
+// Ann and Bob have run for as long, but Ann on the dearer slice.
+func TestSlurmBillsASliceByItsType(t *testing.T) {
+	const site = "NodeName=n1 CPUs=8 Gres=gpu:big:1,gpu:small:1\nPriorityWeightFairshare=1000\n" +
+		"PartitionName=p Nodes=ALL Default=YES TRESBillingWeights=gres/gpu:big=4,gres/gpu:small=1"
+	ran := []string{"1 ann normal 0 0 1000 20 1 big=1 n1", "2 bob normal 0 0 1000 20 1 small=1 n1"}
+	checkSlurmCases(t, []slurmCase{
+		{"during the run", site, export(ran[0], ran[1],
+			"3 ann normal 10 2000 3000 20 1 big=1 n1", "4 bob normal 20 1000 2000 20 1 big=1 n1"),
+			nil, "3:20@n1 4:10@n1"},
+		{"before it", site, export(ran[0], ran[1],
+			"3 ann normal 2000 3000 4000 20 1 big=1 n1", "4 bob normal 2000 2000 3000 20 1 big=1 n1"),
+			[]string{"workload.from", "102000"}, "3:10@n1 4:0@n1"},
+	})
+}

@@ -104,23 +104,32 @@ func (s *Scheduler) billing(own *owner, j *engine.Job) float64 {
 	if j.Request().Exclusive && first.LimitsCPU {
 		job.cpu, job.gpu = job.nodes*first.Resources.CPU.Float(), job.nodes*first.Resources.GPU.Float()
 	}
-	return s.rate(own, job, first.GPUModel)
+	return s.rate(own, job, billedModel(j.Request(), first.GPUModel))
+}
+
+// billedModel returns the type of GPU that a job is billed for, given that of its node, which
+// may be a list of several or unknown.
+func billedModel(r *model.Request, onNode string) string {
+	if len(r.Models) == 1 {
+		return r.Models[0]
+	}
+	return onNode
 }
 
 // chargePast starts each user's usage from what they ran before the run began.
 func (s *Scheduler) chargePast(used []control.Use) {
 	byName := sync.OnceValue(s.rooms.cluster.ByName)
 	for _, use := range used {
-		gpuModel := strings.Join(use.Request.Models, "|")
+		onNode := ""
 		if use.Node != "" && byName()[use.Node] != nil {
-			gpuModel = byName()[use.Node].Group.GPUModel
+			onNode = byName()[use.Node].Group.GPUModel
 		}
 		own, job := s.ownerOf(use.Owner), sizeOfSum(use.Request.Sum(), use.Request.Size())
-		own.share.usage += float64(use.Seconds * s.rate(own, job, gpuModel))
+		own.share.usage += float64(use.Seconds * s.rate(own, job, billedModel(use.Request, onNode)))
 	}
 }
 
-// rate is the billing of a job of some size.
+// rate returns what each second of a job of some size adds to its owner's usage.
 func (s *Scheduler) rate(own *owner, job size, gpuModel string) float64 {
 	rate := max(1, job.cpu) // every Slurm job has a CPU
 	if own.partition.Billing.given {
