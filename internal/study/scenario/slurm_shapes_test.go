@@ -40,3 +40,15 @@ func TestSlurmBillsASliceByItsType(t *testing.T) {
 			[]string{"workload.from", "102000"}, "3:10@n1 4:0@n1"},
 	})
 }
+
+// An odd number of GPUs makes a job's bundles unequal, which must not change how many nodes it counts as.
+func TestSlurmCountsTheNodesOfAnUnequalGang(t *testing.T) {
+	reserved := exports("ReservationName=r StartTime=99000 EndTime=103000 Nodes=n2\n")
+	checkSlurmCases(t, []slurmCase{
+		{"in its priority", "NodeName=n[1-3] CPUs=8 Gres=gpu:4\nPriorityWeightJobSize=1000", export(
+			"1 ann normal 0 0 1000 20 3 12 n[1-3]", "2 ann normal 10 2000 3000 20 2 8 n[1-2]",
+			"3 ann normal 20 1000 2000 20 3 11 n[1-3]"), nil, "2:20@n1 3:10@n1"},
+		{"when it lacks reserved ones", twoGPUNodes + "SchedulerType=sched/builtin", export(
+			"1 ann normal 0 3000 4000 20 2 7 n[1-2]", "2 ann normal 10 10 100 20 1 1 n1"), reserved, "1:30@n1 2:0@n1"},
+	})
+}

@@ -19,6 +19,8 @@ type class struct {
 	// The shape needs at least leastNodes nodes that have room for its largest bundle.
 	leastNodes int
 	largest    *cluster.Need
+	// width is the fewest nodes that it takes for all its bundles.
+	width int
 	// fits holds for the version of the rooms in judged.
 	fits   bool
 	judged int
@@ -29,8 +31,15 @@ type class struct {
 func (s *Scheduler) classOf(c *engine.Class) *class {
 	known := dense.At(&s.classes, c.ID())
 	if *known == nil {
-		nodes := nodesOf(c.Shape())
-		*known = &class{Class: c, nodes: nodes, leastNodes: max(1, nodes), largest: c.Shape().Parts[0].Need, judged: -1}
+		shape := c.Shape()
+		nodes := nodesOf(shape)
+		*known = &class{
+			Class: c, nodes: nodes, leastNodes: max(1, nodes), largest: shape.Parts[0].Need, width: max(1, nodes),
+			judged: -1,
+		}
+		if shape.Request.Strategy == model.StrictSpread {
+			(*known).width = shape.Size
+		}
 	}
 	return *known
 }

@@ -72,8 +72,15 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 // holdsUpOthers reports whether a job that did not fit in s.among closes its partition. It does
 // not if it only lacks nodes that are down or reserved, unless the partition has too few of any kind.
 func (s *Scheduler) holdsUpOthers(cl *class) bool {
-	return s.among.lacks(cl.leastNodes, s.rooms.roomOf(cl.largest).allowed) == 0 ||
-		s.all.lacks(cl.leastNodes, s.rooms.pools[cl.Queue().ID()]) > 0
+	if s.all.lacks(cl.width, s.rooms.pools[cl.Queue().ID()]) > 0 {
+		return true
+	}
+	clear(s.usable)
+	for _, part := range cl.Shape().Parts {
+		s.usable.addAll(s.rooms.roomOf(part.Need).allowed)
+	}
+	return s.among.lacks(cl.width, s.usable) == 0 &&
+		s.among.lacks(cl.leastNodes, s.rooms.roomOf(cl.largest).allowed) == 0
 }
 
 // try starts a job on some of the given nodes, or else preempts for it if it may.

@@ -28,7 +28,7 @@ func sizeOfGroups(groups []*cluster.Group) (s size) {
 	return s
 }
 
-func sizeOf(cl *class) size { return sizeOfSum(cl.Shape().Sum, cl.leastNodes) }
+func sizeOf(cl *class) size { return sizeOfSum(cl.Shape().Sum, cl.width) }
 
 func sizeOfSum(sum model.Resources, nodes int) size {
 	return size{sum.CPU.Float(), float64(sum.Memory / model.MiB), sum.GPU.Float(), float64(nodes)}
