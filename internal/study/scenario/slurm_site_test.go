@@ -78,6 +78,9 @@ func TestSlurmReservations(t *testing.T) {
 		{"unless it is flexible", twoNodes, wide + "r", listed("99000", "FLEX", ""), "1:0@n1"},
 		{"they still prefer it", twoNodes, narrow + "r", listed("99000", "FLEX", ""), "1:0@n2"},
 		{"but need not wait for it", twoNodes, narrow + "r", listed("102000", "FLEX", ""), "1:0@n1"},
+		{"nor take its nodes early from another", twoNodes, wide + "r",
+			exports("ReservationName=first StartTime=99000 EndTime=103000 Nodes=n2\n\n" +
+				"ReservationName=r StartTime=103000 EndTime=105000 Nodes=n2 Flags=FLEX\n"), "1:30@n1"},
 		{"others keep out", twoNodes, wide, listed("99000", "FLEX", ""), "1:50@n1"},
 		{"a few cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-1\n   TRES=cpu=2\n"), "1:0@n1"},
 		{"most cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-6\n   TRES=cpu=7\n"), "1:50@n1"},

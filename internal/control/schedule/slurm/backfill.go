@@ -151,7 +151,7 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 	}
 	if inReservation {
 		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
-		s.among.addAll(w.reservation.set)
+		s.addReserved(s.among, w.reservation, p.Now())
 	}
 	started := s.try(p, w, s.among)
 	switch {

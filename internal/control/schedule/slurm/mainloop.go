@@ -57,7 +57,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
 		}
 		if inReservation {
-			s.among.addAll(w.reservation.set)
+			s.addReserved(s.among, w.reservation, now)
 		}
 		started := s.try(p, w, s.among)
 		s.passOver(w)

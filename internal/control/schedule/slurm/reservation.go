@@ -39,6 +39,16 @@ func (w *waiter) confined(now model.Time) bool {
 	return w.inReservation(now) && !w.reservation.Flexible
 }
 
+// addReserved adds to a set the nodes of a job's own reservation. Until that begins, they
+// may be another's.
+func (s *Scheduler) addReserved(nodes nodeSet, own *reservation, now model.Time) {
+	copy(s.usable, own.set)
+	if now < own.From {
+		s.avoidReservations(s.usable, now, own.From)
+	}
+	nodes.addAll(s.usable)
+}
+
 // avoidReservations takes from a set the nodes that are reserved at some time
 // in a span, and returns the name of one such reservation.
 func (s *Scheduler) avoidReservations(nodes nodeSet, from, to model.Time) (name string) {
