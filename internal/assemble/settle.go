@@ -25,7 +25,7 @@ func (in *Inputs) settle(filed *model.Cluster) {
 	if filed == nil || !fromSlurm && hasGRES == nil {
 		return
 	}
-	s.filed, s.typeOf = filed.Types, map[string]*model.NodeType{}
+	s.filed, s.typeOf = slices.Clone(filed.Types), map[string]*model.NodeType{}
 	for i := range s.filed {
 		for _, m := range s.filed[i].Members {
 			s.typeOf[m.Name] = &s.filed[i]
@@ -78,7 +78,8 @@ func (s *settler) ownNodes(j *model.Job) []string {
 }
 
 // restorePartitions gives a partition that the cluster file lacks, as after a renaming,
-// the types of the nodes on which its jobs ran.
+// the types of the nodes on which its jobs ran. Jobs that name none get theirs too, since an
+// export that leaves out the partition does not mean the default one.
 func (s *settler) restorePartitions() {
 	declared := map[string]bool{}
 	for _, t := range slices.Concat(s.filed, s.Nodes.Types) {
@@ -90,24 +91,35 @@ func (s *settler) restorePartitions() {
 		return
 	}
 	for _, j := range s.jobs {
-		if declared[j.Owner.Queue] {
+		if j.Owner.Queue != "" && declared[j.Owner.Queue] {
 			continue
 		}
 		for _, name := range s.ownNodes(j) {
-			s.addQueue(s.typeOf[name].Name, j.Owner.Queue)
+			s.restoreQueue(s.typeOf[name], j.Owner.Queue)
 		}
 	}
 }
 
-func (s *settler) addQueue(typeName, queue string) {
+// restoreQueue opens one of the filed types to a queue, and the type of that name that the run has.
+func (s *settler) restoreQueue(filed *model.NodeType, queue string) {
+	if takesQueue(filed, queue) {
+		return
+	}
+	filed.Queues = append(slices.Clip(filed.Queues), queue)
 	for i := range s.Nodes.Types {
-		t := &s.Nodes.Types[i]
-		if t.Name == typeName && len(t.Queues) > 0 && !slices.Contains(t.Queues, queue) {
+		if t := &s.Nodes.Types[i]; t.Name == filed.Name && !takesQueue(t, queue) {
 			t.Queues = append(slices.Clip(t.Queues), queue)
-			s.Notef("The cluster file has no partition %q, so its jobs may use the types of node that they ran on.",
-				queue)
 		}
 	}
+	if queue == "" {
+		s.Notef("Where the export names no partition, jobs may use the types of node that such jobs ran on.")
+	} else {
+		s.Notef("The cluster file has no partition %q, so its jobs may use the types of node that they ran on.", queue)
+	}
+}
+
+func takesQueue(t *model.NodeType, queue string) bool {
+	return len(t.Queues) == 0 || slices.Contains(t.Queues, queue)
 }
 
 // trustOwnMemory lowers a job's memory to all that its real nodes have. Where Slurm
@@ -177,6 +189,5 @@ func allHaveGPUs(r *model.Request) bool {
 
 // serves reports whether a type's nodes may take a request from a queue, if they have the room.
 func serves(t *model.NodeType, r *model.Request, queue string) bool {
-	return (len(t.Queues) == 0 || slices.Contains(t.Queues, queue)) && r.AcceptsLabels(t.Labels) &&
-		r.AcceptsModel(t.GPUModel)
+	return takesQueue(t, queue) && r.AcceptsLabels(t.Labels) && r.AcceptsModel(t.GPUModel)
 }

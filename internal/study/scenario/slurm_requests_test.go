@@ -176,6 +176,27 @@ func TestAPartitionThatIsGoneHasTheNodesThatItsJobsRanOn(t *testing.T) {
 	}
 }
 
+func TestAPendingJobIsCutToAPartitionThatIsGone(t *testing.T) {
+	const (
+		conf = "NodeName=a[1-2] CPUs=8\nPartitionName=new Nodes=ALL Default=YES"
+		jobs = "JobID|Partition|State|Submit|Start|End|ReqTRES|NodeList\n" +
+			"1|old|COMPLETED|1790000000|1790000000|1790000100|cpu=1|a1\n" +
+			"2|old|PENDING|1790000010|Unknown|Unknown|cpu=12,node=1|"
+	)
+	if got := outline(played(t, fromTexts(t, conf, jobs))); got != "1:0@a1 2:0@a1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestJobsWithNoPartitionHaveTheNodesThatTheyRanOn(t *testing.T) {
+	const conf = "NodeName=a CPUs=8\nNodeName=b CPUs=8 Gres=gpu:2\n" +
+		"PartitionName=cpu Nodes=a Default=YES\nPartitionName=gpu Nodes=b"
+	res := played(t, fromTexts(t, conf, sacctOf("0 0 100|cpu=1,gres/gpu=1||b|")))
+	if got := outline(res); got != "1:0@b" || !strings.Contains(strings.Join(res.Notes, "\n"), "names no partition") {
+		t.Errorf("got %s, with the notes %q", got, res.Notes)
+	}
+}
+
 func TestNoSWFJobIsLargerThanItsMachine(t *testing.T) {
 	// Job 1 was given less than it asked for, and job 2 more than the header admits.
 	const log = `; MaxProcs: 4
