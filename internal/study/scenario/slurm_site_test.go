@@ -136,3 +136,19 @@ func TestSlurmSiteNotes(t *testing.T) {
 		}
 	}
 }
+
+func TestSlurmPreemptsAgain(t *testing.T) {
+	const qos = "Name|Priority|Preempt|GraceTime|PreemptExemptTime\nnormal|10|low,mid||\n"
+	// The main loop preempts for the first task only, and backfill for the others.
+	array := export("1 ann low 0 0 9000 150 1 4 n1", "2 ann low 0 0 9000 150 1 4 n2",
+		"3_0 bob normal 100 100 1100 20 1 4 n1", "3_1 bob normal 100 100 1100 20 1 4 n2")
+	// Job 2 is warned while job 1 is still exempt.
+	exempt := export("1 ann low 0 0 9000 150 1 4 n1", "2 ann mid 0 0 9000 150 1 4 n2",
+		"3 bob normal 100 100 1100 20 1 4 n1")
+	checkSlurmCases(t, []slurmCase{
+		{"the end of the pause starts no pass", twoGPUNodes + requeueing + "SchedulerParameters=sched_interval=3600",
+			array, exports(qos + "low|0||00:05:00|\n"), "3_0:4@n1 3_1:4@n2"},
+		{"a job that is already warned does not shield a lesser one", twoGPUNodes + requeueing, exempt,
+			exports(qos + "low|0|||00:04:10\nmid|5||00:15:00|\n"), "3:2@n1"},
+	})
+}

@@ -64,7 +64,6 @@ func (s *Scheduler) mayPreempt(by, victim *owner) bool {
 // preemptFor stops jobs to make room on the given nodes, if it can. The job does not get that
 // room: it starts in a later pass, and if another has taken the room, preempts no more for a while.
 func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) {
-	const patience = 40 * model.Second // KillWait and MessageTimeout, by default
 	s.planned = s.roomsFor(w.owner)
 	if p.Now() < w.preemptsAgain || !s.exhaustive && s.earliest(w.class, among) > preemptable {
 		return
@@ -82,12 +81,7 @@ func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) {
 	victims := s.victims(w.class.Shape(), candidates)
 	t.Undo()
 	if len(victims) > 0 {
-		w.preemptsAgain = p.Now() + patience
-		p.At(w.preemptsAgain, engine.WhileJobsWait, func() {
-			if !w.gone() {
-				s.disturb()
-			}
-		})
+		s.pausePreempting(p, w)
 	}
 	for _, j := range victims {
 		if grace := s.owners[j.Owner()].grace; grace > 0 {
@@ -98,8 +92,22 @@ func (s *Scheduler) preemptFor(p engine.Pass, w *waiter, among nodeSet) {
 	}
 }
 
-// candidates returns the jobs on some nodes that a job may preempt: first those that
-// are going anyway, then the least important, and of those the ones on the fewest nodes.
+// pausePreempting gives a job's victims time to go. The end of the pause is no event to Slurm,
+// so it asks for no pass: whichever loop ticks next may preempt again.
+func (s *Scheduler) pausePreempting(p engine.Pass, w *waiter) {
+	const pause = 40 * model.Second // KillWait and MessageTimeout, by default
+	w.preemptsAgain = p.Now() + pause
+	p.At(w.preemptsAgain, engine.WhileJobsWait, func() {
+		if !w.gone() {
+			s.prepare()
+			s.clock.changed()
+			s.timers.Reschedule()
+		}
+	})
+}
+
+// candidates returns the jobs on some nodes that a job may preempt: first the least
+// important, and of those the ones on the fewest nodes.
 func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list []*engine.Job) {
 	inTheWay := func(slot cluster.Slot) bool { return among.has(slot.Node) }
 	for _, own := range s.busy {
@@ -113,10 +121,7 @@ func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list [
 		}
 	}
 	importance := func(j *engine.Job) int {
-		switch {
-		case s.warned[j.Index()]:
-			return -1
-		case s.cfg.Preempt == "qos":
+		if s.cfg.Preempt == "qos" {
 			return s.owners[j.Owner()].qos.Priority
 		}
 		return s.owners[j.Owner()].partition.Tier
