@@ -83,6 +83,8 @@ func TestSlurmRules(t *testing.T) {
 		{"the main loop alone stops at the first job that does not fit", two + "SchedulerType=sched/builtin", gap, nil,
 			"a:0@n1 b:10@n1 c:20@n1 d:20@n1"},
 		{"bf_max_job_test", two, gap, []string{"slurm.bf_max_job_test", "1"}, "a:0@n1 b:10@n1 c:20@n1 d:20@n1"},
+		{"a full plan ends a cycle only at a job that must reserve", two, gap,
+			[]string{"slurm.bf_node_space_size", "2"}, "a:0@n1 b:10@n1 c:0@n2 d:20@n1"},
 		{"a start beyond bf_window reserves nothing", two + "SchedulerParameters=bf_window=5", gap, nil,
 			"a:0@n1 b:10@n1 c:0@n2 d:0@n2"},
 		{"a reservation takes whole nodes", one, header +

@@ -9,7 +9,10 @@ import (
 )
 
 // cycle is the counts of one backfill cycle, which the bf_max_ parameters bound.
-type cycle struct{ tested, started int }
+type cycle struct {
+	tested, started int
+	outOfSlices     bool // a job could not reserve, because the plan is as large as it may be
+}
 
 // counter names the jobs that one setting counts together, in one pass or cycle.
 type counter struct{ setting, partition, user, account string }
@@ -85,9 +88,8 @@ func (s *Scheduler) testRecord(p engine.Pass, w *waiter) {
 }
 
 func (s *Scheduler) cycleIsOver() bool {
-	return s.cycle.tested >= s.cfg.BFMaxJobTest ||
-		s.cfg.BFMaxJobStart > 0 && s.cycle.started >= s.cfg.BFMaxJobStart ||
-		s.plan.made > cmp.Or(s.cfg.BFNodeSpaceSize, s.cfg.BFMaxJobTest)
+	return s.cycle.outOfSlices || s.cycle.tested >= s.cfg.BFMaxJobTest ||
+		s.cfg.BFMaxJobStart > 0 && s.cycle.started >= s.cfg.BFMaxJobStart
 }
 
 // mightStart reports false only for a job that cannot start in this cycle.
@@ -198,6 +200,10 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 		if start > from && s.plan.clashes(nodes, begin, end) {
 			from = start
 			continue
+		}
+		if s.plan.made >= cmp.Or(s.cfg.BFNodeSpaceSize, s.cfg.BFMaxJobTest) {
+			s.cycle.outOfSlices = true
+			return false
 		}
 		s.plan.reserve(nodes, promise{from: begin, job: w.job.Submission()}, max(end, begin+grid))
 		if s.cfg.BFJobPartCountReserve > 0 {
