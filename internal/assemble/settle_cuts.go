@@ -29,13 +29,14 @@ func (z size) within(room size) bool { return z[0] <= room[0] && z[1] <= room[1]
 // largestFirst is the order in which the engine places a gang's bundles.
 func largestFirst(a, b size) int { return slices.Compare(b[:], a[:]) }
 
-// sumOf returns a request's sum, less the error of cutting whole CPUs evenly.
+// sumOf returns a request's sum, with what was lost to rounding when whole CPUs were cut evenly.
 func sumOf(r *model.Request) size {
-	sum := sizeOf(r.Sum())
-	if short := -sum[1]%grain[1] + grain[1]; short < int64(r.Size()) {
-		sum[1] += short
+	sum := r.Sum()
+	short := (model.One - sum.CPU%model.One) % model.One
+	if short < model.Amount(r.Size()) {
+		sum.CPU += short
 	}
-	return sum
+	return sizeOf(sum)
 }
 
 // grain is the steps in which Slurm hands out each resource.
