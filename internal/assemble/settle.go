@@ -9,8 +9,8 @@ import (
 // settler completes the requests that have a meaning only on a given cluster.
 type settler struct {
 	*Inputs
-	// filed is the node types before any setting, so that a what-if does not change
-	// what the record is taken to show. typeOf has them by the names of their nodes.
+	// filed is the node types before any setting, so that a what-if does not change what the record
+	// is taken to show. It is a copy, and typeOf has its types by the names of their nodes.
 	filed  []model.NodeType
 	typeOf map[string]*model.NodeType
 	shared model.Requests
@@ -21,8 +21,8 @@ type settler struct {
 func (in *Inputs) settle(filed *model.Cluster) {
 	s := &settler{Inputs: in}
 	fromSlurm := slices.ContainsFunc(in.Documents, func(d *model.Document) bool { return d.Scheduler == "Slurm" })
-	hasGRES := in.TypesWhere(func(t *model.NodeType) bool { return slices.ContainsFunc(t.Resources.Named, isGRES) })
-	if filed == nil || !fromSlurm && hasGRES == nil {
+	withGRES := in.TypesWhere(func(t *model.NodeType) bool { return slices.ContainsFunc(t.Resources.Named, isGRES) })
+	if filed == nil || !fromSlurm && len(withGRES) == 0 {
 		return
 	}
 	s.filed, s.typeOf = slices.Clone(filed.Types), map[string]*model.NodeType{}

@@ -51,7 +51,7 @@ func (l *timeline) room(use []size, y *stay, own size) size {
 	return l.capacity.plus(peak, -1).plus(own, 1)
 }
 
-// timelines has them by the name of the node.
+// timelines is the timeline of each node, by its name.
 type timelines map[string]*timeline
 
 // cutToOwnNodes finds cuts with which the jobs that ran on several nodes fit on those, beside the
@@ -109,7 +109,8 @@ func (lines timelines) deal(gangs []*stay) {
 	}
 }
 
-// repeat applies a step to each gang until it changes none, or a few times.
+// repeat applies a step to each gang until it changes none.
+// The passes are bounded, since gangs can push one another back and forth.
 func repeat(gangs []*stay, step func(*stay) (changed bool)) {
 	const passes = 8
 	for range passes {
@@ -192,7 +193,7 @@ func (y *stay) joinPartsOfOneNode() {
 	}
 }
 
-// fill enters the gangs, and the jobs that had one of their nodes and no other.
+// fill enters in the timelines the gangs, and the jobs of one node that ran beside them.
 func (s *settler) fill(lines timelines, gangs []*stay) {
 	stays := slices.Clone(gangs)
 	for i, j := range s.jobs {

@@ -28,14 +28,14 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 		b.PolicyNotef("starts no job before its real time, so more nodes shorten no wait; " +
 			"for a what-if, choose another policy.")
 	}
-	h := &replay{clock: b.Clock, placer: newPlacer(b.Cluster, record, b.Placer)}
+	s := &replay{clock: b.Clock, placer: newPlacer(b.Cluster, record, b.Placer)}
 	b.OnResult(func(result.Result) {
-		if h.late > 0 {
+		if s.late > 0 {
 			b.Notef("Jobs that found no room at their recorded time (%d) started later: "+
-				"the cluster file has less than the real cluster had, or nodes were oversubscribed.", h.late)
+				"the cluster file has less than the real cluster had, or nodes were oversubscribed.", s.late)
 		}
 	})
-	return h, nil
+	return s, nil
 }
 
 // placer puts a job on its recorded nodes if they have room, and else anywhere.
@@ -98,54 +98,54 @@ type replay struct {
 }
 
 // run returns the recorded run that a job is in, or waits for.
-func (h *replay) run(j *engine.Job) model.Run { return h.placer.record(j).Run(int(j.Preemptions())) }
+func (s *replay) run(j *engine.Job) model.Run { return s.placer.record(j).Run(int(j.Preemptions())) }
 
-func (h *replay) expect(j *engine.Job, at model.Time, keepAlive engine.KeepAlive) {
+func (s *replay) expect(j *engine.Job, at model.Time, keepAlive engine.KeepAlive) {
 	ref := j.Ref()
-	h.clock.At(at, keepAlive, func() {
-		h.due = append(h.due, ref)
-		h.clock.Reschedule()
+	s.clock.At(at, keepAlive, func() {
+		s.due = append(s.due, ref)
+		s.clock.Reschedule()
 	})
 }
 
 // Enqueue implements engine.Scheduler.
-func (h *replay) Enqueue(_ engine.View, j *engine.Job) {
-	if h.placer.record(j) != nil {
-		h.expect(j, h.run(j).Start, engine.WhileJobsWait)
+func (s *replay) Enqueue(_ engine.View, j *engine.Job) {
+	if s.placer.record(j) != nil {
+		s.expect(j, s.run(j).Start, engine.WhileJobsWait)
 	}
 }
 
 // Observe implements engine.Observer.
-func (h *replay) Observe(_ engine.View, ev engine.Event) {
-	if ev.Kind == engine.Started && h.placer.record(ev.Job) != nil {
-		h.expect(ev.Job, h.run(ev.Job).End, engine.Incidental)
+func (s *replay) Observe(_ engine.View, ev engine.Event) {
+	if ev.Kind == engine.Started && s.placer.record(ev.Job) != nil {
+		s.expect(ev.Job, s.run(ev.Job).End, engine.Incidental)
 	}
 }
 
 // Schedule implements engine.Scheduler.
-func (h *replay) Schedule(p engine.Pass) {
-	for _, ref := range h.due {
+func (s *replay) Schedule(p engine.Pass) {
+	for _, ref := range s.due {
 		if ref.Current() && !ref.Job().Waiting() {
-			h.requeue(p, ref.Job())
+			s.requeue(p, ref.Job())
 		}
 	}
 	// Jobs that took no time go first, since those that started in the same second took their room.
-	for _, ref := range h.due {
+	for _, ref := range s.due {
 		if ref.Current() && ref.Job().Empty() {
-			h.try(p, ref.Job())
+			s.try(p, ref.Job())
 		}
 	}
-	for _, ref := range h.due {
+	for _, ref := range s.due {
 		if ref.Current() {
-			h.try(p, ref.Job())
+			s.try(p, ref.Job())
 		}
 	}
-	h.due = slices.DeleteFunc(h.due, func(ref engine.Ref) bool { return !ref.Current() })
+	s.due = slices.DeleteFunc(s.due, func(ref engine.Ref) bool { return !ref.Current() })
 	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: "there was room, but the real scheduler did not start it"})
 }
 
-func (h *replay) requeue(p engine.Pass, j *engine.Job) {
-	if h.run(j).Lost {
+func (s *replay) requeue(p engine.Pass, j *engine.Job) {
+	if s.run(j).Lost {
 		p.Requeue(j)
 	} else {
 		p.Preempt(j, 0)
@@ -153,13 +153,13 @@ func (h *replay) requeue(p engine.Pass, j *engine.Job) {
 	p.PassTurn(j)
 }
 
-func (h *replay) try(p engine.Pass, j *engine.Job) {
-	grant, run := engine.Grant{Slots: h.placer.place(j)}, h.run(j)
+func (s *replay) try(p engine.Pass, j *engine.Job) {
+	grant, run := engine.Grant{Slots: s.placer.place(j)}, s.run(j)
 	if grant.Slots == nil {
 		return
 	}
-	if p.Now() > run.Start && h.placer.record(j).Fate != model.StillPending {
-		h.late++
+	if p.Now() > run.Start && s.placer.record(j).Fate != model.StillPending {
+		s.late++
 	}
 	if run.Lost { // it must last until its requeue, though the run that finished may be shorter
 		grant.Pause = max(0, run.End-p.Now())

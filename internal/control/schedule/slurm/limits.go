@@ -128,7 +128,7 @@ func (l *Limits) list() []limit {
 	}
 }
 
-// typedLimit is a limit on the GPUs of one type, or with no type any other limit.
+// typedLimit is a limit, and the type of GPU that it is on if it is on only one.
 type typedLimit struct {
 	limit
 	gpuModel string

@@ -43,10 +43,10 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	cfg := config.Get[Config](b.Settings)
 	cfg.notePriority(b)
 	cfg.noteBackfill(b)
-	random, timings := b.Timing()
-	if timings > 0 {
+	random, played := b.Timing()
+	if played > 0 {
 		b.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, "+
-			"the one shown is nearest to their average (slurm.timings).", timings)
+			"the one shown is nearest to their average (slurm.timings).", played)
 	}
 	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
 	site.Reservations, site.RanBefore = b.Reservations(), b.RanBefore
@@ -63,14 +63,19 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 		site.Owners = b.Owners()
 		site.Used = cfg.pastUse(b)
 	}
-	site.Tasks = map[*model.Array]int{}
-	b.Count(func(j engine.Submission) bool {
+	site.Tasks = arraySizes(b)
+	return New(cfg, site)
+}
+
+func arraySizes(b *control.PolicyBuilder) map[*model.Array]int {
+	sizes := map[*model.Array]int{}
+	b.Count(func(j engine.Submission) bool { // only to visit the jobs
 		if a := j.Array(); a != nil {
-			site.Tasks[a]++
+			sizes[a]++
 		}
 		return false
 	})
-	return New(cfg, site)
+	return sizes
 }
 
 // pastUse returns what fair share starts from, or nothing if the settings give usage.
@@ -86,7 +91,7 @@ func (c *Config) pastUse(b *control.PolicyBuilder) []control.Use {
 	}
 	used := b.PastUse(model.Time(c.DecayHalfLife), billsByModel)
 	switch {
-	case c.Priority == "basic":
+	case c.Priority == "basic": // fair share has no effect, so there is nothing to note
 	case len(used) > 0:
 		b.Notef("Fair share starts from the usage that the export shows before the run; " +
 			"sshare's output would give all of it.")

@@ -139,8 +139,9 @@ func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list [
 // victims chooses as cons_tres does. It takes candidates away until the shape fits,
 // and twice tries again, starting with the last that it took and then with those that
 // were on most of the chosen nodes. All that it took from those nodes go, needed or not.
+// It reorders the candidates.
 func (s *Scheduler) victims(shape *cluster.Shape, candidates []*engine.Job) []*engine.Job {
-	const tries = 3
+	const tries = 3 // as with the default preempt_reorder_count
 	for try := 1; ; try++ {
 		taken, slots := s.takeUntilFits(shape, candidates)
 		if slots == nil {
@@ -149,7 +150,9 @@ func (s *Scheduler) victims(shape *cluster.Shape, candidates []*engine.Job) []*e
 		if try == min(tries, len(candidates)) {
 			return slices.DeleteFunc(taken, func(j *engine.Job) bool { return sharedNodes(j, slots) == 0 })
 		}
-		copy(taken, slices.Concat(taken[len(taken)-1:], taken[:len(taken)-1]))
+		last := taken[len(taken)-1]
+		copy(taken[1:], taken)
+		taken[0] = last
 		slices.SortStableFunc(taken[1:], func(a, b *engine.Job) int {
 			return sharedNodes(b, slots) - sharedNodes(a, slots)
 		})
@@ -170,6 +173,7 @@ func (s *Scheduler) takeUntilFits(shape *cluster.Shape, candidates []*engine.Job
 	return nil, nil
 }
 
+// sharedNodes counts the slots of a job that are on the nodes of some others.
 func sharedNodes(j *engine.Job, slots []cluster.Slot) (count int) {
 	for i := range j.Slots() {
 		if schedule.ShareNode(j.Slots()[i:i+1], slots) {
