@@ -78,6 +78,9 @@ func TestSlurmReservations(t *testing.T) {
 		{"unless it is flexible", twoNodes, wide + "r", listed("99000", "FLEX", ""), "1:0@n1"},
 		{"they still prefer it", twoNodes, narrow + "r", listed("99000", "FLEX", ""), "1:0@n2"},
 		{"but need not wait for it", twoNodes, narrow + "r", listed("102000", "FLEX", ""), "1:0@n1"},
+		{"nor take its nodes early from another", twoNodes, wide + "r",
+			exports("ReservationName=first StartTime=99000 EndTime=103000 Nodes=n2\n\n" +
+				"ReservationName=r StartTime=103000 EndTime=105000 Nodes=n2 Flags=FLEX\n"), "1:30@n1"},
 		{"others keep out", twoNodes, wide, listed("99000", "FLEX", ""), "1:50@n1"},
 		{"a few cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-1\n   TRES=cpu=2\n"), "1:0@n1"},
 		{"most cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-6\n   TRES=cpu=7\n"), "1:50@n1"},
@@ -132,4 +135,20 @@ func TestSlurmSiteNotes(t *testing.T) {
 			t.Errorf("%q: want %q to be %v in %s", c.conf, c.note, c.want, notes)
 		}
 	}
+}
+
+func TestSlurmPreemptsAgain(t *testing.T) {
+	const qos = "Name|Priority|Preempt|GraceTime|PreemptExemptTime\nnormal|10|low,mid||\n"
+	// The main loop preempts for the first task only, and backfill for the others.
+	array := export("1 ann low 0 0 9000 150 1 4 n1", "2 ann low 0 0 9000 150 1 4 n2",
+		"3_0 bob normal 100 100 1100 20 1 4 n1", "3_1 bob normal 100 100 1100 20 1 4 n2")
+	// Job 2 is warned while job 1 is still exempt.
+	exempt := export("1 ann low 0 0 9000 150 1 4 n1", "2 ann mid 0 0 9000 150 1 4 n2",
+		"3 bob normal 100 100 1100 20 1 4 n1")
+	checkSlurmCases(t, []slurmCase{
+		{"the end of the pause starts no pass", twoGPUNodes + requeueing + "SchedulerParameters=sched_interval=3600",
+			array, exports(qos + "low|0||00:05:00|\n"), "3_0:4@n1 3_1:4@n2"},
+		{"a job that is already warned does not shield a lesser one", twoGPUNodes + requeueing, exempt,
+			exports(qos + "low|0|||00:04:10\nmid|5||00:15:00|\n"), "3:2@n1"},
+	})
 }
