@@ -22,6 +22,8 @@ type output struct {
 	// apart, if set, is the one file that the command adds to the folder. It
 	// replaces no earlier result.
 	apart string
+	// also is the files that the command writes beside its summary and its page.
+	also []string
 }
 
 func (o *output) bindJSON(cmd *cobra.Command) {
@@ -41,7 +43,7 @@ func (o *output) check() error {
 	if o.apart != "" {
 		return outdir.Check(o.dir, o.apart)
 	}
-	return outdir.Check(o.dir, report.SummaryName, report.PageName)
+	return outdir.Check(o.dir, append([]string{report.SummaryName, report.PageName}, o.also...)...)
 }
 
 // withPage gives deliver the files of a document that has a page and nothing more.

@@ -79,7 +79,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(),
-		newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(),
+		newCalibrate(), newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(),
 		newAutoscale(), newTune(), newKatib(), newBackend())
 	return root
 }

@@ -19,7 +19,7 @@ func (v *Values) Fingerprint(w io.Writer, sum func(Path) (string, error)) error 
 	}
 	for _, e := range v.Given {
 		key, value := e.Key, e.Value
-		if paths, namesFiles := e.paths(); namesFiles {
+		if paths, namesFiles := e.Paths(); namesFiles {
 			delete(values, key)
 			key, value = e.Canonical(), ""
 			for _, path := range paths {
@@ -46,13 +46,16 @@ func (v *Values) Fingerprint(w io.Writer, sum func(Path) (string, error)) error 
 	return nil
 }
 
-// paths returns the files that a setting names, if it is one that names files.
-func (e Entry) paths() (Paths, bool) {
+// TakesPaths reports whether the setting is a list of files.
+func (e Entry) TakesPaths() bool { return e.key != nil && holds[Paths](e.key) }
+
+// Paths returns the files that a setting names, if it is one that names files.
+func (e Entry) Paths() (Paths, bool) {
 	path := Resolve(strings.TrimSpace(e.Value), e.File)
 	switch {
 	case !e.key.NamesFile():
 		return nil, false
-	case holds[Paths](e.key):
+	case e.TakesPaths():
 		all, _ := resolveAll(e.Value, e.File) // Parse has checked it
 		return all, true
 	case e.key.mayNameFile:

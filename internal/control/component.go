@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 // Policy decides which job runs, and when. Only Name and Build are required.
@@ -39,9 +40,23 @@ type Policy struct {
 	// Timings, if set, says that results depend on when the policy's loops happen to
 	// tick. It returns how many timings to play for a number of jobs.
 	Timings func(settings *config.Values, jobs int) int
+	// Deployed is set if real sites schedule this way, so that a calibration tries it on a log of unknown origin.
+	Deployed bool
+	// Guesses, if set, lists other settings that such a site may have, for a calibration to try.
+	Guesses func(settings *config.Values, precedence Precedence) []Guess
 	// Custom marks a library user's rule. What that may know is stated in package policy, not in notes.
 	Custom bool
 }
+
+// Guess is settings that go together. Guesses whose first keys are the same exclude one another.
+type Guess struct {
+	// Says is a sentence with no capital and no stop.
+	Says     string
+	Settings []model.Setting
+}
+
+// Precedence lists the values that a trait has in a log, from the one whose jobs yield most to the one that goes first.
+type Precedence func(trait func(*model.Owner) string) []string
 
 // Placement decides which node and GPU a bundle gets. It has either a Rule or a Placer.
 type Placement struct {

@@ -33,9 +33,9 @@ func agreement(d *result.Detail) *result.Agreement {
 	if len(waits) == 0 {
 		return nil
 	}
-	a.Jobs, a.Recorded, a.Simulated = len(waits), summarize(realWaits), summarize(waits)
+	a.Jobs, a.Recorded, a.Simulated = len(waits), Summarize(realWaits), Summarize(waits)
 	if linked {
-		a.RecordedDelay, a.SimulatedDelay = new(summarize(realDelays)), new(summarize(delays))
+		a.RecordedDelay, a.SimulatedDelay = new(Summarize(realDelays)), new(Summarize(delays))
 	}
 	_, simulated, recorded := a.Judged()
 	a.Agrees = a.NotRun == 0 && math.Abs(simulated-recorded) <= max(3, recorded/10)

@@ -21,13 +21,13 @@ type cell struct {
 
 type trait struct {
 	owner *model.Owner
-	size  int32 // see sizeClass
+	size  int32 // see SizeClass
 	group int32
 }
 
-// sizeClass is 0 for a share of a GPU, 1 for one, and then counts doublings. Jobs
+// SizeClass is 0 for a share of a GPU, 1 for one, and then counts doublings. Jobs
 // with no GPU are classed by their CPUs, below 0.
-func sizeClass(r *model.Request) int32 {
+func SizeClass(r *model.Request) int32 {
 	var cpu, gpu model.Amount
 	for i := range r.Bundles {
 		b := &r.Bundles[i]
@@ -45,7 +45,8 @@ func sizeClass(r *model.Request) int32 {
 
 const cpuClasses = -100
 
-func sizeName(class int32) string {
+// SizeName puts a SizeClass into words.
+func SizeName(class int32) string {
 	doublings, unit := class-1, "GPU"
 	switch {
 	case class == 0:
@@ -73,7 +74,7 @@ func sumGroups(res *result.Result, nodeGroups []*cluster.Group) {
 		if !rec.HasWait(spec) {
 			continue
 		}
-		key := trait{spec.Owner, sizeClass(spec.Request), rec.Group}
+		key := trait{spec.Owner, SizeClass(spec.Request), rec.Group}
 		c := index[key]
 		if c == nil {
 			c = &cell{trait: key}
@@ -95,7 +96,7 @@ func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 		breakDown("queue", cells, func(c *cell) (string, int) { return c.owner.Queue, 0 }),
 		breakDown("account", cells, func(c *cell) (string, int) { return c.owner.Account, 0 }),
 		breakDown("user", cells, func(c *cell) (string, int) { return c.owner.User, 0 }),
-		breakDown("size", cells, func(c *cell) (string, int) { return sizeName(c.size), int(c.size) }),
+		breakDown("size", cells, func(c *cell) (string, int) { return SizeName(c.size), int(c.size) }),
 	}
 	byModel := breakDown("gpu_model", cells, func(c *cell) (string, int) {
 		if c.size < 0 {
@@ -135,9 +136,9 @@ func breakDown(by string, cells []*cell, of func(*cell) (name string, order int)
 			ran += c.ran
 			g.GPUHours += c.gpuSeconds / secondsPerHour
 		}
-		g.Jobs, g.Wait = len(waits), summarize(waits)
+		g.Jobs, g.Wait = len(waits), Summarize(waits)
 		if len(recorded) > 0 {
-			g.RecordedWait = new(summarize(recorded))
+			g.RecordedWait = new(Summarize(recorded))
 		}
 		g.Slowdown = 1 + g.Wait.Mean/max(1, ran/float64(g.Jobs))
 		sum, squares = sum+g.Slowdown, squares+float64(g.Slowdown*g.Slowdown)

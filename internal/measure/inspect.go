@@ -75,7 +75,7 @@ func addJobs(in *result.Inspection, w *model.Workload) {
 		durations = append(durations, j.Duration)
 	}
 	in.GPUs = gpus.Float()
-	t.Duration, t.Requests = summarize(durations), len(counts)
+	t.Duration, t.Requests = Summarize(durations), len(counts)
 	t.FirstSubmit, t.LastSubmit = min(first, last).Seconds(), last.Seconds()
 	for r, n := range counts {
 		t.Commonest = append(t.Commonest, result.RequestCount{Request: r.String(), Jobs: n})

@@ -32,7 +32,7 @@ func sumJobs(res *result.Result) {
 			spans = append(spans, rec.Wait)
 		}
 	}
-	res.Wait = summarize(spans)
+	res.Wait = Summarize(spans)
 	spans = spans[:0]
 	for i := range d.Records {
 		rec, spec := &d.Records[i], d.Spec(i)
@@ -46,7 +46,7 @@ func sumJobs(res *result.Result) {
 			}
 		}
 	}
-	res.JCT = summarize(spans)
+	res.JCT = Summarize(spans)
 }
 
 // longestWaits returns the few jobs that waited longest, the longest first.
@@ -73,8 +73,8 @@ func longestWaits(d *result.Detail) []result.Starved {
 	return starved
 }
 
-// summarize reorders spans and describes them.
-func summarize(spans []model.Time) result.Summary {
+// Summarize reorders spans and describes them.
+func Summarize(spans []model.Time) result.Summary {
 	if len(spans) == 0 {
 		return result.Summary{}
 	}

@@ -21,7 +21,7 @@ func TestPercentilesMatchSorting(t *testing.T) {
 			whole, part := math.Modf(p * float64(len(sorted)-1))
 			return (1-part)*sorted[int(whole)].Seconds() + part*sorted[min(int(whole)+1, len(sorted)-1)].Seconds()
 		}
-		got := summarize(spans)
+		got := Summarize(spans)
 		if math.Abs(got.P50-at(0.5))+math.Abs(got.P95-at(0.95))+math.Abs(got.Max-at(1)) > 1e-6 {
 			t.Fatalf("of %d spans: got %+v, want %v, %v and %v", len(spans), got, at(0.5), at(0.95), at(1))
 		}

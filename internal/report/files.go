@@ -10,9 +10,10 @@ import (
 
 // The names of files under --out.
 const (
-	SummaryName = "summary.json" // what --json prints
-	PageName    = "report.html"
-	StoryName   = "explain.json" // what `explain --json` prints
+	SummaryName  = "summary.json" // what --json prints
+	PageName     = "report.html"
+	ScenarioName = "scenario.yaml" // what `calibrate` found
+	StoryName    = "explain.json"  // what `explain --json` prints
 )
 
 func jsonFile(name string, document any) outdir.File {

@@ -116,3 +116,6 @@ func parallel(ctx context.Context, n int, progress func(done, total int), work f
 	}
 	return ctx.Err()
 }
+
+// Parallel is temporary.
+var Parallel = parallel

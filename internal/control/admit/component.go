@@ -85,7 +85,7 @@ func Zone(in *assemble.Inputs) *time.Location {
 
 func build(w *control.Wiring) error {
 	if w.ReplaysRecord {
-		w.Unread("under a policy that replays the record, which already shows its effect", "site.")
+		w.Unread("under a policy that replays the record, which already shows its effect", Prefix)
 		return nil
 	}
 	settings, world := config.Get[Settings](w.Values), w.Engine.World()

@@ -9,10 +9,11 @@ import (
 
 // The keys of the rules. The last three are followed by a name and a field.
 const (
-	DelayKey    = "site.start_delay"
-	CapKey      = "site.cap"
-	CalendarKey = "site.calendar"
-	OutageKey   = "site.outage"
+	Prefix      = "site."
+	DelayKey    = Prefix + "start_delay"
+	CapKey      = Prefix + "cap"
+	CalendarKey = Prefix + "calendar"
+	OutageKey   = Prefix + "outage"
 )
 
 // Settings is the site.* keys.

@@ -11,9 +11,10 @@ import (
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
 
+// The keys, which calibrate writes.
 const (
-	recordedKey = "calibration.recorded_wait"
-	replayedKey = "calibration.replayed_wait"
+	RecordedKey = "calibration.recorded_wait"
+	ReplayedKey = "calibration.replayed_wait"
 )
 
 // settings is the calibration.* keys. Each is nil until it is set.
@@ -21,15 +22,15 @@ type settings struct{ recorded, replayed waits }
 
 // Declare implements config.Section.
 func (s *settings) Declare(k config.Keys) {
-	k.Add(recordedKey, &s.recorded, "the real cluster's waits, as in mean=4h,p95=20h; with "+replayedKey+
+	k.Add(RecordedKey, &s.recorded, "the real cluster's waits, as in mean=4h,p95=20h; with "+ReplayedKey+
 		", it gives what-ifs a range").Pairs().Passive()
-	k.Add(replayedKey, &s.replayed, "this scenario's own waits with nothing changed, as in mean=3h,p95=18h").
+	k.Add(ReplayedKey, &s.replayed, "this scenario's own waits with nothing changed, as in mean=3h,p95=18h").
 		Pairs().Passive()
 }
 
 // checkPaired refuses one key without the other.
 func checkPaired(v *config.Values) error {
-	other := map[string]string{recordedKey: replayedKey, replayedKey: recordedKey}
+	other := map[string]string{RecordedKey: ReplayedKey, ReplayedKey: RecordedKey}
 	for _, e := range v.Given {
 		needed := other[e.Key]
 		if needed != "" && !v.IsSet(needed) {

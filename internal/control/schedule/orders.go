@@ -8,7 +8,7 @@ import (
 
 // These policies are nothing but an order, and for some a placement.
 var (
-	FIFO      = &control.Policy{Name: "fifo", Build: InOrder(ByArrival, Strict)}
+	FIFO      = &control.Policy{Name: "fifo", Build: InOrder(ByArrival, Strict), Deployed: true}
 	Priority  = &control.Policy{Name: "priority", Build: InOrder(ByPriority, Strict), UsesPriority: true}
 	SJF       = &control.Policy{Name: "sjf", Build: shortestFirst}
 	Ray       = &control.Policy{Name: "ray", Build: InOrder(ByArrival, Skipping), Placement: place.RayHybrid}

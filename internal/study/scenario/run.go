@@ -26,6 +26,8 @@ type Options struct {
 	Open bool
 	// Progress, if set, is called now and then with counts of jobs.
 	Progress func(done, total int)
+	// EachTiming, if set, is called with the result of every timing that Simulate chooses from.
+	EachTiming func(*result.Result)
 }
 
 // Run is a wired engine. Step it or Finish it, then take its Result.
@@ -68,6 +70,9 @@ func (s *Setup) Start(o Options) (*Run, error) {
 // Notes returns what was assumed so far.
 func (r *Run) Notes() []string { return r.wiring.Notes }
 
+// ReplaysRecord reports whether the policy takes its starts from the record.
+func (r *Run) ReplaysRecord() bool { return r.wiring.ReplaysRecord }
+
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Run) Cost() *float64 { return r.recorder.Cost(r.World().View()) }
 
@@ -98,7 +103,9 @@ func (r *Run) Result() *result.Result {
 
 // Prepare resolves the scenario. If its policy has Timings, it also plays them and
 // keeps the one nearest to the average mean wait, or delay, lest luck pass for a result.
-func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
+func (s Scenario) Prepare(ctx context.Context) (*Setup, error) { return s.prepare(ctx, nil) }
+
+func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) (*Setup, error) {
 	setup, err := s.Resolve()
 	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
 		return setup, err
@@ -118,6 +125,9 @@ func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
 		if err != nil {
 			return nil, err
 		}
+		if eachTiming != nil {
+			eachTiming(res)
+		}
 		waits[i], judged[i] = res.Wait.Mean, res.Wait.Mean
 		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
 			judged[i] = res.Recorded.SimulatedDelay.Mean
@@ -135,7 +145,7 @@ func (s Scenario) Prepare(ctx context.Context) (*Setup, error) {
 
 // Simulate prepares, wires and plays the scenario.
 func (s Scenario) Simulate(ctx context.Context, o Options) (*result.Result, error) {
-	setup, err := s.Prepare(ctx)
+	setup, err := s.prepare(ctx, o.EachTiming)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
@@ -31,6 +33,7 @@ type Scenario struct {
 	given   []model.Setting
 	sources assemble.Sources
 	custom  Custom
+	nodes   *yaml.Node // the list that sources.Nodes was read from
 }
 
 // Custom is components that are not in the catalogue. Each that is not nil replaces the named one.
@@ -72,6 +75,9 @@ func (s Scenario) WithCustom(c Custom) *Scenario {
 // Custom returns the scenario's custom components.
 func (s Scenario) Custom() Custom { return s.custom }
 
+// NodeList returns the node types that a scenario file listed, as it wrote them, or nil.
+func (s Scenario) NodeList() *yaml.Node { return s.nodes }
+
 // WithFile returns the scenario with the settings of a scenario file. A Katib
 // Experiment stands for the one setting that names it.
 func (s Scenario) WithFile(path string) (*Scenario, error) {
@@ -87,6 +93,7 @@ func (s Scenario) WithFile(path string) (*Scenario, error) {
 		return nil, err
 	}
 	if list, listed := file.Lists[assemble.NodesKey]; listed {
+		s.nodes = list.Node
 		s.sources.Nodes, err = native.Nodes(list.File, list.Node)
 	}
 	next := s.With(file.Settings...)

@@ -43,7 +43,7 @@ type reservation struct {
 }
 
 // Policy is the component.
-var Policy = &control.Policy{Name: "easy", Build: func(b *control.PolicyBuilder) (engine.Scheduler, error) {
+var Policy = &control.Policy{Name: "easy", Deployed: true, Build: func(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	fifo := schedule.NewOrdered(schedule.ByArrival, schedule.Strict, b.Placer)
 	return &scheduler{placer: b.Placer, estimator: b.Estimator(), fifo: fifo}, nil
 }}

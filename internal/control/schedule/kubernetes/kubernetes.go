@@ -31,7 +31,7 @@ func (c *Config) Declare(k config.Keys) {
 
 // Policy is the component.
 var Policy = &control.Policy{
-	Name: "kubernetes", Alias: "k8s", Settings: []config.Section{&Config{}},
+	Name: "kubernetes", Deployed: true, Alias: "k8s", Settings: []config.Section{&Config{}},
 	Placement: place.LeastAllocated, UsesPriority: true, Build: build,
 }
 

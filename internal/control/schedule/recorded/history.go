@@ -6,6 +6,7 @@ import (
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/evidence"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -50,7 +51,7 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, "+
 		"or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
 	if _, simulated, recorded := res.Recorded.Judged(); simulated < recorded {
-		reasons = append(reasons, diagnose(w.Cluster, w.Jobs, w.Dated)...)
+		reasons = append(reasons, evidence.Recorded(&w.Inputs).Describe()...)
 	}
 	reasons = append(reasons, w.Lacks...)
 	add(slices.ContainsFunc(w.Skipped, func(s model.Skip) bool { return !s.Redundant }),

@@ -18,7 +18,7 @@ import (
 
 // Policy is Slurm.
 var Policy = &control.Policy{
-	Name: "slurm", StandsFor: "Slurm", Build: build, Timings: timings,
+	Name: "slurm", StandsFor: "Slurm", Build: build, Timings: timings, Deployed: true, Guesses: guesses,
 	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
 	Placement: place.FirstFit, ChoosesNodes: true, ReservesNodes: true,
 }

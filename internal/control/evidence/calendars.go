@@ -1,0 +1,164 @@
+package evidence
+
+import (
+	"fmt"
+
+	"github.com/rehearse/rehearse/internal/control/admit"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+const hoursInWeek = 7 * 24
+
+// window is some hours of some days.
+type window struct {
+	days        string
+	first, last int // days, from Monday
+	from, hours int
+}
+
+func (w window) String() string {
+	if w.hours == 24 && w.from == 0 {
+		return w.days
+	}
+	return fmt.Sprintf("%s %02d:00-%02d:00", w.days, w.from, (w.from+w.hours-1)%24+1)
+}
+
+func windows() (all []window) {
+	for _, w := range []window{{days: "mon-fri", last: 4}, {days: "mon-sun", last: 6}, {days: "sat-sun", first: 5, last: 6}} {
+		for w.hours = 2; w.hours < 24; w.hours++ {
+			for w.from = range 24 {
+				all = append(all, w)
+			}
+		}
+		if w.last-w.first < 6 {
+			w.from = 0
+			all = append(all, w)
+		}
+	}
+	return all
+}
+
+// week is the fitted part of a scope's jobs, by the hour of the week.
+type week struct {
+	scope                     admit.Scope
+	waiting, arrivals, starts [hoursInWeek]int
+}
+
+// closure is what speaks for and against a window being closed.
+type closure struct {
+	scope                     admit.Scope
+	window                    window
+	waiting, arrivals, starts int
+	// contradicted is the hours that the jobs which started in it would have had to wait.
+	contradicted int
+}
+
+func (k *week) closure(w window) closure {
+	c := closure{scope: k.scope, window: w}
+	for day := w.first; day <= w.last; day++ {
+		for i := range w.hours {
+			hour := (24*day + w.from + i) % hoursInWeek
+			left := w.hours - i
+			if w.hours == 24 {
+				left += 24 * (w.last - day)
+			}
+			c.waiting += k.waiting[hour]
+			c.arrivals += k.arrivals[hour]
+			c.starts += k.starts[hour]
+			c.contradicted += k.starts[hour] * left
+		}
+	}
+	return c
+}
+
+// Calendar returns the calendar that would explain the most waiting, net of the
+// waiting that it would wrongly add, or none.
+func (u Unexplained) Calendar(tolerance Tolerance) []Rule {
+	// Even without tolerance a few starts may fall in the window, since its edges are whole hours.
+	tolerated := 0.02 + float64(tolerance)
+	penalty := 0.15 / tolerated
+	var best closure
+	all, candidates := where(u.waiting, isFitted), windows()
+	bestSeconds := leastShare * float64(len(all)) * u.weight
+	for _, k := range u.weeks() {
+		for _, w := range candidates {
+			c := k.closure(w)
+			seconds := float64(c.waiting)*u.weight - penalty*float64(c.contradicted)*model.Hour.Seconds()
+			if seconds > bestSeconds && float64(c.starts) < 3*tolerated*float64(c.arrivals) {
+				best, bestSeconds = c, seconds
+			}
+		}
+	}
+	if best.waiting == 0 {
+		return nil
+	}
+	rule := u.calendarRule(best, all)
+	// One long outage would fit too, but only on its own days.
+	const fewestDays = 4
+	explained := where(where(u.moments, isFitted), rule.explains)
+	if distinct(explained, func(m moment) model.Time { return m.at / model.Day }) < fewestDays {
+		return nil
+	}
+	return []Rule{rule}
+}
+
+func (u Unexplained) weeks() (all []*week) {
+	for _, scope := range u.calendarScopes() {
+		all = append(all, &week{scope: scope})
+	}
+	hourOf := func(t model.Time) int { return admit.MinuteOfWeek(t, u.zone) / 60 }
+	for i := range u.entries {
+		e := &u.entries[i]
+		if e.heldOut || e.job.Carried() {
+			continue
+		}
+		arrival, start := hourOf(e.eligible), hourOf(e.start())
+		for _, k := range all {
+			if k.scope.Covers(&e.Applicant) {
+				k.arrivals[arrival]++
+				k.starts[start]++
+			}
+		}
+	}
+	for _, m := range where(u.moments, isFitted) {
+		hour := hourOf(m.at)
+		for _, k := range all {
+			if k.scope.Covers(&m.Applicant) {
+				k.waiting[hour]++
+			}
+		}
+	}
+	return all
+}
+
+// calendarScopes lists all jobs, and those above the sorts of threshold that people choose.
+func (u Unexplained) calendarScopes() []admit.Scope {
+	scopes := []admit.Scope{{}}
+	for _, hours := range []float64{0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 18, 24, 36, 48, 72, 96, 168} {
+		scopes = append(scopes, admit.Scope{TimeOver: model.Hour.Scale(hours)})
+	}
+	for size := model.One; float64(size) < u.all.peak.of[admit.GPUs]; size *= 2 {
+		scopes = append(scopes, admit.Scope{GPUsOver: size})
+	}
+	for size := model.One; float64(size) < u.capacity.of[admit.Nodes]; size *= 2 {
+		scopes = append(scopes, admit.Scope{NodesOver: size})
+	}
+	for _, queue := range u.commonNames(u.moments, func(o *model.Owner) string { return o.Queue }) {
+		scopes = append(scopes, admit.Scope{Queue: queue})
+	}
+	for _, qos := range u.commonNames(u.moments, func(o *model.Owner) string { return o.QOS }) {
+		scopes = append(scopes, admit.Scope{QOS: qos})
+	}
+	return scopes
+}
+
+func (l *Log) calendarRule(c closure, all []moment) Rule {
+	closed, _ := admit.ParseWeek(c.window.String()) // every window is one
+	r := Rule{Key: admit.CalendarKey, Name: "hours"}
+	r.explains = func(m moment) bool { return c.scope.Covers(&m.Applicant) && closed.Has(m.at, l.zone) }
+	r.set("closed", closed)
+	r.Says = fmt.Sprintf("%s do not start %v (%v)", r.setScope(c.scope), closed, l.zone)
+	r.Evidence = fmt.Sprintf("in the fitted part %d such jobs came in those hours and %d started; "+
+		"they waited then with room for %s of its waiting", c.arrivals, c.starts, percent(share(c.waiting, all)))
+	return r
+}

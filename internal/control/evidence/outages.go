@@ -1,0 +1,111 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/admit"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/hostlist"
+)
+
+// lull is some nodes that stood idle, with the moments at which a job could have run on them.
+type lull struct {
+	model.Period
+	nodes     []*cluster.Node
+	witnesses []moment
+	// needed, if set, tells the waiting that their absence explains. Otherwise that is the witnesses.
+	needed func(moment) bool
+}
+
+// convinces reports whether the witnesses are too many for one job's or one user's own reasons.
+func (l *Log) convinces(witnesses []moment) bool {
+	user := func(m moment) string { return m.Owner.User }
+	return share(len(witnesses), l.waiting) >= leastShare && countJobs(witnesses) >= fewestJobs &&
+		(distinct(witnesses, user) > 1 || distinct(l.waiting, user) == 1)
+}
+
+// lulls lists the dated ones, the best attested first.
+func (u Unexplained) lulls() []lull {
+	if u.namesNodes() {
+		return u.namedLulls()
+	}
+	return u.countedLulls()
+}
+
+func (l *Log) namesNodes() bool {
+	return slices.ContainsFunc(l.entries, func(e entry) bool { return e.runs[0].Nodes != nil })
+}
+
+func byWitnesses(a, b lull) int { return cmp.Compare(len(b.witnesses), len(a.witnesses)) }
+
+// Noise returns the seconds of waiting that attest the best outage of some nodes. In a replay
+// that is what the scheduler's own reservations and fragmentation make of nothing.
+func (u Unexplained) Noise() float64 {
+	lulls := u.lulls()
+	if len(lulls) == 0 {
+		return 0
+	}
+	return float64(len(lulls[0].witnesses)) * u.weight
+}
+
+// NodeOutages returns the dated outages of some nodes that are attested well above a replay's Noise.
+func (u Unexplained) NodeOutages(noise float64) (rules []Rule) {
+	const timesNoise = 2
+	lulls := slices.DeleteFunc(u.lulls(), func(found lull) bool {
+		return float64(len(found.witnesses))*u.weight < timesNoise*noise || !u.convinces(found.witnesses)
+	})
+	slices.SortStableFunc(lulls, func(a, b lull) int { return cmp.Compare(a.From, b.From) })
+	for _, found := range lulls {
+		r := u.outageRule(found, "idle")
+		r.Dated = true
+		r.set("from", u.instant(found.From))
+		r.set("to", u.instant(found.To))
+		r.Says += fmt.Sprintf(" from %s to %s", u.instant(found.From), u.instant(found.To))
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+// Absences returns rules for nodes that never ran a job. Where the log names no nodes they are alternatives.
+func (u Unexplained) Absences(tolerance Tolerance) (rules []Rule) {
+	lulls := u.spareNodes(tolerance)
+	if u.namesNodes() {
+		lulls = u.unusedNodes()
+	}
+	for _, found := range lulls {
+		if u.convinces(found.witnesses) {
+			r := u.outageRule(found, "absent")
+			r.Subject = r.Name
+			r.Says += ", ever"
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+func (l *Log) outageRule(found lull, name string) Rule {
+	r := Rule{Key: admit.OutageKey, Name: name}
+	witnesses := map[moment]bool{}
+	for _, m := range found.witnesses {
+		witnesses[m] = true
+	}
+	r.explains = func(m moment) bool { return witnesses[m] }
+	if found.needed != nil {
+		r.explains = found.needed
+	}
+	var names []string
+	for _, n := range found.nodes {
+		names = append(names, n.Name())
+	}
+	r.set("nodes", hostlist.Compress(names))
+	r.Says = "no job starts on " + hostlist.Compress(names)
+	r.Evidence = fmt.Sprintf("they stood idle while at least %d jobs that could have run on them waited, "+
+		"which is %s of all waiting", countJobs(found.witnesses), percent(share(len(found.witnesses), l.waiting)))
+	if !l.namesNodes() {
+		r.Evidence += fmt.Sprintf("; the log names no nodes, so these stand for any %d", len(names))
+	}
+	return r
+}

@@ -1,0 +1,59 @@
+package slurm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// guesses lists the ways in which sites most often depart from Slurm's defaults.
+// The weights are in the ratios that such sites use: one factor leads, and age breaks ties.
+func guesses(settings *config.Values, precedence control.Precedence) []control.Guess {
+	cfg := config.Get[Config](settings)
+	var all []control.Guess
+	add := func(says string, pairs ...string) {
+		guess := control.Guess{Says: says}
+		for pair := range slices.Chunk(pairs, 2) {
+			guess.Settings = append(guess.Settings, model.Setting{Key: prefix + pair[0], Value: pair[1]})
+		}
+		all = append(all, guess)
+	}
+	// rank guesses that the values of a trait have priorities, in the order that the log shows.
+	rank := func(trait func(*model.Owner) string, noun, key, weightKey string, weight int) {
+		names := slices.DeleteFunc(precedence(trait), func(name string) bool { return name == "" })
+		var pairs []string
+		for i, name := range names {
+			pairs = append(pairs, fmt.Sprintf(key, name), fmt.Sprint(i+1))
+		}
+		if weight == 0 {
+			pairs = append(pairs, weightKey, "10000")
+		}
+		slices.Reverse(names)
+		if len(names) > 1 {
+			add(noun+" go in the order "+strings.Join(names, ", "), pairs...)
+		}
+	}
+	if cfg.Priority != "basic" {
+		rank(func(o *model.Owner) string { return o.QOS }, "QOS", "qos.%s.priority", "weight_qos", cfg.WeightQOS)
+		rank(func(o *model.Owner) string { return o.Queue }, "partitions", "partition.%s.job_factor",
+			"weight_partition", cfg.WeightPartition)
+		if len(precedence(func(o *model.Owner) string { return o.Account + "/" + o.User })) > 1 {
+			add("fair share leads the priority", "weight_fairshare", "10000", "weight_age", "1000")
+		}
+		add("larger jobs go first", "weight_job_size", "10000", "weight_age", "1000", "favor_small", "false")
+		add("smaller jobs go first", "weight_job_size", "10000", "weight_age", "1000", "favor_small", "true")
+		add("jobs that are large for their time limit go first",
+			"weight_job_size", "1000000", "weight_age", "1000", "small_relative_to_time", "true")
+	}
+	if cfg.Scheduler == "backfill" {
+		add("backfill plans a month ahead", "bf_window", "30d", "bf_resolution", "10m")
+		add("only the first job of a partition reserves nodes", "bf_job_part_count_reserve", "1")
+		add("backfill tests only 20 jobs", "bf_max_job_test", "20")
+		add("there is no backfill", "scheduler", "builtin")
+	}
+	return all
+}
