@@ -13,7 +13,9 @@ import (
 // Forecast prints when jobs will start.
 func Forecast(w io.Writer, f *study.Forecast) {
 	fmt.Fprintln(w, Plain(forecastFinding(f)))
-	fmt.Fprintln(w, forecastDoubt(f))
+	for _, doubt := range forecastDoubts(f) {
+		fmt.Fprintln(w, doubt)
+	}
 	const mostRows = 100
 	jobs := prospectsTable(f)
 	if more := len(jobs.Rows) - mostRows; more > 0 {
@@ -26,7 +28,7 @@ func Forecast(w io.Writer, f *study.Forecast) {
 
 // ForecastPage is Forecast as a page.
 func ForecastPage(f *study.Forecast) *page.Page {
-	p := &page.Page{Subject: "Forecast", Finding: forecastFinding(f), Remarks: []string{forecastDoubt(f)}}
+	p := &page.Page{Subject: "Forecast", Finding: forecastFinding(f), Remarks: forecastDoubts(f)}
 	p.Add("When jobs will start", "", wide(tableBlock(triesTable(f))), wide(tableBlock(prospectsTable(f))))
 	addCaveats(p, caveats(nil, f.Skipped, f.Notes))
 	return p
@@ -54,16 +56,18 @@ func forecastFinding(f *study.Forecast) string {
 	return s + fmt.Sprintf(" Of the new jobs, %s ends first in %.0f%% of cases.", best.ID, 100*best.EndsFirst)
 }
 
-func forecastDoubt(f *study.Forecast) string {
+// forecastDoubts says how far to trust a forecast. Each remark is one line, since a page escapes line breaks.
+func forecastDoubts(f *study.Forecast) []string {
 	s := fmt.Sprintf("Eight in ten starts should lie between p10 and p90, by %d futures under policy %s.",
 		f.Futures, f.Policy)
 	b := f.Baseline
 	if b.Jobs == 0 {
-		return s + " There is no history to check the policy against, so they may well not."
+		return []string{s + " There is no history to check the policy against, so they may well not."}
 	}
-	return s + fmt.Sprintf("\nIn a replay of the last %s, starts are off by a mean of %s, where the mean wait was %s. "+
+	replay := fmt.Sprintf("In a replay of the last %s, starts are off by a mean of %s, where the mean wait was %s. "+
 		"So the real waits of similar jobs get %.0f%% of the weight.",
 		Counted(b.Jobs, "job"), Duration(b.Error), Duration(b.Wait), 100*b.RecordShare)
+	return []string{s, replay}
 }
 
 func quantileCells(q study.Quantiles) (cells []string) {

@@ -195,7 +195,8 @@ func (f *Forecast) play(
 func (f *Forecast) assumptions(p *forecast.Present, tries []model.Job) []string {
 	notes := []string{fmt.Sprintf("Run times are drawn from those of similar jobs, of the %d that had ended.", p.Ended)}
 	if p.ExpectsArrivals() {
-		notes = append(notes, "The jobs that arrive meanwhile are those of the recent past, again.")
+		notes = append(notes, "The jobs that arrive meanwhile are those of the recent past, again. "+
+			"In the median they keep coming for about as long as that past lasted.")
 	} else {
 		notes = append(notes, "No further job is expected, since the export shows too little of the past; add sacct's.")
 	}
@@ -238,17 +239,20 @@ func (f *Forecast) prospect(
 	return p, waits
 }
 
-// quantiles rounds outwards to whole seconds, in which schedulers record their starts.
+// quantiles rounds outwards to whole seconds, in which schedulers record their starts. One more draw falls below
+// the kth least of n with chance k/(n+1), so that is the rank that leaves a tenth outside, however few there are.
 func quantiles(spans []model.Time) Quantiles {
 	spans = slices.Sorted(slices.Values(spans))
-	at := func(share float64, round func(float64) float64) *float64 {
-		span := spans[int(math.Round(share*float64(len(spans)-1)))]
+	at := func(i int, round func(float64) float64) *float64 {
+		span := spans[i]
 		if span >= model.Never {
 			return nil
 		}
 		return new(round(span.Seconds()))
 	}
-	return Quantiles{at(0.1, math.Floor), at(0.5, math.Round), at(0.9, math.Ceil)}
+	n := len(spans)
+	tenth := max(1, (n+1)/10)
+	return Quantiles{at(tenth-1, math.Floor), at(n/2, math.Round), at(n-tenth, math.Ceil)}
 }
 
 func (f *Forecast) compareTries(p *forecast.Present, tries []model.Job, outcomes [][]forecast.Outcome) {

@@ -1,8 +1,9 @@
 // Package runtimes learns from a record how long jobs run, or wait, for those whose end it does not show.
 //
 // A job is likened to earlier ones at several levels, from the tasks of its own array
-// to all jobs. A level with n jobs takes n/(n+1) of the weight that the closer ones
-// leave. Run times are carried over as shares of the time limit, where there is one.
+// to all jobs. A level with n jobs takes n/(n+d) of the weight that the closer ones
+// leave, where its doubt d is the smaller, the more alike the record's jobs are at that
+// level. Run times are carried over as shares of the time limit, where there is one.
 package runtimes
 
 import (
@@ -23,8 +24,13 @@ type likeness struct {
 	size  int
 }
 
+const (
+	levelCount   = 6
+	widestOfUser = 3 // the last level that holds only one user's jobs
+)
+
 // likenesses lists the levels of a job, closest first.
-func likenesses(j *model.Job) [6]likeness {
+func likenesses(j *model.Job) [levelCount]likeness {
 	user, limit := j.Owner.User, limitOf(j)
 	return [...]likeness{
 		{level: 0, array: j.Array()},
@@ -57,48 +63,82 @@ type sample struct {
 	unfinished    bool
 }
 
+// under returns the run time as it would be under a time limit, or under none if that is 0.
+func (s sample) under(limit model.Time) model.Time {
+	switch {
+	case limit == 0:
+		return s.length
+	case s.limit == 0:
+		return min(s.length, limit)
+	}
+	return s.length.Scale(float64(limit) / float64(s.limit))
+}
+
 // Model is what was learned. It is not safe for concurrent use, but its distributions are.
 type Model struct {
 	limited bool // the lengths are run times, which a time limit bounds
+	doubts  doubts
 	samples map[likeness][]sample
 	made    map[[2]likeness]*Distribution // by the two closest levels, which decide the rest
 }
 
 // Learn learns run times from jobs that are in order of submission.
 func Learn(jobs []model.Job) *Model {
-	return learn(jobs, true, func(j *model.Job) (sample, bool) {
-		_, kept := j.Recorded().EarlierTime()
-		s := sample{j.Duration - kept + done(j), limitOf(j), j.Recorded().Fate == model.StillRunning}
-		return s, j.ReallyRan() && j.Duration < model.Never
-	})
-}
-
-// LearnWaits is Learn for the time from being eligible to the first start.
-func LearnWaits(jobs []model.Job) *Model {
-	return learn(jobs, false, func(j *model.Job) (sample, bool) {
-		r := j.Recorded()
-		wait := r.Run(0).Start - max(r.Eligible, j.Eligible()) + r.Aged
-		s := sample{length: max(0, wait), unfinished: !j.ReallyRan() && len(r.Earlier) == 0}
-		return s, r.Fate <= model.StillPending && !r.Carried
-	})
-}
-
-func learn(jobs []model.Job, limited bool, measure func(*model.Job) (_ sample, counts bool)) *Model {
-	const recent = 100 // jobs to a level, since habits change
-	m := &Model{limited: limited, samples: map[likeness][]sample{}, made: map[[2]likeness]*Distribution{}}
+	const mostWitnesses = 500 // every two are compared
+	m, first := newModel(true), firstTasks(jobs)
+	var witnesses []witness
 	for i := range slices.Backward(jobs) {
 		j := &jobs[i]
-		if j.Recorded() == nil {
+		if !j.ReallyRan() || j.Duration >= model.Never {
 			continue
 		}
-		s, counts := measure(j)
-		for _, l := range likenesses(j) {
-			if counts && l != (likeness{}) && len(m.samples[l]) < recent {
-				m.samples[l] = append(m.samples[l], s)
-			}
+		_, kept := j.Recorded().EarlierTime()
+		s := sample{j.Duration - kept + done(j), limitOf(j), j.Recorded().Fate == model.StillRunning}
+		levels := likenesses(j)
+		if j.Array() != nil && first[j.Array()] != j {
+			m.add(s, levels[:1])
+			continue
+		}
+		m.add(s, levels[:])
+		if !s.unfinished && len(witnesses) < mostWitnesses {
+			witnesses = append(witnesses, witness{s, levels})
 		}
 	}
+	m.doubts = learnDoubts(witnesses)
 	return m
+}
+
+// LearnWaits is Learn for the time from being eligible to the first start. Every task of an
+// array counts, since each waits its own time, and all levels have an even doubt.
+func LearnWaits(jobs []model.Job) *Model {
+	m := newModel(false)
+	for i := range slices.Backward(jobs) {
+		j, r := &jobs[i], jobs[i].Recorded()
+		if r == nil || r.Fate > model.StillPending || r.Carried {
+			continue
+		}
+		wait := r.Run(0).Start - max(r.Eligible, j.Eligible()) + r.Aged
+		levels := likenesses(j)
+		m.add(sample{length: max(0, wait), unfinished: !j.ReallyRan() && len(r.Earlier) == 0}, levels[:])
+	}
+	return m
+}
+
+func newModel(limited bool) *Model {
+	return &Model{
+		limited: limited, doubts: evenDoubts,
+		samples: map[likeness][]sample{}, made: map[[2]likeness]*Distribution{},
+	}
+}
+
+// add takes the samples latest first.
+func (m *Model) add(s sample, levels []likeness) {
+	const recent = 100 // jobs to a level, since habits change
+	for _, l := range levels {
+		if l != (likeness{}) && len(m.samples[l]) < recent {
+			m.samples[l] = append(m.samples[l], s)
+		}
+	}
 }
 
 // Distribution is the run times that a job may have.
@@ -126,16 +166,12 @@ func (m *Model) Of(j *model.Job) *Distribution {
 	}
 	var all []weighted
 	for _, l := range levels {
-		each := left / float64(len(m.samples[l])+1)
+		each := left / (float64(len(m.samples[l])) + m.doubts[l.level])
 		for _, s := range m.samples[l] {
-			if s.limit > 0 && d.limit > 0 {
-				s.length = s.length.Scale(float64(d.limit) / float64(s.limit))
-			} else if d.limit > 0 {
-				s.length = min(s.length, d.limit)
-			}
+			s.length = s.under(d.limit)
 			all = append(all, weighted{s, each})
 		}
-		left = each
+		left = each * m.doubts[l.level]
 	}
 	// With nothing to go by, any run time up to the limit, or else up to an hour, is as likely as another.
 	const steps = 16

@@ -50,13 +50,17 @@ func newArrivals(known []model.Job, learned *runtimes.Model, now model.Time) arr
 	return a
 }
 
-// draw returns up to a number of jobs, in order of submission.
+// draw returns up to a number of jobs, in order of submission. A record vouches for its demand only so far:
+// no block begins after the demand's further life. Otherwise one busy hour would starve a large job for good.
 func (a *arrivals) draw(most int, rng *rand.Rand) (jobs []model.Job) {
-	for n := 0; a.block > 0 && len(jobs) < most && n < most; n++ {
-		start := a.from + model.Time(rng.Int64N(int64(a.to-a.from-a.block)+1))
-		if a.inPhase {
-			start = a.to - a.block*model.Time(1+rng.Int64N(int64((a.to-a.from)/a.block)))
-		}
+	if a.block == 0 {
+		return nil
+	}
+	life := furtherLife(a.to-a.from, rng.Float64())
+	var starts []model.Time
+	for n := 0; len(jobs) < most && n < most && model.Time(n)*a.block <= life; n++ {
+		start := a.nextBlock(starts, rng)
+		starts = append(starts, start)
 		first := sort.Search(len(a.past), func(i int) bool { return a.past[i].Submit >= start })
 		end := sort.Search(len(a.past), func(i int) bool { return a.past[i].Submit >= start+a.block })
 		originals := drawRunTimes(a.past[first:min(end, first+most-len(jobs))], rng)
@@ -69,6 +73,21 @@ func (a *arrivals) draw(most int, rng *rand.Rand) (jobs []model.Job) {
 		}
 	}
 	return jobs
+}
+
+// nextBlock returns the start of the block that follows some in one future. Those count as part of the
+// record (Pólya's urn), so a future that begins busy tends to stay so. Independent blocks would give
+// every long future the record's own mean rate, as if a few blocks had measured that exactly.
+func (a *arrivals) nextBlock(earlier []model.Time, rng *rand.Rand) model.Time {
+	recorded := int((a.to - a.from) / a.block)
+	i := rng.IntN(recorded + len(earlier))
+	switch {
+	case i >= recorded:
+		return earlier[i-recorded]
+	case a.inPhase:
+		return a.to - a.block*model.Time(1+i)
+	}
+	return a.from + model.Time(rng.Int64N(int64(a.to-a.from-a.block)+1))
 }
 
 // drawRunTimes completes jobs. The tasks of an array share their luck, since they mostly do the same work.

@@ -46,19 +46,24 @@ func (p *Present) Play(ctx context.Context, number int, ids []string, newJob *mo
 	return w.outcomes, run.Notes(), cmp.Or(run.World().Err(), ctx.Err())
 }
 
-// drawOutages keeps the reservations, which are planned, and the outages that have begun. With
-// nothing known of its cause, an outage is as likely to be in any one part of its life as in another.
+// drawOutages keeps the reservations, which are planned, and the outages that have begun.
 func (p *Present) drawOutages(rng *rand.Rand) []model.Outage {
 	unforeseen := func(o model.Outage) bool {
 		return o.Reservation == "" && (o.From >= p.opening || o.To < p.opening)
 	}
 	outages := slices.DeleteFunc(slices.Clone(p.setup.Nodes.Outages), unforeseen)
-	const longest = 365 * model.Day
-	passed := 1 - rng.Float64() // one draw, since nodes that are down together mostly return together
+	luck := rng.Float64() // one draw, since nodes that are down together mostly return together
 	for i, o := range outages {
 		if o.Reservation == "" && o.From > 0 {
-			outages[i].To = p.opening + min((p.opening-o.From).Scale(1/passed-1), longest)
+			outages[i].To = p.opening + furtherLife(p.opening-o.From, luck)
 		}
 	}
 	return outages
+}
+
+// furtherLife returns a quantile, from 0 and below 1, of how much longer something of an age lasts. With nothing known
+// of its cause, it is as likely to be in any one part of its life as in another, so the median is its age.
+func furtherLife(age model.Time, p float64) model.Time {
+	const longest = 365 * model.Day
+	return min(age.Scale(1/(1-p)-1), longest)
 }

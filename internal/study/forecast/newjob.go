@@ -75,8 +75,9 @@ func (p *Present) Knows(o *model.Owner) bool {
 	var queue, account, qos bool
 	for i := range p.known {
 		other := p.known[i].Owner
-		queue, account, qos = queue || other.Queue == o.Queue, account || other.Account == o.Account, qos ||
-			other.QOS == o.QOS
+		queue = queue || other.Queue == o.Queue
+		account = account || other.Account == o.Account
+		qos = qos || other.QOS == o.QOS
 	}
 	return queue && account && qos
 }
@@ -103,6 +104,8 @@ func (p *Present) Adopt(o model.Owner) *model.Owner {
 		see(&p.open[i].Job)
 	}
 	usual := cmp.Or(latest, commonest)
-	o.Queue, o.Account, o.QOS = cmp.Or(o.Queue, usual.Queue), cmp.Or(o.Account, usual.Account), cmp.Or(o.QOS, usual.QOS)
+	o.Queue = cmp.Or(o.Queue, usual.Queue)
+	o.Account = cmp.Or(o.Account, usual.Account)
+	o.QOS = cmp.Or(o.QOS, usual.QOS)
 	return &o
 }
