@@ -107,7 +107,7 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 		part.Runs = append(part.Runs, c.Runs[i])
 	}
 	part.Resumed = len(part.Runs) - len(pending)
-	return part, parallel(ctx, len(pending), s.Progress, func(n int) error {
+	return part, Parallel(ctx, len(pending), s.Progress, func(n int) error {
 		run := &part.Runs[pending[n]]
 		if err := s.play(ctx, run); err != nil {
 			return err
@@ -150,7 +150,7 @@ func (s *Sweep) blank() (*Comparison, error) {
 }
 
 func (s *Sweep) playAll(ctx context.Context, runs []Run, progress func(done, total int)) error {
-	return parallel(ctx, len(runs), progress, func(i int) error { return s.play(ctx, &runs[i]) })
+	return Parallel(ctx, len(runs), progress, func(i int) error { return s.play(ctx, &runs[i]) })
 }
 
 // play makes one run, and keeps only what does not grow with its jobs.

@@ -166,7 +166,7 @@ func (f *Forecast) play(
 		ids[i] = chosen[i].ID
 	}
 	outcomes := make([][]forecast.Outcome, f.Futures*(1+len(tries)))
-	err := parallel(ctx, len(outcomes), progress, func(i int) (err error) {
+	err := Parallel(ctx, len(outcomes), progress, func(i int) (err error) {
 		var notes []string
 		if try := i/f.Futures - 1; try >= 0 {
 			outcomes[i], _, err = p.Play(ctx, i%f.Futures, []string{tries[try].ID}, &tries[try])

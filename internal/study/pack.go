@@ -61,7 +61,7 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	}
 	p := &Packing{Schema: result.Schema, Load: load, Seeds: s.Seeds, Notes: []string{}}
 	runs := make([]packRun, len(c.Runs))
-	err = parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
+	err = Parallel(ctx, len(c.Runs), s.Progress, func(i int) error {
 		setup, err := s.Scenario(c.Runs[i].Settings, c.Runs[i].Seed).Resolve()
 		if err != nil {
 			return err

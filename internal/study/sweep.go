@@ -95,9 +95,9 @@ func (s *Sweep) Scenario(c Choice, seed random.Seed) *scenario.Scenario {
 	return s.Base.With(append(list, model.Setting{Key: "seed", Value: strconv.FormatUint(uint64(seed), 10)})...)
 }
 
-// parallel calls work for 0 to n-1 on all cores. Of several errors it returns
+// Parallel calls work for 0 to n-1 on all cores. Of several errors it returns
 // that of the lowest index, so the outcome does not depend on timing.
-func parallel(ctx context.Context, n int, progress func(done, total int), work func(i int) error) error {
+func Parallel(ctx context.Context, n int, progress func(done, total int), work func(i int) error) error {
 	group, running := errgroup.WithContext(ctx) // running ends at the first error
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var done atomic.Int64
@@ -116,6 +116,3 @@ func parallel(ctx context.Context, n int, progress func(done, total int), work f
 	}
 	return ctx.Err()
 }
-
-// Parallel is temporary.
-var Parallel = parallel

@@ -1,7 +1,10 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/model"
@@ -38,10 +41,29 @@ func windows() (all []window) {
 	return all
 }
 
-// week is the fitted part of a scope's jobs, by the hour of the week.
+// week is the fitted part of a scope's jobs, by the hour of the week. A user's jobs come and start in
+// bursts, so those of one hour are one arrival or one start.
 type week struct {
 	scope                     admit.Scope
 	waiting, arrivals, starts [hoursInWeek]int
+	// startedJobs counts each job.
+	startedJobs [hoursInWeek]int
+	seen        map[burst]bool
+}
+
+type burst struct {
+	user    string
+	hour    model.Time
+	isStart bool
+}
+
+// isNew returns 1 the first time that it is given a burst, and then 0.
+func (k *week) isNew(b burst) int {
+	if k.seen[b] {
+		return 0
+	}
+	k.seen[b] = true
+	return 1
 }
 
 // closure is what speaks for and against a window being closed.
@@ -65,46 +87,60 @@ func (k *week) closure(w window) closure {
 			c.waiting += k.waiting[hour]
 			c.arrivals += k.arrivals[hour]
 			c.starts += k.starts[hour]
-			c.contradicted += k.starts[hour] * left
+			c.contradicted += k.startedJobs[hour] * left
 		}
 	}
 	return c
 }
 
-// Calendar returns the calendar that would explain the most waiting, net of the
-// waiting that it would wrongly add, or none.
-func (u Unexplained) Calendar(tolerance Tolerance) []Rule {
+// isNoChance reports whether so few starts for so many arrivals would not be found in any of the windows that are tried.
+func (c closure) isNoChance() bool {
+	const standardErrors = 4.5
+	return float64(c.arrivals-c.starts) >= standardErrors*math.Sqrt(float64(c.arrivals+c.starts))
+}
+
+// net returns the seconds of waiting that the closure would explain, less a multiple of those that it
+// would wrongly add. It is 0 if the log breaks it more than is tolerated.
+func (c closure) net(tolerance Tolerance, secondsEach float64) float64 {
 	// Even without tolerance a few starts may fall in the window, since its edges are whole hours.
 	tolerated := 0.02 + float64(tolerance)
-	penalty := 0.15 / tolerated
-	var best closure
-	all, candidates := where(u.waiting, isFitted), windows()
-	bestSeconds := leastShare * float64(len(all)) * u.weight
+	if float64(c.starts) >= 3*tolerated*float64(c.arrivals) || !c.isNoChance() {
+		return 0
+	}
+	return float64(c.waiting)*secondsEach - 0.15/tolerated*float64(c.contradicted)*model.Hour.Seconds()
+}
+
+// Calendars returns the best calendar for each of up to some scopes, the best first.
+func (u Unexplained) Calendars(tolerance Tolerance, most int) (rules []Rule) {
+	byNet := func(a, b closure) int { return cmp.Compare(b.net(tolerance, u.weight), a.net(tolerance, u.weight)) }
+	var bests []closure
+	candidates := windows()
 	for _, k := range u.weeks() {
-		for _, w := range candidates {
-			c := k.closure(w)
-			seconds := float64(c.waiting)*u.weight - penalty*float64(c.contradicted)*model.Hour.Seconds()
-			if seconds > bestSeconds && float64(c.starts) < 3*tolerated*float64(c.arrivals) {
-				best, bestSeconds = c, seconds
-			}
+		closures := make([]closure, len(candidates))
+		for i, w := range candidates {
+			closures[i] = k.closure(w)
+		}
+		bests = append(bests, slices.MinFunc(closures, byNet))
+	}
+	slices.SortStableFunc(bests, byNet)
+	// Scopes that cover the same jobs are one.
+	bests = slices.CompactFunc(bests, func(a, b closure) bool { return byNet(a, b) == 0 })
+	all, fitted := where(u.waiting, isFitted), where(u.moments, isFitted)
+	for _, c := range bests[:min(most, len(bests))] {
+		rule := u.calendarRule(c, all)
+		// One long outage would fit too, but only on its own days.
+		const fewestDays = 4
+		days := distinct(where(fitted, rule.explains), func(m moment) model.Time { return m.at / model.Day })
+		if days >= fewestDays && c.net(tolerance, u.weight) > leastShare*u.seconds(all) {
+			rules = append(rules, rule)
 		}
 	}
-	if best.waiting == 0 {
-		return nil
-	}
-	rule := u.calendarRule(best, all)
-	// One long outage would fit too, but only on its own days.
-	const fewestDays = 4
-	explained := where(where(u.moments, isFitted), rule.explains)
-	if distinct(explained, func(m moment) model.Time { return m.at / model.Day }) < fewestDays {
-		return nil
-	}
-	return []Rule{rule}
+	return rules
 }
 
 func (u Unexplained) weeks() (all []*week) {
 	for _, scope := range u.calendarScopes() {
-		all = append(all, &week{scope: scope})
+		all = append(all, &week{scope: scope, seen: map[burst]bool{}})
 	}
 	hourOf := func(t model.Time) int { return admit.MinuteOfWeek(t, u.zone) / 60 }
 	for i := range u.entries {
@@ -115,8 +151,9 @@ func (u Unexplained) weeks() (all []*week) {
 		arrival, start := hourOf(e.eligible), hourOf(e.start())
 		for _, k := range all {
 			if k.scope.Covers(&e.Applicant) {
-				k.arrivals[arrival]++
-				k.starts[start]++
+				k.arrivals[arrival] += k.isNew(burst{e.Owner.User, e.eligible / model.Hour, false})
+				k.starts[start] += k.isNew(burst{e.Owner.User, e.start() / model.Hour, true})
+				k.startedJobs[start]++
 			}
 		}
 	}
@@ -156,9 +193,10 @@ func (l *Log) calendarRule(c closure, all []moment) Rule {
 	closed, _ := admit.ParseWeek(c.window.String()) // every window is one
 	r := Rule{Key: admit.CalendarKey, Name: "hours"}
 	r.explains = func(m moment) bool { return c.scope.Covers(&m.Applicant) && closed.Has(m.at, l.zone) }
+	r.Subject, r.Waiting = fmt.Sprint(r.Key, c.scope), float64(c.waiting)*l.weight
 	r.set("closed", closed)
 	r.Says = fmt.Sprintf("%s do not start %v (%v)", r.setScope(c.scope), closed, l.zone)
-	r.Evidence = fmt.Sprintf("in the fitted part %d such jobs came in those hours and %d started; "+
+	r.Evidence = fmt.Sprintf("in the fitted part %d bursts of such jobs came in those hours and %d started; "+
 		"they waited then with room for %s of its waiting", c.arrivals, c.starts, percent(share(c.waiting, all)))
 	return r
 }

@@ -54,7 +54,9 @@ func (u Unexplained) Caps(tolerance Tolerance, most int) (rules []Rule) {
 		if share(len(explained), all) < leastShare {
 			break
 		}
-		rules = append(rules, c.rule(explained, all))
+		r := c.rule(explained, all)
+		r.Waiting = u.seconds(explained)
+		rules = append(rules, r)
 		fitted = where(fitted, func(m moment) bool { return !c.explains(m) })
 	}
 	return rules
@@ -130,7 +132,7 @@ func (l *Log) commonNames(moments []moment, name func(*model.Owner) string) []st
 }
 
 // levels returns a cap's ceiling in each measure: the most that a start in the fitted part
-// took its holder to, the tolerated ones aside.
+// took its holder to, the tolerated ones aside. A job that ran alone shows nothing, since any cap lets it.
 func (l *Log) levels(c admit.Cap, tolerance Tolerance) (ceilings []*ceiling) {
 	byHolder := usageBy(l.entries, func(e *entry) (string, bool) { return c.Holder(e.Owner), c.Covers(&e.Applicant) })
 	var reached [admit.NumMeasures][]float64
@@ -139,19 +141,20 @@ func (l *Log) levels(c admit.Cap, tolerance Tolerance) (ceilings []*ceiling) {
 		if e.heldOut || e.job.Carried() || !c.Covers(&e.Applicant) {
 			continue
 		}
-		for m, level := range byHolder[c.Holder(e.Owner)].at(e.start()).of {
-			reached[m] = append(reached[m], level)
+		held := byHolder[c.Holder(e.Owner)].at(e.start())
+		for m, level := range held.of {
+			if level > e.load.of[m] && e.load.of[m] > 0 {
+				reached[m] = append(reached[m], level)
+			}
 		}
 	}
 	for m := range admit.NumMeasures {
-		levels := slices.Sorted(slices.Values(reached[m]))
-		last := len(levels) - 1 - int(float64(tolerance)*float64(len(levels)))
-		if last < 0 || levels[last] == 0 || l.nearlyAll(m, levels[last]) {
+		level, over := tolerance.ceiling(reached[m])
+		if level == 0 || l.nearlyAll(m, level) {
 			continue
 		}
-		kept, _ := slices.BinarySearch(levels, levels[last]+1)
-		found := &ceiling{Cap: c, measure: m, usage: byHolder, starts: len(levels), broken: len(levels) - kept}
-		found.Most[m] = model.Amount(levels[last])
+		found := &ceiling{Cap: c, measure: m, usage: byHolder, starts: len(reached[m]), broken: over}
+		found.Most[m] = model.Amount(level)
 		ceilings = append(ceilings, found)
 	}
 	return ceilings

@@ -15,7 +15,7 @@ const notable = 0.1
 
 // Describe returns sentences with no capital and no stop, or none if hardly any waiting had room.
 func (l *Log) Describe() []string {
-	roomy := where(l.waiting, l.hadRoom)
+	roomy := where(l.waiting, moment.hadRoom)
 	if share(len(roomy), l.waiting) <= notable {
 		return nil
 	}

@@ -1,7 +1,7 @@
 // Package evidence asks of a log alone, with no simulation, how much of its waiting
 // happened while there was room, what that waiting has in common, and which site rules would explain it.
 //
-// Room is judged by sums over the nodes that a job's queue may use, so waiting on
+// Room is judged by sums over the nodes that a job may use, so waiting on
 // fragmentation counts as having room. Pools that share nodes count all of one another's jobs.
 package evidence
 
@@ -27,8 +27,9 @@ type Log struct {
 
 	entries []entry // in order of submission
 	span    model.Period
+	ends    []model.Time // of all runs, in order
 	all     usage
-	byPool  []usage
+	pools   []*area // by id
 	// waiting stands for all the jobs' first waits, in order of time. Each moment weighs the same.
 	waiting []moment
 	weight  float64 // in seconds
@@ -42,6 +43,9 @@ type entry struct {
 	eligible model.Time
 	runs     []model.Run
 	heldOut  bool
+	// pool is the nodes of its queue. suited is those among them that could hold it,
+	// and counts only the jobs that are confined to just those.
+	pool, suited *area
 }
 
 func (e *entry) start() model.Time { return e.runs[0].Start }
@@ -108,38 +112,15 @@ func newLog(in *assemble.Inputs, history func(job int) (eligible model.Time, run
 		e.Applicant = sizer.Applicant(e.job)
 		e.load = loadOf(e.Size, e.job.Request.Sum().Memory)
 		l.entries = append(l.entries, e)
+		for _, run := range e.runs {
+			l.ends = append(l.ends, run.End)
+		}
 		l.span = model.Period{From: min(l.span.From, e.job.Submit), To: max(l.span.To, e.start())}
 	}
+	slices.Sort(l.ends)
 	l.sumUp()
 	l.sample()
 	return l
-}
-
-func (l *Log) sumUp() {
-	pools := l.cluster.Pools
-	overlaps := func(a, b *cluster.Pool) bool {
-		return slices.ContainsFunc(a.Groups, func(g *cluster.Group) bool { return slices.Contains(b.Groups, g) })
-	}
-	sharing := make([][]int, len(pools))
-	for _, a := range pools {
-		for _, b := range pools {
-			if overlaps(a, b) {
-				sharing[a.ID] = append(sharing[a.ID], b.ID)
-			}
-		}
-	}
-	l.byPool = make([]usage, len(pools))
-	for i := range l.entries {
-		e := &l.entries[i]
-		l.all.addRuns(e)
-		for _, pool := range sharing[l.cluster.Pool(e.Owner.Queue).ID] {
-			l.byPool[pool].addRuns(e)
-		}
-	}
-	l.all.finish()
-	for i := range l.byPool {
-		l.byPool[i].finish()
-	}
 }
 
 // sample spaces moments evenly over the jobs' first waits, laid end to end.
@@ -162,13 +143,11 @@ func (l *Log) sample() {
 	slices.SortStableFunc(l.waiting, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
 }
 
-func (l *Log) hadRoom(m moment) bool {
-	pool := l.cluster.Pool(m.Owner.Queue)
-	return l.byPool[pool.ID].at(m.at).plus(m.load, 1).within(capacity(pool.Groups))
-}
+// seconds returns the waiting that some moments stand for.
+func (l *Log) seconds(moments []moment) float64 { return float64(len(moments)) * l.weight }
 
 // RoomShare returns the share of the waiting that had room, or 0 if no job waited.
-func (l *Log) RoomShare() float64 { return share(len(where(l.waiting, l.hadRoom)), l.waiting) }
+func (l *Log) RoomShare() float64 { return share(len(where(l.waiting, moment.hadRoom)), l.waiting) }
 
 // Unexplained is the waiting that had room and that no rule so far accounts for.
 type Unexplained struct {
@@ -184,7 +163,7 @@ func (l *Log) Unexplained() Unexplained {
 	return Unexplained{l, where(l.waiting, func(m moment) bool {
 		tasks := byArray[m.job.Array()]
 		throttled := tasks != nil && tasks.at(m.at).units(admit.Jobs) >= float64(m.job.Array().Throttle)
-		return !throttled && l.hadRoom(m)
+		return !throttled && m.hadRoom()
 	})}
 }
 

@@ -41,22 +41,9 @@ func (l *Log) namesNodes() bool {
 
 func byWitnesses(a, b lull) int { return cmp.Compare(len(b.witnesses), len(a.witnesses)) }
 
-// Noise returns the seconds of waiting that attest the best outage of some nodes. In a replay
-// that is what the scheduler's own reservations and fragmentation make of nothing.
-func (u Unexplained) Noise() float64 {
-	lulls := u.lulls()
-	if len(lulls) == 0 {
-		return 0
-	}
-	return float64(len(lulls[0].witnesses)) * u.weight
-}
-
-// NodeOutages returns the dated outages of some nodes that are attested well above a replay's Noise.
-func (u Unexplained) NodeOutages(noise float64) (rules []Rule) {
-	const timesNoise = 2
-	lulls := slices.DeleteFunc(u.lulls(), func(found lull) bool {
-		return float64(len(found.witnesses))*u.weight < timesNoise*noise || !u.convinces(found.witnesses)
-	})
+// NodeOutages returns the dated outages of some nodes.
+func (u Unexplained) NodeOutages() (rules []Rule) {
+	lulls := slices.DeleteFunc(u.lulls(), func(found lull) bool { return !u.convinces(found.witnesses) })
 	slices.SortStableFunc(lulls, func(a, b lull) int { return cmp.Compare(a.From, b.From) })
 	for _, found := range lulls {
 		r := u.outageRule(found, "idle")
@@ -87,7 +74,7 @@ func (u Unexplained) Absences(tolerance Tolerance) (rules []Rule) {
 }
 
 func (l *Log) outageRule(found lull, name string) Rule {
-	r := Rule{Key: admit.OutageKey, Name: name}
+	r := Rule{Key: admit.OutageKey, Name: name, Waiting: l.seconds(found.witnesses)}
 	witnesses := map[moment]bool{}
 	for _, m := range found.witnesses {
 		witnesses[m] = true

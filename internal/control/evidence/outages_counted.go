@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/admit"
@@ -9,88 +10,105 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// This file finds idle nodes in a log that names none, from how much was in use.
+// This file finds idle nodes in a log that names none, from how much of each pool was in use.
 
-// scarce returns whichever of GPUs and CPUs came nearer to running out.
-func (l *Log) scarce() admit.Measure {
-	used := func(m admit.Measure) float64 { return l.all.peak.of[m] / max(1, l.capacity.of[m]) }
-	if used(admit.CPUs) > used(admit.GPUs) {
-		return admit.CPUs
-	}
-	return admit.GPUs
+// stock is a pool by whichever of its GPUs and CPUs came nearer to running out, with the waiting for it.
+type stock struct {
+	*area
+	measure admit.Measure
+	moments []moment
 }
 
-// lastNodes returns as many nodes, from the end of a list, as have no more than an amount, and what they have.
-func lastNodes(nodes []*cluster.Node, m admit.Measure, amount float64) (last []*cluster.Node, sum float64) {
-	for _, n := range slices.Backward(nodes) {
-		own := nodeLoad(n.Group).of[m]
-		if sum+own > amount {
-			break
+// stocks returns those of the pools with some unexplained waiting, the most first.
+func (u Unexplained) stocks() (all []stock) {
+	for _, pool := range u.pools {
+		s := stock{pool, admit.GPUs, where(u.moments, func(m moment) bool { return m.pool == pool })}
+		used := func(m admit.Measure) float64 { return pool.peak.of[m] / max(1, pool.capacity.of[m]) }
+		if used(admit.CPUs) > used(admit.GPUs) {
+			s.measure = admit.CPUs
 		}
-		if own > 0 {
-			last, sum = append(last, n), sum+own
+		if len(s.moments) > 0 {
+			all = append(all, s)
 		}
 	}
-	return last, sum
+	slices.SortStableFunc(all, func(a, b stock) int { return cmp.Compare(len(b.moments), len(a.moments)) })
+	return all
+}
+
+func (s stock) total() float64 { return s.capacity.of[s.measure] }
+
+func (s stock) inGroup(g *cluster.Group) float64 { return nodeLoad(g).of[s.measure] * float64(g.Count) }
+
+// lastNodes returns as many nodes, from the end of a list, as have no more than an amount.
+func (s stock) lastNodes(nodes []*cluster.Node, amount float64) (last []*cluster.Node) {
+	for _, n := range slices.Backward(nodes) {
+		own := nodeLoad(n.Group).of[s.measure]
+		if own > 0 && own <= amount {
+			last, amount = append(last, n), amount-own
+		}
+	}
+	return last
 }
 
 // shortOf returns a test of whether a job would have lacked room without some amount.
-func (l *Log) shortOf(m admit.Measure, amount float64) func(moment) bool {
-	return func(at moment) bool { return l.all.at(at.at).of[m]+at.load.of[m] > l.capacity.of[m]-amount }
+func (s stock) shortOf(amount float64) func(moment) bool {
+	return func(m moment) bool {
+		return m.pool == s.area && s.at(m.at).of[s.measure]+m.load.of[s.measure] > s.total()-amount
+	}
 }
 
-// spareNodes returns ways to choose nodes that even the peak of use did not need: alike from
-// all groups, and from each of the two largest. The tolerated starts do not count for the peak.
-func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
-	m := u.scarce()
-	var levels []float64
-	for i := range u.entries {
-		if e := &u.entries[i]; !e.heldOut {
-			levels = append(levels, u.all.at(e.start()).of[m])
+// suspects orders the groups by how many witnesses could have used no other, and then by size.
+func (s stock) suspects(witnesses []moment) []*cluster.Group {
+	confined := map[*cluster.Group]int{}
+	for _, m := range witnesses {
+		if len(m.suited.groups) == 1 {
+			confined[m.suited.groups[0]]++
 		}
 	}
-	slices.Sort(levels)
-	spare := u.capacity.of[m] - levels[len(levels)-1-int(float64(tolerance)*float64(len(levels)))]
-	if spare < idleShare*u.capacity.of[m] {
+	return slices.SortedStableFunc(slices.Values(s.groups), func(a, b *cluster.Group) int {
+		return cmp.Or(cmp.Compare(confined[b], confined[a]), cmp.Compare(s.inGroup(b), s.inGroup(a)))
+	})
+}
+
+// spareNodes returns ways to choose nodes that even the peak of use did not need, in the pool with the most waiting:
+// alike from all its groups, and from each of the two main suspects. The tolerated starts do not count for the peak.
+func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
+	stocks := u.stocks()
+	if stocks == nil {
 		return nil
 	}
-	largest := func(g *cluster.Group) float64 { return nodeLoad(g).of[m] * float64(g.Count) }
-	groups := slices.SortedStableFunc(slices.Values(u.cluster.Groups), func(a, b *cluster.Group) int {
-		return cmp.Compare(largest(b), largest(a))
-	})
+	s := stocks[0]
+	var levels []float64
+	for i := range u.entries {
+		if e := &u.entries[i]; e.pool == s.area && !e.heldOut {
+			levels = append(levels, s.at(e.start()).of[s.measure])
+		}
+	}
+	peak, _ := tolerance.ceiling(levels)
+	spare := s.total() - peak
+	if peak == 0 || spare < idleShare*s.total() {
+		return nil
+	}
 	ways := make([][]*cluster.Node, 1)
-	for i, g := range groups {
-		alike, _ := lastNodes(g.Nodes, m, spare*largest(g)/u.capacity.of[m])
-		ways[0] = append(ways[0], alike...)
-		if i < 2 && len(groups) > 1 && len(g.Nodes) > 1 {
-			alone, _ := lastNodes(g.Nodes[1:], m, spare)
-			ways = append(ways, alone)
+	for i, g := range s.suspects(s.moments) {
+		ways[0] = append(ways[0], s.lastNodes(g.Nodes, spare*s.inGroup(g)/s.total())...)
+		if i < 2 && len(s.groups) > 1 && len(g.Nodes) > 1 {
+			ways = append(ways, s.lastNodes(g.Nodes[1:], spare))
 		}
 	}
 	for _, nodes := range ways {
 		if nodes != nil {
-			lulls = append(lulls, lull{nodes: nodes, witnesses: u.moments, needed: u.shortOf(m, spare)})
+			lulls = append(lulls, lull{nodes: nodes, witnesses: s.moments, needed: s.shortOf(spare)})
 		}
 	}
 	return lulls
 }
 
-// countedLulls looks at every longest span in which some amount stayed free. A witness needed that amount,
-// and would have been over in time. Of lulls that overlap, only the best attested is kept.
+// countedLulls keeps, of lulls that overlap, only the best attested.
 func (u Unexplained) countedLulls() (kept []lull) {
-	m := u.scarce()
 	var lulls []lull
-	for span, free := range u.freeSpans(m) {
-		moments := during(u.moments, span)
-		if span.To-span.From < u.shortestOutage() || len(moments) == 0 || free < idleShare*u.capacity.of[m] {
-			continue
-		}
-		nodes, amount := lastNodes(u.cluster.Nodes, m, free)
-		needs := u.shortOf(m, amount)
-		witnesses := where(moments, func(at moment) bool { return at.at+at.Time <= span.To && needs(at) })
-		if len(witnesses) > 0 {
-			lulls = append(lulls, lull{Period: waitedThrough(span, witnesses), nodes: nodes, witnesses: witnesses})
-		}
+	for _, s := range u.stocks() {
+		lulls = append(lulls, s.lulls(u.shortestOutage())...)
 	}
 	slices.SortStableFunc(lulls, byWitnesses)
 	for _, next := range lulls {
@@ -101,23 +119,48 @@ func (u Unexplained) countedLulls() (kept []lull) {
 	return kept
 }
 
+// lulls looks at every longest span in which some amount stayed free.
+// A witness needed that amount, and would have been over in time.
+func (s stock) lulls(shortest model.Time) (all []lull) {
+	for span, free := range s.freeSpans() {
+		if span.To-span.From < shortest || free < idleShare*s.total() {
+			continue
+		}
+		needs := s.shortOf(free)
+		witnesses := where(during(s.moments, span), func(m moment) bool { return m.at+m.Time <= span.To && needs(m) })
+		if len(witnesses) == 0 {
+			continue
+		}
+		found := lull{Period: waitedThrough(span, witnesses), witnesses: witnesses}
+		var likeliestLast []*cluster.Node
+		for _, g := range slices.Backward(s.suspects(witnesses)) {
+			likeliestLast = append(likeliestLast, g.Nodes...)
+		}
+		found.nodes = s.lastNodes(likeliestLast, free)
+		if found.nodes != nil {
+			all = append(all, found)
+		}
+	}
+	return all
+}
+
 // freeSpans yields each span, with the least that was free in it, that could not be longer and leave as much.
-func (l *Log) freeSpans(m admit.Measure) func(yield func(model.Period, float64) bool) {
+func (s stock) freeSpans() iter.Seq2[model.Period, float64] {
 	type level struct {
 		since model.Time
 		free  float64
 	}
 	return func(yield func(model.Period, float64) bool) {
 		var open []level // rising in free
-		for i, s := range l.all.steps {
-			next := level{s.at, l.capacity.of[m] - s.of[m]}
-			if i == len(l.all.steps)-1 {
+		for i, step := range s.steps {
+			next := level{step.at, s.total() - step.of[s.measure]}
+			if i == len(s.steps)-1 {
 				next.free = 0
 			}
 			for len(open) > 0 && open[len(open)-1].free >= next.free {
 				ended := open[len(open)-1]
 				open, next.since = open[:len(open)-1], ended.since
-				if ended.free > next.free && !yield(model.Period{From: ended.since, To: s.at}, ended.free) {
+				if ended.free > next.free && !yield(model.Period{From: ended.since, To: step.at}, ended.free) {
 					return
 				}
 			}

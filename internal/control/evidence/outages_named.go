@@ -60,12 +60,6 @@ func (l *Log) vacancies() (all []vacancy, nodes map[vacancy][]*cluster.Node) {
 	return all, nodes
 }
 
-// suits reports whether a node of a group could hold a bundle of a job.
-func (l *Log) suits(g *cluster.Group, e *entry) bool {
-	shape := l.cluster.Shape(e.job.Request, l.cluster.Pool(e.Owner.Queue))
-	return g.Blank().Fits(shape.Parts[0].Need)
-}
-
 // namedLulls takes as a witness a job for which enough nodes were vacant, and that would have been over in time.
 func (u Unexplained) namedLulls() []lull {
 	vacancies, nodes := u.vacancies()
@@ -77,7 +71,7 @@ func (u Unexplained) namedLulls() []lull {
 	for _, g := range u.cluster.Groups {
 		vacant[g.ID].finish()
 		placeable[g.ID] = where(u.moments, func(m moment) bool {
-			return vacant[g.ID].at(m.at).of[admit.Nodes] >= m.load.of[admit.Nodes] && u.suits(g, m.entry)
+			return vacant[g.ID].at(m.at).of[admit.Nodes] >= m.load.of[admit.Nodes] && m.suited.has(g)
 		})
 	}
 	var lulls []lull
@@ -127,9 +121,7 @@ func (u Unexplained) unusedNodes() []lull {
 		}
 	}
 	groups = slices.Compact(groups)
-	found.witnesses = where(u.moments, func(m moment) bool {
-		return slices.ContainsFunc(groups, func(g *cluster.Group) bool { return u.suits(g, m.entry) })
-	})
+	found.witnesses = where(u.moments, func(m moment) bool { return slices.ContainsFunc(groups, m.suited.has) })
 	if found.nodes == nil || len(found.nodes) == len(u.cluster.Nodes) {
 		return nil
 	}

@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"fmt"
+	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -22,11 +24,24 @@ type Rule struct {
 	// Subject is the same for standing rules that differ only in degree, of which a site has one.
 	Subject string
 
+	// Waiting is about how much it explains, in seconds.
+	Waiting float64
+
 	explains func(moment) bool
 }
 
 // Tolerance is the share of the log that may break a standing rule, as when an administrator lets some jobs through.
 type Tolerance float64
+
+// ceiling sorts some levels, and returns the highest but for those that are tolerated, and how many exceed it.
+func (t Tolerance) ceiling(levels []float64) (level float64, over int) {
+	if len(levels) == 0 {
+		return 0, 0
+	}
+	slices.Sort(levels)
+	level = levels[len(levels)-1-int(float64(t)*float64(len(levels)))]
+	return level, len(levels) - sort.Search(len(levels), func(i int) bool { return levels[i] > level })
+}
 
 // A rule is worth a replay only if it explains this share of the waiting, and that of this many jobs.
 const (

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,8 +12,8 @@ import (
 // shortestOutage is an hour, or less in a log of under two days.
 func (l *Log) shortestOutage() model.Time { return min(model.Hour, (l.span.To-l.span.From)/48) }
 
-// Stops returns the outages of the whole cluster: spans in which it stood idle while a job waited that would
-// have been over before their end. With planned set, one that no time limit had reached into is marked so.
+// Stops returns the outages of the whole cluster, in order of time: spans in which it stood idle or started no job
+// while others waited with room. With planned set, one that no time limit had reached into is marked so.
 func (u Unexplained) Stops(planned bool) (rules []Rule) {
 	var starts []model.Time
 	var promised usage // as if each job ran to its limit
@@ -24,31 +25,80 @@ func (u Unexplained) Stops(planned bool) (rules []Rule) {
 	slices.Sort(starts)
 	promised.finish()
 	drained := promised.idleSpans(u.capacity, u.span.From, u.shortestOutage())
+	var stops []stop
 	for _, idle := range u.all.idleSpans(u.capacity, u.span.From, u.shortestOutage()) {
-		witnesses := where(during(u.moments, idle), func(m moment) bool {
-			return m.at+m.Time <= idle.To || u.all.at(m.at).of[admit.Jobs] == 0
-		})
-		if len(witnesses) == 0 {
+		s, found := u.idleStop(idle)
+		if !found {
 			continue
 		}
-		stop := waitedThrough(idle, witnesses)
-		if stop.To-stop.From < u.shortestOutage() {
-			continue
-		}
-		middle := stop.From + (stop.To-stop.From)/2
+		middle := s.From + (s.To-s.From)/2
 		i := slices.IndexFunc(drained, func(p model.Period) bool { return p.From <= middle && middle < p.To })
-		isPlanned := planned && i >= 0 && stop.From == idle.From
-		evidence := fmt.Sprintf("the cluster stood idle for %v while at least %d jobs waited with room",
-			(stop.To - stop.From).Ceil(model.Minute), countJobs(during(u.moments, stop)))
-		if isPlanned {
-			stop.From = max(stop.From, drained[i].From)
-			evidence += ", and it had been drained by time limits"
+		if planned && i >= 0 && s.From == idle.From {
+			s.From, s.planned = max(s.From, drained[i].From), true
+			s.evidence += ", and it had been drained by time limits"
 		} else {
-			stop.From = u.drainBefore(stop.From, starts)
+			s.From = u.drainBefore(s.From, starts)
 		}
-		rules = append(rules, u.stopRule(stop, isPlanned, evidence))
+		stops = append(stops, s)
+	}
+	for _, pause := range u.pauses(starts) {
+		if !slices.ContainsFunc(stops, func(s stop) bool { return s.From < pause.To && pause.From < s.To }) {
+			stops = append(stops, pause)
+		}
+	}
+	slices.SortFunc(stops, func(a, b stop) int { return cmp.Compare(a.From, b.From) })
+	for _, s := range stops {
+		rules = append(rules, u.stopRule(s))
 	}
 	return rules
+}
+
+type stop struct {
+	model.Period
+	planned  bool
+	evidence string
+}
+
+// idleStop returns the part of an idle span in which some job waited that would have been over before its end.
+func (u Unexplained) idleStop(idle model.Period) (s stop, found bool) {
+	witnesses := where(during(u.moments, idle), func(m moment) bool {
+		return m.at+m.Time <= idle.To || u.all.at(m.at).of[admit.Jobs] == 0
+	})
+	s.Period = waitedThrough(idle, witnesses)
+	s.evidence = fmt.Sprintf("the cluster stood idle for %v while at least %d jobs waited with room",
+		(s.To - s.From).Ceil(model.Minute), countJobs(witnesses))
+	return s, s.To-s.From >= u.shortestOutage()
+}
+
+// pauses returns the long spans between two starts in which a good part of the cluster fell idle while many jobs had
+// room. One that a job's end brought to a close does not count: the scheduler was gathering nodes for a large job.
+func (u Unexplained) pauses(starts []model.Time) (all []stop) {
+	const mostInUse = 0.75
+	reaction := u.shortestOutage() / 30 // of a scheduler to a job's end
+	for i := 1; i < len(starts); i++ {
+		gap := model.Period{From: starts[i-1], To: starts[i]}
+		if gap.To-gap.From < u.shortestOutage() {
+			continue
+		}
+		before := u.all.at(gap.To - reaction)
+		if before.shareOf(u.capacity) > mostInUse || u.endsWithin(gap.To-reaction, gap.To) {
+			continue
+		}
+		witnesses := where(during(u.moments, gap), func(m moment) bool { return m.at+m.Time <= gap.To })
+		if u.convinces(witnesses) {
+			s := stop{Period: waitedThrough(gap, during(u.moments, gap))}
+			s.evidence = fmt.Sprintf("no job started for %v while at least %d waited with room, and %s of the cluster fell idle",
+				(s.To - s.From).Ceil(model.Minute), countJobs(witnesses), percent(1-before.shareOf(u.capacity)))
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// endsWithin includes both instants.
+func (l *Log) endsWithin(from, to model.Time) bool {
+	i, _ := slices.BinarySearch(l.ends, from)
+	return i < len(l.ends) && l.ends[i] <= to
 }
 
 // waitedThrough narrows a period to the part in which the jobs of some of its moments waited.
@@ -72,16 +122,16 @@ func (u Unexplained) drainBefore(stop model.Time, starts []model.Time) model.Tim
 	return stop
 }
 
-func (l *Log) stopRule(stop model.Period, planned bool, evidence string) Rule {
-	r := Rule{Key: admit.OutageKey, Name: "stop", Dated: true, Evidence: evidence}
+func (l *Log) stopRule(s stop) Rule {
+	r := Rule{Key: admit.OutageKey, Name: "stop", Dated: true, Evidence: s.evidence}
 	r.explains = func(m moment) bool {
-		return m.at < stop.To && (m.at >= stop.From || planned && m.at+m.Time > stop.From)
+		return m.at < s.To && (m.at >= s.From || s.planned && m.at+m.Time > s.From)
 	}
-	r.set("from", l.instant(stop.From))
-	r.set("to", l.instant(stop.To))
-	if planned {
+	r.set("from", l.instant(s.From))
+	r.set("to", l.instant(s.To))
+	if s.planned {
 		r.set("planned", true)
 	}
-	r.Says = fmt.Sprintf("no job starts from %s to %s", l.instant(stop.From), l.instant(stop.To))
+	r.Says = fmt.Sprintf("no job starts from %s to %s", l.instant(s.From), l.instant(s.To))
 	return r
 }

@@ -62,22 +62,29 @@ func Run(ctx context.Context, base *scenario.Scenario, progress func(done, total
 		return nil, err
 	}
 	record := evidence.Recorded(&setup.Inputs)
-	s := &search{
+	s, before, err := chooseSearch(&replayer{
 		ctx: ctx, base: base, setup: setup, sizer: admit.NewSizer(setup.Nodes.Types), progress: progress,
-		waiting: record.Unexplained(), failed: map[string]*proposal{},
-	}
-	if err := s.run(); err != nil {
+		known: map[string]*trial{},
+	}, record.Unexplained())
+	if err != nil {
 		return nil, err
 	}
-	res := s.best.result
+	if err := s.finish(); err != nil {
+		return nil, err
+	}
+	after, err := s.play(true, s.best.kept)
+	if err != nil {
+		return nil, err
+	}
+	res := after[0]
 	c := &Calibration{
 		Schema: result.Schema, Policy: res.Policy, Dated: setup.Dated, Replays: s.replays,
 		Diagnosis: append([]string{}, record.Describe()...),
 		Findings:  append([]Finding{}, findingsOf(s.best.kept, setup.Values.Given)...), Dropped: s.droppedWords(),
-		RoomShare: record.RoomShare(), RoomShareLeft: s.unexplained("").Share(),
+		RoomShare: record.RoomShare(), RoomShareLeft: s.unexplained().Share(),
 		Skipped: res.Skipped, Notes: res.Notes,
 	}
-	c.compareWaits(setup.Jobs, s.first.result, res)
+	c.compareWaits(setup.Jobs, before, res)
 	c.Scenario, err = c.scenarioFile(base, setup.Values)
 	return c, err
 }

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"iter"
 	"math"
 	"math/bits"
 
@@ -12,8 +13,8 @@ import (
 
 // Misfit is how far a replay's waits are from the record's in each part of the log, from 0 to 1.
 //
-// A mean can be right for wrong reasons. So the misfit is the average of five distances: between the total
-// waiting, that of each block of the log, of each size and length of job, of each user, and of each job.
+// A mean can be right for wrong reasons. So the misfit is an average of five distances: between the total
+// waiting, which counts twice, that of each block of the log, of each size and length of job, of each user, and of each job.
 type Misfit struct {
 	Fitted  float64 `json:"fitted"`
 	HeldOut float64 `json:"held_out"`
@@ -91,12 +92,12 @@ type part struct {
 }
 
 func (p *part) misfit() float64 {
-	return (distance([]pair{p.total}) + distance(p.byBlock.sums) + distance(p.byKind.sums) +
-		distance(p.byUser.sums) + distance(p.roots)) / 5
+	return (2*distance([]pair{p.total}) + distance(p.byBlock.sums) + distance(p.byKind.sums) +
+		distance(p.byUser.sums) + distance(p.roots)) / 6
 }
 
 // compared yields the number and the replayed wait of each job that ran both really and in a replay.
-func compared(d *result.Detail, jobs []model.Job) func(yield func(int, model.Time) bool) {
+func compared(d *result.Detail, jobs []model.Job) iter.Seq2[int, model.Time] {
 	return func(yield func(int, model.Time) bool) {
 		for i := range jobs {
 			if j, rec := &jobs[i], &d.Records[i]; j.ReallyRan() && rec.HasWait(j) && !yield(i, rec.Wait) {

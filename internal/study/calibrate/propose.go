@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/config"
@@ -18,62 +19,73 @@ const (
 	policyKey    = "policy"
 )
 
-// capsARound is how many caps are tried side by side.
-const capsARound = 3
+const (
+	noExceptions   evidence.Tolerance = 0
+	fewExceptions  evidence.Tolerance = 0.03
+	manyExceptions evidence.Tolerance = 0.1
+)
+
+// aRound is how many rules of one kind are tried side by side.
+const aRound = 3
 
 // fresh leaves out the proposals that have failed, those that are kept, and repeats.
 func (s *search) fresh(lists ...[]*proposal) (all []*proposal) {
 	for _, p := range slices.Concat(lists...) {
 		same := func(other *proposal) bool { return other.id() == p.id() }
-		if s.failed[p.id()] == nil && !slices.ContainsFunc(s.best.kept, same) && !slices.ContainsFunc(all, same) {
+		if !s.failed[p.id()] && !slices.ContainsFunc(s.best.kept, same) && !slices.ContainsFunc(all, same) {
 			all = append(all, p)
 		}
 	}
 	return all
 }
 
-// unexplained is the waiting that the kept rules leave, those with some rivals aside.
-func (s *search) unexplained(besides string) evidence.Unexplained {
-	kept := slices.DeleteFunc(slices.Clone(s.best.kept), (&proposal{rivals: besides}).isRival)
-	return s.waiting.Without(rulesOf(kept)...)
+// unexplained is the waiting that the kept rules leave.
+func (s *search) unexplained() evidence.Unexplained {
+	return s.waiting.Without(rulesOf(s.best.kept)...)
 }
 
 // standing proposes the standing rules that the log breaks no more than is tolerated.
 func (s *search) standing(tolerance evidence.Tolerance) []*proposal {
-	left := s.unexplained("")
-	caps := s.fresh(each(left.Caps(tolerance, 2*capsARound)))
+	left := s.unexplained()
+	find := func(name string, f finder) []*proposal {
+		found := s.fresh(each(s.noise.above(fmt.Sprint(name, tolerance), f, left)))
+		return found[:min(len(found), aRound)]
+	}
 	return s.fresh(
-		caps[:min(len(caps), capsARound)],
-		each(left.Calendar(tolerance)),
-		each(left.Without(left.Stops(false)...).Absences(tolerance)),
+		find("caps", func(u evidence.Unexplained) []evidence.Rule { return u.Caps(tolerance, 2*aRound) }),
+		find("calendars", func(u evidence.Unexplained) []evidence.Rule { return u.Calendars(tolerance, aRound) }),
+		find("absences", func(u evidence.Unexplained) []evidence.Rule { return besidesStops(u).Absences(tolerance) }),
 		each(s.delay()),
 	)
 }
 
+func besidesStops(u evidence.Unexplained) evidence.Unexplained { return u.Without(u.Stops(false)...) }
+
 // withStops adds outages of the whole cluster to the rules that the log never breaks. Outages are only for waiting that
-// no standing rule has a claim on, since enough of them could explain anything, and no part is held out from them.
+// no cap or calendar has a claim on, since enough of them could explain anything, and no part is held out from them.
 func (s *search) withStops() []*proposal {
-	standing := s.standing(0)
+	standing := s.standing(noExceptions)
 	if s.keeps(wholeCluster) {
 		return standing
 	}
-	left := s.unexplained("").Without(rulesOf(slices.DeleteFunc(slices.Clone(standing), func(p *proposal) bool { return p.rules[0].Key == admit.OutageKey }))...)
-	return s.fresh(standing, together(left.Stops(false), wholeCluster), together(left.Stops(true), wholeCluster))
+	claims := slices.DeleteFunc(rulesOf(standing), func(r evidence.Rule) bool { return r.Key == admit.OutageKey })
+	left := s.unexplained().Without(claims...)
+	return s.fresh(together(left.Stops(false), wholeCluster), together(left.Stops(true), wholeCluster), standing)
 }
 
 func (s *search) nodeOutages() []*proposal {
 	if s.keeps(someNodes) {
 		return nil
 	}
-	left := s.unexplained("")
-	return s.fresh(together(left.Without(left.Stops(false)...).NodeOutages(s.noise), someNodes))
+	find := func(u evidence.Unexplained) []evidence.Rule { return besidesStops(u).NodeOutages() }
+	return s.fresh(together(s.noise.above(someNodes, find, s.unexplained()), someNodes))
 }
 
 func (s *search) delay() []evidence.Rule {
 	if s.sets(admit.DelayKey) {
 		return nil
 	}
-	return s.waiting.Delay(s.clean)
+	return s.waiting.Delay(s.noise.waiting.Log)
 }
 
 func (s *search) keeps(rivals string) bool {
@@ -91,7 +103,7 @@ func (s *search) policies() (all []*proposal) {
 		return nil
 	}
 	for _, p := range catalog.All.Policies {
-		if p.Deployed && p.Name != s.best.result.Policy {
+		if p.Deployed && p.Name != s.best.policy {
 			choice := []model.Setting{{Key: policyKey, Value: p.Name}}
 			guess := control.Guess{Says: "the scheduler works like policy " + p.Name, Settings: choice}
 			all = append(all, &proposal{guess: guess, rivals: policyKey})
@@ -103,7 +115,7 @@ func (s *search) policies() (all []*proposal) {
 // guesses proposes values for the settings of the scheduler that nothing gives.
 func (s *search) guesses() []*proposal {
 	all := s.policies()
-	policy, _ := catalog.All.Policies.Find(policyKey, s.best.result.Policy) // a custom one has no guesses
+	policy, _ := catalog.All.Policies.Find(policyKey, s.best.policy) // a custom one has no guesses
 	if policy == nil || policy.Guesses == nil {
 		return s.fresh(all)
 	}

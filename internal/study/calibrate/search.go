@@ -2,102 +2,75 @@ package calibrate
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/control/evidence"
 	"github.com/rehearse/rehearse/internal/measure/result"
-	"github.com/rehearse/rehearse/internal/study"
-	"github.com/rehearse/rehearse/internal/study/scenario"
 )
-
-// MaxReplays bounds a calibration.
-const MaxReplays = 90
 
 // search adds the proposals that the log speaks for, for as long as a replay bears one out.
 type search struct {
-	ctx      context.Context
-	base     *scenario.Scenario
-	setup    *scenario.Setup
-	sizer    admit.Sizer
-	progress func(done, total int)
-
+	*replayer
 	waiting evidence.Unexplained // of the record
-	// clean is a replay's log, in which there is nothing to find, and noise is what passes for an outage there.
-	clean *evidence.Log
-	noise float64
+	noise   *noise
 
-	first, best *trial
-	replays     int
-	failed      map[string]*proposal // by id
-	dropped     []*proposal          // in the order in which they were, with repeats
+	best    *trial
+	budget  int             // the count of replays at which it stops proposing
+	failed  map[string]bool // by id, since the best last changed much
+	dropped []*proposal     // in the order in which they were, with repeats
 }
 
-// trial is a replay with some proposals.
-type trial struct {
-	kept   []*proposal
-	result *result.Result
-	misfit Misfit
-}
+// stage proposes what has not yet failed.
+type stage func() []*proposal
 
-// beats also refuses a trial that drops jobs, which would shorten the others' waits.
-func (t *trial) beats(other *trial) bool {
-	newest := t.kept[len(t.kept)-1]
-	return t.result.Recorded.NotRun <= other.result.Recorded.NotRun &&
-		newest.helps(other.misfit, t.misfit, other.misfit.luck())
-}
-
-func (s *search) scenario(kept []*proposal) *scenario.Scenario {
-	with := s.base
-	for _, f := range findingsOf(kept, s.setup.Values.Given) {
-		with = with.With(f.settings()...)
+// chooseSearch begins a search for each policy that the site may run, and returns the most promising one, and a replay
+// of the scenario as it is. A policy cannot be judged before its rules: a stricter one would stand in for them.
+func chooseSearch(r *replayer, waiting evidence.Unexplained) (best *search, asItIs *result.Result, err error) {
+	const replaysEach = 10
+	for starts := [][]*proposal{nil}; len(starts) > 0 && (best == nil || !best.isDone()); starts = starts[1:] {
+		results, err := r.play(true, starts[0])
+		if err != nil {
+			return nil, nil, err
+		}
+		s := &search{
+			replayer: r, waiting: waiting, best: r.known[idOf(starts[0])], budget: r.replays + replaysEach,
+			noise: newNoise(evidence.Replayed(&r.setup.Inputs, results[0].Detail)), failed: map[string]bool{},
+		}
+		if best == nil {
+			best, asItIs = s, results[0]
+			for _, policy := range s.policies() {
+				starts = append(starts, []*proposal{policy})
+			}
+		}
+		if err := s.climb(s.withStops, s.nodeOutages); err != nil {
+			return nil, nil, err
+		}
+		if s.best.notRun <= best.best.notRun && s.best.misfit.sum() < best.best.misfit.sum() {
+			best = s
+		}
 	}
-	return with
+	return best, asItIs, nil
 }
 
-// play replays each set of proposals, on all cores.
-func (s *search) play(o scenario.Options, sets ...[]*proposal) ([]*trial, error) {
-	trials, before := make([]*trial, len(sets)), s.replays
-	s.replays += len(sets)
-	progress := func(done, _ int) { s.progress(before+done, MaxReplays) }
-	return trials, study.Parallel(s.ctx, len(sets), progress, func(i int) (err error) {
-		trials[i], err = s.playOne(o, sets[i])
-		return err
-	})
-}
-
-// playOne averages the misfit over the policy's timings, if it has any, since on a small log they differ much.
-func (s *search) playOne(o scenario.Options, kept []*proposal) (*trial, error) {
-	var misfits []Misfit
-	judge := func(res *result.Result) { misfits = append(misfits, misfitOf(res.Detail, s.setup.Jobs, s.sizer)) }
-	o.EachTiming = judge
-	res, err := s.scenario(kept).Simulate(s.ctx, o)
-	switch {
-	case err != nil:
-		return nil, err
-	case res.Recorded == nil:
-		return nil, errNothingRan
-	case misfits == nil:
-		judge(res)
-	}
-	return &trial{kept, res, average(misfits)}, nil
-}
-
-// run prefers what the log attests without exception to what it attests with some, and both to guesses.
-// Whatever is kept may make a proposal that failed worth another try, once nothing else is left.
-func (s *search) run() error {
-	if err := s.begin(); err != nil {
-		return err
-	}
-	stages := []func() []*proposal{
+// finish prefers what the log attests without exception to what it attests with some, and both to guesses.
+func (s *search) finish() error {
+	s.budget = MaxReplays
+	err := s.climb(
 		s.withStops,
-		func() []*proposal { return s.fresh(s.nodeOutages(), s.standing(0.03)) },
-		s.guesses,
-		func() []*proposal { return s.standing(0.1) },
+		func() []*proposal { return s.fresh(s.nodeOutages(), s.standing(fewExceptions)) },
+		func() []*proposal { return s.fresh(s.guesses(), s.standing(manyExceptions)) },
+	)
+	if err != nil {
+		return err
 	}
+	return s.prune()
+}
+
+// climb goes back to the first stage after each gain. That may also make
+// a proposal that failed worth another try, once nothing else is left.
+func (s *search) climb(stages ...stage) error {
 	for retried := s.best; ; {
 		improved, err := s.advance(stages)
 		switch {
@@ -105,7 +78,7 @@ func (s *search) run() error {
 			return err
 		case improved:
 		case s.best == retried:
-			return s.prune()
+			return nil
 		default:
 			retried = s.best
 			clear(s.failed)
@@ -113,30 +86,15 @@ func (s *search) run() error {
 	}
 }
 
-// begin replays the scenario as it is, and chooses a policy if nothing names one.
-func (s *search) begin() error {
-	trials, err := s.play(scenario.Options{History: true}, nil)
-	if err != nil {
-		return err
-	}
-	s.first, s.best = trials[0], trials[0]
-	changed, err := s.try(s.policies())
-	if changed && err == nil {
-		trials, err = s.play(scenario.Options{History: true}, s.best.kept)
-	}
-	if err != nil {
-		return err
-	}
-	s.clean = evidence.Replayed(&s.setup.Inputs, trials[0].result.Detail)
-	s.noise = s.clean.Unexplained().Noise()
-	return nil
-}
-
 // advance tries the stages in turn until one brings a gain.
-func (s *search) advance(stages []func() []*proposal) (improved bool, err error) {
+func (s *search) advance(stages []stage) (improved bool, err error) {
 	for _, propose := range stages {
 		// A standing rule that fails frees its waiting for others to explain.
-		for proposals := propose(); len(proposals) > 0 && s.affordable() > 0; proposals = propose() {
+		for s.affordable() > 0 {
+			proposals := propose()
+			if len(proposals) == 0 {
+				break
+			}
 			improved, err = s.try(proposals)
 			if improved || err != nil {
 				return improved, err
@@ -146,37 +104,41 @@ func (s *search) advance(stages []func() []*proposal) (improved bool, err error)
 	return false, nil
 }
 
-// affordable returns how many proposals a round may try, leaving replays for joining them and for pruning.
-func (s *search) affordable() int {
+func (s *search) isDone() bool {
 	const closeEnough = 0.02
-	if s.best.misfit.sum() < 2*closeEnough {
-		return 0
-	}
-	return max(0, MaxReplays-s.replays-len(s.best.kept)-4)
+	return s.best.misfit.sum() < 2*closeEnough
 }
 
-// try keeps the proposal that helps most or, if that is better still, the three that do.
+// affordable returns how many proposals a round may try, leaving replays to join them, to prune, and for the result.
+func (s *search) affordable() int {
+	if s.isDone() {
+		return 0
+	}
+	reserved := 1 + len(s.best.kept) + 1 + mostJoined + 1
+	return min(s.budget, MaxReplays-reserved) - s.replays
+}
+
+// try keeps the proposal that helps most or, if that is better still, the next best ones with it.
 func (s *search) try(proposals []*proposal) (improved bool, err error) {
 	proposals = proposals[:min(len(proposals), s.affordable())]
 	var sets [][]*proposal
 	for _, p := range proposals {
 		sets = append(sets, adding(s.best.kept, p))
 	}
-	trials, err := s.play(scenario.Options{}, sets...)
+	trials, err := s.trials(sets...)
 	if err != nil {
 		return false, err
 	}
 	var helpful []*trial
 	for i, p := range proposals {
-		p.without, p.with = s.best.misfit, trials[i].misfit
 		if os.Getenv("CALDEBUG") != "" {
-			fmt.Fprintf(os.Stderr, "%2d %.3f %.3f -> %.3f %.3f mean %6.0f %v %.110s\n", s.replays, p.without.Fitted, p.without.HeldOut, p.with.Fitted, p.with.HeldOut, trials[i].result.Wait.Mean, trials[i].beats(s.best), p.says())
+			fmt.Fprintf(os.Stderr, "%2d %s %.3f %.3f -> %.3f %.3f mean %6.0f %v %.110s\n", s.replays, s.best.policy, s.best.misfit.Fitted, s.best.misfit.HeldOut, trials[i].misfit.Fitted, trials[i].misfit.HeldOut, trials[i].mean, trials[i].beats(s.best), p.says())
 		}
 		if trials[i].beats(s.best) {
 			helpful = append(helpful, trials[i])
 			continue
 		}
-		s.failed[p.id()] = p
+		s.failed[p.id()] = true
 		s.dropped = append(s.dropped, p)
 	}
 	if helpful == nil {
@@ -187,20 +149,21 @@ func (s *search) try(proposals []*proposal) (improved bool, err error) {
 	return true, s.join(helpful[1:])
 }
 
+const mostJoined = 2
+
 // join adds to the best trial what the next best ones added, if together they beat it.
 func (s *search) join(others []*trial) error {
-	const most = 2
 	kept := s.best.kept
 	for _, t := range others {
 		p := t.kept[len(t.kept)-1]
-		if len(kept) < len(s.best.kept)+most && !slices.ContainsFunc(kept, p.isRival) {
+		if len(kept) < len(s.best.kept)+mostJoined && !slices.ContainsFunc(kept, p.isRival) {
 			kept = adding(kept, p)
 		}
 	}
 	if len(kept) == len(s.best.kept) {
 		return nil
 	}
-	trials, err := s.play(scenario.Options{}, kept)
+	trials, err := s.trials(kept)
 	if err == nil && trials[0].beats(s.best) {
 		s.best = trials[0]
 	}
@@ -210,21 +173,16 @@ func (s *search) join(others []*trial) error {
 // prune takes out, oldest first, each proposal that those after it have made needless.
 func (s *search) prune() error {
 	for _, p := range slices.Clone(s.best.kept) {
-		rest := slices.DeleteFunc(slices.Clone(s.best.kept), func(other *proposal) bool { return other == p })
-		without := s.first
-		if len(rest) > 0 {
-			trials, err := s.play(scenario.Options{}, rest)
-			if err != nil {
-				return err
-			}
-			without = trials[0]
+		trials, err := s.trials(slices.DeleteFunc(slices.Clone(s.best.kept), func(other *proposal) bool { return other == p }))
+		if err != nil {
+			return err
 		}
-		p.without, p.with = without.misfit, s.best.misfit
+		p.without, p.with = trials[0].misfit, s.best.misfit
 		if os.Getenv("CALDEBUG") != "" {
 			fmt.Fprintf(os.Stderr, "prune %.3f %.3f -> %.3f %.3f %.110s\n", p.without.Fitted, p.without.HeldOut, p.with.Fitted, p.with.HeldOut, p.says())
 		}
-		if !p.helps(p.without, p.with, 0) {
-			s.best = without
+		if !p.helps(p.without, p.with, 0) && trials[0].notRun <= s.best.notRun {
+			s.best = trials[0]
 			s.dropped = append(s.dropped, p)
 		}
 	}

@@ -52,7 +52,9 @@ func guesses(settings *config.Values, precedence control.Precedence) []control.G
 	if cfg.Scheduler == "backfill" {
 		add("backfill plans a month ahead", "bf_window", "30d", "bf_resolution", "10m")
 		add("only the first job of a partition reserves nodes", "bf_job_part_count_reserve", "1")
-		add("backfill tests only 20 jobs", "bf_max_job_test", "20")
+		for _, jobs := range []string{"100", "40", "20"} {
+			add("backfill tests only "+jobs+" jobs", "bf_max_job_test", jobs)
+		}
 		add("there is no backfill", "scheduler", "builtin")
 	}
 	return all

@@ -1,0 +1,34 @@
+package calibrate
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/control/evidence"
+)
+
+// finder looks for one kind of rule in some waiting.
+type finder func(evidence.Unexplained) []evidence.Rule
+
+// noise is what passes for a rule in a replay, where there is none: the
+// work of the scheduler's own order and reservations, and of fragmentation.
+type noise struct {
+	waiting evidence.Unexplained
+	// seconds is the most waiting that such a rule explains, by the name of its finder.
+	seconds map[string]float64
+}
+
+func newNoise(replay *evidence.Log) *noise {
+	return &noise{replay.Unexplained(), map[string]float64{}}
+}
+
+// above returns the rules in some waiting that explain well more than any that the same finder sees in the replay.
+func (n *noise) above(name string, find finder, waiting evidence.Unexplained) []evidence.Rule {
+	const timesNoise = 2
+	if _, known := n.seconds[name]; !known {
+		n.seconds[name] = 0
+		for _, r := range find(n.waiting) {
+			n.seconds[name] = max(n.seconds[name], r.Waiting)
+		}
+	}
+	return slices.DeleteFunc(find(waiting), func(r evidence.Rule) bool { return r.Waiting < timesNoise*n.seconds[name] })
+}
