@@ -28,8 +28,8 @@ type Policy struct {
 	Placement *Placement
 	// ChoosesNodes is set if it needs no placement unless the user names one.
 	ChoosesNodes bool
-	// ReservesNodes is set if it keeps whole nodes for waiting jobs, so that a pool of processors must be split into
-	// nodes.
+	// ReservesNodes is set if it keeps whole nodes for waiting jobs,
+	// so that a pool of processors must be split into nodes.
 	ReservesNodes bool
 	// UsesPriority is set if it looks at a job's priority.
 	UsesPriority bool
@@ -48,7 +48,8 @@ type Policy struct {
 	Custom bool
 }
 
-// Guess is settings that go together. Guesses whose first keys are the same exclude one another.
+// Guess is settings that go together. Guesses whose first keys are the same exclude one another,
+// and others give the same value to any key that they share.
 type Guess struct {
 	// Says is a sentence with no capital and no stop.
 	Says     string
@@ -64,6 +65,8 @@ type Placement struct {
 	// Settings and Reads are as for a Policy.
 	Settings []config.Section
 	Reads    []string
+	// Deployed is as for a Policy.
+	Deployed bool
 	// Rule returns a score that is safe to index; see cluster.Index.
 	Rule   func(*Builder) cluster.Rule
 	Placer func(*Builder) (*cluster.Placer, error)

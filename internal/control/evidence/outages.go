@@ -18,6 +18,8 @@ type lull struct {
 	witnesses []moment
 	// needed, if set, tells the waiting that their absence explains. Otherwise that is the witnesses.
 	needed func(moment) bool
+	// proviso adds to the evidence what speaks against it.
+	proviso string
 }
 
 // convinces reports whether the witnesses are too many for one job's or one user's own reasons.
@@ -67,6 +69,7 @@ func (u Unexplained) Absences(tolerance Tolerance) (rules []Rule) {
 			r := u.outageRule(found, "absent")
 			r.Subject = r.Name
 			r.Says += ", ever"
+			r.Evidence += found.proviso
 			rules = append(rules, r)
 		}
 	}

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -84,11 +85,12 @@ func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
 			levels = append(levels, s.at(e.start()).of[s.measure])
 		}
 	}
-	peak, _ := tolerance.ceiling(levels)
+	peak, over := tolerance.ceiling(levels)
 	spare := s.total() - peak
 	if peak == 0 || spare < idleShare*s.total() {
 		return nil
 	}
+	proviso := fmt.Sprintf(", and %d of %d starts in the fitted part needed more nodes than are left", over, len(levels))
 	ways := make([][]*cluster.Node, 1)
 	for i, g := range s.suspects(s.moments) {
 		ways[0] = append(ways[0], s.lastNodes(g.Nodes, spare*s.inGroup(g)/s.total())...)
@@ -98,7 +100,7 @@ func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
 	}
 	for _, nodes := range ways {
 		if nodes != nil {
-			lulls = append(lulls, lull{nodes: nodes, witnesses: s.moments, needed: s.shortOf(spare)})
+			lulls = append(lulls, lull{nodes: nodes, witnesses: s.moments, needed: s.shortOf(spare), proviso: proviso})
 		}
 	}
 	return lulls

@@ -6,7 +6,7 @@ import (
 )
 
 // BestFit prefers the node with the least CPU and GPU left afterwards.
-var BestFit = &control.Placement{Name: "best-fit", Rule: func(b *control.Builder) cluster.Rule {
+var BestFit = &control.Placement{Name: "best-fit", Deployed: true, Rule: func(b *control.Builder) cluster.Rule {
 	return bestFit{scaleOf(b.Cluster)}
 }}
 

@@ -13,7 +13,7 @@ import (
 )
 
 // FirstFit takes the lowest node that has room.
-var FirstFit = &control.Placement{Name: "first-fit", Rule: always(cluster.FirstFit{})}
+var FirstFit = &control.Placement{Name: "first-fit", Deployed: true, Rule: always(cluster.FirstFit{})}
 
 // always is the Rule of a placement that needs to know nothing of the run.
 func always(rule cluster.Rule) func(*control.Builder) cluster.Rule {

@@ -8,7 +8,7 @@ import (
 // Spread prefers the node with the largest share of its own GPUs left
 // afterwards, and then of its CPU. A bundle without GPUs looks at CPU alone. A
 // share opens a fresh GPU while there is one.
-var Spread = &control.Placement{Name: "spread", Rule: always(spread{})}
+var Spread = &control.Placement{Name: "spread", Deployed: true, Rule: always(spread{})}
 
 type spread struct{}
 

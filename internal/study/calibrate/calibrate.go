@@ -62,14 +62,15 @@ func Run(ctx context.Context, base *scenario.Scenario, progress func(done, total
 		return nil, err
 	}
 	record := evidence.Recorded(&setup.Inputs)
-	s, before, err := chooseSearch(&replayer{
+	first, before, err := beginSearch(&replayer{
 		ctx: ctx, base: base, setup: setup, sizer: admit.NewSizer(setup.Nodes.Types), progress: progress,
 		known: map[string]*trial{},
-	}, record.Unexplained())
+	}, record.Unexplained(), nil)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.finish(); err != nil {
+	s, err := searchAll(first)
+	if err != nil {
 		return nil, err
 	}
 	after, err := s.play(true, s.best.kept)

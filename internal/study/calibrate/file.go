@@ -100,6 +100,9 @@ func (f *Finding) put(top *yaml.Node) {
 		comment = ""
 	}
 	for _, s := range f.fields {
+		if has(fields, s.Key) { // guesses that go together agree on the keys that they share
+			continue
+		}
 		put(fields, s.Key, text(s.Value), comment)
 		comment = ""
 	}
@@ -125,6 +128,15 @@ func text(value string) *yaml.Node {
 		n.Tag = "!!str"
 	}
 	return n
+}
+
+func has(mapping *yaml.Node, key string) bool {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == key {
+			return true
+		}
+	}
+	return false
 }
 
 func put(mapping *yaml.Node, key string, value *yaml.Node, comment string) {

@@ -6,6 +6,9 @@ import (
 	"github.com/rehearse/rehearse/internal/control/evidence"
 )
 
+// timesNoise is how much more waiting must speak for a rule in the record than in a replay.
+const timesNoise = 2
+
 // finder looks for one kind of rule in some waiting.
 type finder func(evidence.Unexplained) []evidence.Rule
 
@@ -21,9 +24,8 @@ func newNoise(replay *evidence.Log) *noise {
 	return &noise{replay.Unexplained(), map[string]float64{}}
 }
 
-// above returns the rules in some waiting that explain well more than any that the same finder sees in the replay.
+// above returns the rules in some waiting that explain far more than any that the same finder sees in the replay.
 func (n *noise) above(name string, find finder, waiting evidence.Unexplained) []evidence.Rule {
-	const timesNoise = 2
 	if _, known := n.seconds[name]; !known {
 		n.seconds[name] = 0
 		for _, r := range find(n.waiting) {

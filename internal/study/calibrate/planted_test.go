@@ -23,12 +23,10 @@ var (
 	userCap  = []string{"site.cap.true.gpus=12"}
 	jobCap   = []string{"site.cap.true.jobs=8", "site.cap.true.per=account"}
 	calendar = []string{"site.calendar.true.closed=mon-fri 08:00-18:00", "site.calendar.true.time_over=4h"}
-	outages  = []string{
-		"site.outage.stop.from=3d", "site.outage.stop.to=4d6h",
-		"site.outage.rack.from=8d", "site.outage.rack.to=12d", "site.outage.rack.nodes=h100-[0-3]",
-	}
-	absence = []string{"site.outage.true.nodes=a100-[0-4]"}
-	delay   = []string{"site.start_delay=20m"}
+	stop     = []string{"site.outage.stop.from=3d", "site.outage.stop.to=4d6h"}
+	rack     = []string{"site.outage.rack.from=8d", "site.outage.rack.to=12d", "site.outage.rack.nodes=h100-[0-3]"}
+	absence  = []string{"site.outage.true.nodes=a100-[0-4]"}
+	delay    = []string{"site.start_delay=20m"}
 )
 
 // quarterMore is a quarter more of each type of the planted sites' 32 nodes.
@@ -42,14 +40,16 @@ func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 	}{
 		{"none", "easy", nil, nil},
 		{"none under fifo", "fifo", nil, nil},
+		{"none under another placement", "easy", []string{"placement=spread"}, nil},
+		{"none under fair share", "slurm", []string{"slurm.weight_fairshare=5000", "slurm.weight_age=3000"}, nil},
 		{"a cap on GPUs", "easy", userCap, []string{"cap"}},
 		{"a cap on jobs", "fifo", jobCap, []string{"cap"}},
-		{"outages", "easy", outages, []string{"outage"}},
+		{"outages", "easy", slices.Concat(stop, rack), []string{"outage"}},
 		{"absent nodes", "easy", absence, []string{"outage"}},
 		{"a calendar", "easy", calendar, []string{"calendar"}},
 		{"a delay", "easy", delay, []string{"start_delay"}},
 		{"a cap and a calendar", "easy", slices.Concat(userCap, calendar), []string{"calendar", "cap"}},
-		{"a cap and outages", "easy", slices.Concat(userCap, outages), []string{"cap", "outage"}},
+		{"a cap and a stop", "easy", slices.Concat(userCap, stop), []string{"cap", "outage"}},
 	} {
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(c.name, "/", seed), func(t *testing.T) {

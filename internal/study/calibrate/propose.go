@@ -5,11 +5,8 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/config"
-	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/admit"
-	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/control/evidence"
-	"github.com/rehearse/rehearse/internal/model"
 )
 
 // The kinds of proposal that replace one another.
@@ -17,6 +14,7 @@ const (
 	wholeCluster = "the whole cluster"
 	someNodes    = "some nodes"
 	policyKey    = "policy"
+	placementKey = "placement"
 )
 
 const (
@@ -54,9 +52,18 @@ func (s *search) standing(tolerance evidence.Tolerance) []*proposal {
 	return s.fresh(
 		find("caps", func(u evidence.Unexplained) []evidence.Rule { return u.Caps(tolerance, 2*aRound) }),
 		find("calendars", func(u evidence.Unexplained) []evidence.Rule { return u.Calendars(tolerance, aRound) }),
-		find("absences", func(u evidence.Unexplained) []evidence.Rule { return besidesStops(u).Absences(tolerance) }),
+		each(s.absences(besidesStops(left), tolerance)),
 		each(s.delay()),
 	)
+}
+
+// absences needs much more waiting with room than a replay has, since a lull in demand also leaves nodes unused.
+// Nodes that many starts needed were there, whatever is tolerated.
+func (s *search) absences(left evidence.Unexplained, tolerance evidence.Tolerance) []evidence.Rule {
+	if left.Seconds() < timesNoise*s.noise.waiting.Seconds() {
+		return nil
+	}
+	return left.Absences(min(tolerance, fewExceptions))
 }
 
 func besidesStops(u evidence.Unexplained) evidence.Unexplained { return u.Without(u.Stops(false)...) }
@@ -95,34 +102,4 @@ func (s *search) keeps(rivals string) bool {
 // sets reports whether the user or an input file gives a key.
 func (s *search) sets(key string) bool {
 	return slices.ContainsFunc(s.setup.Values.Entries, func(e config.Entry) bool { return e.Canonical() == key })
-}
-
-// policies proposes those that real sites run, unless the scenario or its files say which this one does.
-func (s *search) policies() (all []*proposal) {
-	if s.sets(policyKey) {
-		return nil
-	}
-	for _, p := range catalog.All.Policies {
-		if p.Deployed && p.Name != s.best.policy {
-			choice := []model.Setting{{Key: policyKey, Value: p.Name}}
-			guess := control.Guess{Says: "the scheduler works like policy " + p.Name, Settings: choice}
-			all = append(all, &proposal{guess: guess, rivals: policyKey})
-		}
-	}
-	return all
-}
-
-// guesses proposes values for the settings of the scheduler that nothing gives.
-func (s *search) guesses() []*proposal {
-	all := s.policies()
-	policy, _ := catalog.All.Policies.Find(policyKey, s.best.policy) // a custom one has no guesses
-	if policy == nil || policy.Guesses == nil {
-		return s.fresh(all)
-	}
-	for _, guess := range policy.Guesses(s.setup.Values, s.waiting.Precedence) {
-		if !slices.ContainsFunc(guess.Settings, func(setting model.Setting) bool { return s.sets(setting.Key) }) {
-			all = append(all, &proposal{guess: guess, rivals: guess.Settings[0].Key})
-		}
-	}
-	return s.fresh(all)
 }

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -39,6 +40,11 @@ type trial struct {
 func (t *trial) beats(other *trial) bool {
 	newest := t.kept[len(t.kept)-1]
 	return t.notRun <= other.notRun && newest.helps(other.misfit, t.misfit, other.misfit.luck())
+}
+
+// compare puts first the trial that drops fewer jobs, and then the one that is closer to the record.
+func (t *trial) compare(other *trial) int {
+	return cmp.Or(cmp.Compare(t.notRun, other.notRun), cmp.Compare(t.misfit.sum(), other.misfit.sum()))
 }
 
 func idOf(set []*proposal) string {

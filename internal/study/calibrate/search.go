@@ -1,13 +1,11 @@
 package calibrate
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/evidence"
-	"github.com/rehearse/rehearse/internal/measure/result"
 )
 
 // search adds the proposals that the log speaks for, for as long as a replay bears one out.
@@ -18,54 +16,29 @@ type search struct {
 
 	best    *trial
 	budget  int             // the count of replays at which it stops proposing
-	failed  map[string]bool // by id, since the best last changed much
+	failed  map[string]bool // by id, since the last retry
 	dropped []*proposal     // in the order in which they were, with repeats
 }
 
 // stage proposes what has not yet failed.
 type stage func() []*proposal
 
-// chooseSearch begins a search for each policy that the site may run, and returns the most promising one, and a replay
-// of the scenario as it is. A policy cannot be judged before its rules: a stricter one would stand in for them.
-func chooseSearch(r *replayer, waiting evidence.Unexplained) (best *search, asItIs *result.Result, err error) {
-	const replaysEach = 10
-	for starts := [][]*proposal{nil}; len(starts) > 0 && (best == nil || !best.isDone()); starts = starts[1:] {
-		results, err := r.play(true, starts[0])
-		if err != nil {
-			return nil, nil, err
-		}
-		s := &search{
-			replayer: r, waiting: waiting, best: r.known[idOf(starts[0])], budget: r.replays + replaysEach,
-			noise: newNoise(evidence.Replayed(&r.setup.Inputs, results[0].Detail)), failed: map[string]bool{},
-		}
-		if best == nil {
-			best, asItIs = s, results[0]
-			for _, policy := range s.policies() {
-				starts = append(starts, []*proposal{policy})
-			}
-		}
-		if err := s.climb(s.withStops, s.nodeOutages); err != nil {
-			return nil, nil, err
-		}
-		if s.best.notRun <= best.best.notRun && s.best.misfit.sum() < best.best.misfit.sum() {
-			best = s
-		}
-	}
-	return best, asItIs, nil
+// glance spends a few replays on what the log attests best.
+func (s *search) glance() error {
+	const replays = 10
+	s.budget = s.replays + replays
+	return s.climb(s.withStops, s.nodeOutages)
 }
 
 // finish prefers what the log attests without exception to what it attests with some, and both to guesses.
-func (s *search) finish() error {
-	s.budget = MaxReplays
-	err := s.climb(
+// It leaves enough replays to prune the best search so far.
+func (s *search) finish(best *search) error {
+	s.budget = MaxReplays - len(best.best.kept) - 2
+	return s.climb(
 		s.withStops,
 		func() []*proposal { return s.fresh(s.nodeOutages(), s.standing(fewExceptions)) },
 		func() []*proposal { return s.fresh(s.guesses(), s.standing(manyExceptions)) },
 	)
-	if err != nil {
-		return err
-	}
-	return s.prune()
 }
 
 // climb goes back to the first stage after each gain. That may also make
@@ -144,7 +117,7 @@ func (s *search) try(proposals []*proposal) (improved bool, err error) {
 	if helpful == nil {
 		return false, nil
 	}
-	slices.SortStableFunc(helpful, func(a, b *trial) int { return cmp.Compare(a.misfit.sum(), b.misfit.sum()) })
+	slices.SortStableFunc(helpful, (*trial).compare)
 	s.best = helpful[0]
 	return true, s.join(helpful[1:])
 }

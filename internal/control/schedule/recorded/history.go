@@ -6,6 +6,7 @@ import (
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/doubt"
 	"github.com/rehearse/rehearse/internal/control/evidence"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -61,9 +62,13 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	return reasons
 }
 
-// isChange reports whether a setting makes the run a what-if. The policy is judged apart, as is a value that a file
-// gives too.
+// isChange reports whether a setting makes the run a what-if. The policy is judged apart. A value that an
+// input file gives too is no change, and nor is one in a calibrated scenario's file, which describes the site.
 func isChange(w *control.Wiring, e config.Entry) bool {
+	calibrated := func(other config.Entry) bool { return other.Key == doubt.RecordedKey && other.File == e.File }
+	if e.File != "" && slices.ContainsFunc(w.Values.Given, calibrated) {
+		return false
+	}
 	restated := slices.ContainsFunc(w.Values.Implied, func(implied config.Entry) bool {
 		return implied.Canonical() == e.Canonical() && implied.Value == e.Value
 	})

@@ -22,25 +22,23 @@ func guesses(settings *config.Values, precedence control.Precedence) []control.G
 		}
 		all = append(all, guess)
 	}
-	// rank guesses that the values of a trait have priorities, in the order that the log shows.
-	rank := func(trait func(*model.Owner) string, noun, key, weightKey string, weight int) {
-		names := slices.DeleteFunc(precedence(trait), func(name string) bool { return name == "" })
-		var pairs []string
-		for i, name := range names {
-			pairs = append(pairs, fmt.Sprintf(key, name), fmt.Sprint(i+1))
+	qos := ranking(precedence, func(o *model.Owner) string { return o.QOS })
+	byQOS := rankSettings(qos, "qos.%s.priority", "weight_qos", cfg.WeightQOS)
+	if cfg.Preempt == "qos" && len(qos) > 1 {
+		pairs := slices.Clone(byQOS)
+		for _, name := range qos[:len(qos)-1] {
+			pairs = append(pairs, "qos."+name+".preempt", qos[len(qos)-1])
 		}
-		if weight == 0 {
-			pairs = append(pairs, weightKey, "10000")
-		}
-		slices.Reverse(names)
-		if len(names) > 1 {
-			add(noun+" go in the order "+strings.Join(names, ", "), pairs...)
-		}
+		add("QOS go in the order "+strings.Join(qos, ", ")+", and the last is preempted", pairs...)
 	}
 	if cfg.Priority != "basic" {
-		rank(func(o *model.Owner) string { return o.QOS }, "QOS", "qos.%s.priority", "weight_qos", cfg.WeightQOS)
-		rank(func(o *model.Owner) string { return o.Queue }, "partitions", "partition.%s.job_factor",
-			"weight_partition", cfg.WeightPartition)
+		if len(qos) > 1 {
+			add("QOS go in the order "+strings.Join(qos, ", "), byQOS...)
+		}
+		if queues := ranking(precedence, func(o *model.Owner) string { return o.Queue }); len(queues) > 1 {
+			add("partitions go in the order "+strings.Join(queues, ", "),
+				rankSettings(queues, "partition.%s.job_factor", "weight_partition", cfg.WeightPartition)...)
+		}
 		if len(precedence(func(o *model.Owner) string { return o.Account + "/" + o.User })) > 1 {
 			add("fair share leads the priority", "weight_fairshare", "10000", "weight_age", "1000")
 		}
@@ -58,4 +56,22 @@ func guesses(settings *config.Values, precedence control.Precedence) []control.G
 		add("there is no backfill", "scheduler", "builtin")
 	}
 	return all
+}
+
+// ranking lists the names of a trait, from the one whose jobs go first.
+func ranking(precedence control.Precedence, trait func(*model.Owner) string) []string {
+	names := slices.DeleteFunc(precedence(trait), func(name string) bool { return name == "" })
+	slices.Reverse(names)
+	return names
+}
+
+// rankSettings returns keys and values that give some names falling priorities, and a weight if they have none.
+func rankSettings(names []string, keyFormat, weightKey string, weight int) (pairs []string) {
+	for i, name := range names {
+		pairs = append(pairs, fmt.Sprintf(keyFormat, name), fmt.Sprint(len(names)-i))
+	}
+	if weight == 0 {
+		pairs = append(pairs, weightKey, "10000")
+	}
+	return pairs
 }
