@@ -159,6 +159,8 @@ func TestReportsInABrowser(t *testing.T) {
 			[]string{"GPUs allocated", "GPUs left over, from 75% load"}},
 		{"plan", with("plan --vary nodes.a100.count=4..9 --require wait_s.p95<=30m", fixed...),
 			[]string{"Candidates tried"}},
+		{"calibration", with("calibrate --set slurm.timings=1 testdata/golden/inputs/limits/site.yaml"),
+			[]string{"Mean wait over time"}},
 		{"simulated tuning", with("tune --simulate --set trial.duration=20m --set nodes.slot.price=2", pbt),
 			[]string{"Scores over time", "Best value against cost", "Family tree",
 				"Queue", "Occupancy by node", "Wait and completion time"}},

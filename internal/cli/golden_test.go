@@ -65,6 +65,7 @@ func goldenCommands() map[string][]string {
 			"forecast limits/site.yaml --at 2026-12-25T17:12:00 --user games,mail" +
 				" --try gpus=8,time=4m --try gpus=16,time=2m",
 		},
+		"calibrate": {"calibrate --cluster limits/slurm.conf --workload limits/sacct.txt.gz --set slurm.timings=2"},
 		"slurm": {
 			"run limits/site.yaml", "run preempt/site.yaml", "run outage/site.yaml",
 			"run limits/site.yaml --policy recorded", "run outage/site.yaml --policy easy --set workload.from=5m",

@@ -23,6 +23,7 @@ import (
 	"github.com/rehearse/rehearse/internal/report"
 	"github.com/rehearse/rehearse/internal/report/export"
 	"github.com/rehearse/rehearse/internal/study"
+	"github.com/rehearse/rehearse/internal/study/calibrate"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
@@ -104,6 +105,7 @@ func (n *names) addDocuments() {
 		"pack":      reflect.TypeFor[study.Packing](),
 		"plan":      reflect.TypeFor[study.Answer](),
 		"forecast":  reflect.TypeFor[study.Forecast](),
+		"calibrate": reflect.TypeFor[calibrate.Calibration](),
 		"explain":   reflect.TypeFor[result.Story](),
 		"inspect":   reflect.TypeFor[result.Inspection](),
 		"tune":      reflect.TypeFor[report.Tuning](),

@@ -170,9 +170,6 @@ func (l *Log) Unexplained() Unexplained {
 // Share returns its share of all the waiting.
 func (u Unexplained) Share() float64 { return share(len(u.moments), u.waiting) }
 
-// Seconds returns about how much waiting it is.
-func (u Unexplained) Seconds() float64 { return u.seconds(u.moments) }
-
 // Without takes away the waiting that some rules of the same log explain.
 func (u Unexplained) Without(rules ...Rule) Unexplained {
 	for _, rule := range rules {

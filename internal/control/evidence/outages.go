@@ -58,9 +58,10 @@ func (u Unexplained) NodeOutages() (rules []Rule) {
 	return rules
 }
 
-// Absences returns rules for nodes that never ran a job. Where the log names no nodes they are alternatives.
-func (u Unexplained) Absences(tolerance Tolerance) (rules []Rule) {
-	lulls := u.spareNodes(tolerance)
+// Absences returns rules for nodes that never ran a job. Where the log names no
+// nodes they are alternatives, and a replay with all the nodes must have used more.
+func (u Unexplained) Absences(tolerance Tolerance, replay *Log) (rules []Rule) {
+	lulls := u.spareNodes(tolerance, replay)
 	if u.namesNodes() {
 		lulls = u.unusedNodes()
 	}

@@ -73,23 +73,20 @@ func (s stock) suspects(witnesses []moment) []*cluster.Group {
 
 // spareNodes returns ways to choose nodes that even the peak of use did not need, in the pool with the most waiting:
 // alike from all its groups, and from each of the two main suspects. The tolerated starts do not count for the peak.
-func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
+func (u Unexplained) spareNodes(tolerance Tolerance, replay *Log) (lulls []lull) {
 	stocks := u.stocks()
 	if stocks == nil {
 		return nil
 	}
 	s := stocks[0]
-	var levels []float64
-	for i := range u.entries {
-		if e := &u.entries[i]; e.pool == s.area && !e.heldOut {
-			levels = append(levels, s.at(e.start()).of[s.measure])
-		}
-	}
+	pool := slices.Index(u.pools, s.area)
+	levels := u.levelsAtStarts(pool, s.measure)
 	peak, over := tolerance.ceiling(levels)
-	spare := s.total() - peak
-	if peak == 0 || spare < idleShare*s.total() {
+	wanted, _ := tolerance.ceiling(replay.levelsAtStarts(pool, s.measure))
+	if peak == 0 || wanted-peak < idleShare*s.total() {
 		return nil
 	}
+	spare := s.total() - peak
 	proviso := fmt.Sprintf(", and %d of %d starts in the fitted part needed more nodes than are left", over, len(levels))
 	ways := make([][]*cluster.Node, 1)
 	for i, g := range s.suspects(s.moments) {
@@ -104,6 +101,16 @@ func (u Unexplained) spareNodes(tolerance Tolerance) (lulls []lull) {
 		}
 	}
 	return lulls
+}
+
+// levelsAtStarts returns what each start in the fitted part took a pool's use to.
+func (l *Log) levelsAtStarts(pool int, m admit.Measure) (levels []float64) {
+	for i := range l.entries {
+		if e := &l.entries[i]; e.pool == l.pools[pool] && !e.heldOut {
+			levels = append(levels, e.pool.at(e.start()).of[m])
+		}
+	}
+	return levels
 }
 
 // countedLulls keeps, of lulls that overlap, only the best attested.

@@ -65,7 +65,7 @@ func (u Unexplained) idleStop(idle model.Period) (s stop, found bool) {
 		return m.at+m.Time <= idle.To || u.all.at(m.at).of[admit.Jobs] == 0
 	})
 	s.Period = waitedThrough(idle, witnesses)
-	s.evidence = fmt.Sprintf("the cluster stood idle for %v while at least %d jobs waited with room",
+	s.evidence = fmt.Sprintf("the cluster stood idle for %v with at least %d waiting that had room",
 		(s.To - s.From).Ceil(model.Minute), countJobs(witnesses))
 	return s, s.To-s.From >= u.shortestOutage()
 }

@@ -29,9 +29,6 @@ var (
 	delay    = []string{"site.start_delay=20m"}
 )
 
-// quarterMore is a quarter more of each type of the planted sites' 32 nodes.
-var quarterMore = []string{"nodes.a100.count=16", "nodes.h100.count=10", "nodes.l40.count=4", "nodes.cpu.count=10"}
-
 func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 	testkit.SkipUnderRace(t)
 	for _, c := range []struct {
@@ -56,7 +53,7 @@ func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 				truth, shown := plant(t, seed, append([]string{"policy=" + c.policy}, c.rules...))
 				found, calibrated := calibrate(t, shown)
 				now := meanWait(t, calibrated)/meanWait(t, truth) - 1
-				larger := meanWait(t, with(calibrated, quarterMore...))/meanWait(t, with(truth, quarterMore...)) - 1
+				larger := meanWait(t, withAQuarterMore(t, calibrated))/meanWait(t, withAQuarterMore(t, truth)) - 1
 				t.Logf("%+.1f%% as it was | %+.1f%% with a quarter more nodes | %d replays", 100*now, 100*larger, found.Replays)
 				if math.Abs(now) > 0.1 || math.Abs(larger) > 0.2 || !slices.Equal(kindsOfRule(found), c.kinds) {
 					t.Errorf("want 10%%, 20%% and rules of the kinds %v; got\n%s", c.kinds, said(found))

@@ -26,6 +26,7 @@ func (p *proposal) dated() bool { return len(p.rules) > 0 && p.rules[0].Dated }
 
 // helps reports whether the proposal lowers the misfit by more than some luck. Outages may all lie in one part of
 // the log. A standing rule has its evidence in the fitted part, and must help in the other. A guess must help in both.
+// Luck also excuses a part, so that a later proposal may make good what this one began.
 func (p *proposal) helps(without, with Misfit, luck float64) bool {
 	switch {
 	case with.sum() >= without.sum()-2*luck:
@@ -33,7 +34,7 @@ func (p *proposal) helps(without, with Misfit, luck float64) bool {
 	case p.dated():
 		return true
 	}
-	return with.HeldOut < without.HeldOut && (p.rules != nil || with.Fitted < without.Fitted)
+	return with.HeldOut < without.HeldOut+luck && (p.rules != nil || with.Fitted < without.Fitted+luck)
 }
 
 // id is the same for proposals that set the same.

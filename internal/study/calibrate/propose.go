@@ -52,18 +52,10 @@ func (s *search) standing(tolerance evidence.Tolerance) []*proposal {
 	return s.fresh(
 		find("caps", func(u evidence.Unexplained) []evidence.Rule { return u.Caps(tolerance, 2*aRound) }),
 		find("calendars", func(u evidence.Unexplained) []evidence.Rule { return u.Calendars(tolerance, aRound) }),
-		each(s.absences(besidesStops(left), tolerance)),
+		// Nodes that many starts needed were there, whatever is tolerated.
+		each(besidesStops(left).Absences(min(tolerance, fewExceptions), s.noise.waiting.Log)),
 		each(s.delay()),
 	)
-}
-
-// absences needs much more waiting with room than a replay has, since a lull in demand also leaves nodes unused.
-// Nodes that many starts needed were there, whatever is tolerated.
-func (s *search) absences(left evidence.Unexplained, tolerance evidence.Tolerance) []evidence.Rule {
-	if left.Seconds() < timesNoise*s.noise.waiting.Seconds() {
-		return nil
-	}
-	return left.Absences(min(tolerance, fewExceptions))
 }
 
 func besidesStops(u evidence.Unexplained) evidence.Unexplained { return u.Without(u.Stops(false)...) }

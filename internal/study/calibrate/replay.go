@@ -33,7 +33,6 @@ type trial struct {
 	policy string
 	misfit Misfit
 	notRun int // jobs that really ran
-	mean   float64
 }
 
 // beats judges the newest proposal. It also refuses a trial that drops jobs, which would shorten the others' waits.
@@ -81,7 +80,7 @@ func (r *replayer) play(whole bool, sets ...[]*proposal) ([]*result.Result, erro
 		if err != nil {
 			return err
 		}
-		trials[i] = &trial{sets[i], res.Policy, misfit, res.Recorded.NotRun, res.Wait.Mean}
+		trials[i] = &trial{sets[i], res.Policy, misfit, res.Recorded.NotRun}
 		if whole {
 			results[i] = res
 		}

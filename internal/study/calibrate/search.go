@@ -1,8 +1,6 @@
 package calibrate
 
 import (
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/evidence"
@@ -104,9 +102,6 @@ func (s *search) try(proposals []*proposal) (improved bool, err error) {
 	}
 	var helpful []*trial
 	for i, p := range proposals {
-		if os.Getenv("CALDEBUG") != "" {
-			fmt.Fprintf(os.Stderr, "%2d %s %.3f %.3f -> %.3f %.3f mean %6.0f %v %.110s\n", s.replays, s.best.policy, s.best.misfit.Fitted, s.best.misfit.HeldOut, trials[i].misfit.Fitted, trials[i].misfit.HeldOut, trials[i].mean, trials[i].beats(s.best), p.says())
-		}
 		if trials[i].beats(s.best) {
 			helpful = append(helpful, trials[i])
 			continue
@@ -143,21 +138,33 @@ func (s *search) join(others []*trial) error {
 	return err
 }
 
-// prune takes out, oldest first, each proposal that those after it have made needless.
+// prune takes out, oldest first, each proposal that does not help beside the others, with no excuse for luck.
+// Taking one out may do the same to another, so it goes round again while it can afford to.
 func (s *search) prune() error {
-	for _, p := range slices.Clone(s.best.kept) {
-		trials, err := s.trials(slices.DeleteFunc(slices.Clone(s.best.kept), func(other *proposal) bool { return other == p }))
-		if err != nil {
-			return err
+	for {
+		before := s.best
+		for _, p := range before.kept {
+			if err := s.judge(p); err != nil {
+				return err
+			}
 		}
-		p.without, p.with = trials[0].misfit, s.best.misfit
-		if os.Getenv("CALDEBUG") != "" {
-			fmt.Fprintf(os.Stderr, "prune %.3f %.3f -> %.3f %.3f %.110s\n", p.without.Fitted, p.without.HeldOut, p.with.Fitted, p.with.HeldOut, p.says())
+		if s.best == before || s.replays+len(s.best.kept) >= MaxReplays {
+			return nil
 		}
-		if !p.helps(p.without, p.with, 0) && trials[0].notRun <= s.best.notRun {
-			s.best = trials[0]
-			s.dropped = append(s.dropped, p)
-		}
+	}
+}
+
+func (s *search) judge(p *proposal) error {
+	rest := slices.DeleteFunc(slices.Clone(s.best.kept), func(other *proposal) bool { return other == p })
+	trials, err := s.trials(rest)
+	if err != nil {
+		return err
+	}
+	without := trials[0]
+	p.without, p.with = without.misfit, s.best.misfit
+	if !p.helps(p.without, p.with, 0) && without.notRun <= s.best.notRun {
+		s.best = without
+		s.dropped = append(s.dropped, p)
 	}
 	return nil
 }
