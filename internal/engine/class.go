@@ -7,18 +7,23 @@ import (
 
 // Queue is the waiting jobs of one pool.
 type Queue struct {
-	pool    *cluster.Pool
-	classes []*Class // those with waiting jobs
-	waiting int
-	holds   []hold
-	freed   uint64 // rises when the pool gains room
-	taken   uint64 // rises when the pool loses room to a job
-	waited  [model.NumCauses]float64
+	e          *Engine
+	pool       *cluster.Pool
+	classes    []*Class // those with waiting jobs
+	waiting    int
+	gpusWanted model.Amount
+	holds      []hold
+	freed      uint64 // rises when the pool gains room
 
-	fallback  Reason      // from RefuseRest
-	refused   []*Class    // those with a reason
-	idleCause model.Cause // see IdleCause
-	wantsGPUs bool
+	fallback   Reason   // from RefuseRest
+	refused    []*Class // one by one
+	allRefused bool
+	waits      queueWaits
+
+	monitored int        // of the classes with waiting jobs
+	roomy     []*Class   // those among them that fit
+	resting   [32]*Class // the last to have had a monitor and no job
+	rests     int
 }
 
 // ID numbers the queues from 0, as their pools are numbered.
@@ -36,9 +41,6 @@ func (q *Queue) Admitted() int { return q.waiting - len(q.holds) }
 // Freed rises whenever the pool gains room. A job that did not fit need not be
 // tried again until it has.
 func (q *Queue) Freed() uint64 { return q.freed }
-
-// Waited returns the job-seconds spent waiting so far, by cause.
-func (q *Queue) Waited() [model.NumCauses]float64 { return q.waited }
 
 // Classes yields the classes that have admitted jobs, in no meaningful order.
 // No job may be started or dropped meanwhile.
@@ -63,11 +65,16 @@ type Class struct {
 	first, last   *Job
 	waiting, held int
 
-	reason    Reason
-	refused   bool
-	scaling   Reason      // from Fleet.Explain
-	lack      model.Cause // why it last had no room
-	diagnosed uint64      // the version of its queue for which lack holds
+	reason             Reason
+	refused, hasReason bool
+	inRefused          int
+	scaling            Reason // from Fleet.Explain
+	limited            int    // of the held jobs, those whose cause is Limit
+	waits              classWaits
+
+	monitor        *cluster.Monitor
+	roomy, resting bool
+	inRoomy        int
 
 	impossible string             // why its jobs can never run, if they cannot
 	judged     *cluster.Potential // the one for which impossible holds
@@ -113,7 +120,7 @@ type classKey struct {
 func (e *Engine) makeQueues() {
 	e.queuesByGroup = make([][]*Queue, len(e.cluster.Groups))
 	for _, p := range e.cluster.Pools {
-		q := &Queue{pool: p, freed: 1}
+		q := &Queue{e: e, pool: p, freed: 1}
 		e.queues = append(e.queues, q)
 		for _, g := range p.Groups {
 			e.queuesByGroup[g.ID] = append(e.queuesByGroup[g.ID], q)
@@ -136,10 +143,7 @@ func (e *Engine) classFor(spec *model.Job) *Class {
 	}
 	class := e.classes[key]
 	if class == nil {
-		class = &Class{
-			id: len(e.classes), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID],
-			lack: model.Full,
-		}
+		class = &Class{id: len(e.classes), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID]}
 		e.classes[key] = class
 	}
 	return class
@@ -151,15 +155,6 @@ func (e *Engine) freed(n *cluster.Node) {
 		q.freed++
 	}
 	e.changed = true
-}
-
-// took notes that a job has taken room.
-func (e *Engine) took(j *Job) {
-	for _, s := range j.slots {
-		for _, q := range e.queuesByGroup[e.cluster.Nodes[s.Node].Group.ID] {
-			q.taken++
-		}
-	}
 }
 
 // enter begins a new generation of a job.
@@ -177,11 +172,15 @@ func (e *Engine) join(j *Job) {
 		class.first = j
 		class.position = len(q.classes)
 		q.classes = append(q.classes, class)
+		class.wake()
 	} else {
 		class.last.next, j.prev = j, class.last
 	}
 	class.last = j
 	class.waiting++
+	class.touch()
+	j.countAwaited(-1)
+	q.gpusWanted += class.shape.Sum.GPU
 	q.waiting++
 	e.waiting++
 	e.changed = true
@@ -194,8 +193,11 @@ func (e *Engine) leave(j *Job) {
 	if j.held {
 		e.liftHold(j)
 	}
+	j.countAwaited(1)
 	class.unlink(j)
 	class.waiting--
+	class.touch()
+	q.gpusWanted -= class.shape.Sum.GPU
 	q.waiting--
 	e.waiting--
 	if class.waiting > 0 {
@@ -203,6 +205,7 @@ func (e *Engine) leave(j *Job) {
 	}
 	removeAt(&q.classes, class.position).position = class.position
 	class.forgetReasons()
+	class.rest()
 }
 
 func (c *Class) unlink(j *Job) {

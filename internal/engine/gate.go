@@ -50,10 +50,14 @@ func (p Pass) Hold(j *Job, why Reason) {
 	case j.state != Waiting:
 		p.e.refuseState("hold", j)
 	case j.held:
+		j.class.countHold(q.holds[j.position].why, -1)
+		j.class.countHold(why, 1)
 		q.holds[j.position].why = why
 	default:
 		j.held, j.position = true, len(q.holds)
 		q.holds = append(q.holds, hold{j, why})
+		j.class.countHold(why, 1)
+		j.countAwaited(1)
 		p.e.countHeld(j, 1)
 	}
 }
@@ -73,6 +77,8 @@ func (g Gate) Recall(j *Job, why Reason) {
 }
 
 func (e *Engine) liftHold(j *Job) {
+	j.class.countHold(j.class.queue.holds[j.position].why, -1)
+	j.countAwaited(-1)
 	removeAt(&j.class.queue.holds, j.position).job.position = j.position
 	j.held = false
 	e.countHeld(j, -1)

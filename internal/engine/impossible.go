@@ -94,7 +94,6 @@ func (e *Engine) giveUp() bool {
 func (e *Engine) mostHopeless() []*Job {
 	var refused, held, behind []*Job
 	for _, q := range e.queues {
-		e.diagnose(q)
 		for _, class := range q.classes {
 			for j := class.first; j != nil; j = j.next {
 				switch {

@@ -50,6 +50,10 @@ type Job struct {
 	work              model.Time // left at resume, measured in time at rate 1
 	resume            model.Time // when a running job's pause ends
 
+	// awaited is its time under NextRound in a round, less its class's while it competes.
+	awaited model.Time
+	round   int
+
 	position   int             // in Engine.running, or in Queue.holds
 	prev, next *Job            // in its class
 	inline     [1]cluster.Slot // backs slots, so that most jobs allocate none

@@ -141,6 +141,7 @@ func (e *Engine) run(j *Job, g Grant) {
 	}
 	if j.state == Waiting {
 		e.leave(j)
+		j.keepAwaited()
 	}
 	e.enter(j, Running)
 	j.shape = g.Shape
@@ -166,9 +167,6 @@ func (e *Engine) run(j *Job, g Grant) {
 	j.position = len(e.running)
 	e.running = append(e.running, j)
 	e.nodes.moveIn(j)
-	if e.waiting > 0 {
-		e.took(j)
-	}
 	if j.spec.Extra != nil {
 		e.takeTurn(j)
 	}

@@ -1,16 +1,13 @@
 package engine
 
 import (
-	"math"
-	"slices"
-
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Reason is why a job waits. A waiting job has the first of these that is set:
-// its hold's, its class's (Refuse), its queue's (RefuseRest), or else NextRound.
-// A class's or a queue's lasts until it is replaced, until nobody is left whom it
-// covers, or until ClearReasons.
+// Reason is why a job waits. A held job has its hold's. A job whose class was refused has, while
+// the class fits nowhere, whatever it lacks, which the engine works out as nodes change. Any other
+// has its class's (Refuse), or else its queue's (RefuseRest), or else NextRound. A class's or a
+// queue's lasts until it is replaced, until nobody is left whom it covers, or until ClearReasons.
 type Reason struct {
 	Cause model.Cause
 	// Ahead is the job that goes first or holds the reservation, or else zero.
@@ -27,32 +24,33 @@ func (p Pass) RefuseAll(despiteRoom Reason) {
 	}
 }
 
-// RefuseQueue is RefuseAll for one queue.
+// RefuseQueue is RefuseAll for one queue. Its cost follows the classes that are new.
 func (p Pass) RefuseQueue(q *Queue, despiteRoom Reason) {
 	p.ClearReasons(q)
-	for class := range q.Classes {
-		if p.Fits(class.shape) {
-			p.Refuse(class, despiteRoom)
-		} else {
-			p.NoRoom(class)
-		}
+	p.RefuseRest(q, despiteRoom)
+	q.allRefused = q.waiting > 0
+	for i := len(q.classes) - 1; q.monitored < len(q.classes); i-- {
+		q.classes[i].monitorRoom()
 	}
 }
 
-// NoRoom refuses the jobs of a class that was found not to fit. Which lack is to
-// blame changes as other jobs start, so the engine works that out as time passes.
-func (p Pass) NoRoom(class *Class) { p.Refuse(class, Reason{Cause: class.lack}) }
+// NoRoom refuses the jobs of a class that was found not to fit.
+func (Pass) NoRoom(class *Class) { class.refuse(Reason{}, false) }
 
-// Refuse gives the reason for all the admitted jobs of a class.
-func (Pass) Refuse(class *Class, why Reason) {
-	if class.waiting == 0 {
+// Refuse gives the reason for all the admitted jobs of a class, for as long as it has room.
+func (Pass) Refuse(class *Class, why Reason) { class.refuse(why, true) }
+
+func (c *Class) refuse(why Reason, given bool) {
+	if c.waiting == 0 {
 		return
 	}
-	class.reason = why
-	if !class.refused {
-		class.refused = true
-		class.queue.refused = append(class.queue.refused, class)
+	c.reason, c.hasReason = why, given
+	if !c.refused {
+		c.refused, c.inRefused = true, len(c.queue.refused)
+		c.queue.refused = append(c.queue.refused, c)
 	}
+	c.monitorRoom()
+	c.touch()
 }
 
 // RefuseRest gives the reason for the queue's jobs that have no other.
@@ -65,10 +63,11 @@ func (Pass) RefuseRest(q *Queue, why Reason) {
 // ClearReasons forgets the reasons of a queue and its classes, before a pass that gives new ones.
 func (Pass) ClearReasons(q *Queue) {
 	for _, class := range q.refused {
-		class.refused = false
+		class.refused, class.hasReason = false, false
+		class.touch()
 	}
 	q.refused = q.refused[:0]
-	q.fallback = Reason{}
+	q.fallback, q.allRefused = Reason{}, false
 }
 
 // Explain says why no node has come for a class. While the scheduler finds the
@@ -78,108 +77,68 @@ func (f Fleet) Explain(class *Class, cause model.Cause, detail string) {
 	if detail != "" && !class.Stuck() && f.e.held > 0 {
 		f.Reschedule() // a held job may be admitted in its place
 	}
+	if cause != class.scaling.Cause {
+		class.touch()
+	}
 	class.scaling = Reason{Cause: cause, Detail: detail}
 }
 
 // Stuck reports whether the autoscaler last said that something keeps it from buying nodes for the class.
 func (c *Class) Stuck() bool { return c.scaling.Detail != "" }
 
-// LacksRoom reports whether the scheduler last found no room for the class.
-func (c *Class) LacksRoom() bool { return c.refused && c.reason.Cause.NoRoom() }
+// LacksRoom reports whether the class was refused and fits nowhere. Do not ask inside a cluster.WhatIf.
+func (c *Class) LacksRoom() bool { return c.isRefused() && !c.HasRoom() }
+
+func (c *Class) isRefused() bool { return c.waiting > 0 && (c.refused || c.queue.allRefused) }
 
 // forgetReasons is for a class whose last job has left.
 func (c *Class) forgetReasons() {
 	q := c.queue
 	c.scaling = Reason{}
-	c.diagnosed = 0
 	if c.refused {
-		c.refused = false
-		i := slices.Index(q.refused, c)
-		q.refused = slices.Delete(q.refused, i, i+1)
+		c.refused, c.hasReason = false, false
+		removeAt(&q.refused, c.inRefused).inRefused = c.inRefused
 	}
 	if q.waiting == 0 {
-		q.fallback = Reason{}
+		q.fallback, q.allRefused = Reason{}, false
 	}
 }
 
-// Why returns the reason that a waiting job has now. Only in Meter.Elapse is it
-// settled which of the causes that mean no room applies.
+// Why returns the reason that a waiting job has now. NextRound is provisional; see Queue.Rounds.
 func (j *Job) Why() Reason {
 	class := j.class
-	switch {
-	case j.held:
-		return class.queue.holds[j.position].why
-	case !class.refused:
-		return class.queue.fallback
+	class.queue.e.cluster.Settle()
+	if !j.held {
+		why, _ := class.why()
+		return why
 	}
-	why := class.reason
-	if class.LacksRoom() && class.scaling.Detail != "" {
-		why.Detail = class.scaling.Detail
+	why := class.queue.holds[j.position].why
+	if why.Cause == model.Limit && class.whyLimited() != model.Limit {
+		why = Reason{Cause: class.whyLimited(), Detail: "a limit holds it too: " + why.Detail}
 	}
-	why.Cause = class.cause()
 	return why
 }
 
-// cause returns the cause of a class that was refused.
-func (c *Class) cause() model.Cause {
-	if c.scaling.Cause != 0 && c.reason.Cause.NoRoom() {
-		return c.scaling.Cause
-	}
-	return c.reason.Cause
-}
-
-// IdleCause says why the pool's free GPUs stay free while a job waits for GPUs:
-// it is the cause of the refused job that has waited longest. It is valid in
-// Meter.Elapse.
-func (q *Queue) IdleCause() (cause model.Cause, wanted bool) {
-	return q.idleCause, q.waiting > 0 && q.wantsGPUs
-}
-
-// diagnose brings the causes of the queue's classes that have no room up to date.
-func (e *Engine) diagnose(q *Queue) {
-	version := q.freed + q.taken + uint64(e.cluster.StateChanges)
-	for _, class := range q.refused {
-		if class.reason.Cause.NoRoom() && class.diagnosed != version {
-			class.lack = e.cluster.Diagnose(class.shape)
-			class.diagnosed = version
-			class.reason.Cause = class.lack
+// why returns the reason of the admitted jobs, and whether it is only the queue's.
+func (c *Class) why() (why Reason, isQueues bool) {
+	switch {
+	case c.LacksRoom():
+		why = c.scaling
+		if why.Cause == 0 {
+			why.Cause = c.monitor.Lack()
 		}
+		return why, false
+	case c.hasReason:
+		return c.reason, false
 	}
+	return c.queue.fallback, true
 }
 
-// runWaitClocks charges a span to the cause of every waiting job, at a cost
-// that follows the number of reasons and not of jobs. A held job is a reason of its own.
-func (e *Engine) runWaitClocks(span model.Time) {
-	for _, q := range e.queues {
-		if q.waiting > 0 {
-			e.diagnose(q)
-			q.charge(span.Seconds())
-		}
+// whyLimited returns the cause of the jobs that a limit holds. The limit is to blame
+// only if they could run without it: there is room, or an autoscaler could buy some.
+func (c *Class) whyLimited() model.Cause {
+	if c.queue.e.Stages.Autoscaler != nil || c.HasRoom() {
+		return model.Limit
 	}
+	return c.monitor.Lack()
 }
-
-func (q *Queue) charge(seconds float64) {
-	oldest := uint64(math.MaxUint64)
-	q.idleCause, q.wantsGPUs = q.fallback.Cause, false
-	charge := func(first *Job, jobs int, cause model.Cause) {
-		q.waited[cause] += float64(jobs) * seconds
-		if jobs > 0 && first.generation < oldest && first.class.wantsGPUs() {
-			oldest = first.generation
-			q.idleCause, q.wantsGPUs = cause, true
-		}
-	}
-	for _, h := range q.holds {
-		charge(h.job, 1, h.why.Cause)
-	}
-	rest := q.Admitted()
-	for _, class := range q.refused {
-		rest -= class.Admitted()
-		charge(class.first, class.Admitted(), class.cause())
-	}
-	q.waited[q.fallback.Cause] += float64(rest) * seconds
-	if !q.wantsGPUs && rest > 0 {
-		q.wantsGPUs = slices.ContainsFunc(q.classes, (*Class).wantsGPUs)
-	}
-}
-
-func (c *Class) wantsGPUs() bool { return c.shape.Sum.GPU > 0 }

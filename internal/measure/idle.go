@@ -40,6 +40,7 @@ type fragments struct {
 	nodes    []nodeFragments
 	sum      nodeFragments
 	stranded []int32 // by group
+	wanted   []claim // by queue; only for use within idle
 }
 
 type nodeFragments struct {
@@ -90,26 +91,38 @@ func (f *fragments) idle(v engine.View) (gpus idleness) {
 	c := v.Inventory()
 	gpus[result.IdleSlivers] = c.Slivers.Float()
 	gpus[result.IdleClosed] = (c.GPU - c.Allocated - c.FreeGPU()).Float()
+	f.wanted = f.wanted[:0]
+	for _, q := range v.Queues() {
+		cause, wanted := q.IdleCause()
+		f.wanted = append(f.wanted, claim{blame(cause), wanted.Float()})
+	}
 	if v.Waiting() == 0 || len(v.Queues()) == 1 {
-		gpus.addWhole(c.Whole, f.sum.stranded, v.Queues()[:min(1, v.Waiting())])
+		f.sortWhole(&gpus, c.Whole, f.sum.stranded, v.Queues()[:1])
 		return gpus
 	}
 	for _, g := range c.Groups {
-		gpus.addWhole(g.Whole, f.stranded[g.ID], v.QueuesOf(g))
+		f.sortWhole(&gpus, g.Whole, f.stranded[g.ID], v.QueuesOf(g))
 	}
 	return gpus
 }
 
-// addWhole sorts the free GPUs of nodes that the given queues may use.
-func (i *idleness) addWhole(free int, useless int32, queues []*engine.Queue) {
+// claim is the GPUs that a queue's jobs wait for, and why they stay free.
+type claim struct {
+	blamed result.IdleCause
+	gpus   float64
+}
+
+// sortWhole sorts the free GPUs of nodes that the given queues may use. No queue is blamed for more than it wants.
+func (f *fragments) sortWhole(gpus *idleness, free int, useless int32, queues []*engine.Queue) {
 	lost := min(int(useless), free) // a node closes without an event
-	blamed := result.IdleNoDemand
+	gpus[result.IdleStranded] += float64(lost)
+	left := float64(free - lost)
 	for _, q := range queues {
-		if cause, wanted := q.IdleCause(); wanted {
-			blamed = blame(cause)
-			break
-		}
+		wanted := &f.wanted[q.ID()]
+		claimed := min(left, wanted.gpus)
+		gpus[wanted.blamed] += claimed
+		wanted.gpus -= claimed
+		left -= claimed
 	}
-	i[result.IdleStranded] += float64(lost)
-	i[blamed] += float64(free - lost)
+	gpus[result.IdleNoDemand] += left
 }

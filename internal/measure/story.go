@@ -17,8 +17,9 @@ type Tracer struct {
 	job       *engine.Job // while it waits or runs
 	story     *result.Story
 	index     engine.Index
-	byCause   [model.NumCauses]float64
 	namesakes int // other jobs with the same id
+	// round is the one that the passages from sinceRound on were waiting for, if they say so.
+	round, sinceRound int
 }
 
 // NewTracer follows the first job to arrive with an id.
@@ -46,6 +47,12 @@ func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 		return
 	}
 	t.job = j
+	if ev.Kind == engine.Dropped || t.round != j.Class().Queue().Rounds() {
+		t.passOver()
+	}
+	if ev.Kind == engine.Started {
+		t.sinceRound = len(t.story.Passages)
+	}
 	t.story.State, t.story.Wait = j.State().String(), j.Waited(v.Now()).Seconds()
 	moment := func(what string) { t.add(result.Passage{What: what, From: now, To: now, Detail: ev.Detail}) }
 	switch ev.Kind {
@@ -75,18 +82,17 @@ func (t *Tracer) Elapse(v engine.View, to model.Time) {
 		return
 	}
 	if t.job.Waiting() {
-		t.wait(v, (to - v.Now()).Seconds())
+		t.wait(v)
 	}
 	t.last().To = to.Seconds()
 }
 
-func (t *Tracer) wait(v engine.View, seconds float64) {
-	why := t.job.Why()
-	t.byCause[why.Cause] += seconds
-	sameWait := func(p *result.Passage) bool {
-		return p.What == "waiting" && p.Why == why.Cause && p.Detail == why.Detail
+func (t *Tracer) wait(v engine.View) {
+	if t.round != t.job.Class().Queue().Rounds() {
+		t.passOver()
 	}
-	if len(t.story.Passages) == 0 || !sameWait(t.last()) {
+	why := t.job.Why()
+	if len(t.story.Passages) == 0 || !waitsFor(t.last(), why.Cause, why.Detail) {
 		t.add(result.Passage{What: "waiting", From: v.Now().Seconds(),
 			Why: why.Cause, Cause: why.Cause.Key(), Detail: why.Detail, Free: freeFor(t.job)})
 	}
@@ -95,6 +101,29 @@ func (t *Tracer) wait(v engine.View, seconds float64) {
 	if behindAnother && (len(p.Ahead) == 0 || p.Ahead[len(p.Ahead)-1] != why.Ahead.ID()) {
 		p.Ahead = append(p.Ahead, why.Ahead.ID())
 	}
+}
+
+// passOver blames other jobs for the time in which this one waited for a round that did not start it.
+func (t *Tracer) passOver() {
+	t.round = t.job.Class().Queue().Rounds()
+	recent := slices.Clone(t.story.Passages[t.sinceRound:])
+	t.story.Passages = t.story.Passages[:t.sinceRound]
+	for _, p := range recent {
+		if p.What == "waiting" && p.Why == model.NextRound {
+			p.Why, p.Cause = model.Behind, model.Behind.Key()
+		}
+		if len(t.story.Passages) > 0 && p.What == "waiting" && waitsFor(t.last(), p.Why, p.Detail) {
+			t.last().To = p.To
+			t.last().Ahead = slices.Compact(append(t.last().Ahead, p.Ahead...))
+		} else {
+			t.add(p)
+		}
+	}
+	t.sinceRound = len(t.story.Passages)
+}
+
+func waitsFor(p *result.Passage, cause model.Cause, detail string) bool {
+	return p.What == "waiting" && p.Why == cause && p.Detail == detail
 }
 
 func freeFor(j *engine.Job) *result.Free {
@@ -137,8 +166,15 @@ func roomier(a, b *cluster.Node, byGPU bool) bool {
 // Story returns the job's story once the run is over, and how many other jobs
 // had its id. The story is nil if no job did.
 func (t *Tracer) Story() (s *result.Story, namesakes int) {
-	if t.story != nil {
-		t.story.WaitByCause = result.WaitCauses(t.byCause, 1)
+	if t.story == nil {
+		return nil, 0
 	}
+	var byCause [model.NumCauses]float64
+	for _, p := range t.story.Passages {
+		if p.What == "waiting" {
+			byCause[p.Why] += (model.Seconds(p.To) - model.Seconds(p.From)).Seconds()
+		}
+	}
+	t.story.WaitByCause = result.WaitCauses(byCause, 1)
 	return t.story, t.namesakes
 }

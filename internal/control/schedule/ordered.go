@@ -30,14 +30,16 @@ type Ordered struct {
 	placer   Placer
 
 	lanes  []*lane // by queue if Strict, by class if Skipping
-	active []*lane
+	active []*lane // to look at in the next pass, whether or not they have room
 	heads  heap.Heap[*lane]
 }
 
 // lane is jobs that block one another.
 type lane struct {
-	jobs    Ranked
-	queue   *engine.Queue
+	jobs  Ranked
+	queue *engine.Queue
+	// class is set if the lane need only be tried when that has room.
+	class   *engine.Class
 	triedAt uint64     // queue.Freed when its first job was refused; 0 after a new first
 	retryAt model.Time // when its first job is next allowed more nodes, or Never
 	active  bool
@@ -65,16 +67,17 @@ func (o *Ordered) Enqueue(_ engine.View, j *engine.Job) {
 	slot := dense.At(&o.lanes, id)
 	if *slot == nil {
 		*slot = &lane{queue: j.Class().Queue()}
+		// A placement may find room for unequal bundles where the engine finds none.
+		if o.blocking == Skipping && o.MakeRoom == nil && len(j.Shape().Parts) == 1 {
+			(*slot).class = j.Class()
+		}
 	}
 	l := *slot
 	l.jobs.Add(o.rank(j), j)
 	if l.jobs.Heap[0].Value == j {
 		l.triedAt = 0
 	}
-	if !l.active {
-		l.active = true
-		o.active = append(o.active, l)
-	}
+	o.activate(l)
 }
 
 // Head returns the job that holds up a queue that has admitted jobs, under Strict.
@@ -85,6 +88,10 @@ func (o *Ordered) Schedule(p engine.Pass) {
 	o.offerLanes(p)
 	for len(o.heads) > 0 && p.Err() == nil {
 		l := o.heads.Pop().Value
+		if l.isHopeless() { // the room is taken, so most of the others are too
+			o.heads.Keep(func(other *heap.Item[*lane]) bool { return !other.Value.isHopeless() })
+			continue
+		}
 		j := l.jobs.Heap[0].Value
 		l.retryAt = model.Never
 		if o.Delay != nil {
@@ -104,17 +111,23 @@ func (o *Ordered) Schedule(p engine.Pass) {
 	}
 }
 
+func (l *lane) isHopeless() bool { return l.class != nil && l.class.LacksRoom() }
+
 // offerLanes offers the lanes whose first job might fare better than last time.
 func (o *Ordered) offerLanes(p engine.Pass) {
+	if o.blocking == Skipping && p.Admitted() > 0 {
+		o.activateThoseWithRoom(p)
+	}
 	kept := o.active[:0]
 	for _, l := range o.active {
-		if l.queue.Admitted() == 0 || len(l.jobs.Heap) == 0 {
+		if l.queue.Admitted() == 0 {
 			l.jobs.Heap = l.jobs.Heap[:0]
-			l.active = false
-			continue
 		}
-		kept = append(kept, l)
-		if l.triedAt != l.queue.Freed() || l.retryAt <= p.Now() {
+		l.active = len(l.jobs.Heap) > 0 && l.class == nil
+		if l.active {
+			kept = append(kept, l)
+		}
+		if len(l.jobs.Heap) > 0 && (l.triedAt != l.queue.Freed() || l.retryAt <= p.Now()) {
 			if o.blocking == Strict {
 				p.ClearReasons(l.queue)
 			}
@@ -122,6 +135,26 @@ func (o *Ordered) offerLanes(p engine.Pass) {
 		}
 	}
 	o.active = kept
+}
+
+func (o *Ordered) activateThoseWithRoom(p engine.Pass) {
+	for _, q := range p.Queues() {
+		if q.Admitted() == 0 {
+			continue
+		}
+		for _, class := range q.WithRoom() {
+			if class.Admitted() > 0 {
+				o.activate(o.lanes[class.ID()])
+			}
+		}
+	}
+}
+
+func (o *Ordered) activate(l *lane) {
+	if !l.active {
+		l.active = true
+		o.active = append(o.active, l)
+	}
 }
 
 func (o *Ordered) offer(l *lane) {

@@ -98,6 +98,7 @@ func (s *Preemptive) Schedule(p engine.Pass) {
 			preempted = preempted || len(s.evicted) > 0
 		}
 	}
+	p.EndRound()
 	if preempted {
 		// A preemption lowers the victim's rank and may free nodes that another
 		// queue shares, either of which may let a job in.

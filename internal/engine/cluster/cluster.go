@@ -34,13 +34,14 @@ type Cluster struct {
 
 	poolByQueue map[string]*Pool
 	shapes      map[shapeKey]*Shape
-	needs       map[string]*Need
+	needs       map[needKey]*Need
 	log         changeLog
 	journal     []Slot // what the open what-ifs have applied
 	whatIfs     int    // how many are open
 	countSizes  bool
 	firstFit    *Placer
 	watchers    []func(*Node)
+	tracker     tracker
 }
 
 // Name returns the name that the node's file gave it, or its type's name and

@@ -34,11 +34,17 @@ type Group struct {
 	// Alive counts the nodes that are Starting or Up, and Starting the former.
 	Alive, Starting int
 
+	open    int     // nodes
 	byWhole []int32 // open nodes by their number of free GPUs
 	// down is what is free on Draining nodes.
 	down  struct{ gpu, cpu model.Amount }
 	idle  bitset // open idle nodes, by position in Nodes
 	blank Node   // an idle node that belongs to no cluster
+
+	shelves     [shelves][]shelved
+	probes      [shelves][]probe
+	shelvesUsed int
+	cpusAShelf  model.Amount
 }
 
 func newGroup(t *model.NodeType, id int) *Group {
@@ -51,6 +57,8 @@ func newGroup(t *model.NodeType, id int) *Group {
 	}
 	g.byWhole = make([]int32, g.GPUs+1)
 	g.blank = Node{Room: g.emptyRoom(), Group: g, State: Up}
+	g.cpusAShelf = max(1, t.Resources.CPU/(shelves-2))
+	g.shelvesUsed = g.shelfFor(g.GPUs, 0, t.Resources.CPU) + 1
 	return g
 }
 
@@ -90,6 +98,7 @@ func (g *Group) count(n *Node, sign int, all *Totals) {
 		}
 		return
 	}
+	g.open += sign
 	g.byWhole[n.Whole] += int32(sign)
 	whole, slivers := int(n.Whole)*sign, n.Slivers()*s
 	g.Whole, all.Whole = g.Whole+whole, all.Whole+whole
@@ -115,6 +124,7 @@ func (g *Group) firstIdle() *Node {
 type bitset struct {
 	words   []uint64
 	nonzero []uint64 // one bit for each word
+	members int
 }
 
 func (b *bitset) set(i int32, on bool) {
@@ -125,7 +135,9 @@ func (b *bitset) set(i int32, on bool) {
 			b.nonzero = append(b.nonzero, 0)
 		}
 	}
+	b.members -= int(b.words[w] >> (i & 63) & 1)
 	if on {
+		b.members++
 		b.words[w] |= 1 << (i & 63)
 		b.nonzero[w>>6] |= 1 << (w & 63)
 		return

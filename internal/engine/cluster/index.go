@@ -31,20 +31,28 @@ type Scan struct {
 }
 
 // Choose implements Chooser.
-func (s Scan) Choose(need *Need) (*Node, Device) { return s.scan(need, false) }
-
-func (s Scan) scan(need *Need, onlyListed bool) (best *Node, device Device) {
-	var highest int64
+func (s Scan) Choose(need *Need) (*Node, Device) {
+	var best choice
 	for _, n := range s.Cluster.Nodes {
-		if onlyListed && !n.listed || !n.Fits(need) {
-			continue
-		}
-		if score, d := s.Rule.Score(n, need); best == nil || score > highest {
-			best, device = n, d
-			highest = score
+		if n.Fits(need) {
+			best.consider(n, need, s.Rule)
 		}
 	}
-	return best, device
+	return best.node, best.device
+}
+
+// choice is the best of the nodes considered so far, in any order.
+type choice struct {
+	node   *Node
+	device Device
+	score  int64
+}
+
+func (c *choice) consider(n *Node, need *Need, rule Rule) {
+	score, device := rule.Score(n, need)
+	if c.node == nil || score > c.score || score == c.score && n.ID < c.node.ID {
+		*c = choice{n, device, score}
+	}
 }
 
 // DeviceOn implements Chooser.
@@ -54,8 +62,8 @@ func (s Scan) DeviceOn(n *Node, need *Need) Device {
 }
 
 // Index chooses exactly as Scan does, at a cost that follows the changes since
-// the need was last asked for and not the size of the cluster. Its Rule must
-// depend on nothing but the need, the node's group and what the node holds.
+// the need was last asked for, or the nodes with room if those are fewer. Its Rule
+// must depend on nothing but the need, the node's group and what the node holds.
 type Index struct {
 	Scan
 	rankings []ranking // by Need.ID
@@ -87,10 +95,9 @@ func (x *Index) Choose(need *Need) (*Node, Device) {
 	from := r.read
 	r.read = log.end()
 	switch {
-	case !r.asked || from < log.dropped || r.read-from > int64(log.horizon()):
-		// Asked for too seldom to be worth ranking.
+	case !r.asked || from < log.dropped || !x.worthRanking(r, need, int(r.read-from)):
 		r.asked, r.built = true, false
-		return x.scan(need, true)
+		return x.scan(need)
 	case !r.built:
 		x.build(r, need)
 	default:
@@ -109,6 +116,24 @@ func (x *Index) Choose(need *Need) (*Node, Device) {
 	return nil, Fresh
 }
 
+// worthRanking reports whether reading some changes costs less than a look at the candidates. It is slow
+// to change its mind, since a ranking is dear to build.
+func (x *Index) worthRanking(r *ranking, need *Need, changes int) bool {
+	const few = 16
+	if r.built {
+		return changes <= few || changes <= 8*x.Cluster.candidates(need)
+	}
+	return few+changes < x.Cluster.candidates(need)
+}
+
+func (x *Index) scan(need *Need) (*Node, Device) {
+	var best choice
+	for n := range x.Cluster.Fitting(need) {
+		best.consider(n, need, x.Rule)
+	}
+	return best.node, best.device
+}
+
 func (l *changeLog) tie(n *Node) uint64 { return uint64(n.ID)<<32 | uint64(l.stamps[n.ID]) }
 
 func (l *changeLog) current(item *heap.Item[struct{}]) bool {
@@ -124,11 +149,9 @@ func (x *Index) build(r *ranking, need *Need) {
 	}
 	x.entries -= cap(r.nodes)
 	r.nodes = r.nodes[:0]
-	for _, n := range x.Cluster.Nodes {
-		if n.listed && n.Fits(need) {
-			score, _ := x.Rule.Score(n, need)
-			r.nodes = append(r.nodes, heap.Item[struct{}]{Key: -score, Tie: x.Cluster.log.tie(n)})
-		}
+	for n := range x.Cluster.Fitting(need) {
+		score, _ := x.Rule.Score(n, need)
+		r.nodes = append(r.nodes, heap.Item[struct{}]{Key: -score, Tie: x.Cluster.log.tie(n)})
 	}
 	r.nodes.Order()
 	r.built, r.sweepAt = true, 2*len(r.nodes)+32

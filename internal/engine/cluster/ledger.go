@@ -19,7 +19,7 @@ func (l Ledger) Cluster() *Cluster { return l.c }
 // New returns the books of a cluster with Count nodes of each type, all Up,
 // numbered by their Rank and then by type. It keeps pointers into types.
 func New(types []model.NodeType) Ledger {
-	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[string]*Need{}}
+	c := newCluster()
 	type planned struct {
 		group *Group
 		rank  int
@@ -43,8 +43,14 @@ func New(types []model.NodeType) Ledger {
 		l.SetState(l.Add(p.group), Up)
 	}
 	c.makePools()
-	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
 	return l
+}
+
+func newCluster() *Cluster {
+	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[needKey]*Need{}}
+	c.tracker.tallies = map[tallyKey]*tally{}
+	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
+	return c
 }
 
 // Add creates a Starting node.
@@ -66,6 +72,7 @@ func (l Ledger) Add(g *Group) *Node {
 // SetState moves a node through its life. Only an idle node may be Gone.
 func (l Ledger) SetState(n *Node, s State) {
 	c := l.c
+	c.willChange(n)
 	wasIdle := c.before(n)
 	if n.State <= Up {
 		n.Group.Alive--
@@ -101,6 +108,7 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 			l.Release(slots[:i])
 			return fmt.Errorf("node %s has no room for %d x (%v)", n.Name(), s.Count, s.Need.Resources)
 		}
+		c.willChange(c.Nodes[s.Node])
 		c.apply(s)
 	}
 	return nil
@@ -109,6 +117,7 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 // Release frees slots that were committed.
 func (l Ledger) Release(slots []Slot) {
 	for _, s := range slots {
+		l.c.willChange(l.c.Nodes[s.Node])
 		l.c.apply(s.negated())
 	}
 }

@@ -33,6 +33,9 @@ func (l *changeLog) end() int64 { return l.dropped + int64(len(l.entries)) }
 
 func (l *changeLog) retire(n *Node) {
 	l.stamps[n.ID]++
+	if n.listed {
+		n.Group.unshelve(n)
+	}
 	n.listed = false
 	if n.logged >= l.dropped {
 		l.entries[n.logged-l.dropped].room = -1
@@ -45,6 +48,7 @@ func (l *changeLog) list(n *Node) {
 		l.entries = l.entries[:copy(l.entries, l.entries[old:])]
 		l.dropped += int64(old)
 	}
+	n.Group.shelve(n)
 	n.listed, n.logged = true, l.end()
 	l.entries = append(l.entries, change{n.ID, gpuRoom(n.Whole, n.Sliver)})
 }

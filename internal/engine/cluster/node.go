@@ -49,7 +49,10 @@ type Node struct {
 	Bundles int32 // how many it holds
 	State   State
 
-	listed    bool    // it has a current entry in the change log or the indexes
+	listed    bool // it has a current entry in the change log or the indexes, and is on a shelf
+	unsettled bool // it has changed since the monitors last settled
+	shelf     int8
+	onShelf   int32   // its position there
 	barred    int32   // exclusive bundles and what-if hides
 	member    int32   // position in Group.Nodes
 	logged    int64   // position of its latest log entry

@@ -219,7 +219,7 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			continue
 		}
 		copies := 0
-		for _, g := range s.Pool.Groups {
+		for _, g := range c.Groups {
 			if !part.Need.Allowed[g.ID] {
 				continue
 			}
@@ -235,24 +235,24 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			return false
 		}
 	}
-	gpu, cpu, memory := s.freeInTotal()
-	return gpu && cpu && memory
-}
-
-// freeInTotal reports, for each resource, whether the nodes that the shape may use
-// have enough of it free between them.
-func (s *Shape) freeInTotal() (gpu, cpu, memory bool) {
-	var free Totals
-	for _, g := range s.Pool.Groups {
-		if g.Present > 0 && s.Uses(g) {
-			free.add(&g.Totals)
-			cpu, memory = cpu || !g.LimitsCPU, memory || !g.LimitsMemory
+	var few [8]*Group
+	groups := few[:0]
+	for _, g := range c.Groups {
+		if s.Uses(g) {
+			groups = append(groups, g)
 		}
 	}
-	return free.FreeGPU() >= s.Sum.GPU, cpu || free.FreeCPU >= s.Sum.CPU, memory || free.FreeMemory >= s.Sum.Memory
+	free := levelsOf(groups)
+	return free[freeGPU] >= int64(s.Sum.GPU) && free[freeCPU] >= int64(s.Sum.CPU) &&
+		free[freeMemory] >= int64(s.Sum.Memory)
 }
 
 // Uses reports whether any of the shape's bundles is allowed on a group.
 func (s *Shape) Uses(g *Group) bool {
-	return slices.ContainsFunc(s.Parts, func(p Part) bool { return p.Need.Allowed[g.ID] })
+	for i := range s.Parts {
+		if s.Parts[i].Need.Allowed[g.ID] {
+			return true
+		}
+	}
+	return false
 }

@@ -40,6 +40,7 @@ type Shape struct {
 	together *Need // what a node must at least have for a StrictPack gang
 	// gpuOnly and anyGroup are the shape less a demand, to find which one binds.
 	gpuOnly, anyGroup *Shape
+	gauge             *gauge
 }
 
 type shapeKey struct {
@@ -50,9 +51,15 @@ type shapeKey struct {
 // Shape returns the one Shape of a request in a pool. The request must be
 // shared, as model.Requests makes it, and not change afterwards.
 func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
-	if s := c.shapes[shapeKey{r, pool}]; s != nil {
-		return s
+	s := c.shapes[shapeKey{r, pool}]
+	if s == nil {
+		s = c.compile(r, pool)
+		c.shapes[shapeKey{r, pool}] = s
 	}
+	return s
+}
+
+func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 	s := &Shape{Request: r, Pool: pool}
 	bundles := slices.Clone(r.Bundles)
 	// What no node limits would only make equal needs look different.
@@ -95,7 +102,6 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 		least.GPU = cmp.Or(least.GPU, s.Parts[0].Need.Share) // shares may all fit on slivers
 		s.together = c.need(least, r, pool, false)
 	}
-	c.shapes[shapeKey{r, pool}] = s
 	return s
 }
 
@@ -158,14 +164,24 @@ func (c *Cluster) intern(n Need) *Need {
 		n.Whole = int32((n.GPU + model.One - 1) / model.One)
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
-	key := fmt.Appendf(nil, "%d %d %d %v %t %t ", n.CPU, n.Memory, n.GPU, n.Named, n.Exclusive, n.Remainder)
-	key, _ = binary.Append(key, binary.LittleEndian, n.Allowed) // cannot fail for a []bool
-	if shared := c.needs[string(key)]; shared != nil {
+	rest, _ := binary.Append(nil, binary.LittleEndian, n.Allowed) // cannot fail for a []bool
+	if len(n.Named) > 0 {
+		rest = fmt.Append(rest, n.Named)
+	}
+	key := needKey{n.CPU, n.GPU, n.Memory, n.Exclusive, n.Remainder, string(rest)}
+	if shared := c.needs[key]; shared != nil {
 		return shared
 	}
 	n.ID = len(c.needs)
-	c.needs[string(key)] = &n
+	c.needs[key] = &n
 	return &n
+}
+
+type needKey struct {
+	cpu, gpu             model.Amount
+	memory               model.Bytes
+	exclusive, remainder bool
+	rest                 string // the groups and the named resources
 }
 
 // check reports whether slots are the whole gang, laid out as its strategy asks.
@@ -216,7 +232,7 @@ func CountNodes(slots []Slot) int {
 func (c *Cluster) Variant(s *Shape, strategy model.Strategy, allow func(*Group) bool) *Shape {
 	r := *s.Request
 	r.Strategy = strategy
-	v := c.Shape(&r, s.Pool)
+	v := c.compile(&r, s.Pool)
 	for i := range v.Parts {
 		v.Parts[i].Need = c.Within(v.Parts[i].Need, allow)
 	}

@@ -22,6 +22,7 @@ type watched struct {
 	outcome *Outcome
 	job     *engine.Job // nil until it arrives
 	blamed  []blame
+	round   int // the one that its time under NextRound was spent waiting for
 }
 
 type blame struct {
@@ -34,11 +35,13 @@ type obstacle struct {
 	cause   model.Cause
 	detail  string
 	arrived bool
+	held    bool
 }
 
-// isFirm is for a limit or an administrator's reservation, which alone has a name.
+// isFirm is for a limit, whether or not the job also lacks room,
+// or an administrator's reservation, which alone has a name.
 func (o obstacle) isFirm() bool {
-	return o.cause == model.Limit || o.cause == model.Reserved && o.detail != ""
+	return o.cause == model.Limit || o.held && o.cause.NoRoom() || o.cause == model.Reserved && o.detail != ""
 }
 
 func (o obstacle) String() string {
@@ -80,6 +83,8 @@ func (w *watcher) Observe(v engine.View, ev engine.Event) {
 	case engine.Started:
 		// Longer than any scheduler's round, so that the real one must have seen the job.
 		const passedOver = 10 * model.Minute
+		j.job = ev.Job
+		j.noteRounds()
 		most := j.mostBlamed()
 		if most.arrived && most.cause == model.NextRound && ev.Job.Aged() > passedOver {
 			most = obstacle{detail: "a rule that the files do not show, since there is room"}
@@ -112,7 +117,8 @@ func (j *watched) obstacleAt(now model.Time) obstacle {
 	throttled := j.spec.Array() != nil && j.spec.Array().Throttle > 0
 	switch {
 	case j.job != nil:
-		return obstacle{j.job.Why().Cause, j.job.Why().Detail, true}
+		j.noteRounds()
+		return obstacle{j.job.Why().Cause, j.job.Why().Detail, true, j.job.Held()}
 	case now < j.spec.Eligible():
 		return obstacle{detail: "its begin time, or the pause after a requeue"}
 	case !throttled:
@@ -121,6 +127,18 @@ func (j *watched) obstacleAt(now model.Time) obstacle {
 		return obstacle{detail: "the jobs that it depends on, and its array's throttle"}
 	}
 	return obstacle{detail: "its array's throttle"}
+}
+
+// noteRounds blames other jobs for the time spent waiting for a round that did not start this one.
+func (j *watched) noteRounds() {
+	round := j.job.Class().Queue().Rounds()
+	awaited := slices.IndexFunc(j.blamed, func(b blame) bool { return b.arrived && b.cause == model.NextRound })
+	if round != j.round && awaited >= 0 {
+		span := j.blamed[awaited].span
+		j.blamed = slices.Delete(j.blamed, awaited, awaited+1)
+		j.blame(obstacle{cause: model.Behind, arrived: true}, span)
+	}
+	j.round = round
 }
 
 func (j *watched) blame(o obstacle, span model.Time) {

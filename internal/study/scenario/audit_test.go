@@ -18,6 +18,8 @@ type auditor struct {
 	faults     []string
 	waiting    map[engine.Index]*engine.Job
 	waited     map[engine.Index]*[model.NumCauses]model.Time
+	awaited    map[engine.Index]model.Time // under NextRound, in the round of rounds
+	rounds     map[engine.Index]int
 	worked     map[engine.Index]float64 // seconds of progress
 	gpuSeconds float64
 	log        []string
@@ -27,7 +29,7 @@ type auditor struct {
 func newAuditor() *auditor {
 	return &auditor{
 		waiting: map[engine.Index]*engine.Job{}, waited: map[engine.Index]*[model.NumCauses]model.Time{},
-		worked: map[engine.Index]float64{},
+		worked: map[engine.Index]float64{}, awaited: map[engine.Index]model.Time{}, rounds: map[engine.Index]int{},
 	}
 }
 
@@ -47,8 +49,11 @@ func (a *auditor) Observe(e engine.View, ev engine.Event) {
 		if a.waiting[j.Index()] != nil && j.State() == engine.Unschedulable {
 			a.checkGivingUp(e)
 		}
+		a.passOver(j)
 		delete(a.waiting, j.Index())
 	case engine.Started:
+		a.noteRounds(j)
+		delete(a.awaited, j.Index())
 		delete(a.waiting, j.Index())
 		a.checkGang(e, j)
 		a.checkNodes(e)
@@ -135,14 +140,13 @@ func (a *auditor) Elapse(e engine.View, to model.Time) {
 		a.failf("at %v the engine has %d waiting, the events %d", e.Now(), e.Waiting(), len(a.waiting))
 	}
 	for index, j := range a.waiting {
+		a.noteRounds(j)
 		why := j.Why()
 		a.waited[index][why.Cause] += to - e.Now()
-		if why.Cause.NoRoom() && len(j.Shape().Parts) == 1 && e.Fits(j.Shape()) {
-			a.failf("at %v job %s fits, but is said to wait for: %v", e.Now(), j.ID(), why.Cause)
+		if why.Cause == model.NextRound {
+			a.awaited[index] += to - e.Now()
 		}
-		if why.Cause.NoRoom() && why.Cause != a.cluster.Diagnose(j.Shape()) {
-			a.failf("at %v job %s waits for %v, which is out of date", e.Now(), j.ID(), why.Cause)
-		}
+		a.checkCause(e, j, why.Cause)
 	}
 	var held model.Amount
 	for _, j := range e.Running() {

@@ -3,8 +3,6 @@
 package easy
 
 import (
-	"slices"
-
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
 	"github.com/rehearse/rehearse/internal/control"
@@ -21,9 +19,10 @@ type scheduler struct {
 
 	shortlists []shortlist // by class
 	fresh      []engine.Ref
-	running    schedule.Ranked // by expected end
+	outlooks   []*outlook // by queue; nil while none is needed
 	candidates heap.Heap[candidate]
 	plan       reservation
+	window     model.Time // from now until the reservation, or Never if there is none
 }
 
 type candidate struct {
@@ -31,22 +30,13 @@ type candidate struct {
 	shortOnly bool // the class's jobs that outlast the reservation are in its way
 }
 
-// reservation is the earliest start of the first waiting job.
-type reservation struct {
-	job   *engine.Job
-	at    model.Time           // Never if no running job's end would make room
-	slots []cluster.Slot       // one way in which it could start then
-	ended []schedule.RankedJob // the running jobs expected to end by then
-	// tight is set if no node will have room for a bundle beyond those of slots,
-	// so that the job cannot make way by starting elsewhere.
-	tight bool
-}
-
 // Policy is the component.
-var Policy = &control.Policy{Name: "easy", Deployed: true, Build: func(b *control.PolicyBuilder) (engine.Scheduler, error) {
+var Policy = &control.Policy{Name: "easy", Deployed: true, Build: build}
+
+func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	fifo := schedule.NewOrdered(schedule.ByArrival, schedule.Strict, b.Placer)
 	return &scheduler{placer: b.Placer, estimator: b.Estimator(), fifo: fifo}, nil
-}}
+}
 
 // Enqueue implements engine.Scheduler.
 func (s *scheduler) Enqueue(v engine.View, j *engine.Job) {
@@ -54,12 +44,30 @@ func (s *scheduler) Enqueue(v engine.View, j *engine.Job) {
 	s.fresh = append(s.fresh, j.Ref())
 }
 
-// Observe keeps the running jobs in order of expected end.
+// Observe keeps the outlooks up to date, and drops one that has come to cost more than a new one would.
 func (s *scheduler) Observe(v engine.View, ev engine.Event) {
-	if ev.Kind == engine.Started {
-		s.running.Sweep(len(v.Running()))
-		s.running.Add(int64(s.estimator.End(ev.Job)), ev.Job)
+	for i, o := range s.outlooks {
+		switch {
+		case o == nil || ev.Job == nil || ev.Kind == engine.Arrived:
+		case ev.Kind != engine.Started:
+			o.remove(ev.Job)
+		case o.changes > len(o.holdings)+len(o.mirror.Nodes):
+			s.outlooks[i] = nil
+		default:
+			o.add(v, ev.Job, s.estimator.End(ev.Job))
+		}
 	}
+}
+
+func (s *scheduler) outlookOf(p engine.Pass, q *engine.Queue) *outlook {
+	o := dense.At(&s.outlooks, q.ID())
+	if *o == nil {
+		*o = newOutlook(p.Cluster(), q.Pool())
+		for _, j := range p.Running() {
+			(*o).add(p.View(), j, s.estimator.End(j))
+		}
+	}
+	return *o
 }
 
 // Schedule implements engine.Scheduler.
@@ -79,141 +87,97 @@ func (s *scheduler) Schedule(p engine.Pass) {
 }
 
 func (s *scheduler) backfill(p engine.Pass, q *engine.Queue, head *engine.Job) {
-	for class := range q.Classes {
-		switch {
-		case class == head.Class():
-		case p.Fits(class.Shape()):
-			s.offer(candidate{job: class.First()})
-		default:
-			p.NoRoom(class)
-		}
-	}
-	if len(s.candidates) == 0 {
+	p.RefuseQueue(q, engine.Reason{Cause: model.Reserved, Ahead: head.Submission()})
+	least, wanted := leastNeed(q.WithRoom(), p.Cluster(), q.Pool())
+	if !wanted {
 		return
 	}
-	s.reserve(p, head)
+	o := s.outlookOf(p, q)
+	s.window = model.Never
+	if at := max(p.Now(), o.earliestStart(head.Shape())); at < model.Never { // one that overran may end at any moment
+		s.window = at - p.Now()
+		s.plan.open(o, at)
+		defer s.plan.close()
+	}
+	gapsKnown := s.window < model.Never && s.plan.tight
+	if gapsKnown {
+		s.plan.findGaps(p.Cluster(), &least)
+	}
+	for _, class := range q.WithRoom() {
+		if class != head.Class() {
+			s.offer(class, gapsKnown && !s.plan.hasGapFor(class.Shape().Parts[0].Need))
+		}
+	}
 	for len(s.candidates) > 0 && p.Err() == nil {
 		s.try(p, s.candidates.Pop().Value)
 	}
-	for _, item := range s.plan.ended {
-		if item.Tie != 0 { // else it started in this pass, and is in s.running
-			s.running.Restore(item)
-		}
-	}
 }
 
-func (s *scheduler) offer(c candidate) { s.candidates.Push(0, c.job.Generation(), c) }
-
-// reserve ends running jobs in a what-if, soonest first, until j fits. It leaves
-// them out of s.running.
-func (s *scheduler) reserve(p engine.Pass, j *engine.Job) {
-	r, c := &s.plan, p.Cluster()
-	*r = reservation{job: j, at: model.Never, slots: r.slots[:0], ended: r.ended[:0]}
-	t := c.Try()
-	defer t.Undo()
-	for top := s.running.First(); top != nil && top.Key < int64(model.Never); top = s.running.First() {
-		at := max(p.Now(), model.Time(top.Key)) // one that overran may end at any moment
-		if at > r.at {
-			break
-		}
-		slots := top.Value.Slots()
-		r.ended = append(r.ended, s.running.Pop())
-		t.Release(slots...)
-		if r.at == model.Never && schedule.CouldHelp(c, slots, j.Shape()) {
-			r.slots = append(r.slots, c.FirstFit().Place(j.Shape())...)
-			if len(r.slots) > 0 {
-				r.at = at
-			}
-		}
+// leastNeed returns a need that fits wherever the largest bundle of some class does, and whether any has admitted jobs.
+func leastNeed(classes []*engine.Class, c *cluster.Cluster, pool *cluster.Pool) (least cluster.Need, wanted bool) {
+	least.CPU, least.Memory, least.GPU = model.Unlimited, model.Unlimited, model.One
+	for _, class := range classes {
+		need := class.Shape().Parts[0].Need
+		least.CPU, least.Memory, least.GPU = min(least.CPU, need.CPU), min(least.Memory, need.Memory), min(least.GPU, need.GPU)
+		wanted = wanted || class.Admitted() > 0
 	}
-	if need := j.Shape().Parts[0].Need; r.at < model.Never && len(j.Shape().Parts) == 1 && !need.Exclusive {
-		t.Take(r.slots...)
-		spare, _ := c.FirstFit().Choose(need)
-		r.tight = spare == nil
+	least.Whole, least.Share = int32(least.GPU/model.One), least.GPU%model.One
+	least.Allowed = make([]bool, len(c.Groups))
+	for _, g := range pool.Groups {
+		least.Allowed[g.ID] = true
+	}
+	return least, wanted
+}
+
+// offer makes a candidate of a class's first job, or of its first that would end before the reservation.
+func (s *scheduler) offer(class *engine.Class, shortOnly bool) {
+	var j *engine.Job
+	if shortOnly {
+		j = dense.At(&s.shortlists, class.ID()).first(s.window)
+	} else {
+		j = class.First()
+	}
+	if j != nil {
+		s.candidates.Push(0, j.Generation(), candidate{j, shortOnly})
 	}
 }
 
 // try starts a job unless that would delay the reservation, and offers the next of its class.
 func (s *scheduler) try(p engine.Pass, c candidate) {
 	j, class := c.job, c.job.Class()
-	slots := s.placer.Place(j.Shape())
-	if slots == nil {
-		p.NoRoom(class)
+	if len(j.Shape().Parts) == 1 && class.LacksRoom() {
 		return
 	}
-	window := s.plan.at - p.Now()
-	if s.plan.at == model.Never || s.estimator.RunTime(j) <= window {
-		s.plan.ended = append(s.plan.ended, schedule.RankedJob{Value: j})
-	} else {
+	slots := s.placer.Place(j.Shape())
+	if slots == nil {
+		return
+	}
+	if s.window < model.Never && s.estimator.RunTime(j) > s.window {
 		slots = s.besideReservation(p.Cluster(), j, slots)
+		s.plan.whatIf.Take(slots...)
 	}
 	if slots != nil {
 		p.Start(j, slots)
-	} else {
-		c.shortOnly = true
 	}
-	c.job = class.First()
-	if c.shortOnly {
-		c.job = s.shortlists[class.ID()].first(window)
-	}
-	if c.job != nil {
-		s.offer(c)
-	} else {
-		p.Refuse(class, engine.Reason{Cause: model.Reserved, Ahead: s.plan.job.Submission()})
-	}
+	s.offer(class, c.shortOnly || slots == nil)
 }
 
 // besideReservation returns slots on which j can run past the reservation
 // without delaying it, or nil. preferred is where the placement would put j.
 func (s *scheduler) besideReservation(c *cluster.Cluster, j *engine.Job, preferred []cluster.Slot) []cluster.Slot {
-	r := &s.plan
-	if !schedule.ShareNode(preferred, r.slots) {
+	if !s.plan.touches(preferred) {
 		return preferred
 	}
-	preferred = slices.Clone(preferred)
-	survived := r.survives(c, preferred)
+	survived := s.plan.survives(preferred)
 	if survived {
 		return preferred
 	}
 	t := c.Try()
 	defer t.Undo()
-	for _, slot := range r.slots {
-		t.Hide(slot.Node)
+	for _, slot := range s.plan.slots {
+		if schedule.CouldHelp(c, []cluster.Slot{slot}, j.Shape()) {
+			t.Hide(slot.Node)
+		}
 	}
 	return s.placer.Place(j.Shape())
-}
-
-// survives reports whether the reserved job could still start on time if slots
-// were held until then, and moves the reservation if it has to.
-func (r *reservation) survives(c *cluster.Cluster, slots []cluster.Slot) bool {
-	t := c.Try()
-	defer t.Undo()
-	t.Take(slots...)
-	for _, item := range r.ended {
-		for i, s := range item.Value.Slots() {
-			if !r.tight || schedule.ShareNode(item.Value.Slots()[i:i+1], slots) {
-				t.Release(s)
-			}
-		}
-	}
-	if !r.tight {
-		moved := c.FirstFit().Place(r.job.Shape())
-		if moved != nil {
-			r.slots = append(r.slots[:0], moved...)
-		}
-		return moved != nil
-	}
-	for _, s := range slots {
-		n, reserved := c.Nodes[s.Node], 0
-		for _, held := range r.slots {
-			if held.Node == s.Node {
-				reserved += int(held.Count)
-			}
-		}
-		need := r.job.Shape().Parts[0].Need
-		if reserved > 0 && (!n.Admits(need) || n.Copies(need) < reserved) {
-			return false
-		}
-	}
-	return true
 }

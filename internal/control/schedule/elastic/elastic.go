@@ -134,6 +134,7 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 			break
 		}
 	}
+	p.EndRound()
 	p.RefuseAll(engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
 	if s.Overheads {
 		s.overheads.charge(p)

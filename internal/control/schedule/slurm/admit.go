@@ -93,9 +93,6 @@ func (s *Scheduler) reviewHolds(p engine.Pass) {
 	if jointly || s.stale && (p.Autoscaled() || len(s.queue) < longQueue || p.Now() >= s.reviewed+holdLife) {
 		s.stale, s.reviewed = false, p.Now()
 		due = s.ordered()
-		for _, q := range p.Queues() {
-			p.ClearReasons(q)
-		}
 	}
 	admitAll(p, due, jointly, p.Hold)
 	if jointly {

@@ -36,8 +36,9 @@ func (s *Scheduler) backfill(p engine.Pass) {
 		}
 	}
 	for _, q := range p.Queues() {
-		for _, class := range q.AllClasses() { // the verdict on a class that fits and is reached will replace this
-			s.classOf(class).verdict = untested
+		p.RefuseQueue(q, engine.Reason{})
+		for _, class := range q.WithRoom() { // the verdict on a class that is reached will replace this
+			s.judge(s.classOf(class), untested)
 		}
 	}
 	s.cycle = cycle{}
@@ -100,7 +101,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 		return false
 	case s.cfg.Preempt != "none":
 		return true
-	case !s.fitsNow(cl) || !w.mayRun(now):
+	case !cl.HasRoom() || !w.mayRun(now):
 		return false
 	case w.reservation != nil:
 		return true
@@ -117,7 +118,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 			return true
 		}
 	}
-	cl.verdict = obstacle.reason()
+	s.judge(cl, obstacle.reason())
 	return false
 }
 
@@ -152,7 +153,7 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 		later = s.sweep.free(s.among, now, now+w.limit)
 	}
 	if inReservation {
-		cl.verdict = engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation}
+		s.judge(cl, engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation})
 		s.addReserved(s.among, w.reservation, p.Now())
 	}
 	started := s.try(p, w, s.among)
@@ -215,13 +216,13 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 
 // noteObstacle records whose reservation is in the way of a class that fits.
 func (s *Scheduler) noteObstacle(cl *class) {
-	if !s.fitsNow(cl) {
+	if !cl.HasRoom() {
 		return
 	}
-	cl.verdict = engine.Reason{Cause: model.Reserved}
+	s.judge(cl, engine.Reason{Cause: model.Reserved})
 	for n := range s.rooms.now(cl.largest).fits.all {
 		if !s.among.has(n) && s.plan.promised.has(n) {
-			cl.verdict = s.plan.first[n].reason()
+			s.judge(cl, s.plan.first[n].reason())
 			return
 		}
 	}

@@ -21,11 +21,9 @@ type class struct {
 	largest    *cluster.Need
 	// width is the fewest nodes that it takes for all its bundles.
 	width int
-	// fits holds for the version of the rooms in judged.
-	fits   bool
-	judged int
 
-	verdict engine.Reason // why the last backfill cycle did not start it
+	verdict      engine.Reason // why the last backfill cycle did not start it
+	verdictHolds int           // until the end of this pass
 }
 
 func (s *Scheduler) classOf(c *engine.Class) *class {
@@ -35,7 +33,6 @@ func (s *Scheduler) classOf(c *engine.Class) *class {
 		nodes := nodesOf(shape)
 		*known = &class{
 			Class: c, nodes: nodes, leastNodes: max(1, nodes), largest: shape.Parts[0].Need, width: max(1, nodes),
-			judged: -1,
 		}
 		if shape.Request.Strategy == model.StrictSpread {
 			(*known).width = shape.Size
@@ -54,20 +51,10 @@ func nodesOf(shape *cluster.Shape) int {
 	return shape.Size
 }
 
-// fitsNow reports whether the class's jobs fit, reservations and limits aside.
-func (s *Scheduler) fitsNow(cl *class) bool {
-	if cl.judged != s.rooms.version() {
-		cl.judged = s.rooms.version()
-		cl.fits = s.rooms.now(cl.largest).fits.atLeast(cl.leastNodes) &&
-			(cl.nodes > 0 || s.rooms.cluster.Fits(cl.Shape()))
-	}
-	return cl.fits
-}
-
 // place returns slots among the given nodes, or nil. The next call overwrites them.
 func (s *Scheduler) place(w *waiter, among nodeSet) []cluster.Slot {
 	cl, c := w.class, s.rooms.cluster
-	if !s.fitsNow(cl) {
+	if !cl.HasRoom() {
 		return nil
 	}
 	need := cl.largest

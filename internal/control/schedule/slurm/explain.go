@@ -11,18 +11,24 @@ import (
 // explain gives every admitted job its reason, and reports whether any job fits.
 func (s *Scheduler) explain(p engine.Pass) (anyFits bool) {
 	for _, q := range p.Queues() {
-		for _, class := range q.AllClasses() {
+		p.RefuseQueue(q, engine.Reason{})
+		for _, class := range q.WithRoom() {
 			cl := s.classOf(class)
-			if s.fitsNow(cl) {
-				anyFits = true
-				p.Refuse(class, s.whyNot(cl))
-			} else {
+			if cl.verdictHolds < s.passes {
 				cl.verdict = engine.Reason{}
-				p.NoRoom(class)
 			}
+			cl.verdictHolds = s.passes + 1
+			p.Refuse(class, s.whyNot(cl))
+			anyFits = true
 		}
 	}
+	s.passes++
 	return anyFits
+}
+
+// judge records why a class did not start. That holds for as long as it has room at the end of each pass.
+func (s *Scheduler) judge(cl *class, verdict engine.Reason) {
+	cl.verdict, cl.verdictHolds = verdict, s.passes
 }
 
 // whyNot says why a class that fits has not started.

@@ -238,7 +238,7 @@ func (w *waiter) obstacle(now model.Time) (engine.Reason, bool) {
 		return engine.Reason{Cause: model.Reserved, Detail: "its reservation has not begun"}, true
 	}
 	if now < w.notBefore {
-		return engine.Reason{Cause: model.NextRound, Detail: "a requeued job is held for a while"}, true
+		return engine.Reason{Cause: model.Limit, Detail: "a requeued job is held for a while"}, true
 	}
 	if w.array.full() {
 		return engine.Reason{Cause: model.Limit, Detail: "its array's throttle"}, true

@@ -54,7 +54,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		copy(s.among, s.all)
 		name := s.avoidReservations(s.among, now, now+w.limit)
 		if name != "" {
-			w.class.verdict = engine.Reason{Cause: model.Reserved, Detail: name}
+			s.judge(w.class, engine.Reason{Cause: model.Reserved, Detail: name})
 		}
 		if inReservation {
 			s.addReserved(s.among, w.reservation, now)

@@ -18,6 +18,7 @@ import (
 
 // Scheduler is the policy. It is an engine.Admitter, an engine.Scheduler and an engine.Meter.
 type Scheduler struct {
+	passes int // that have ended
 	cfg    *Config
 	placer *cluster.Placer // nil for Slurm's own choice of nodes
 	timers engine.Clock
@@ -223,13 +224,17 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 	}
 	due, full := c.takePass(now)
 	s.freed = false
-	if s.cfg.SchedInterval < model.Never && (due || atOnce) {
+	loopDue := s.cfg.SchedInterval < model.Never && (due || atOnce)
+	if loopDue {
 		complete := s.mainLoop(p, full)
 		c.unsettled = c.unsettled && !complete
 	}
 	cycleDue := c.takeCycle(now)
 	if cycleDue {
 		s.backfill(p)
+	}
+	if cycleDue || loopDue && c.cycle == model.Never {
+		p.EndRound()
 	}
 	if s.freed { // by preemption
 		s.freed = false

@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// Monitor knows whether a shape fits, and why not, at a cost that follows the
+// changes that bear on it. It sees only lasting ones: do not ask inside a WhatIf.
+type Monitor struct {
+	c       *Cluster
+	shape   *Shape
+	changed func()
+	own     *tally
+
+	// The rest is set when it is first asked for a cause.
+	gpuOnly, anyGroup *tally // of the shape less a demand; nil if it makes no such demand
+	gauge             *gauge
+	wants             levels
+}
+
+// tracker is what all monitors share.
+type tracker struct {
+	tallies map[tallyKey]*tally
+	opaque  []*tally
+	gauges  []*gauge
+	changes []pastRoom // since the last Settle, one for each node
+	// gaugesBehind is set if nodes have changed since the gauges were read.
+	gaugesBehind bool
+}
+
+type pastRoom struct {
+	node *Node
+	room extent
+}
+
+// Monitor begins to follow a shape. Settle calls changed, which must not use the
+// cluster, whenever Fits or Lack may have a new answer.
+func (c *Cluster) Monitor(s *Shape, changed func()) *Monitor {
+	c.SettleFits()
+	m := &Monitor{c: c, shape: s, changed: changed}
+	m.own = c.follow(s, m)
+	return m
+}
+
+// Stop ends the monitor.
+func (m *Monitor) Stop() {
+	m.c.unfollow(m.own, m)
+	m.c.unfollow(m.gpuOnly, m)
+	m.c.unfollow(m.anyGroup, m)
+	if m.gauge != nil {
+		m.gauge.remove(m)
+	}
+}
+
+// willChange notes a lasting change to a node, before it is made.
+func (c *Cluster) willChange(n *Node) {
+	if !n.unsettled && len(c.tracker.tallies) > 0 {
+		n.unsettled = true
+		c.tracker.changes = append(c.tracker.changes, pastRoom{n, extentOf(n)})
+	}
+}
+
+// SettleFits brings every monitor's Fits up to date.
+func (c *Cluster) SettleFits() {
+	if len(c.tracker.changes) > 0 {
+		c.recount()
+	}
+}
+
+// Settle brings every monitor up to date.
+func (c *Cluster) Settle() {
+	c.SettleFits()
+	if c.tracker.gaugesBehind {
+		c.tracker.gaugesBehind = false
+		for _, g := range c.tracker.gauges {
+			g.update()
+		}
+	}
+}
+
+func (c *Cluster) recount() {
+	if c.whatIfs > 0 {
+		panic("a monitor was asked inside a what-if")
+	}
+	t := &c.tracker
+	for _, was := range t.changes {
+		was.node.unsettled = false
+		if is := extentOf(was.node); is != was.room {
+			was.node.Group.recount(was.room, is)
+		}
+	}
+	for _, opaque := range t.opaque {
+		if slices.ContainsFunc(t.changes, func(was pastRoom) bool { return opaque.opaque.Uses(was.node.Group) }) {
+			opaque.set(c.Fits(opaque.opaque))
+		}
+	}
+	t.changes, t.gaugesBehind = t.changes[:0], true
+}
+
+// Fits is Cluster.Fits as of the last Settle or SettleFits.
+func (m *Monitor) Fits() bool { return m.own.fits }
+
+// Lack says why a shape that does not fit does not, as of the last Settle. It
+// blames the demand without which it would fit, or else goes by the totals.
+func (m *Monitor) Lack() model.Cause {
+	if m.gauge == nil {
+		m.followCauses()
+	}
+	enough := func(level int) bool { return m.gauge.levels[level] >= m.wants[level] }
+	main, withClosed := freeGPU, gpuWithClosed
+	if m.wants[freeGPU] == 0 {
+		main, withClosed = freeCPU, cpuWithClosed
+	}
+	switch {
+	case m.gpuOnly != nil && m.gpuOnly.fits:
+		return model.Stranded
+	case m.anyGroup != nil && m.anyGroup.fits:
+		return model.WrongModel
+	case m.gauge.levels[main] < m.wants[withClosed] && enough(withClosed):
+		return model.NodesDown
+	case !enough(main):
+		return model.Full
+	case !enough(freeCPU) || !enough(freeMemory):
+		return model.Stranded
+	case main == freeCPU && len(m.shape.Sum.Named) > 0: // what it lacks is likely that, of which no total is kept
+		return model.Full
+	}
+	return model.Fragmented
+}
+
+func (m *Monitor) followCauses() {
+	c, s := m.c, m.shape
+	if s.gauge == nil {
+		c.relax(s)
+		s.gauge = c.gaugeFor(s)
+	}
+	if s.gpuOnly != nil {
+		m.gpuOnly = c.follow(s.gpuOnly, m)
+	}
+	if s.anyGroup != nil {
+		m.anyGroup = c.follow(s.anyGroup, m)
+	}
+	m.gauge, m.wants = s.gauge, wantedBy(&s.Sum)
+	m.gauge.add(m)
+}
+
+func (c *Cluster) relax(s *Shape) {
+	if s.Sum.GPU > 0 && (s.Sum.CPU > 0 || s.Sum.Memory > 0) {
+		r := *s.Request
+		r.Bundles, r.Total = nil, false
+		for _, p := range s.Parts {
+			gpus := model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}
+			r.Bundles = append(r.Bundles, model.Bundle{Resources: gpus, Count: p.Count})
+		}
+		s.gpuOnly = c.compile(&r, s.Pool)
+	}
+	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 {
+		r := *s.Request
+		r.Models, r.Where, r.Bundles = nil, nil, slices.Clone(r.Bundles)
+		for i := range r.Bundles {
+			r.Bundles[i].Resources = r.Bundles[i].OfAnyModel()
+		}
+		s.anyGroup = c.compile(&r, s.Pool)
+	}
+}

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// tally knows whether a shape fits. For most shapes it counts the bundles that the nodes have
+// room for, and corrects the count as nodes change. The others are placed anew after each change.
+type tally struct {
+	tallyKey
+	count    int64
+	fits     bool
+	monitors []*Monitor
+}
+
+// tallyKey is the same for shapes that fit at the same times.
+type tallyKey struct {
+	need *Need
+	// wanted bundles must be found, of which one node counts for at most perNode.
+	wanted, perNode int64
+	// opaque is set, in place of the rest, if no count decides.
+	opaque *Shape
+}
+
+func tallyKeyOf(s *Shape) tallyKey {
+	need, size := s.Parts[0].Need, int64(s.Size)
+	switch {
+	case len(s.Parts) > 1 || len(need.Named) > 0:
+		return tallyKey{opaque: s}
+	case size == 1 || s.Request.Strategy == model.StrictSpread:
+		return tallyKey{need: need, wanted: size, perNode: 1}
+	case need.Share > 0:
+		return tallyKey{opaque: s}
+	case s.Request.Strategy == model.StrictPack:
+		return tallyKey{need: s.together, wanted: 1, perNode: 1}
+	}
+	return tallyKey{need: need, wanted: size, perNode: size}
+}
+
+// extent is what a tally needs to know of a node's room, or of a need.
+type extent struct {
+	cpu    model.Amount
+	memory model.Bytes
+	gpu    int32 // see gpuRoom; -1 for a node that is not open
+	idle   bool  // the node is, or the need wants one that is
+}
+
+func extentOf(n *Node) extent {
+	if !n.Open() {
+		return extent{gpu: -1}
+	}
+	return extent{n.CPU, n.Memory, gpuRoom(n.Whole, n.Sliver), n.Idle()}
+}
+
+func (e *extent) holds(need *extent) bool {
+	return e.cpu >= need.cpu && e.memory >= need.memory && e.gpu >= need.gpu && (e.idle || !need.idle)
+}
+
+func (e *extent) shelfIn(g *Group) int {
+	return g.shelfFor(e.gpu/int32(model.One), model.Amount(e.gpu), e.cpu)
+}
+
+// probe is a tally on one group's shelf.
+type probe struct {
+	extent
+	tally *tally
+}
+
+func (t *tally) probe() probe {
+	return probe{extent{t.need.CPU, t.need.Memory, gpuRoom(t.need.Whole, t.need.Share), t.need.Exclusive}, t}
+}
+
+// copiesOn returns what a node counts for.
+func (p *probe) copiesOn(room *extent) int64 {
+	if !room.holds(&p.extent) {
+		return 0
+	}
+	most := p.tally.perNode
+	if most == 1 {
+		return 1
+	}
+	for _, pair := range [...][2]int64{
+		{int64(room.cpu), int64(p.cpu)}, {int64(room.memory), int64(p.memory)}, {int64(room.gpu), int64(p.gpu)},
+	} {
+		if has, wants := pair[0], pair[1]; wants > 0 {
+			most = min(most, has/wants)
+		}
+	}
+	return most
+}
+
+// follow returns the tally of a shape, which will tell a monitor when it changes its answer.
+func (c *Cluster) follow(s *Shape, m *Monitor) *tally {
+	key := tallyKeyOf(s)
+	t := c.tracker.tallies[key]
+	if t == nil {
+		t = &tally{tallyKey: key}
+		c.tracker.tallies[key] = t
+		c.begin(t)
+	}
+	t.monitors = append(t.monitors, m)
+	return t
+}
+
+func (c *Cluster) begin(t *tally) {
+	if t.opaque != nil {
+		t.fits = c.Fits(t.opaque)
+		c.tracker.opaque = append(c.tracker.opaque, t)
+		return
+	}
+	p := t.probe()
+	for n := range c.Fitting(t.need) {
+		if room := extentOf(n); !room.idle {
+			t.count += p.copiesOn(&room)
+		}
+	}
+	for _, g := range c.Groups {
+		if blank := extentOf(&g.blank); t.need.Allowed[g.ID] && blank.holds(&p.extent) {
+			t.count += int64(g.idle.members) * p.copiesOn(&blank)
+			shelf := &g.probes[p.shelfIn(g)]
+			*shelf = append(*shelf, p)
+		}
+	}
+	t.fits = t.count >= t.wanted
+}
+
+// unfollow does nothing to a nil tally.
+func (c *Cluster) unfollow(t *tally, m *Monitor) {
+	if t == nil {
+		return
+	}
+	t.monitors = removeOne(t.monitors, func(other *Monitor) bool { return other == m })
+	if len(t.monitors) > 0 {
+		return
+	}
+	delete(c.tracker.tallies, t.tallyKey)
+	if t.opaque != nil {
+		c.tracker.opaque = removeOne(c.tracker.opaque, func(other *tally) bool { return other == t })
+		return
+	}
+	p := t.probe()
+	for _, g := range c.Groups {
+		if t.need.Allowed[g.ID] {
+			shelf := &g.probes[p.shelfIn(g)]
+			*shelf = removeOne(*shelf, func(other probe) bool { return other.tally == t })
+		}
+	}
+}
+
+// removeOne fills the place of the last match, if there is one, with the list's last element.
+func removeOne[T any](list []T, matches func(T) bool) []T {
+	for i, element := range slices.Backward(list) {
+		if matches(element) {
+			list[i] = list[len(list)-1]
+			return list[:len(list)-1]
+		}
+	}
+	return list
+}
+
+// recount corrects the tallies for a node that had some other room.
+func (g *Group) recount(was, is extent) {
+	for _, shelf := range g.probes[:max(was.shelfIn(g), is.shelfIn(g))+1] {
+		for i := range shelf {
+			p := &shelf[i]
+			if was.holds(&p.extent) || is.holds(&p.extent) {
+				t := p.tally
+				t.count += p.copiesOn(&is) - p.copiesOn(&was)
+				t.set(t.count >= t.wanted)
+			}
+		}
+	}
+}
+
+func (t *tally) set(fits bool) {
+	if fits == t.fits {
+		return
+	}
+	t.fits = fits
+	for _, m := range t.monitors {
+		m.changed()
+	}
+}
