@@ -109,9 +109,6 @@ func (c *Class) First() *Job {
 	return nil
 }
 
-// Oldest returns the job that has waited longest, admitted or not, or nil.
-func (c *Class) Oldest() *Job { return c.first }
-
 type classKey struct {
 	request *model.Request
 	pool    *cluster.Pool

@@ -27,6 +27,11 @@ func (p Pass) RefuseAll(despiteRoom Reason) {
 // RefuseQueue is RefuseAll for one queue. Its cost follows the classes that are new.
 func (p Pass) RefuseQueue(q *Queue, despiteRoom Reason) {
 	p.ClearReasons(q)
+	p.RefuseOthers(q, despiteRoom)
+}
+
+// RefuseOthers is RefuseQueue, but the classes keep the reasons that they have.
+func (p Pass) RefuseOthers(q *Queue, despiteRoom Reason) {
 	p.RefuseRest(q, despiteRoom)
 	q.allRefused = q.waiting > 0
 	for i := len(q.classes) - 1; q.monitored < len(q.classes); i-- {
@@ -37,7 +42,7 @@ func (p Pass) RefuseQueue(q *Queue, despiteRoom Reason) {
 // NoRoom refuses the jobs of a class that was found not to fit.
 func (Pass) NoRoom(class *Class) { class.refuse(Reason{}, false) }
 
-// Refuse gives the reason for all the admitted jobs of a class, for as long as it has room.
+// Refuse gives the reason for all the admitted jobs of a class, until time passes in which it has no room.
 func (Pass) Refuse(class *Class, why Reason) { class.refuse(why, true) }
 
 func (c *Class) refuse(why Reason, given bool) {

@@ -84,6 +84,7 @@ func (c *Class) recount() {
 	books.jobs[w.cause] -= w.admitted
 	books.jobs[w.limitCause] -= w.limited
 	w.cause, w.admitted, w.limited = ofQueue, c.Admitted(), c.limited
+	c.hasReason = c.hasReason && !c.LacksRoom()
 	if w.admitted > 0 {
 		if why, isQueues := c.why(); !isQueues {
 			w.cause = why.Cause

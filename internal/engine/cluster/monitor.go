@@ -32,7 +32,7 @@ type tracker struct {
 
 type pastRoom struct {
 	node *Node
-	room extent
+	room Extent
 }
 
 // Monitor begins to follow a shape. Settle calls changed, which must not use the
@@ -58,7 +58,7 @@ func (m *Monitor) Stop() {
 func (c *Cluster) willChange(n *Node) {
 	if !n.unsettled && len(c.tracker.tallies) > 0 {
 		n.unsettled = true
-		c.tracker.changes = append(c.tracker.changes, pastRoom{n, extentOf(n)})
+		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent()})
 	}
 }
 
@@ -87,7 +87,7 @@ func (c *Cluster) recount() {
 	t := &c.tracker
 	for _, was := range t.changes {
 		was.node.unsettled = false
-		if is := extentOf(was.node); is != was.room {
+		if is := was.node.Extent(); is != was.room {
 			was.node.Group.recount(was.room, is)
 		}
 	}

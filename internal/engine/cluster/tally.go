@@ -39,48 +39,24 @@ func tallyKeyOf(s *Shape) tallyKey {
 	return tallyKey{need: need, wanted: size, perNode: size}
 }
 
-// extent is what a tally needs to know of a node's room, or of a need.
-type extent struct {
-	cpu    model.Amount
-	memory model.Bytes
-	gpu    int32 // see gpuRoom; -1 for a node that is not open
-	idle   bool  // the node is, or the need wants one that is
-}
-
-func extentOf(n *Node) extent {
-	if !n.Open() {
-		return extent{gpu: -1}
-	}
-	return extent{n.CPU, n.Memory, gpuRoom(n.Whole, n.Sliver), n.Idle()}
-}
-
-func (e *extent) holds(need *extent) bool {
-	return e.cpu >= need.cpu && e.memory >= need.memory && e.gpu >= need.gpu && (e.idle || !need.idle)
-}
-
-func (e *extent) shelfIn(g *Group) int {
-	return g.shelfFor(e.gpu/int32(model.One), model.Amount(e.gpu), e.cpu)
-}
-
 // probe is a tally on one group's shelf.
 type probe struct {
-	extent
-	tally *tally
+	Extent
+	tally   *tally
+	several bool // a node may count for more than one
 }
 
-func (t *tally) probe() probe {
-	return probe{extent{t.need.CPU, t.need.Memory, gpuRoom(t.need.Whole, t.need.Share), t.need.Exclusive}, t}
-}
+func (t *tally) probe() probe { return probe{t.need.Extent(), t, t.perNode > 1} }
 
 // copiesOn returns what a node counts for.
-func (p *probe) copiesOn(room *extent) int64 {
-	if !room.holds(&p.extent) {
+func (p *probe) copiesOn(room *Extent) int64 {
+	if room.Count(&p.Extent) == 0 {
 		return 0
 	}
-	most := p.tally.perNode
-	if most == 1 {
+	if !p.several {
 		return 1
 	}
+	most := p.tally.perNode
 	for _, pair := range [...][2]int64{
 		{int64(room.cpu), int64(p.cpu)}, {int64(room.memory), int64(p.memory)}, {int64(room.gpu), int64(p.gpu)},
 	} {
@@ -112,12 +88,12 @@ func (c *Cluster) begin(t *tally) {
 	}
 	p := t.probe()
 	for n := range c.Fitting(t.need) {
-		if room := extentOf(n); !room.idle {
+		if room := n.Extent(); !n.Idle() {
 			t.count += p.copiesOn(&room)
 		}
 	}
 	for _, g := range c.Groups {
-		if blank := extentOf(&g.blank); t.need.Allowed[g.ID] && blank.holds(&p.extent) {
+		if blank := g.blank.Extent(); t.need.Allowed[g.ID] && blank.Count(&p.Extent) > 0 {
 			t.count += int64(g.idle.members) * p.copiesOn(&blank)
 			shelf := &g.probes[p.shelfIn(g)]
 			*shelf = append(*shelf, p)
@@ -161,11 +137,11 @@ func removeOne[T any](list []T, matches func(T) bool) []T {
 }
 
 // recount corrects the tallies for a node that had some other room.
-func (g *Group) recount(was, is extent) {
+func (g *Group) recount(was, is Extent) {
 	for _, shelf := range g.probes[:max(was.shelfIn(g), is.shelfIn(g))+1] {
 		for i := range shelf {
 			p := &shelf[i]
-			if was.holds(&p.extent) || is.holds(&p.extent) {
+			if held := was.Count(&p.Extent) + is.Count(&p.Extent); held == 1 || held == 2 && p.several {
 				t := p.tally
 				t.count += p.copiesOn(&is) - p.copiesOn(&was)
 				t.set(t.count >= t.wanted)

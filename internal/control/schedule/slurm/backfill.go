@@ -37,8 +37,8 @@ func (s *Scheduler) backfill(p engine.Pass) {
 	}
 	for _, q := range p.Queues() {
 		p.RefuseQueue(q, engine.Reason{})
-		for _, class := range q.WithRoom() { // the verdict on a class that is reached will replace this
-			s.judge(s.classOf(class), untested)
+		for _, class := range q.WithRoom() { // the reason for a class that is reached will replace this
+			p.Refuse(class, untested)
 		}
 	}
 	s.cycle = cycle{}
@@ -118,7 +118,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 			return true
 		}
 	}
-	s.judge(cl, obstacle.reason())
+	p.Refuse(cl.Class, obstacle.reason())
 	return false
 }
 
@@ -153,7 +153,7 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 		later = s.sweep.free(s.among, now, now+w.limit)
 	}
 	if inReservation {
-		s.judge(cl, engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation})
+		p.Refuse(cl.Class, engine.Reason{Cause: model.Reserved, Detail: w.reservation.Reservation})
 		s.addReserved(s.among, w.reservation, p.Now())
 	}
 	started := s.try(p, w, s.among)
@@ -161,7 +161,7 @@ func (s *Scheduler) test(p engine.Pass, w *waiter) (reserved bool) {
 	case started:
 		s.cycle.started++
 	case !inReservation:
-		s.noteObstacle(cl)
+		s.noteObstacle(p, cl)
 		if s.mayReserve(w, p.Now()) {
 			reserved = s.reserve(w, now, later)
 		}
@@ -177,11 +177,10 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 		return false
 	}
 	s.planned = s.roomsFor(w.owner)
-	grid, room := s.cfg.BFResolution, s.planned.ahead(w.class.largest)
-	notReady := room.order.stretches()
-	copy(s.ready, room.fits)
+	grid, need, notReady := s.cfg.BFResolution, w.class.largest, 0
+	copy(s.ready, s.planned.now(need).fits)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
-		notReady = addReady(s.ready, notReady, later)
+		notReady = s.planned.readinessOf(need, w.class.Shape().Pool).addReady(s.ready, notReady, later)
 		// With too few nodes by then, the forecast could only send the job later.
 		if later > 0 && !s.exhaustive && s.ready.lacks(w.class.leastNodes, s.among) > 0 {
 			from = later
@@ -215,14 +214,14 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 }
 
 // noteObstacle records whose reservation is in the way of a class that fits.
-func (s *Scheduler) noteObstacle(cl *class) {
+func (s *Scheduler) noteObstacle(p engine.Pass, cl *class) {
 	if !cl.HasRoom() {
 		return
 	}
-	s.judge(cl, engine.Reason{Cause: model.Reserved})
+	p.Refuse(cl.Class, engine.Reason{Cause: model.Reserved})
 	for n := range s.rooms.now(cl.largest).fits.all {
 		if !s.among.has(n) && s.plan.promised.has(n) {
-			s.judge(cl, s.plan.first[n].reason())
+			p.Refuse(cl.Class, s.plan.first[n].reason())
 			return
 		}
 	}

@@ -21,9 +21,6 @@ type class struct {
 	largest    *cluster.Need
 	// width is the fewest nodes that it takes for all its bundles.
 	width int
-
-	verdict      engine.Reason // why the last backfill cycle did not start it
-	verdictHolds int           // until the end of this pass
 }
 
 func (s *Scheduler) classOf(c *engine.Class) *class {

@@ -33,7 +33,6 @@ func search(list []ending, x ending) int {
 // a thousand nodes then moves the list once, and not a thousand times.
 type endings struct {
 	list, added, dropped []ending
-	joined               []stretch // the list by stretches, or empty until they are asked for
 }
 
 // stretch is the endings of consecutive nodes at one instant, as a wide job has them.
@@ -41,8 +40,6 @@ type stretch struct {
 	at model.Time
 	run
 }
-
-func (e *endings) clear() { *e = endings{e.list[:0], e.added[:0], e.dropped[:0], e.joined[:0]} }
 
 func (e *endings) add(x ending) { e.added = append(e.added, x) }
 
@@ -57,9 +54,6 @@ func (e *endings) drop(x ending) {
 
 // sorted returns the list, soonest first. It is valid until the next change.
 func (e *endings) sorted() []ending {
-	if len(e.added)+len(e.dropped) > 0 {
-		e.joined = e.joined[:0]
-	}
 	if len(e.added) > 0 {
 		e.mergeAdded()
 	}
@@ -67,23 +61,6 @@ func (e *endings) sorted() []ending {
 		e.removeDropped()
 	}
 	return e.list
-}
-
-// stretches is sorted with neighbours joined.
-func (e *endings) stretches() []stretch {
-	list := e.sorted()
-	if len(e.joined) > 0 {
-		return e.joined
-	}
-	for len(list) > 0 {
-		first, length := list[0], 1
-		for length < len(list) && list[length] == (ending{first.at, first.node + cluster.NodeID(length)}) {
-			length++
-		}
-		e.joined = append(e.joined, stretch{first.at, run{first.node, length}})
-		list = list[length:]
-	}
-	return e.joined
 }
 
 func (e *endings) mergeAdded() {

@@ -20,6 +20,11 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 	clear(s.blockers)
 	clear(s.counts)
 	s.round++
+	if !s.backfills() {
+		for _, q := range p.Queues() {
+			p.ClearReasons(q)
+		}
+	}
 	var stuck []*reservation
 	for _, w := range s.ordered() {
 		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
@@ -54,7 +59,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		copy(s.among, s.all)
 		name := s.avoidReservations(s.among, now, now+w.limit)
 		if name != "" {
-			s.judge(w.class, engine.Reason{Cause: model.Reserved, Detail: name})
+			p.Refuse(w.class.Class, engine.Reason{Cause: model.Reserved, Detail: name})
 		}
 		if inReservation {
 			s.addReserved(s.among, w.reservation, now)

@@ -85,14 +85,39 @@ func (r run) words(yield func(int, uint64) bool) {
 	}
 }
 
+// The next three have a short way for a run of one node, which most are.
+
 func (s nodeSet) addRun(r run) {
-	for i, mask := range r.words {
-		s[i] |= mask
+	if r.length == 1 {
+		s[r.first>>6] |= 1 << (r.first & 63)
+	} else {
+		s.setLong(r, ^uint64(0))
+	}
+}
+
+func (s nodeSet) removeRun(r run) {
+	if r.length == 1 {
+		s[r.first>>6] &^= 1 << (r.first & 63)
+	} else {
+		s.setLong(r, 0)
 	}
 }
 
 // countIn returns how many nodes of a run are members.
-func (s nodeSet) countIn(r run) (count int) {
+func (s nodeSet) countIn(r run) int {
+	if r.length == 1 {
+		return int(s[r.first>>6] >> (r.first & 63) & 1)
+	}
+	return s.countLong(r)
+}
+
+func (s nodeSet) setLong(r run, to uint64) {
+	for i, mask := range r.words {
+		s[i] = s[i]&^mask | to&mask
+	}
+}
+
+func (s nodeSet) countLong(r run) (count int) {
 	for i, mask := range r.words {
 		count += bits.OnesCount64(s[i] & mask)
 	}

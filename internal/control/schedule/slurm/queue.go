@@ -105,9 +105,6 @@ func (s *Scheduler) insert(w *waiter, now model.Time) {
 	w.class = s.classOf(j.Class())
 	w.index = j.Index()
 	s.date(w, now)
-	if j.Class().Oldest() == j {
-		w.class.verdict = engine.Reason{} // no cycle has seen it yet
-	}
 	if name := j.Owner().Reservation; name != "" {
 		w.reservation = s.reservationOf(name, now)
 	}

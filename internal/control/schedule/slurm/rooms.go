@@ -16,6 +16,8 @@ import (
 type rooms struct {
 	cluster *cluster.Cluster
 	up      nodeSet   // nodes that take new work, or will once they have room
+	idle    nodeSet   // those among them that hold nothing
+	groups  []nodeSet // by Group.ID
 	weights []nodeSet // nodes by Weight, lowest first
 	pools   []nodeSet // by Pool.ID
 
@@ -28,6 +30,10 @@ type rooms struct {
 	needs   []*room
 	cached  int // nodes in all the rooms together
 	scratch cluster.Scratch
+
+	openings  []openings // by Pool.ID
+	readiness readiness
+	foreseen  nodeSet // the nodes whose holdings know what they leave
 }
 
 // holding is a running job's slot, and when its time limit ends it.
@@ -35,17 +41,16 @@ type holding struct {
 	end  model.Time
 	job  *engine.Job
 	slot cluster.Slot
+	// leaves is what the node will have free then, if that is foreseen.
+	leaves cluster.Extent
 }
 
-// room is the nodes that have room for one need, now and later.
+// room is the nodes that have room for one need.
 type room struct {
 	need    *cluster.Need
 	allowed nodeSet // the nodes on which it would fit if they were idle
 	fits    nodeSet
-	readyAt []model.Time // by node; 0 where it fits now, Never where it never will
-	order   endings      // the nodes on which it will fit later
-	// The versions of the rooms for which fits, and readyAt with order, are right; at first -1.
-	fitsRead, readyRead int
+	read    int // the version of the rooms for which fits is right; at first -1
 }
 
 func (r *rooms) newSet() nodeSet { return make(nodeSet, len(r.held)/64+1) }
@@ -59,6 +64,8 @@ func (r *rooms) touch(n cluster.NodeID) {
 		r.dropped += keep
 	}
 	r.changed = append(r.changed, n)
+	r.foreseen.remove(n)
+	r.idle.set(n, r.cluster.Nodes[n].Idle() && r.cluster.Nodes[n].Open())
 }
 
 // sync notices nodes that have joined, left, closed or reopened. It reports
@@ -86,9 +93,10 @@ func (r *rooms) grow() {
 	c := r.cluster
 	held := append(r.held, make([][]holding, len(c.Nodes)-len(r.held))...)
 	*r = rooms{cluster: c, held: held, ends: r.ends, dropped: r.version(), states: r.states}
-	r.up = r.newSet()
+	r.up, r.idle, r.foreseen = r.newSet(), r.newSet(), r.newSet()
 	byWeight := map[int][]*cluster.Group{}
 	for _, g := range c.Groups {
+		r.groups = append(r.groups, r.setOf([]*cluster.Group{g}))
 		byWeight[g.Weight] = append(byWeight[g.Weight], g)
 	}
 	for _, weight := range slices.Sorted(maps.Keys(byWeight)) {
@@ -110,7 +118,7 @@ func (r *rooms) setOf(groups []*cluster.Group) nodeSet {
 // occupy notes a job that has started, and when its time limit will end it.
 func (r *rooms) occupy(j *engine.Job, end model.Time) {
 	for _, slot := range j.Slots() {
-		r.hold(holding{end, j, slot})
+		r.hold(holding{end: end, job: j, slot: slot})
 	}
 }
 
@@ -134,23 +142,24 @@ func (r *rooms) vacate(j *engine.Job) {
 
 // now returns the need's room with fits up to date.
 func (r *rooms) now(need *cluster.Need) *room {
+	const mostCaughtUp = 32 // changes, past which it is quicker to begin again
 	m := r.roomOf(need)
-	check := func(n cluster.NodeID) { m.fits.set(n, r.cluster.Nodes[n].Fits(need)) }
-	if m.fitsRead < r.dropped {
-		for n := range m.allowed.all {
-			check(n)
+	if m.read < max(r.dropped, r.version()-mostCaughtUp) {
+		m.fits.setBoth(m.allowed, r.idle)
+		for n := range r.cluster.Fitting(need) {
+			m.fits.add(n.ID)
 		}
 	} else {
-		for _, n := range r.changed[m.fitsRead-r.dropped:] {
-			check(n)
+		for _, n := range r.changed[m.read-r.dropped:] {
+			m.fits.set(n, r.cluster.Nodes[n].Fits(need))
 		}
 	}
-	m.fitsRead = r.version()
+	m.read = r.version()
 	return m
 }
 
 func (r *rooms) roomOf(need *cluster.Need) *room {
-	const maxCached = 4 << 20 // about 100 MiB
+	const maxCached = 128 << 20 // 32 MiB, at two bits a node
 	if need.ID < len(r.needs) && r.needs[need.ID] != nil {
 		return r.needs[need.ID]
 	}
@@ -158,67 +167,14 @@ func (r *rooms) roomOf(need *cluster.Need) *room {
 	if r.cached > maxCached {
 		r.needs, r.cached = nil, len(r.held)
 	}
-	tooSmall := func(g *cluster.Group) bool { return !g.Blank().Fits(need) }
-	allowed := r.setOf(slices.DeleteFunc(slices.Clone(r.cluster.Groups), tooSmall))
-	*dense.At(&r.needs, need.ID) = &room{need: need, allowed: allowed, fits: r.newSet(), fitsRead: -1, readyRead: -1}
-	return r.needs[need.ID]
-}
-
-// ahead returns the need's room with all of it up to date.
-func (r *rooms) ahead(need *cluster.Need) *room {
-	m := r.now(need)
-	if m.readyRead < r.dropped {
-		m.readyAt = slices.Grow(m.readyAt[:0], len(r.held))
-		m.order.clear()
-		for n := range cluster.NodeID(len(r.held)) {
-			at := r.readyAt(m, n)
-			m.readyAt = append(m.readyAt, at)
-			if isLater(at) {
-				m.order.add(ending{at, n})
-			}
-		}
-	} else {
-		for _, n := range r.changed[m.readyRead-r.dropped:] {
-			was, at := m.readyAt[n], r.readyAt(m, n)
-			if at != was && isLater(was) {
-				m.order.drop(ending{was, n})
-			}
-			if at != was && isLater(at) {
-				m.order.add(ending{at, n})
-			}
-			m.readyAt[n] = at
+	m := &room{need: need, allowed: r.newSet(), fits: r.newSet(), read: -1}
+	for _, g := range r.cluster.Groups {
+		if g.Blank().Fits(need) {
+			m.allowed.addAll(r.groups[g.ID])
 		}
 	}
-	m.readyRead = r.version()
+	*dense.At(&r.needs, need.ID) = m
 	return m
-}
-
-// addReady adds to a set the nodes of a room's order that are ready by an instant,
-// and returns the rest.
-func addReady(set nodeSet, order []stretch, by model.Time) (rest []stretch) {
-	for len(order) > 0 && order[0].at <= by {
-		set.addRun(order[0].run)
-		order = order[1:]
-	}
-	return order
-}
-
-func isLater(at model.Time) bool { return at > 0 && at < model.Never }
-
-func (r *rooms) readyAt(m *room, n cluster.NodeID) model.Time {
-	if m.fits.has(n) {
-		return 0
-	}
-	if m.allowed.has(n) && r.up.has(n) {
-		r.scratch.Load(r.cluster.Nodes[n])
-		for _, h := range r.held[n] {
-			r.scratch.Release(h.slot)
-			if r.scratch.Fits(m.need) {
-				return h.end
-			}
-		}
-	}
-	return model.Never
 }
 
 // at returns a node as it will be once the jobs due by then have ended.

@@ -18,7 +18,6 @@ import (
 
 // Scheduler is the policy. It is an engine.Admitter, an engine.Scheduler and an engine.Meter.
 type Scheduler struct {
-	passes int // that have ended
 	cfg    *Config
 	placer *cluster.Placer // nil for Slurm's own choice of nodes
 	timers engine.Clock
@@ -233,7 +232,7 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 	if cycleDue {
 		s.backfill(p)
 	}
-	if cycleDue || loopDue && c.cycle == model.Never {
+	if cycleDue || loopDue && !s.backfills() {
 		p.EndRound()
 	}
 	if s.freed { // by preemption

@@ -61,15 +61,17 @@ func (s *Scheduler) willRun(cl *class, among nodeSet, now model.Time) (start, cu
 // earliest returns when enough of the nodes have room for the class's largest
 // bundle: 0 for now, or Never.
 func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
-	m := s.planned.ahead(cl.largest)
-	lacking := among.lacks(cl.leastNodes, m.fits)
+	lacking := among.lacks(cl.leastNodes, s.planned.now(cl.largest).fits)
 	if lacking == 0 {
 		return 0
 	}
-	for _, ready := range m.order.stretches() {
-		lacking -= among.countIn(ready.run)
-		if lacking <= 0 {
-			return ready.at
+	m := s.planned.readinessOf(cl.largest, cl.Shape().Pool)
+	for read := 0; m.has(read); read = len(m.list) {
+		for _, ready := range m.list[read:] {
+			lacking -= among.countIn(ready.run)
+			if lacking <= 0 {
+				return ready.at
+			}
 		}
 	}
 	return model.Never
@@ -79,9 +81,8 @@ func (s *Scheduler) earliest(cl *class, among nodeSet) model.Time {
 func (s *Scheduler) findUsable(cl *class, among nodeSet, cut model.Time) {
 	clear(s.usable)
 	for _, part := range cl.Shape().Parts {
-		m := s.planned.ahead(part.Need)
-		s.usable.addAll(m.fits)
-		addReady(s.usable, m.order.stretches(), cut)
+		s.usable.addAll(s.planned.now(part.Need).fits)
+		s.planned.readinessOf(part.Need, cl.Shape().Pool).addReady(s.usable, 0, cut)
 	}
 	s.usable.setBoth(s.usable, among)
 }
