@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -10,12 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/rehearse/rehearse/internal/report"
 )
 
 // bar shows progress on stderr, if that is a terminal and the work is long.
 type bar struct {
-	w    io.Writer // nil if there is no terminal
-	unit string
+	w     io.Writer // nil if there is no terminal
+	unit  string
+	began time.Time
 
 	mu    sync.Mutex
 	next  time.Time
@@ -24,7 +28,7 @@ type bar struct {
 
 func newBar(cmd *cobra.Command, unit string) *bar {
 	const delay = 500 * time.Millisecond
-	b := &bar{unit: unit, next: time.Now().Add(delay)}
+	b := &bar{unit: unit, began: time.Now(), next: time.Now().Add(delay)}
 	if f, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		b.w = f
 	}
@@ -45,6 +49,10 @@ func (b *bar) update(done, total int) {
 	filled := width * min(done, total) / total
 	cells := strings.Repeat("#", filled) + strings.Repeat("-", width-filled)
 	line := fmt.Sprintf("[%s] %d of %d %s", cells, done, total, b.unit)
+	if done > 0 && done < total {
+		left := time.Since(b.began).Seconds() * float64(total-done) / float64(done)
+		line += ", about " + report.Duration(math.Ceil(left)) + " left"
+	}
 	fmt.Fprintf(b.w, "\r%-*s", b.shown, line)
 	b.next, b.shown = time.Now().Add(refresh), max(b.shown, len(line))
 }

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -22,11 +25,14 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			res, err := flags.simulate(cmd, s)
-			if err != nil {
+			res, err := flags.simulate(cmd, s, scenario.Options{SoFar: true})
+			if res == nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, res, report.Run, export.RunFiles)
+			if res.Partial != nil {
+				cmd.SetContext(context.WithoutCancel(cmd.Context()))
+			}
+			return cmp.Or(deliver(cmd, &flags.output, res, report.Run, export.RunFiles), err)
 		},
 	}
 	flags.bind(cmd)
@@ -34,8 +40,11 @@ func newRun() *cobra.Command {
 }
 
 // simulate makes one run, with as much detail as the output needs.
-func (o *output) simulate(cmd *cobra.Command, s *scenario.Scenario) (*result.Result, error) {
+func (o *output) simulate(
+	cmd *cobra.Command, s *scenario.Scenario, options scenario.Options,
+) (*result.Result, error) {
 	progress := newBar(cmd, "jobs")
 	defer progress.clear()
-	return s.Simulate(cmd.Context(), scenario.Options{History: o.dir != "", Progress: progress.update})
+	options.History, options.Progress = o.dir != "", progress.update
+	return s.Simulate(cmd.Context(), options)
 }

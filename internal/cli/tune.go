@@ -108,7 +108,7 @@ func (f *tuneFlags) runSimulated(cmd *cobra.Command, s *scenario.Scenario) (repo
 		note(cmd, "A simulated run ignores --dir, --gpus, --prune and the command. "+
 			"To replay a real run, set trial.model to its directory.")
 	}
-	res, err := f.simulate(cmd, s)
+	res, err := f.simulate(cmd, s, scenario.Options{})
 	if err != nil {
 		return report.Tuning{}, err
 	}

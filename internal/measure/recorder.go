@@ -155,6 +155,20 @@ func (r *Recorder) Elapse(v engine.View, to model.Time) {
 	}
 }
 
+// ResultSoFar is Result for a run that will not go on. It does not compare with the record, which is of a whole one.
+func (r *Recorder) ResultSoFar(v engine.View) *result.Result {
+	for i := range r.records {
+		if r.records[i].State == result.Pending {
+			r.records[i].Start, r.records[i].End = model.Never, model.Never
+		}
+	}
+	res := r.Result(v)
+	counts := res.Jobs
+	left := counts.Total - counts.Completed - counts.Running - counts.Unschedulable - counts.Rejected - counts.Cancelled
+	res.Partial, res.Recorded = &result.Partial{Played: (v.Now() - v.Began()).Seconds(), NotStarted: left}, nil
+	return res
+}
+
 // Result sums up the run. Call it once, when the run is over.
 func (r *Recorder) Result(v engine.View) *result.Result {
 	for _, j := range v.Running() {

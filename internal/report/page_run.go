@@ -17,6 +17,9 @@ func RunPage(r *result.Result) *page.Page {
 	} else if a != nil {
 		p.Warning = recordedFinding(r)
 	}
+	if r.Partial != nil {
+		p.Warning = partialWarning(r)
+	}
 	p.Remarks = append(p.Remarks, runRange(r)...)
 	if r.Experiment != nil {
 		addExperiment(p, r.Experiment)

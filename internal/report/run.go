@@ -41,6 +41,9 @@ var runTables = []struct {
 // Run prints one result.
 func Run(w io.Writer, r *result.Result) {
 	fmt.Fprintln(w, Plain(runTitle(r)))
+	if r.Partial != nil {
+		fmt.Fprintln(w, partialWarning(r))
+	}
 	fmt.Fprintln(w, Plain(runFinding(r)))
 	if r.Recorded != nil {
 		fmt.Fprintln(w, Plain(recordedFinding(r)))
@@ -54,6 +57,11 @@ func Run(w io.Writer, r *result.Result) {
 	}
 	writeAll(w, scalingFindings(r)...)
 	writeAll(w, caveats(droppedJobs(r), r.Skipped, r.Notes)...)
+}
+
+func partialWarning(r *result.Result) string {
+	return fmt.Sprintf("PARTIAL: interrupted after %s of simulated time. The figures leave out %s that had not started, "+
+		"so the waits are likely too short.", Duration(r.Partial.Played), Counted(r.Partial.NotStarted, "job"))
 }
 
 func runTitle(r *result.Result) string {

@@ -35,6 +35,11 @@ type pastRoom struct {
 	room Extent
 }
 
+// isLike reports whether the node has changed just as another has, which now has some room.
+func (p pastRoom) isLike(other pastRoom, now Extent) bool {
+	return p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
+}
+
 // Monitor begins to follow a shape. Settle calls changed, which must not use the
 // cluster, whenever Fits or Lack may have a new answer.
 func (c *Cluster) Monitor(s *Shape, changed func()) *Monitor {
@@ -85,11 +90,18 @@ func (c *Cluster) recount() {
 		panic("a monitor was asked inside a what-if")
 	}
 	t := &c.tracker
-	for _, was := range t.changes {
+	alike := int64(0) // a wide job changes many nodes in the same way
+	for i, was := range t.changes {
 		was.node.unsettled = false
-		if is := was.node.Extent(); is != was.room {
-			was.node.Group.recount(was.room, is)
+		alike++
+		is := was.node.Extent()
+		if i+1 < len(t.changes) && t.changes[i+1].isLike(was, is) {
+			continue
 		}
+		if is != was.room {
+			was.node.Group.recount(was.room, is, alike)
+		}
+		alike = 0
 	}
 	for _, opaque := range t.opaque {
 		if slices.ContainsFunc(t.changes, func(was pastRoom) bool { return opaque.opaque.Uses(was.node.Group) }) {

@@ -136,14 +136,14 @@ func removeOne[T any](list []T, matches func(T) bool) []T {
 	return list
 }
 
-// recount corrects the tallies for a node that had some other room.
-func (g *Group) recount(was, is Extent) {
+// recount corrects the tallies for some nodes that had one room and have another.
+func (g *Group) recount(was, is Extent, nodes int64) {
 	for _, shelf := range g.probes[:max(was.shelfIn(g), is.shelfIn(g))+1] {
 		for i := range shelf {
 			p := &shelf[i]
 			if held := was.Count(&p.Extent) + is.Count(&p.Extent); held == 1 || held == 2 && p.several {
 				t := p.tally
-				t.count += p.copiesOn(&is) - p.copiesOn(&was)
+				t.count += nodes * (p.copiesOn(&is) - p.copiesOn(&was))
 				t.set(t.count >= t.wanted)
 			}
 		}

@@ -19,6 +19,9 @@ type Result struct {
 	Placement  string `json:"placement"`
 	Autoscaler string `json:"autoscaler,omitempty"`
 
+	// Partial is nil unless the run was interrupted.
+	Partial *Partial `json:"partial,omitempty"`
+
 	Jobs JobCounts `json:"jobs"`
 	// Wait is over the completed and running jobs, and JCT over the completed.
 	Wait Summary `json:"wait_s"`
@@ -112,4 +115,12 @@ type Drop struct {
 	Reason  string `json:"reason"`
 	Jobs    int    `json:"jobs"`
 	Example string `json:"example"` // the id of the first
+}
+
+// Partial is how far an interrupted run came. Its figures are of the jobs that had started, and of the time until then.
+type Partial struct {
+	// Played is the seconds since the first submission.
+	Played float64 `json:"played_s"`
+	// NotStarted counts the jobs that were waiting, or had yet to come.
+	NotStarted int `json:"jobs_not_started"`
 }

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -26,6 +27,8 @@ type Options struct {
 	Open bool
 	// Progress, if set, is called now and then with counts of jobs.
 	Progress func(done, total int)
+	// SoFar makes Finish return, with the error of a context that ends, a result that is marked as partial.
+	SoFar bool
 	// EachTiming, if set, is called with the result of every timing that Simulate chooses from.
 	EachTiming func(*result.Result)
 }
@@ -36,7 +39,7 @@ type Run struct {
 
 	wiring   *control.Wiring
 	recorder *measure.Recorder
-	progress func(done, total int)
+	options  Options
 }
 
 // Start wires a run. It may be called many times, also at once.
@@ -54,7 +57,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Engine: e, wiring: w, progress: o.Progress}
+	run := &Run{Engine: e, wiring: w, options: o}
 	run.recorder = measure.NewRecorder(measure.Options{
 		Cluster: w.Cluster, Oracle: e.World().Oracle(), Mix: w.Mix, Waste: w.Waste,
 		History: o.History, Series: o.Series,
@@ -88,10 +91,17 @@ func (r *Run) RequestResources(bundles []model.Bundle) error {
 
 // Finish plays the run to its end.
 func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
-	if err := r.Run(ctx, r.progress); err != nil {
-		return nil, err
+	err := r.Run(ctx, r.options.Progress)
+	switch {
+	case err == nil:
+		return r.Result(), nil
+	case r.options.SoFar && errors.Is(err, ctx.Err()):
+		res := r.recorder.ResultSoFar(r.World().View())
+		r.wiring.Complete(res)
+		res.WaitRange = nil // the gap is that of a whole run
+		return res, err
 	}
-	return r.Result(), nil
+	return nil, err
 }
 
 // Result sums up the run. Call it once, when the run is over.

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/report"
@@ -16,7 +15,7 @@ type benchCase struct {
 	// Either Rehearse may take atMost times as long, or it must be faster times quicker.
 	atMost, faster float64
 	memory         model.Bytes // the most that it may use, if not 0
-	memoryToo      bool        // atMost also bounds the ratio of memory
+	memoryGrowth   float64     // the most that the ratio of memory may be, if not 0
 }
 
 func cases() []benchCase {
@@ -34,7 +33,7 @@ func cases() []benchCase {
 		floor("slurm short jobs", size{1_000_000, 1_000, 0.9, 1}, "slurm", 60),
 		{name: "ten times the nodes", against: "million fifo", atMost: 2,
 			commands: scaling(size{1_000_000, 100_000, 0.9, 1}, million, "fifo")},
-		{name: "ten million jobs", against: "million fifo", atMost: 12, memoryToo: true,
+		{name: "ten million jobs", against: "million fifo", atMost: 12, memoryGrowth: 12,
 			commands: scaling(size{10_000_000, 10_000, 0.9, 1}, million, "fifo")},
 	}
 	for _, policy := range []string{"fifo", "fgd", "easy"} {
@@ -44,7 +43,7 @@ func cases() []benchCase {
 	for _, policy := range []string{"elasticflow", "rp", "fgd", "drr", "hops"} {
 		list = append(list, floor("defrag "+policy, size{100_000, 1_000, 0.9, 1}, policy, 100))
 	}
-	return append(list,
+	return append(append(siteCases(), list...),
 		benchCase{name: "peer helios", against: "Helios", commands: againstHelios, faster: 1000},
 		benchCase{name: "peer simon", against: "simon", commands: againstSimon, faster: 2000},
 		benchCase{name: "peer elasticflow", against: "its artifact", commands: againstElasticFlow, faster: 200},
@@ -53,9 +52,8 @@ func cases() []benchCase {
 
 func againstFloor(s size, policy string) func(*bench) (commands, error) {
 	return func(b *bench) (commands, error) {
-		self, err := os.Executable()
-		c := commands{ours: b.replay(s, policy), theirs: []string{self, "-floor", b.workload(s)}}
-		return c, errors.Join(err, b.generate(s))
+		floor, err := floorOver(b.workload(s))
+		return commands{ours: b.replay(s, policy), theirs: floor}, errors.Join(err, b.generate(s))
 	}
 }
 
@@ -80,10 +78,10 @@ func (c benchCase) judge(ours, base cost) (cells []string, met bool) {
 		memory += " of " + c.memory.String()
 		met = met && ours.peak <= c.memory
 	}
-	if c.memoryToo && base.peak > 0 {
+	if c.memoryGrowth > 0 && base.peak > 0 {
 		growth := float64(ours.peak) / float64(base.peak)
 		memory += fmt.Sprintf(", %.1fx", growth)
-		met = met && growth <= c.atMost
+		met = met && growth <= c.memoryGrowth
 	}
 	verdict := "met"
 	if !met {

@@ -7,26 +7,65 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// floor does the least that any simulator must: one encoding/csv pass over a
-// generated workload that parses its numbers, and one push and pop of an end
-// event for each job, as if none had to wait.
+// floorLayout says which columns of a workload hold numbers. The first two are an instant, and a duration or an end.
+type floorLayout struct {
+	comma   rune
+	columns []string
+	parse   func(string) (float64, error)
+	hasEnd  bool
+}
+
+var (
+	tableLayout = floorLayout{
+		comma: ',', columns: []string{"submit", "duration", "gpus", "cpus", "memory", "instances", "time_limit"},
+		parse: func(cell string) (float64, error) { return strconv.ParseFloat(strings.TrimRight(cell, "MGi"), 64) },
+	}
+	sacctLayout = floorLayout{
+		comma: '|', columns: []string{"Submit", "End", "Start", "TimelimitRaw", "NNodes"},
+		parse: parseNumberOrDate, hasEnd: true,
+	}
+)
+
+func parseNumberOrDate(cell string) (float64, error) {
+	if !strings.Contains(cell, "T") {
+		return strconv.ParseFloat(cell, 64)
+	}
+	date, err := time.Parse("2006-01-02T15:04:05", cell)
+	return float64(date.Unix()), err
+}
+
+// floor does the least that any simulator must: one encoding/csv pass over a workload that
+// parses its numbers, and one push and pop of an end event for each job, as if none had to wait.
 func floor(path string) (err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	r := csv.NewReader(f)
-	r.ReuseRecord = true
-	if _, err := r.Read(); err != nil {
+	if strings.HasSuffix(path, ".csv") {
+		return tableLayout.pass(f)
+	}
+	return sacctLayout.pass(f)
+}
+
+func (l floorLayout) pass(workload io.Reader) error {
+	r := csv.NewReader(workload)
+	r.Comma, r.ReuseRecord = l.comma, true
+	header, err := r.Read()
+	if err != nil {
 		return err
 	}
+	positions, numbers := make([]int, len(l.columns)), make([]float64, len(l.columns))
+	for i, name := range l.columns {
+		positions[i] = slices.Index(header, name)
+	}
 	var ends endHeap
-	var numbers [7]float64 // from submit to time_limit
 	sum := 0.0
 	for {
 		row, err := r.Read()
@@ -35,8 +74,8 @@ func floor(path string) (err error) {
 		} else if err != nil {
 			return err
 		}
-		for i := range numbers {
-			numbers[i], err = strconv.ParseFloat(strings.TrimSuffix(row[i+1], "Gi"), 64)
+		for i, position := range positions {
+			numbers[i], err = l.parse(row[position])
 			if err != nil {
 				return err
 			}
@@ -44,7 +83,10 @@ func floor(path string) (err error) {
 		for len(ends) > 0 && ends[0] <= numbers[0] {
 			sum += ends.take()
 		}
-		ends.add(numbers[0] + numbers[1])
+		if !l.hasEnd {
+			numbers[1] += numbers[0]
+		}
+		ends.add(numbers[1])
 	}
 	for len(ends) > 0 {
 		sum += ends.take()

@@ -24,6 +24,7 @@ import (
 type bench struct {
 	helios, simon, elasticflow, python, data string
 	repeats                                  int
+	seed                                     uint64
 
 	dir, rehearse string
 }
@@ -39,6 +40,7 @@ func main() {
 	flag.StringVar(&b.python, "python", "python3", "a Python with pandas, for the peers")
 	flag.StringVar(&b.data, "data", cmp.Or(os.Getenv("REHEARSE_DATA"), "../shared/data"), "the data folder")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each measurement; a peer runs once")
+	flag.Uint64Var(&b.seed, "seed", 1, "of the made-up site")
 	flag.Parse()
 	var err error
 	if *floorOf != "" {

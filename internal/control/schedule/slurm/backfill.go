@@ -106,10 +106,17 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 	case w.reservation != nil:
 		return true
 	}
-	obstacle := &promise{}
-	lacking, end := cl.leastNodes, s.clock.second(now)+w.limit
-	for n := range s.rooms.now(cl.largest).fits.all {
-		if s.plan.promised.has(n) && s.plan.first[n].from <= end {
+	fits := s.rooms.now(cl.largest).fits
+	copy(s.usable, fits)
+	s.usable.removeAll(s.plan.promised)
+	lacking := s.usable.lacks(cl.leastNodes, fits)
+	if lacking == 0 {
+		return true
+	}
+	obstacle, end := &promise{}, s.clock.second(now)+w.limit
+	s.usable.setBoth(fits, s.plan.promised)
+	for n := range s.usable.all {
+		if s.plan.first[n].from <= end {
 			obstacle = &s.plan.first[n]
 			continue
 		}

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -65,6 +66,23 @@ func (s nodeSet) all(yield func(cluster.NodeID) bool) {
 			if !yield(cluster.NodeID(i<<6 + bits.TrailingZeros64(w))) {
 				return
 			}
+		}
+	}
+}
+
+// wordsOf yields the position and the bits of each word that some nodes are in. Neighbours in the list come together.
+func wordsOf(nodes []cluster.NodeID) iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		var mask uint64
+		for i, n := range nodes {
+			mask |= 1 << (n & 63)
+			if i+1 < len(nodes) && nodes[i+1]>>6 == n>>6 {
+				continue
+			}
+			if !yield(int(n>>6), mask) {
+				return
+			}
+			mask = 0
 		}
 	}
 }

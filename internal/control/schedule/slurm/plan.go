@@ -75,10 +75,12 @@ func (p *plan) reserve(nodes []cluster.NodeID, why promise, to model.Time) {
 	if first == last {
 		return
 	}
-	for _, n := range nodes {
+	for word, mask := range wordsOf(nodes) {
 		for _, s := range p.slices[first:last] {
-			s.free.remove(n)
+			s.free[word] &^= mask
 		}
+	}
+	for _, n := range nodes {
 		if !p.promised.has(n) || why.from < p.first[n].from {
 			p.promised.add(n)
 			p.first[n] = why
@@ -158,9 +160,12 @@ func (w *sweep) free(nodes nodeSet, from, to model.Time) (later model.Time) {
 
 // clashes reports whether any of the nodes is promised between two instants.
 func (p *plan) clashes(nodes []cluster.NodeID, from, to model.Time) bool {
-	for i := p.index(from); i < len(p.slices) && (i == 0 || p.slices[i-1].end < to); i++ {
-		if slices.ContainsFunc(nodes, func(n cluster.NodeID) bool { return !p.slices[i].free.has(n) }) {
-			return true
+	first := p.index(from)
+	for word, mask := range wordsOf(nodes) {
+		for i := first; i < len(p.slices) && (i == 0 || p.slices[i-1].end < to); i++ {
+			if mask&^p.slices[i].free[word] != 0 {
+				return true
+			}
 		}
 	}
 	return false
