@@ -58,23 +58,26 @@ func (q *Queue) AllClasses() []*Class { return q.classes }
 // Class is the waiting jobs that have one shape, in the order they began to
 // wait. What does not fit one of them fits none.
 type Class struct {
-	id            int
-	shape         *cluster.Shape
-	queue         *Queue
-	position      int // in Queue.classes
-	first, last   *Job
-	waiting, held int
-
-	reason             Reason
-	refused, hasReason bool
-	inRefused          int
-	scaling            Reason // from Fleet.Explain
-	limited            int    // of the held jobs, those whose cause is Limit
-	waits              classWaits
-
+	// What a change of room reads comes first, to share a line of the cache.
+	queue          *Queue
+	id             int
+	waiting, held  int
 	monitor        *cluster.Monitor
-	roomy, resting bool
 	inRoomy        int
+	roomy, resting bool
+	touched        bool // it is to be counted again
+	// refused is set if it was by name, and hasReason if reason was given then.
+	refused, hasReason bool
+
+	shape       *cluster.Shape
+	position    int // in Queue.classes
+	first, last *Job
+
+	reason    Reason
+	inRefused int
+	scaling   Reason // from Fleet.Explain
+	limited   int    // of the held jobs, those whose cause is Limit
+	waits     classWaits
 
 	impossible string             // why its jobs can never run, if they cannot
 	judged     *cluster.Potential // the one for which impossible holds

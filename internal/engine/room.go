@@ -6,7 +6,7 @@ package engine
 func (c *Class) HasRoom() bool {
 	c.monitorRoom()
 	c.queue.e.cluster.SettleFits()
-	return c.monitor.Fits()
+	return c.roomy
 }
 
 // WithRoom returns, in no meaningful order, the waiting classes that fit now, among those that were
@@ -19,15 +19,25 @@ func (q *Queue) WithRoom() []*Class {
 // monitorRoom is for a waiting class.
 func (c *Class) monitorRoom() {
 	if c.monitor == nil {
-		c.monitor = c.queue.e.cluster.Monitor(c.shape, c.roomChanged)
+		c.monitor = c.queue.e.cluster.Monitor(c.shape, (*classListener)(c))
 		c.queue.monitored++
-		c.roomChanged()
+		c.setRoomy(c.monitor.Fits())
+		c.touch()
 	}
 }
 
-func (c *Class) roomChanged() {
-	if c.waiting > 0 {
-		c.setRoomy(c.monitor.Fits())
+// classListener is a Class as its monitor sees it, so that policies do not.
+type classListener Class
+
+func (l *classListener) FitChanged(fits bool) {
+	if c := (*Class)(l); c.waiting > 0 {
+		c.setRoomy(fits)
+		c.touch()
+	}
+}
+
+func (l *classListener) LackChanged() {
+	if c := (*Class)(l); c.waiting > 0 && !c.roomy {
 		c.touch()
 	}
 }

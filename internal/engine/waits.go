@@ -30,7 +30,6 @@ type queueWaits struct {
 
 // classWaits is what a class stands for in them.
 type classWaits struct {
-	touched           bool
 	cause, limitCause model.Cause
 	admitted, limited int
 	blockedSince      uint64 // the key of its entry in blocked, or 0
@@ -42,8 +41,8 @@ type classWaits struct {
 
 // touch has a class counted again before time passes.
 func (c *Class) touch() {
-	if !c.waits.touched {
-		c.waits.touched = true
+	if !c.touched {
+		c.touched = true
 		c.queue.waits.touched = append(c.queue.waits.touched, c)
 	}
 }
@@ -69,7 +68,7 @@ func (q *Queue) recount() {
 	}
 	for _, class := range w.touched {
 		class.recount()
-		class.waits.touched = false
+		class.touched = false
 	}
 	w.touched = w.touched[:0]
 	if len(w.blocked) > 2*len(q.classes)+64 {

@@ -41,7 +41,7 @@ func (a allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.De
 			sum, weights = sum+left*100/size*weight, weights+weight
 		}
 	}
-	size := n.Group.Resources
+	size := &n.Group.Resources
 	if n.Group.LimitsCPU {
 		count(int64(n.CPU-need.CPU), int64(size.CPU), 1)
 	}

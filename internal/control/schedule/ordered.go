@@ -87,9 +87,14 @@ func (o *Ordered) Head(q *engine.Queue) *engine.Job { return o.lanes[q.ID()].job
 func (o *Ordered) Schedule(p engine.Pass) {
 	o.offerLanes(p)
 	for len(o.heads) > 0 && p.Err() == nil {
-		l := o.heads.Pop().Value
+		offered := o.heads.Pop()
+		l := offered.Value
 		if l.isHopeless() { // the room is taken, so most of the others are too
 			o.heads.Keep(func(other *heap.Item[*lane]) bool { return !other.Value.isHopeless() })
+			continue
+		}
+		if first := l.jobs.First(); first == nil || first.Tie != offered.Tie { // it has left
+			o.offer(l)
 			continue
 		}
 		j := l.jobs.Heap[0].Value
@@ -157,9 +162,10 @@ func (o *Ordered) activate(l *lane) {
 	}
 }
 
+// offer does not yet look whether the lane's first job still waits, since most offers come to nothing.
 func (o *Ordered) offer(l *lane) {
-	if first := l.jobs.First(); first != nil {
-		o.heads.Push(first.Key, first.Tie, l)
+	if len(l.jobs.Heap) > 0 {
+		o.heads.Push(l.jobs.Heap[0].Key, l.jobs.Heap[0].Tie, l)
 	}
 }
 

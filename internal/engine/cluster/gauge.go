@@ -61,8 +61,8 @@ type gauge struct {
 }
 
 type mark struct {
-	level   int64
-	monitor *Monitor
+	level    int64
+	listener Listener
 }
 
 // gaugeFor returns the gauge of the groups that a shape may use.
@@ -85,7 +85,7 @@ func (g *gauge) add(m *Monitor) {
 	g.monitors++
 	for i, level := range m.wants {
 		if level > 0 {
-			g.marks[i] = slices.Insert(g.marks[i], above(g.marks[i], level), mark{level, m})
+			g.marks[i] = slices.Insert(g.marks[i], above(g.marks[i], level), mark{level, m.listener})
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (g *gauge) remove(m *Monitor) {
 	for i, level := range m.wants {
 		if level > 0 {
 			first := above(g.marks[i], level-1)
-			at := first + slices.Index(g.marks[i][first:], mark{level, m})
+			at := first + slices.Index(g.marks[i][first:], mark{level, m.listener})
 			g.marks[i] = slices.Delete(g.marks[i], at, at+1)
 		}
 	}
@@ -121,7 +121,7 @@ func (g *gauge) update() {
 		}
 		marks := g.marks[i][above(g.marks[i], min(is, was[i])):]
 		for _, passed := range marks[:above(marks, max(is, was[i]))] {
-			passed.monitor.changed()
+			passed.listener.LackChanged()
 		}
 	}
 }

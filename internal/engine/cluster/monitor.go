@@ -9,10 +9,10 @@ import (
 // Monitor knows whether a shape fits, and why not, at a cost that follows the
 // changes that bear on it. It sees only lasting ones: do not ask inside a WhatIf.
 type Monitor struct {
-	c       *Cluster
-	shape   *Shape
-	changed func()
-	own     *tally
+	listener Listener
+	own      *tally
+	c        *Cluster
+	shape    *Shape
 
 	// The rest is set when it is first asked for a cause.
 	gpuOnly, anyGroup *tally // of the shape less a demand; nil if it makes no such demand
@@ -40,20 +40,25 @@ func (p pastRoom) isLike(other pastRoom, now Extent) bool {
 	return p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
 }
 
-// Monitor begins to follow a shape. Settle calls changed, which must not use the
-// cluster, whenever Fits or Lack may have a new answer.
-func (c *Cluster) Monitor(s *Shape, changed func()) *Monitor {
+// Listener is told, as monitors settle, when one may have a new answer. It must not use the cluster then.
+type Listener interface {
+	FitChanged(fits bool)
+	LackChanged()
+}
+
+// Monitor begins to follow a shape. listener may be nil if it is never asked for a cause.
+func (c *Cluster) Monitor(s *Shape, listener Listener) *Monitor {
 	c.SettleFits()
-	m := &Monitor{c: c, shape: s, changed: changed}
-	m.own = c.follow(s, m)
+	m := &Monitor{c: c, shape: s, listener: listener}
+	m.own = c.follow(s, follower{listener, true})
 	return m
 }
 
 // Stop ends the monitor.
 func (m *Monitor) Stop() {
-	m.c.unfollow(m.own, m)
-	m.c.unfollow(m.gpuOnly, m)
-	m.c.unfollow(m.anyGroup, m)
+	m.c.unfollow(m.own, follower{m.listener, true})
+	m.c.unfollow(m.gpuOnly, follower{m.listener, false})
+	m.c.unfollow(m.anyGroup, follower{m.listener, false})
 	if m.gauge != nil {
 		m.gauge.remove(m)
 	}
@@ -149,10 +154,10 @@ func (m *Monitor) followCauses() {
 		s.gauge = c.gaugeFor(s)
 	}
 	if s.gpuOnly != nil {
-		m.gpuOnly = c.follow(s.gpuOnly, m)
+		m.gpuOnly = c.follow(s.gpuOnly, follower{m.listener, false})
 	}
 	if s.anyGroup != nil {
-		m.anyGroup = c.follow(s.anyGroup, m)
+		m.anyGroup = c.follow(s.anyGroup, follower{m.listener, false})
 	}
 	m.gauge, m.wants = s.gauge, wantedBy(&s.Sum)
 	m.gauge.add(m)

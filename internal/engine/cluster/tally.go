@@ -9,10 +9,16 @@ import (
 // tally knows whether a shape fits. For most shapes it counts the bundles that the nodes have
 // room for, and corrects the count as nodes change. The others are placed anew after each change.
 type tally struct {
+	count     int64
+	fits      bool
+	followers []follower
+	inline    [1]follower // backs followers, since most tallies have one
 	tallyKey
-	count    int64
-	fits     bool
-	monitors []*Monitor
+}
+
+type follower struct {
+	Listener
+	isOwn bool // the tally is of its shape itself, and not of the shape less a demand
 }
 
 // tallyKey is the same for shapes that fit at the same times.
@@ -67,16 +73,17 @@ func (p *probe) copiesOn(room *Extent) int64 {
 	return most
 }
 
-// follow returns the tally of a shape, which will tell a monitor when it changes its answer.
-func (c *Cluster) follow(s *Shape, m *Monitor) *tally {
+// follow returns the tally of a shape, which will tell a follower when it changes its answer.
+func (c *Cluster) follow(s *Shape, f follower) *tally {
 	key := tallyKeyOf(s)
 	t := c.tracker.tallies[key]
 	if t == nil {
 		t = &tally{tallyKey: key}
+		t.followers = t.inline[:0]
 		c.tracker.tallies[key] = t
 		c.begin(t)
 	}
-	t.monitors = append(t.monitors, m)
+	t.followers = append(t.followers, f)
 	return t
 }
 
@@ -103,12 +110,12 @@ func (c *Cluster) begin(t *tally) {
 }
 
 // unfollow does nothing to a nil tally.
-func (c *Cluster) unfollow(t *tally, m *Monitor) {
+func (c *Cluster) unfollow(t *tally, f follower) {
 	if t == nil {
 		return
 	}
-	t.monitors = removeOne(t.monitors, func(other *Monitor) bool { return other == m })
-	if len(t.monitors) > 0 {
+	t.followers = removeOne(t.followers, func(other follower) bool { return other == f })
+	if len(t.followers) > 0 {
 		return
 	}
 	delete(c.tracker.tallies, t.tallyKey)
@@ -155,7 +162,13 @@ func (t *tally) set(fits bool) {
 		return
 	}
 	t.fits = fits
-	for _, m := range t.monitors {
-		m.changed()
+	for _, f := range t.followers {
+		switch {
+		case f.Listener == nil:
+		case f.isOwn:
+			f.FitChanged(fits)
+		default:
+			f.LackChanged()
+		}
 	}
 }

@@ -2,7 +2,6 @@ package demand
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -26,6 +25,7 @@ type Table struct {
 	Bundles int64
 	cpus    []model.Amount // the distinct CPU requests, rising
 	rows    []Row          // by how many of cpus are met
+	metAt   [256]int32     // how many are below each small whole number of CPUs
 }
 
 // Row is a Table at one level of free CPU.
@@ -83,6 +83,10 @@ func newTable(g *cluster.Group, mix Mix, step *shareSteps) *Table {
 			}
 		}
 	}
+	for whole := range t.metAt {
+		met, _ := slices.BinarySearch(t.cpus, model.Amount(whole)*model.One)
+		t.metAt[whole] = int32(met)
+	}
 	return t
 }
 
@@ -103,7 +107,11 @@ func (t *Table) Row(cpu model.Amount) *Row {
 	if n := len(t.cpus); n == 0 || t.cpus[n-1] <= cpu { // the usual case
 		return &t.rows[n]
 	}
-	return &t.rows[sort.Search(len(t.cpus), func(i int) bool { return t.cpus[i] > cpu })]
+	met := t.metAt[min(max(0, cpu)/model.One, model.Amount(len(t.metAt)-1))]
+	for t.cpus[met] <= cpu {
+		met++
+	}
+	return &t.rows[met]
 }
 
 // Usable returns the free GPU times the bundles that could use it.

@@ -41,11 +41,16 @@ func main() {
 	flag.StringVar(&b.data, "data", cmp.Or(os.Getenv("REHEARSE_DATA"), "../shared/data"), "the data folder")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each measurement; a peer runs once")
 	flag.Uint64Var(&b.seed, "seed", 1, "of the made-up site")
+	siteDir := flag.String("site", "", "write the made-up site to this `folder` and exit")
+	nodes := flag.Int("nodes", 2000, "of that site, which has 100 jobs for each")
 	flag.Parse()
 	var err error
-	if *floorOf != "" {
+	switch {
+	case *floorOf != "":
 		err = floor(*floorOf)
-	} else {
+	case *siteDir != "":
+		err = writeSite(*siteDir, *nodes, b.seed)
+	default:
 		err = b.run(*only)
 	}
 	if err != nil {

@@ -41,7 +41,7 @@ func siteRuns() []siteRun {
 }
 
 func siteCases() (list []benchCase) {
-	large, small := site.Usual(2000, 200_000), site.Usual(200, 20_000)
+	const large, small = 2000, 200 // nodes
 	for _, run := range siteRuns() {
 		againstFloor := func(b *bench) (commands, error) {
 			ours, err := b.replaySite(large, run)
@@ -71,13 +71,13 @@ func floorOver(workload string) ([]string, error) {
 	return []string{self, "-floor", workload}, err
 }
 
-func (b *bench) siteDir(size site.Size) string {
-	return filepath.Join(b.dir, fmt.Sprint("site-", size.Nodes))
+func (b *bench) siteDir(nodes int) string {
+	return filepath.Join(b.dir, fmt.Sprint("site-", nodes))
 }
 
 // replaySite returns a run's command, and writes the site unless an earlier case has.
-func (b *bench) replaySite(size site.Size, run siteRun) ([]string, error) {
-	dir, command := b.siteDir(size), []string{b.rehearse, "run", "--json"}
+func (b *bench) replaySite(nodes int, run siteRun) ([]string, error) {
+	dir, command := b.siteDir(nodes), []string{b.rehearse, "run", "--json"}
 	for flag := range strings.FieldsSeq(run.flags) {
 		command = append(command, strings.Replace(flag, "DIR", dir, 1))
 	}
@@ -85,8 +85,15 @@ func (b *bench) replaySite(size site.Size, run siteRun) ([]string, error) {
 	if errors.Is(err, os.ErrExist) {
 		return command, nil
 	}
-	size.Seed = b.seed
-	return command, errors.Join(err, site.New(size).Write(dir))
+	// Another process draws it, since a child is charged with its parent's memory.
+	self, selfErr := os.Executable()
+	_, drawErr := timed("", []string{self, "-site", dir, "-nodes", fmt.Sprint(nodes), "-seed", fmt.Sprint(b.seed)})
+	return command, errors.Join(err, selfErr, drawErr)
+}
+
+func writeSite(dir string, nodes int, seed uint64) error {
+	size := site.Size{Nodes: nodes, Jobs: 100 * nodes, Users: 300, Load: 0.9, ArrayShare: 0.35, Seed: seed}
+	return errors.Join(os.MkdirAll(dir, 0o700), site.New(size).Write(dir))
 }
 
 // wideAgainstNarrow plays one schedule on a machine of 49,152 processors, and on one of 96.

@@ -23,11 +23,6 @@ type Size struct {
 	Seed       uint64
 }
 
-// Usual returns the size of the speed targets' site, but for its nodes and jobs.
-func Usual(nodes, jobs int) Size {
-	return Size{Nodes: nodes, Jobs: jobs, Users: 300, Load: 0.9, ArrayShare: 0.35, Seed: 1}
-}
-
 type nodeType struct {
 	name, partition string
 	share           float64 // of the nodes, and of the requests

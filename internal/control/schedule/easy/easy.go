@@ -172,11 +172,14 @@ func (s *scheduler) besideReservation(c *cluster.Cluster, j *engine.Job, preferr
 	if survived {
 		return preferred
 	}
+	if !s.plan.leavesRoomFor(c, j.Shape()) {
+		return nil
+	}
 	t := c.Try()
 	defer t.Undo()
-	for _, slot := range s.plan.slots {
-		if schedule.CouldHelp(c, []cluster.Slot{slot}, j.Shape()) {
-			t.Hide(slot.Node)
+	for _, id := range s.plan.nodes {
+		if schedule.CouldHelp(c, []cluster.Slot{{Node: id}}, j.Shape()) {
+			t.Hide(id)
 		}
 	}
 	return s.placer.Place(j.Shape())

@@ -125,7 +125,7 @@ func (o *outlook) catchUp(shape *cluster.Shape) {
 		if o.monitor != nil {
 			o.monitor.Stop()
 		}
-		o.shape, o.monitor = shape, o.mirror.Monitor(shape, func() {})
+		o.shape, o.monitor = shape, o.mirror.Monitor(shape, nil)
 	}
 	for _, h := range o.fresh {
 		last := first(&o.gone)

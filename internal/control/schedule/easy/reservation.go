@@ -11,13 +11,13 @@ import (
 // reservation is the earliest start of the first waiting job, for one pass.
 type reservation struct {
 	shape *cluster.Shape
-	slots []cluster.Slot // one way in which it could start then
-	// bundles counts those of slots, by node.
+	// bundles is one way in which it could start then, by node, and nodes lists those that have any.
 	bundles []int32
+	nodes   []cluster.NodeID
 	// future is the nodes at that time, with the jobs that this pass has started and that will still run.
 	future *cluster.Cluster
 	whatIf cluster.WhatIf
-	// tight is set if no node will have room for a bundle beyond those of slots,
+	// tight is set if no node will have room for a bundle beyond those,
 	// so that the job cannot make way by starting elsewhere.
 	tight bool
 	// gaps is, by group, the largest rooms that a job could keep past a tight reservation.
@@ -35,11 +35,14 @@ func (r *reservation) open(o *outlook, at model.Time) {
 func (r *reservation) close() { r.whatIf.Undo() }
 
 func (r *reservation) moveTo(slots []cluster.Slot) {
-	for _, s := range r.slots {
-		r.bundles[s.Node] = 0
+	for _, n := range r.nodes {
+		r.bundles[n] = 0
 	}
-	r.slots = append(r.slots[:0], slots...)
-	for _, s := range r.slots {
+	r.nodes = r.nodes[:0]
+	for _, s := range slots {
+		if r.bundlesOn(s.Node) == 0 {
+			r.nodes = append(r.nodes, s.Node)
+		}
 		*dense.At(&r.bundles, s.Node) += s.Count
 	}
 }
@@ -47,11 +50,23 @@ func (r *reservation) moveTo(slots []cluster.Slot) {
 func (r *reservation) bundlesOn(n cluster.NodeID) int { return int(*dense.At(&r.bundles, n)) }
 
 func (r *reservation) hasSpare(need *cluster.Need) bool {
-	return r.future.CopiesUpTo(need, r.shape.Size+1) > r.shape.Size
+	return r.future.CopiesUpTo(need, r.shape.Size+1, r.shape.Size+1) > r.shape.Size
 }
 
 func (r *reservation) touches(slots []cluster.Slot) bool {
 	return slices.ContainsFunc(slots, func(s cluster.Slot) bool { return r.bundlesOn(s.Node) > 0 })
+}
+
+// leavesRoomFor reports false only if a shape's largest bundles do not fit on the other nodes.
+func (r *reservation) leavesRoomFor(c *cluster.Cluster, s *cluster.Shape) bool {
+	part := s.Parts[0]
+	wanted := part.Count
+	for _, id := range r.nodes {
+		if n := c.Nodes[id]; n.Fits(part.Need) {
+			wanted += min(part.Count, n.Copies(part.Need))
+		}
+	}
+	return c.CopiesUpTo(part.Need, part.Count, wanted) >= wanted
 }
 
 // survives reports whether the reserved job could still start on time if slots
@@ -108,8 +123,8 @@ func (r *reservation) findGaps(c *cluster.Cluster, least *cluster.Need) {
 		}
 	}
 	need := r.shape.Parts[0].Need
-	for _, s := range r.slots {
-		now, then, count := c.Nodes[s.Node], r.future.Nodes[s.Node], r.bundles[s.Node]
+	for _, id := range r.nodes {
+		now, then, count := c.Nodes[id], r.future.Nodes[id], r.bundles[id]
 		add(now, gap{
 			cpu:    min(now.CPU, then.CPU-need.CPU*model.Amount(count)),
 			memory: min(now.Memory, then.Memory-need.Memory*model.Bytes(count)),
