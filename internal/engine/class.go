@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -83,7 +84,7 @@ type Class struct {
 	judged     *cluster.Potential // the one for which impossible holds
 }
 
-// ID numbers a run's classes densely from 0.
+// ID is that of its shape.
 func (c *Class) ID() int { return c.id }
 
 // Shape returns what each of the class's jobs waits for.
@@ -112,11 +113,6 @@ func (c *Class) First() *Job {
 	return nil
 }
 
-type classKey struct {
-	request *model.Request
-	pool    *cluster.Pool
-}
-
 func (e *Engine) makeQueues() {
 	e.queuesByGroup = make([][]*Queue, len(e.cluster.Groups))
 	for _, p := range e.cluster.Pools {
@@ -133,20 +129,20 @@ func (v View) QueuesOf(g *cluster.Group) []*Queue { return v.e.queuesByGroup[g.I
 
 // ClassOf returns the class of a shape, or nil if no job has waited with it.
 func (v View) ClassOf(s *cluster.Shape) *Class {
-	return v.e.classes[classKey{s.Request, s.Pool}]
+	return *dense.At(&v.e.classes, s.ID)
 }
 
 func (e *Engine) classFor(spec *model.Job) *Class {
-	key := classKey{spec.Request, e.cluster.Pool(spec.Owner.Queue)}
+	request, pool := spec.Request, e.cluster.Pool(spec.Owner.Queue)
 	if e.Stages.Smallest != nil {
-		key.request = e.Stages.Smallest(Submission{spec})
+		request = e.Stages.Smallest(Submission{spec})
 	}
-	class := e.classes[key]
-	if class == nil {
-		class = &Class{id: len(e.classes), shape: e.cluster.Shape(key.request, key.pool), queue: e.queues[key.pool.ID]}
-		e.classes[key] = class
+	shape := e.cluster.Shape(request, pool)
+	class := dense.At(&e.classes, shape.ID)
+	if *class == nil {
+		*class = &Class{shape: shape, id: shape.ID, queue: e.queues[pool.ID]}
 	}
-	return class
+	return *class
 }
 
 // freed notes that a node has gained room.

@@ -90,7 +90,7 @@ type Engine struct {
 
 	queues        []*Queue
 	queuesByGroup [][]*Queue
-	classes       map[classKey]*Class
+	classes       []*Class // by Shape.ID
 	running       []*Job
 	waiting       int    // jobs, in all queues
 	held          int    // of the waiting jobs
@@ -116,7 +116,6 @@ func New(ledger cluster.Ledger, jobs []model.Job, resizes []model.Resize) (*Engi
 	}
 	e.began = e.now
 	e.nodes = nodes{leaving: map[cluster.NodeID]string{}, cordons: map[cluster.NodeID]int{}, resizes: resizes}
-	e.classes = map[classKey]*Class{}
 	e.throttles = map[*model.Array]*throttle{}
 	e.makeQueues()
 	if err := e.linkDependencies(); err != nil {

@@ -35,6 +35,7 @@ type Cluster struct {
 	poolByQueue map[string]*Pool
 	shapes      map[shapeKey]*Shape
 	needs       map[needKey]*Need
+	groupSets   map[string]*[]bool
 	log         changeLog
 	journal     []Slot // what the open what-ifs have applied
 	whatIfs     int    // how many are open
@@ -121,7 +122,7 @@ func (c *Cluster) after(n *Node, wasIdle bool) {
 	}
 	if idle || wasIdle {
 		g.idle.set(n.member, idle)
-		if first := g.firstIdle(); first != nil && !first.listed {
+		if first := g.FirstIdle(); first != nil && !first.listed {
 			c.log.list(first)
 		}
 	}

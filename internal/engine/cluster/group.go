@@ -112,8 +112,11 @@ func (g *Group) count(n *Node, sign int, all *Totals) {
 	}
 }
 
-// firstIdle returns the open idle node with the lowest id, or nil.
-func (g *Group) firstIdle() *Node {
+// IdleNodes counts the open nodes that hold nothing.
+func (g *Group) IdleNodes() int { return g.idle.members }
+
+// FirstIdle returns the open idle node with the lowest id, or nil.
+func (g *Group) FirstIdle() *Node {
 	if i := g.idle.first(); i >= 0 {
 		return g.Nodes[i]
 	}

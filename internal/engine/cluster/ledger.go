@@ -47,7 +47,7 @@ func New(types []model.NodeType) Ledger {
 }
 
 func newCluster() *Cluster {
-	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[needKey]*Need{}}
+	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[needKey]*Need{}, groupSets: map[string]*[]bool{}}
 	c.tracker.tallies = map[tallyKey]*tally{}
 	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
 	return c

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,8 +35,10 @@ type Shape struct {
 	Parts   []Part // largest first, with distinct needs
 	Size    int    // bundles
 	Sum     model.Resources
+	ID      int // dense, from 0, among those that Cluster.Shape returns
 
-	together *Need // what a node must at least have for a StrictPack gang
+	inline   [1]Part // backs Parts, so that most shapes are read in one piece
+	together *Need   // what a node must at least have for a StrictPack gang
 	// gpuOnly and anyGroup are the shape less a demand, to find which one binds.
 	gpuOnly, anyGroup *Shape
 	gauge             *gauge
@@ -54,6 +55,7 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 	s := c.shapes[shapeKey{r, pool}]
 	if s == nil {
 		s = c.compile(r, pool)
+		s.ID = len(c.shapes)
 		c.shapes[shapeKey{r, pool}] = s
 	}
 	return s
@@ -61,6 +63,7 @@ func (c *Cluster) Shape(r *model.Request, pool *Pool) *Shape {
 
 func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 	s := &Shape{Request: r, Pool: pool}
+	s.Parts = s.inline[:0]
 	bundles := slices.Clone(r.Bundles)
 	// What no node limits would only make equal needs look different.
 	cpu := slices.ContainsFunc(c.Groups, func(g *Group) bool { return g.LimitsCPU })
@@ -139,49 +142,61 @@ func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle 
 }
 
 func (c *Cluster) need(want model.Resources, r *model.Request, pool *Pool, remainder bool) *Need {
-	n := Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder, Allowed: make([]bool, len(c.Groups))}
-	for _, g := range pool.Groups {
-		n.Allowed[g.ID] = (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
-	}
-	return c.intern(n)
+	return c.intern(Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder}, func(g *Group) bool {
+		return pool.has[g.ID] && (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
+	})
 }
 
 // Within returns the need limited to the groups for which allow returns true.
 // It builds a key, so callers keep the answer.
 func (c *Cluster) Within(need *Need, allow func(*Group) bool) *Need {
-	n := *need
-	n.Allowed = make([]bool, len(c.Groups))
-	for _, g := range c.Groups {
-		n.Allowed[g.ID] = need.Allowed[g.ID] && allow(g)
-	}
-	return c.intern(n)
+	return c.intern(*need, func(g *Group) bool { return need.Allowed[g.ID] && allow(g) })
 }
 
-func (c *Cluster) intern(n Need) *Need {
+func (c *Cluster) intern(n Need, allows func(*Group) bool) *Need {
 	if n.GPU < model.One {
 		n.Share = n.GPU
 	} else {
 		n.Whole = int32((n.GPU + model.One - 1) / model.One)
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
-	rest, _ := binary.Append(nil, binary.LittleEndian, n.Allowed) // cannot fail for a []bool
+	key := needKey{cpu: n.CPU, gpu: n.GPU, memory: n.Memory, exclusive: n.Exclusive, remainder: n.Remainder}
+	key.allowed = c.groupSet(allows)
 	if len(n.Named) > 0 {
-		rest = fmt.Append(rest, n.Named)
+		key.named = fmt.Sprint(n.Named)
 	}
-	key := needKey{n.CPU, n.GPU, n.Memory, n.Exclusive, n.Remainder, string(rest)}
-	if shared := c.needs[key]; shared != nil {
-		return shared
+	shared := c.needs[key]
+	if shared == nil {
+		n.ID, n.Allowed = len(c.needs), *key.allowed
+		shared = new(n)
+		c.needs[key] = shared
 	}
-	n.ID = len(c.needs)
-	c.needs[key] = &n
-	return &n
+	return shared
 }
 
 type needKey struct {
 	cpu, gpu             model.Amount
 	memory               model.Bytes
+	allowed              *[]bool
 	exclusive, remainder bool
-	rest                 string // the groups and the named resources
+	named                string
+}
+
+// groupSet returns the one list, by Group.ID, of the groups that pass a test. Thousands of needs share a few.
+func (c *Cluster) groupSet(has func(*Group) bool) *[]bool {
+	key := make([]byte, 0, 64)
+	for _, g := range c.Groups {
+		key = append(key, byte(oneIf(has(g))))
+	}
+	set := c.groupSets[string(key)]
+	if set == nil {
+		set = new([]bool)
+		for _, member := range key {
+			*set = append(*set, member == 1)
+		}
+		c.groupSets[string(key)] = set
+	}
+	return set
 }
 
 // check reports whether slots are the whole gang, laid out as its strategy asks.

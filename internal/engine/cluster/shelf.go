@@ -68,11 +68,11 @@ func (c *Cluster) Fitting(need *Need) iter.Seq[*Node] {
 	}
 }
 
-// CopiesUpTo counts the bundles that all the nodes have room for, and at most some on each. It may stop at enough.
-func (c *Cluster) CopiesUpTo(need *Need, perNode, enough int) (count int) {
+// CopiesUpTo counts the bundles that all the nodes have room for. It may stop at enough.
+func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
 	for _, g := range c.Groups {
 		if g.blank.Fits(need) {
-			count += g.idle.members * min(perNode, g.blank.Copies(need))
+			count += g.idle.members * min(enough, g.blank.Copies(need))
 		}
 	}
 	for n := range c.Fitting(need) {
@@ -80,7 +80,7 @@ func (c *Cluster) CopiesUpTo(need *Need, perNode, enough int) (count int) {
 			break
 		}
 		if !n.Idle() {
-			count += min(perNode, n.Copies(need))
+			count += n.Copies(need)
 		}
 	}
 	return count

@@ -93,19 +93,16 @@ func (s *scheduler) backfill(p engine.Pass, q *engine.Queue, head *engine.Job) {
 		return
 	}
 	o := s.outlookOf(p, q)
-	s.window = model.Never
+	s.window, s.plan.tight, s.plan.least = model.Never, false, least
 	if at := max(p.Now(), o.earliestStart(head.Shape())); at < model.Never { // one that overran may end at any moment
 		s.window = at - p.Now()
 		s.plan.open(o, at)
 		defer s.plan.close()
 	}
-	gapsKnown := s.window < model.Never && s.plan.tight
-	if gapsKnown {
-		s.plan.findGaps(p.Cluster(), &least)
-	}
+	s.plan.findGaps(p.Cluster())
 	for _, class := range q.WithRoom() {
 		if class != head.Class() {
-			s.offer(class, gapsKnown && !s.plan.hasGapFor(class.Shape().Parts[0].Need))
+			s.offer(class, !s.plan.hasGapsFor(p.Cluster(), class.Shape()))
 		}
 	}
 	for len(s.candidates) > 0 && p.Err() == nil {
@@ -148,16 +145,25 @@ func (s *scheduler) try(p engine.Pass, c candidate) {
 	if len(j.Shape().Parts) == 1 && class.LacksRoom() {
 		return
 	}
+	outlasts := s.window < model.Never && s.estimator.RunTime(j) > s.window
+	if outlasts && !s.plan.hasGapsFor(p.Cluster(), j.Shape()) {
+		s.offer(class, true)
+		return
+	}
 	slots := s.placer.Place(j.Shape())
 	if slots == nil {
 		return
 	}
-	if s.window < model.Never && s.estimator.RunTime(j) > s.window {
+	if outlasts {
 		slots = s.besideReservation(p.Cluster(), j, slots)
 		s.plan.whatIf.Take(slots...)
 	}
-	if slots != nil {
+	switch {
+	case slots != nil:
 		p.Start(j, slots)
+		s.plan.gapsTaken = true
+	case s.plan.gapsTaken:
+		s.plan.findGaps(p.Cluster())
 	}
 	s.offer(class, c.shortOnly || slots == nil)
 }
