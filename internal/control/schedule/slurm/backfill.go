@@ -107,9 +107,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 		return true
 	}
 	fits := s.rooms.now(cl.largest).fits
-	copy(s.usable, fits)
-	s.usable.removeAll(s.plan.promised)
-	lacking := s.usable.lacks(cl.leastNodes, fits)
+	lacking := fits.lacksOutside(cl.leastNodes, s.plan.promised)
 	if lacking == 0 {
 		return true
 	}
@@ -187,9 +185,11 @@ func (s *Scheduler) reserve(w *waiter, now, later model.Time) (reserved bool) {
 	grid, need, notReady := s.cfg.BFResolution, w.class.largest, 0
 	copy(s.ready, s.planned.now(need).fits)
 	for from := now; ; later = s.sweep.free(s.among, from, from+w.limit) {
-		notReady = s.planned.readinessOf(need, w.class.Shape().Pool).addReady(s.ready, notReady, later)
+		lacking := s.ready.lacks(w.class.leastNodes, s.among)
+		readiness := s.planned.readinessOf(need, w.class.Shape().Pool)
+		notReady, lacking = readiness.gather(s.ready, notReady, later, lacking, s.among)
 		// With too few nodes by then, the forecast could only send the job later.
-		if later > 0 && !s.exhaustive && s.ready.lacks(w.class.leastNodes, s.among) > 0 {
+		if later > 0 && !s.exhaustive && lacking > 0 {
 			from = later
 			continue
 		}

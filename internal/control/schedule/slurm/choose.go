@@ -101,25 +101,35 @@ func (s *Scheduler) choose(w *waiter, usable nodeSet) []cluster.NodeID {
 	return s.chosen
 }
 
+// chooseRuns takes the longest runs, the first on a tie, until one is long enough for the rest.
 func (s *Scheduler) chooseRuns(total int) {
-	for want := total - len(s.chosen); want > 0; want = total - len(s.chosen) {
-		var best run
-		for r := range s.tier.runs {
-			if best.length < want && r.length > best.length || r.length >= want && r.length < best.length {
-				best = r
-				if r.length == want {
-					break
-				}
-			}
-		}
-		if best.length == 0 {
+	if len(s.chosen) == total-1 {
+		if n, found := s.tier.firstAlone(); found {
+			s.chosen = append(s.chosen, n)
 			return
 		}
-		for i := range cluster.NodeID(min(best.length, want)) {
-			s.chosen = append(s.chosen, best.first+i)
-			s.tier.remove(best.first + i)
+	}
+	s.runs = slices.AppendSeq(s.runs[:0], s.tier.runs)
+	runs := s.runs
+	if shortestRun(runs, total-len(s.chosen)).length == 0 {
+		slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.length-a.length, int(a.first-b.first)) })
+		for ; len(runs) > 0 && len(s.chosen)+runs[0].length < total; runs = runs[1:] {
+			s.chosen = runs[0].appendTo(s.chosen)
 		}
 	}
+	last := shortestRun(runs, total-len(s.chosen))
+	last.length = min(last.length, total-len(s.chosen))
+	s.chosen = last.appendTo(s.chosen)
+}
+
+// shortestRun returns the first of the shortest runs that have some length, or an empty one.
+func shortestRun(runs []run, length int) (best run) {
+	for _, r := range runs {
+		if r.length >= length && (best.length == 0 || r.length < best.length) {
+			best = r
+		}
+	}
+	return best
 }
 
 func (s *Scheduler) chooseLeastLoaded(total int) {

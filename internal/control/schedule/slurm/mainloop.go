@@ -26,8 +26,9 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		}
 	}
 	var stuck []*reservation
+	anyOpen := s.all.atLeast(1)
 	for _, w := range s.ordered() {
-		if p.Err() != nil || !s.all.atLeast(1) && w.reservation == nil {
+		if p.Err() != nil || !anyOpen && w.reservation == nil {
 			break
 		}
 		if now < w.notBefore || s.passedOver(w) {
@@ -69,6 +70,7 @@ func (s *Scheduler) mainLoop(p engine.Pass, full bool) (complete bool) {
 		if !started && !inReservation && s.mayReserve(w, now) && (p.Autoscaled() || s.holdsUpOthers(w.class)) {
 			s.blockers[pool] = w.job.Submission()
 			s.all.removeAll(s.rooms.pools[pool])
+			anyOpen = s.all.atLeast(1)
 		}
 	}
 	return true

@@ -56,6 +56,15 @@ func (s nodeSet) lacks(n int, other nodeSet) int {
 	return max(0, n)
 }
 
+// lacksOutside is lacks for the members that are not in another set.
+func (s nodeSet) lacksOutside(n int, other nodeSet) int {
+	other = other[:len(s)]
+	for i := 0; i < len(s) && n > 0; i++ {
+		n -= bits.OnesCount64(s[i] &^ other[i])
+	}
+	return max(0, n)
+}
+
 // atLeast reports whether s has n members.
 func (s nodeSet) atLeast(n int) bool { return s.lacks(n, s) == 0 }
 
@@ -91,6 +100,13 @@ func wordsOf(nodes []cluster.NodeID) iter.Seq2[int, uint64] {
 type run struct {
 	first  cluster.NodeID
 	length int
+}
+
+func (r run) appendTo(nodes []cluster.NodeID) []cluster.NodeID {
+	for i := range cluster.NodeID(r.length) {
+		nodes = append(nodes, r.first+i)
+	}
+	return nodes
 }
 
 // words yields the position of each word that a run is in, and its bits there.
@@ -140,6 +156,22 @@ func (s nodeSet) countLong(r run) (count int) {
 		count += bits.OnesCount64(s[i] & mask)
 	}
 	return count
+}
+
+// firstAlone returns the first member whose neighbours are none.
+func (s nodeSet) firstAlone() (n cluster.NodeID, found bool) {
+	var before uint64 // the last bit of the word before
+	for i, w := range s {
+		neighbours := w<<1 | before | w>>1
+		if i+1 < len(s) {
+			neighbours |= s[i+1] << 63
+		}
+		if alone := w &^ neighbours; alone != 0 {
+			return cluster.NodeID(i<<6 + bits.TrailingZeros64(alone)), true
+		}
+		before = w >> 63
+	}
+	return 0, false
 }
 
 // runs yields the longest runs of members, in order.

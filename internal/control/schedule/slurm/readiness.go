@@ -48,18 +48,21 @@ func (r *rooms) readinessOf(need *cluster.Need, pool *cluster.Pool) *readiness {
 // has reports whether the list has a position, or can be made to.
 func (m *readiness) has(position int) bool { return position < len(m.list) || m.extend() }
 
-// addReady adds to a set the nodes that are ready by an instant. It begins at a position, and returns the next.
-func (m *readiness) addReady(set nodeSet, from int, by model.Time) (next int) {
-	for next = from; m.has(next); {
-		for _, ready := range m.list[next:] {
-			if ready.at > by {
-				return next
-			}
-			set.addRun(ready.run)
-			next++
-		}
+// addReady adds to a set the nodes that are ready by an instant.
+func (m *readiness) addReady(set nodeSet, by model.Time) {
+	for next := 0; m.has(next) && m.list[next].at <= by; next++ {
+		set.addRun(m.list[next].run)
 	}
-	return next
+}
+
+// gather is addReady from a position on, but stops once it has added some nodes
+// among the given ones. It returns the next position, and how many it still lacks.
+func (m *readiness) gather(set nodeSet, from int, by model.Time, wanted int, among nodeSet) (next, lacking int) {
+	for next = from; wanted > 0 && m.has(next) && m.list[next].at <= by; next++ {
+		set.addRun(m.list[next].run)
+		wanted -= among.countIn(m.list[next].run)
+	}
+	return next, wanted
 }
 
 // batch is how many openings are looked at in one go.

@@ -70,6 +70,7 @@ type Scheduler struct {
 	// Working space.
 	all, among, usable, tier, ready nodeSet
 	chosen                          []cluster.NodeID
+	runs                            []run
 	slots                           []cluster.Slot
 	left                            []cluster.Part
 }

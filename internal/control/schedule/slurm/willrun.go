@@ -82,7 +82,7 @@ func (s *Scheduler) findUsable(cl *class, among nodeSet, cut model.Time) {
 	clear(s.usable)
 	for _, part := range cl.Shape().Parts {
 		s.usable.addAll(s.planned.now(part.Need).fits)
-		s.planned.readinessOf(part.Need, cl.Shape().Pool).addReady(s.usable, 0, cut)
+		s.planned.readinessOf(part.Need, cl.Shape().Pool).addReady(s.usable, cut)
 	}
 	s.usable.setBoth(s.usable, among)
 }
