@@ -43,6 +43,8 @@ const (
 var quantities = map[string]Quantity{
 	"jobs.(total|completed|running|unschedulable|rejected)": {Unit: Number, Whole: "jobs.total"},
 	"jobs.cancelled":                    {Unit: Number, Whole: "jobs.total", ZeroIfAbsent: true},
+	"partial.jobs_not_started":          {Unit: Number, Whole: "jobs.total"},
+	"partial.played_s":                  {Unit: Seconds},
 	"deadlines_met":                     {Unit: Number, Whole: "deadlines"},
 	"deadlines|preemptions|migrations":  {Unit: Number},
 	"(wait_s|jct_s)" + summaryKeys:      {Unit: Seconds},
