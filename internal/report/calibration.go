@@ -20,7 +20,8 @@ func Calibration(w io.Writer, c *calibrate.Calibration) {
 	}
 	standing, outages := findingLists(c)
 	if more := len(outages.items) - mostOutages; more > 1 {
-		outages.items = append(outages.items[:mostOutages], fmt.Sprintf("and %d more, which --out and --json list", more))
+		rest := fmt.Sprintf("and %d more, which --out and --json list", more)
+		outages.items = append(outages.items[:mostOutages], rest)
 	}
 	writeAll(w, standing, outages)
 	writeAll(w, partsTable(c), spansTable(c, spans), sizesTable(c))
@@ -44,7 +45,8 @@ func calibrationPage(c *calibrate.Calibration) *page.Page {
 	p.AddFigure("Before", Duration(all.Before.Mean), offBy(all.Before.Mean, all.Recorded.Mean))
 	p.AddFigure("Calibrated", Duration(all.After.Mean), offBy(all.After.Mean, all.Recorded.Mean))
 	p.AddFigure("Unexplained", Duration(c.Unexplained), "the recorded mean less the calibrated one")
-	p.Add("Waits before and after", "", waitsOverTime(c), wide(tableBlock(partsTable(c))), wide(tableBlock(sizesTable(c))))
+	p.Add("Waits before and after", "",
+		waitsOverTime(c), wide(tableBlock(partsTable(c))), wide(tableBlock(sizesTable(c))))
 	standing, outages := findingLists(c)
 	p.Add("What was found", "Each is an inference from the log. Check it against what you know of the site.",
 		listBlocks([]list{standing, outages, {"The record itself", c.Diagnosis}, droppedList(c)}, true)...)
@@ -165,5 +167,6 @@ func waitsOverTime(c *calibrate.Calibration) page.Block {
 		}
 	}
 	note := "By when jobs were submitted, from " + instant(c.OverTime[0].From, c.Dated) + "."
-	return timeChart("Mean wait over time", note, page.Axis{Label: "Mean wait", Unit: page.Seconds}, recorded, before, after)
+	axis := page.Axis{Label: "Mean wait", Unit: page.Seconds}
+	return timeChart("Mean wait over time", note, axis, recorded, before, after)
 }

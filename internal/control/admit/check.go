@@ -33,7 +33,8 @@ func check(w *control.Wiring, s *Settings, rules *Rules) error {
 		timed = timed || c.TimeOver > 0
 		noteScope(w, rules, CalendarKey+"."+name, &c.Scope)
 		if !w.Dated {
-			w.Notef("The workload has no dates, so for calendars its time 0 is the start of a Thursday, 1970-01-01 UTC.")
+			w.Notef("The workload has no dates, " +
+				"so for calendars its time 0 is the start of a Thursday, 1970-01-01 UTC.")
 		}
 	}
 	if timed && slices.ContainsFunc(w.Jobs, func(j model.Job) bool { return j.TimeLimit == 0 }) {

@@ -27,7 +27,8 @@ func (w window) String() string {
 }
 
 func windows() (all []window) {
-	for _, w := range []window{{days: "mon-fri", last: 4}, {days: "mon-sun", last: 6}, {days: "sat-sun", first: 5, last: 6}} {
+	days := []window{{days: "mon-fri", last: 4}, {days: "mon-sun", last: 6}, {days: "sat-sun", first: 5, last: 6}}
+	for _, w := range days {
 		for w.hours = 2; w.hours < 24; w.hours++ {
 			for w.from = range 24 {
 				all = append(all, w)
@@ -93,7 +94,7 @@ func (k *week) closure(w window) closure {
 	return c
 }
 
-// isNoChance reports whether so few starts for so many arrivals would not be found in any of the windows that are tried.
+// isNoChance reports whether so few starts for so many arrivals would not be found by chance in any window.
 func (c closure) isNoChance() bool {
 	const standardErrors = 4.5
 	return float64(c.arrivals-c.starts) >= standardErrors*math.Sqrt(float64(c.arrivals+c.starts))

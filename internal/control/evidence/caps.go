@@ -127,7 +127,8 @@ func (l *Log) commonNames(moments []moment, name func(*model.Owner) string) []st
 	for _, m := range moments {
 		counts[name(m.Owner)]++
 	}
-	maps.DeleteFunc(counts, func(name string, count int) bool { return name == "" || share(count, moments) < leastShare })
+	delete(counts, "")
+	maps.DeleteFunc(counts, func(_ string, count int) bool { return share(count, moments) < leastShare })
 	return slices.Sorted(maps.Keys(counts))
 }
 

@@ -17,8 +17,9 @@ func (l *Log) Delay(replay *Log) []Rule {
 		return nil
 	}
 	return []Rule{{
-		Key: admit.DelayKey, Subject: admit.DelayKey, Fields: []model.Setting{{Key: admit.DelayKey, Value: delay.String()}},
-		Says: fmt.Sprintf("no job starts within %v of becoming eligible", delay),
+		Key: admit.DelayKey, Subject: admit.DelayKey,
+		Fields: []model.Setting{{Key: admit.DelayKey, Value: delay.String()}},
+		Says:   fmt.Sprintf("no job starts within %v of becoming eligible", delay),
 		Evidence: fmt.Sprintf("49 in 50 jobs of the fitted part waited at least %.0f s, against %.0f s in a replay",
 			recorded.Seconds(), replayed.Seconds()),
 		explains: func(m moment) bool { return m.at < m.eligible+delay },

@@ -21,7 +21,9 @@ func (l *Log) Describe() []string {
 	}
 	first := fmt.Sprintf("%.0f%% of the recorded waiting happened while, in total, there was room for the job",
 		100*share(len(roomy), l.waiting))
-	findings := []string{first, l.describeIdle(roomy), l.describeHour(roomy), l.describePeaks(roomy), l.describeUnused()}
+	findings := []string{
+		first, l.describeIdle(roomy), l.describeHour(roomy), l.describePeaks(roomy), l.describeUnused(),
+	}
 	return slices.DeleteFunc(findings, func(s string) bool { return s == "" })
 }
 

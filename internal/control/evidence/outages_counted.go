@@ -87,7 +87,8 @@ func (u Unexplained) spareNodes(tolerance Tolerance, replay *Log) (lulls []lull)
 		return nil
 	}
 	spare := s.total() - peak
-	proviso := fmt.Sprintf(", and %d of %d starts in the fitted part needed more nodes than are left", over, len(levels))
+	proviso := fmt.Sprintf(", and %d of %d starts in the fitted part needed more nodes than are left",
+		over, len(levels))
 	ways := make([][]*cluster.Node, 1)
 	for i, g := range s.suspects(s.moments) {
 		ways[0] = append(ways[0], s.lastNodes(g.Nodes, spare*s.inGroup(g)/s.total())...)

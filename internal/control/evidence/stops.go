@@ -87,7 +87,8 @@ func (u Unexplained) pauses(starts []model.Time) (all []stop) {
 		witnesses := where(during(u.moments, gap), func(m moment) bool { return m.at+m.Time <= gap.To })
 		if u.convinces(witnesses) {
 			s := stop{Period: waitedThrough(gap, during(u.moments, gap))}
-			s.evidence = fmt.Sprintf("no job started for %v while at least %d waited with room, and %s of the cluster fell idle",
+			s.evidence = fmt.Sprintf("no job started for %v while at least %d waited with room, "+
+				"and %s of the cluster fell idle",
 				(s.To - s.From).Ceil(model.Minute), countJobs(witnesses), percent(1-before.shareOf(u.capacity)))
 			all = append(all, s)
 		}

@@ -118,8 +118,8 @@ func check(setup *scenario.Setup) error {
 	}
 	run, err := setup.Start(scenario.Options{})
 	if err == nil && run.ReplaysRecord() {
-		return input.Errorf("policy %s takes its starts from the record, so there is nothing to find", setup.Policy.Name).
-			Fix("leave out --policy, or name the one that the site runs")
+		return input.Errorf("policy %s takes its starts from the record, so there is nothing to find",
+			setup.Policy.Name).Fix("leave out --policy, or name the one that the site runs")
 	}
 	return err
 }

@@ -91,7 +91,8 @@ func (f *Finding) put(top *yaml.Node) {
 	comment := fmt.Sprintf("%s. Evidence: %s.", capital(f.Says), f.Evidence)
 	if !f.Dated {
 		comment += fmt.Sprintf(" With it the misfit falls from %.3f to %.3f in the fitted part, "+
-			"and from %.3f to %.3f in the held-out part.", f.Without.Fitted, f.With.Fitted, f.Without.HeldOut, f.With.HeldOut)
+			"and from %.3f to %.3f in the held-out part.",
+			f.Without.Fitted, f.With.Fitted, f.Without.HeldOut, f.With.HeldOut)
 	}
 	fields := top
 	if f.key != "" {

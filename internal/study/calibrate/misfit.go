@@ -14,7 +14,8 @@ import (
 // Misfit is how far a replay's waits are from the record's in each part of the log, from 0 to 1.
 //
 // A mean can be right for wrong reasons. So the misfit is an average of five distances: between the total
-// waiting, which counts twice, that of each block of the log, of each size and length of job, of each user, and of each job.
+// waiting, which counts twice, that of each block of the log, of each size and length of job, of each user, and of
+// each job.
 type Misfit struct {
 	Fitted  float64 `json:"fitted"`
 	HeldOut float64 `json:"held_out"`

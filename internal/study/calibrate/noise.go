@@ -32,5 +32,6 @@ func (n *noise) above(name string, find finder, waiting evidence.Unexplained) []
 			n.seconds[name] = max(n.seconds[name], r.Waiting)
 		}
 	}
-	return slices.DeleteFunc(find(waiting), func(r evidence.Rule) bool { return r.Waiting < timesNoise*n.seconds[name] })
+	least := timesNoise * n.seconds[name]
+	return slices.DeleteFunc(find(waiting), func(r evidence.Rule) bool { return r.Waiting < least })
 }

@@ -54,7 +54,8 @@ func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 				found, calibrated := calibrate(t, shown)
 				now := meanWait(t, calibrated)/meanWait(t, truth) - 1
 				larger := meanWait(t, withAQuarterMore(t, calibrated))/meanWait(t, withAQuarterMore(t, truth)) - 1
-				t.Logf("%+.1f%% as it was | %+.1f%% with a quarter more nodes | %d replays", 100*now, 100*larger, found.Replays)
+				t.Logf("%+.1f%% as it was | %+.1f%% with a quarter more nodes | %d replays",
+					100*now, 100*larger, found.Replays)
 				if math.Abs(now) > 0.1 || math.Abs(larger) > 0.2 || !slices.Equal(kindsOfRule(found), c.kinds) {
 					t.Errorf("want 10%%, 20%% and rules of the kinds %v; got\n%s", c.kinds, said(found))
 				}

@@ -56,7 +56,8 @@ func TestProductionLogsAreMatchedAndStillRespond(t *testing.T) {
 	for _, name := range []string{"kth-sp2", "hpc2n", "cerit-2013", "theta-2022", "theta-2023-late", "thetagpu-2023"} {
 		found, calibrated := calibrate(t, fromSlurm(t, "sacct.txt.gz", "production", name))
 		off := func(w Waits) string {
-			return fmt.Sprintf("%+.0f%% / %+.0f%%", 100*(w.After.Mean/w.Recorded.Mean-1), 100*(w.After.P95/w.Recorded.P95-1))
+			mean, p95 := w.After.Mean/w.Recorded.Mean-1, w.After.P95/w.Recorded.P95-1
+			return fmt.Sprintf("%+.0f%% / %+.0f%%", 100*mean, 100*p95)
 		}
 		all := found.All
 		gain := 1 - meanWait(t, withAQuarterMore(t, calibrated))/meanWait(t, calibrated)

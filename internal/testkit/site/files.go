@@ -80,7 +80,8 @@ PriorityWeightJobSize=5000
 		fmt.Fprintln(w)
 	}
 	for _, partition := range []string{"cpu", "gpu", "small"} {
-		fmt.Fprintf(w, "PartitionName=%s Nodes=%s MaxTime=7-0 State=UP\n", partition, strings.Join(members[partition], ","))
+		nodes := strings.Join(members[partition], ",")
+		fmt.Fprintf(w, "PartitionName=%s Nodes=%s MaxTime=7-0 State=UP\n", partition, nodes)
 	}
 }
 
