@@ -72,7 +72,7 @@ func calibrationRemarks(c *calibrate.Calibration) []string {
 	}
 	return []string{
 		gap + "; compare and plan turn that into a range.",
-		fmt.Sprintf("%.0f%% of the recorded waiting had room, and %.0f%% had room and no rule accounts for it. "+
+		fmt.Sprintf("%.0f%% of the recorded waiting had room, and %.0f%% had room and no rule found accounts for it. "+
 			"The search took %s.", 100*c.RoomShare, 100*c.RoomShareLeft, Counted(c.Replays, "replay")),
 	}
 }
@@ -151,8 +151,9 @@ func spansTable(c *calibrate.Calibration, rows int) Table {
 
 func waitsOverTime(c *calibrate.Calibration) page.Block {
 	recorded := newSeries("Recorded", page.Shade, page.Ink)
-	before := newSeries("Before", page.Steps, page.Orange)
-	after := newSeries("Calibrated", page.Steps, page.Blue)
+	// These are lines with both ends of each step, since page.Steps shows its riser from the value before a gap.
+	before := newSeries("Before", page.Line, page.Orange)
+	after := newSeries("Calibrated", page.Line, page.Blue)
 	add := func(at, r, b, a float64) {
 		x := at - c.OverTime[0].From
 		recorded.Add(x, r)
@@ -161,8 +162,9 @@ func waitsOverTime(c *calibrate.Calibration) page.Block {
 	}
 	for i, s := range c.OverTime {
 		add(s.From, s.Recorded.Mean, s.Before.Mean, s.After.Mean)
-		if i+1 == len(c.OverTime) || c.OverTime[i+1].From > s.To { // no job came next
-			add(math.Nextafter(s.To, 0), s.Recorded.Mean, s.Before.Mean, s.After.Mean)
+		end := s.To - (s.To-s.From)/100 // early enough for the page's seven digits to tell it from s.To
+		add(end, s.Recorded.Mean, s.Before.Mean, s.After.Mean)
+		if i+1 < len(c.OverTime) && c.OverTime[i+1].From > s.To { // no job came next
 			add(s.To, math.NaN(), math.NaN(), math.NaN())
 		}
 	}
