@@ -59,7 +59,8 @@ type stop struct {
 	evidence string
 }
 
-// idleStop returns the part of an idle span in which some job waited that would have been over before its end.
+// idleStop returns the part of an idle span in which jobs waited that would have been over before its end.
+// One job is not enough: it may have been held, and a stop for its sake would be that hold under another name.
 func (u Unexplained) idleStop(idle model.Period) (s stop, found bool) {
 	witnesses := where(during(u.moments, idle), func(m moment) bool {
 		return m.at+m.Time <= idle.To || u.all.at(m.at).of[admit.Jobs] == 0
@@ -67,7 +68,17 @@ func (u Unexplained) idleStop(idle model.Period) (s stop, found bool) {
 	s.Period = waitedThrough(idle, witnesses)
 	s.evidence = fmt.Sprintf("the cluster stood idle for %v with at least %d waiting that had room",
 		(s.To - s.From).Ceil(model.Minute), countJobs(witnesses))
-	return s, s.To-s.From >= u.shortestOutage()
+	return s, s.To-s.From >= u.shortestOutage() && u.waitingUntil(s.To) > 1
+}
+
+// waitingUntil counts the jobs that had waited up to an instant. The moments could miss some, in a long log.
+func (l *Log) waitingUntil(t model.Time) (jobs int) {
+	for i := range l.entries {
+		if e := &l.entries[i]; e.eligible < t && t <= e.start() {
+			jobs++
+		}
+	}
+	return jobs
 }
 
 // pauses returns the long spans between two starts in which a good part of the cluster fell idle while many jobs had
