@@ -43,12 +43,17 @@ func (l *Log) namesNodes() bool {
 
 func byWitnesses(a, b lull) int { return cmp.Compare(len(b.witnesses), len(a.witnesses)) }
 
-// NodeOutages returns the dated outages of some nodes.
-func (u Unexplained) NodeOutages() (rules []Rule) {
+// NodeOutages returns the dated outages of some nodes. A log that names no nodes shows only when they had fallen idle,
+// so with drained set each outage begins earlier, by the time that their last jobs would have run on.
+func (u Unexplained) NodeOutages(drained bool) (rules []Rule) {
 	lulls := slices.DeleteFunc(u.lulls(), func(found lull) bool { return !u.convinces(found.witnesses) })
 	slices.SortStableFunc(lulls, func(a, b lull) int { return cmp.Compare(a.From, b.From) })
 	for _, found := range lulls {
 		r := u.outageRule(found, "idle")
+		if drained && !u.namesNodes() {
+			found.From = max(u.span.From, found.From-u.typicalRun(found.witnesses[0].pool))
+			r.Evidence += ", and it begins a typical job's run before they were idle"
+		}
 		r.Dated = true
 		r.set("from", u.instant(found.From))
 		r.set("to", u.instant(found.To))

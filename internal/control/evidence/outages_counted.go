@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -112,6 +114,20 @@ func (l *Log) levelsAtStarts(pool int, m admit.Measure) (levels []float64) {
 		}
 	}
 	return levels
+}
+
+// typicalRun returns the run time of the job that holds a node of a pool at a random instant, at the median.
+func (l *Log) typicalRun(pool *area) model.Time {
+	var runs, work []float64
+	for i := range l.entries {
+		if e := &l.entries[i]; e.pool == pool {
+			seconds := (e.runs[0].End - e.start()).Seconds()
+			runs = append(runs, seconds)
+			work = append(work, seconds*e.load.shareOf(pool.capacity))
+		}
+	}
+	stat.SortWeighted(runs, work)
+	return model.Seconds(stat.Quantile(0.5, stat.Empirical, runs, work))
 }
 
 // countedLulls keeps, of lulls that overlap, only the best attested.

@@ -18,6 +18,8 @@ type proposal struct {
 	guess control.Guess
 	// rivals is shared by proposals of which only one can be right.
 	rivals string
+	// variants is rivals that are worth a replay only if this one is kept.
+	variants []*proposal
 	// without and with are the misfits by which it was last judged.
 	without, with Misfit
 }

@@ -72,12 +72,29 @@ func (s *search) withStops() []*proposal {
 	return s.fresh(together(left.Stops(false), wholeCluster), together(left.Stops(true), wholeCluster), standing)
 }
 
+// nodeOutages proposes them from when the nodes fell idle, with a drain before that as their variant.
 func (s *search) nodeOutages() []*proposal {
 	if s.keeps(someNodes) {
 		return nil
 	}
-	find := func(u evidence.Unexplained) []evidence.Rule { return besidesStops(u).NodeOutages() }
-	return s.fresh(together(s.noise.above(someNodes, find, s.unexplained()), someNodes))
+	left := s.unexplained()
+	propose := func(drained bool) []*proposal {
+		find := func(u evidence.Unexplained) []evidence.Rule { return besidesStops(u).NodeOutages(drained) }
+		return together(s.noise.above(someNodes, find, left), someNodes)
+	}
+	proposals := s.fresh(propose(false))
+	for _, p := range proposals {
+		p.variants = propose(true)
+	}
+	return proposals
+}
+
+// variants proposes those of what is kept. They come last, lest one that adds waiting stand in for a missing rule.
+func (s *search) variants() (all []*proposal) {
+	for _, p := range s.best.kept {
+		all = append(all, p.variants...)
+	}
+	return s.fresh(all)
 }
 
 func (s *search) delay() []evidence.Rule {

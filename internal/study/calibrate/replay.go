@@ -12,8 +12,11 @@ import (
 	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
-// MaxReplays bounds a calibration.
-const MaxReplays = 90
+// MaxReplays bounds a calibration. The search leaves the last of them to prune's later rounds.
+const (
+	MaxReplays    = 100
+	searchReplays = 90
+)
 
 // replayer replays a log with proposals, each set of them once.
 type replayer struct {

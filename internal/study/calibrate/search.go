@@ -31,11 +31,12 @@ func (s *search) glance() error {
 // finish prefers what the log attests without exception to what it attests with some, and both to guesses.
 // It leaves enough replays to prune the best search so far.
 func (s *search) finish(best *search) error {
-	s.budget = MaxReplays - len(best.best.kept) - 2
+	s.budget = searchReplays - len(best.best.kept) - 2
 	return s.climb(
 		s.withStops,
 		func() []*proposal { return s.fresh(s.nodeOutages(), s.standing(fewExceptions)) },
 		func() []*proposal { return s.fresh(s.guesses(), s.standing(manyExceptions)) },
+		s.variants,
 	)
 }
 
@@ -86,7 +87,7 @@ func (s *search) affordable() int {
 		return 0
 	}
 	reserved := 1 + len(s.best.kept) + 1 + mostJoined + 1
-	return min(s.budget, MaxReplays-reserved) - s.replays
+	return min(s.budget, searchReplays-reserved) - s.replays
 }
 
 // try keeps the proposal that helps most or, if that is better still, the next best ones with it.
@@ -139,7 +140,8 @@ func (s *search) join(others []*trial) error {
 }
 
 // prune takes out, oldest first, each proposal that does not help beside the others, with no excuse for luck.
-// Taking one out may do the same to another, so it goes round again while it can afford to.
+// Taking one out changes the others' figures, and may do the same to them, so it goes round again
+// while it can afford to.
 func (s *search) prune() error {
 	for {
 		before := s.best
