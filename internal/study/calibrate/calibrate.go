@@ -5,8 +5,10 @@ package calibrate
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/control/evidence"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -85,10 +87,16 @@ func Run(ctx context.Context, base *scenario.Scenario, progress func(done, total
 		RoomShare: record.RoomShare(), RoomShareLeft: s.unexplained().Share(),
 		Skipped: res.Skipped, Notes: res.Notes,
 	}
+	if slices.ContainsFunc(setup.Values.Given, isSiteRule) {
+		c.Notes = slices.Insert(c.Notes, 0, "The scenario's own site rules are in every replay, and are "+
+			"neither judged nor counted as found. To search afresh, calibrate from the input files.")
+	}
 	c.compareWaits(setup.Jobs, before, res)
 	c.Scenario, err = c.scenarioFile(base, setup.Values)
 	return c, err
 }
+
+func isSiteRule(e config.Entry) bool { return strings.HasPrefix(e.Key, admit.Prefix) }
 
 // check refuses a scenario that has no record to be held against.
 func check(setup *scenario.Setup) error {

@@ -90,7 +90,7 @@ func putGiven(top *yaml.Node, given []config.Entry) error {
 func (f *Finding) put(top *yaml.Node) {
 	comment := fmt.Sprintf("%s. Evidence: %s.", capital(f.Says), f.Evidence)
 	if !f.Dated {
-		comment += fmt.Sprintf(" With it the misfit falls from %.3f to %.3f in the fitted part, "+
+		comment += fmt.Sprintf(" With it the misfit goes from %.3f to %.3f in the fitted part, "+
 			"and from %.3f to %.3f in the held-out part.",
 			f.Without.Fitted, f.With.Fitted, f.Without.HeldOut, f.With.HeldOut)
 	}
