@@ -20,7 +20,8 @@ func Calibration(w io.Writer, c *calibrate.Calibration) {
 	}
 	standing, outages := findingLists(c)
 	if more := len(outages.items) - mostOutages; more > 1 {
-		outages.items = append(outages.items[:mostOutages], fmt.Sprintf("and %d more, which --out and --json list", more))
+		rest := fmt.Sprintf("and %d more, which --out and --json list", more)
+		outages.items = append(outages.items[:mostOutages], rest)
 	}
 	writeAll(w, standing, outages)
 	writeAll(w, partsTable(c), spansTable(c, spans), sizesTable(c))
@@ -44,7 +45,8 @@ func calibrationPage(c *calibrate.Calibration) *page.Page {
 	p.AddFigure("Before", Duration(all.Before.Mean), offBy(all.Before.Mean, all.Recorded.Mean))
 	p.AddFigure("Calibrated", Duration(all.After.Mean), offBy(all.After.Mean, all.Recorded.Mean))
 	p.AddFigure("Unexplained", Duration(c.Unexplained), "the recorded mean less the calibrated one")
-	p.Add("Waits before and after", "", waitsOverTime(c), wide(tableBlock(partsTable(c))), wide(tableBlock(sizesTable(c))))
+	p.Add("Waits before and after", "",
+		waitsOverTime(c), wide(tableBlock(partsTable(c))), wide(tableBlock(sizesTable(c))))
 	standing, outages := findingLists(c)
 	p.Add("What was found", "Each is an inference from the log. Check it against what you know of the site.",
 		listBlocks([]list{standing, outages, {"The record itself", c.Diagnosis}, droppedList(c)}, true)...)
@@ -70,7 +72,7 @@ func calibrationRemarks(c *calibrate.Calibration) []string {
 	}
 	return []string{
 		gap + "; compare and plan turn that into a range.",
-		fmt.Sprintf("%.0f%% of the recorded waiting had room, and %.0f%% had room and no rule accounts for it. "+
+		fmt.Sprintf("%.0f%% of the recorded waiting had room, and %.0f%% had room and no rule found accounts for it. "+
 			"The search took %s.", 100*c.RoomShare, 100*c.RoomShareLeft, Counted(c.Replays, "replay")),
 	}
 }
@@ -149,8 +151,9 @@ func spansTable(c *calibrate.Calibration, rows int) Table {
 
 func waitsOverTime(c *calibrate.Calibration) page.Block {
 	recorded := newSeries("Recorded", page.Shade, page.Ink)
-	before := newSeries("Before", page.Steps, page.Orange)
-	after := newSeries("Calibrated", page.Steps, page.Blue)
+	// These are lines with both ends of each step, since page.Steps shows its riser from the value before a gap.
+	before := newSeries("Before", page.Line, page.Orange)
+	after := newSeries("Calibrated", page.Line, page.Blue)
 	add := func(at, r, b, a float64) {
 		x := at - c.OverTime[0].From
 		recorded.Add(x, r)
@@ -159,11 +162,13 @@ func waitsOverTime(c *calibrate.Calibration) page.Block {
 	}
 	for i, s := range c.OverTime {
 		add(s.From, s.Recorded.Mean, s.Before.Mean, s.After.Mean)
-		if i+1 == len(c.OverTime) || c.OverTime[i+1].From > s.To { // no job came next
-			add(math.Nextafter(s.To, 0), s.Recorded.Mean, s.Before.Mean, s.After.Mean)
+		end := s.To - (s.To-s.From)/100 // early enough for the page's seven digits to tell it from s.To
+		add(end, s.Recorded.Mean, s.Before.Mean, s.After.Mean)
+		if i+1 < len(c.OverTime) && c.OverTime[i+1].From > s.To { // no job came next
 			add(s.To, math.NaN(), math.NaN(), math.NaN())
 		}
 	}
 	note := "By when jobs were submitted, from " + instant(c.OverTime[0].From, c.Dated) + "."
-	return timeChart("Mean wait over time", note, page.Axis{Label: "Mean wait", Unit: page.Seconds}, recorded, before, after)
+	axis := page.Axis{Label: "Mean wait", Unit: page.Seconds}
+	return timeChart("Mean wait over time", note, axis, recorded, before, after)
 }
