@@ -85,19 +85,29 @@ func solveRandom(t *testing.T, rng *rand.Rand, jobs int) (found, optimum float64
 	e.Stages.Scheduler = waiting
 	e.Step()
 	placer := cluster.NewPlacer(c, cluster.NewIndex(c, place.TightestRule{}))
-	a := &assignment{Draft: schedule.NewDraft(e.World().Pass()), c: c, layouts: newLayouts(speeds, placer)}
+	a := newScheduler(Settings{}, c, speeds, placer, nil).assignment
+	var entries []*entry
 	weight := 3.0
 	for _, j := range waiting.jobs {
 		weight *= 0.6 + 0.4*rng.Float64()
 		p.weight, p.sensitivity = append(p.weight, weight), append(p.sensitivity, speeds.Sensitivity(j))
-		a.entries = append(a.entries, &entry{job: j, weight: weight, sensitivity: speeds.Sensitivity(j)})
+		en := a.layouts.entryOf(j)
+		en.weight = weight
+		entries = append(entries, &en)
 	}
-	a.solve(true)
-	a.Commit(nil)
+	d := schedule.NewDraft(e.World().Pass())
+	a.begin(true)
+	a.solve(d, entries)
+	d.Commit(nil)
+	for _, en := range entries {
+		if j := en.job; j.State() == engine.Running {
+			found += en.at(j.Slots(), speeds.Of(j, j.Shape(), j.Slots())).worth
+		}
+	}
 	if err := e.World().Err(); err != nil {
 		t.Fatal(err)
 	}
-	return a.total, p.optimum(0, [4]int{serverGPUs, serverGPUs, serverGPUs, serverGPUs})
+	return found, p.optimum(0, [4]int{serverGPUs, serverGPUs, serverGPUs, serverGPUs})
 }
 
 func TestAssignmentIsCloseToExhaustiveSearch(t *testing.T) {

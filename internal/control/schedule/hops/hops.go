@@ -7,7 +7,6 @@
 package hops
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/speed"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -46,10 +46,16 @@ const (
 // Scheduler is the policy.
 type Scheduler struct {
 	Settings
-	oracle  engine.Oracle
-	speed   *speed.Model
-	layouts *layouts
-	roundAt model.Time // Never while none is set
+	oracle     engine.Oracle
+	speed      *speed.Model
+	layouts    *layouts
+	assignment *assignment
+	lines      []line     // by queue
+	roundAt    model.Time // Never while none is set
+
+	// These are kept for their buffers.
+	runners        []entry
+	window, behind []*entry
 }
 
 // Policy is the component.
@@ -57,14 +63,22 @@ var Policy = &control.Policy{
 	Name: "hops", Settings: []config.Section{&Settings{}}, Placement: place.Tightest, Build: build,
 }
 
+func newScheduler(s Settings, c *cluster.Cluster, m *speed.Model, placer *cluster.Placer, o engine.Oracle) *Scheduler {
+	l := &layouts{c: c, speed: m, placer: placer}
+	_, repeatable := placer.Chooser.(*cluster.Index)
+	return &Scheduler{
+		Settings: s, oracle: o, speed: m, layouts: l, assignment: &assignment{c: c, layouts: l, repeatable: repeatable},
+		lines: make([]line, len(c.Pools)), roundAt: model.Never,
+	}
+}
+
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
-	s := &Scheduler{Settings: *config.Get[Settings](b.Settings), oracle: b.Oracle(), roundAt: model.Never}
+	speeds := speed.New(config.Get[speed.Settings](b.Settings).Spread, &b.Cluster.Inventory, b.Seed)
+	s := newScheduler(*config.Get[Settings](b.Settings), b.Cluster, speeds, b.Placer, b.Oracle())
 	if s.Restart >= s.Round {
 		return nil, input.Errorf("a restart of %v would leave no progress in a round of %v", s.Restart, s.Round).
 			In("hops.restart").Fix("make it shorter than hops.round")
 	}
-	s.speed = speed.New(config.Get[speed.Settings](b.Settings).Spread, &b.Cluster.Inventory, b.Seed)
-	s.layouts = newLayouts(s.speed, b.Placer)
 	if !s.speed.On() {
 		b.Notef("With no speed.models or speed.spread, Hops is only its latency-ratio order, window and assignment.")
 	}
@@ -72,8 +86,12 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	return s, nil
 }
 
-// Enqueue implements engine.Scheduler. The engine's classes are all the queue it needs.
-func (*Scheduler) Enqueue(engine.View, *engine.Job) {}
+// Enqueue implements engine.Scheduler.
+func (s *Scheduler) Enqueue(_ engine.View, j *engine.Job) {
+	l := &s.lines[j.Class().Queue().ID()]
+	l.unranked = append(l.unranked, new(s.layouts.entryOf(j)))
+	l.fresh = append(l.fresh, j.Class())
+}
 
 // Schedule implements engine.Scheduler.
 func (s *Scheduler) Schedule(p engine.Pass) {
@@ -87,15 +105,15 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 		}
 	}
 	for _, q := range p.Queues() {
-		for class := range q.Classes {
-			if p.Fits(class.Shape()) {
-				changed += s.plan(p, q, false)
-				break
-			}
+		if s.anyFits(p, q) {
+			changed += s.plan(p, q, false)
 		}
 	}
 	const why = "it is outside the service window, or the room is in a layout that Hops does not offer it"
 	p.RefuseAll(engine.Reason{Cause: model.Behind, Detail: why})
+	for i := range s.lines {
+		s.lines[i].fresh = s.lines[i].fresh[:0]
+	}
 	if s.roundAt < model.Never || p.Admitted() == 0 && !s.speed.On() {
 		return
 	}
@@ -129,55 +147,38 @@ func (s *Scheduler) timeMatters(p engine.Pass) bool {
 
 func finite(j *engine.Job) bool { return !j.Endless() }
 
-// priority is the latency ratio: time waited over expected run time.
-func (s *Scheduler) priority(j *engine.Job, now model.Time) float64 {
-	if j.Endless() {
-		return 0
-	}
-	waited := j.Waited(now)
-	duration := max(s.oracle.Spec(j.Submission()).Duration, model.Second)
-	return float64(waited-waited%refresh) / (float64(duration) * s.layouts.meanSlowness(j.Class().Shape()))
+// anyFits reports whether some admitted job of the queue has room.
+func (s *Scheduler) anyFits(p engine.Pass, q *engine.Queue) bool {
+	competes := func(class *engine.Class) bool { return class.Admitted() > 0 }
+	fits := func(class *engine.Class) bool { return competes(class) && p.Fits(class.Shape()) }
+	return slices.ContainsFunc(q.WithRoom(), competes) || slices.ContainsFunc(s.lines[q.ID()].fresh, fits)
 }
 
 // plan assigns the queue's GPUs: all of them if full, and else the idle ones.
 func (s *Scheduler) plan(p engine.Pass, q *engine.Queue, full bool) (changed int) {
-	var ranked []*entry
-	add := func(j *engine.Job) {
-		ranked = append(ranked, &entry{job: j, weight: s.priority(j, p.Now()), sensitivity: s.speed.Sensitivity(j)})
-	}
-	for class := range q.Classes {
-		for j := range class.Jobs {
-			add(j)
-		}
-	}
-	for _, j := range p.Running() {
-		if full && j.Class().Queue() == q {
-			add(j)
-		}
+	ranked := s.waiting(p, q)
+	if full {
+		ranked = merge(s.running(p, q), ranked)
 	}
 	if len(ranked) == 0 {
 		return 0
 	}
-	slices.SortFunc(ranked, func(a, b *entry) int {
-		return cmp.Or(
-			cmp.Compare(b.weight, a.weight),
-			cmp.Compare(b.job.State(), a.job.State()), // running before waiting
-			cmp.Compare(a.job.Index(), b.job.Index()),
-		)
-	})
 	totals := q.Pool().Totals()
-	window, behind := cutWindow(ranked, totals.GPU)
+	window, behind := s.cutWindow(ranked, totals.GPU)
+	s.assignment.begin(full)
 	if !full {
 		window, behind = fillFragments(window, behind, totals.FreeGPU()), nil
+		s.assignment.mayFit(q.WithRoom())
+		s.assignment.mayFit(s.lines[q.ID()].fresh)
 	}
 	s.weigh(window)
 	d := schedule.NewDraft(p)
 	for _, out := range behind {
 		d.Lift(out.job)
 	}
-	(&assignment{Draft: d, c: p.Cluster(), layouts: s.layouts, entries: window}).solve(full)
+	s.assignment.solve(d, window)
 	for _, out := range behind { // to stop one only to start it again would help nobody
-		if j := out.job; j.State() == engine.Running && p.Cluster().CanTake(j.Slots()) {
+		if j := out.job; out.running && p.Cluster().CanTake(j.Slots()) {
 			d.Put(j, engine.Grant{Slots: j.Slots(), Shape: j.Shape()})
 		}
 	}
@@ -185,17 +186,19 @@ func (s *Scheduler) plan(p engine.Pass, q *engine.Queue, full bool) (changed int
 }
 
 // cutWindow stops after the job that brings the demand to the pool's size. Jobs
-// that want no GPU take no part in that contest.
-func cutWindow(ranked []*entry, size model.Amount) (window, behind []*entry) {
+// that want no GPU take no part in that contest. The lists are valid until the next call.
+func (s *Scheduler) cutWindow(ranked []*entry, size model.Amount) (window, behind []*entry) {
+	window, behind = s.window[:0], s.behind[:0]
 	var demand model.Amount
 	for _, en := range ranked {
-		if gpus := en.shape().Sum.GPU; demand < size || gpus == 0 {
+		if demand < size || en.gpus == 0 {
 			window = append(window, en)
-			demand += gpus
+			demand += en.gpus
 		} else {
 			behind = append(behind, en)
 		}
 	}
+	s.window, s.behind = window, behind
 	return window, behind
 }
 
@@ -214,7 +217,7 @@ func fillFragments(window, behind []*entry, idle model.Amount) []*entry {
 		if inWindow/float64(len(window)) <= mean {
 			break
 		}
-		if en.sensitivity < mean && en.shape().Sum.GPU <= idle {
+		if en.sensitivity < mean && en.gpus <= idle {
 			window = append(window, en)
 			inWindow += en.sensitivity
 		}
@@ -225,10 +228,10 @@ func fillFragments(window, behind []*entry, idle model.Amount) []*entry {
 // weigh turns priorities into the weights of the objective.
 func (s *Scheduler) weigh(window []*entry) {
 	shift := 0.0
-	if slices.ContainsFunc(window, func(en *entry) bool { return en.weight == 0 }) {
+	if slices.ContainsFunc(window, func(en *entry) bool { return en.priority == 0 }) {
 		shift = bias
 	}
 	for _, en := range window {
-		en.weight = math.Pow(en.weight+shift, s.Lambda)
+		en.weight = math.Pow(en.priority+shift, s.Lambda)
 	}
 }

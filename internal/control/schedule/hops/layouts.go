@@ -13,9 +13,11 @@ import (
 // layouts finds the paper's configurations: on one type of GPU, either a single
 // server or a run of consecutive ones.
 type layouts struct {
-	speed   *speed.Model
-	placer  schedule.Placer
-	byShape map[*cluster.Shape]*options
+	c      *cluster.Cluster
+	speed  *speed.Model
+	placer schedule.Placer
+	kinds  []*kind // by class
+	usable []stop  // a buffer
 }
 
 // options is how one shape can be laid out.
@@ -27,6 +29,7 @@ type options struct {
 	// fitsOne is set if some server could hold the whole job.
 	fitsOne          bool
 	slowest, fastest float64
+	fewestNodes      int
 }
 
 // gpuType is the groups that have one model and speed of GPU.
@@ -34,10 +37,6 @@ type gpuType struct {
 	speed  float64
 	groups []*cluster.Group
 	single *cluster.Shape // the job on one of their servers
-}
-
-func newLayouts(m *speed.Model, placer schedule.Placer) *layouts {
-	return &layouts{speed: m, placer: placer, byShape: map[*cluster.Shape]*options{}}
 }
 
 // meanSlowness is the run time that a job can expect, over its Duration: the
@@ -57,12 +56,8 @@ func (l *layouts) meanSlowness(s *cluster.Shape) float64 {
 	return sum / gpus
 }
 
-func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
-	if o := l.byShape[s]; o != nil {
-		return o
-	}
-	o := &options{}
-	l.byShape[s] = o
+func (l *layouts) optionsOf(s *cluster.Shape) options {
+	o := options{fewestNodes: l.speed.FewestNodes(s)}
 	need := s.Parts[0].Need
 	for _, g := range s.Pool.Groups {
 		if !g.Blank().Fits(need) {
@@ -86,16 +81,15 @@ func (l *layouts) of(c *cluster.Cluster, s *cluster.Shape) *options {
 	slices.SortStableFunc(o.types, func(a, b gpuType) int { return cmp.Compare(b.speed, a.speed) })
 	for i := range o.types {
 		typ := &o.types[i]
-		typ.single = c.Variant(s, model.StrictPack, typ.has)
+		typ.single = l.c.Variant(s, model.StrictPack, typ.has)
 	}
 	return o
 }
 
 // best returns the fastest configuration with room for a job, and its speed. Of
 // equally fast ones it takes a single server before a run.
-func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, speed float64) {
-	s := en.shape()
-	o := l.of(c, s)
+func (l *layouts) best(en *entry) (slots []cluster.Slot, speed float64) {
+	s, o := en.shape, &en.options
 	consider := func(found []cluster.Slot) {
 		if found == nil {
 			return
@@ -109,14 +103,13 @@ func (l *layouts) best(c *cluster.Cluster, en *entry) (slots []cluster.Slot, spe
 			consider(s.Adopt(l.placer.Place(typ.single)))
 		}
 	}
-	alone := false // some type has the servers to hold it
 	for _, typ := range o.types {
-		alone = alone || typ.capacity(s.Parts[0].Need) >= s.Size
-		if typ.speed > speed && s.Size > 1 && (en.sensitivity <= highSensitivity || !o.fitsOne) {
-			consider(shortestRun(c, s, typ.groups))
+		if typ.speed > speed && en.maySpread() {
+			consider(l.shortestRun(s, typ.groups))
 		}
 	}
-	if slots == nil && !alone {
+	holdsAlone := func(typ gpuType) bool { return typ.capacity(s.Parts[0].Need) >= s.Size }
+	if slots == nil && !slices.ContainsFunc(o.types, holdsAlone) {
 		consider(l.placer.Place(s))
 	}
 	return slots, speed
@@ -131,23 +124,27 @@ func (typ *gpuType) capacity(need *cluster.Need) (bundles int) {
 	return bundles
 }
 
-// shortestRun fills the fewest consecutive servers of the groups that hold the gang.
-func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) []cluster.Slot {
-	need, free := s.Parts[0].Need, model.Amount(0)
+// stop is a server with room for some bundles, and its place among those of its type.
+type stop struct {
+	node             *cluster.Node
+	position, copies int
+}
+
+func span(run []stop) int { return run[len(run)-1].position - run[0].position + 1 }
+
+// findRun returns the first of the shortest runs of the groups' servers that hold the gang, or nil.
+func (l *layouts) findRun(s *cluster.Shape, groups []*cluster.Group) (run []stop) {
+	need, nodes := s.Parts[0].Need, l.c.Nodes
+	if len(groups) == 1 {
+		nodes = groups[0].Nodes
+	}
+	most := 1 // bundles on one server
 	for _, g := range groups {
-		free += g.FreeGPU()
+		most = max(most, min(g.Blank().Copies(need), s.Size))
 	}
-	if free < s.Sum.GPU || !c.Fits(s) {
-		return nil
-	}
-	type server struct {
-		node             *cluster.Node
-		position, copies int
-	}
-	span := func(run []server) int { return run[len(run)-1].position - run[0].position }
-	var usable, run []server
+	l.usable = l.usable[:0]
 	var position, first, held int
-	for _, n := range c.Nodes {
+	for _, n := range nodes {
 		if n.State == cluster.Gone || !slices.Contains(groups, n.Group) {
 			continue
 		}
@@ -155,18 +152,34 @@ func shortestRun(c *cluster.Cluster, s *cluster.Shape, groups []*cluster.Group) 
 		if !n.Fits(need) {
 			continue
 		}
-		usable = append(usable, server{n, position, min(n.Copies(need), s.Size)})
-		held += usable[len(usable)-1].copies
-		for ; held-usable[first].copies >= s.Size; first++ {
-			held -= usable[first].copies
+		copies := min(n.Copies(need), s.Size)
+		l.usable = append(l.usable, stop{n, position, copies})
+		for held += copies; held-l.usable[first].copies >= s.Size; first++ {
+			held -= l.usable[first].copies
 		}
-		if held >= s.Size && (run == nil || span(usable[first:]) < span(run)) {
-			run = usable[first:]
+		if held >= s.Size && (run == nil || span(l.usable[first:]) < span(run)) {
+			run = l.usable[first:]
+		}
+		if run != nil && (span(run)-1)*most < s.Size { // none could be shorter
+			break
 		}
 	}
+	return run
+}
+
+// shortestRun fills the fewest consecutive servers of the groups that hold the gang.
+func (l *layouts) shortestRun(s *cluster.Shape, groups []*cluster.Group) []cluster.Slot {
+	need, free := s.Parts[0].Need, model.Amount(0)
+	for _, g := range groups {
+		free += g.FreeGPU()
+	}
+	if free < s.Sum.GPU || l.c.CopiesUpTo(need, s.Size) < s.Size {
+		return nil
+	}
+	run := l.findRun(s, groups)
 	var slots []cluster.Slot
 	left := s.Size
-	t := c.Try()
+	t := l.c.Try()
 	defer t.Undo()
 	for _, sv := range run {
 		for count := min(sv.copies, left); count > 0; {
