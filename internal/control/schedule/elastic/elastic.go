@@ -1,17 +1,17 @@
 // Package elastic holds the policies that choose each job's size: ElasticFlow
 // (Gu et al., ASPLOS 2023) and its baseline, earliest deadline first.
 //
-// Jobs with a deadline or several sizes are planned, afresh at every decision.
+// Jobs with a deadline or several sizes are planned, as if afresh at every decision.
 // The others are fillers: they take what is left in order of arrival, and give
 // way only to a planned job's promised share.
 package elastic
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -33,81 +33,88 @@ type Scheduler struct {
 	Artifact // zero under EDF
 	method   Method
 	sizer    *Sizer
-	placer   schedule.Placer
 	oracle   engine.Oracle // only ElasticFlow has one, and only if it may plan a job
 
-	planned   [][]*task // by queue, in order of deadline
+	buddy buddy
+
+	queues    []books // by ID
 	tasks     map[engine.Index]*task
-	fillers   map[*engine.Class][]*engine.Job // waiting, in order of arrival
-	stale     bool                            // something has happened since the last decision
+	serial    int     // of the last task
+	lines     []*line // by class
+	stale     bool    // something has happened since the last decision
 	decidedAt model.Time
 	resizeAt  model.Time // the next change in any plan
 	overheads overheads
+
+	// These are kept for their buffers.
+	unpromised unpromised
+	proposals  proposals
+	tiers      []tier // largest first
 }
 
-// task is a planned job.
-type task struct {
-	job      *engine.Job
-	index    engine.Index
-	enqueued engine.Ref
-	sizes    []size
-	admitted bool
-	plan     plan
-	target   *size // what it is to hold after this decision
-}
-
-func (t *task) over() bool {
-	recalled := t.job.FirstStart() == model.Never && !t.enqueued.Current()
-	return t.job.Index() != t.index || t.job.State() >= engine.Completed || recalled
-}
-
-func newScheduler(method Method, s Settings, placer schedule.Placer) *Scheduler {
+func newScheduler(method Method, s Settings, c *cluster.Cluster, placer *cluster.Placer) *Scheduler {
+	_, repeatable := placer.Chooser.(*cluster.Index)
 	return &Scheduler{
-		Settings: s, method: method, sizer: &Sizer{Scaling: s.Scaling}, placer: placer,
-		tasks: map[engine.Index]*task{}, fillers: map[*engine.Class][]*engine.Job{},
+		Settings: s, method: method, sizer: &Sizer{Scaling: s.Scaling},
+		buddy:  buddy{c: c, placer: placer, repeatable: repeatable, omissions: omissions{spanning: map[span]int{}}},
+		queues: make([]books, len(c.Pools)), tasks: map[engine.Index]*task{},
 		decidedAt: -model.Never, resizeAt: model.Never,
 	}
 }
 
 // Enqueue implements engine.Scheduler.
-func (s *Scheduler) Enqueue(v engine.View, j *engine.Job) {
-	if s.planned == nil {
-		s.planned = make([][]*task, len(v.Queues()))
-	}
+func (s *Scheduler) Enqueue(_ engine.View, j *engine.Job) {
 	s.stale = true
-	if t := s.tasks[j.Index()]; t != nil && !t.over() {
-		return
+	q, l := &s.queues[j.Class().Queue().ID()], s.lineOf(j.Class())
+	q.idleAt = situation{}
+	if t := s.tasks[j.Index()]; t != nil {
+		if !t.recalled() {
+			return
+		}
+		q.roster.drop(t)
 	}
 	sizes := s.sizer.sizes(j.Submission())
 	if sizes == nil && (!j.HasDeadline() || j.Endless()) {
-		list := s.fillers[j.Class()]
-		if at, listed := slices.BinarySearchFunc(list, j, byIndex); !listed {
-			s.fillers[j.Class()] = slices.Insert(list, at, j)
-		}
+		q.fillers.enqueue(l, j)
 		return
 	}
-	if sizes == nil {
-		sizes = []size{{j.Request(), j.Shape().Sum.GPU, 1}}
-	} else if s.method == ElasticFlow {
-		sizes = worthwhile(sizes)
+	s.serial++
+	t := &task{
+		job: j, index: j.Index(), enqueued: j.Ref(), line: l, deadline: j.Deadline(), serial: s.serial, sizes: sizes,
 	}
-	t := &task{job: j, index: j.Index(), enqueued: j.Ref(), sizes: sizes}
-	list := s.planned[j.Class().Queue().ID()]
-	at := len(list)
-	for at > 0 && (list[at-1].over() || list[at-1].job.Deadline() > j.Deadline()) {
-		at--
+	if sizes == nil {
+		t.sizes = append(t.inline[:0], size{j.Request(), j.Shape().Sum.GPU, 1})
+	} else if s.method == ElasticFlow {
+		t.sizes = worthwhile(sizes)
 	}
 	s.tasks[j.Index()] = t
-	s.planned[j.Class().Queue().ID()] = slices.Insert(list, at, t)
+	q.roster.activate(t)
 }
 
-func byIndex(a, b *engine.Job) int { return cmp.Compare(a.Index(), b.Index()) }
-
-// Observe notes that a decision is due.
-func (s *Scheduler) Observe(_ engine.View, ev engine.Event) {
+// Observe keeps the books of running jobs, and notes that a decision is due.
+func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	s.stale = true
-	if ev.Kind == engine.Ended || ev.Kind == engine.Dropped {
-		delete(s.tasks, ev.Job.Index())
+	j := ev.Job
+	if j == nil {
+		return
+	}
+	q, t := &s.queues[j.Class().Queue().ID()], s.tasks[j.Index()]
+	switch {
+	case ev.Kind == engine.Started:
+		q.started(j, t)
+		s.buddy.countRunning(j, 1)
+		for _, slot := range j.Slots() {
+			for _, sharing := range v.QueuesOf(v.Inventory().Nodes[slot.Node].Group) {
+				s.queues[sharing.ID()].idleAt = situation{}
+			}
+		}
+	case ev.Kind.Stopped():
+		q.stopped(j, t)
+		s.buddy.countRunning(j, -1)
+	}
+	if t != nil && (ev.Kind == engine.Ended || ev.Kind == engine.Dropped) {
+		q.roster.drop(t)
+		delete(s.tasks, j.Index())
 	}
 }
 
@@ -136,6 +143,9 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 	}
 	p.EndRound()
 	p.RefuseAll(engine.Reason{Cause: model.Reserved, Detail: "the GPUs are promised to jobs with earlier deadlines"})
+	for i := range s.queues {
+		s.queues[i].fillers.fresh = s.queues[i].fillers.fresh[:0]
+	}
 	if s.Overheads {
 		s.overheads.charge(p)
 	}
@@ -144,88 +154,78 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 }
 
 func (s *Scheduler) decide(p engine.Pass, q *engine.Queue) (changed int) {
-	if s.planned == nil {
+	own := &s.queues[q.ID()]
+	r, f := &own.roster, &own.fillers
+	if s.method == EDF && own.idleAt == situationOf(p.View(), q) { // its targets do not depend on the time
 		return 0
 	}
-	s.planned[q.ID()] = slices.DeleteFunc(s.planned[q.ID()], (*task).over)
-	if len(s.planned[q.ID()]) == 0 && q.Admitted() == 0 {
-		return 0
+	if q.Admitted() < q.Waiting() {
+		r.dropRecalled()
 	}
-	var fillers []*engine.Job
-	var capacity, spare model.Amount
-	if len(s.planned[q.ID()]) > 0 {
-		capacity, fillers = s.holdings(p, q)
-		if s.method == EDF {
-			spare = byDeadline(s.planned[q.ID()], capacity)
-		} else {
-			s.admit(p, q, capacity)
-			spare = s.promised(p, s.planned[q.ID()], capacity)
-		}
-	}
-	tasks := s.planned[q.ID()]
-	b := &buddy{Draft: schedule.NewDraft(p), c: p.Cluster(), placer: s.placer, queue: q}
-	for _, j := range fillers { // oldest first
-		if gpus := j.Shape().Sum.GPU; gpus <= spare {
-			spare -= gpus
-		} else {
-			b.Lift(j)
-		}
-	}
-	if s.method == ElasticFlow && len(tasks) > 0 {
-		s.upgrade(tasks, s.lessFillers(q, spare))
-	}
-	s.arrange(b, tasks)
-	s.fill(b)
-	return b.Commit(s.cost)
-}
-
-// holdings returns the GPUs that the queue may hand out, and its running fillers.
-func (s *Scheduler) holdings(p engine.Pass, q *engine.Queue) (capacity model.Amount, fillers []*engine.Job) {
+	r.prune()
 	totals := q.Pool().Totals()
-	capacity = totals.FreeGPU()
-	for _, j := range p.Running() {
-		if j.Class().Queue() != q {
-			continue
-		}
-		capacity += j.Shape().Sum.GPU
-		if s.tasks[j.Index()] == nil {
-			fillers = append(fillers, j)
-		}
+	capacity := totals.FreeGPU() + own.held
+	var spare model.Amount
+	if s.method == EDF {
+		spare = byDeadline(r, capacity, p.Now())
+	} else {
+		s.admit(p, r, capacity)
+		spare = s.promised(r, capacity, p.Now())
 	}
-	slices.SortFunc(fillers, byIndex)
-	return capacity, fillers
+	spare, yielding := f.giveWay(spare)
+	if s.method == ElasticFlow && slices.ContainsFunc(r.active, (*task).mayGrow) {
+		s.upgrade(r.active, f.less(spare))
+	}
+	retargeted := r.noteTargets()
+	now := situationOf(p.View(), q)
+	if len(r.active)+q.Admitted() > 0 && (retargeted || yielding != nil || own.idleAt != now) {
+		d := s.draft(p, q, yielding)
+		f.dropPlaced()
+		changed = d.Commit(s.cost)
+	}
+	own.idleAt = situation{}
+	if changed == 0 && s.buddy.repeatable {
+		own.idleAt = now
+	}
+	r.settle(capacity, func(t *task) (model.Time, bool) { return s.steady(t, p.Now()) })
+	return changed
 }
 
-// arrange gives each task its target, largest first. One that cannot be placed
-// takes the largest smaller size that can.
-func (s *Scheduler) arrange(b *buddy, tasks []*task) {
-	var changing []*task
-	for _, t := range tasks {
-		if j := t.job; t.target == nil || j.State() != engine.Running || j.Shape().Request != t.target.request {
-			b.Lift(j)
-			if t.target != nil {
-				changing = append(changing, t)
-			}
+// draft returns an open draft in which some fillers have stopped, tasks have their targets and fillers the rest.
+func (s *Scheduler) draft(p engine.Pass, q *engine.Queue, yielding []*engine.Job) *schedule.Draft {
+	b, own, roomy := &s.buddy, &s.queues[q.ID()], q.WithRoom()
+	b.thorough = b.thorough[:0]
+	for {
+		b.open(p, q)
+		for _, j := range yielding {
+			b.release(j)
 		}
-	}
-	slices.SortStableFunc(changing, func(x, y *task) int { return cmp.Compare(y.target.gpus, x.target.gpus) })
-	for _, t := range changing {
-		for _, sz := range slices.Backward(t.sizes) {
-			if sz.gpus > t.target.gpus {
-				continue
-			}
-			terms := engine.Grant{Shape: b.c.Shape(sz.request, b.queue.Pool()), Rate: sz.rate}
-			if j := t.job; j.State() == engine.Running && j.Shape() == terms.Shape && b.c.CanTake(j.Slots()) {
-				terms.Slots = j.Slots()
-				b.Put(j, terms)
-				break
-			}
-			placed := b.place(t.job, terms)
-			if placed {
-				break
-			}
+		s.arrange(own.roster.active)
+		s.fill(&own.fillers, roomy)
+		if !b.spoilt {
+			return b.Draft
 		}
+		b.Rewind(0)
+		b.Commit(s.cost) // changes nothing, and closes it
 	}
+}
+
+// steady reports whether a task would be given what it has at every decision
+// with enough GPUs, for as long as it is left running, and when its plan ends.
+func (s *Scheduler) steady(t *task, now model.Time) (end model.Time, ok bool) {
+	if len(t.sizes) > 1 || !t.onTarget() {
+		return 0, false
+	}
+	if s.method == EDF {
+		return model.Never, true
+	}
+	j := t.job
+	if t.plan == nil || s.Slot > 0 || s.Overheads || t.target.rate != 1 || j.Rate() != 1 || j.Resumes() > now {
+		return 0, false
+	}
+	promised, until := t.plan.at(now)
+	end = s.oracle.End(j)
+	return end, promised != nil && until == end && t.plan.end() == end && end <= t.deadline
 }
 
 func (s *Scheduler) cost(j *engine.Job) model.Time {

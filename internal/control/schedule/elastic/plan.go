@@ -2,7 +2,6 @@ package elastic
 
 import (
 	"math"
-	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -12,9 +11,6 @@ type step[T any] struct {
 	from  model.Time
 	value T
 }
-
-// unpromised is the GPUs that no plan has claimed, over all future time.
-type unpromised []step[model.Amount]
 
 // plan is the sizes promised to a job. A nil size holds nothing, and the last
 // step always is one.
@@ -31,52 +27,37 @@ func (p plan) at(t model.Time) (s *size, until model.Time) {
 	return s, model.Never
 }
 
-// share finds a job's minimum satisfactory share by progressive filling: the
-// smallest size such that holding as much of it as is free completes the work by
-// the deadline. It returns nil if none does. The plan's end is rounded up to a
-// whole number of slots from now.
-func (u unpromised) share(sizes []size, work float64, deadline, slot model.Time) plan {
-	for most := range sizes {
-		if p := u.fill(sizes[:most+1], work, deadline, slot); p != nil {
-			return p
-		}
-	}
-	return nil
+func (p plan) end() model.Time { return p[len(p)-1].from }
+
+// shortestPlan keeps a tiny job that cannot be placed from causing a decision at every microsecond.
+const shortestPlan = model.Second
+
+// filling is a plan in the making.
+type filling struct {
+	plan                plan
+	work                float64 // that is left
+	now, deadline, slot model.Time
 }
 
-func (u unpromised) fill(sizes []size, work float64, deadline, slot model.Time) plan {
-	var p plan
-	for i, st := range u {
-		if st.from > deadline {
-			break
-		}
-		until := deadline
-		if i+1 < len(u) {
-			until = min(until, u[i+1].from)
-		}
-		s := largestWithin(sizes, st.value)
-		if len(p) == 0 || p[len(p)-1].value != s {
-			p = append(p, step[*size]{st.from, s})
-		}
-		if s == nil {
-			continue
-		}
-		if done := float64(until-st.from) * s.rate; done < work {
-			work -= done
-			continue
-		}
-		// The floor keeps a tiny job that cannot be placed from causing a decision
-		// at every microsecond.
-		end := max(u[0].from+model.Second, st.from+max(1, model.Time(math.Ceil(work/s.rate))))
-		if slot > 0 {
-			end = u[0].from + (end - u[0].from).Ceil(slot)
-		}
-		if i+1 < len(u) {
-			end = min(end, u[i+1].from) // past it, the size may not be free
-		}
-		return append(p, step[*size]{end, nil})
+// hold plans a size from one instant to the next, and reports whether that completes the work by the
+// deadline. If so it ends the plan, at a whole number of slots from now.
+func (f *filling) hold(s *size, from, next model.Time) (complete bool) {
+	if len(f.plan) == 0 || f.plan[len(f.plan)-1].value != s {
+		f.plan = append(f.plan, step[*size]{from, s})
 	}
-	return nil
+	if s == nil || from > f.deadline {
+		return false
+	}
+	if done := float64(min(next, f.deadline)-from) * s.rate; done < f.work {
+		f.work -= done
+		return false
+	}
+	end := max(f.now+shortestPlan, from+max(1, model.Time(math.Ceil(f.work/s.rate))))
+	if f.slot > 0 {
+		end = f.now + (end - f.now).Ceil(f.slot)
+	}
+	f.plan = append(f.plan, step[*size]{min(end, next), nil}) // past next, the size may not be free
+	return true
 }
 
 func largestWithin(sizes []size, gpus model.Amount) *size {
@@ -86,23 +67,4 @@ func largestWithin(sizes []size, gpus model.Amount) *size {
 		}
 	}
 	return nil
-}
-
-// claim subtracts a plan that share made from u.
-func (u unpromised) claim(p plan) unpromised {
-	end := p[len(p)-1].from
-	i, found := slices.BinarySearchFunc(u, end, func(s step[model.Amount], t model.Time) int { return int(s.from - t) })
-	if !found {
-		u = slices.Insert(u, i, step[model.Amount]{end, u[i-1].value})
-	}
-	next := 0
-	for k := range u[:i] {
-		for p[next+1].from <= u[k].from {
-			next++
-		}
-		if s := p[next].value; s != nil {
-			u[k].value -= s.gpus
-		}
-	}
-	return u
 }

@@ -48,7 +48,7 @@ func (a *Artifact) Declare(k config.Keys) {
 
 func policy(name string, method Method, settings ...config.Section) *control.Policy {
 	build := func(b *control.PolicyBuilder) (_ engine.Scheduler, err error) {
-		s := newScheduler(method, *config.Get[Settings](b.Settings), b.Placer)
+		s := newScheduler(method, *config.Get[Settings](b.Settings), b.Cluster, b.Placer)
 		if method == ElasticFlow {
 			s.Artifact = *config.Get[Artifact](b.Settings)
 		}
