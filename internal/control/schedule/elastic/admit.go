@@ -48,6 +48,7 @@ func (s *Scheduler) admit(p engine.Pass, r *roster, capacity model.Amount) {
 		together = max(1, len(newcomers))
 	}
 	admitted := s.appraise(r.active, now).with(outlook{wants: r.settledGPUs})
+	planned := false // the last newcomer to be admitted was given its plan
 	for batch := range slices.Chunk(newcomers, together) {
 		for _, t := range batch {
 			t.admitted = true
@@ -63,7 +64,7 @@ func (s *Scheduler) admit(p engine.Pass, r *roster, capacity model.Amount) {
 			feasible = s.replan(r, capacity, now)
 		}
 		if feasible {
-			admitted = all
+			admitted, planned = all, all.prospect == doubtful
 			continue
 		}
 		for _, t := range batch {
@@ -72,7 +73,7 @@ func (s *Scheduler) admit(p engine.Pass, r *roster, capacity model.Amount) {
 		}
 	}
 	r.prune()
-	if admitted.prospect != doomed {
+	if !planned && admitted.prospect != doomed {
 		s.replan(r, capacity, now)
 	}
 }

@@ -38,6 +38,9 @@ func crowd(rng *rand.Rand) (jobs []model.Job) {
 			if rng.IntN(2) < withDeadline {
 				j.Extra = &model.Extra{Deadline: at + j.Duration.Scale(0.8+3*rng.Float64())}
 			}
+			if j.Extra != nil && rng.IntN(20) == 0 { // it is due as it arrives
+				j.Duration, j.Extra.Deadline = 0, at
+			}
 			jobs = append(jobs, j)
 		}
 	}
