@@ -63,7 +63,7 @@ func (l *layouts) entryOf(j *engine.Job) entry {
 		job: j, ref: j.Ref(), index: j.Index(), running: j.State() == engine.Running,
 		kind: l.kindOf(j.Class()), sensitivity: l.speed.Sensitivity(j),
 	}
-	en.slowest = cmp.Or(en.options.slowest, 1)
+	en.slowest = cmp.Or(en.slowestNode, 1)
 	if en.maySpread() {
 		en.slowest /= en.sensitivity
 	}
@@ -76,7 +76,7 @@ func (en *entry) maySpread() bool { return en.shape.Size > 1 && (!en.sensitive()
 
 // appraise works out what follows from the weight.
 func (en *entry) appraise() {
-	en.maxWorth = en.weight * cmp.Or(en.fastest, 1) / en.slowest
+	en.maxWorth = en.weight * cmp.Or(en.fastestNode, 1) / en.slowest
 	en.density = en.maxWorth / max(en.gpus, leastGPUs).Float()
 }
 

@@ -27,9 +27,9 @@ type options struct {
 	// not cover, the placement lays it out.
 	types []gpuType
 	// fitsOne is set if some server could hold the whole job.
-	fitsOne          bool
-	slowest, fastest float64
-	fewestNodes      int
+	fitsOne                  bool
+	slowestNode, fastestNode float64
+	fewestNodes              int
 }
 
 // gpuType is the groups that have one model and speed of GPU.
@@ -64,7 +64,8 @@ func (l *layouts) optionsOf(s *cluster.Shape) options {
 			continue
 		}
 		factor := l.speed.OfGroup(g)
-		o.slowest, o.fastest = min(cmp.Or(o.slowest, factor), factor), max(o.fastest, factor)
+		o.slowestNode = min(cmp.Or(o.slowestNode, factor), factor)
+		o.fastestNode = max(o.fastestNode, factor)
 		o.fitsOne = o.fitsOne || g.Blank().Copies(need) >= s.Size
 		at := slices.IndexFunc(o.types, func(typ gpuType) bool {
 			return typ.speed == factor && (s.Size == 1 || typ.groups[0].GPUModel == g.GPUModel)
