@@ -17,7 +17,7 @@ import (
 	"github.com/rehearse/rehearse/internal/testkit/site"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many sites each rule is planted in")
+var seeds = flag.Uint64("seeds", 1, "how many sites each rule is planted in; more than 1 adds the slow cases")
 
 var (
 	userCap  = []string{"site.cap.true.gpus=12"}
@@ -31,14 +31,14 @@ var (
 
 func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 	testkit.SkipUnderRace(t)
-	for _, c := range []struct {
+	type planting struct {
 		name, policy string
 		rules, kinds []string
-	}{
+	}
+	cases := []planting{
 		{"none", "easy", nil, nil},
 		{"none under fifo", "fifo", nil, nil},
 		{"none under another placement", "easy", []string{"placement=spread"}, nil},
-		{"none under fair share", "slurm", []string{"slurm.weight_fairshare=5000", "slurm.weight_age=3000"}, nil},
 		{"a cap on GPUs", "easy", userCap, []string{"cap"}},
 		{"a cap on jobs", "fifo", jobCap, []string{"cap"}},
 		{"outages", "easy", slices.Concat(stop, rack), []string{"outage"}},
@@ -46,8 +46,14 @@ func TestPlantedRulesAreFoundInTheLogAlone(t *testing.T) {
 		{"a calendar", "easy", calendar, []string{"calendar"}},
 		{"a delay", "easy", delay, []string{"start_delay"}},
 		{"a cap and a calendar", "easy", slices.Concat(userCap, calendar), []string{"calendar", "cap"}},
-		{"a cap and a stop", "easy", slices.Concat(userCap, stop), []string{"cap", "outage"}},
-	} {
+	}
+	if *seeds > 1 {
+		cases = append(cases, []planting{
+			{"none under fair share", "slurm", []string{"slurm.weight_fairshare=5000", "slurm.weight_age=3000"}, nil},
+			{"a cap and a stop", "easy", slices.Concat(userCap, stop), []string{"cap", "outage"}},
+		}...)
+	}
+	for _, c := range cases {
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(c.name, "/", seed), func(t *testing.T) {
 				truth, shown := plant(t, seed, append([]string{"policy=" + c.policy}, c.rules...))
