@@ -52,3 +52,18 @@ func TestSlurmCountsTheNodesOfAnUnequalGang(t *testing.T) {
 			"1 ann normal 0 3000 4000 20 2 7 n[1-2]", "2 ann normal 10 10 100 20 1 1 n1"), reserved, "1:30@n1 2:0@n1"},
 	})
 }
+
+// Backfill looks at each kind of bundle in turn, and comes back to the largest whenever it tries a later start.
+func TestSlurmPlansAnUnequalGangBehindAReservation(t *testing.T) {
+	const jobs = `jobs:
+- {submit: 456, duration: 1252, time_limit: 1252, gpus: 1}
+- {submit: 653, duration: 546, time_limit: 2730, gpus: 4}
+- {submit: 782, duration: 600, time_limit: 300, gpus: 4}
+- {submit: 826, duration: 600, time_limit: 600, priority: 5, bundles: [{GPU: 1, CPU: 2}, {GPU: 1}]}
+- {submit: 941, duration: 600, time_limit: 600, priority: 1, bundles: [{CPU: 2, count: 3}, {GPU: 2}]}
+- {submit: 984, duration: 60, time_limit: 60, gpus: 1, cpus: 1}`
+	res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 8, cpu: 8}]", jobs, "policy", "slurm", "slurm.timings", "1"))
+	if res.Jobs.Completed != 6 {
+		t.Errorf("%d jobs completed, want 6", res.Jobs.Completed)
+	}
+}

@@ -33,7 +33,8 @@ type readiness struct {
 	read    int     // openings
 }
 
-// readinessOf is valid until it is called for another need.
+// readinessOf is valid until it is called for another need. The list is then begun anew, but
+// comes out the same, so a position in it stays good for as long as the rooms do not change.
 func (r *rooms) readinessOf(need *cluster.Need, pool *cluster.Pool) *readiness {
 	m := &r.readiness
 	if m.need != need || m.pool != pool || m.version != r.version() {
@@ -46,7 +47,7 @@ func (r *rooms) readinessOf(need *cluster.Need, pool *cluster.Pool) *readiness {
 }
 
 // has reports whether the list has a position, or can be made to.
-func (m *readiness) has(position int) bool { return position < len(m.list) || m.extend() }
+func (m *readiness) has(position int) bool { return position < len(m.list) || m.extendTo(position) }
 
 // addReady adds to a set the nodes that are ready by an instant.
 func (m *readiness) addReady(set nodeSet, by model.Time) {
@@ -68,19 +69,19 @@ func (m *readiness) gather(set nodeSet, from int, by model.Time, wanted int, amo
 // batch is how many openings are looked at in one go.
 const batch = 64
 
-// extend reports whether it could add to the list.
-func (m *readiness) extend() bool {
-	r, known := m.rooms, len(m.list)
+// extendTo reports whether it could make the list reach a position.
+func (m *readiness) extendTo(position int) bool {
+	r := m.rooms
 	all := dense.At(&r.openings, m.pool.ID)
 	if all.version != r.version() {
 		*all = openings{version: r.version(), list: all.list[:0]}
 	}
-	for len(m.list) == known && (m.read < len(all.list) || r.findOpenings(all, r.pools[m.pool.ID])) {
+	for len(m.list) <= position && (m.read < len(all.list) || r.findOpenings(all, r.pools[m.pool.ID])) {
 		next := all.list[m.read:min(m.read+batch, len(all.list))]
 		m.read += len(next)
 		m.take(next)
 	}
-	return len(m.list) > known
+	return len(m.list) > position
 }
 
 // take lists the nodes of a batch of openings that now have room. This is backfill's innermost loop. Which
