@@ -29,10 +29,11 @@ func newRun() *cobra.Command {
 			if res == nil {
 				return err
 			}
-			if res.Partial != nil {
+			if res.Partial != nil { // the interrupt must not also stop the files from being written
 				cmd.SetContext(context.WithoutCancel(cmd.Context()))
 			}
-			return cmp.Or(deliver(cmd, &flags.output, res, report.Run, export.RunFiles), err)
+			undelivered := deliver(cmd, &flags.output, res, report.Run, export.RunFiles)
+			return cmp.Or(undelivered, err)
 		},
 	}
 	flags.bind(cmd)

@@ -53,9 +53,6 @@ func (q *Queue) Classes(yield func(*Class) bool) {
 	}
 }
 
-// AllClasses also lists the classes whose jobs are all held.
-func (q *Queue) AllClasses() []*Class { return q.classes }
-
 // Class is the waiting jobs that have one shape, in the order they began to
 // wait. What does not fit one of them fits none.
 type Class struct {

@@ -16,7 +16,7 @@ func (reckless) Enqueue(View, *Job) {}
 
 func (r reckless) Schedule(p Pass) {
 	for p.Waiting() > 0 && p.Err() == nil {
-		r(p, p.Queues()[0].AllClasses()[0].first)
+		r(p, p.Queues()[0].classes[0].first)
 	}
 }
 

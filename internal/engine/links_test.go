@@ -15,7 +15,7 @@ type greedy struct{ log []string }
 func (*greedy) Enqueue(View, *Job) {}
 
 func (g *greedy) Schedule(p Pass) {
-	for _, class := range append([]*Class{}, p.Queues()[0].AllClasses()...) {
+	for _, class := range append([]*Class{}, p.Queues()[0].classes...) {
 		for class.First() != nil && p.Fits(class.Shape()) {
 			p.Start(class.First(), on(class.First(), 0))
 		}

@@ -116,6 +116,7 @@ func (o *Ordered) Schedule(p engine.Pass) {
 	}
 }
 
+// isHopeless reports whether the lane can be left until its class has room.
 func (l *lane) isHopeless() bool { return l.class != nil && l.class.LacksRoom() }
 
 // offerLanes offers the lanes whose first job might fare better than last time.

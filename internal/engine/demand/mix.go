@@ -29,7 +29,7 @@ func Count(jobs []model.Job) []Tally {
 			continue
 		}
 		key := Tally{Request: jobs[i].Request, Queue: jobs[i].Owner.Queue}
-		known := false
+		var known bool
 		at, known = positions[key]
 		if !known {
 			at = len(tallies)

@@ -118,7 +118,8 @@ func (j *watched) obstacleAt(now model.Time) obstacle {
 	switch {
 	case j.job != nil:
 		j.noteRounds()
-		return obstacle{j.job.Why().Cause, j.job.Why().Detail, true, j.job.Held()}
+		why := j.job.Why()
+		return obstacle{cause: why.Cause, detail: why.Detail, arrived: true, held: j.job.Held()}
 	case now < j.spec.Eligible():
 		return obstacle{detail: "its begin time, or the pause after a requeue"}
 	case !throttled:

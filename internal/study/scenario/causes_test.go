@@ -105,8 +105,9 @@ func TestOnlyJobsThatARoundStartsWaitedForIt(t *testing.T) {
 func TestALimitIsBlamedOnlyWhileThereIsRoom(t *testing.T) {
 	const jobs = "id,submit,duration,gpus,user\na,0,3h,4,ann\nb,0,1h,4,bo\nc,0,1h,4,ann\n"
 	for _, policy := range []string{"fifo", "kubernetes"} {
-		res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 8, count: 1}]", jobs, "policy", policy, "site.cap.c.jobs", "1"))
-		if full, limit := res.WaitByCause[model.Full].Amount, res.WaitByCause[model.Limit].Amount; full != 1 || limit != 2 {
+		res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 8}]", jobs, "policy", policy, "site.cap.c.jobs", "1"))
+		full, limit := res.WaitByCause[model.Full].Amount, res.WaitByCause[model.Limit].Amount
+		if full != 1 || limit != 2 {
 			t.Errorf("%s: got %v h full and %v h at the limit, want 1 and 2", policy, full, limit)
 		}
 	}

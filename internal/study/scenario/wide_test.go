@@ -27,7 +27,8 @@ func TestWideJobsWaitAlikeOnNodesOfTheirCommonSize(t *testing.T) {
 		t.Errorf("got %d nodes, and %d with a limit on nodes; want 24 and 96", a, b)
 	}
 	sameWait := func(a, b result.Record) bool { return a.Wait == b.Wait }
-	if !slices.EqualFunc(joined.Detail.Records, single.Detail.Records, sameWait) || joined.Wait.Max < model.Hour.Seconds() {
+	same := slices.EqualFunc(joined.Detail.Records, single.Detail.Records, sameWait)
+	if !same || joined.Wait.Max < model.Hour.Seconds() {
 		t.Errorf("the waits are %+v, and %+v on single processors", joined.Wait, single.Wait)
 	}
 }

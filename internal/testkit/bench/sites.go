@@ -61,7 +61,9 @@ func siteCases() (list []benchCase) {
 	}
 	list = append(list, benchCase{name: "wide jobs", against: "narrow ones", commands: wideAgainstNarrow, atMost: 3})
 	for _, name := range strings.Fields("kth-sp2 hpc2n cerit-2013 theta-2022 theta-2023-late thetagpu-2023") {
-		list = append(list, benchCase{name: "log " + name, against: "the floor", commands: productionLog(name), atMost: 60})
+		list = append(list, benchCase{
+			name: "log " + name, against: "the floor", commands: productionLog(name), atMost: 60,
+		})
 	}
 	return list
 }

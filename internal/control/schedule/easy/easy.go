@@ -115,7 +115,9 @@ func leastNeed(classes []*engine.Class, c *cluster.Cluster, pool *cluster.Pool) 
 	least.CPU, least.Memory, least.GPU = model.Unlimited, model.Unlimited, model.One
 	for _, class := range classes {
 		need := class.Shape().Parts[0].Need
-		least.CPU, least.Memory, least.GPU = min(least.CPU, need.CPU), min(least.Memory, need.Memory), min(least.GPU, need.GPU)
+		least.CPU = min(least.CPU, need.CPU)
+		least.Memory = min(least.Memory, need.Memory)
+		least.GPU = min(least.GPU, need.GPU)
 		wanted = wanted || class.Admitted() > 0
 	}
 	least.Whole, least.Share = int32(least.GPU/model.One), least.GPU%model.One

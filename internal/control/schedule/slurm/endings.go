@@ -35,12 +35,6 @@ type endings struct {
 	list, added, dropped []ending
 }
 
-// stretch is the endings of consecutive nodes at one instant, as a wide job has them.
-type stretch struct {
-	at model.Time
-	run
-}
-
 func (e *endings) add(x ending) { e.added = append(e.added, x) }
 
 // drop takes out an ending that was added.

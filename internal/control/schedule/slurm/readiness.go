@@ -9,6 +9,12 @@ import (
 // This file finds when nodes will have room, going by time limits. Most jobs are
 // planned on the first few nodes to come free, so it looks no further ahead than it is asked to.
 
+// stretch is consecutive nodes that gain room at one instant, as those of a wide job do.
+type stretch struct {
+	at model.Time
+	run
+}
+
 // opening is a stretch of nodes, and what each will have free from then on.
 type opening struct {
 	extent cluster.Extent
