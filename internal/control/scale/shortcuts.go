@@ -40,7 +40,7 @@ func (c *Controller) saturated() bool {
 		return true
 	}
 	for _, g := range c.cluster.Groups {
-		helped := func(w *want) bool { return w.fits[g.ID] }
+		helped := func(w *want) bool { return w.size.fits[g.ID] }
 		if g.Max > 0 && g.Alive < c.Limit(g.ID) && slices.ContainsFunc(c.waiting, helped) {
 			return false
 		}

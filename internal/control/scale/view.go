@@ -8,7 +8,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -38,10 +37,7 @@ type view struct {
 	shown   []*cluster.Node // by position in the Situation, before any queued nodes
 	vectors decide.Vector   // backs the Situation's nodes
 
-	wants    []*want // by Class.ID
-	waiting  []*want // the classes shown in this round, oldest first
-	groups   []*want // by position in the Situation's Groups
-	byBundle map[*decide.Bundle]*want
+	wants
 }
 
 // member is what the autoscaler remembers of a node.
@@ -52,25 +48,9 @@ type member struct {
 	keptFor        decide.Purpose
 }
 
-// want is a class of waiting jobs, in the rules' terms.
-type want struct {
-	class   *engine.Class
-	group   decide.Group
-	isGroup bool
-	unit    int    // bundles to a job, as the rules count them
-	fits    []bool // by group: it holds at least one of the bundles
-
-	// These are of the present round.
-	oldest          uint64 // the Generation of its first job
-	seen            bool
-	unmet           int   // bundles left without room
-	soldOut         []int // types that were chosen for it and could not be had
-	obstacle        decide.Obstacle
-	obstacleInWords string // kept, as most rounds repeat it
-}
-
 func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
-	v := view{cluster: c, rules: rules, byBundle: map[*decide.Bundle]*want{}}
+	v := view{cluster: c, rules: rules, wants: wants{sizes: map[string]*size{}}}
+	v.Workspace = &decide.Workspace{}
 	v.MaxWorkers = min(*cmp.Or(s.MaxWorkers, new(input.MaxNodes)), input.MaxNodes)
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
 	for _, g := range c.Groups {
@@ -195,79 +175,4 @@ func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
 		slivers := slices.DeleteFunc(slices.Clone(n.Shared), func(a model.Amount) bool { return a == model.One })
 		shown.Devices = append(slivers, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
 	}
-}
-
-// showWork puts the admitted jobs in the Situation.
-func (v *view) showWork(f engine.Fleet) {
-	v.waiting, v.groups = v.waiting[:0], v.groups[:0]
-	v.Demands, v.Groups = v.Demands[:0], v.Groups[:0]
-	for class := range f.Demand {
-		w := v.wantOf(class)
-		w.oldest = class.First().Generation()
-		v.waiting = append(v.waiting, w)
-	}
-	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) })
-	room := v.rules.groupsSeen
-	for _, w := range v.waiting {
-		w.seen, w.unmet = false, 0
-		w.soldOut = nil
-		if !w.isGroup {
-			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()})
-			continue
-		}
-		w.group.Count = min(w.class.Admitted(), room)
-		if room > 0 {
-			room -= w.group.Count
-			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
-		}
-	}
-}
-
-func (v *view) wantOf(class *engine.Class) *want {
-	if known := *dense.At(&v.wants, class.ID()); known != nil {
-		return known
-	}
-	var bundles []decide.Shape
-	shape := class.Shape()
-	for _, part := range shape.Parts {
-		bundles = append(bundles, decide.Shape{Bundle: v.bundle(shape, part.Need), Count: part.Count})
-	}
-	w := &want{class: class, isGroup: shape.Request.Group || shape.Size > 1, fits: make([]bool, len(v.Types))}
-	w.group = v.Space.Group(shape.Request.Strategy, bundles)
-	for _, s := range slices.Concat(bundles, w.group.Units()) {
-		v.byBundle[s.Bundle] = w
-	}
-	for _, s := range w.group.Units() {
-		w.unit += s.Count
-		for typ := range v.Types {
-			w.fits[typ] = w.fits[typ] || s.Fits(typ, v.Types[typ].Resources) || s.Fits(typ, v.actual[typ])
-		}
-	}
-	v.wants[class.ID()] = w
-	return w
-}
-
-func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
-	resources := amounts(need.Resources)
-	if need.Exclusive {
-		// The bundles of one gang may share their nodes with each other.
-		resources[wholeNode] = 1
-		if s.Size > 1 && s.Request.Strategy != model.StrictSpread {
-			resources[wholeNode] = model.Amount(1).Float()
-		}
-		for typ := 0; typ < len(v.Types) && !v.exclusive; typ++ {
-			v.Types[typ].Resources[v.whole], v.actual[typ][v.whole] = 1, 1
-		}
-		v.exclusive = true
-	}
-	b := v.Space.Bundle(resources)
-	b.Allowed = need.Allowed
-	if where := s.Request.Where; len(where) > 0 {
-		b.Conditions = len(where[0])
-		for _, g := range v.cluster.Groups {
-			first := slices.IndexFunc(where, func(s model.Selector) bool { return s.Matches(g.Labels) })
-			b.Preference = append(b.Preference, (len(where)-first)%(len(where)+1))
-		}
-	}
-	return b
 }

@@ -20,19 +20,18 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 		coming[out.delayed[i].Type] = true
 	}
 	for _, w := range c.waiting {
-		helped := false
-		for typ, fits := range w.fits {
-			helped = helped || fits && coming[typ]
-		}
-		cause, why := c.obstacle(f, w, &out, helped)
-		if why != "" {
-			c.bind(f.Now(), why, w.describe)
+		helped := w.size.isHelped(coming, c.rounds)
+		s := c.stopOf(f, w, &out, helped)
+		if s.why != "" && w.size.bound != (binding{s.why, c.rounds}) { // saves looking the limit up
+			w.size.bound = binding{s.why, c.rounds}
+			c.bind(f.Now(), s.why, w.describe)
 		}
 		// A class has one cause: the one that most of its jobs have.
-		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.class.Admitted() {
-			cause, why = model.NodeStarting, ""
+		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.admitted {
+			f.Explain(w.class, model.NodeStarting, "")
+		} else {
+			f.Explain(w.class, s.cause, s.why)
 		}
-		f.Explain(w.class, cause, why)
 	}
 	if len(out.delayed) > 0 {
 		why := fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed)
@@ -61,17 +60,17 @@ var (
 // tally works out how much of each class the round left without room.
 func (c *Controller) tally(out *outcome) {
 	for _, s := range c.Demands {
-		c.byBundle[s.Bundle].seen = true
+		c.owner(s.Bundle).seen = true
 	}
 	for i, w := range c.groups {
 		w.seen, w.unmet = true, out.Stuck[i]*w.unit
 	}
 	for _, s := range out.Unfulfilled {
-		c.byBundle[s.Bundle].unmet += s.Count
+		c.owner(s.Bundle).unmet += s.Count
 	}
 	for _, p := range out.refused {
 		for _, s := range p.Demand {
-			if w := c.byBundle[s.Bundle]; w != nil {
+			if w := c.owner(s.Bundle); w != nil {
 				w.unmet += s.Count
 				if !slices.Contains(w.soldOut, p.Type) {
 					w.soldOut = append(w.soldOut, p.Type)
@@ -81,43 +80,73 @@ func (c *Controller) tally(out *outcome) {
 	}
 }
 
-// obstacle returns what keeps nodes from being launched for a class, if anything does.
-func (c *Controller) obstacle(f engine.Fleet, w *want, out *outcome, helped bool) (model.Cause, string) {
+// isHelped reports whether a node that fits is on its way in a round. coming is by type.
+func (s *size) isHelped(coming []bool, round uint64) bool {
+	if s.helpedIn != round {
+		s.helpedIn, s.helped = round, false
+		for typ, fits := range s.fits {
+			s.helped = s.helped || fits && coming[typ]
+		}
+	}
+	return s.helped
+}
+
+// stop is what keeps nodes from being launched for a class. It is zero if nothing does.
+type stop struct {
+	cause model.Cause
+	why   string
+}
+
+// binding is a limit, in words, and a round in which it was noted.
+type binding struct {
+	why   string
+	round uint64
+}
+
+func (c *Controller) stopOf(f engine.Fleet, w *want, out *outcome, helped bool) stop {
 	switch {
 	case c.futile >= maxFutile:
-		return 0, "the autoscaler keeps launching and removing nodes that let no job start"
+		return stop{why: "the autoscaler keeps launching and removing nodes that let no job start"}
 	case !w.seen && w.isGroup:
-		return model.AutoscalerMax, groupCap
+		return stop{model.AutoscalerMax, groupCap}
 	case !w.seen:
-		return model.AutoscalerMax, demandCap
+		return stop{model.AutoscalerMax, demandCap}
 	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.LacksRoom() && !f.Fits(w.class.Shape()):
-		return 0, "the autoscaler sees room that the work cannot use, " +
-			"as Ray's does when it adds up shares of different GPUs"
+		return stop{why: "the autoscaler sees room that the work cannot use, " +
+			"as Ray's does when it adds up shares of different GPUs"}
 	case w.unmet == 0:
-		return 0, ""
+		return stop{}
+	case len(w.soldOut) > 0:
+		return c.stopAt(decide.Obstacle{SoldOut: w.soldOut})
 	}
-	o := decide.Obstacle{SoldOut: w.soldOut}
-	if len(w.soldOut) == 0 {
-		o = out.Obstacle(&c.Situation, w.group.Units())
+	s := w.size
+	if s.stoppedIn != c.rounds {
+		s.stoppedIn = c.rounds
+		o := out.Obstacle(&c.Situation, s.units)
 		o.Full = slices.DeleteFunc(o.Full, func(typ int) bool { return c.cluster.Groups[typ].Max == 0 })
+		same := o.ClusterMax == s.obstacle.ClusterMax &&
+			slices.Equal(o.Full, s.obstacle.Full) && slices.Equal(o.SoldOut, s.obstacle.SoldOut)
+		if !same || s.stop.why == "" {
+			s.obstacle, s.stop = o, c.stopAt(o)
+		}
 	}
-	same := o.ClusterMax == w.obstacle.ClusterMax &&
-		slices.Equal(o.Full, w.obstacle.Full) && slices.Equal(o.SoldOut, w.obstacle.SoldOut)
-	if !same || w.obstacleInWords == "" {
-		w.obstacle, w.obstacleInWords = o, o.Why(&c.Situation)
-	}
+	return s.stop
+}
+
+func (c *Controller) stopAt(o decide.Obstacle) stop {
+	s := stop{why: o.Why(&c.Situation)}
 	switch {
 	case len(o.SoldOut) > 0:
-		return model.SoldOut, w.obstacleInWords
+		s.cause = model.SoldOut
 	case o.ClusterMax || len(o.Full) > 0:
-		return model.AutoscalerMax, w.obstacleInWords
+		s.cause = model.AutoscalerMax
 	}
-	return 0, w.obstacleInWords
+	return s
 }
 
 func (w *want) describe() string {
 	if w.isGroup {
 		return fmt.Sprintf("%d x %s", w.class.Admitted(), &w.group)
 	}
-	return decide.Describe([]decide.Shape{{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()}})
+	return decide.Describe([]decide.Shape{{Bundle: w.bundle, Count: w.class.Admitted()}})
 }

@@ -73,6 +73,8 @@ type Bundle struct {
 	Preference []int
 	// Conditions is the length of the bundle's first label selector.
 	Conditions int
+	// Tag is the caller's, to know the bundle by in a Decision. No rule reads it.
+	Tag int
 
 	sum      float64
 	namesGPU bool
@@ -183,8 +185,11 @@ type Shape struct {
 
 // bigFirst is the order in which both of Ray's autoscalers pack.
 func bigFirst(a, b Shape) int {
-	if c := cmp.Or(cmp.Compare(len(b.Needs), len(a.Needs)), cmp.Compare(b.sum, a.sum)); c != 0 {
-		return c
+	switch {
+	case len(a.Needs) != len(b.Needs):
+		return len(b.Needs) - len(a.Needs)
+	case a.sum != b.sum:
+		return cmp.Compare(b.sum, a.sum)
 	}
 	return Compare(b.Bundle, a.Bundle)
 }
@@ -266,6 +271,7 @@ func (sp Space) Group(strategy model.Strategy, bundles []Shape) Group {
 	g.summed = sp.Bundle(sum)
 	first := bundles[0] // the bundles of one request have the same selectors
 	g.summed.Preference, g.summed.Conditions = first.Preference, first.Conditions
+	g.summed.Tag = first.Tag
 	for typ := range first.Allowed {
 		barred := slices.ContainsFunc(bundles, func(s Shape) bool { return s.barredFrom(typ) })
 		g.summed.Allowed = append(g.summed.Allowed, !barred)

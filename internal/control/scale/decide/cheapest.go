@@ -93,25 +93,25 @@ func Cheapest(s *Situation) Decision {
 	slices.SortStableFunc(nodes, func(a, b *v2Node) int { return cmp.Compare(idle(a), idle(b)) })
 
 	if len(s.Requested) > 0 {
-		p := m.bestPlan(nodes, requestBook, func(p *plan) {
+		p := m.bestPlan(nodes, true, func(p *plan) {
 			p.unfulfilled = p.cover(sorted(s.Requested, m.dearestFirst), ForRequest)
 		})
 		r.RequestUnmet = len(p.unfulfilled) > 0
-		nodes = p.commit(r, nodes, requestBook)
+		nodes = p.commit(r, nodes)
 	}
-	p := m.bestPlan(nodes, demandBook, (*plan).coverWaiting)
+	p := m.bestPlan(nodes, false, (*plan).coverWaiting)
 	r.Unfulfilled, r.Stuck = p.unfulfilled, p.stuck
-	p.commit(r, nodes, demandBook)
+	p.commit(r, nodes)
 	return r.finish()
 }
 
 // bestPlan plans with true prices. If that runs into the limit on all workers,
 // it plans again with a growing charge on each node, which favours large ones,
 // and keeps the plan that leaves least work out and then costs least.
-func (m *market) bestPlan(nodes []*v2Node, book int, fill func(*plan)) *plan {
+func (m *market) bestPlan(nodes []*v2Node, empty bool, fill func(*plan)) *plan {
 	var best *plan
 	for _, charge := range []float64{0, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4, 1, 1000} {
-		p := m.newPlan(nodes, book, charge*m.dearest)
+		p := m.newPlan(nodes, empty, charge*m.dearest)
 		fill(p)
 		p.economise()
 		p.missed += m.value(p.unfulfilled)
@@ -134,15 +134,15 @@ func roughly(a, b float64) int {
 }
 
 // commit records the plan in the round and returns nodes with the new ones added.
-func (p *plan) commit(r *v2, nodes []*v2Node, book int) []*v2Node {
+func (p *plan) commit(r *v2, nodes []*v2Node) []*v2Node {
 	for i := range p.bins {
 		b := &p.bins[i]
 		if i >= p.existing {
-			n := r.newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
+			n := newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
 			r.add(n)
 			nodes = append(nodes, n)
 		}
-		nodes[i].books[book].purpose = b.purpose
+		nodes[i].purpose = cmp.Or(nodes[i].purpose, b.purpose)
 	}
 	return nodes
 }

@@ -37,7 +37,7 @@ type plan struct {
 	outOfNodes  bool    // the limit on all workers stopped a purchase
 }
 
-func (m *market) newPlan(nodes []*v2Node, book int, charge float64) *plan {
+func (m *market) newPlan(nodes []*v2Node, empty bool, charge float64) *plan {
 	p := &plan{market: m, charge: charge, existing: len(nodes), count: make([]int, len(m.Types))}
 	p.bins = make([]planned, len(nodes))
 	width := len(m.Space)
@@ -45,10 +45,13 @@ func (m *market) newPlan(nodes []*v2Node, book int, charge float64) *plan {
 	for i, n := range nodes {
 		b := &p.bins[i].bin
 		b.typ, b.left = n.Type, rooms[i*width:][:width:width]
-		if book == demandBook {
+		total, free := m.room(n.Node)
+		if empty {
+			free = total
+		} else {
 			b.devices = slices.Clone(n.Devices)
 		}
-		b.measure(m.Space, n.books[book].left)
+		b.measure(m.Space, free)
 		p.count[n.Type]++
 	}
 	return p

@@ -8,40 +8,42 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// v2 keeps two books on each node, so that running work does not count against
-// request_resources.
-const (
-	demandBook = iota
-	requestBook
-)
-
-// book is what one round has put on a node.
-type book struct {
-	left Vector
-	interest
-	labels  int     // rank of the selector of the first bundle that has one
-	purpose Purpose // of the first bundle; empty if there is none
-}
-
 // v2Node is a node of the Situation or one that the round adds.
 type v2Node struct {
 	*Node
-	source  int // position in the Situation, or -1
-	total   Vector
-	books   [2]book
-	pick    *Pick // if new
+	source  int     // position in the Situation, or -1
+	rank    int     // orders the nodes as Ray's list does
+	purpose Purpose // of its first bundle; empty if it has none
+	book    *book   // nil until a group is put on it
+	pick    *Pick   // if new
 	removed bool
 }
 
 // v2 is the state of one round.
 type v2 struct {
 	*Situation
-	Decision // Planned counts removed nodes too
-	nodes    []*v2Node
+	*v2Memory
+	Decision           // Planned counts removed nodes too
 	added    []*v2Node // in the order chosen
-	gpu      int
-	scratch  book
-	offers   []offer
+	front    int       // no rank is lower
+}
+
+// v2Memory is the part of a round's state whose memory the next round reuses.
+type v2Memory struct {
+	existing []v2Node
+	nodes    []*v2Node
+	byType   [][]*v2Node
+	expired  []*v2Node
+
+	auction    auction
+	groupUnits sieve    // the bundles of all groups
+	offers     []*offer // of the nodes with room for the work in hand
+	lastEmpty  []*offer // by type: the latest offer of empty nodes
+	filled     []filling
+	shares     []share // backs those of filled
+
+	spareOffers spares[offer]
+	spareBooks  spares[book]
 }
 
 // RayV2 returns the decision of Ray's autoscaler v2. Its launch rate applies
@@ -50,43 +52,38 @@ type v2 struct {
 func RayV2(s *Situation) Decision {
 	r := newV2(s)
 	if len(s.Requested) > 0 {
-		rest := r.place(batch{bundles: s.Requested, book: requestBook, purpose: ForRequest, whole: true})
+		rest := r.placeAll(batch{bundles: s.Requested, purpose: ForRequest, whole: true})
 		r.RequestUnmet = len(rest) > 0
 	}
-	for _, i := range hardestFirst(s.Groups) {
-		g := &s.Groups[i]
-		work := batch{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
-		for n := range g.Count {
-			rest := r.place(work)
-			if len(rest) > 0 { // nothing changed, so the rest of the row fails too
-				r.Stuck[i] = g.Count - n
-				break
-			}
-		}
+	if len(s.Groups) > 0 {
+		r.placeGroups()
 	}
-	r.Unfulfilled = r.place(batch{bundles: s.Demands, purpose: ForDemand})
+	r.Unfulfilled = r.placeAll(batch{bundles: s.Demands, purpose: ForDemand})
 	return r.finish()
 }
 
 // newV2 starts a round by enforcing the minimums and maximums.
 func newV2(s *Situation) *v2 {
-	r := &v2{Situation: s, gpu: s.Space.Index(GPU), nodes: make([]*v2Node, 0, len(s.Nodes))}
+	r := &v2{Situation: s, v2Memory: &s.workspace().v2}
 	r.Decision = Decision{Stuck: make([]int, len(s.Groups)), Planned: make([]int, len(s.Types))}
-	r.scratch = book{left: make(Vector, len(s.Space)), interest: interest{asked: make([]bool, len(s.Space))}}
-	existing := make([]v2Node, len(s.Nodes))
+	r.spareOffers.used, r.spareBooks.used = 0, 0
+	r.nodes, r.existing = r.nodes[:0], zeroed(r.existing, len(s.Nodes))
 	for i := range s.Nodes {
-		existing[i] = r.adopt(&s.Nodes[i], i)
+		r.existing[i].Node, r.existing[i].source = &s.Nodes[i], i
 		r.Planned[s.Nodes[i].Type]++
 	}
 	for typ, t := range s.Types {
 		for r.Planned[typ] < t.Min {
-			r.add(r.newNode(Pick{Type: typ, Purpose: ForMinimum}))
+			r.add(newNode(Pick{Type: typ, Purpose: ForMinimum}))
 		}
 	}
-	for i := range existing {
-		r.nodes = append(r.nodes, &existing[i])
+	for i := range r.existing {
+		r.nodes = append(r.nodes, &r.existing[i])
 	}
 	r.enforceMaximums()
+	for rank, n := range r.nodes {
+		n.rank = rank
+	}
 	return r
 }
 
@@ -115,19 +112,10 @@ func hardestFirst(groups []Group) []int {
 	return order
 }
 
-// adopt opens a node's books. They start out sharing the Situation's vectors.
-func (r *v2) adopt(n *Node, source int) v2Node {
-	total, free := r.room(n)
-	return v2Node{Node: n, source: source, total: total, books: [2]book{{left: free}, {left: total}}}
-}
-
-func (r *v2) newNode(p Pick) *v2Node {
-	n := r.adopt(&Node{Type: p.Type}, -1)
-	n.pick = &p
-	return &n
-}
+func newNode(p Pick) *v2Node { return &v2Node{Node: &Node{Type: p.Type}, source: -1, pick: &p} }
 
 func (r *v2) add(n *v2Node) {
+	n.rank = len(r.nodes)
 	r.nodes = append(r.nodes, n)
 	r.added = append(r.added, n)
 	r.Planned[n.Type]++
@@ -136,12 +124,15 @@ func (r *v2) add(n *v2Node) {
 // enforceMaximums removes the nodes past a limit. Ray leaves them at the front
 // of its list, where they go on counting and taking bundles.
 func (r *v2) enforceMaximums() {
-	byType := make([][]*v2Node, len(r.Types))
+	r.byType = slices.Grow(r.byType[:0], len(r.Types))[:len(r.Types)]
+	byType := r.byType
+	for typ := range byType {
+		byType[typ] = byType[typ][:0]
+	}
 	var order []int
 	for _, n := range r.nodes {
-		if byType[n.Type] == nil {
+		if len(byType[n.Type]) == 0 {
 			order = append(order, n.Type)
-			byType[n.Type] = make([]*v2Node, 0, r.Planned[n.Type])
 		}
 		byType[n.Type] = append(byType[n.Type], n)
 	}
@@ -152,7 +143,10 @@ func (r *v2) enforceMaximums() {
 		removed, staying = append(removed, gone...), append(staying, rest...)
 	}
 	gone, staying := r.trim(staying, r.maxNodes(), OverClusterMax)
-	r.nodes = slices.Concat(removed, gone, staying)
+	r.nodes = staying
+	if len(removed)+len(gone) > 0 {
+		r.nodes = slices.Concat(removed, gone, staying)
+	}
 }
 
 // trim removes the least useful nodes until most remain.
@@ -167,7 +161,7 @@ func (r *v2) trim(nodes []*v2Node, most int, cause Cause) (gone, rest []*v2Node)
 		return n.Idle
 	}
 	slices.SortStableFunc(nodes, func(a, b *v2Node) int {
-		return cmp.Or(cmp.Compare(idle(b), idle(a)), cmp.Compare(a.meanUse(), b.meanUse()))
+		return cmp.Or(cmp.Compare(idle(b), idle(a)), cmp.Compare(r.meanUse(a), r.meanUse(b)))
 	})
 	if at := slices.IndexFunc(nodes, func(n *v2Node) bool { return n.Head }); at >= 0 {
 		head := nodes[at]
@@ -181,11 +175,12 @@ func (r *v2) trim(nodes []*v2Node, most int, cause Cause) (gone, rest []*v2Node)
 	return gone, rest
 }
 
-func (n *v2Node) meanUse() float64 {
+func (r *v2) meanUse(n *v2Node) float64 {
+	total, free := r.room(n.Node)
 	sum, counted := 0.0, 0
-	for i, have := range n.total {
+	for i, have := range total {
 		if have > 0 && !math.IsInf(have, 1) {
-			sum += (have - max(n.books[demandBook].left[i], 0)) / have
+			sum += (have - max(free[i], 0)) / have
 			counted++
 		}
 	}
@@ -200,21 +195,21 @@ func (r *v2) remove(n *v2Node, cause Cause) {
 }
 
 func (r *v2) removeIdle() {
-	staying := make([]int, len(r.Types))
+	staying := slices.Clone(r.Planned)
+	r.expired = r.expired[:0]
 	for _, n := range r.nodes {
-		if !n.removed {
-			staying[n.Type]++
+		if n.removed {
+			staying[n.Type]--
+		} else if n.expired(r.Types[n.Type].IdleTimeout) {
+			r.expired = append(r.expired, n)
 		}
 	}
-	for _, n := range r.nodes {
-		t := &r.Types[n.Type]
-		if n.removed || !n.expired(t.IdleTimeout) {
-			continue
-		}
-		switch purpose := cmp.Or(n.books[requestBook].purpose, n.books[demandBook].purpose); {
-		case purpose != "":
-			r.Kept = append(r.Kept, Hold{n.source, purpose})
-		case staying[n.Type] <= t.Min:
+	slices.SortFunc(r.expired, func(a, b *v2Node) int { return a.rank - b.rank })
+	for _, n := range r.expired {
+		switch {
+		case n.purpose != "":
+			r.Kept = append(r.Kept, Hold{n.source, n.purpose})
+		case staying[n.Type] <= r.Types[n.Type].Min:
 			r.Kept = append(r.Kept, Hold{n.source, ForMinimum})
 		default:
 			staying[n.Type]--

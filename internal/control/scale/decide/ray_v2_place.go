@@ -3,91 +3,31 @@ package decide
 import (
 	"cmp"
 	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 // batch is one list of bundles for v2 to make room for.
 type batch struct {
 	bundles []Shape
-	book    int
 	purpose Purpose
 	whole   bool // all or nothing
 	spread  bool // one bundle to a node
 }
 
-// share is a number of bundles from one position of a list.
-type share struct{ at, count int }
-
-// offer is what one node would take from a list, and its score if it did. An
-// offer stands while the list still has all that it takes.
-type offer struct {
-	node   *v2Node
-	rank   int // position among the candidates; the earliest wins a tie
-	shares []share
-	score  Score
+// book is a node's room after what one round has put on it.
+type book struct {
+	left Vector
+	interest
+	labels int // rank of the selector of the first bundle that has one
 }
 
-// takeOff takes the offer's bundles off the list, and returns how many.
-func (o *offer) takeOff(list []Shape) (taken int) {
-	for _, s := range o.shares {
-		list[s.at].Count -= s.count
-		taken += s.count
-	}
-	return taken
-}
-
-func (o *offer) held(list []Shape) []Shape {
-	held := make([]Shape, len(o.shares))
-	for i, s := range o.shares {
-		held[i] = Shape{list[s.at].Bundle, s.count}
-	}
-	return held
-}
-
-// selectorsFirst is v2's order of bundles.
-func selectorsFirst(a, b Shape) int {
-	if a.Conditions != b.Conditions {
-		return b.Conditions - a.Conditions
-	}
-	return bigFirst(a, b)
-}
-
-// place fills the best existing node, then the next best, then new nodes, and
-// returns the bundles left over. Filled nodes move to the front of the list.
-func (r *v2) place(work batch) []Shape {
-	list := sorted(work.bundles, selectorsFirst)
-	if len(list) == 0 {
-		return nil
-	}
-	accepted := r.fillExisting(work, list)
-	existing := len(accepted)
-	accepted = r.fillNew(work, list, accepted)
-	if work.whole && total(list) > 0 {
-		return compact(list)
-	}
-
-	// Ranks are positions in r.nodes. The gaps that filled nodes leave open up at the front.
-	end := 0
-	for _, o := range accepted[:existing] {
-		r.nodes[o.rank] = nil
-		end = max(end, o.rank+1)
-	}
-	copy(r.nodes[existing:], slices.DeleteFunc(r.nodes[:end], func(n *v2Node) bool { return n == nil }))
-	for i, o := range accepted {
-		b := &o.node.books[work.book]
-		if b.purpose == "" { // until now it shared its vector
-			*b = book{left: slices.Clone(b.left), purpose: work.purpose}
-			b.asked = make([]bool, len(b.left))
-		}
-		for _, s := range o.shares {
-			b.take(list[s.at].Bundle, o.node.Type, s.count)
-		}
-		if i < existing {
-			r.nodes[i] = o.node
-		} else {
-			r.add(o.node)
-		}
-	}
-	return compact(list)
+// set makes b a copy of from, reusing b's memory.
+func (b *book) set(from *book) {
+	b.left = append(b.left[:0], from.left...)
+	b.asked = zeroed(b.asked, len(b.left))
+	copy(b.asked, from.asked)
+	b.gpu, b.labels = from.gpu, from.labels
 }
 
 func (b *book) take(bundle *Bundle, typ, most int) int {
@@ -101,119 +41,195 @@ func (b *book) take(bundle *Bundle, typ, most int) int {
 	return n
 }
 
-// renew works out an offer by filling a copy of its node from list, unless it still stands.
-func (r *v2) renew(o *offer, work batch, list []Shape) {
-	if len(o.shares) > 0 && !slices.ContainsFunc(o.shares, func(s share) bool { return list[s.at].Count < s.count }) {
-		return
-	}
-	own, trial := &o.node.books[work.book], &r.scratch
-	o.shares = o.shares[:0]
-	first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 && s.Fits(o.node.Type, own.left) })
-	if first < 0 {
-		return
-	}
-	copy(trial.left, own.left)
-	clear(trial.asked)
-	copy(trial.asked, own.asked)
-	trial.gpu, trial.labels = own.gpu, own.labels
-	take := func(b *Bundle, most int) int { return trial.take(b, o.node.Type, most) }
-	pack(list[first:], work.spread, take, func(at, n int) { o.shares = append(o.shares, share{first + at, n}) })
-	o.score, _ = trial.score(o.node.total, trial.left, r.gpu, 0)
-	o.score.Labels = trial.labels
+// filling is a node and the shares of a list that it won.
+type filling struct {
+	node   *v2Node
+	offer  *offer
+	shares []share
 }
 
-// better orders offers, best first.
-func (r *v2) better(a, b *offer) int {
-	if c := b.score.compare(a.score); c != 0 {
-		return c
+// V2Order is the order in which v2 packs. It costs less to decide on Demands that are in it.
+func V2Order(a, b Shape) int {
+	if a.Conditions != b.Conditions {
+		return b.Conditions - a.Conditions
 	}
-	return cmp.Or(r.Types[a.node.Type].Failure-r.Types[b.node.Type].Failure, a.rank-b.rank)
+	return bigFirst(a, b)
 }
 
-// equals reports whether two nodes are sure to make the same offers.
-func (n *v2Node) equals(other *v2Node, book int) bool {
-	a, b := &n.books[book], &other.books[book]
-	return n.Type == other.Type && slices.Equal(a.left, b.left) && slices.Equal(n.total, other.total) &&
-		slices.Equal(a.asked, b.asked) && a.gpu == b.gpu && a.labels == b.labels
+// putUp begins the auction of a batch.
+func (r *v2) putUp(work batch) {
+	list := compact(append(r.auction.list[:0], work.bundles...))
+	if !slices.IsSortedFunc(list, V2Order) {
+		slices.SortStableFunc(list, V2Order)
+	}
+	r.auction.begin(r.Situation, list, work.spread)
 }
 
-// fillExisting takes bundles off list for the nodes already there. Ray scores
-// every node again after each choice. Here offers are ranked once, and again
-// only when a shape has become scarce enough to change one.
-func (r *v2) fillExisting(work batch, list []Shape) (accepted []offer) {
-	offers := r.offers[:0]
-	waiting, twins := total(list), 0
-	for rank, n := range r.nodes {
-		// Of equal nodes in a row the earlier win, so one for each bundle is enough.
-		if rank == 0 || !n.equals(r.nodes[rank-1], work.book) {
-			twins = 0
+// gather collects in r.offers the nodes that have room for any of a sieve's shapes.
+// No other node can play a part in placing them. With empty, running work is
+// left out of account, as it is for request_resources.
+func (r *v2) gather(wanted *sieve, empty bool) {
+	r.offers = r.offers[:0]
+	r.lastEmpty = zeroed(r.lastEmpty, len(r.Types))
+	for _, n := range r.nodes {
+		total, free := r.room(n.Node)
+		switch {
+		case empty:
+			free = total
+		case n.book != nil:
+			free = n.book.left
 		}
-		twins++
-		if twins > waiting {
+		if !wanted.serves(n.Type, free) {
 			continue
 		}
-		offers = slices.Grow(offers, 1)[:len(offers)+1] // keeps the old offer's buffer
-		o := &offers[len(offers)-1]
-		*o = offer{node: n, rank: rank, shares: o.shares[:0]}
-		r.renew(o, work, list)
-		if len(o.shares) == 0 {
-			offers = offers[:len(offers)-1]
+		if n.book != nil || !slices.Equal(free, total) {
+			r.offers = append(r.offers, r.newOffer(n, free))
+			continue
 		}
+		o := r.lastEmpty[n.Type]
+		if o != nil && slices.Equal(o.total, total) && o.nodes[len(o.nodes)-1].rank < n.rank {
+			o.nodes = append(o.nodes, n)
+			continue
+		}
+		r.lastEmpty[n.Type] = r.newOffer(n, free)
+		r.offers = append(r.offers, r.lastEmpty[n.Type])
 	}
-	r.offers = offers
-
-	open := make([]*offer, len(offers))
-	for i := range offers {
-		open[i] = &offers[i]
-	}
-	largest := make([]int, len(list)) // the most that any open offer takes of each shape
-	for len(open) > 0 {
-		clear(largest)
-		best := 0
-		for i, o := range open {
-			for _, s := range o.shares {
-				largest[s.at] = max(largest[s.at], s.count)
-			}
-			if r.better(o, open[best]) < 0 {
-				best = i
-			}
-		}
-		open[0], open[best] = open[best], open[0]
-		for taken, scarce := 0, false; !scarce && len(open) > 0; taken++ {
-			if taken == 1 { // most lists need one node, and no sorting
-				slices.SortFunc(open, r.better)
-			}
-			accepted = append(accepted, *open[0])
-			waiting -= open[0].takeOff(list)
-			scarce = slices.ContainsFunc(open[0].shares, func(s share) bool { return list[s.at].Count < largest[s.at] })
-			open = open[1:]
-		}
-		if waiting == 0 {
-			break
-		}
-		for _, o := range open {
-			r.renew(o, work, list)
-		}
-		open = slices.DeleteFunc(open, func(o *offer) bool { return len(o.shares) == 0 })
-	}
-	return accepted
 }
 
-// fillNew takes bundles off list for new nodes. A chosen type goes to the back
-// of the candidates, so that equal types take turns.
-func (r *v2) fillNew(work batch, list []Shape, accepted []offer) []offer {
-	waiting := total(list)
-	if waiting == 0 {
-		return accepted
+// newOffer returns the offer of one node, which has free unless it has a book.
+func (r *v2) newOffer(n *v2Node, free Vector) *offer {
+	o := r.spareOffers.get()
+	o.typ, o.book = n.Type, book{left: free}
+	o.total, _ = r.room(n.Node)
+	o.nodes, o.shares = append(o.nodes[:0], n), o.shares[:0]
+	if n.book != nil {
+		o.book = *n.book
 	}
+	return o
+}
+
+// placeAll places a batch for which no other is to follow in the same books, and
+// returns the bundles left over.
+func (r *v2) placeAll(work batch) []Shape {
+	r.putUp(work)
+	if len(r.auction.list) == 0 {
+		return nil
+	}
+	r.gather(&r.auction.sieve, work.purpose == ForRequest)
+	r.place(work)
+	return compact(r.auction.list)
+}
+
+// placeGroups places each group that it can as a whole, hardest first.
+func (r *v2) placeGroups() {
+	units := r.groupUnits.list[:0]
+	for i := range r.Groups {
+		units = append(units, r.Groups[i].Units()...)
+	}
+	r.groupUnits.load(r.Situation, units, asRay)
+	r.gather(&r.groupUnits, false)
+	for _, i := range hardestFirst(r.Groups) {
+		g := &r.Groups[i]
+		work := batch{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
+		for n := range g.Count {
+			r.putUp(work)
+			placed := r.place(work)
+			if !placed { // nothing changed, so the rest of the row fails too
+				r.Stuck[i] = g.Count - n
+				break
+			}
+			r.enterInBooks()
+		}
+	}
+}
+
+// place fills the best existing node from the list that is up, then the next best,
+// then new nodes. Filled nodes move to the front of Ray's list. It reports false,
+// and changes no node, for a whole batch that does not fit.
+func (r *v2) place(work batch) bool {
+	r.filled, r.shares = r.filled[:0], r.shares[:0]
+	waiting := r.fillExisting()
+	existing := len(r.filled)
+	waiting = r.fillNew(work.purpose, waiting)
+	if work.whole && waiting > 0 {
+		return false
+	}
+	r.front -= existing
+	for i, f := range r.filled {
+		f.node.purpose = cmp.Or(f.node.purpose, work.purpose)
+		if i < existing {
+			f.node.rank = r.front + i
+		} else {
+			r.add(f.node)
+		}
+	}
+	return true
+}
+
+// enterInBooks puts the group just placed in the books of its nodes, and brings r.offers up to date.
+func (r *v2) enterInBooks() {
+	for _, f := range r.filled {
+		n := f.node
+		n.book = r.spareBooks.get()
+		n.book.set(&f.offer.book)
+		for _, s := range f.shares {
+			n.book.take(r.auction.list[s.at].Bundle, n.Type, s.count)
+		}
+		if r.groupUnits.serves(n.Type, n.book.left) {
+			r.offers = append(r.offers, r.newOffer(n, nil))
+		}
+		if o := f.offer; o.filled > 0 {
+			o.nodes = slices.Delete(o.nodes, 0, o.filled)
+			o.filled = 0
+		}
+	}
+	r.offers = slices.DeleteFunc(r.offers, func(o *offer) bool { return len(o.nodes) == 0 })
+}
+
+// accept gives a node what an offer takes off the list, and returns how many bundles that is.
+func (r *v2) accept(n *v2Node, o *offer) int {
+	from := len(r.shares)
+	r.shares = append(r.shares, o.shares...)
+	r.filled = append(r.filled, filling{n, o, r.shares[from:]})
+	return o.takeOff(r.auction.list)
+}
+
+// fillExisting takes bundles off the list for the nodes already there, and returns how many are left.
+func (r *v2) fillExisting() (waiting int) {
+	a := &r.auction
+	a.invite(r.offers)
+	waiting = total(a.list)
+	for len(a.open) > 0 {
+		best := a.open[0]
+		waiting -= r.accept(best.nodes[best.filled], best)
+		if waiting == 0 {
+			best.filled++
+			break
+		}
+		a.advance(r.filled[len(r.filled)-1].shares)
+	}
+	return waiting
+}
+
+// fillNew takes the waiting bundles off the list for new nodes, and returns how many are
+// left. A chosen type goes to the back of the candidates, so that equal types take turns.
+func (r *v2) fillNew(purpose Purpose, waiting int) int {
+	if waiting == 0 || !r.canBuy() {
+		return waiting
+	}
+	a, list := &r.auction, r.auction.list
 	count := slices.Clone(r.Planned)
 	pool := make([]offer, len(r.Types))
-	for typ := range pool {
-		pool[typ] = offer{node: r.newNode(Pick{Type: typ}), rank: typ}
+	for typ, t := range r.Types {
+		pool[typ] = offer{typ: typ, total: t.Resources, book: book{left: t.Resources}, rank: typ}
 	}
 	rivals := make([]Rival, len(r.Types))
 	var picks []Pick
+	first := 0 // no earlier shape has bundles left
 	for waiting > 0 && len(r.nodes)+len(picks) < r.maxNodes() {
+		for list[first].Count == 0 {
+			first++
+		}
 		var best *offer
 		for typ := range pool {
 			o := &pool[typ]
@@ -221,28 +237,37 @@ func (r *v2) fillNew(work batch, list []Shape, accepted []offer) []offer {
 				rivals[typ] = Rival{Verdict: why}
 				continue
 			}
-			r.renew(o, work, list)
+			if !o.stands(list) {
+				a.renew(o)
+			}
 			if len(o.shares) == 0 {
-				first := slices.IndexFunc(list, func(s Shape) bool { return s.Count > 0 })
-				rivals[typ] = misfit(list[first].Bundle, o.node.total)
+				rivals[typ] = misfit(list[first].Bundle, o.total)
 				continue
 			}
 			rivals[typ] = Rival{Verdict: Scored, Score: o.score}
-			if best == nil || r.better(o, best) < 0 {
+			if best == nil || a.beats(o, best) {
 				best = o
 			}
 		}
 		if best == nil {
 			break
 		}
-		typ := best.node.Type
-		picks = appendPick(picks, Pick{typ, work.purpose, best.held(list), rivals, r.tieBreak(typ, rivals)})
-		accepted = append(accepted, offer{node: r.newNode(picks[len(picks)-1]), shares: slices.Clone(best.shares)})
-		waiting -= best.takeOff(list)
-		count[typ]++
+		picks = appendPick(picks, Pick{best.typ, purpose, best.held(list), rivals, r.tieBreak(best.typ, rivals)})
+		waiting -= r.accept(newNode(picks[len(picks)-1]), best)
+		count[best.typ]++
 		best.rank = len(pool) + len(picks)
 	}
-	return accepted
+	return waiting
+}
+
+// canBuy reports whether a type that is below its maximum can take anything of the list.
+func (r *v2) canBuy() bool {
+	for typ := range r.Types {
+		if r.Planned[typ] < r.Limit(typ) && r.auction.serves(typ, r.Types[typ].Resources) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *v2) tieBreak(winner int, rivals []Rival) (rule TieBreak) {

@@ -20,9 +20,17 @@ type Score struct {
 }
 
 func (a Score) compare(b Score) int {
-	return cmp.Or(
-		cmp.Compare(a.Labels, b.Labels), cmp.Compare(a.GPUUsed, b.GPUUsed), cmp.Compare(a.Matching, b.Matching),
-		cmp.Compare(a.Least, b.Least), cmp.Compare(a.Mean, b.Mean))
+	switch {
+	case a.Labels != b.Labels:
+		return cmp.Compare(a.Labels, b.Labels)
+	case a.GPUUsed != b.GPUUsed:
+		return cmp.Compare(a.GPUUsed, b.GPUUsed)
+	case a.Matching != b.Matching:
+		return cmp.Compare(a.Matching, b.Matching)
+	case a.Least != b.Least:
+		return cmp.Compare(a.Least, b.Least)
+	}
+	return cmp.Compare(a.Mean, b.Mean)
 }
 
 func (a Score) String() string {

@@ -69,6 +69,10 @@ type Situation struct {
 	// Requested is what the cluster must be able to hold when empty: Ray's
 	// request_resources.
 	Requested []Shape
+
+	// Workspace, if not nil, lends the rules their memory. A Decision's Unfulfilled
+	// then lasts only until the next decision.
+	Workspace *Workspace
 }
 
 // Limit returns the most nodes of a type, the head included.
