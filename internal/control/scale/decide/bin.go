@@ -18,35 +18,44 @@ func exact(name string, amount float64) float64 {
 // bin is a node as the cluster counts it: no rounding, and GPUs by device.
 type bin struct {
 	typ     int
+	gpu     int    // position in a Vector, or -1
 	left    Vector // in exact units
 	devices []model.Amount
 }
 
 func newBin(sp Space, typ int, room Vector) bin {
-	b := bin{typ: typ, left: make(Vector, len(room))}
+	b := bin{typ: typ, gpu: sp.Index(GPU)}
 	b.measure(sp, room)
+	b.setDevices(nil)
 	return b
 }
 
-// measure sets what is left and, unless they are known, the devices.
+// measure sets what is left, reusing b's memory.
 func (b *bin) measure(sp Space, room Vector) {
+	b.left = b.left[:0]
 	for i, amount := range room {
-		if amount <= 0 {
-			continue
+		if amount > 0 {
+			b.left = append(b.left, exact(sp[i], amount))
+		} else {
+			b.left = append(b.left, 0)
 		}
-		b.left[i] = exact(sp[i], amount)
-		if b.devices == nil && sp[i] == GPU {
-			b.devices = make([]model.Amount, 0, int(amount)+1)
-			for rest := model.Amount(b.left[i]); rest > 0; rest -= model.One {
-				b.devices = append(b.devices, min(rest, model.One))
-			}
-		}
+	}
+}
+
+// setDevices copies the known devices. If that is nil, the GPUs left are taken to be as whole as can be.
+func (b *bin) setDevices(known []model.Amount) {
+	b.devices = append(b.devices[:0], known...)
+	if known != nil || b.gpu < 0 {
+		return
+	}
+	for rest := model.Amount(b.left[b.gpu]); rest > 0; rest -= model.One {
+		b.devices = append(b.devices, min(rest, model.One))
 	}
 }
 
 // set makes b a copy of from, reusing b's memory.
 func (b *bin) set(from *bin) {
-	*b = bin{from.typ, append(b.left[:0], from.left...), append(b.devices[:0], from.devices...)}
+	*b = bin{from.typ, from.gpu, append(b.left[:0], from.left...), append(b.devices[:0], from.devices...)}
 }
 
 func (b *bin) clone() (c bin) {
@@ -56,19 +65,17 @@ func (b *bin) clone() (c bin) {
 
 // room returns how many such bundles fit, up to most.
 func (b *bin) room(bundle *Bundle, most int) int {
-	if most == 0 || bundle.barredFrom(b.typ) {
+	ask := bundle.asks[asCluster]
+	if most == 0 || ask == nil || bundle.barredFrom(b.typ) || !meets(b.left, ask) {
 		return 0
 	}
-	for _, n := range bundle.Needs {
-		switch {
-		case n.exact == 0:
-			continue
-		case n.index < 0 || n.exact > b.left[n.index]:
-			return 0
-		case n.Name == GPU:
-			most = min(most, b.deviceRoom(model.Amount(n.exact)))
+	if b.gpu >= 0 && ask[b.gpu] > 0 {
+		most = min(most, b.deviceRoom(model.Amount(ask[b.gpu])))
+	}
+	for i, amount := range ask {
+		if amount > 0 && most > 1 {
+			most, _ = subtract(b.left[i], amount, most)
 		}
-		most, _ = subtract(b.left[n.index], n.exact, most)
 	}
 	return most
 }
@@ -76,7 +83,11 @@ func (b *bin) room(bundle *Bundle, most int) int {
 func (b *bin) deviceRoom(ask model.Amount) int {
 	var n model.Amount
 	for _, free := range b.devices {
-		n += free / min(ask, model.One)
+		if ask < model.One {
+			n += free / ask
+		} else {
+			n += free / model.One
+		}
 	}
 	return int(n / wholeDevices(ask))
 }
@@ -89,23 +100,46 @@ func (b *bin) take(bundle *Bundle, most int) int {
 	if count == 0 {
 		return 0
 	}
-	for _, n := range bundle.Needs {
-		if n.exact == 0 {
-			continue
-		}
-		b.left[n.index] -= n.exact * float64(count)
-		if n.Name == GPU { // each share goes to the fullest device with room
-			ask := model.Amount(n.exact)
-			each, shares := min(ask, model.One), wholeDevices(ask)*model.Amount(count)
-			slices.Sort(b.devices)
-			for i, free := range b.devices {
-				here := min(shares, free/each)
-				b.devices[i] -= here * each
-				shares -= here
-			}
-		}
+	ask := bundle.asks[asCluster]
+	for i, amount := range ask {
+		b.left[i] -= amount * float64(count)
+	}
+	if b.gpu >= 0 && ask[b.gpu] > 0 {
+		b.takeDevices(model.Amount(ask[b.gpu]), count)
 	}
 	return count
+}
+
+// takeDevices gives each share to the fullest device with room.
+func (b *bin) takeDevices(ask model.Amount, count int) {
+	each, shares := min(ask, model.One), wholeDevices(ask)*model.Amount(count)
+	slices.Sort(b.devices)
+	for i := range b.devices {
+		if shares > 0 && b.devices[i] >= each {
+			here := min(shares, b.devices[i]/each)
+			b.devices[i] -= here * each
+			shares -= here
+		}
+	}
+}
+
+// pack offers the bin the shapes of a list in turn, and reports each count that it
+// took. If spread, it gets only one bundle.
+func (b *bin) pack(work *sieve, spread bool, took func(at, n int)) {
+	for at := range work.fitting(b.typ, b.left) {
+		s := work.list[at]
+		if spread {
+			s.Count = 1
+		}
+		n := b.take(s.Bundle, s.Count)
+		if n == 0 { // its GPUs are free, but not on the devices that it needs
+			continue
+		}
+		took(at, n)
+		if spread {
+			return
+		}
+	}
 }
 
 // wants reports whether the bin has room for any bundle of the list.

@@ -63,8 +63,20 @@ type Need struct {
 	exact  float64 // Amount as a whole number of the cluster's units
 }
 
+// unit is a way to count resources.
+type unit int
+
+const (
+	asRay     unit = iota // as in Need.Amount
+	asCluster             // in the cluster's own units, which are whole numbers
+	units
+)
+
 // Bundle is resources that must come from one node. Make one with Space.Bundle.
 type Bundle struct {
+	// asks is the Needs as a Vector, with 0 for the rest. It is nil if no node has one of them.
+	asks [units]Vector
+
 	Needs []Need // sorted by name
 	// Allowed marks, by type, where the bundle may run. Nil allows all.
 	Allowed []bool
@@ -88,7 +100,34 @@ func (sp Space) Bundle(resources map[string]float64) *Bundle {
 		b.sum += resources[name]
 		b.namesGPU = b.namesGPU || name == GPU
 	}
+	b.asks[asRay] = sp.spell(b.Needs, func(n Need) float64 { return n.Amount })
+	b.asks[asCluster] = sp.spell(b.Needs, func(n Need) float64 { return n.exact })
 	return b
+}
+
+// spell returns needs as a Vector, or nil if they ask for a resource outside the Space.
+func (sp Space) spell(needs []Need, amount func(Need) float64) Vector {
+	ask := make(Vector, len(sp))
+	for _, n := range needs {
+		switch {
+		case amount(n) <= 0:
+		case n.index < 0:
+			return nil
+		default:
+			ask[n.index] = amount(n)
+		}
+	}
+	return ask
+}
+
+// meets reports whether left is enough for ask.
+func meets(left, ask Vector) bool {
+	for i, amount := range ask {
+		if amount > left[i] && amount > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Resources returns the bundle as a resource map.
@@ -129,7 +168,9 @@ func (b *Bundle) lacks(left Vector) int {
 }
 
 // Fits reports whether a node of the given type, with left free, can take the bundle.
-func (b *Bundle) Fits(typ int, left Vector) bool { return b.lacks(left) < 0 && !b.barredFrom(typ) }
+func (b *Bundle) Fits(typ int, left Vector) bool {
+	return !b.barredFrom(typ) && b.asks[asRay] != nil && meets(left, b.asks[asRay])
+}
 
 // Copies returns how many such bundles, up to most, Ray would put in left.
 func (b *Bundle) Copies(typ int, left Vector, most int) int {
@@ -142,17 +183,29 @@ func (b *Bundle) takeFrom(typ int, left Vector, most int) int {
 	if most == 0 || !b.Fits(typ, left) {
 		return 0
 	}
-	for _, n := range b.Needs {
-		if n.Amount > 0 && most > 1 {
-			most, _ = subtract(left[n.index], n.Amount, most)
+	ask := b.asks[asRay]
+	for i, amount := range ask {
+		if amount > 0 && most > 1 {
+			most, _ = subtract(left[i], amount, most)
 		}
 	}
-	for _, n := range b.Needs {
-		if n.Amount > 0 {
-			_, left[n.index] = subtract(left[n.index], n.Amount, most)
-		}
-	}
+	deduct(left, ask, most)
 	return most
+}
+
+// deduct takes ask from left count times, which must fit.
+func deduct(left, ask Vector, count int) {
+	if count == 1 {
+		for i, amount := range ask {
+			left[i] -= amount
+		}
+		return
+	}
+	for i, amount := range ask {
+		if amount > 0 {
+			_, left[i] = subtract(left[i], amount, count)
+		}
+	}
 }
 
 // subtract takes amount from left while it fits, at most most times.
@@ -203,23 +256,6 @@ func sorted(list []Shape, order func(a, b Shape) int) []Shape {
 
 func compact(list []Shape) []Shape {
 	return slices.DeleteFunc(list, func(s Shape) bool { return s.Count == 0 })
-}
-
-// pack offers a list to one node's take, and reports each count that it took. If
-// spread, the node gets only one bundle.
-func pack(list []Shape, spread bool, take func(b *Bundle, most int) int, took func(at, n int)) {
-	for at, s := range list {
-		if spread {
-			s.Count = min(s.Count, 1)
-		}
-		n := take(s.Bundle, s.Count)
-		if n > 0 {
-			took(at, n)
-			if spread {
-				return
-			}
-		}
-	}
 }
 
 func total(list []Shape) int {

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/rehearse/rehearse/internal/model"
 )
 
 // market is what the types cost, and so what each bundle is worth.
 type market struct {
 	*Situation
+	*planMemory
 	empty []bin     // by type
 	price []float64 // by type, per hour of work at normal speed; never 0
 	// worth is the least that a bundle can cost an hour: its part of the type
@@ -24,6 +23,8 @@ func newMarket(s *Situation) *market {
 	// no price is the last resort.
 	const token, unknownFactor = 1e-6, 1e4
 	m := &market{Situation: s, price: make([]float64, len(s.Types)), worth: map[*Bundle]float64{}, dearest: token}
+	m.planMemory = &s.workspace().plan
+	m.spareBins.used = 0
 	for typ, t := range s.Types {
 		m.empty = append(m.empty, newBin(s.Space, typ, t.Resources))
 		if t.Price != nil {
@@ -82,45 +83,52 @@ func Cheapest(s *Situation) Decision {
 		return r.finish()
 	}
 	m := newMarket(s)
-	// Idle nodes are filled last, so that they can go.
-	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *v2Node) bool { return n.removed })
-	idle := func(n *v2Node) model.Time {
-		if !n.Running {
-			return -1
-		}
-		return n.disuse()
-	}
-	slices.SortStableFunc(nodes, func(a, b *v2Node) int { return cmp.Compare(idle(a), idle(b)) })
-
+	nodes := m.fillingOrder(r.nodes)
 	if len(s.Requested) > 0 {
-		p := m.bestPlan(nodes, true, func(p *plan) {
-			p.unfulfilled = p.cover(sorted(s.Requested, m.dearestFirst), ForRequest)
-		})
+		p := m.bestPlan(nodes, (*plan).coverRequested)
 		r.RequestUnmet = len(p.unfulfilled) > 0
-		nodes = p.commit(r, nodes)
+		added := p.commit(r)
+		nodes = append(nodes, added...)
 	}
-	p := m.bestPlan(nodes, false, (*plan).coverWaiting)
+	p := m.bestPlan(nodes, (*plan).coverWaiting)
 	r.Unfulfilled, r.Stuck = p.unfulfilled, p.stuck
-	p.commit(r, nodes)
+	p.commit(r)
 	return r.finish()
+}
+
+// fillingOrder returns the nodes that stay. Idle ones are last, so that they can go.
+func (m *market) fillingOrder(nodes []*v2Node) []*v2Node {
+	m.order, m.idle = m.order[:0], m.idle[:0]
+	for _, n := range nodes {
+		switch {
+		case n.removed:
+		case n.Running && !n.Busy:
+			m.idle = append(m.idle, n)
+		default:
+			m.order = append(m.order, n)
+		}
+	}
+	slices.SortFunc(m.idle, func(a, b *v2Node) int { return cmp.Or(cmp.Compare(a.Idle, b.Idle), a.rank-b.rank) })
+	m.order = append(m.order, m.idle...)
+	return m.order
 }
 
 // bestPlan plans with true prices. If that runs into the limit on all workers,
 // it plans again with a growing charge on each node, which favours large ones,
 // and keeps the plan that leaves least work out and then costs least.
-func (m *market) bestPlan(nodes []*v2Node, empty bool, fill func(*plan)) *plan {
+func (m *market) bestPlan(nodes []*v2Node, fill func(*plan)) *plan {
 	var best *plan
 	for _, charge := range []float64{0, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4, 1, 1000} {
-		p := m.newPlan(nodes, empty, charge*m.dearest)
+		p := m.newPlan(nodes, charge*m.dearest)
 		fill(p)
 		p.economise()
-		p.missed += m.value(p.unfulfilled)
-		if best == nil || cmp.Or(roughly(p.missed, best.missed), roughly(p.cost(), best.cost())) < 0 {
+		if best == nil || cmp.Or(roughly(p.missed(), best.missed()), roughly(p.cost(), best.cost())) < 0 {
 			best = p
 		}
 		if !p.outOfNodes || len(nodes) >= m.maxNodes() {
 			break
 		}
+		best.unfulfilled = slices.Clone(best.unfulfilled) // the next plan reuses its memory
 	}
 	return best
 }
@@ -133,16 +141,16 @@ func roughly(a, b float64) int {
 	return cmp.Compare(a, b)
 }
 
-// commit records the plan in the round and returns nodes with the new ones added.
-func (p *plan) commit(r *v2, nodes []*v2Node) []*v2Node {
-	for i := range p.bins {
-		b := &p.bins[i]
-		if i >= p.existing {
-			n := newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
-			r.add(n)
-			nodes = append(nodes, n)
-		}
-		nodes[i].purpose = cmp.Or(nodes[i].purpose, b.purpose)
+// commit records the plan in the round and returns the new nodes.
+func (p *plan) commit(r *v2) (added []*v2Node) {
+	for _, b := range p.bins[:p.existing] {
+		b.node.purpose = cmp.Or(b.node.purpose, b.purpose)
 	}
-	return nodes
+	for _, b := range p.bins[p.existing:] {
+		n := newNode(Pick{b.typ, b.purpose, b.held, b.rivals, b.tieBreak})
+		n.purpose = b.purpose
+		r.add(n)
+		added = append(added, n)
+	}
+	return added
 }

@@ -24,6 +24,27 @@ func (n *slot) take(b *Bundle, most int) int {
 	return taken
 }
 
+// slotMemory backs a list of slots.
+type slotMemory struct {
+	slots []slot
+	rooms Vector
+}
+
+// begin returns n slots with vectors of a width, for the caller to fill in. They replace the last.
+func (m *slotMemory) begin(n, width int) []slot {
+	m.slots, m.rooms = zeroed(m.slots, n), zeroed(m.rooms, n*width)
+	for i := range m.slots {
+		m.slots[i].left = m.rooms[i*width:][:width]
+	}
+	return m.slots
+}
+
+// v1Memory is the part of v1's state whose memory the next round reuses.
+type v1Memory struct {
+	slots, trial slotMemory
+	work         sieve
+}
+
 // v1 is the state of one round.
 type v1 struct {
 	*Situation
@@ -54,7 +75,7 @@ func RayV1(s *Situation) Decision {
 				empty = append(empty, r.empty(typ))
 			}
 		}
-		picks, rest := r.choose(firstFit(empty, s.Requested), ForRequest)
+		picks, rest := r.choose(s.firstFit(empty, s.Requested), ForRequest)
 		d.RequestUnmet = len(rest) > 0
 		r.join(r.slotsFor(picks)...)
 		wanted = append(wanted, picks...)
@@ -82,11 +103,12 @@ func RayV1(s *Situation) Decision {
 	}
 	loose, purpose := looseBundles(s.Groups), ForDemand
 	if len(loose) > 0 {
-		trial := slices.Clone(r.slots)
-		for i := range trial {
-			trial[i].left = slices.Clone(trial[i].left)
+		trial := s.workspace().v1.trial.begin(len(r.slots), len(s.Space))
+		for i := range r.slots {
+			trial[i].typ = r.slots[i].typ
+			copy(trial[i].left, r.slots[i].left)
 		}
-		picks, _ := r.choose(firstFit(trial, loose), ForGroup)
+		picks, _ := r.choose(s.firstFit(trial, loose), ForGroup)
 		for _, p := range picks {
 			exempt[p.Type]++
 		}
@@ -94,7 +116,7 @@ func RayV1(s *Situation) Decision {
 			purpose = ForGroup
 		}
 	}
-	picks, rest := r.choose(firstFit(r.slots, append(loose, s.Demands...)), purpose)
+	picks, rest := r.choose(s.firstFit(r.slots, append(loose, s.Demands...)), purpose)
 	for _, p := range picks {
 		r.count[p.Type]++
 	}
@@ -127,17 +149,16 @@ func looseBundles(groups []Group) (loose []Shape) {
 
 func newV1(s *Situation) *v1 {
 	r := &v1{Situation: s, resources: learnResources(s), count: make([]int, len(s.Types)), gpu: s.Space.Index(GPU)}
-	r.slots = make([]slot, 0, len(s.Nodes))
-	books := make(Vector, len(s.Nodes)*len(s.Space))
+	r.slots = s.workspace().v1.slots.begin(len(s.Nodes), len(s.Space))
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
-		left := books[i*len(s.Space):][:len(s.Space)]
+		r.slots[i].typ = n.Type
 		if n.Running {
-			copy(left, n.Available)
+			copy(r.slots[i].left, n.Available)
 		} else {
-			copy(left, r.resources[n.Type])
+			copy(r.slots[i].left, r.resources[n.Type])
 		}
-		r.join(slot{typ: n.Type, left: left})
+		r.countOne(n.Type)
 	}
 	return r
 }
@@ -167,12 +188,16 @@ func learnResources(s *Situation) []Vector {
 
 func (r *v1) empty(typ int) slot { return slot{typ: typ, left: slices.Clone(r.resources[typ])} }
 
+func (r *v1) countOne(typ int) {
+	if r.count[typ] == 0 {
+		r.order = append(r.order, typ)
+	}
+	r.count[typ]++
+}
+
 func (r *v1) join(slots ...slot) {
 	for _, n := range slots {
-		if r.count[n.typ] == 0 {
-			r.order = append(r.order, n.typ)
-		}
-		r.count[n.typ]++
+		r.countOne(n.typ)
 	}
 	r.slots = append(r.slots, slots...)
 }
@@ -207,13 +232,15 @@ func (r *v1) allowance(exempt []int) []int {
 }
 
 // firstFit puts bundles, biggest first, each on the first slot with room, and
-// returns what is left over.
-func firstFit(slots []slot, list []Shape) []Shape {
+// returns what is left over. Filling one slot after another comes to the same.
+func (s *Situation) firstFit(slots []slot, list []Shape) []Shape {
 	list = sorted(list, bigFirst)
-	for i := range list {
-		s := &list[i]
-		for j := 0; j < len(slots) && s.Count > 0; j++ {
-			s.Count -= slots[j].take(s.Bundle, s.Count)
+	work := &s.workspace().v1.work
+	work.load(s, list, asRay)
+	for i := 0; i < len(slots) && work.head() != nil; i++ {
+		n := &slots[i]
+		for at := range work.fitting(n.typ, n.left) {
+			list[at].Count -= n.take(list[at].Bundle, list[at].Count)
 		}
 	}
 	return compact(list)
@@ -303,8 +330,12 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 		}
 		copy(left, r.resources[typ])
 		held = held[:0]
-		take := func(b *Bundle, most int) int { return b.takeFrom(typ, left, most) }
-		pack(list, false, take, func(at, n int) { held = append(held, Shape{list[at].Bundle, n}) })
+		for _, s := range list {
+			taken := s.takeFrom(typ, left, s.Count)
+			if taken > 0 {
+				held = append(held, Shape{s.Bundle, taken})
+			}
+		}
 		if len(held) == 0 {
 			p.Rivals[typ] = misfit(list[0].Bundle, r.resources[typ])
 			continue

@@ -15,10 +15,10 @@ const DemandCap = 1000
 func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
 	var waiting, infeasible []Shape
 	roomWaiting, roomInfeasible := DemandCap, DemandCap
-	reported := 0
+	reported, sizes := 0, runningSizes(s)
 	for _, d := range s.Demands {
 		list, room := &infeasible, &roomInfeasible
-		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Running && d.Fits(n.Type, n.Total) }) {
+		if slices.ContainsFunc(sizes, func(n *Node) bool { return d.Fits(n.Type, n.Total) }) {
 			list, room = &waiting, &roomWaiting
 		}
 		if n := min(d.Count, *room); n > 0 {
@@ -34,23 +34,44 @@ func RayV1Demand(s *Situation) (seen []Shape, capped bool) {
 	return seen, total(seen) < total(s.Demands)
 }
 
+// runningSizes returns running nodes that stand for all: each has the type and the total of one of them.
+func runningSizes(s *Situation) (sizes []*Node) {
+	last := make([]*Node, len(s.Types))
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if n.Running && (last[n.Type] == nil || !slices.Equal(last[n.Type].Total, n.Total)) {
+			last[n.Type] = n
+			sizes = append(sizes, n)
+		}
+	}
+	return sizes
+}
+
 // RayV1Removals returns the workers that v1 terminates before it launches any.
 // Ray compares wall clocks, on which a round always comes a little late, so a
 // node goes as soon as its idle time reaches the timeout.
 func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
-	var workers []int
+	// Workers go from the most recently used. A busy one comes before one that has
+	// only just fallen idle, so that time alone keeps the order.
+	workers := make([]int, 0, len(s.Nodes))
+	var rest []int
 	for i := range s.Nodes {
-		if !s.Nodes[i].Head {
+		switch n := &s.Nodes[i]; {
+		case n.Head:
+		case n.Running && n.Busy:
 			workers = append(workers, i)
+		default:
+			rest = append(rest, i)
 		}
 	}
 	unused := func(i int) model.Time {
 		if !s.Nodes[i].Running {
 			return model.Never
 		}
-		return s.Nodes[i].disuse()
+		return s.Nodes[i].Idle
 	}
-	slices.SortStableFunc(workers, func(a, b int) int { return cmp.Compare(unused(a), unused(b)) })
+	slices.SortFunc(rest, func(a, b int) int { return cmp.Or(cmp.Compare(unused(a), unused(b)), a-b) })
+	workers = append(workers, rest...)
 	needed := neededWorkers(s, workers)
 
 	count := make([]int, len(s.Types))
@@ -93,10 +114,11 @@ func neededWorkers(s *Situation, order []int) []Purpose {
 	if head := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Head }); head >= 0 {
 		order = append([]int{head}, order...)
 	}
-	var slots []slot
-	for _, i := range order {
+	slots := s.workspace().v1.trial.begin(len(order), len(s.Space))
+	for at, i := range order {
 		total, _ := s.room(&s.Nodes[i])
-		slots = append(slots, slot{typ: s.Nodes[i].Type, left: slices.Clone(total)})
+		slots[at].typ = s.Nodes[i].Type
+		copy(slots[at].left, total)
 	}
 	for _, g := range s.Groups {
 		if g.Strategy != model.StrictSpread {
@@ -112,7 +134,7 @@ func neededWorkers(s *Situation, order []int) []Purpose {
 			spots.commit()
 		}
 	}
-	firstFit(slots, append(looseBundles(s.Groups), s.Requested...))
+	s.firstFit(slots, append(looseBundles(s.Groups), s.Requested...))
 	purpose := ForGroup
 	if len(s.Requested) > 0 {
 		purpose = ForRequest

@@ -225,11 +225,7 @@ func (r *v2) fillNew(purpose Purpose, waiting int) int {
 	}
 	rivals := make([]Rival, len(r.Types))
 	var picks []Pick
-	first := 0 // no earlier shape has bundles left
 	for waiting > 0 && len(r.nodes)+len(picks) < r.maxNodes() {
-		for list[first].Count == 0 {
-			first++
-		}
 		var best *offer
 		for typ := range pool {
 			o := &pool[typ]
@@ -241,7 +237,7 @@ func (r *v2) fillNew(purpose Purpose, waiting int) int {
 				a.renew(o)
 			}
 			if len(o.shares) == 0 {
-				rivals[typ] = misfit(list[first].Bundle, o.total)
+				rivals[typ] = misfit(a.head(), o.total)
 				continue
 			}
 			rivals[typ] = Rival{Verdict: Scored, Score: o.score}

@@ -52,8 +52,8 @@ type interest struct {
 
 func (in *interest) add(b *Bundle) {
 	in.gpu = in.gpu || b.namesGPU
-	for _, n := range b.Needs {
-		if n.Amount > 0 && n.index >= 0 {
+	for i := range b.Needs {
+		if n := &b.Needs[i]; n.Amount > 0 && n.index >= 0 {
 			in.asked[n.index] = true
 		}
 	}

@@ -21,123 +21,109 @@ const (
 // While a list is loaded, its counts may fall but not rise.
 type sieve struct {
 	list  []Shape
+	first int // no earlier shape has bundles left
+	unit  unit
 	width int // resources to a vector
 	words int // to a set
 
-	asks    Vector   // a vector for each shape
 	least   Vector   // a vector for each type: no shape that it allows asks for less
-	most    Vector   // no shape asks for more
 	allowed []uint64 // a set for each type
-	graded  []int    // the resources that have sets
-	within  []uint64 // a set for each grade of each graded resource
+	scales  []scale
+	within  []uint64 // a set for each grade of each scale
 	rows    []int    // where in within the sets of the node in hand begin
 }
 
-// asRay and asCluster are the two units in which a node's room may be given.
-func asRay(n *Need) float64     { return n.Amount }
-func asCluster(n *Need) float64 { return n.exact }
+// scale grades the amounts of one resource.
+type scale struct {
+	resource int
+	most     float64 // from here on all are of the top grade
+	step     float64 // grades to a unit
+}
 
-// load makes list the one to search, with its amounts in the given unit.
-func (s *sieve) load(in *Situation, list []Shape, unit func(*Need) float64) {
-	s.list, s.width = list, len(in.Space)
+// grade never falls as amount rises, so no shape has a higher grade than room that it fits.
+func (sc *scale) grade(amount float64) int {
+	switch {
+	case amount <= 0:
+		return 0
+	case amount >= sc.most:
+		return grades - 1
+	}
+	return 1 + int(amount*sc.step)
+}
+
+// load makes list the one to search, for room that is given in a unit.
+func (s *sieve) load(in *Situation, list []Shape, u unit) {
+	s.list, s.unit, s.width = list, u, len(in.Space)
+	s.first = 0
 	s.words = (len(list) + wordBits - 1) / wordBits
-	s.asks = zeroed(s.asks, len(list)*s.width)
-	s.most = zeroed(s.most, s.width)
 	s.allowed = zeroed(s.allowed, len(in.Types)*s.words)
 	s.least = zeroed(s.least, len(in.Types)*s.width)
 	for i := range s.least {
 		s.least[i] = math.Inf(1)
 	}
-	for at, shape := range list {
-		ask := s.ask(at)
-		possible := shape.spell(ask, unit)
-		if !possible {
-			continue
-		}
-		for typ := range in.Types {
-			if !shape.barredFrom(typ) {
-				s.allow(typ, at, ask)
-			}
-		}
-	}
-	s.graded = s.graded[:0]
+	s.scales = s.scales[:0]
 	if len(list) > shortList {
-		s.grade()
-	}
-}
-
-// spell writes the bundle into a vector of zeros. It reports false if the bundle
-// asks for a resource that no node has.
-func (b *Bundle) spell(ask Vector, unit func(*Need) float64) bool {
-	for i := range b.Needs {
-		n := &b.Needs[i]
-		amount := unit(n)
-		if amount <= 0 {
-			continue
-		}
-		if n.index < 0 {
-			return false
-		}
-		ask[n.index] = amount
-	}
-	return true
-}
-
-func (s *sieve) ask(at int) Vector { return s.asks[at*s.width:][:s.width] }
-
-func (s *sieve) allow(typ, at int, ask Vector) {
-	s.allowed[typ*s.words+at/wordBits] |= 1 << (at % wordBits)
-	least := s.least[typ*s.width:][:s.width]
-	for i, amount := range ask {
-		if amount < least[i] {
-			least[i] = amount
-		}
-		if amount > s.most[i] {
-			s.most[i] = amount
-		}
-	}
-}
-
-// grade builds the sets of each resource that is asked for.
-func (s *sieve) grade() {
-	for i, most := range s.most {
-		if most > 0 {
-			s.graded = append(s.graded, i)
-		}
+		s.chooseScales(in)
 	}
 	size := grades * s.words
-	s.within = zeroed(s.within, len(s.graded)*size)
-	for k, i := range s.graded {
+	s.within = zeroed(s.within, len(s.scales)*size)
+	for at, shape := range list {
+		s.enter(at, shape.Bundle, len(in.Types))
+	}
+	for k := range s.scales {
 		sets := s.within[k*size:][:size]
-		for at := range s.list {
-			grade := gradeOf(s.asks[at*s.width+i], s.most[i])
-			sets[grade*s.words+at/wordBits] |= 1 << (at % wordBits)
-		}
 		for w := s.words; w < size; w++ { // each grade includes the one below
 			sets[w] |= sets[w-s.words]
 		}
 	}
 }
 
-// gradeOf never falls as amount rises, so no shape has a higher grade than room that it fits.
-func gradeOf(amount, most float64) int {
-	switch {
-	case amount <= 0:
-		return 0
-	case amount >= most:
-		return grades - 1
-	}
-	return 1 + int(amount/most*(grades-2))
-}
-
-// meets reports whether left is enough for ask.
-func meets(left, ask Vector) bool {
-	for i, amount := range ask {
-		if amount > left[i] && amount > 0 {
-			return false
+// chooseScales grades each resource that a type limits, up to the most that any has.
+func (s *sieve) chooseScales(in *Situation) {
+	for i, name := range in.Space {
+		most := 0.0
+		for typ := range in.Types {
+			if have := in.Types[typ].Resources[i]; have > most && !math.IsInf(have, 1) {
+				most = have
+			}
+		}
+		if s.unit == asCluster {
+			most = exact(name, most)
+		}
+		if step := (grades - 2) / most; !math.IsInf(step, 1) {
+			s.scales = append(s.scales, scale{i, most, step})
 		}
 	}
-	return true
+}
+
+// enter puts a position in the sets of its types and of its own grades.
+func (s *sieve) enter(at int, b *Bundle, types int) {
+	ask := b.asks[s.unit]
+	if ask == nil {
+		return
+	}
+	word, bit := at/wordBits, uint64(1)<<(at%wordBits)
+	for typ := range types {
+		if b.barredFrom(typ) {
+			continue
+		}
+		s.allowed[typ*s.words+word] |= bit
+		least := s.least[typ*s.width:][:len(ask)]
+		for i, amount := range ask {
+			if amount < least[i] {
+				least[i] = amount
+			}
+		}
+	}
+	for k := range s.scales {
+		s.within[s.row(k, ask)+word] |= bit
+	}
+}
+
+// row returns where in within the set of a vector's grade on a scale begins.
+func (s *sieve) row(k int, v Vector) int {
+	sc := &s.scales[k]
+	return (k*grades + sc.grade(v[sc.resource])) * s.words
 }
 
 // next returns the first position, from from on, of a shape that has bundles left
@@ -147,8 +133,8 @@ func (s *sieve) next(typ int, left Vector, from int) int {
 		return -1
 	}
 	s.rows = s.rows[:0]
-	for k, i := range s.graded {
-		s.rows = append(s.rows, (k*grades+gradeOf(left[i], s.most[i]))*s.words)
+	for k := range s.scales {
+		s.rows = append(s.rows, s.row(k, left))
 	}
 	allowed := s.allowed[typ*s.words:][:s.words]
 	passed := uint64(1)<<(from%wordBits) - 1
@@ -163,7 +149,7 @@ func (s *sieve) next(typ int, left Vector, from int) int {
 			at := w*wordBits + bit
 			if s.list[at].Count == 0 {
 				allowed[w] &^= 1 << bit
-			} else if meets(left, s.ask(at)) {
+			} else if meets(left, s.list[at].asks[s.unit]) {
 				return at
 			}
 		}
@@ -183,4 +169,14 @@ func (s *sieve) fitting(typ int, left Vector) func(yield func(int) bool) {
 			at = s.next(typ, left, at+1)
 		}
 	}
+}
+
+// head returns the first shape that has bundles left, or nil.
+func (s *sieve) head() *Bundle {
+	for ; s.first < len(s.list); s.first++ {
+		if s.list[s.first].Count > 0 {
+			return s.list[s.first].Bundle
+		}
+	}
+	return nil
 }

@@ -39,15 +39,6 @@ func (n *Node) expired(timeout model.Time) bool {
 	return n.Running && !n.Head && !n.Busy && n.Idle > timeout
 }
 
-// disuse orders running nodes from the most recently used. A busy node comes
-// before one that has only just fallen idle, so that time alone keeps the order.
-func (n *Node) disuse() model.Time {
-	if n.Busy {
-		return -1
-	}
-	return n.Idle
-}
-
 // NoHead is the HeadType of a cluster without a head node.
 const NoHead = -1
 

@@ -4,7 +4,9 @@ import "slices"
 
 // Workspace is memory that one round after another can use. Nothing in it sways a decision.
 type Workspace struct {
-	v2 v2Memory
+	v1   v1Memory
+	v2   v2Memory
+	plan planMemory
 }
 
 func (s *Situation) workspace() *Workspace {
