@@ -87,12 +87,15 @@ func (c *Controller) Observe(v engine.View, ev engine.Event) {
 	default:
 		c.jobsMoved = true
 		c.futile, c.cycle = 0, v.Now()
+		c.stir(ev.Job.Class())
 	}
-	if !ev.Kind.Stopped() {
+	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
 		return
 	}
 	for _, s := range ev.Job.Slots() {
-		if n := c.cluster.Nodes[s.Node]; n.Idle() {
+		n := c.cluster.Nodes[s.Node]
+		c.touch(n)
+		if n.Idle() {
 			m := &c.members[n.ID]
 			m.idleSince, m.keptFor = v.Now(), ""
 			c.due = min(c.due, c.expiry(n))
@@ -173,8 +176,11 @@ func (c *Controller) round(f engine.Fleet) {
 	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
 	c.due = model.Never
-	for _, n := range c.nodes {
-		if at := c.expiry(n); n.State == cluster.Up && n.Idle() && at > now {
+	for i, n := range c.shown {
+		if c.Nodes[i].Busy {
+			continue
+		}
+		if at := c.expiry(n); n.State == cluster.Up && at > now {
 			c.due = min(c.due, at)
 		}
 	}

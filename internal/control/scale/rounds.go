@@ -29,10 +29,9 @@ type Rules struct {
 	// lasting reports whether a reason to keep an idle node holds whatever jobs do.
 	// It does not if the nodes to keep are chosen by how recently they were used.
 	lasting func(decide.Purpose, *cluster.Group) bool
-	// demandOrder, if not nil, is the order in which it takes tasks, before that of the queue.
-	demandOrder func(a, b decide.Shape) int
 
 	seesHardware  bool       // it sees what nodes have, GPU by GPU, and not what they declare
+	inV2Order     bool       // it takes tasks in decide.V2Order, and not in that of the queue
 	groupsSeen    int        // how many waiting placement groups it sees
 	timeoutByType bool       // a node type may override the idle timeout
 	grace         model.Time // how long a node outlives its idle timeout
@@ -55,7 +54,7 @@ var (
 		lasting: func(p decide.Purpose, _ *cluster.Group) bool {
 			return p == decide.ForMinimum || p == decide.ForRequest
 		},
-		demandOrder:   decide.V2Order,
+		inV2Order:     true,
 		groupsSeen:    maxGroups,
 		timeoutByType: true,
 		grace:         1,

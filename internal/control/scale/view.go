@@ -35,8 +35,10 @@ type view struct {
 	members []member        // by NodeID
 	nodes   []*cluster.Node // those not known to have gone, by id
 	shown   []*cluster.Node // by position in the Situation, before any queued nodes
-	vectors decide.Vector   // backs the Situation's nodes
+	touched []*cluster.Node // those where a job has started or stopped since they were shown
+	states  int             // the cluster's StateChanges when they were, or -1 if one has come since
 
+	spareNodes []decide.Node // for the Situation's next list
 	wants
 }
 
@@ -46,11 +48,19 @@ type member struct {
 	launched       model.Time // just after its launch, or 0 if it was there
 	idleSince      model.Time
 	keptFor        decide.Purpose
+
+	touched  bool
+	position int           // in the Situation, or hidden
+	free     decide.Vector // backs its Available
 }
 
+// hidden is the position of a node that is not in the Situation.
+const hidden = -1
+
 func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
-	v := view{cluster: c, rules: rules, wants: wants{sizes: map[string]*size{}}}
-	v.Workspace = &decide.Workspace{}
+	v := view{cluster: c, rules: rules}
+	v.sizes, v.allowed = map[string]*size{}, map[string][]bool{}
+	v.Workspace, v.InV2Order = &decide.Workspace{}, rules.inV2Order
 	v.MaxWorkers = min(*cmp.Or(s.MaxWorkers, new(input.MaxNodes)), input.MaxNodes)
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
 	for _, g := range c.Groups {
@@ -108,32 +118,40 @@ func (v *view) enrol(n *cluster.Node, now model.Time) {
 	m := dense.At(&v.members, n.ID)
 	if !m.known {
 		v.nodes = append(v.nodes, n)
+		m.position, v.states = hidden, -1
 	}
 	m.known, m.idleSince = true, now
 }
 
-// showNodes puts the nodes in the Situation, and queued ones after them. A group
-// without a maximum is not the autoscaler's: its limits are pinned to its size.
+// touch notes that what a node holds has changed.
+func (v *view) touch(n *cluster.Node) {
+	if m := &v.members[n.ID]; !m.touched {
+		m.touched = true
+		v.touched = append(v.touched, n)
+	}
+}
+
+// showNodes puts the nodes in the Situation, and queued ones after them. Only
+// those that have changed are described again. A group without a maximum is not
+// the autoscaler's: its limits are pinned to its size.
 func (v *view) showNodes(now model.Time, queued []decide.Pick) {
-	v.nodes = slices.DeleteFunc(v.nodes, func(n *cluster.Node) bool { return n.State == cluster.Gone })
-	v.Nodes, v.shown = v.Nodes[:0], v.shown[:0]
-	v.vectors = slices.Grow(v.vectors[:0], len(v.nodes)*len(v.Space))
-	for _, n := range v.nodes {
-		if n.State == cluster.Draining {
-			continue
+	v.Nodes = v.Nodes[:len(v.shown)]
+	if v.states != v.cluster.StateChanges {
+		v.states = v.cluster.StateChanges
+		v.relist()
+	}
+	for _, n := range v.touched {
+		m := &v.members[n.ID]
+		m.touched = false
+		if m.position != hidden {
+			v.describe(&v.Nodes[m.position], n)
 		}
-		shown := decide.Node{Type: n.Group.ID, Head: n == v.head, Running: n.State == cluster.Up}
-		if shown.Running {
-			shown.Total, shown.Busy = v.actual[n.Group.ID], !n.Idle() || n.Group.Max == 0
-			shown.Available = shown.Total
-			if !shown.Busy {
-				shown.Idle = now - v.members[n.ID].idleSince
-			}
+	}
+	v.touched = v.touched[:0]
+	for i := range v.Nodes {
+		if n := &v.Nodes[i]; n.Running && !n.Busy {
+			n.Idle = now - v.members[v.shown[i].ID].idleSince
 		}
-		if !n.Idle() {
-			v.showFree(&shown, n)
-		}
-		v.Nodes, v.shown = append(v.Nodes, shown), append(v.shown, n)
 	}
 	for _, p := range queued {
 		v.Nodes = append(v.Nodes, decide.Node{Type: p.Type})
@@ -152,10 +170,50 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	}
 }
 
+// relist follows the nodes that have come, gone or changed their State.
+func (v *view) relist() {
+	before, nodes := v.Nodes, v.nodes[:0]
+	v.Nodes, v.spareNodes, v.shown = v.spareNodes[:0], before, v.shown[:0]
+	for _, n := range v.nodes {
+		m := &v.members[n.ID]
+		was := m.position
+		m.position = hidden
+		if n.State == cluster.Gone {
+			m.free = nil
+			continue
+		}
+		nodes = append(nodes, n)
+		if n.State == cluster.Draining {
+			continue
+		}
+		m.position, v.shown = len(v.Nodes), append(v.shown, n)
+		if was != hidden && before[was].Running == (n.State == cluster.Up) {
+			v.Nodes = append(v.Nodes, before[was])
+		} else {
+			v.Nodes = append(v.Nodes, decide.Node{})
+			v.touch(n)
+		}
+	}
+	v.nodes = nodes
+}
+
+// describe fills in all but how long a node has been idle.
+func (v *view) describe(shown *decide.Node, n *cluster.Node) {
+	*shown = decide.Node{Type: n.Group.ID, Head: n == v.head, Running: n.State == cluster.Up}
+	if shown.Running {
+		shown.Total, shown.Busy = v.actual[n.Group.ID], !n.Idle() || n.Group.Max == 0
+		shown.Available = shown.Total
+	}
+	if !n.Idle() {
+		v.showFree(shown, n)
+	}
+}
+
 // showFree fills in what is left on a node that holds work.
 func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
-	v.vectors = append(v.vectors, shown.Total...)
-	free := v.vectors[len(v.vectors)-len(v.Space):]
+	m := &v.members[n.ID]
+	m.free = append(m.free[:0], shown.Total...)
+	free := m.free
 	set := func(at int, amount float64) {
 		if amount <= 0 || !n.Open() {
 			free[at] = decide.Absent

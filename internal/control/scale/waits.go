@@ -28,10 +28,14 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 		}
 		// A class has one cause: the one that most of its jobs have.
 		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.admitted {
-			f.Explain(w.class, model.NodeStarting, "")
-		} else {
+			s = stop{cause: model.NodeStarting}
+		}
+		if !w.explained || w.told != s {
+			w.explained, w.told = true, s
 			f.Explain(w.class, s.cause, s.why)
 		}
+		w.seen, w.unmet = false, 0
+		w.soldOut = w.soldOut[:0]
 	}
 	if len(out.delayed) > 0 {
 		why := fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed)
@@ -59,10 +63,12 @@ var (
 
 // tally works out how much of each class the round left without room.
 func (c *Controller) tally(out *outcome) {
-	for _, s := range c.Demands {
-		c.owner(s.Bundle).seen = true
+	if out.unseen {
+		for _, s := range c.Demands {
+			c.owner(s.Bundle).seen = true
+		}
 	}
-	for i, w := range c.groups {
+	for i, w := range c.gangs[:len(c.Groups)] {
 		w.seen, w.unmet = true, out.Stuck[i]*w.unit
 	}
 	for _, s := range out.Unfulfilled {
@@ -109,7 +115,7 @@ func (c *Controller) stopOf(f engine.Fleet, w *want, out *outcome, helped bool) 
 		return stop{why: "the autoscaler keeps launching and removing nodes that let no job start"}
 	case !w.seen && w.isGroup:
 		return stop{model.AutoscalerMax, groupCap}
-	case !w.seen:
+	case !w.seen && out.unseen:
 		return stop{model.AutoscalerMax, demandCap}
 	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.LacksRoom() && !f.Fits(w.class.Shape()):
 		return stop{why: "the autoscaler sees room that the work cannot use, " +

@@ -12,36 +12,41 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// wants is the waiting work. Its lists last from round to round, so that only
-// the classes whose first job has changed need to be put in order.
+// wants is the waiting work. Its lists last from round to round, and are mended
+// for the classes that events have stirred.
 type wants struct {
 	byClass []*want // by Class.ID
 	sizes   map[string]*size
+	allowed map[string][]bool
 	rounds  uint64  // how many times the work has been shown
 	waiting []*want // the classes shown in this round, oldest first
 	tasks   []*want // those that are no group, in the order of the Situation's Demands
-	groups  []*want // by position in the Situation's Groups
-	moved   []*want // those that are new or have another first job
+	gangs   []*want // the others, oldest first, which the Situation's Groups are the first of
+
+	stirred   []*engine.Class // since the last round
+	isStirred []bool          // by Class.ID
+	holdsSeen uint64          // Fleet.HoldChanges at the last round
 }
 
 // want is a class of waiting jobs, in the rules' terms.
 type want struct {
-	class   *engine.Class
 	bundle  *decide.Bundle // its first
 	size    *size
 	unit    int // bundles to a job, as the rules count them
 	isGroup bool
 
-	// These are of the latest round in which it waited.
-	seen     bool
-	shown    uint64 // that round
-	stayed   uint64 // the latest round in which it kept its place in the lists
-	oldest   uint64 // the Generation of its first job
-	admitted int
-	unmet    int   // bundles left without room
-	soldOut  []int // types that were chosen for it and could not be had
+	admitted  int  // 0 if it is in no list
+	explained bool // the engine has been given told
+	told      stop
 
-	group decide.Group
+	// These are of the present round.
+	seen    bool  // set for tasks only if some were not
+	unmet   int   // bundles left without room
+	soldOut []int // types that were chosen for it and could not be had
+
+	class  *engine.Class
+	oldest uint64 // the Generation of its first job
+	group  decide.Group
 }
 
 // size stands for the wants whose bundles fit the same types, and which the same
@@ -66,60 +71,121 @@ func (ws *wants) owner(b *decide.Bundle) *want {
 	return ws.byClass[b.Tag-1]
 }
 
+// stir notes that a class may have gained or lost admitted jobs.
+func (ws *wants) stir(class *engine.Class) {
+	if is := dense.At(&ws.isStirred, class.ID()); !*is {
+		*is = true
+		ws.stirred = append(ws.stirred, class)
+	}
+}
+
 // showWork puts the admitted jobs in the Situation.
 func (v *view) showWork(f engine.Fleet) {
 	v.rounds++
-	v.moved = v.moved[:0]
-	for class := range f.Demand {
-		w := v.wantOf(class)
-		oldest := class.First().Generation()
-		if w.shown == v.rounds-1 && w.oldest == oldest {
-			w.stayed = v.rounds
-		} else {
-			v.moved = append(v.moved, w)
+	if v.holdsSeen != f.HoldChanges() { // no event says for which classes
+		v.holdsSeen = f.HoldChanges()
+		for class := range f.Demand {
+			v.stir(class)
 		}
-		w.shown, w.oldest, w.admitted = v.rounds, oldest, class.Admitted()
-		w.seen, w.unmet = false, 0
-		w.soldOut = nil
+		for _, w := range v.waiting {
+			v.stir(w.class)
+		}
 	}
-	v.waiting = v.reorder(v.waiting, v.moved, oldestFirst)
-	v.moved = slices.DeleteFunc(v.moved, func(w *want) bool { return w.isGroup })
-	v.tasks = v.reorder(v.tasks, v.moved, v.taskOrder)
+	v.mendLists()
 
 	v.Demands = v.Demands[:0]
 	for _, w := range v.tasks {
 		v.Demands = append(v.Demands, decide.Shape{Bundle: w.bundle, Count: w.admitted})
 	}
-	v.Groups, v.groups = v.Groups[:0], v.groups[:0]
+	v.Groups = v.Groups[:0]
 	room := v.rules.groupsSeen
-	for _, w := range v.waiting {
-		if w.isGroup && room > 0 {
-			w.group.Count = min(w.admitted, room)
-			room -= w.group.Count
-			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
+	for _, w := range v.gangs {
+		if room == 0 {
+			break
+		}
+		w.group.Count = min(w.admitted, room)
+		room -= w.group.Count
+		v.Groups = append(v.Groups, w.group)
+	}
+}
+
+// mendLists brings the stirred classes up to date. One that has another first job
+// leaves the lists and enters them again.
+func (v *view) mendLists() {
+	var leaving, entering []*want
+	for _, class := range v.stirred {
+		v.isStirred[class.ID()] = false
+		w, first := *dense.At(&v.byClass, class.ID()), class.First()
+		if w == nil && first == nil {
+			continue
+		}
+		w = v.wantOf(class)
+		stays := w.admitted > 0 && first != nil && w.oldest == first.Generation()
+		if w.admitted > 0 && !stays {
+			leaving = append(leaving, w)
+		}
+		if first != nil && !stays {
+			entering = append(entering, w)
+		}
+		w.admitted, w.explained = class.Admitted(), false
+	}
+	v.stirred = v.stirred[:0]
+
+	tasks, gangs := byKind(leaving)
+	v.waiting = without(v.waiting, leaving, oldestFirst)
+	v.tasks = without(v.tasks, tasks, v.taskOrder)
+	v.gangs = without(v.gangs, gangs, oldestFirst)
+	for _, w := range entering {
+		w.oldest = w.class.First().Generation()
+	}
+	tasks, gangs = byKind(entering)
+	v.waiting = with(v.waiting, entering, oldestFirst)
+	v.tasks = with(v.tasks, tasks, v.taskOrder)
+	v.gangs = with(v.gangs, gangs, oldestFirst)
+}
+
+func byKind(list []*want) (tasks, gangs []*want) {
+	for _, w := range list {
+		if w.isGroup {
+			gangs = append(gangs, w)
+		} else {
+			tasks = append(tasks, w)
 		}
 	}
+	return tasks, gangs
 }
 
 func oldestFirst(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) }
 
 func (v *view) taskOrder(a, b *want) int {
-	if v.rules.demandOrder == nil {
+	if !v.InV2Order {
 		return oldestFirst(a, b)
 	}
-	return cmp.Or(v.rules.demandOrder(decide.Shape{Bundle: a.bundle}, decide.Shape{Bundle: b.bundle}), oldestFirst(a, b))
+	order := decide.V2Order(decide.Shape{Bundle: a.bundle}, decide.Shape{Bundle: b.bundle})
+	return cmp.Or(order, oldestFirst(a, b))
 }
 
-// reorder brings the last round's list up to date: it keeps the wants that stayed, and merges moved in.
-func (ws *wants) reorder(list, moved []*want, order func(a, b *want) int) []*want {
-	list = slices.DeleteFunc(list, func(w *want) bool { return w.stayed != ws.rounds })
-	slices.SortFunc(moved, order)
-	end := len(list) // of the wants that are yet to make way
-	list = append(list, moved...)
-	for i, w := range slices.Backward(moved) {
-		at, _ := slices.BinarySearchFunc(list[:end], w, order)
+// without takes some of its members, which it sorts, out of a list that is in a strict order.
+func without[T any](list, gone []T, order func(a, b T) int) []T {
+	slices.SortFunc(gone, order)
+	kept, rest := list[:0], list
+	for _, g := range gone {
+		at, _ := slices.BinarySearchFunc(rest, g, order)
+		kept = append(kept, rest[:at]...)
+		rest = rest[at+1:]
+	}
+	return append(kept, rest...)
+}
+
+// with merges new members, which it sorts, into a list that is in order.
+func with[T any](list, added []T, order func(a, b T) int) []T {
+	slices.SortFunc(added, order)
+	end := len(list) // of those that are yet to make way
+	list = append(list, added...)
+	for i, a := range slices.Backward(added) {
+		at, _ := slices.BinarySearchFunc(list[:end], a, order)
 		copy(list[at+i+1:], list[at:end])
-		list[at+i] = w
+		list[at+i] = a
 		end = at
 	}
 	return list
@@ -137,7 +203,6 @@ func (v *view) wantOf(class *engine.Class) *want {
 		bundles = append(bundles, decide.Shape{Bundle: b, Count: part.Count})
 	}
 	w := &want{class: class, bundle: bundles[0].Bundle, isGroup: shape.Request.Group || shape.Size > 1}
-	w.shown = v.rounds // and so not in the round before
 	w.group = v.Space.Group(shape.Request.Strategy, bundles)
 	w.size = v.sizeOf(w.group.Units())
 	for _, s := range w.group.Units() {
@@ -157,11 +222,25 @@ func (v *view) sizeOf(units []decide.Shape) *size {
 			fits[typ] = fits[typ] || fitsDeclared || s.Fits(typ, v.actual[typ])
 		}
 	}
-	key, _ := binary.Append(nil, binary.LittleEndian, append(declared, fits...)) // cannot fail for a []bool
-	if v.sizes[string(key)] == nil {
-		v.sizes[string(key)] = &size{units: units, fits: fits}
+	key := keyOf(append(declared, fits...))
+	if v.sizes[key] == nil {
+		v.sizes[key] = &size{units: units, fits: fits}
 	}
-	return v.sizes[string(key)]
+	return v.sizes[key]
+}
+
+// shared returns one slice for all that equal allowed. There are few, which then stay in the processor's cache.
+func (ws *wants) shared(allowed []bool) []bool {
+	key := keyOf(allowed)
+	if ws.allowed[key] == nil {
+		ws.allowed[key] = allowed
+	}
+	return ws.allowed[key]
+}
+
+func keyOf(marks []bool) string {
+	key, _ := binary.Append(nil, binary.LittleEndian, marks) // cannot fail for a []bool
+	return string(key)
 }
 
 func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
@@ -178,7 +257,7 @@ func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
 		v.exclusive = true
 	}
 	b := v.Space.Bundle(resources)
-	b.Allowed = need.Allowed
+	b.Allowed = v.shared(need.Allowed)
 	if where := s.Request.Where; len(where) > 0 {
 		b.Conditions = len(where[0])
 		for _, g := range v.cluster.Groups {

@@ -72,6 +72,9 @@ func (p *plan) open(empty bool, work ...*sieve) {
 		if empty {
 			free, devices = total, nil
 		}
+		if !slices.ContainsFunc(work, func(s *sieve) bool { return !s.rulesOut(n.Type, free) }) {
+			continue
+		}
 		b.measure(p.Space, free)
 		if !slices.ContainsFunc(work, func(s *sieve) bool { return s.serves(n.Type, b.left) }) {
 			continue

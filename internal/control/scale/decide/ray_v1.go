@@ -348,7 +348,7 @@ func (r *v1) best(list []Shape, count []int, purpose Purpose) (p Pick, found boo
 		p.Rivals[typ] = Rival{Verdict: Scored, Score: score}
 		c := 1
 		if found {
-			c = score.compare(p.Rivals[p.Type].Score)
+			c = score.compare(&p.Rivals[p.Type].Score)
 		}
 		switch {
 		case c > 0:

@@ -35,14 +35,18 @@ type v2Memory struct {
 	byType   [][]*v2Node
 	expired  []*v2Node
 
-	auction    auction
+	auction    *auction // the one in hand
+	forDemands auction  // apart, since its list is much like the last round's
+	forOthers  auction
 	groupUnits sieve    // the bundles of all groups
 	offers     []*offer // of the nodes with room for the work in hand
 	lastEmpty  []*offer // by type: the latest offer of empty nodes
+	peers      []peer
 	filled     []filling
 	shares     []share // backs those of filled
 
 	spareOffers spares[offer]
+	spareCrowds spares[crowd]
 	spareBooks  spares[book]
 }
 
@@ -58,7 +62,7 @@ func RayV2(s *Situation) Decision {
 	if len(s.Groups) > 0 {
 		r.placeGroups()
 	}
-	r.Unfulfilled = r.placeAll(batch{bundles: s.Demands, purpose: ForDemand})
+	r.Unfulfilled = r.placeAll(batch{bundles: s.Demands, purpose: ForDemand, ordered: s.InV2Order})
 	return r.finish()
 }
 
@@ -66,7 +70,7 @@ func RayV2(s *Situation) Decision {
 func newV2(s *Situation) *v2 {
 	r := &v2{Situation: s, v2Memory: &s.workspace().v2}
 	r.Decision = Decision{Stuck: make([]int, len(s.Groups)), Planned: make([]int, len(s.Types))}
-	r.spareOffers.used, r.spareBooks.used = 0, 0
+	r.spareOffers.used, r.spareCrowds.used, r.spareBooks.used = 0, 0, 0
 	r.nodes, r.existing = r.nodes[:0], zeroed(r.existing, len(s.Nodes))
 	for i := range s.Nodes {
 		r.existing[i].Node, r.existing[i].source = &s.Nodes[i], i

@@ -20,6 +20,9 @@ type offer struct {
 	filled int // how many of nodes the list in hand has filled
 	rank   int // of the node whose turn it is; the lowest wins a tie
 
+	// crowd is set, in place of nodes, if the offer speaks for several others.
+	crowd *crowd
+
 	shares  []share
 	score   Score
 	edition int // rises when shares change
@@ -70,6 +73,8 @@ type auction struct {
 	trial  book
 	open   []*offer // a heap
 	claims []claims // by position in the list
+	spoilt []*offer
+	room   Vector
 }
 
 // begin puts a list up, which the auction then uses up.
@@ -86,33 +91,45 @@ func (a *auction) begin(s *Situation, list []Shape, spread bool) {
 
 // renew works out an offer by filling a copy of its book from the list.
 func (a *auction) renew(o *offer) {
+	a.choose(o, &a.trial)
+	if len(o.shares) > 0 {
+		o.score = a.rate(o, &a.trial, a.trial.left)
+	}
+}
+
+// choose works out an offer's shares. If there are any, after becomes its book with them.
+func (a *auction) choose(o *offer, after *book) {
 	o.shares = o.shares[:0]
 	o.edition++
 	at := a.next(o.typ, o.book.left, 0)
 	if at < 0 {
 		return
 	}
-	trial := &a.trial
-	trial.set(&o.book)
-	for ; at >= 0; at = a.next(o.typ, trial.left, at+1) {
+	after.set(&o.book)
+	for ; at >= 0; at = a.next(o.typ, after.left, at+1) {
 		s := a.list[at]
 		if a.spread {
 			s.Count = 1
 		}
-		taken := trial.take(s.Bundle, o.typ, s.Count)
+		taken := after.take(s.Bundle, o.typ, s.Count)
 		o.shares = append(o.shares, share{at, taken})
 		if a.spread {
-			break
+			return
 		}
 	}
-	o.score, _ = trial.score(o.total, trial.left, a.gpu, 0)
-	o.score.Labels = trial.labels
+}
+
+// rate scores a node of an offer that holds what is in a book, and has left free.
+func (a *auction) rate(o *offer, b *book, left Vector) Score {
+	score, _ := b.score(o.total, left, a.gpu, 0)
+	score.Labels = b.labels
+	return score
 }
 
 // beats reports whether Ray prefers x to y.
 func (a *auction) beats(x, y *offer) bool {
-	if x.score != y.score {
-		return x.score.compare(y.score) > 0
+	if c := x.score.compare(&y.score); c != 0 {
+		return c > 0
 	}
 	if f, g := a.Types[x.typ].Failure, a.Types[y.typ].Failure; f != g {
 		return f < g
@@ -123,15 +140,33 @@ func (a *auction) beats(x, y *offer) bool {
 // invite lets each offer that can take something bid.
 func (a *auction) invite(offers []*offer) {
 	for _, o := range offers {
-		o.filled, o.rank = 0, o.nodes[0].rank
-		o.place = -1
-		a.renew(o)
-		if len(o.shares) > 0 {
-			a.Push(o)
-			a.stake(o)
-		}
+		o.filled, o.place = 0, -1
+		a.bid(o)
 	}
-	heap.Init(a)
+}
+
+// bid works out an offer, and gives it its place among the open ones if it takes anything.
+func (a *auction) bid(o *offer) {
+	var strays []*offer
+	if o.crowd == nil {
+		o.rank = o.nodes[o.filled].rank
+		a.renew(o)
+	} else {
+		strays = a.renewCrowd(o)
+	}
+	a.stake(o)
+	switch bids, isOpen := len(o.shares) > 0, o.place >= 0; {
+	case bids && isOpen:
+		heap.Fix(a, o.place)
+	case bids:
+		heap.Push(a, o)
+	case isOpen:
+		heap.Remove(a, o.place)
+	}
+	for _, stray := range strays {
+		stray.place = -1
+		a.bid(stray)
+	}
 }
 
 func (a *auction) stake(o *offer) {
@@ -142,13 +177,39 @@ func (a *auction) stake(o *offer) {
 	}
 }
 
+// winner returns the best offer and its node. Some offer must be open.
+func (a *auction) winner() (*offer, *v2Node) {
+	for a.open[0].crowd != nil && a.open[0].crowd.leader < 0 {
+		a.elect(a.open[0])
+		heap.Fix(a, 0)
+	}
+	best := a.open[0]
+	own := best
+	if best.crowd != nil {
+		own = best.crowd.members[best.crowd.leader]
+	}
+	return best, own.nodes[own.filled]
+}
+
+// passTurn moves on to the offer's next node, and reports whether there is one.
+func (o *offer) passTurn() bool {
+	if o.crowd != nil {
+		o.rank = unelected
+		return o.crowd.passTurn()
+	}
+	o.filled++
+	if o.filled == len(o.nodes) {
+		return false
+	}
+	o.rank = o.nodes[o.filled].rank
+	return true
+}
+
 // advance follows the acceptance of the best offer, whose shares are given and
 // have been taken off the list.
 func (a *auction) advance(taken []share) {
-	best := a.open[0]
-	best.filled++
-	if best.filled < len(best.nodes) {
-		best.rank = best.nodes[best.filled].rank
+	more := a.open[0].passTurn()
+	if more {
 		heap.Fix(a, 0)
 	} else {
 		heap.Pop(a)
@@ -163,29 +224,21 @@ func (a *auction) advance(taken []share) {
 // ration renews the offers that take more of a shape than is left.
 func (a *auction) ration(at int) {
 	c, left := &a.claims[at], a.list[at].Count
-	// A renewed offer stakes at most one claim here, which overwrites one already read.
-	staked := c.all
-	c.all, c.largest = c.all[:0], left
-	for _, cl := range staked {
-		o := cl.offer
-		switch {
+	standing := c.all[:0]
+	a.spoilt = a.spoilt[:0]
+	for _, cl := range c.all {
+		switch o := cl.offer; {
 		case o.place < 0 || o.edition != cl.edition:
 		case cl.count <= left:
-			c.all = append(c.all, cl)
+			standing = append(standing, cl)
 		default:
-			a.rebid(o)
+			a.spoilt = append(a.spoilt, o)
 		}
 	}
-}
-
-func (a *auction) rebid(o *offer) {
-	a.renew(o)
-	if len(o.shares) == 0 {
-		heap.Remove(a, o.place)
-		return
+	c.all, c.largest = standing, left
+	for _, o := range a.spoilt {
+		a.bid(o)
 	}
-	a.stake(o)
-	heap.Fix(a, o.place)
 }
 
 // Len implements heap.Interface, as do Less, Swap, Push and Pop.

@@ -13,6 +13,7 @@ type batch struct {
 	purpose Purpose
 	whole   bool // all or nothing
 	spread  bool // one bundle to a node
+	ordered bool // the bundles are in V2Order
 }
 
 // book is a node's room after what one round has put on it.
@@ -48,7 +49,7 @@ type filling struct {
 	shares []share
 }
 
-// V2Order is the order in which v2 packs. It costs less to decide on Demands that are in it.
+// V2Order is the order in which v2 packs.
 func V2Order(a, b Shape) int {
 	if a.Conditions != b.Conditions {
 		return b.Conditions - a.Conditions
@@ -58,8 +59,12 @@ func V2Order(a, b Shape) int {
 
 // putUp begins the auction of a batch.
 func (r *v2) putUp(work batch) {
+	r.auction = &r.forOthers
+	if work.purpose == ForDemand {
+		r.auction = &r.forDemands
+	}
 	list := compact(append(r.auction.list[:0], work.bundles...))
-	if !slices.IsSortedFunc(list, V2Order) {
+	if !work.ordered {
 		slices.SortStableFunc(list, V2Order)
 	}
 	r.auction.begin(r.Situation, list, work.spread)
@@ -100,6 +105,7 @@ func (r *v2) gather(wanted *sieve, empty bool) {
 func (r *v2) newOffer(n *v2Node, free Vector) *offer {
 	o := r.spareOffers.get()
 	o.typ, o.book = n.Type, book{left: free}
+	o.crowd = nil
 	o.total, _ = r.room(n.Node)
 	o.nodes, o.shares = append(o.nodes[:0], n), o.shares[:0]
 	if n.book != nil {
@@ -116,6 +122,9 @@ func (r *v2) placeAll(work batch) []Shape {
 		return nil
 	}
 	r.gather(&r.auction.sieve, work.purpose == ForRequest)
+	if len(r.auction.list) > shortList {
+		r.formCrowds()
+	}
 	r.place(work)
 	return compact(r.auction.list)
 }
@@ -196,14 +205,14 @@ func (r *v2) accept(n *v2Node, o *offer) int {
 
 // fillExisting takes bundles off the list for the nodes already there, and returns how many are left.
 func (r *v2) fillExisting() (waiting int) {
-	a := &r.auction
+	a := r.auction
 	a.invite(r.offers)
 	waiting = total(a.list)
 	for len(a.open) > 0 {
-		best := a.open[0]
-		waiting -= r.accept(best.nodes[best.filled], best)
+		best, n := a.winner()
+		waiting -= r.accept(n, best)
 		if waiting == 0 {
-			best.filled++
+			best.passTurn()
 			break
 		}
 		a.advance(r.filled[len(r.filled)-1].shares)
@@ -217,7 +226,7 @@ func (r *v2) fillNew(purpose Purpose, waiting int) int {
 	if waiting == 0 || !r.canBuy() {
 		return waiting
 	}
-	a, list := &r.auction, r.auction.list
+	a, list := r.auction, r.auction.list
 	count := slices.Clone(r.Planned)
 	pool := make([]offer, len(r.Types))
 	for typ, t := range r.Types {

@@ -19,7 +19,7 @@ type Score struct {
 	Least, Mean float64
 }
 
-func (a Score) compare(b Score) int {
+func (a *Score) compare(b *Score) int {
 	switch {
 	case a.Labels != b.Labels:
 		return cmp.Compare(a.Labels, b.Labels)

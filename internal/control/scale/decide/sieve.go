@@ -3,6 +3,7 @@ package decide
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -23,14 +24,25 @@ type sieve struct {
 	list  []Shape
 	first int // no earlier shape has bundles left
 	unit  unit
+	types int
 	width int // resources to a vector
 	words int // to a set
 
-	least   Vector   // a vector for each type: no shape that it allows asks for less
-	allowed []uint64 // a set for each type
-	scales  []scale
-	within  []uint64 // a set for each grade of each scale
-	rows    []int    // where in within the sets of the node in hand begin
+	scales []scale
+	sets   []uint64 // one for each type, one for each grade of each scale, and a spare
+	least  Vector   // a vector for each type: no shape that it allows asks for less
+	rows   []int    // where in sets those of the node in hand begin
+
+	// Most of a list was in the one before it, and its cards are kept. That spares
+	// reading the bundles, which lie all over memory.
+	cards, oldCards cards
+}
+
+// cards says, for each bundle of a list, which sets it is in: one for each type, which
+// is the spare if the type does not allow it, and then one for each scale.
+type cards struct {
+	bundles []*Bundle
+	sets    []int32
 }
 
 // scale grades the amounts of one resource.
@@ -53,33 +65,120 @@ func (sc *scale) grade(amount float64) int {
 
 // load makes list the one to search, for room that is given in a unit.
 func (s *sieve) load(in *Situation, list []Shape, u unit) {
-	s.list, s.unit, s.width = list, u, len(in.Space)
-	s.first = 0
-	s.words = (len(list) + wordBits - 1) / wordBits
-	s.allowed = zeroed(s.allowed, len(in.Types)*s.words)
-	s.least = zeroed(s.least, len(in.Types)*s.width)
-	for i := range s.least {
-		s.least[i] = math.Inf(1)
-	}
-	s.scales = s.scales[:0]
+	var few [8]scale
+	scales := few[:0]
 	if len(list) > shortList {
-		s.chooseScales(in)
+		scales = appendScales(scales, in, u)
 	}
-	size := grades * s.words
-	s.within = zeroed(s.within, len(s.scales)*size)
-	for at, shape := range list {
-		s.enter(at, shape.Bundle, len(in.Types))
+	s.cards, s.oldCards = s.oldCards, s.cards
+	alike := u == s.unit && len(in.Types) == s.types && len(in.Space) == s.width && slices.Equal(scales, s.scales)
+	if !alike || len(list) <= shortList {
+		s.unit, s.types, s.width = u, len(in.Types), len(in.Space)
+		s.scales = append(s.scales[:0], scales...)
+		s.oldCards.bundles = s.oldCards.bundles[:0]
+		s.least = zeroed(s.least, s.types*s.width)
+		for typ := range s.types {
+			s.forget(typ)
+		}
+	}
+	s.list, s.first = list, 0
+	s.words = (len(list) + wordBits - 1) / wordBits
+	s.writeCards()
+	s.fillSets()
+}
+
+func (s *sieve) leastOf(typ int) Vector { return s.least[typ*s.width:][:s.width] }
+
+// forget is for a type that allows no shape.
+func (s *sieve) forget(typ int) {
+	least := s.leastOf(typ)
+	for i := range least {
+		least[i] = math.Inf(1)
+	}
+}
+
+func (s *sieve) spare() int { return s.types + len(s.scales)*grades }
+
+// writeCards copies the cards of the shapes that were in the last list, and makes the rest.
+func (s *sieve) writeCards() {
+	const lookAhead = 64 // past a longer gap it is quicker to make cards anew
+	size := s.types + len(s.scales)
+	old, oldSets := s.oldCards.bundles, s.oldCards.sets
+	bundles, sets := s.cards.bundles[:0], s.cards.sets[:0]
+	for _, shape := range s.list {
+		bundles = append(bundles, shape.Bundle)
+	}
+	for rest := bundles; len(rest) > 0; {
+		gap := slices.Index(old[:min(len(old), lookAhead)], rest[0])
+		if gap < 0 {
+			sets = s.appendCard(sets, rest[0])
+			rest = rest[1:]
+			continue
+		}
+		old, oldSets = old[gap:], oldSets[gap*size:]
+		run := 1
+		for run < len(rest) && run < len(old) && rest[run] == old[run] {
+			run++
+		}
+		sets = append(sets, oldSets[:run*size]...)
+		rest, old, oldSets = rest[run:], old[run:], oldSets[run*size:]
+	}
+	s.cards = cards{bundles, sets}
+}
+
+func (s *sieve) appendCard(sets []int32, b *Bundle) []int32 {
+	ask := b.asks[s.unit]
+	if ask == nil {
+		return append(sets, slices.Repeat([]int32{int32(s.spare())}, s.types+len(s.scales))...)
+	}
+	for typ := range s.types {
+		if b.barredFrom(typ) {
+			sets = append(sets, int32(s.spare()))
+			continue
+		}
+		sets = append(sets, int32(typ))
+		least := s.leastOf(typ)
+		for i, amount := range ask {
+			least[i] = min(least[i], amount)
+		}
 	}
 	for k := range s.scales {
-		sets := s.within[k*size:][:size]
-		for w := s.words; w < size; w++ { // each grade includes the one below
-			sets[w] |= sets[w-s.words]
+		sets = append(sets, int32(s.setOf(k, ask)))
+	}
+	return sets
+}
+
+// setOf returns the set of a vector's grade on a scale.
+func (s *sieve) setOf(k int, v Vector) int {
+	sc := &s.scales[k]
+	return s.types + k*grades + sc.grade(v[sc.resource])
+}
+
+func (s *sieve) fillSets() {
+	sets, words := zeroed(s.sets, (s.spare()+1)*s.words), s.words
+	s.sets = sets
+	size := s.types + len(s.scales)
+	for at := range s.list {
+		word, bit := at/wordBits, uint64(1)<<(at%wordBits)
+		for _, set := range s.cards.sets[at*size:][:size] {
+			sets[int(set)*words+word] |= bit
+		}
+	}
+	for k := range s.scales {
+		graded := sets[(s.types+k*grades)*words:][:grades*words]
+		for w := words; w < len(graded); w++ { // each grade includes the one below
+			graded[w] |= graded[w-words]
+		}
+	}
+	for typ := range s.types {
+		if !slices.ContainsFunc(sets[typ*words:][:words], func(w uint64) bool { return w != 0 }) {
+			s.forget(typ)
 		}
 	}
 }
 
-// chooseScales grades each resource that a type limits, up to the most that any has.
-func (s *sieve) chooseScales(in *Situation) {
+// appendScales grades each resource that a type limits, up to the most that any has.
+func appendScales(scales []scale, in *Situation, u unit) []scale {
 	for i, name := range in.Space {
 		most := 0.0
 		for typ := range in.Types {
@@ -87,62 +186,47 @@ func (s *sieve) chooseScales(in *Situation) {
 				most = have
 			}
 		}
-		if s.unit == asCluster {
+		if u == asCluster {
 			most = exact(name, most)
 		}
 		if step := (grades - 2) / most; !math.IsInf(step, 1) {
-			s.scales = append(s.scales, scale{i, most, step})
+			scales = append(scales, scale{i, most, step})
 		}
 	}
+	return scales
 }
 
-// enter puts a position in the sets of its types and of its own grades.
-func (s *sieve) enter(at int, b *Bundle, types int) {
-	ask := b.asks[s.unit]
-	if ask == nil {
-		return
-	}
-	word, bit := at/wordBits, uint64(1)<<(at%wordBits)
-	for typ := range types {
-		if b.barredFrom(typ) {
-			continue
-		}
-		s.allowed[typ*s.words+word] |= bit
-		least := s.least[typ*s.width:][:len(ask)]
-		for i, amount := range ask {
-			if amount < least[i] {
-				least[i] = amount
-			}
+// rulesOut reports whether a node lacks altogether something that all the shapes that
+// its type allows ask for. That is so of most nodes, and holds in either unit.
+func (s *sieve) rulesOut(typ int, left Vector) bool {
+	for i, amount := range s.leastOf(typ) {
+		if amount > 0 && left[i] <= 0 || math.IsInf(amount, 1) {
+			return true
 		}
 	}
-	for k := range s.scales {
-		s.within[s.row(k, ask)+word] |= bit
-	}
-}
-
-// row returns where in within the set of a vector's grade on a scale begins.
-func (s *sieve) row(k int, v Vector) int {
-	sc := &s.scales[k]
-	return (k*grades + sc.grade(v[sc.resource])) * s.words
+	return false
 }
 
 // next returns the first position, from from on, of a shape that has bundles left
 // and fits a node of a type with left free. It returns -1 if there is none.
 func (s *sieve) next(typ int, left Vector, from int) int {
-	if from >= len(s.list) || !meets(left, s.least[typ*s.width:][:s.width]) {
+	if from >= len(s.list) || !meets(left, s.leastOf(typ)) {
 		return -1
 	}
 	s.rows = s.rows[:0]
 	for k := range s.scales {
-		s.rows = append(s.rows, s.row(k, left))
+		s.rows = append(s.rows, s.setOf(k, left)*s.words)
 	}
-	allowed := s.allowed[typ*s.words:][:s.words]
+	allowed := s.sets[typ*s.words:][:s.words]
 	passed := uint64(1)<<(from%wordBits) - 1
 	for w := from / wordBits; w < len(allowed); w++ {
 		set := allowed[w] &^ passed
 		passed = 0
+		if set == 0 {
+			continue
+		}
 		for _, row := range s.rows {
-			set &= s.within[row+w]
+			set &= s.sets[row+w]
 		}
 		for ; set != 0; set &= set - 1 {
 			bit := bits.TrailingZeros64(set)

@@ -57,6 +57,8 @@ type Situation struct {
 	Nodes   []Node
 	Demands []Shape // waiting tasks and actors
 	Groups  []Group // waiting placement groups
+	// InV2Order promises that Demands are sorted by V2Order, which spares RayV2 the sorting.
+	InV2Order bool
 	// Requested is what the cluster must be able to hold when empty: Ray's
 	// request_resources.
 	Requested []Shape

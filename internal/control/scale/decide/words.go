@@ -70,7 +70,7 @@ func nearestFirst(a, b Rival) int {
 		}
 		return 2
 	}
-	return cmp.Or(remoteness(a)-remoteness(b), b.Score.compare(a.Score), cmp.Compare(a.Cost, b.Cost))
+	return cmp.Or(remoteness(a)-remoteness(b), b.Score.compare(&a.Score), cmp.Compare(a.Cost, b.Cost))
 }
 
 // Why says what made a node go.
