@@ -61,7 +61,7 @@ var (
 	groupCap  = fmt.Sprintf("Ray reports only the first %d waiting placement groups", maxGroups)
 )
 
-// tally works out how much of each class the round left without room.
+// tally works out how much of each waiting class the round left without room. explainWaits wipes it.
 func (c *Controller) tally(out *outcome) {
 	if out.unseen {
 		for _, s := range c.Demands {
@@ -76,7 +76,7 @@ func (c *Controller) tally(out *outcome) {
 	}
 	for _, p := range out.refused {
 		for _, s := range p.Demand {
-			if w := c.owner(s.Bundle); w != nil {
+			if w := c.owner(s.Bundle); w != nil && w.admitted > 0 { // a queued pick may outlive its work
 				w.unmet += s.Count
 				if !slices.Contains(w.soldOut, p.Type) {
 					w.soldOut = append(w.soldOut, p.Type)
@@ -97,7 +97,7 @@ func (s *size) isHelped(coming []bool, round uint64) bool {
 	return s.helped
 }
 
-// stop is what keeps nodes from being launched for a class. It is zero if nothing does.
+// stop is what the engine is told of a class. It is zero if nothing is in the way.
 type stop struct {
 	cause model.Cause
 	why   string
@@ -109,6 +109,7 @@ type binding struct {
 	round uint64
 }
 
+// stopOf returns what keeps nodes from being launched for a class.
 func (c *Controller) stopOf(f engine.Fleet, w *want, out *outcome, helped bool) stop {
 	switch {
 	case c.futile >= maxFutile:

@@ -73,7 +73,8 @@ func (ws *wants) owner(b *decide.Bundle) *want {
 
 // stir notes that a class may have gained or lost admitted jobs.
 func (ws *wants) stir(class *engine.Class) {
-	if is := dense.At(&ws.isStirred, class.ID()); !*is {
+	is := dense.At(&ws.isStirred, class.ID())
+	if !*is {
 		*is = true
 		ws.stirred = append(ws.stirred, class)
 	}

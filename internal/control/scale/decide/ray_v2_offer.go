@@ -73,8 +73,8 @@ type auction struct {
 	trial  book
 	open   []*offer // a heap
 	claims []claims // by position in the list
-	spoilt []*offer
-	room   Vector
+	spoilt []*offer // by the latest choice
+	room   Vector   // backs what rest returns
 }
 
 // begin puts a list up, which the auction then uses up.
@@ -169,6 +169,7 @@ func (a *auction) bid(o *offer) {
 	}
 }
 
+// stake enters the claims of an offer's present edition.
 func (a *auction) stake(o *offer) {
 	for _, s := range o.shares {
 		c := &a.claims[s.at]
@@ -241,7 +242,7 @@ func (a *auction) ration(at int) {
 	}
 }
 
-// Len implements heap.Interface, as do Less, Swap, Push and Pop.
+// Len implements heap.Interface for the open offers, as do Less, Swap, Push and Pop.
 func (a *auction) Len() int { return len(a.open) }
 
 func (a *auction) Less(i, j int) bool { return a.beats(a.open[i], a.open[j]) }

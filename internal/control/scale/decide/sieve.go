@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -63,7 +64,8 @@ func (sc *scale) grade(amount float64) int {
 	return 1 + int(amount*sc.step)
 }
 
-// load makes list the one to search, for room that is given in a unit.
+// load makes list the one to search, for room that is given in a unit. A short
+// list starts afresh, so that its least is exact.
 func (s *sieve) load(in *Situation, list []Shape, u unit) {
 	var few [8]scale
 	scales := few[:0]
@@ -97,6 +99,7 @@ func (s *sieve) forget(typ int) {
 	}
 }
 
+// spare returns the set that no search reads.
 func (s *sieve) spare() int { return s.types + len(s.scales)*grades }
 
 // writeCards copies the cards of the shapes that were in the last list, and makes the rest.
@@ -126,6 +129,7 @@ func (s *sieve) writeCards() {
 	s.cards = cards{bundles, sets}
 }
 
+// appendCard makes the card of a bundle, and lowers least to it.
 func (s *sieve) appendCard(sets []int32, b *Bundle) []int32 {
 	ask := b.asks[s.unit]
 	if ask == nil {
@@ -246,7 +250,7 @@ func (s *sieve) serves(typ int, left Vector) bool { return s.next(typ, left, 0) 
 
 // fitting yields, in order, the positions of the shapes that fit a node. The
 // caller may take from left meanwhile.
-func (s *sieve) fitting(typ int, left Vector) func(yield func(int) bool) {
+func (s *sieve) fitting(typ int, left Vector) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		at := s.next(typ, left, 0)
 		for at >= 0 && yield(at) {

@@ -2,7 +2,8 @@ package decide
 
 import "slices"
 
-// Workspace is memory that one round after another can use. Nothing in it sways a decision.
+// Workspace is memory that one round after another can use. Nothing in it sways a
+// decision, as long as no Bundle changes once a rule has seen it.
 type Workspace struct {
 	v1   v1Memory
 	v2   v2Memory
