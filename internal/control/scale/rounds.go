@@ -31,6 +31,7 @@ type Rules struct {
 	lasting func(decide.Purpose, *cluster.Group) bool
 
 	seesHardware  bool       // it sees what nodes have, GPU by GPU, and not what they declare
+	inV2Order     bool       // it takes tasks in decide.V2Order, and not in that of the queue
 	groupsSeen    int        // how many waiting placement groups it sees
 	timeoutByType bool       // a node type may override the idle timeout
 	grace         model.Time // how long a node outlives its idle timeout
@@ -53,6 +54,7 @@ var (
 		lasting: func(p decide.Purpose, _ *cluster.Group) bool {
 			return p == decide.ForMinimum || p == decide.ForRequest
 		},
+		inV2Order:     true,
 		groupsSeen:    maxGroups,
 		timeoutByType: true,
 		grace:         1,

@@ -8,7 +8,6 @@ import (
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
-	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -36,12 +35,11 @@ type view struct {
 	members []member        // by NodeID
 	nodes   []*cluster.Node // those not known to have gone, by id
 	shown   []*cluster.Node // by position in the Situation, before any queued nodes
-	vectors decide.Vector   // backs the Situation's nodes
+	touched []*cluster.Node // those where a job has started or stopped since they were shown
+	states  int             // the cluster's StateChanges when they were, or -1 if one has come since
 
-	wants    []*want // by Class.ID
-	waiting  []*want // the classes shown in this round, oldest first
-	groups   []*want // by position in the Situation's Groups
-	byBundle map[*decide.Bundle]*want
+	spareNodes []decide.Node // for the Situation's next list
+	wants
 }
 
 // member is what the autoscaler remembers of a node.
@@ -50,27 +48,19 @@ type member struct {
 	launched       model.Time // just after its launch, or 0 if it was there
 	idleSince      model.Time
 	keptFor        decide.Purpose
+
+	touched  bool
+	position int           // in the Situation, or hidden
+	free     decide.Vector // backs its Available
 }
 
-// want is a class of waiting jobs, in the rules' terms.
-type want struct {
-	class   *engine.Class
-	group   decide.Group
-	isGroup bool
-	unit    int    // bundles to a job, as the rules count them
-	fits    []bool // by group: it holds at least one of the bundles
-
-	// These are of the present round.
-	oldest          uint64 // the Generation of its first job
-	seen            bool
-	unmet           int   // bundles left without room
-	soldOut         []int // types that were chosen for it and could not be had
-	obstacle        decide.Obstacle
-	obstacleInWords string // kept, as most rounds repeat it
-}
+// hidden is the position of a node that is not in the Situation.
+const hidden = -1
 
 func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
-	v := view{cluster: c, rules: rules, byBundle: map[*decide.Bundle]*want{}}
+	v := view{cluster: c, rules: rules}
+	v.sizes, v.allowed = map[string]*size{}, map[string][]bool{}
+	v.Workspace, v.InV2Order = &decide.Workspace{}, rules.inV2Order
 	v.MaxWorkers = min(*cmp.Or(s.MaxWorkers, new(input.MaxNodes)), input.MaxNodes)
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
 	for _, g := range c.Groups {
@@ -128,32 +118,40 @@ func (v *view) enrol(n *cluster.Node, now model.Time) {
 	m := dense.At(&v.members, n.ID)
 	if !m.known {
 		v.nodes = append(v.nodes, n)
+		m.position, v.states = hidden, -1
 	}
 	m.known, m.idleSince = true, now
 }
 
-// showNodes puts the nodes in the Situation, and queued ones after them. A group
-// without a maximum is not the autoscaler's: its limits are pinned to its size.
+// touch notes that what a node holds has changed.
+func (v *view) touch(n *cluster.Node) {
+	if m := &v.members[n.ID]; !m.touched {
+		m.touched = true
+		v.touched = append(v.touched, n)
+	}
+}
+
+// showNodes puts the nodes in the Situation, and queued ones after them. Only
+// those that have changed are described again. A group without a maximum is not
+// the autoscaler's: its limits are pinned to its size.
 func (v *view) showNodes(now model.Time, queued []decide.Pick) {
-	v.nodes = slices.DeleteFunc(v.nodes, func(n *cluster.Node) bool { return n.State == cluster.Gone })
-	v.Nodes, v.shown = v.Nodes[:0], v.shown[:0]
-	v.vectors = slices.Grow(v.vectors[:0], len(v.nodes)*len(v.Space))
-	for _, n := range v.nodes {
-		if n.State == cluster.Draining {
-			continue
+	v.Nodes = v.Nodes[:len(v.shown)]
+	if v.states != v.cluster.StateChanges {
+		v.states = v.cluster.StateChanges
+		v.relist()
+	}
+	for _, n := range v.touched {
+		m := &v.members[n.ID]
+		m.touched = false
+		if m.position != hidden {
+			v.describe(&v.Nodes[m.position], n)
 		}
-		shown := decide.Node{Type: n.Group.ID, Head: n == v.head, Running: n.State == cluster.Up}
-		if shown.Running {
-			shown.Total, shown.Busy = v.actual[n.Group.ID], !n.Idle() || n.Group.Max == 0
-			shown.Available = shown.Total
-			if !shown.Busy {
-				shown.Idle = now - v.members[n.ID].idleSince
-			}
+	}
+	v.touched = v.touched[:0]
+	for i := range v.Nodes {
+		if n := &v.Nodes[i]; n.Running && !n.Busy {
+			n.Idle = now - v.members[v.shown[i].ID].idleSince
 		}
-		if !n.Idle() {
-			v.showFree(&shown, n)
-		}
-		v.Nodes, v.shown = append(v.Nodes, shown), append(v.shown, n)
 	}
 	for _, p := range queued {
 		v.Nodes = append(v.Nodes, decide.Node{Type: p.Type})
@@ -172,10 +170,50 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	}
 }
 
+// relist follows the nodes that have come, gone or changed their State.
+func (v *view) relist() {
+	before, nodes := v.Nodes, v.nodes[:0]
+	v.Nodes, v.spareNodes, v.shown = v.spareNodes[:0], before, v.shown[:0]
+	for _, n := range v.nodes {
+		m := &v.members[n.ID]
+		was := m.position
+		m.position = hidden
+		if n.State == cluster.Gone {
+			m.free = nil
+			continue
+		}
+		nodes = append(nodes, n)
+		if n.State == cluster.Draining {
+			continue
+		}
+		m.position, v.shown = len(v.Nodes), append(v.shown, n)
+		if was != hidden && before[was].Running == (n.State == cluster.Up) {
+			v.Nodes = append(v.Nodes, before[was])
+		} else {
+			v.Nodes = append(v.Nodes, decide.Node{})
+			v.touch(n)
+		}
+	}
+	v.nodes = nodes
+}
+
+// describe fills in all but how long a node has been idle.
+func (v *view) describe(shown *decide.Node, n *cluster.Node) {
+	*shown = decide.Node{Type: n.Group.ID, Head: n == v.head, Running: n.State == cluster.Up}
+	if shown.Running {
+		shown.Total, shown.Busy = v.actual[n.Group.ID], !n.Idle() || n.Group.Max == 0
+		shown.Available = shown.Total
+	}
+	if !n.Idle() {
+		v.showFree(shown, n)
+	}
+}
+
 // showFree fills in what is left on a node that holds work.
 func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
-	v.vectors = append(v.vectors, shown.Total...)
-	free := v.vectors[len(v.vectors)-len(v.Space):]
+	m := &v.members[n.ID]
+	m.free = append(m.free[:0], shown.Total...)
+	free := m.free
 	set := func(at int, amount float64) {
 		if amount <= 0 || !n.Open() {
 			free[at] = decide.Absent
@@ -195,79 +233,4 @@ func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
 		slivers := slices.DeleteFunc(slices.Clone(n.Shared), func(a model.Amount) bool { return a == model.One })
 		shown.Devices = append(slivers, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)
 	}
-}
-
-// showWork puts the admitted jobs in the Situation.
-func (v *view) showWork(f engine.Fleet) {
-	v.waiting, v.groups = v.waiting[:0], v.groups[:0]
-	v.Demands, v.Groups = v.Demands[:0], v.Groups[:0]
-	for class := range f.Demand {
-		w := v.wantOf(class)
-		w.oldest = class.First().Generation()
-		v.waiting = append(v.waiting, w)
-	}
-	slices.SortFunc(v.waiting, func(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) })
-	room := v.rules.groupsSeen
-	for _, w := range v.waiting {
-		w.seen, w.unmet = false, 0
-		w.soldOut = nil
-		if !w.isGroup {
-			v.Demands = append(v.Demands, decide.Shape{Bundle: w.group.Bundles[0].Bundle, Count: w.class.Admitted()})
-			continue
-		}
-		w.group.Count = min(w.class.Admitted(), room)
-		if room > 0 {
-			room -= w.group.Count
-			v.Groups, v.groups = append(v.Groups, w.group), append(v.groups, w)
-		}
-	}
-}
-
-func (v *view) wantOf(class *engine.Class) *want {
-	if known := *dense.At(&v.wants, class.ID()); known != nil {
-		return known
-	}
-	var bundles []decide.Shape
-	shape := class.Shape()
-	for _, part := range shape.Parts {
-		bundles = append(bundles, decide.Shape{Bundle: v.bundle(shape, part.Need), Count: part.Count})
-	}
-	w := &want{class: class, isGroup: shape.Request.Group || shape.Size > 1, fits: make([]bool, len(v.Types))}
-	w.group = v.Space.Group(shape.Request.Strategy, bundles)
-	for _, s := range slices.Concat(bundles, w.group.Units()) {
-		v.byBundle[s.Bundle] = w
-	}
-	for _, s := range w.group.Units() {
-		w.unit += s.Count
-		for typ := range v.Types {
-			w.fits[typ] = w.fits[typ] || s.Fits(typ, v.Types[typ].Resources) || s.Fits(typ, v.actual[typ])
-		}
-	}
-	v.wants[class.ID()] = w
-	return w
-}
-
-func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
-	resources := amounts(need.Resources)
-	if need.Exclusive {
-		// The bundles of one gang may share their nodes with each other.
-		resources[wholeNode] = 1
-		if s.Size > 1 && s.Request.Strategy != model.StrictSpread {
-			resources[wholeNode] = model.Amount(1).Float()
-		}
-		for typ := 0; typ < len(v.Types) && !v.exclusive; typ++ {
-			v.Types[typ].Resources[v.whole], v.actual[typ][v.whole] = 1, 1
-		}
-		v.exclusive = true
-	}
-	b := v.Space.Bundle(resources)
-	b.Allowed = need.Allowed
-	if where := s.Request.Where; len(where) > 0 {
-		b.Conditions = len(where[0])
-		for _, g := range v.cluster.Groups {
-			first := slices.IndexFunc(where, func(s model.Selector) bool { return s.Matches(g.Labels) })
-			b.Preference = append(b.Preference, (len(where)-first)%(len(where)+1))
-		}
-	}
-	return b
 }

@@ -19,10 +19,18 @@ type Score struct {
 	Least, Mean float64
 }
 
-func (a Score) compare(b Score) int {
-	return cmp.Or(
-		cmp.Compare(a.Labels, b.Labels), cmp.Compare(a.GPUUsed, b.GPUUsed), cmp.Compare(a.Matching, b.Matching),
-		cmp.Compare(a.Least, b.Least), cmp.Compare(a.Mean, b.Mean))
+func (a *Score) compare(b *Score) int {
+	switch {
+	case a.Labels != b.Labels:
+		return cmp.Compare(a.Labels, b.Labels)
+	case a.GPUUsed != b.GPUUsed:
+		return cmp.Compare(a.GPUUsed, b.GPUUsed)
+	case a.Matching != b.Matching:
+		return cmp.Compare(a.Matching, b.Matching)
+	case a.Least != b.Least:
+		return cmp.Compare(a.Least, b.Least)
+	}
+	return cmp.Compare(a.Mean, b.Mean)
 }
 
 func (a Score) String() string {
@@ -44,8 +52,8 @@ type interest struct {
 
 func (in *interest) add(b *Bundle) {
 	in.gpu = in.gpu || b.namesGPU
-	for _, n := range b.Needs {
-		if n.Amount > 0 && n.index >= 0 {
+	for i := range b.Needs {
+		if n := &b.Needs[i]; n.Amount > 0 && n.index >= 0 {
 			in.asked[n.index] = true
 		}
 	}

@@ -39,15 +39,6 @@ func (n *Node) expired(timeout model.Time) bool {
 	return n.Running && !n.Head && !n.Busy && n.Idle > timeout
 }
 
-// disuse orders running nodes from the most recently used. A busy node comes
-// before one that has only just fallen idle, so that time alone keeps the order.
-func (n *Node) disuse() model.Time {
-	if n.Busy {
-		return -1
-	}
-	return n.Idle
-}
-
 // NoHead is the HeadType of a cluster without a head node.
 const NoHead = -1
 
@@ -66,9 +57,15 @@ type Situation struct {
 	Nodes   []Node
 	Demands []Shape // waiting tasks and actors
 	Groups  []Group // waiting placement groups
+	// InV2Order promises that Demands are sorted by V2Order, which spares RayV2 the sorting.
+	InV2Order bool
 	// Requested is what the cluster must be able to hold when empty: Ray's
 	// request_resources.
 	Requested []Shape
+
+	// Workspace, if not nil, lends the rules their memory. A Decision's Unfulfilled
+	// then lasts only until the next decision.
+	Workspace *Workspace
 }
 
 // Limit returns the most nodes of a type, the head included.
