@@ -109,6 +109,23 @@ func above(marks []mark, level int64) int {
 	return sort.Search(len(marks), func(i int) bool { return marks[i].level > level })
 }
 
+// hasNamed reports whether some named resources are free in total. No mark
+// follows those: the tally of a shape that wants any tells of every change.
+func (g *gauge) hasNamed(wanted []model.Named) bool {
+	for _, want := range wanted {
+		var free model.Amount
+		for _, group := range g.groups {
+			if i := group.namedIndex(want.Name); i >= 0 {
+				free += group.freeNamed[i]
+			}
+		}
+		if free < want.Amount {
+			return false
+		}
+	}
+	return true
+}
+
 func (g *gauge) update() {
 	if g.monitors == 0 {
 		return

@@ -36,6 +36,8 @@ type Group struct {
 
 	open    int     // nodes
 	byWhole []int32 // open nodes by their number of free GPUs
+	// freeNamed is on open nodes, in the order of the type's Named.
+	freeNamed []model.Amount
 	// down is what is free on Draining nodes.
 	down  struct{ gpu, cpu model.Amount }
 	idle  bitset // open idle nodes, by position in Nodes
@@ -55,6 +57,7 @@ func newGroup(t *model.NodeType, id int) *Group {
 		LimitsCPU:    t.Resources.CPU != model.Unlimited,
 		LimitsMemory: t.Resources.Memory != model.Unlimited,
 	}
+	g.freeNamed = make([]model.Amount, len(t.Resources.Named))
 	g.byWhole = make([]int32, g.GPUs+1)
 	g.blank = Node{Room: g.emptyRoom(), Group: g, State: Up}
 	g.cpusAShelf = max(1, t.Resources.CPU/(shelves-2))
@@ -99,6 +102,9 @@ func (g *Group) count(n *Node, sign int, all *Totals) {
 		return
 	}
 	g.open += sign
+	for i, free := range n.Named {
+		g.freeNamed[i] += free * s
+	}
 	g.byWhole[n.Whole] += int32(sign)
 	whole, slivers := int(n.Whole)*sign, n.Slivers()*s
 	g.Whole, all.Whole = g.Whole+whole, all.Whole+whole

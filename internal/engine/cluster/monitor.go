@@ -111,6 +111,7 @@ func (c *Cluster) recount() {
 	for _, opaque := range t.opaque {
 		if slices.ContainsFunc(t.changes, func(was pastRoom) bool { return opaque.opaque.Uses(was.node.Group) }) {
 			opaque.set(c.Fits(opaque.opaque))
+			opaque.tellOfLack()
 		}
 	}
 	t.changes, t.gaugesBehind = t.changes[:0], true
@@ -137,12 +138,10 @@ func (m *Monitor) Lack() model.Cause {
 		return model.WrongModel
 	case m.gauge.levels[main] < m.wants[withClosed] && enough(withClosed):
 		return model.NodesDown
-	case !enough(main):
+	case !enough(main) || !m.gauge.hasNamed(m.shape.Sum.Named):
 		return model.Full
 	case !enough(freeCPU) || !enough(freeMemory):
 		return model.Stranded
-	case main == freeCPU && len(m.shape.Sum.Named) > 0: // what it lacks is likely that, of which no total is kept
-		return model.Full
 	}
 	return model.Fragmented
 }

@@ -172,3 +172,11 @@ func (t *tally) set(fits bool) {
 		}
 	}
 }
+
+func (t *tally) tellOfLack() {
+	for _, f := range t.followers {
+		if f.Listener != nil {
+			f.LackChanged()
+		}
+	}
+}

@@ -42,6 +42,7 @@ func naiveLack(c *cluster.Cluster, s *cluster.Shape) model.Cause {
 	if wants == 0 {
 		has, down, wants = open.CPU, closed.CPU, s.Sum.CPU
 	}
+	isUsedUp := func(want model.Named) bool { return open.NamedAmount(want.Name) < want.Amount }
 	switch {
 	case s.Sum.GPU > 0 && c.Fits(c.Shape(&gpuOnly, s.Pool)):
 		return model.Stranded
@@ -49,12 +50,10 @@ func naiveLack(c *cluster.Cluster, s *cluster.Shape) model.Cause {
 		return model.WrongModel
 	case has < max(wants, 1) && has+down >= max(wants, 1):
 		return model.NodesDown
-	case has < wants:
+	case has < wants || slices.ContainsFunc(s.Sum.Named, isUsedUp):
 		return model.Full
 	case open.CPU < s.Sum.CPU || open.Memory < s.Sum.Memory:
 		return model.Stranded
-	case s.Sum.GPU == 0 && len(s.Sum.Named) > 0:
-		return model.Full
 	}
 	return model.Fragmented
 }
@@ -62,6 +61,9 @@ func naiveLack(c *cluster.Cluster, s *cluster.Shape) model.Cause {
 func freeFor(c *cluster.Cluster, s *cluster.Shape, counts func(*cluster.Node) bool) (free model.Resources) {
 	for _, n := range c.Nodes {
 		if s.Uses(n.Group) && counts(n) {
+			for i, has := range n.Group.Resources.Named {
+				free = free.WithNamed(has.Name, free.NamedAmount(has.Name)+n.Named[i])
+			}
 			free.GPU += n.GPU
 			free.CPU = min(free.CPU+n.CPU, model.Unlimited)
 			free.Memory = min(free.Memory+n.Memory, model.Unlimited)
@@ -122,5 +124,14 @@ func TestAStuckJobMakesNoMoreGPUsFragmentedThanItWants(t *testing.T) {
 	res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 8, count: 10}]", jobs+"stuck,0,1h,4\n"))
 	if got := res.Fragmentation * res.GPUHours; !near(got, 4) {
 		t.Errorf("%v GPU-hours are fragmented, want 4", got)
+	}
+}
+
+func TestAUsedUpLicenceIsNoFragmentation(t *testing.T) {
+	const job = "{submit: 0, duration: 1h, bundles: [{GPU: 1, licence: 1}]}"
+	res := played(t, fromTexts(t, "nodes: [{name: n, gpu: 8, count: 1, resources: {licence: 1}}]",
+		"jobs: ["+job+", "+job+"]"))
+	if got := res.WaitByCause[model.Full].Amount; got != 1 {
+		t.Errorf("got %v h with the cluster full, want 1", got)
 	}
 }
