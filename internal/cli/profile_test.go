@@ -34,7 +34,7 @@ func BenchmarkTypicalCommands(b *testing.B) {
 			"pack --workload over.csv --placement fgd,lookahead --seeds 1-5" + node + "500",
 			"compare --json --cluster cluster.yaml --workload jobs.csv --policy fifo,fgd,lookahead,kubernetes,easy",
 			"run --json --cluster slurm.conf --workload sacct.txt --set workload.shares=assoc.txt",
-			"run --json --cluster cloud.yaml --workload jobs.csv --autoscaler ray-v2",
+			"run --json --cluster cloud.yaml --workload jobs.csv --autoscaler ray-v2 --policy kubernetes",
 			"demo",
 		} {
 			execute(b, "", strings.Fields(command)...)
