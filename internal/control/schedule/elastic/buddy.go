@@ -159,7 +159,8 @@ func (b *buddy) victims(s *cluster.Shape) []*engine.Job {
 	}
 	for len(b.nearest) > 0 {
 		n := b.nearest.Pop().Value
-		if victims := b.clear(n, need); victims != nil {
+		victims := b.clear(n, need)
+		if victims != nil {
 			b.cleared = n
 			return victims
 		}

@@ -112,7 +112,8 @@ func (f *fillers) less(spare model.Amount) model.Amount {
 		}
 	}
 	for len(f.heads) > 0 && spare > 0 {
-		if head := f.heads.Pop(); head.Value.gpus <= spare {
+		head := f.heads.Pop()
+		if head.Value.gpus <= spare {
 			spare -= head.Value.gpus
 			f.offer(head.Value, int(head.Tie)+1)
 		}
