@@ -35,8 +35,8 @@ type view struct {
 	members []member        // by NodeID
 	nodes   []*cluster.Node // those not known to have gone, by id
 	shown   []*cluster.Node // by position in the Situation, before any queued nodes
-	touched []*cluster.Node // those where a job has started or stopped since they were shown
-	states  int             // the cluster's StateChanges when they were, or -1 if one has come since
+	touched []*cluster.Node // those to describe again: their jobs or State have changed since they were shown
+	states  int             // the cluster's StateChanges at the last relist, or -1 if a node has come since
 
 	spareNodes []decide.Node // for the Situation's next list
 	wants
@@ -123,7 +123,7 @@ func (v *view) enrol(n *cluster.Node, now model.Time) {
 	m.known, m.idleSince = true, now
 }
 
-// touch notes that what a node holds has changed.
+// touch notes that a node must be described again.
 func (v *view) touch(n *cluster.Node) {
 	if m := &v.members[n.ID]; !m.touched {
 		m.touched = true

@@ -21,7 +21,7 @@ type wants struct {
 	rounds  uint64  // how many times the work has been shown
 	waiting []*want // the classes shown in this round, oldest first
 	tasks   []*want // those that are no group, in the order of the Situation's Demands
-	gangs   []*want // the others, oldest first, which the Situation's Groups are the first of
+	gangs   []*want // the others, oldest first; the Situation's Groups are the first of them
 
 	stirred   []*engine.Class // since the last round
 	isStirred []bool          // by Class.ID
@@ -40,7 +40,7 @@ type want struct {
 	told      stop
 
 	// These are of the present round.
-	seen    bool  // set for tasks only if some were not
+	seen    bool  // the rules saw it; for tasks, set only if the cap on demand hid some
 	unmet   int   // bundles left without room
 	soldOut []int // types that were chosen for it and could not be had
 

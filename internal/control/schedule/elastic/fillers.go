@@ -19,7 +19,7 @@ type fillers struct {
 	lines  []*line            // those that may have jobs
 	fresh  []*line            // those that have gained one since the engine last had the queue's reasons
 	placed []heap.Item[*line] // the heads that the last draft has
-	heads  heap.Heap[*line]   // Key is a job, and Tie its position in its line
+	heads  heap.Heap[*line]   // Key is a job's Index, and Tie its position in its line
 	walks  int                // numbers the walks over the lines, from 1
 }
 
@@ -174,7 +174,8 @@ func (f *fillers) joinWithRoom(l *line) {
 	f.join(l, 0)
 }
 
-// dropPlaced takes the fillers that the last draft has out of their lines.
+// dropPlaced takes the fillers that the last draft has out of their lines. No line may keep a job
+// that starts, since the engine recycles it once it has ended.
 func (f *fillers) dropPlaced() {
 	if len(f.placed) == 0 {
 		return
