@@ -60,8 +60,9 @@ func Run(w io.Writer, r *result.Result) {
 }
 
 func partialWarning(r *result.Result) string {
-	return fmt.Sprintf("PARTIAL: interrupted after %s of simulated time. The figures leave out %s that had not started, "+
-		"so the waits are likely too short.", Duration(r.Partial.Played), Counted(r.Partial.NotStarted, "job"))
+	return fmt.Sprintf("PARTIAL: interrupted after %s of simulated time. "+
+		"The figures leave out %s that had not started, so the waits are likely too short.",
+		Duration(r.Partial.Played), Counted(r.Partial.NotStarted, "job"))
 }
 
 func runTitle(r *result.Result) string {
