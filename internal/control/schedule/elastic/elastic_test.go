@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/testkit/transcript"
 )
 
 // crowd returns more work than a few servers can do, in two queues that share some. None, half or all has deadlines.
@@ -47,18 +48,6 @@ func crowd(rng *rand.Rand) (jobs []model.Job) {
 	return jobs
 }
 
-type transcript []string
-
-func (t *transcript) Observe(v engine.View, ev engine.Event) {
-	if j := ev.Job; j != nil {
-		line := fmt.Sprint(v.Now(), ev.Kind, j.Index())
-		for _, s := range j.Slots() {
-			line += fmt.Sprint(" on ", s.Node, s.Count, s.Device)
-		}
-		*t = append(*t, line)
-	}
-}
-
 // naive looks at every task and tries every class in every pass, and checks the books of running jobs.
 type naive struct {
 	*Scheduler
@@ -90,7 +79,7 @@ func (n naive) Schedule(p engine.Pass) {
 	n.Scheduler.Schedule(p)
 }
 
-func play(t *testing.T, seed random.Seed, shortcuts bool) (events transcript) {
+func play(t *testing.T, seed random.Seed, shortcuts bool) (events transcript.Lines) {
 	rng := seed.Stream("crowd")
 	server := model.Resources{GPU: 4 * model.One, CPU: 16 * model.One}
 	ledger := cluster.New([]model.NodeType{

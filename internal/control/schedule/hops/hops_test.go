@@ -14,6 +14,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/testkit/transcript"
 )
 
 // crowd returns more work than a few servers can do, some of it in batches of like jobs.
@@ -36,18 +37,6 @@ func crowd(rng *rand.Rand) (jobs []model.Job) {
 		}
 	}
 	return jobs
-}
-
-type transcript []string
-
-func (t *transcript) Observe(v engine.View, ev engine.Event) {
-	if j := ev.Job; j != nil {
-		line := fmt.Sprint(v.Now(), ev.Kind, j.Index())
-		for _, s := range j.Slots() {
-			line += fmt.Sprint(" on ", s.Node, s.Count, s.Device)
-		}
-		*t = append(*t, line)
-	}
 }
 
 // naive searches in full at every plan, and checks what the scheduler keeps against what it could work out afresh.
@@ -109,7 +98,7 @@ func tryEveryRun(c *cluster.Cluster, s *cluster.Shape, typ gpuType) (ends [2]*cl
 	return ends
 }
 
-func play(t *testing.T, seed random.Seed, shortcuts bool) (events transcript) {
+func play(t *testing.T, seed random.Seed, shortcuts bool) (events transcript.Lines) {
 	rng := seed.Stream("crowd")
 	server := model.Resources{GPU: 4 * model.One, CPU: 16 * model.One}
 	ledger := cluster.New([]model.NodeType{
