@@ -1,6 +1,10 @@
 package engine
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
 
 // hold is a job that is not admitted, and why.
 type hold struct {
@@ -50,14 +54,12 @@ func (p Pass) Hold(j *Job, why Reason) {
 	case j.state != Waiting:
 		p.e.refuseState("hold", j)
 	case j.held:
-		j.class.countHold(q.holds[j.position].why, -1)
-		j.class.countHold(why, 1)
+		j.class.countCause(q.holds[j.position].why, -1)
+		j.class.countCause(why, 1)
 		q.holds[j.position].why = why
 	default:
 		j.held, j.position = true, len(q.holds)
 		q.holds = append(q.holds, hold{j, why})
-		j.class.countHold(why, 1)
-		j.countAwaited(1)
 		p.e.countHeld(j, 1)
 	}
 }
@@ -77,14 +79,15 @@ func (g Gate) Recall(j *Job, why Reason) {
 }
 
 func (e *Engine) liftHold(j *Job) {
-	j.class.countHold(j.class.queue.holds[j.position].why, -1)
-	j.countAwaited(-1)
+	e.countHeld(j, -1)
 	removeAt(&j.class.queue.holds, j.position).job.position = j.position
 	j.held = false
-	e.countHeld(j, -1)
 }
 
+// countHeld adds a job that is among its queue's holds to all the books, or with a change of -1 takes it off.
 func (e *Engine) countHeld(j *Job, change int) {
+	j.class.countCause(j.class.queue.holds[j.position].why, change)
+	j.countAwaited(model.Time(change))
 	j.class.held += change
 	e.held += change
 	e.holdChanges++

@@ -118,8 +118,8 @@ func (q *Queue) charge(span model.Time) {
 	}
 }
 
-// countHold adds a hold to the books, or with a sign of -1 takes it off.
-func (c *Class) countHold(why Reason, sign int) {
+// countCause adds a hold's cause to the books, or with a sign of -1 takes it off.
+func (c *Class) countCause(why Reason, sign int) {
 	if why.Cause == model.Limit {
 		c.limited += sign
 	} else {

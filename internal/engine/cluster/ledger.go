@@ -108,8 +108,7 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 			l.Release(slots[:i])
 			return fmt.Errorf("node %s has no room for %d x (%v)", n.Name(), s.Count, s.Need.Resources)
 		}
-		c.willChange(c.Nodes[s.Node])
-		c.apply(s)
+		c.book(s)
 	}
 	return nil
 }
@@ -117,7 +116,12 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 // Release frees slots that were committed.
 func (l Ledger) Release(slots []Slot) {
 	for _, s := range slots {
-		l.c.willChange(l.c.Nodes[s.Node])
-		l.c.apply(s.negated())
+		l.c.book(s.negated())
 	}
+}
+
+// book is apply for a change that lasts, of which the monitors must hear.
+func (c *Cluster) book(s Slot) {
+	c.willChange(c.Nodes[s.Node])
+	c.apply(s)
 }

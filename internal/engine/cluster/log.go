@@ -53,6 +53,5 @@ func (l *changeLog) list(n *Node) {
 	l.entries = append(l.entries, change{n.ID, gpuRoom(n.Whole, n.Sliver)})
 }
 
-// horizon is the backlog past which a scan of all nodes is cheaper than reading
-// the log.
+// horizon is how many entries are always kept. Past that, even a scan of all nodes is cheaper than reading them.
 func (l *changeLog) horizon() int { return 2*len(l.stamps) + 16 }

@@ -38,8 +38,7 @@ func (m *Mirror) FollowNodes() {
 // Take occupies slots, which must be free, until they are released.
 func (m *Mirror) Take(slots []Slot) {
 	for _, s := range slots {
-		m.willChange(m.Nodes[s.Node])
-		m.apply(s)
+		m.book(s)
 	}
 }
 

@@ -11,8 +11,7 @@ type Pool struct {
 	ID     int
 	Name   string // empty for Pools[0]
 	Groups []*Group
-
-	has []bool // by Group.ID
+	Has    []bool // by Group.ID
 }
 
 func (c *Cluster) makePools() {
@@ -28,10 +27,10 @@ func (c *Cluster) makePools() {
 		}
 	}
 	for _, p := range c.Pools {
-		p.has = make([]bool, len(c.Groups))
+		p.Has = make([]bool, len(c.Groups))
 		for _, g := range c.Groups {
 			if len(g.Queues) == 0 || p.ID > 0 && slices.Contains(g.Queues, p.Name) {
-				p.has[g.ID] = true
+				p.Has[g.ID] = true
 				p.Groups = append(p.Groups, g)
 			}
 		}

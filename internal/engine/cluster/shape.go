@@ -143,7 +143,7 @@ func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle 
 
 func (c *Cluster) need(want model.Resources, r *model.Request, pool *Pool, remainder bool) *Need {
 	return c.intern(Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder}, func(g *Group) bool {
-		return pool.has[g.ID] && (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
+		return pool.Has[g.ID] && (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
 	})
 }
 

@@ -22,15 +22,9 @@ type Tally struct {
 func Count(jobs []model.Job) []Tally {
 	var tallies []Tally
 	positions := map[Tally]int{} // by a tally of no jobs
-	at := 0
 	for i := range jobs {
-		if i > 0 && jobs[i].Request == jobs[i-1].Request && jobs[i].Owner == jobs[i-1].Owner { // as in an array
-			tallies[at].Jobs++
-			continue
-		}
 		key := Tally{Request: jobs[i].Request, Queue: jobs[i].Owner.Queue}
-		var known bool
-		at, known = positions[key]
+		at, known := positions[key]
 		if !known {
 			at = len(tallies)
 			positions[key] = at

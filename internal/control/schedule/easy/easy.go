@@ -88,7 +88,7 @@ func (s *scheduler) Schedule(p engine.Pass) {
 
 func (s *scheduler) backfill(p engine.Pass, q *engine.Queue, head *engine.Job) {
 	p.RefuseQueue(q, engine.Reason{Cause: model.Reserved, Ahead: head.Submission()})
-	least, wanted := leastNeed(q.WithRoom(), p.Cluster(), q.Pool())
+	least, wanted := leastNeed(q.WithRoom(), q.Pool())
 	if !wanted {
 		return
 	}
@@ -111,7 +111,7 @@ func (s *scheduler) backfill(p engine.Pass, q *engine.Queue, head *engine.Job) {
 }
 
 // leastNeed returns a need that fits wherever the largest bundle of some class does, and whether any has admitted jobs.
-func leastNeed(classes []*engine.Class, c *cluster.Cluster, pool *cluster.Pool) (least cluster.Need, wanted bool) {
+func leastNeed(classes []*engine.Class, pool *cluster.Pool) (least cluster.Need, wanted bool) {
 	least.CPU, least.Memory, least.GPU = model.Unlimited, model.Unlimited, model.One
 	for _, class := range classes {
 		need := class.Shape().Parts[0].Need
@@ -121,10 +121,7 @@ func leastNeed(classes []*engine.Class, c *cluster.Cluster, pool *cluster.Pool) 
 		wanted = wanted || class.Admitted() > 0
 	}
 	least.Whole, least.Share = int32(least.GPU/model.One), least.GPU%model.One
-	least.Allowed = make([]bool, len(c.Groups))
-	for _, g := range pool.Groups {
-		least.Allowed[g.ID] = true
-	}
+	least.Allowed = pool.Has
 	return least, wanted
 }
 

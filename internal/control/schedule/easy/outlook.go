@@ -56,7 +56,7 @@ func newOutlook(c *cluster.Cluster, pool *cluster.Pool) *outlook {
 }
 
 func (o *outlook) add(v engine.View, j *engine.Job, end model.Time) {
-	inPool := func(s cluster.Slot) bool { return slices.Contains(o.pool.Groups, v.Inventory().Nodes[s.Node].Group) }
+	inPool := func(s cluster.Slot) bool { return o.pool.Has[v.Inventory().Nodes[s.Node].Group.ID] }
 	if slices.ContainsFunc(j.Slots(), inPool) {
 		h := &holding{end: end, generation: j.Generation(), slots: slices.Clone(j.Slots())}
 		o.holdings[j.Index()] = h
