@@ -24,10 +24,14 @@ type Inputs struct {
 	Documents []*model.Document
 	// Nodes is the cluster, after the nodes.* settings.
 	Nodes model.Cluster
+	// FiledTypes is its node types before those, which is what a record was made on.
+	FiledTypes []model.NodeType
 	// Jobs is the workload after shaping, in order of submission.
 	Jobs []model.Job
 	// Past is the recorded jobs that had ended before the first of Jobs, if the workload was cut there.
 	Past []model.Job
+	// Window is the part of the run that is measured, on the workload's axis, or nil for all.
+	Window *model.Period
 	// Trials is nil without an experiment.
 	Trials *Trials
 	// Capacity is the workload's requests to the autoscaler, in order of time.
@@ -36,6 +40,8 @@ type Inputs struct {
 	Typical []demand.Tally
 	Skipped []model.Skip
 	Notes
+	// Random names what the seed decides.
+	Random []string
 	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
 	Dated, Untimed bool
 
@@ -49,6 +55,13 @@ type Notes []string
 func (n *Notes) Notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
 		*n = append(*n, note)
+	}
+}
+
+// Draws declares that the seed decides something, such as "the arrivals".
+func (in *Inputs) Draws(what string) {
+	if !slices.Contains(in.Random, what) {
+		in.Random = append(slices.Clip(in.Random), what)
 	}
 }
 
@@ -79,13 +92,20 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	in.singleOutNamedNodes()
 	in.alignResizes()
 	in.countPods()
+	demand, err := in.changeOwners()
+	if err != nil {
+		return nil, err
+	}
+	if err := in.changeDemand(demand); err != nil {
+		return nil, err
+	}
 	for _, amend := range amendments {
 		if err := amend(in); err != nil {
 			return nil, err
 		}
 	}
 	in.noteUnlimited()
-	return in, nil
+	return in, in.takeWindow()
 }
 
 // Check reports a missing cluster or workload.

@@ -201,20 +201,30 @@ func (sel selection) position(jobs []model.Job, text, key string, unset int) (in
 	if text == "" {
 		return unset, 0, nil
 	}
-	zone, err := parse.Zone(sel.zone)
+	at, dated, err := instantOf(text, sel.zone, sel.workload.Dated, key)
 	if err != nil {
-		return 0, 0, input.From(err).In("workload.time_zone")
+		return 0, 0, err
 	}
-	at, dated, err := parse.Calendar{Zone: zone}.Instant(text)
-	switch {
-	case err != nil:
-		return 0, 0, input.From(err).In(key)
-	case dated && !sel.workload.Dated:
-		return 0, 0, input.Errorf("this is a date, but the workload's times count from 0").In(key).
-			Fix("write a time such as 30d")
-	case !dated && sel.workload.Dated && at < jobs[0].Submit:
+	if !dated && sel.workload.Dated && at < jobs[0].Submit {
 		at += jobs[0].Submit
 	}
 	i, _ := slices.BinarySearchFunc(jobs, model.Job{Submit: at}, bySubmit)
 	return i, at, nil
+}
+
+// instantOf reads the time or the date that a key gives. A date needs a workload with dates.
+func instantOf(text, zoneName string, hasDates bool, key string) (at model.Time, dated bool, err error) {
+	zone, err := parse.Zone(zoneName)
+	if err != nil {
+		return 0, false, input.From(err).In("workload.time_zone")
+	}
+	at, dated, err = parse.Calendar{Zone: zone}.Instant(text)
+	switch {
+	case err != nil:
+		return 0, false, input.From(err).In(key)
+	case dated && !hasDates:
+		return 0, false, input.Errorf("this is a date, but the workload's times count from 0").In(key).
+			Fix("write a time such as 30d")
+	}
+	return at, dated, nil
 }

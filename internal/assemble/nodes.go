@@ -37,7 +37,7 @@ func (in *Inputs) nodeSettings() []config.Entry {
 // takeNodes copies the cluster, which may be nil, and applies the nodes.NAME.FIELD settings.
 func (in *Inputs) takeNodes(from *model.Cluster) error {
 	if from != nil {
-		in.Nodes = *from
+		in.Nodes, in.FiledTypes = *from, from.Types
 		in.Nodes.Types, in.Nodes.Resizes = slices.Clone(from.Types), slices.Clone(from.Resizes)
 	}
 	settings := in.nodeSettings()
@@ -47,7 +47,10 @@ func (in *Inputs) takeNodes(from *model.Cluster) error {
 			return input.From(err).At(e.File, e.Line).In(e.Key)
 		}
 	}
-	for _, t := range in.Nodes.Types {
+	for i, t := range in.Nodes.Types {
+		if err := in.priceOwned(&in.Nodes.Types[i]); err != nil {
+			return err
+		}
 		if t.Min > t.Max {
 			return input.Errorf("node type %q has min %d but max %d", t.Name, t.Min, t.Max).
 				Fix("set nodes.%s.max too", t.Name)

@@ -24,6 +24,11 @@ func (in *Inputs) retime() error {
 	first, next := in.Jobs[0].Submit, poisson(in.Seed, w.Interarrival)
 	if w.Interarrival > 0 {
 		first, in.Dated = 0, false
+		in.Draws("the arrivals")
+	}
+	if w.Load != 1 {
+		in.Notef("workload.load plays the same jobs in %.3g times the time, so a day of submissions lasts %.3g hours; "+
+			"for more or fewer jobs over the same days, use workload.demand.", 1/w.Load, 24/w.Load)
 	}
 	for i := range in.Jobs {
 		j := &in.Jobs[i]
@@ -40,7 +45,7 @@ func (in *Inputs) retime() error {
 		}
 		if j.Extra != nil {
 			extra := *j.Extra
-			extra.Recorded = nil
+			extra.Origin, extra.Recorded = j.Origin(), nil
 			if j.Carried() {
 				extra.Recorded = new(*j.Recorded())
 				extra.Recorded.Start, extra.Recorded.Earlier = submit, nil
@@ -85,6 +90,9 @@ func (in *Inputs) drawDeadlines() {
 	}
 	in.Jobs = slices.Clone(in.Jobs)
 	rng := in.Seed.Stream("deadlines")
+	if slack.Low != slack.High {
+		in.Draws("the deadlines")
+	}
 	for i := range in.Jobs {
 		j, times := &in.Jobs[i], slack.At(rng.Float64())
 		if j.Deadline() < model.Never || j.Duration >= model.Never {

@@ -7,7 +7,9 @@ import (
 )
 
 // Sections is the settings that this package reads.
-var Sections = []config.Section{&Settings{}, &NodeSettings{}, &ExperimentSettings{}}
+var Sections = []config.Section{
+	&Settings{}, &DemandSettings{}, &WindowSettings{}, &NodeSettings{}, &ExperimentSettings{},
+}
 
 // Settings say which files to read and what to keep of them.
 type Settings struct {
@@ -60,7 +62,8 @@ func (w *WorkloadSettings) declare(k config.Keys) {
 	k.Add("to", &w.To, "keep jobs submitted before this time or date")
 	k.Add("interarrival", &w.Interarrival, "replace the submit times with Poisson arrivals at this mean gap").
 		Above("0").Max("365d")
-	k.Add("load", &w.Load, "divide the gaps between submissions by this").Default("1").Min("0.000001")
+	k.Add("load", &w.Load, "divide the gaps between submissions by this, which shortens the day; see workload.demand").
+		Default("1").Min("0.000001")
 	k.Add("deadlines", &w.Deadlines,
 		"give each job with no deadline one, LOW-HIGH times its duration after it arrives, such as 0.5-1.5")
 }

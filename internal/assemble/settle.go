@@ -187,7 +187,7 @@ func allHaveGPUs(r *model.Request) bool {
 	return !slices.ContainsFunc(r.Bundles, func(b model.Bundle) bool { return b.GPU == 0 && len(b.Named) == 0 })
 }
 
-// serves reports whether a type's nodes may take a request from a queue, if they have the room.
-func serves(t *model.NodeType, r *model.Request, queue string) bool {
+// Serves reports whether a type's nodes may take a request from a queue, if they have the room.
+func Serves(t *model.NodeType, r *model.Request, queue string) bool {
 	return takesQueue(t, queue) && r.AcceptsLabels(t.Labels) && r.AcceptsModel(t.GPUModel)
 }

@@ -209,7 +209,7 @@ func (s *settler) cutToPartition(r *model.Request, queue string, mayWiden bool) 
 func (s *settler) largestTypes(r *model.Request, queue string) (types []*model.NodeType) {
 	wantsGPUs := r.GPU() > 0
 	for i := range s.filed {
-		if t := &s.filed[i]; serves(t, r, queue) && (t.Resources.GPU > 0 || !wantsGPUs) {
+		if t := &s.filed[i]; Serves(t, r, queue) && (t.Resources.GPU > 0 || !wantsGPUs) {
 			types = append(types, t)
 		}
 	}

@@ -144,7 +144,7 @@ func (s *settler) sharesPerGPU(kind string, r *model.Request, queue string, own 
 	var onOwn, most float64
 	for i := range s.Nodes.Types {
 		t := &s.Nodes.Types[i]
-		if t.Resources.GPU == 0 || !serves(t, r, queue) {
+		if t.Resources.GPU == 0 || !Serves(t, r, queue) {
 			continue
 		}
 		each := t.Resources.NamedAmount(kind).Float() / t.Resources.GPU.Float()

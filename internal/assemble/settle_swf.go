@@ -31,6 +31,7 @@ func SplitMachine(in *Inputs) error {
 	if t.Price != nil {
 		t.Price = &model.Price{PerHour: t.Price.PerHour / model.Dollars(nodes)}
 	}
+	t.Owned = t.Owned.Split(nodes)
 	if unit == 1 {
 		in.Notef("Backfill reserves whole nodes, so each of the machine's %d processors is a node.", t.Count)
 		return nil

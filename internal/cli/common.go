@@ -145,20 +145,15 @@ func (c *common) scenario(cmd *cobra.Command, args []string) (*scenario.Scenario
 	return s.Base, err
 }
 
-// sweep returns the runs that the flags ask for. args holds a scenario's file, if there is one.
+// sweep returns the runs that the flags ask for. args is the scenario files, if there are any.
 func (c *common) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err error) {
-	s.Base = scenario.New(cmd.InOrStdin())
-	for _, path := range args {
-		s.Base, err = s.Base.WithFile(path)
-		if err != nil {
-			return s, err
-		}
+	scenarios, err := c.scenarios(cmd, args)
+	if err != nil {
+		return s, err
 	}
+	s.Base = scenarios[0]
 	c.settle(cmd)
 	for _, f := range c.given {
-		if f.form == oneValue { // one that was replaced is still checked
-			s.Base = s.Base.With(f.Setting)
-		}
 		if f.fixed && !f.replaced {
 			s.Fixed = append(s.Fixed, f.Setting)
 		}
@@ -173,7 +168,32 @@ func (c *common) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err er
 	if seeds := c.seeds(); seeds != "" {
 		s.Seeds, err = study.ParseSeeds(seeds)
 	}
+	if err == nil && len(args) > 1 {
+		err = s.VaryFiles(args, scenarios)
+	}
 	return s, cmp.Or(err, c.check())
+}
+
+// scenarios returns each file with the single values of the flags, or those values alone if there is no file.
+func (c *common) scenarios(cmd *cobra.Command, paths []string) (all []*scenario.Scenario, err error) {
+	var values []model.Setting
+	for _, f := range c.given {
+		if f.form == oneValue { // one that is replaced is still checked
+			values = append(values, f.Setting)
+		}
+	}
+	empty := scenario.New(cmd.InOrStdin())
+	if len(paths) == 0 {
+		return []*scenario.Scenario{empty.With(values...)}, nil
+	}
+	for _, path := range paths {
+		s, err := empty.WithFile(path)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s.With(values...))
+	}
+	return all, nil
 }
 
 // winners returns the flags of one form that no later flag has replaced.

@@ -15,19 +15,20 @@ import (
 
 func newCompare() *cobra.Command {
 	var flags common
-	var shardText string
+	var shardText, baseline string
 	cmd := &cobra.Command{
-		Use:   "compare [SCENARIO.yaml]",
-		Short: "Run several settings side by side",
-		Long: `Run every combination of the listed values, on all cores. --policy, --placement
-and --autoscaler take lists, and --vary does for any other setting. With --out each
-run is saved as it ends, so the same command resumes a sweep that was stopped.`,
+		Use:   "compare [SCENARIO.yaml...]",
+		Short: "Run several scenarios or settings side by side",
+		Long: `Run every combination of the listed files and values, on all cores. --policy,
+--placement and --autoscaler take lists, and --vary does for any other setting. With
+--out each run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 		Example: `  rehearse compare --cluster cluster.yaml --workload jobs.csv --policy fifo,easy,fgd
+  rehearse compare today.yaml buy.yaml rent.yaml --baseline today
   rehearse compare scenario.yaml --vary nodes.a100.count=8,10,12 --seeds 1-10
   rehearse compare scenario.yaml --policy fifo,easy --seeds 1-100 --shard 0/8 --out sweep`,
-		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sweep, err := flags.sweep(cmd, args)
+			sweep.Baseline = baseline
 			switch {
 			case err != nil:
 				return err
@@ -49,9 +50,14 @@ run is saved as it ends, so the same command resumes a sweep that was stopped.`,
 	flags.bind(cmd)
 	flags.bindVary(cmd)
 	flags.bindSeeds(cmd)
+	bindBaseline(cmd, &baseline)
 	cmd.Flags().StringVar(&shardText, "shard", "",
 		"make only the runs of shard `I/N`, from 0; auto reads it from a Slurm array or Indexed Job")
 	return cmd
+}
+
+func bindBaseline(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "baseline", "", "give differences against the row of this `NAME` (default the first)")
 }
 
 // compareInto saves the runs of a shard under --out, and delivers the comparison
@@ -73,7 +79,7 @@ func compareInto(cmd *cobra.Command, out *output, sweep study.Sweep, shardText s
 		fmt.Fprintf(cmd.ErrOrStderr(), "Resumed: %s in %s had already finished.\n", runs, out.dir)
 	}
 	if shard == study.Whole {
-		return deliverMerged(cmd, out, []string{out.dir})
+		return deliverMerged(cmd, out, []string{out.dir}, sweep.Baseline)
 	}
 	return deliver(cmd, &output{json: out.json}, part, func(w io.Writer, p *study.Part) {
 		fmt.Fprintf(w, "Shard %v saved %d of the %d runs in %s. Join the shards with 'rehearse merge'.\n",
@@ -83,6 +89,7 @@ func compareInto(cmd *cobra.Command, out *output, sweep study.Sweep, shardText s
 
 func newMerge() *cobra.Command {
 	var out output
+	var baseline string
 	cmd := &cobra.Command{
 		Use:   "merge DIR...",
 		Short: "Join the shards of a comparison",
@@ -90,14 +97,17 @@ func newMerge() *cobra.Command {
 would have made. Missing shards and shards of different inputs are refused.`,
 		Example: `  rehearse merge shard-0 shard-1 shard-2 --out results`,
 		Args:    cobra.MinimumNArgs(1),
-		RunE:    func(cmd *cobra.Command, dirs []string) error { return deliverMerged(cmd, &out, dirs) },
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			return deliverMerged(cmd, &out, dirs, baseline)
+		},
 	}
 	out.bind(cmd)
+	bindBaseline(cmd, &baseline)
 	return cmd
 }
 
-func deliverMerged(cmd *cobra.Command, out *output, dirs []string) error {
-	c, err := study.Merge(dirs)
+func deliverMerged(cmd *cobra.Command, out *output, dirs []string, baseline string) error {
+	c, err := study.Merge(dirs, baseline)
 	if err := cmp.Or(err, out.check()); err != nil {
 		return err
 	}

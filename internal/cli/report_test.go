@@ -174,7 +174,7 @@ func TestMergedShardsHaveTheSameCharts(t *testing.T) {
 	}
 	for title, c := range whole {
 		for i, s := range c.Series {
-			if s.Name != []string{"fifo", "easy", "sjf"}[i] || s.Colour != page.Colour(i) {
+			if s.Name != []string{"fifo", "easy", "sjf (knows run times)"}[i] || s.Colour != page.Colour(i) {
 				t.Errorf("%s draws %s in colour %d", title, s.Name, s.Colour)
 			}
 		}

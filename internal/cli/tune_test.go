@@ -125,9 +125,10 @@ func TestTuneExitCodes(t *testing.T) {
 }
 
 func TestCompareTakesAnExperiment(t *testing.T) {
-	args := with("compare --vary tune.parallel=2,8 --seeds 1-3 --set tune.goal=0.2", exampleExperiment)
+	args := with("compare --vary tune.parallel=2,8 --seeds 1-20 --set tune.goal=0.2", exampleExperiment)
 	out := execute(t, "", args...)
-	if !strings.Contains(out, "parallel=8 reached the goal soonest") {
+	// Eight at a time are far sooner, but miss the goal with one seed, which two at a time may owe to luck.
+	if !strings.HasPrefix(out, "It is a tie, within the luck of the seeds") || !strings.Contains(out, "(19 of 20)") {
 		t.Errorf("the comparison is\n%s", out)
 	}
 }

@@ -56,7 +56,7 @@ type Key struct {
 	field   reflect.Value
 	section reflect.Type
 
-	pairs, mayNameFile, always, passive bool
+	pairs, mayNameFile, always, passive, orNone bool
 }
 
 // bound is a limit on a number or a time.
@@ -116,6 +116,12 @@ func (k *Key) Pairs() *Key {
 	return k
 }
 
+// OrNone lets a limit be lifted by the word none, which gives its field the zero value.
+func (k *Key) OrNone() *Key {
+	k.orNone = true
+	return k
+}
+
 // MayNameFile marks a string that is either a built-in name or a path.
 func (k *Key) MayNameFile() *Key {
 	k.mayNameFile = true
@@ -142,6 +148,9 @@ func (k *Key) Help() string {
 	help := k.Doc
 	if k.closed {
 		help += " (" + strings.Join(k.Choices, ", ") + ")"
+	}
+	if k.orNone {
+		help += "; none lifts it"
 	}
 	if k.preset != "" {
 		help += "; default " + k.preset

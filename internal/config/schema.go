@@ -103,6 +103,9 @@ func (s *Schema) add(name string, k *Key) {
 	leaf := s.property(name)
 	leaf.Description, leaf.Examples = k.Help(), k.Choices
 	leaf.allow(typesOf(k)...)
+	if k.orNone {
+		leaf.allow("string")
+	}
 	if first, rest, nested := strings.Cut(name, "."); nested {
 		s.object(first).add(rest, k)
 	}

@@ -52,7 +52,12 @@ func Split(pair string) (model.Setting, error) {
 
 // set gives the key's field a setting's value. Its error says where that was written.
 func (k *Key) set(s model.Setting) error {
-	value, err := k.read(strings.TrimSpace(s.Value), s.File)
+	text := strings.TrimSpace(s.Value)
+	if k.orNone && strings.EqualFold(text, "none") {
+		k.field.SetZero()
+		return nil
+	}
+	value, err := k.read(text, s.File)
 	switch {
 	case err != nil:
 		return input.From(err).At(s.File, s.Line).In(s.Key)

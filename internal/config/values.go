@@ -127,6 +127,20 @@ func (v *Values) IsSet(name string) bool {
 	return slices.ContainsFunc(v.Given, func(e Entry) bool { return e.Canonical() == name })
 }
 
+// Text returns the value of a key as it was last written, or else its default, or "".
+func (v *Values) Text(name string) string {
+	wanted, _ := v.entry(model.Setting{Key: name})
+	for _, e := range slices.Backward(v.Entries) {
+		if e.Canonical() == wanted.Canonical() {
+			return strings.TrimSpace(e.Value)
+		}
+	}
+	if wanted.key == nil {
+		return ""
+	}
+	return wanted.key.preset
+}
+
 // Help returns what each key does, by its name or pattern.
 func (v *Values) Help() map[string]string {
 	help := map[string]string{}

@@ -32,6 +32,9 @@ func (w *Wiring) builder() *Builder {
 // Notef tells the user what was assumed or left out.
 func (b *Builder) Notef(format string, args ...any) { b.w.Notef(format, args...) }
 
+// Draws declares that the seed decides something.
+func (b *Builder) Draws(what string) { b.w.Draws(what) }
+
 // Throughputs reads a folder of speed tables.
 func (b *Builder) Throughputs(dir config.Path) (model.Throughputs, error) {
 	return b.w.Files.Throughputs(dir)
@@ -75,9 +78,15 @@ func (b *PolicyBuilder) PreferPlacement(p *Placement) error {
 // Oracle returns true run times, and notes that the policy used them.
 func (b *PolicyBuilder) Oracle() engine.Oracle {
 	if !b.w.Policy.Custom {
-		b.PolicyNotef("used true run times, which a real scheduler does not know.")
+		b.noteOracle("used true run times, which a real scheduler does not know.")
 	}
 	return b.w.Engine.World().Oracle()
+}
+
+// noteOracle says what the policy knew, and has it marked wherever it is named.
+func (b *PolicyBuilder) noteOracle(format string, args ...any) {
+	b.PolicyNotef(format, args...)
+	b.w.knowsRunTimes = true
 }
 
 // Estimator returns time limits or, where jobs have none, true run times, which it notes.
@@ -88,15 +97,15 @@ func (b *PolicyBuilder) Estimator() engine.Estimator {
 		unlimited--
 	}
 	if unlimited > 0 {
-		b.PolicyNotef("used true run times for the %d jobs with no time limit; "+
+		b.noteOracle("used true run times for the %d jobs with no time limit; "+
 			"a real scheduler does not know them.", unlimited)
 	}
 	if unlimitedTrials {
-		b.PolicyNotef("used the trials' true run times; set trial.time_limit to what they would declare.")
+		b.noteOracle("used the trials' true run times; set trial.time_limit to what they would declare.")
 	}
 	b.OnResult(func(res result.Result) {
 		if b.Open && b.w.Trials == nil && res.Jobs.Total > len(b.w.Jobs) {
-			b.PolicyNotef("used the true run times of the work that was submitted, which has no time limit.")
+			b.noteOracle("used the true run times of the work that was submitted, which has no time limit.")
 		}
 	})
 	return engine.NewEstimator(b.w.Engine.World().Oracle())

@@ -126,5 +126,6 @@ func (c Choice) Amendments() []assemble.Step {
 	for _, p := range c.catalog.Parts {
 		steps = append(steps, p.Amend)
 	}
+	steps = append(steps, c.Policy.Amend)
 	return slices.DeleteFunc(steps, func(s assemble.Step) bool { return s == nil })
 }

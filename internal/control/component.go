@@ -23,6 +23,8 @@ type Policy struct {
 	// Build returns the scheduler of one run. If that is also an engine.Admitter or an
 	// engine.Observer, it is wired as one.
 	Build func(*PolicyBuilder) (engine.Scheduler, error)
+	// Amend is for jobs that adapt to its rules.
+	Amend assemble.Step
 
 	// Placement is its default one.
 	Placement *Placement

@@ -55,7 +55,7 @@ func (w *Wiring) WhyIdle(e config.Entry) string {
 
 // noteIdleInPacking notes the settings that need a clock or a queue.
 func (w *Wiring) noteIdleInPacking() {
-	read := []config.Section{&assemble.Settings{}, &assemble.NodeSettings{}}
+	read := []config.Section{&assemble.Settings{}, &assemble.DemandSettings{}, &assemble.NodeSettings{}}
 	for _, p := range w.catalog.Placements {
 		read = append(read, p.Settings...)
 	}

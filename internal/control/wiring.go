@@ -42,10 +42,11 @@ type Wiring struct {
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 
-	placement   *Placement // the one in use
-	unread      []unread
-	policyNotes []string
-	finish      []func(*result.Result)
+	placement     *Placement // the one in use
+	unread        []unread
+	policyNotes   []string
+	knowsRunTimes bool
+	finish        []func(*result.Result)
 }
 
 // Timing is one of a policy's Timings. The zero value is for a run that was played only once.
@@ -103,7 +104,7 @@ func (w *Wiring) Complete(res *result.Result) {
 	}
 	res.Skipped = append(res.Skipped, w.Skipped...)
 	res.Notes = append(append([]string{}, w.Notes...), res.Notes...)
-	res.PolicyNotes = w.policyNotes
+	res.PolicyNotes, res.KnowsRunTimes, res.Random = w.policyNotes, w.knowsRunTimes, w.Random
 }
 
 // ChosenPolicy is the part that builds the run's placement and policy.

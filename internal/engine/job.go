@@ -111,6 +111,14 @@ func (j *Job) Rate() float64 { return j.rate }
 // GrantedRate returns the Grant.Rate of a running job: its Rate before Stages.Speed.
 func (j *Job) GrantedRate() float64 { return j.granted }
 
+// Stretch returns a running job's time limit as its user would set it for nodes as slow as it has.
+func (j *Job) Stretch(limit model.Time) model.Time {
+	if j.rate >= j.granted {
+		return limit
+	}
+	return min(limit.Scale(j.granted/j.rate), model.MaxTime)
+}
+
 // Resumes returns when a running job makes progress again after a pause.
 func (j *Job) Resumes() model.Time { return j.resume }
 

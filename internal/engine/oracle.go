@@ -46,7 +46,7 @@ func (e Estimator) RunTime(j *Job) model.Time {
 // End returns when a running job is expected to end.
 func (e Estimator) End(j *Job) model.Time {
 	if j.TimeLimit() > 0 {
-		return j.since + max(0, j.TimeLimit()-j.ran)
+		return j.since + max(0, j.Stretch(j.TimeLimit())-j.ran)
 	}
 	return e.oracle.End(j)
 }

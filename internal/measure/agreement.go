@@ -14,7 +14,7 @@ func agreement(d *result.Detail) *result.Agreement {
 	linked := false
 	for i := range d.Records {
 		rec, spec := &d.Records[i], d.Spec(i)
-		if !spec.ReallyRan() {
+		if !spec.ReallyRan() || rec.Outside {
 			continue
 		}
 		if !rec.HasWait(spec) {

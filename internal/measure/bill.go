@@ -39,11 +39,12 @@ func activityOf(n *cluster.Node) activity {
 }
 
 // bill charges every node, busy or not, from its launch until its removal or
-// the end of the run.
+// the end of the run, as far as that is within the window.
 type bill struct {
 	meters []meter           // by node
 	lives  []result.NodeLife // by node
 	groups []account
+	window window
 }
 
 type meter struct {
@@ -81,6 +82,7 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 func (b *bill) update(n *cluster.Node, now model.Time) {
 	m, doing := dense.At(&b.meters, n.ID), activityOf(n)
 	if doing != m.doing {
+		now = b.window.clip(now)
 		b.groups[n.Group.ID].seconds[m.doing] += (now - m.since).Seconds()
 		*m = meter{since: now, doing: doing, used: m.used || doing >= working}
 	}
@@ -97,7 +99,7 @@ func (b *bill) byType(v engine.View) []result.TypeBill {
 		t := result.TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
 		for _, n := range g.Nodes {
 			m := b.meters[n.ID]
-			a.seconds[m.doing] += (v.Now() - m.since).Seconds()
+			a.seconds[m.doing] += (b.window.clip(v.Now()) - m.since).Seconds()
 			if !m.used {
 				t.NeverUsed++
 			}

@@ -26,6 +26,8 @@ type Options struct {
 	History bool
 	// Series keeps a History with no attempts, which costs little.
 	Series bool
+	// Window is the part of the run to measure, or nil for all.
+	Window *model.Period
 }
 
 // Recorder is the engine.Meter that every run has.
@@ -35,6 +37,7 @@ type Recorder struct {
 	fragments fragments
 	bill      bill
 	history   *history
+	window    window
 
 	// The makespan ends at the last start or end, which is known only later, so
 	// the integrals are copied each time that one might have been the last.
@@ -57,7 +60,8 @@ func NewRecorder(o Options) *Recorder {
 		oracle:    o.Oracle,
 		records:   make([]result.Record, o.Oracle.Jobs()),
 		fragments: newFragments(o.Cluster, o.Mix, o.Waste),
-		bill:      bill{groups: make([]account, len(o.Cluster.Groups))},
+		bill:      bill{groups: make([]account, len(o.Cluster.Groups)), window: newWindow(o.Window)},
+		window:    newWindow(o.Window),
 		drops:     []result.Drop{},
 		dropIndex: map[result.Drop]int{},
 		active:    -model.Never,
@@ -115,7 +119,8 @@ func (r *Recorder) record(v engine.View, j *engine.Job) {
 	}
 	*dense.At(&r.records, j.Index()) = result.Record{
 		Start: j.FirstStart(), End: end, Wait: j.Waited(v.Now()), Preemptions: j.Preemptions(), Moves: j.Moves(),
-		State: finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
+		Outside: !r.window.has(r.oracle.Job(j.Index())),
+		State:   finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
 	}
 }
 
@@ -142,7 +147,7 @@ func (r *Recorder) Elapse(v engine.View, to model.Time) {
 		r.atActive = r.sofar
 	}
 	now, sum := r.snapshot(v), &r.sofar
-	seconds := (to - v.Now()).Seconds()
+	seconds := (r.window.clip(to) - r.window.clip(v.Now())).Seconds()
 	sum.present += now.present * seconds
 	sum.allocated += now.allocated * seconds
 	sum.waste += now.waste * seconds
@@ -179,12 +184,14 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	res.Detail = &result.Detail{Records: r.records, Began: v.Began()}
 	res.Detail.Spec = func(i int) *model.Job { return r.oracle.Job(engine.Index(i)) }
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
+	r.window.describe(v, res)
 	sumJobs(res)
 	sumGroups(res, v.Inventory().Groups)
 	res.Recorded = agreement(res.Detail)
 	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)
 	r.bill.sum(v, res)
+	r.year(v).sum(v, res)
 	if r.history != nil {
 		r.history.finish(v)
 		res.Detail.History = &r.history.History

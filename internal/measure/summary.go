@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -14,8 +15,10 @@ func sumJobs(res *result.Result) {
 	spans := make([]model.Time, 0, len(d.Records))
 	for i := range d.Records {
 		rec := &d.Records[i]
-		res.Preemptions += int(rec.Preemptions)
-		res.Migrations += int(rec.Moves)
+		if !rec.Outside {
+			res.Preemptions += int(rec.Preemptions)
+			res.Migrations += int(rec.Moves)
+		}
 		switch rec.State {
 		case result.Completed:
 			res.Jobs.Completed++
@@ -36,6 +39,9 @@ func sumJobs(res *result.Result) {
 	spans = spans[:0]
 	for i := range d.Records {
 		rec, spec := &d.Records[i], d.Spec(i)
+		if rec.Outside {
+			continue
+		}
 		if rec.State == result.Completed && !spec.Carried() {
 			spans = append(spans, rec.End-spec.Submit)
 		}
@@ -47,6 +53,23 @@ func sumJobs(res *result.Result) {
 		}
 	}
 	res.JCT = Summarize(spans)
+	countCut(res)
+}
+
+// countCut counts the jobs that were cut short, and says how much work that left undone.
+func countCut(res *result.Result) {
+	gpuHours := 0.0
+	for i := range res.Detail.Records {
+		spec := res.Detail.Spec(i)
+		if spec.Extra != nil && spec.Extra.Cut > 0 && res.Detail.Records[i].State == result.Completed {
+			res.Jobs.CutShort++
+			gpuHours += spec.Extra.Cut.Hours() * spec.Request.GPU().Float()
+		}
+	}
+	if res.Jobs.CutShort > 0 {
+		res.Notes = append(res.Notes, fmt.Sprintf("Jobs that were cut short (%d) left %.1f GPU-hours of work undone, "+
+			"which shortens waits. Their users would submit it again.", res.Jobs.CutShort, gpuHours))
+	}
 }
 
 // longestWaits returns the few jobs that waited longest, the longest first.

@@ -1,42 +1,5 @@
 package model
 
-import "fmt"
-
-// Dollars is money in US dollars.
-type Dollars float64
-
-// Price is what a node costs an hour.
-type Price struct {
-	PerHour Dollars
-	// Source says where a built-in price came from, with its date. It is empty
-	// for a price that the user gave.
-	Source    string
-	Estimated bool
-	// OtherMarket is the built-in spot price of an on-demand node, or the reverse.
-	// It is nil if unknown.
-	OtherMarket *Price
-}
-
-// String lets equal prices print alike, whatever their addresses.
-func (p *Price) String() string {
-	if p == nil {
-		return "no price"
-	}
-	return fmt.Sprintf("$%v an hour %s", p.PerHour, p.Source)
-}
-
-// Add adds the price of count parts, such as attached GPUs, in both markets. The
-// sum is nil if either price is.
-func (p *Price) Add(part *Price, count int) *Price {
-	if p == nil || part == nil {
-		return nil
-	}
-	sum := *p
-	sum.PerHour += Dollars(float64(part.PerHour) * float64(count))
-	sum.OtherMarket = p.OtherMarket.Add(part.OtherMarket, count)
-	return &sum
-}
-
 // NodeType is a group of identical nodes.
 type NodeType struct {
 	Name string
@@ -53,6 +16,8 @@ type NodeType struct {
 	// afterwards: the last members go first and new nodes get made-up names.
 	Members []Member
 	Price   *Price // nil if unknown
+	// Owned is nil unless the nodes are bought. Price is then derived from it.
+	Owned *Ownership `json:",omitzero"`
 
 	// Min and Max bound an autoscaler. With Max 0 it leaves the type alone.
 	Min, Max int
@@ -69,12 +34,11 @@ type NodeType struct {
 	Declared *Resources
 	// Speed is how fast jobs run here, where 1 takes their Duration. 0 means 1.
 	Speed float64
-	// SoldOut lists when no node of this type can be launched.
+	// SoldOut lists when no node of this type can be launched, counted from the first submission.
 	SoldOut []Period
 }
 
-// Period is a stretch of a run, counted from its first submission. It includes
-// From but not To, which may be Never.
+// Period is a stretch of time. It includes From but not To, which may be Never.
 type Period struct{ From, To Time }
 
 // Member is one named node of a NodeType.

@@ -53,6 +53,12 @@ type Extra struct {
 	Cancelled Time `json:",omitzero"`
 	// Unlimited is set if the job asked for no time limit, and so gets no default one.
 	Unlimited bool `json:",omitzero"`
+
+	// Origin is the record of a job that was re-timed, resized or copied. It no longer
+	// says what happened, but still where the Duration was measured.
+	Origin *Recorded `json:"-"`
+	// Cut is the run time that a what-if's limit has taken off the Duration.
+	Cut Time `json:"-"`
 }
 
 // Training names the model that a job trains.

@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Recorded is a job's history on the real cluster. It is for checking an answer and
 // for policy recorded. A what-if takes from it only what was running as the run begins.
@@ -72,6 +75,32 @@ func (j *Job) Recorded() *Recorded {
 		return nil
 	}
 	return j.Extra.Recorded
+}
+
+// Origin returns the record of the job, or of the one that it was made from, or nil.
+func (j *Job) Origin() *Recorded {
+	if j.Extra == nil {
+		return nil
+	}
+	return cmp.Or(j.Extra.Recorded, j.Extra.Origin)
+}
+
+// Unrecorded returns the job with its record as only its Origin. Its Extra, if it has one, is its own.
+func (j *Job) Unrecorded() Job {
+	other := *j
+	if j.Extra != nil {
+		other.Extra = new(*j.Extra)
+		other.Extra.Origin, other.Extra.Recorded = j.Origin(), nil
+	}
+	return other
+}
+
+// CutTo returns the job as a shorter one that leaves the rest of its work undone.
+func (j *Job) CutTo(duration Time) Job {
+	other := j.Unrecorded()
+	other.Extra = cmp.Or(other.Extra, &Extra{})
+	other.Duration, other.Extra.Cut = duration, j.Duration-duration
+	return other
 }
 
 // ReallyRan reports whether the record has the start of the job's last run.

@@ -21,12 +21,13 @@ const (
 	Minute           = 60 * Second
 	Hour             = 60 * Minute
 	Day              = 24 * Hour
+	Year             = 365 * Day
 )
 
 const (
 	// MaxTime bounds every instant and span that input may give or a run may
 	// reach: about a thousand years.
-	MaxTime = 365_000 * Day
+	MaxTime = 1000 * Year
 	// Never is later than any event, and is the duration of a job that does not
 	// end. Adding a few such values together cannot overflow.
 	Never Time = math.MaxInt64 / 8

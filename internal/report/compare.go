@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study"
 )
@@ -46,16 +47,21 @@ var columns = []column{
 	{key: "deadlines_met", title: "deadlines met", format: Number, optional: true},
 	{key: "jobs.unschedulable", title: "unschedulable", format: Number, optional: true},
 	{key: "jobs.rejected", title: "rejected", format: Number, optional: true},
-	{key: "cost_usd", title: "cost", format: Money, optional: true},
+	{key: "jobs.cut_short", title: "cut short", format: Number, optional: true},
+	{key: study.CostKey, title: "cost", format: Money, optional: true},
+	{key: study.YearKey, title: "cost a year", format: Money, optional: true},
+	{key: "purchase_usd", title: "purchase", format: Money, optional: true},
 }
 
 var experimentColumns = []column{
-	{key: bestKey, title: "best", format: func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) }},
-	{key: reachedKey, title: "reached goal", format: wholePercent, optional: true, points: true},
+	{key: study.BestKey, title: "best", format: func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) }},
+	{key: study.ReachedKey, title: "reached goal", format: wholePercent, optional: true, points: true},
 	{key: "experiment.trials.total", title: "trials", format: Number},
-	{key: "experiment.makespan_s", title: "time", format: Duration},
+	{key: study.TimeToGoalKey, title: "time to goal", format: Duration, optional: true},
+	{key: study.CostToGoalKey, title: "cost to goal", format: Money, optional: true},
+	{key: "experiment.makespan_s", title: "time in all", format: Duration},
 	{key: "experiment.gpu_hours.total", title: "GPU-hours", format: Number, optional: true},
-	{key: "experiment.cost_usd", title: "cost", format: Money, optional: true},
+	{key: "experiment.cost_usd", title: "cost in all", format: Money, optional: true},
 	{key: "preemptions", title: "preemptions", format: Number, optional: true},
 }
 
@@ -66,44 +72,74 @@ func columnsOf(c *study.Comparison) []column {
 	if c.Runs[0].Result.Experiment != nil {
 		all = experimentColumns
 	}
+	// Beside a cost for a year, that of the run is only a second figure for nodes that are bought.
+	hidden := map[string]bool{
+		study.CostKey: c.CostKey() != study.CostKey,
+		study.YearKey: !slices.ContainsFunc(c.Runs, func(r study.Run) bool { return showsYear(r.Result) }),
+	}
 	return slices.DeleteFunc(slices.Clone(all), func(col column) bool {
-		return col.optional && !slices.ContainsFunc(c.Rows, func(r *study.Row) bool { return r.Mean(col.key) != 0 })
+		hasIt := func(r *study.Row) bool { return r.Mean(col.key) != 0 }
+		return hidden[col.key] || col.optional && !slices.ContainsFunc(c.Rows, hasIt)
 	})
 }
 
-// Comparison prints the rows, their differences from the first, and the finding.
+// Comparison prints the finding, the rows, and their differences from the baseline.
 func Comparison(w io.Writer, c *study.Comparison) {
+	const mostGroups = 10
+	if warning := comparisonWarning(c); warning != "" {
+		fmt.Fprintln(w, Plain(warning))
+	}
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
 	writeLines(w, comparisonDoubts(c))
-	writeAll(w, comparisonTables(c)...)
-	rangeTable(c).Write(w)
+	writeAll(w, valuesTable(c), changesTable(c, c.Baseline), rangeTable(c), comparedBuyingTable(c))
+	writeAll(w, gainsTables(c, c.Baseline, mostGroups)...)
 	writeAll(w, comparisonCaveats(c, comparisonNotes(c))...)
 }
 
-func comparisonTables(c *study.Comparison) []Table {
-	shown, header := columnsOf(c), []string{""}
+func headerOf(shown []column) []string {
+	header := []string{""}
 	for _, col := range shown {
 		header = append(header, col.title)
 	}
-	values := Table{Header: header}
-	changes := Table{Title: "Against " + c.Rows[0].Label, Header: header}
+	return header
+}
+
+func valuesTable(c *study.Comparison) Table {
+	shown := columnsOf(c)
+	t := Table{Header: headerOf(shown)}
 	if len(c.Seeds) > 1 {
-		values.Title = fmt.Sprintf("Means over %d seeds, with 95%% intervals", len(c.Seeds))
-		changes.Title += " (~ marks a difference within its 95% interval)"
+		t.Title = fmt.Sprintf("Means over %d seeds, with 95%% intervals", len(c.Seeds))
 	}
-	for i, row := range c.Rows {
-		cells, differences := []string{row.Label}, []string{row.Label}
+	for _, row := range c.Rows {
+		cells := []string{row.Label}
 		for _, col := range shown {
 			cells = append(cells, col.value(row.Figures[col.key], len(c.Seeds)))
-			differences = append(differences, col.change(row.Change[col.key], c.Rows[0].Mean(col.key)))
 		}
-		values.Add(cells...)
-		changes.addIf(i > 0, differences...)
+		t.Add(cells...)
 	}
-	return []Table{values, changes}
+	return t
+}
+
+func changesTable(c *study.Comparison, base *study.Row) Table {
+	shown := columnsOf(c)
+	t := Table{Title: "Against " + base.Label, Header: headerOf(shown)}
+	if len(c.Seeds) > 1 {
+		t.Title += " (~ marks a difference within its 95% interval)"
+	}
+	for _, row := range c.Rows {
+		cells := []string{row.Label}
+		for _, col := range shown {
+			cells = append(cells, col.change(row.Change(base, col.key), base.Mean(col.key)))
+		}
+		t.addIf(row != base, cells...)
+	}
+	return t
 }
 
 func (col column) value(e study.Estimate, seeds int) string {
+	if e.Seeds == 0 && result.QuantityOf(col.key).ZeroIfAbsent {
+		return col.format(0)
+	}
 	if e.Seeds == 0 {
 		return "-"
 	}
@@ -168,9 +204,9 @@ func comparisonNotes(c *study.Comparison) []string {
 		for _, note := range res.Notes {
 			if rowsOf[note] == nil {
 				notes = append(notes, note)
-				namesItsRow[note] = row.Label == res.Policy && slices.Contains(res.PolicyNotes, note)
+				namesItsRow[note] = row.Name == res.Policy && slices.Contains(res.PolicyNotes, note)
 			}
-			rowsOf[note] = append(rowsOf[note], row.Label)
+			rowsOf[note] = append(rowsOf[note], row.Name)
 		}
 		for _, e := range row.Figures {
 			varies = varies || e.Margin > 0
@@ -184,12 +220,6 @@ func comparisonNotes(c *study.Comparison) []string {
 	if len(c.Seeds) > 1 && !varies {
 		notes = append(notes, "Nothing in this scenario is random, so every seed gave the same result; "+
 			"workload.interarrival draws new arrivals for each.")
-	}
-	mayMatch := func(r study.Run) bool { return r.Result.Recorded == nil || r.Result.Recorded.Agrees }
-	if !slices.ContainsFunc(c.Runs, mayMatch) {
-		recorded := Duration(c.Runs[0].Result.Recorded.Recorded.Mean)
-		notes = append(notes, "No row matches the recorded mean wait of "+recorded+
-			". Check with `rehearse run` that the present settings do.")
 	}
 	return notes
 }

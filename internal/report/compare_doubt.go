@@ -9,9 +9,41 @@ import (
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-// comparisonDoubts says how far the baseline is from the record, what range that
-// gives the leader, and whether the choice survives. It is empty unless the scenario is calibrated.
+// comparisonWarning is empty unless the baseline is far from the record, and no other row is the cluster on record.
+func comparisonWarning(c *study.Comparison) string {
+	if rowOnRecord(c) != nil {
+		return ""
+	}
+	return recordWarning("the baseline, "+c.Baseline.Name+",", c.Baseline.Runs[0].Result)
+}
+
+// rowOnRecord returns the first row that replays the record unchanged and matches it, or nil.
+func rowOnRecord(c *study.Comparison) *study.Row {
+	for _, row := range c.Rows {
+		if a := row.Runs[0].Result.Recorded; a != nil && a.Agrees && !a.Changed {
+			return row
+		}
+	}
+	return nil
+}
+
+// comparisonDoubts says how far to trust the finding, and what time it is of.
 func comparisonDoubts(c *study.Comparison) []string {
+	base, lines := c.Baseline.Runs[0].Result, calibratedDoubts(c)
+	if row := rowOnRecord(c); row != nil && lines == nil {
+		name, simulated, recorded := row.Runs[0].Result.Recorded.Judged()
+		lines = append(lines, fmt.Sprintf("%s matches the record, with a mean %s of %s against a recorded %s.",
+			row.Name, name, Duration(simulated), Duration(recorded)))
+		if a := base.Recorded; a != nil && !a.Agrees {
+			lines[0] += " The baseline, " + c.Baseline.Name + ", does not."
+		}
+	}
+	return append(lines, windowWords(base)...)
+}
+
+// calibratedDoubts says how far the baseline is from the record, what range that gives
+// the leader, and whether the choice survives. It is empty unless the scenario is calibrated.
+func calibratedDoubts(c *study.Comparison) []string {
 	i := slices.IndexFunc(c.Runs, func(r study.Run) bool { return r.Result.WaitRange != nil })
 	if i < 0 {
 		return nil
@@ -82,15 +114,15 @@ func rangeTable(c *study.Comparison) Table {
 		changed = shown[:len(result.Gaps)]
 		t.Header = append(t.Header, "change in mean: scales", "stays")
 	}
-	for i, row := range c.Rows {
+	for _, row := range c.Rows {
 		cells := []string{row.Label}
 		for _, col := range shown {
 			cells = append(cells, col.value(row.Figures[col.key], len(c.Seeds)))
 		}
 		for _, col := range changed {
 			change := ""
-			if i > 0 {
-				change = col.change(row.Change[col.key], c.Rows[0].Mean(col.key))
+			if row != c.Baseline {
+				change = col.change(row.Change(c.Baseline, col.key), c.Baseline.Mean(col.key))
 			}
 			cells = append(cells, change)
 		}

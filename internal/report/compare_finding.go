@@ -4,92 +4,168 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/study"
 )
 
-// The figures by which runs and experiments are ranked.
-const (
-	jctKey        = "jct_s.mean"
-	bestKey       = "experiment.best.value"
-	reachedKey    = "experiment.goal_reached"
-	timeToGoalKey = "experiment.time_to_goal_s"
-	costToGoalKey = "experiment.cost_to_goal_usd"
-)
+// claim is the words for a verdict on one figure.
+type claim struct {
+	wins   string // follows the winner's name, with a %s for the figure
+	most   string // as in "the lowest"
+	noun   string // as in "cost"
+	format func(float64) string
+}
 
-// comparisonFinding says which row did best.
+func (c claim) best() string { return "the " + c.most + " " + c.noun }
+
+var claims = map[string]claim{
+	study.JCTKey:        {"did best, with a mean completion time of %s", "lowest", "mean completion time", Duration},
+	study.DeadlinesKey:  {"met the most deadlines, %s", "highest", "number of deadlines met", Number},
+	study.CostKey:       {"cost least, %s", "lowest", "cost", Money},
+	study.YearKey:       {"costs least, %s a year", "lowest", "yearly cost", Money},
+	study.TimeToGoalKey: {"reached the goal soonest, in %s", "shortest", "time to the goal", Duration},
+	study.CostToGoalKey: {"reached the goal most cheaply, for %s", "lowest", "cost to the goal", Money},
+}
+
+// comparisonFinding says which row did best, if one did.
 func comparisonFinding(c *study.Comparison) string {
+	first := c.Rows[0]
 	switch {
 	case len(c.Runs) == 1:
 		return runFinding(c.Runs[0].Result)
+	case !c.SameObjective():
+		return "The rows have different objectives, so they are not ranked."
 	case c.Runs[0].Result.Experiment != nil:
 		return experimentsFinding(c)
-	case leadingRow(c) == nil:
+	case len(c.Contenders()) == 0:
 		return standingFinding(c)
 	case len(c.Rows) == 1:
 		return fmt.Sprintf("Over %d seeds, the mean wait was %s and the mean completion time %s.",
-			len(c.Seeds), Duration(c.Rows[0].Mean("wait_s.mean")), Duration(c.Rows[0].Mean(jctKey)))
+			len(c.Seeds), Duration(first.Mean(meanWaitKey)), Duration(first.Mean(study.JCTKey)))
+	case len(c.Verdicts) == 0:
+		return demandFinding(c)
 	}
-	rows := c.Contenders()
-	s := completionFinding(c, rows)
-	if left := len(c.Rows) - len(rows); left > 0 {
-		s += fmt.Sprintf(" (leaving aside %s that completed fewer jobs)", Counted(left, "row"))
-	}
-	s += "."
-	if differs(c, "deadlines_met") {
-		top := slices.MaxFunc(c.Rows, byFigure("deadlines_met"))
-		s += fmt.Sprintf(" %s met the most deadlines, %s.", top.Label, Number(top.Mean("deadlines_met")))
-	}
-	if cheapest := lowestWithEverySeed(rows, "cost_usd"); cheapest != nil && differs(c, "cost_usd") {
-		s += fmt.Sprintf(" %s cost least, %s.", cheapest.Label, Money(cheapest.Mean("cost_usd")))
+	main := c.Verdicts[0]
+	s := verdictWords(c, main, claims[main.Figure]) + gainOverBaseline(c, main) + leftAside(c)
+	return s + "." + oneSeedWarning(c) + lesserVerdicts(c)
+}
+
+// lesserVerdicts words those after the first, unless all their rows tie.
+func lesserVerdicts(c *study.Comparison) (s string) {
+	for _, v := range c.Verdicts[1:] {
+		if len(v.Rivals) > 1 && (len(v.Leaders) < len(v.Rivals) || v.Tie == study.OneSeed) {
+			s += " " + verdictWords(c, v, claims[v.Figure]) + "."
+		}
 	}
 	return s
 }
 
-// completionFinding names the contender with the lowest mean completion time,
-// and says how sure and how large its lead is.
-func completionFinding(c *study.Comparison, rows []*study.Row) string {
-	best, first := lowest(rows, jctKey), c.Rows[0]
-	jct := Duration(best.Mean(jctKey))
-	if !differs(c, jctKey) {
-		return "Every row has the same mean completion time, " + jct
+// verdictWords is a sentence with no stop. Only that for a winner says that a row did best.
+func verdictWords(c *study.Comparison, v *study.Verdict, words claim) string {
+	figure := words.format(v.Best.Mean(v.Figure))
+	within := map[study.Tie]string{
+		study.Negligible: ", to within 0.1%", study.BySeeds: ", within the luck of the seeds",
+		study.ByTimings: ", within the luck of Slurm's timing",
+	}[v.Tie]
+	switch v.Tie {
+	case study.Equal, study.Negligible, study.BySeeds, study.ByTimings:
+		figures := leadersRange(v, words)
+		if len(v.Leaders) == len(c.Rows) {
+			return fmt.Sprintf("It is a tie%s: every row's %s is %s", within, words.noun, figures)
+		}
+		return fmt.Sprintf("It is a tie%s: %s share %s, %s", within, labelsOf(v.Leaders), words.best(), figures)
+	case study.OneSeed:
+		equals := where(v.Leaders, func(r *study.Row) bool { return r.Mean(v.Figure) == v.Best.Mean(v.Figure) })
+		return fmt.Sprintf("With this one seed, %s had %s, %s", labelsOf(equals), words.best(), figure)
 	}
-	slower := where(rows, func(r *study.Row) bool { return r.Mean(jctKey) > best.Mean(jctKey) })
-	s := fmt.Sprintf("%s did best, with a mean completion time of %s", best.Label, jct)
-	if ties := len(rows) - len(slower) - 1; ties > 0 {
-		others := Counted(ties, "other row")
-		s = fmt.Sprintf("%s and %s did best, with the same mean completion time of %s", best.Label, others, jct)
-	}
-	change := best.Change[jctKey]
-	caveat := doubt(best, first, change)
-	switch {
-	case best == first && len(slower) > 0:
-		next := lowest(slower, jctKey)
-		return s + doubt(best, next, next.Change[jctKey])
-	case change.Mean >= 0 || rows[0] != first:
-		return s
-	case caveat != "":
-		return s + caveat
-	case -change.Mean < study.TieShare*first.Mean(jctKey):
-		return s + ", within 0.1% of " + first.Label
-	}
-	return fmt.Sprintf("%s, %s less than %s", s, Percent(-change.Mean/first.Mean(jctKey)), first.Label)
+	return v.Best.Label + " " + fmt.Sprintf(words.wins, figure)
 }
 
-// doubt qualifies a row's lead over a rival if luck could explain it, and is
-// otherwise empty. With one seed, luck is the range over Slurm's timings.
-func doubt(best, rival *study.Row, lead study.Estimate) string {
-	switch {
-	case best == rival:
-	case lead.Margin > 0 && math.Abs(lead.Mean) <= lead.Margin:
-		return ", though the seeds do not tell it apart from " + rival.Label
-	case best.TimingsOverlap(rival):
-		return ", though the luck of Slurm's timing could put " + rival.Label + " ahead"
+// labelsOf lists a few rows, and counts the rest.
+func labelsOf(rows []*study.Row) string {
+	const most = 4
+	labels, separator := make([]string, len(rows)), ", "
+	for i, r := range rows {
+		labels[i] = r.Label
+		if strings.Contains(r.Label, ",") {
+			separator = "; "
+		}
 	}
-	return ""
+	if len(labels) > most {
+		labels = append(labels[:most-1], Counted(len(labels)-most+1, "other row"))
+	}
+	last := len(labels) - 1
+	if last == 0 {
+		return labels[0]
+	}
+	return strings.Join(labels[:last], separator) + " and " + labels[last]
+}
+
+func leadersRange(v *study.Verdict, words claim) string {
+	low := words.format(lowest(v.Leaders, v.Figure).Mean(v.Figure))
+	high := words.format(slices.MaxFunc(v.Leaders, byFigure(v.Figure)).Mean(v.Figure))
+	if low == high {
+		return low
+	}
+	return low + " to " + high
+}
+
+// gainOverBaseline is empty unless the baseline is in the contest, and behind.
+func gainOverBaseline(c *study.Comparison, v *study.Verdict) string {
+	base := c.Baseline
+	gain := base.Change(v.Best, v.Figure).Mean / base.Mean(v.Figure)
+	among := slices.Contains(v.Leaders, base) && v.Tie != study.OneSeed
+	if !slices.Contains(v.Rivals, base) || among || !(gain >= study.TieShare) {
+		return ""
+	}
+	if len(v.Leaders) > 1 && v.Tie != study.Equal && v.Tie != study.OneSeed {
+		return fmt.Sprintf(", up to %s less than %s", Percent(gain), base.Label)
+	}
+	return fmt.Sprintf(", %s less than %s", Percent(gain), base.Label)
+}
+
+// leftAside names the rows that are not in the contest.
+func leftAside(c *study.Comparison) string {
+	var parts []string
+	add := func(from, kept []*study.Row, why string) {
+		rows := where(from, func(r *study.Row) bool { return !slices.Contains(kept, r) })
+		if len(rows) > 0 {
+			parts = append(parts, labelsOf(rows)+", "+why)
+		}
+	}
+	add(c.Rows, c.Busiest(), "with less demand")
+	add(c.Busiest(), c.Contenders(), "where fewer jobs did all their work")
+	if parts == nil {
+		return ""
+	}
+	return " (leaving aside " + strings.Join(parts, ", and ") + ")"
+}
+
+// oneSeedWarning is empty unless the first verdict may be the luck of the only seed.
+func oneSeedWarning(c *study.Comparison) string {
+	if c.Verdicts[0].Tie != study.OneSeed {
+		return ""
+	}
+	var drawn []string
+	for _, r := range c.Verdicts[0].Rivals {
+		drawn = append(drawn, r.Runs[0].Result.Random...)
+	}
+	drawn = slices.Compact(slices.Sorted(slices.Values(drawn)))
+	return " That may be luck, since the seed decides " + strings.Join(drawn, " and ") + "; --seeds 1-10 would tell."
+}
+
+// demandFinding is for rows that each play another number of jobs.
+func demandFinding(c *study.Comparison) string {
+	rows := where(c.Rows, func(r *study.Row) bool { return r.Figures[meanWaitKey].Seeds > 0 })
+	least, most := lowest(rows, meanWaitKey), slices.MaxFunc(rows, byFigure(meanWaitKey))
+	s := "The rows play different numbers of jobs, so they are not ranked. "
+	if least.Mean(meanWaitKey) == most.Mean(meanWaitKey) {
+		return s + "In each the mean wait is " + Duration(least.Mean(meanWaitKey)) + "."
+	}
+	return s + fmt.Sprintf("The mean wait goes from %s with %s to %s with %s.",
+		Duration(least.Mean(meanWaitKey)), least.Label, Duration(most.Mean(meanWaitKey)), most.Label)
 }
 
 // standingFinding is for runs in which no job ends, as from a dump of running
@@ -107,17 +183,46 @@ func standingFinding(c *study.Comparison) string {
 	return fmt.Sprintf("No job ends. Every row places as many jobs, %s.", placed)
 }
 
-// leadingRow returns the row that comparisonFinding names first, or nil.
-func leadingRow(c *study.Comparison) *study.Row {
-	if c.Runs[0].Result.Experiment != nil {
-		return cmp.Or(lowestWithEverySeed(c.Rows, timeToGoalKey), bestScoring(c))
+func experimentsFinding(c *study.Comparison) string {
+	e, models := c.Runs[0].Result.Experiment, map[string]bool{}
+	for _, run := range c.Runs {
+		models[run.Result.Experiment.Model] = true
 	}
-	return lowest(c.Contenders(), jctKey)
+	scores := " The scores are " + strings.Join(slices.Sorted(maps.Keys(models)), " and ") + "."
+	best := claim{"found the best " + strings.ReplaceAll(e.Metric, "%", "%%") + ", %s", "best", e.Metric, score}
+	switch first := c.Rows[0]; {
+	case len(c.Rows) == 1 && first.Figures[study.BestKey].Seeds > 0:
+		return fmt.Sprintf("Over %d seeds, the best %s was %s on average.", len(c.Seeds), e.Metric,
+			score(first.Mean(study.BestKey))) + scores
+	case len(c.Verdicts) == 0:
+		return "No row had a score with every seed."
+	case c.VerdictOn(study.BestKey) == nil:
+		s := verdictWords(c, c.Verdicts[0], claims[study.TimeToGoalKey]) + "." + oneSeedWarning(c) + lesserVerdicts(c)
+		if !allReachedGoal(c) {
+			s += " A row that sometimes missed the goal cannot win, as its figures are of its lucky seeds."
+		}
+		return s + scores
+	}
+	s := verdictWords(c, c.Verdicts[0], best) + "." + oneSeedWarning(c)
+	if e.Goal != nil {
+		s += " No row reached the goal with every seed."
+	}
+	return s + scores
 }
 
-// differs reports whether some row differs from the first in a figure.
-func differs(c *study.Comparison, key string) bool {
-	return slices.ContainsFunc(c.Rows, func(r *study.Row) bool { return r.Change[key].Mean != 0 })
+func allReachedGoal(c *study.Comparison) bool {
+	return lowest(c.Rows, study.ReachedKey).Mean(study.ReachedKey) == 1
+}
+
+// leadingRow returns the row that the first verdict has ahead, whether or not by more than luck, or nil.
+func leadingRow(c *study.Comparison) *study.Row {
+	switch {
+	case len(c.Rows) == 1:
+		return c.Rows[0]
+	case len(c.Verdicts) == 0:
+		return nil
+	}
+	return c.Verdicts[0].Best
 }
 
 func where(rows []*study.Row, holds func(*study.Row) bool) []*study.Row {
@@ -128,67 +233,5 @@ func byFigure(key string) func(a, b *study.Row) int {
 	return func(a, b *study.Row) int { return cmp.Compare(a.Mean(key), b.Mean(key)) }
 }
 
-// lowest returns the first row with the lowest figure, or nil if there are no rows.
-func lowest(rows []*study.Row, key string) *study.Row {
-	if len(rows) == 0 {
-		return nil
-	}
-	return slices.MinFunc(rows, byFigure(key))
-}
-
-// lowestWithEverySeed is lowest, of the rows that have the figure with every seed.
-func lowestWithEverySeed(rows []*study.Row, key string) *study.Row {
-	return lowest(where(rows, func(r *study.Row) bool { return r.Figures[key].Seeds == len(r.Runs) }), key)
-}
-
-// experimentsFinding ranks by time and cost only the rows that reached the goal
-// with every seed, since a mean over the lucky seeds flatters.
-func experimentsFinding(c *study.Comparison) string {
-	e := c.Runs[0].Result.Experiment
-	figure := func(row *study.Row, key string, format func(float64) string) string {
-		return format(row.Mean(key)) + doubt(row, c.Rows[0], row.Change[key]) + "."
-	}
-	models := map[string]bool{}
-	for _, run := range c.Runs {
-		other := run.Result.Experiment
-		if other == nil || other.Metric != e.Metric || other.Direction != e.Direction {
-			return "The rows have different objectives, so they are not ranked."
-		}
-		models[other.Model] = true
-	}
-	s := "On " + strings.Join(slices.Sorted(maps.Keys(models)), " and ") + " scores, "
-	if soonest := lowestWithEverySeed(c.Rows, timeToGoalKey); soonest != nil {
-		s += soonest.Label + " reached the goal soonest, in " + figure(soonest, timeToGoalKey, Duration)
-		if cheapest := lowestWithEverySeed(c.Rows, costToGoalKey); cheapest != nil {
-			s += " " + cheapest.Label + " reached it most cheaply, for " + figure(cheapest, costToGoalKey, Money)
-		}
-		if !allReachedGoal(c) {
-			s += " Rows that sometimes missed it are left aside; their times and costs are cut off at the last trial."
-		}
-		return s
-	}
-	best := bestScoring(c)
-	if best == nil {
-		return "No row had a score with every seed."
-	}
-	s += best.Label + " found the best " + e.Metric + ", " + figure(best, bestKey, score)
-	if e.Goal != nil {
-		s += " No row reached the goal with every seed."
-	}
-	return s
-}
-
-func allReachedGoal(c *study.Comparison) bool {
-	return lowest(c.Rows, reachedKey).Mean(reachedKey) == 1
-}
-
-// bestScoring returns nil unless some row had a score with every seed.
-func bestScoring(c *study.Comparison) (best *study.Row) {
-	better := c.Runs[0].Result.Experiment.Direction.Better
-	for _, r := range c.Rows {
-		if r.Figures[bestKey].Seeds == len(c.Seeds) && (best == nil || better(r.Mean(bestKey), best.Mean(bestKey))) {
-			best = r
-		}
-	}
-	return best
-}
+// lowest returns the first row with the lowest figure. It needs a row.
+func lowest(rows []*study.Row, key string) *study.Row { return slices.MinFunc(rows, byFigure(key)) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 )
@@ -35,6 +36,32 @@ func baselineFinding(mean result.Range) string {
 		share = " (" + Percent(math.Abs(gap)/mean.Recorded) + ")"
 	}
 	return s + fmt.Sprintf("is %s%s %s the recorded %s.", Duration(math.Abs(gap)), share, side, Duration(mean.Recorded))
+}
+
+// recordWarning is empty unless a run that others are weighed against is far from the record.
+// A calibrated one has words of its own, and a range.
+func recordWarning(subject string, r *result.Result) string {
+	a := r.Recorded
+	if a == nil || a.Agrees || r.WaitRange != nil {
+		return ""
+	}
+	name, simulated, recorded := a.Judged()
+	s := fmt.Sprintf("Warning: %s does not match the record, so what follows may be far off too. "+
+		"Its mean %s is %s against a recorded %s", subject, name, Duration(simulated), Duration(recorded))
+	if a.NotRun > 0 {
+		s += fmt.Sprintf(", and %s that really ran did not run in it", Counted(a.NotRun, "job"))
+	}
+	return s + ". Likely reasons: " + strings.Join(a.Reasons, "; ") + ". `rehearse calibrate` may close the gap."
+}
+
+// windowWords returns one line, or none if all of the run was measured.
+func windowWords(r *result.Result) []string {
+	if r.Window == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("Waits, shares and costs are of the time from %s to %s after the first submission, "+
+		"and of the %s submitted in it.",
+		Duration(r.Window.From), Duration(r.Window.To), Counted(r.Window.Jobs, "job"))}
 }
 
 // between writes the two ends of a range of seconds, the lower first, or one if they read the same.

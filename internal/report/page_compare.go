@@ -24,6 +24,7 @@ func ComparisonPage(c *study.Comparison) *page.Page {
 		subject += fmt.Sprintf(", over %d seeds", len(c.Seeds))
 	}
 	p := &page.Page{Subject: subject, Finding: comparisonFinding(c), Remarks: comparisonDoubts(c)}
+	p.Warning = comparisonWarning(c)
 	addLeaderFigures(p, c)
 	p.Add(rangeSection, "", wide(tableBlock(rangeTable(c))))
 	addComparison(p, c, "Side by side", "")
@@ -50,9 +51,12 @@ func axisKeys(axes []study.Axis) string {
 	return strings.Join(keys, ", ")
 }
 
-// addLeaderFigures gives the leader's figures beside those of the first row.
+// addLeaderFigures gives the leader's figures beside those of the baseline.
 func addLeaderFigures(p *page.Page, c *study.Comparison) {
-	first, leader := c.Rows[0], leadingRow(c)
+	first, leader := c.Baseline, leadingRow(c)
+	if len(c.Verdicts) > 0 && c.Verdicts[0].Winner == nil { // large figures would crown it
+		leader = first
+	}
 	for _, col := range chartedColumns(c) {
 		if leader == nil || leader.Figures[col.key].Seeds == 0 {
 			continue
@@ -68,12 +72,15 @@ func addLeaderFigures(p *page.Page, c *study.Comparison) {
 // chartedColumns returns the few figures that most decisions turn on.
 func chartedColumns(c *study.Comparison) (chosen []column) {
 	keys := []string{
-		jctKey, "wait_s.p95", "gpu_allocation", "cost_usd", "deadlines_met", "wait_s.mean", "makespan_s",
-		bestKey, "experiment.makespan_s", "experiment.cost_usd", reachedKey,
+		study.JCTKey, "wait_s.p95", "gpu_allocation", c.CostKey(), "deadlines_met", "wait_s.mean", "makespan_s",
+		study.BestKey, study.TimeToGoalKey, study.CostToGoalKey,
+		"experiment.makespan_s", "experiment.cost_usd", study.ReachedKey,
 		"experiment.gpu_hours.total", "experiment.trials.total",
 	}
 	if allReachedGoal(c) { // every search stopped there, so only what that took differs
-		keys = slices.DeleteFunc(keys, func(key string) bool { return key == bestKey || key == reachedKey })
+		keys = slices.DeleteFunc(keys, func(key string) bool { return key == study.BestKey || key == study.ReachedKey })
+	} else {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, "_to_goal") })
 	}
 	all := columnsOf(c)
 	for _, key := range keys {
@@ -84,13 +91,45 @@ func chartedColumns(c *study.Comparison) (chosen []column) {
 	return chosen
 }
 
-// rowColour is the same for a row in every chart. Too many rows to tell apart by
-// colour share one, and get no curves.
-func rowColour(c *study.Comparison, row int) page.Colour {
-	if len(c.Rows) > study.MaxSketched {
-		return page.Blue
+// Bounds on what a comparison's page shows.
+const (
+	maxColours       = 8 // that one chart can tell apart
+	maxCurves        = 64
+	mostGroupsOnPage = 40
+)
+
+// featured returns the rows that get a colour: all, or if they are too many the
+// baseline, those ahead in some verdict, and others that are evenly spaced.
+func featured(c *study.Comparison) []*study.Row {
+	if len(c.Rows) <= maxColours {
+		return c.Rows
 	}
-	return page.Colour(row)
+	const others = maxColours - 1 // grey is for the rest
+	chosen := map[*study.Row]bool{c.Baseline: true}
+	for _, v := range c.Verdicts {
+		chosen[v.Best] = true
+	}
+	spaced := where(c.Rows, func(r *study.Row) bool { return r.Runs[0].Sketch != nil && !chosen[r] })
+	left := min(len(spaced), others-len(chosen))
+	for i := range left {
+		chosen[spaced[(i+1)*len(spaced)/left-1]] = true
+	}
+	return where(c.Rows, func(r *study.Row) bool { return chosen[r] })
+}
+
+// rowColour is the same for a row in every chart.
+func rowColour(c *study.Comparison, row *study.Row) page.Colour {
+	position := slices.Index(featured(c), row)
+	if position < 0 {
+		return page.Grey
+	}
+	return page.Colour(position)
+}
+
+// drawingOrder puts the rows that have a colour on top of the grey ones.
+func drawingOrder(c *study.Comparison) []*study.Row {
+	coloured := featured(c)
+	return append(where(c.Rows, func(r *study.Row) bool { return !slices.Contains(coloured, r) }), coloured...)
 }
 
 func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
@@ -98,16 +137,18 @@ func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
 	for _, col := range chartedColumns(c) {
 		blocks = append(blocks, figureBlock(c, col))
 	}
-	var tables []page.Block
-	for _, t := range comparisonTables(c) {
-		tables = append(tables, wide(titled("Results", t)))
-	}
+	tables := []page.Block{wide(titled("Results", valuesTable(c))), wide(tableBlock(changesTable(c, c.Baseline)))}
 	if c.Runs[0].Result.Experiment != nil {
 		p.Add(title, intro, slices.Concat(blocks, searchBlocks(c), tables)...)
 		return
 	}
 	timeline, spreads := sketchBlocks(c)
-	p.Add(title, intro, blocks...)
+	p.Add(title, intro, append(blocks, wide(tableBlock(comparedBuyingTable(c))))...)
+	var gains []page.Block
+	for _, t := range gainsTables(c, c.Baseline, mostGroupsOnPage) {
+		gains = append(gains, wide(tableBlock(t)))
+	}
+	p.Add("Who gains and who loses", "", gains...)
 	p.Add("The cluster over time", oneSeed(c), timeline...)
 	p.Add("Waiting", "", append(spreads, causeBlocks(c)...)...)
 	p.Add("All figures", "", tables...)
@@ -117,7 +158,7 @@ func oneSeed(c *study.Comparison) string {
 	if len(c.Seeds) == 1 {
 		return ""
 	}
-	return fmt.Sprintf("The runs with seed %d.", c.Seeds[0])
+	return fmt.Sprintf("The runs with seed %d alone, so they differ from the means.", c.Seeds[0])
 }
 
 // figureBlock shows one figure of every row: as bars if they are few, and
@@ -127,14 +168,14 @@ func figureBlock(c *study.Comparison, col column) page.Block {
 		return page.Block{}
 	}
 	along := numericAxis(c)
-	if len(c.Rows) > maxBars || len(c.Rows) > study.MaxSketched && along >= 0 {
+	if len(c.Rows) > maxBars || len(c.Rows) > maxColours && along >= 0 {
 		return figureChart(c, col, along)
 	}
 	b := page.Block{Title: col.heading()}
 	negative := lowest(c.Rows, col.key).Mean(col.key) < 0
-	for i, row := range c.Rows {
+	for _, row := range c.Rows {
 		e := row.Figures[col.key]
-		bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, i)}
+		bar := page.Bar{Label: row.Label, Text: col.value(e, len(c.Seeds)), Colour: rowColour(c, row)}
 		if !negative { // such scores have no zero for a bar to start from
 			bar.Value, bar.Margin = e.Mean, e.Margin
 		}
@@ -196,7 +237,7 @@ func numericAxis(c *study.Comparison) int {
 			x, err := strconv.ParseFloat(v, 64)
 			return err != nil || math.IsInf(x, 0) || math.IsNaN(x)
 		})
-		fewLines := len(c.Rows) <= study.MaxSketched*len(a.Values)
+		fewLines := len(c.Rows) <= maxColours*len(a.Values)
 		if !words && fewLines && (best < 0 || len(a.Values) > len(c.Axes[best].Values)) {
 			best = i
 		}
@@ -207,7 +248,7 @@ func numericAxis(c *study.Comparison) int {
 // figureAxis suits the unit of any key of a result. Times that span orders of
 // magnitude, as waits do when a cluster is too small, get a logarithmic one.
 func figureAxis(label, key string, values []float64) page.Axis {
-	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == bestKey}
+	axis := page.Axis{Label: label, Unit: page.Number, Fit: key == study.BestKey}
 	switch result.QuantityOf(key).Unit {
 	case result.Seconds:
 		axis.Unit = page.Seconds
@@ -222,10 +263,10 @@ func figureAxis(label, key string, values []float64) page.Axis {
 
 func sketchBlocks(c *study.Comparison) (timeline, spreads []page.Block) {
 	var allocation, fragmentation, waiting, waits, jcts []page.Series
-	for i, row := range c.Rows {
-		s, colour := row.Runs[0].Sketch, rowColour(c, i)
+	for _, row := range drawingOrder(c) {
+		s, colour := row.Runs[0].Sketch, rowColour(c, row)
 		if s == nil {
-			return nil, nil
+			continue
 		}
 		over := func(values result.Curve) page.Series {
 			return stepped(row.Label, page.Steps, colour, s.Step, s.End, values)
@@ -277,10 +318,14 @@ func causeBlocks(c *study.Comparison) (blocks []page.Block) {
 // searchBlocks follow each row's best value as time and money are spent.
 func searchBlocks(c *study.Comparison) (blocks []page.Block) {
 	var results []*experiment.Result
-	for _, row := range c.Rows {
+	rows := drawingOrder(c)
+	if len(rows) > maxCurves {
+		rows = rows[len(rows)-maxCurves:]
+	}
+	for _, row := range rows {
 		results = append(results, row.Runs[0].Result.Experiment)
 	}
-	if len(results) > study.MaxSketched || slices.Contains(results, nil) {
+	if slices.Contains(results, nil) {
 		return nil
 	}
 	for _, s := range []*spending{byTime, spendingOf(results...)} {
@@ -289,7 +334,7 @@ func searchBlocks(c *study.Comparison) (blocks []page.Block) {
 		}
 		var lines []page.Series
 		for i, r := range results {
-			lines = append(lines, s.line(c.Rows[i].Label, rowColour(c, i), r))
+			lines = append(lines, s.line(rows[i].Label, rowColour(c, rows[i]), r))
 		}
 		blocks = append(blocks, progressChart("Best value against "+s.name, oneSeed(c), s, results[0], lines...))
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/report/page"
@@ -10,9 +11,14 @@ import (
 // AnswerPage shows the winner of a plan among the other candidates.
 func AnswerPage(a *study.Answer) *page.Page {
 	c, name := a.Winner(), winnerName(a)
-	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a), Warning: answerWarning(a)}
-	p.Remarks = append(answerDoubts(a), searchWords(a))
-	p.AddFigure(capital(name)+" settings", study.Label(a.Axes, c.Settings), "")
+	p := &page.Page{Subject: "Plan by " + axisKeys(a.Axes), Finding: answerFinding(a)}
+	p.Warning = cmp.Or(presentWarning(a), answerWarning(a))
+	p.Remarks = append(answerDoubts(a), answerBasis(a)...)
+	today := ""
+	if a.Present != nil && len(a.Today) > 0 {
+		today = "at present " + study.Label(a.Axes, a.Today)
+	}
+	p.AddFigure(capital(name)+" settings", study.Marked(study.Label(a.Axes, c.Settings), c.Result), today)
 	addFigure := func(label string, value func(*study.Candidate) string) {
 		note := ""
 		if a.Present != nil {
@@ -26,7 +32,8 @@ func AnswerPage(a *study.Answer) *page.Page {
 	}
 	p.Add(rangeSection, "", wide(tableBlock(winnersTable(a))))
 	p.Add("The trade-off", "",
-		wide(frontierChart(a)), titled("Against the requirements", checksTable(a)), tableBlock(frontierTable(a)))
+		wide(frontierChart(a)), titled("Against the requirements", checksTable(a)), tableBlock(frontierTable(a)),
+		wide(tableBlock(buyingTable(c.Result))))
 	blocks := slices.Concat([]page.Block{{Code: a.Command, Wide: true}},
 		runCauses(c.Result), tableBlocks(c.Result, timeSection), []page.Block{wide(tableBlock(billTable(c.Result)))})
 	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", blocks...)
@@ -39,7 +46,7 @@ func figureName(key string) string {
 	for _, col := range slices.Concat(columns, []column{
 		{key: "capacity_gpu_hours", title: "GPU-hours of capacity"},
 		{key: "node_hours", title: "node-hours of capacity"},
-		{key: timeToGoalKey, title: "time to goal"}, {key: costToGoalKey, title: "cost to goal"},
+		{key: study.TimeToGoalKey, title: "time to goal"}, {key: study.CostToGoalKey, title: "cost to goal"},
 	}) {
 		if col.key == key {
 			return col.heading()

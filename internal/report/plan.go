@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/study"
@@ -12,14 +13,16 @@ import (
 
 // Answer prints the winner of a plan, its saving, the frontier and its command.
 func Answer(w io.Writer, a *study.Answer) {
-	fmt.Fprintln(w, Plain(answerFinding(a)))
-	writeLines(w, answerDoubts(a))
-	warning := answerWarning(a)
-	if warning != "" {
+	if warning := presentWarning(a); warning != "" {
 		fmt.Fprintln(w, Plain(warning))
 	}
-	fmt.Fprintln(w, searchWords(a))
-	writeAll(w, checksTable(a), winnersTable(a), frontierTable(a))
+	fmt.Fprintln(w, Plain(answerFinding(a)))
+	writeLines(w, answerDoubts(a))
+	if warning := answerWarning(a); warning != "" {
+		fmt.Fprintln(w, Plain(warning))
+	}
+	writeLines(w, answerBasis(a))
+	writeAll(w, checksTable(a), winnersTable(a), frontierTable(a), buyingTable(a.Winner().Result))
 	fmt.Fprintf(w, "\nTo repeat it\n  %s\n", Plain(a.Command))
 	writeAll(w, caveats(nil, a.Winner().Result.Skipped, answerNotes(a))...)
 }
@@ -30,6 +33,9 @@ func Figure(key string, value float64) string {
 	case result.Seconds:
 		return Duration(value)
 	case result.Dollars:
+		if key == study.YearKey {
+			return Money(value) + " a year"
+		}
 		return Money(value)
 	case result.GPUHours:
 		return Number(value) + " GPU-hours"
@@ -44,7 +50,8 @@ func Figure(key string, value float64) string {
 // answerFinding gives the winner and its saving, or says that there is none.
 func answerFinding(a *study.Answer) string {
 	c := a.Winner()
-	choice := fmt.Sprintf("%s, at %s", study.Label(a.Axes, c.Settings), Figure(a.Minimised, c.Objective))
+	name := study.Marked(study.Label(a.Axes, c.Settings), c.Result)
+	choice := fmt.Sprintf("%s, at %s", name, Figure(a.Minimised, c.Objective))
 	if jobs := c.Result.Jobs; jobs.NotRun() > 0 {
 		choice += fmt.Sprintf(", with %s of %s not run", Count(jobs.NotRun()), Counted(jobs.Total, "job"))
 	}
@@ -52,6 +59,13 @@ func answerFinding(a *study.Answer) string {
 		return "Nothing that was tried meets the requirements. The nearest is " + choice + "."
 	}
 	s := "The cheapest that meets the requirements is " + choice + "."
+	if len(a.Ties) > 0 {
+		var names []string
+		for _, tie := range a.Ties {
+			names = append(names, study.Label(a.Axes, tie))
+		}
+		s += " It ties with " + someOf(names, "; ") + "."
+	}
 	if a.Saving == nil {
 		return s
 	}
@@ -71,6 +85,40 @@ func answerFinding(a *study.Answer) string {
 		s += ", which do not meet them"
 	}
 	return s + "."
+}
+
+// answerBasis says what the present settings are, what the cost covers, and how far the search went.
+func answerBasis(a *study.Answer) (lines []string) {
+	if a.Present != nil && len(a.Today) > 0 {
+		lines = append(lines, "The present settings are "+study.Label(a.Axes, a.Today)+".")
+	}
+	res := a.Winner().Result
+	if a.Minimised == study.CostKey && res.NodeHours > 0 {
+		lines = append(lines, costPeriod(a.Winner()))
+	}
+	lines = append(lines, windowWords(res)...)
+	if len(a.Seeds) == 1 && len(res.Random) > 0 {
+		lines = append(lines, "The answer may be the luck of one seed, which decides "+
+			strings.Join(res.Random, " and ")+"; --seeds 1-5 would tell.")
+	}
+	return append(lines, searchWords(a))
+}
+
+func costPeriod(c *study.Candidate) string {
+	r := c.Result
+	s := "The cost is of the " + Duration(r.Makespan) + " that the workload takes"
+	if r.Window != nil {
+		s = "The cost is of the " + Duration(r.Window.To-r.Window.From) + " that are measured"
+	}
+	return s + "; a year of such demand would cost " + Money(c.Mean(study.YearKey)) + "."
+}
+
+// presentWarning is empty unless the present settings are far from the record.
+func presentWarning(a *study.Answer) string {
+	if a.Present == nil {
+		return ""
+	}
+	return recordWarning("the baseline, with the present settings,", a.Present.Result)
 }
 
 func searchWords(a *study.Answer) string {
@@ -105,6 +153,9 @@ func checksTable(a *study.Answer) Table {
 		checks.Add(cells...)
 	}
 	row(a.Minimised, func(c *study.Candidate) string { return Figure(a.Minimised, c.Objective) })
+	if a.Minimised == study.CostKey && showsYear(a.Winner().Result) {
+		row(study.YearKey, func(c *study.Candidate) string { return Money(c.Mean(study.YearKey)) })
+	}
 	for i, r := range a.Requirements {
 		row(r.Text, func(c *study.Candidate) string { return checkWords(r.Key, c.Checks[i]) })
 	}
@@ -156,9 +207,11 @@ func answerNotes(a *study.Answer) []string {
 		notes = append(notes, "Capacity is minimised in place of dollars; "+
 			"for those, give every node type a price (nodes.NAME.price).")
 		fallthrough
-	case "cost_usd":
-		notes = append(notes,
-			"Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
+	case study.CostKey:
+		if a.Winner().Result.Window == nil {
+			notes = append(notes,
+				"Nodes count until the last job ends, so a cluster that is too small can come out dearer.")
+		}
 	}
 	if !slices.ContainsFunc(a.Requirements, study.Requirement.CountsJobs) {
 		notes = append(notes, "A candidate that runs fewer jobs than another, or than the present settings, "+

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/study"
 )
 
 // The sections of a run's page that hold tables.
@@ -26,6 +27,7 @@ var runTables = []struct {
 	{of: timesTable, section: timeSection, title: "Per job"},
 	{of: clusterTable, section: timeSection, title: "The whole run"},
 	{of: billTable, section: nodesSection, wide: true},
+	{of: buyingTable, section: nodesSection, wide: true},
 	{of: faultsTable, section: nodesSection},
 	{of: waitCausesTable, section: charted},
 	{of: idleCausesTable, section: charted},
@@ -49,6 +51,7 @@ func Run(w io.Writer, r *result.Result) {
 		fmt.Fprintln(w, Plain(recordedFinding(r)))
 	}
 	writeLines(w, runRange(r))
+	writeLines(w, windowWords(r))
 	if r.Experiment != nil {
 		writeAll(w, experimentTable(r.Experiment), progressTable(r.Experiment))
 	}
@@ -66,7 +69,7 @@ func partialWarning(r *result.Result) string {
 }
 
 func runTitle(r *result.Result) string {
-	title := fmt.Sprintf("Policy %s, placement %s", r.Policy, r.Placement)
+	title := fmt.Sprintf("Policy %s, placement %s", study.Marked(r.Policy, r), r.Placement)
 	if r.Autoscaler != "" {
 		title += ", autoscaler " + r.Autoscaler
 	}
@@ -85,6 +88,7 @@ func runFinding(r *result.Result) string {
 		return ", " + Count(jobs) + " " + state
 	}
 	s := Counted(r.Jobs.Total, "job") + ": " + Count(r.Jobs.Completed) + " completed" +
+		counted(r.Jobs.CutShort, "of them cut short") +
 		counted(r.Jobs.Running, "still running") + counted(r.Jobs.Unschedulable, "unschedulable") +
 		counted(r.Jobs.Rejected, "rejected") + counted(r.Jobs.Cancelled, "cancelled in the queue") + "."
 	switch {
@@ -136,6 +140,9 @@ func clusterTable(r *result.Result) Table {
 	t.addIf(r.Deadlines > 0, "Deadlines met", Count(r.DeadlinesMet)+" of "+Count(r.Deadlines))
 	if r.CostUSD != nil {
 		t.Add("Cost", Money(*r.CostUSD))
+	}
+	if showsYear(r) {
+		t.Add("Cost a year", Money(*r.PerYearUSD))
 	}
 	return t
 }

@@ -1,10 +1,8 @@
 package study
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/base/version"
@@ -15,19 +13,21 @@ import (
 
 // Run is one run of a comparison.
 type Run struct {
+	// Name is that of its row. Saved runs and shards have none.
+	Name     string         `json:"name,omitempty"`
 	Settings Choice         `json:"settings"`
 	Seed     random.Seed    `json:"seed"`
 	Result   *result.Result `json:"result"`
-	// Sketch is for charts. Only each choice's first seed has one, and only in a
-	// comparison of up to MaxSketched choices.
+	// Sketch is for charts. Only each choice's first seed has one, and only
+	// up to maxSketched choices, evenly spaced.
 	Sketch *result.Sketch `json:"sketch,omitempty"`
 
 	sketched   bool
 	launchable []string // the node types that its autoscaler could launch
 }
 
-// MaxSketched is as many curves as one chart can tell apart.
-const MaxSketched = 8
+// maxSketched bounds the size of a comparison's JSON, and of its page.
+const maxSketched = 64
 
 // Comparison is every choice of a sweep with every seed.
 type Comparison struct {
@@ -37,24 +37,14 @@ type Comparison struct {
 	// Runs is by choice, then by seed.
 	Runs []Run  `json:"runs"`
 	Rows []*Row `json:"-"`
+	// Baseline is the row against which differences are given.
+	Baseline     *Row   `json:"-"`
+	BaselineName string `json:"baseline"`
+	// Verdicts is empty if there is nothing to rank.
+	Verdicts []*Verdict `json:"verdicts,omitempty"`
 	// Doubt is nil unless the scenario is calibrated and there is a choice to make.
 	Doubt *Leads `json:"doubt,omitempty"`
 }
-
-// Row sums up one choice over the seeds.
-type Row struct {
-	Label    string
-	Settings Choice
-	Runs     []Run
-	// Figures is by the keys of result.Figures.
-	Figures map[string]Estimate
-	// Change is the difference from the first row, seed by seed, which cancels
-	// the luck that the two share.
-	Change map[string]Estimate
-}
-
-// Mean returns the mean of one figure, or 0 if no seed has it.
-func (r *Row) Mean(key string) float64 { return r.Figures[key].Mean }
 
 // Compare makes every run of the sweep, on all cores.
 func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
@@ -65,7 +55,7 @@ func Compare(ctx context.Context, s Sweep) (*Comparison, error) {
 	if err := s.playAll(ctx, c.Runs, s.Progress); err != nil {
 		return nil, err
 	}
-	return c, c.sumUp()
+	return c, c.sumUp(s.Baseline)
 }
 
 // Part is the runs of one shard.
@@ -90,7 +80,7 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 	if err != nil {
 		return nil, err
 	}
-	h := header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count}
+	h := header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count, s.ownSeeds}
 	saved, err := openStore(ctx, out, h)
 	if err != nil {
 		return nil, err
@@ -122,6 +112,9 @@ func (s *Sweep) outline() (*Comparison, error) {
 		return nil, err
 	}
 	c, err := s.blank()
+	if err == nil {
+		_, err = c.baselineAmong(s.Baseline)
+	}
 	for i := 0; err == nil && i < len(c.Runs); i += len(s.Seeds) {
 		err = s.Scenario(c.Runs[i].Settings, s.Seeds[0]).Check() // before any long run
 	}
@@ -140,10 +133,14 @@ func (s *Sweep) blank() (*Comparison, error) {
 		return nil, input.Errorf("a varied key has no values")
 	}
 	c := &Comparison{Schema: result.Schema, Axes: append([]Axis{}, s.Axes...), Seeds: s.Seeds}
+	every := (int(choices) + maxSketched - 1) / maxSketched
 	for n := range int(choices) {
 		choice := s.choiceAt(s.positionOf(n))
 		for i, seed := range s.Seeds {
-			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: i == 0 && choices <= MaxSketched})
+			if own, has := s.ownSeeds[choice[FileKey]]; has {
+				seed = own
+			}
+			c.Runs = append(c.Runs, Run{Settings: choice, Seed: seed, sketched: i == 0 && n%every == 0})
 		}
 	}
 	return c, nil
@@ -174,44 +171,23 @@ func (s *Sweep) play(ctx context.Context, r *Run) error {
 	return nil
 }
 
-// sumUp makes the rows, and what follows from them.
-func (c *Comparison) sumUp() error {
-	var first []result.Figures
+// sumUp makes the rows, and what follows from them. baseline names a row, or is empty for the first.
+func (c *Comparison) sumUp(baseline string) error {
 	for runs := range slices.Chunk(c.Runs, len(c.Seeds)) {
-		figures, err := figuresOf(runs)
+		row, err := newRow(c.Axes, runs)
 		if err != nil {
 			return err
 		}
-		if first == nil {
-			first = figures
+		c.Rows = append(c.Rows, row)
+		for i := range runs {
+			runs[i].Name = row.Name
 		}
-		changes := make([]result.Figures, len(figures))
-		for seed := range figures {
-			changes[seed] = result.Figures{}
-			for key, value := range figures[seed] {
-				if base, ok := first[seed][key]; ok {
-					changes[seed][key] = value - base
-				}
-			}
-		}
-		label := cmp.Or(Label(c.Axes, runs[0].Settings), runs[0].Result.Policy)
-		c.Rows = append(c.Rows, &Row{label, runs[0].Settings, runs, means(figures), means(changes)})
 	}
-	c.Doubt = c.leads()
+	position, err := c.baselineAmong(baseline)
+	if err != nil {
+		return err
+	}
+	c.Baseline = c.Rows[position]
+	c.BaselineName, c.Verdicts, c.Doubt = c.Baseline.Name, c.verdicts(), c.leads()
 	return nil
-}
-
-// Label names a choice for a table. The names of policies and the like speak for themselves.
-func Label(axes []Axis, c Choice) string {
-	var parts []string
-	for _, a := range axes {
-		value, ok := c[a.Key]
-		if !slices.Contains([]string{"policy", "placement", "autoscaler", "tune.algorithm"}, a.Key) {
-			value = strings.TrimPrefix(strings.TrimPrefix(a.Key, "nodes."), "tune.") + "=" + value
-		}
-		if ok {
-			parts = append(parts, value)
-		}
-	}
-	return strings.Join(parts, ", ")
 }

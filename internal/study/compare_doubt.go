@@ -8,9 +8,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// TieShare is the share of a rival's mean completion time below which a gain is a tie.
-const TieShare = 0.001
-
 // Leads is a comparison's choice at each end of the range of waits.
 type Leads struct {
 	// Same is set if one row is best at both ends, and its gain is a tie at both or at neither.
@@ -22,24 +19,13 @@ type Leads struct {
 type Lead struct {
 	Gap  result.Gap `json:"gap"`
 	Best Choice     `json:"settings"`
-	// Rival is the first row or, if that is Best or out of the contest, the next best.
+	// Rival is the baseline or, if that is Best or out of the contest, the next best.
 	Rival Choice `json:"against"`
 	// Gain is Rival's mean completion time less Best's, seed by seed, and Share is that over Rival's.
 	Gain  Estimate `json:"gain_s"`
 	Share float64  `json:"-"`
 	// Tie is set if the gain is under TieShare, or the luck of seeds or timings could explain it.
 	Tie bool `json:"tie"`
-}
-
-// Contenders returns the rows that completed the most jobs, if any job completed.
-// The others are not in the contest, since dropping jobs flatters a mean.
-func (c *Comparison) Contenders() []*Row {
-	const key = "jobs.completed"
-	most := 0.0
-	for _, r := range c.Rows {
-		most = max(most, r.Mean(key))
-	}
-	return slices.DeleteFunc(slices.Clone(c.Rows), func(r *Row) bool { return most == 0 || r.Mean(key) < most })
 }
 
 // leads returns nil unless the rows are ranked by completion time, and two or more contend, all with a range.
@@ -64,8 +50,8 @@ func (c *Comparison) leadAt(gap result.Gap, rows []*Row) (Lead, *Row) {
 		best = lowest
 	}
 	others := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r == best })
-	rival := c.Rows[0]
-	if others[0] != rival {
+	rival := c.Baseline
+	if !slices.Contains(others, rival) {
 		rival = slices.MinFunc(others, byMean)
 	}
 	gains := rival.completionTimes(gap)
@@ -76,7 +62,8 @@ func (c *Comparison) leadAt(gap result.Gap, rows []*Row) (Lead, *Row) {
 	if mean(rival) > 0 {
 		lead.Share = lead.Gain.Mean / mean(rival)
 	}
-	lead.Tie = lead.Share < TieShare || lead.Gain.Mean <= lead.Gain.Margin || best.TimingsOverlap(rival)
+	byLuck := lead.Gain.Mean <= lead.Gain.luck() || best.TimingsOverlap(rival)
+	lead.Tie = lead.Share < TieShare || byLuck
 	return lead, best
 }
 
@@ -92,11 +79,4 @@ func (r *Row) completionTimes(gap result.Gap) []float64 {
 		times[seed] = max(0, res.JCT.Mean+(wait-res.Wait.Mean))
 	}
 	return times
-}
-
-// TimingsOverlap reports whether the luck of a scheduler's timing could put either
-// row ahead. With several seeds it is false, as their interval holds that luck.
-func (r *Row) TimingsOverlap(other *Row) bool {
-	x, y := r.Runs[0].Result.Timings, other.Runs[0].Result.Timings
-	return len(r.Runs) == 1 && x != nil && y != nil && x.Lowest < y.Highest && y.Lowest < x.Highest
 }

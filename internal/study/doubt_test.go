@@ -66,7 +66,7 @@ func rowsOf(t *testing.T, rows ...[][4]float64) *Comparison {
 			}})
 		}
 	}
-	err := c.sumUp()
+	err := c.sumUp("")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -39,10 +39,14 @@ type Answer struct {
 	Nearest *Candidate `json:"nearest"`
 	// Present is the scenario as it is, or nil if it cannot run without the varied keys.
 	Present *Candidate `json:"present"`
+	// Today is the values that the varied keys have in it, where they have one.
+	Today Choice `json:"present_settings"`
+	// Ties lists the other candidates that qualify at the same objective.
+	Ties []Choice `json:"ties,omitempty"`
 	// Saving is Present's objective less Best's.
 	Saving *float64 `json:"saving"`
 	// Frontier lists, cheapest first, the candidates that no other beats on both
-	// the objective and FrontierKey.
+	// the objective and FrontierKey. One that misses a requirement never beats one that meets all.
 	FrontierKey string  `json:"frontier_key"`
 	Frontier    []Point `json:"frontier"`
 	Points      []Point `json:"points"` // every candidate tried
@@ -63,7 +67,7 @@ type Candidate struct {
 	Result    *result.Result `json:"result"`
 	Objective float64        `json:"objective"`
 	Checks    []Check        `json:"checks"` // by requirement
-	// NotRun is how many more jobs it leaves unschedulable or rejected than the
+	// NotRun is how many more jobs it leaves unschedulable, rejected or cut short than the
 	// present settings or the candidate that leaves fewest. Dropping jobs would
 	// shorten waits, so any disqualifies it, unless a requirement on jobs.* says
 	// what is allowed.
@@ -71,15 +75,8 @@ type Candidate struct {
 
 	position  []int // on each axis
 	figures   map[string]Estimate
+	bySeed    samples
 	shortfall float64 // 0 if it qualifies
-}
-
-// Point is a candidate on the chart of cost against waiting.
-type Point struct {
-	Settings  Choice  `json:"settings"`
-	Objective float64 `json:"objective"`
-	Figure    float64 `json:"figure"`
-	Qualifies bool    `json:"qualifies"`
 }
 
 type planner struct {
@@ -120,6 +117,7 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 		Schema: result.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
 		Space: s.size(), Tried: len(p.tried), Present: p.present,
 	}
+	a.Today = p.today()
 	return a, p.conclude(a)
 }
 
@@ -151,7 +149,8 @@ func (p *planner) run(ctx context.Context, batch ...*Candidate) error {
 		for _, name := range runs[i*seeds].launchable { // a result omits those never launched
 			p.known["nodes_launched."+name] = true
 		}
-		c.Result, c.figures = runs[i*seeds].Result, means(figures)
+		c.Result, c.bySeed = runs[i*seeds].Result, samplesOf(figures)
+		c.figures = c.bySeed.means()
 	}
 	return nil
 }
@@ -160,15 +159,18 @@ func (p *planner) run(ctx context.Context, batch ...*Candidate) error {
 func (p *planner) objective() string {
 	some := func(holds func(*Candidate) bool) bool { return slices.ContainsFunc(p.tried, holds) }
 	lacks := func(c *Candidate, key string) bool { return c.figures[key].Seeds < len(p.Seeds) }
+	priced := some(func(c *Candidate) bool { return c.figures[CostKey].Seeds > 0 }) &&
+		!some(func(c *Candidate) bool { return lacks(c, CostKey) && c.figures["node_hours"].Mean > 0 })
 	switch {
 	case p.Minimise != "":
 		return p.Minimise
 	case !slices.ContainsFunc(p.Axes, changesMoreThanTrials) &&
 		!some(func(c *Candidate) bool { return lacks(c, "experiment.cost_usd") }):
 		return "experiment.cost_usd" // a workload beside it may outlast every plan, and cost the same under each
-	case some(func(c *Candidate) bool { return c.figures["cost_usd"].Seeds > 0 }) &&
-		!some(func(c *Candidate) bool { return lacks(c, "cost_usd") && c.figures["node_hours"].Mean > 0 }):
-		return "cost_usd"
+	case priced && some(func(c *Candidate) bool { return c.Result.HasOwnedNodes() }):
+		return YearKey // nodes that are bought cost the same however soon the work is done
+	case priced:
+		return CostKey
 	case some(func(c *Candidate) bool { return c.figures["capacity_gpu_hours"].Mean > 0 }):
 		return "capacity_gpu_hours"
 	}
@@ -180,7 +182,7 @@ func changesMoreThanTrials(a Axis) bool {
 }
 
 func jobsNotRun(c *Candidate) float64 {
-	return c.figures["jobs.unschedulable"].Mean + c.figures["jobs.rejected"].Mean
+	return c.figures["jobs.unschedulable"].Mean + c.figures["jobs.rejected"].Mean + c.figures["jobs.cut_short"].Mean
 }
 
 // judge scores the candidates against what has been tried so far.
@@ -205,7 +207,7 @@ func (p *planner) judge(candidates ...*Candidate) {
 			c.shortfall += check.shortfall
 		}
 		// A run in which nothing ran has no waits at all, and meets no requirement.
-		ran := c.figures["jobs.total"].Mean - jobsNotRun(c)
+		ran := c.figures["jobs.total"].Mean - jobsNotRun(c) + c.figures["jobs.cut_short"].Mean
 		if c.NotRun > 0 && !allowed || ran == 0 {
 			c.shortfall += 1e6 * (1 + c.NotRun)
 		}
@@ -251,6 +253,11 @@ func (p *planner) conclude(a *Answer) error {
 	} else {
 		a.Nearest = top
 	}
+	for _, c := range p.tried {
+		if c != top && top.Qualifies() && c.Qualifies() && c.costsAs(top, a.Minimised) {
+			a.Ties = append(a.Ties, c.Settings)
+		}
+	}
 	if top.standingSize() > 0 {
 		a.Notes = append(a.Notes, "No time passes in this run, so nothing is billed; "+
 			"the least price an hour wins, or without prices the fewest nodes.")
@@ -266,32 +273,15 @@ func (p *planner) conclude(a *Answer) error {
 	return nil
 }
 
+// costsAs reports whether two objectives are within TieShare of each other, or within the luck of the seeds.
+func (c *Candidate) costsAs(other *Candidate, key string) bool {
+	gap := change(c.bySeed, other.bySeed, key, c.figures[key].Seeds)
+	near := max(TieShare*math.Abs(other.Objective), gap.luck())
+	return math.Abs(c.Objective-other.Objective) <= near && c.standingSize() == other.standingSize()
+}
+
+// Mean returns the mean of one figure over the seeds, or 0 if none has it.
+func (c *Candidate) Mean(key string) float64 { return c.figures[key].Mean }
+
 // Qualifies reports whether the candidate meets every requirement.
 func (c *Candidate) Qualifies() bool { return c.shortfall == 0 }
-
-// traceFrontier sets the objective against the first required figure.
-func (p *planner) traceFrontier(a *Answer) {
-	first, sign := p.Requirements[0], 1.0
-	a.FrontierKey = first.Key
-	if first.Key == a.Minimised || first.Op == "=" {
-		a.FrontierKey = "wait_s.mean"
-	} else if first.Op[0] == '>' {
-		sign = -1
-	}
-	sorted := slices.SortedFunc(slices.Values(p.tried), func(x, y *Candidate) int {
-		byFigure := cmp.Compare(sign*x.figures[a.FrontierKey].Mean, sign*y.figures[a.FrontierKey].Mean)
-		return cmp.Or(cmp.Compare(x.Objective, y.Objective), byFigure, slices.Compare(x.position, y.position))
-	})
-	a.Frontier, a.Points = []Point{}, []Point{}
-	for _, c := range sorted {
-		figure := c.figures[a.FrontierKey]
-		if figure.Seeds < len(p.Seeds) || c.NotRun > 0 && !c.Qualifies() {
-			continue
-		}
-		point := Point{c.Settings, c.Objective, figure.Mean, c.Qualifies()}
-		a.Points = append(a.Points, point)
-		if len(a.Frontier) == 0 || sign*point.Figure < sign*a.Frontier[len(a.Frontier)-1].Figure {
-			a.Frontier = append(a.Frontier, point)
-		}
-	}
-}

@@ -77,7 +77,8 @@ func (r *Requirement) parseBound(text string) error {
 
 // CountsJobs reports whether the requirement says how many jobs must run.
 func (r Requirement) CountsJobs() bool {
-	return slices.Contains([]string{"jobs.completed", "jobs.rejected", "jobs.unschedulable", "deadlines_met"}, r.Key)
+	counts := []string{"jobs.completed", "jobs.rejected", "jobs.unschedulable", "jobs.cut_short", DeadlinesKey}
+	return slices.Contains(counts, r.Key)
 }
 
 // Check is how one candidate stands against one requirement.

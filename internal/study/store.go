@@ -35,11 +35,12 @@ type header struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 	// Rehearse is the build that made the runs. Another may give other results.
-	Rehearse    string        `json:"rehearse"`
-	Fingerprint string        `json:"fingerprint"`
-	Axes        []Axis        `json:"varied"`
-	Seeds       []random.Seed `json:"seeds"`
-	Shards      int           `json:"shards"`
+	Rehearse    string                 `json:"rehearse"`
+	Fingerprint string                 `json:"fingerprint"`
+	Axes        []Axis                 `json:"varied"`
+	Seeds       []random.Seed          `json:"seeds"`
+	Shards      int                    `json:"shards"`
+	OwnSeeds    map[string]random.Seed `json:"own_seeds,omitempty"`
 }
 
 // savedRun repeats the fingerprint, since shards that share a folder cannot all
@@ -69,7 +70,7 @@ func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	choices := []Choice{c.Runs[0].Settings}
 	for _, a := range s.Axes {
 		for _, value := range a.Values[1:] {
-			if scenario.Defaults().Find(a.Key).NamesFile() {
+			if s.variesFiles(a) || scenario.Defaults().Find(a.Key).NamesFile() {
 				choice := maps.Clone(choices[0])
 				choice[a.Key] = value
 				choices = append(choices, choice)
@@ -175,8 +176,8 @@ func (s *store) save(ctx context.Context, i int, r Run) error {
 }
 
 // Merge joins the shards in some --out folders into the comparison that one
-// process would have made.
-func Merge(dirs []string) (*Comparison, error) {
+// process would have made. baseline is as in a Sweep.
+func Merge(dirs []string, baseline string) (*Comparison, error) {
 	var stores []*store
 	for _, dir := range dirs {
 		s, err := readStore(dir)
@@ -196,13 +197,13 @@ func Merge(dirs []string) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, c.sumUp()
+	return c, c.sumUp(baseline)
 }
 
 // gather reads every run of a comparison from whichever store has it.
 func gather(stores []*store) (*Comparison, error) {
 	first := stores[0]
-	c, err := (&Sweep{Axes: first.Axes, Seeds: first.Seeds}).blank()
+	c, err := (&Sweep{Axes: first.Axes, Seeds: first.Seeds, ownSeeds: first.OwnSeeds}).blank()
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package study
 import (
 	"cmp"
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 	"strconv"
@@ -31,8 +32,14 @@ type Sweep struct {
 	// over varied counts for all.
 	Fixed []model.Setting
 	Seeds []random.Seed // empty means the scenario's own
+	// Baseline names the row of a comparison that the others are set against. Empty means the first.
+	Baseline string
 	// Progress, if set, is called from any goroutine with counts of runs.
 	Progress func(done, total int)
+
+	files map[string]*scenario.Scenario // by their values on the axis FileKey
+	// ownSeeds is the seed of each file, if no Seeds were given.
+	ownSeeds map[string]random.Seed
 }
 
 // prepare checks the axes and fills in the seeds.
@@ -49,10 +56,18 @@ func (s *Sweep) prepare() error {
 		}
 	}
 	asked, err := s.Base.Asked()
-	if err == nil && len(s.Seeds) == 0 {
-		s.Seeds = []random.Seed{asked.Seed}
+	if err != nil || len(s.Seeds) > 0 {
+		return err
 	}
-	return err
+	s.Seeds, s.ownSeeds = []random.Seed{asked.Seed}, map[string]random.Seed{}
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		own, err := s.files[name].Asked()
+		if err != nil {
+			return err
+		}
+		s.ownSeeds[name] = own.Seed
+	}
+	return nil
 }
 
 // size returns the number of choices, which may be beyond any integer.
@@ -87,13 +102,16 @@ func (s *Sweep) choiceAt(position []int) Choice {
 func (s *Sweep) Scenario(c Choice, seed random.Seed) *scenario.Scenario {
 	var list []model.Setting
 	for _, a := range s.Axes {
-		if value, ok := c[a.Key]; ok {
+		if value, ok := c[a.Key]; ok && !s.variesFiles(a) {
 			list = append(list, model.Setting{Key: a.Key, Value: value})
 		}
 	}
 	list = append(list, s.Fixed...)
-	return s.Base.With(append(list, model.Setting{Key: "seed", Value: strconv.FormatUint(uint64(seed), 10)})...)
+	list = append(list, model.Setting{Key: "seed", Value: strconv.FormatUint(uint64(seed), 10)})
+	return cmp.Or(s.files[c[FileKey]], s.Base).With(list...)
 }
+
+func (s *Sweep) variesFiles(a Axis) bool { return a.Key == FileKey && s.files != nil }
 
 // Parallel calls work for 0 to n-1 on all cores. Of several errors it returns
 // that of the lowest index, so the outcome does not depend on timing.

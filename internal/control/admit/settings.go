@@ -82,7 +82,7 @@ type Cap struct {
 func (c *Cap) Declare(k config.Keys) {
 	k.Add("per", &c.Per, "whose jobs count together").OneOf(PerUser, PerAccount, Together).Default(PerUser)
 	for m := range NumMeasures {
-		k.Add(m.Key(), &c.Most[m], "the most "+m.String()+" that may run at a time; 0 is no cap")
+		k.Add(m.Key(), &c.Most[m], "the most "+m.String()+" that may run at a time; 0 is no cap").OrNone()
 	}
 	c.declare(k)
 }

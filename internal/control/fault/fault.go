@@ -58,6 +58,7 @@ var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w 
 	if opts.Checkpoint == 0 {
 		w.Notef("A job that loses a node starts again from nothing; set faults.checkpoint if it saves its work.")
 	}
+	w.Draws("the faults")
 	s := &source{
 		world: w.Engine.World(), opts: opts, seed: w.Seed,
 		streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{},

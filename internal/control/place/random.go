@@ -10,6 +10,7 @@ import (
 
 // Random picks uniformly among the nodes that fit, and among the GPUs that do.
 var Random = &control.Placement{Name: "random", Placer: func(b *control.Builder) (*cluster.Placer, error) {
+	b.Draws("the placements")
 	return cluster.NewPlacer(b.Cluster, &random{b.Cluster, b.Seed.Stream("placement")}), nil
 }}
 

@@ -16,6 +16,7 @@ import (
 // memory, and counts as 0 below a half. Work without GPUs keeps off nodes that
 // have them while it can.
 var RayHybrid = &control.Placement{Name: "ray-hybrid", Placer: func(b *control.Builder) (*cluster.Placer, error) {
+	b.Draws("the placements")
 	placer := cluster.NewPlacer(b.Cluster, newHybrid(b.Cluster, b.Seed.Stream("placement")))
 	placer.Gangs = cluster.NewPlacer(b.Cluster, cluster.NewIndex(b.Cluster, emptiest{}))
 	return placer, nil

@@ -27,21 +27,53 @@ func amend(in *assemble.Inputs) error {
 	if s.Spread.High > 0 && s.Spread.Low < 1 {
 		return input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
 	}
-	return s.Models.apply(in.Nodes.Types)
+	return s.Models.apply(in.Nodes.Types, in.FiledTypes)
 }
 
 func build(w *control.Wiring) error {
-	m := New(config.Get[Settings](w.Values).Spread, &w.Cluster.Inventory, w.Seed)
-	if !m.On() {
+	s := config.Get[Settings](w.Values)
+	m := New(s.Spread, &w.Cluster.Inventory, w.Seed)
+	if !m.On() && len(s.Models) == 0 {
 		return nil
 	}
-	w.Engine.Stages.Speed = func(j *engine.Job) float64 { return m.Of(j, j.Shape(), j.Slots()) }
-	w.Notef("Run times depend on where jobs run; a job's duration is taken to be its time at speed 1.")
+	recorded, oracle := newHardware(&w.Inputs, s.Models), w.Engine.World().Oracle()
+	w.Engine.Stages.Speed = func(j *engine.Job) float64 {
+		return m.Of(j, j.Shape(), j.Slots()) / m.recordedPace(recorded, j, oracle.Spec(j.Submission()))
+	}
+	if s.Spread.Low != s.Spread.High {
+		w.Draws("how much spreading slows each job")
+	}
+	noteBasis(w, recorded)
 	unlisted := w.TypesWhere(func(t *model.NodeType) bool { return t.Speed == 0 && t.Resources.GPU > 0 })
 	if !m.uniform && unlisted != nil {
 		w.Notef("No speed is given for %s, so jobs run there at speed 1.", strings.Join(unlisted, ", "))
 	}
 	return nil
+}
+
+// noteBasis says what durations are taken to be, and what becomes of time limits.
+func noteBasis(w *control.Wiring, recorded *hardware) {
+	relative, limited := 0, false
+	for i := range w.Jobs {
+		if _, known := recorded.speedOf(&w.Jobs[i]); known {
+			relative++
+		}
+		limited = limited || w.Jobs[i].TimeLimit > 0
+	}
+	const depend = "Run times depend on where jobs run; "
+	if relative == 0 {
+		w.Notef(depend + "a job's duration is taken to be its time at speed 1.")
+	} else {
+		w.Notef(depend + "a recorded run time already includes the speed of the nodes that it was recorded on, " +
+			"so only other node types or GPU models change it.")
+	}
+	if others := len(w.Jobs) - relative; relative > 0 && others > 0 {
+		w.Notef("Jobs whose hardware the record does not show (%d) are taken to have run at speed 1.", others)
+	}
+	if limited {
+		w.Notef("Time limits are scaled with speed: on slower nodes a job's limit grows with its run time, " +
+			"so none is killed for that.")
+	}
 }
 
 // Settings is the speed.* keys. The zero value leaves every job at speed 1.
@@ -81,18 +113,28 @@ func (f *Factors) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// apply sets the Speed of each node type that has a listed model and no speed
-// of its own.
-func (f Factors) apply(types []model.NodeType) error {
+// of returns the speed of a model, or 0 if it is not listed.
+func (f Factors) of(gpuModel string) float64 {
 	for _, factor := range f {
-		var models []string
-		for i := range types {
-			t := &types[i]
-			models = append(models, t.GPUModel)
-			if strings.EqualFold(t.GPUModel, factor.Name) {
-				t.Speed = cmp.Or(t.Speed, factor.Speed)
-			}
+		if strings.EqualFold(factor.Name, gpuModel) {
+			return factor.Speed
 		}
+	}
+	return 0
+}
+
+// apply sets the Speed of each node type that has a listed model and no speed of its own.
+// A model may also be one that only the cluster's file has.
+func (f Factors) apply(types, filed []model.NodeType) error {
+	for i := range types {
+		t := &types[i]
+		t.Speed = cmp.Or(t.Speed, f.of(t.GPUModel))
+	}
+	var models []string
+	for _, t := range slices.Concat(types, filed) {
+		models = append(models, t.GPUModel)
+	}
+	for _, factor := range f {
 		if !slices.ContainsFunc(models, func(m string) bool { return strings.EqualFold(m, factor.Name) }) {
 			slices.Sort(models)
 			return input.Unknown("GPU model", factor.Name, slices.Compact(models)).In("speed.models")
@@ -100,6 +142,17 @@ func (f Factors) apply(types []model.NodeType) error {
 	}
 	return nil
 }
+
+// paceOn returns how fast a job goes on a type of node. The speed of a type with GPUs is that of its GPUs.
+func paceOn(t *model.NodeType, withGPUs bool) float64 {
+	if t.Resources.GPU > 0 && !withGPUs {
+		return 1
+	}
+	return cmp.Or(t.Speed, 1)
+}
+
+// slower returns the lower of two speeds, of which the first is 0 if there is none yet.
+func slower(soFar, speed float64) float64 { return min(cmp.Or(soFar, speed), speed) }
 
 // Model is the speeds on one cluster: a gang goes at the pace of its slowest
 // node, and slower still if it is spread.
@@ -123,8 +176,10 @@ func New(spread random.Range, c *cluster.Inventory, seed random.Seed) *Model {
 // On reports whether any job could run at a speed other than 1.
 func (m *Model) On() bool { return !m.uniform || m.spread.High > 1 }
 
-// OfGroup returns the speed of a group's nodes.
-func (*Model) OfGroup(g *cluster.Group) float64 { return cmp.Or(g.Speed, 1) }
+// OfGroup returns the speed of a group's nodes for a shape.
+func (*Model) OfGroup(g *cluster.Group, s *cluster.Shape) float64 {
+	return paceOn(g.NodeType, s.Sum.GPU > 0)
+}
 
 // Sensitivity returns how many times slower a job is when spread. It depends
 // only on the seed and the job, so every policy meets the same jobs.
@@ -143,8 +198,7 @@ func (m *Model) Of(j *engine.Job, shape *cluster.Shape, slots []cluster.Slot) fl
 	speed := 0.0
 	for _, s := range slots {
 		if s.Need.GPU > 0 || shape.Sum.GPU == 0 {
-			factor := m.OfGroup(m.nodes.Nodes[s.Node].Group)
-			speed = min(cmp.Or(speed, factor), factor)
+			speed = slower(speed, m.OfGroup(m.nodes.Nodes[s.Node].Group, shape))
 		}
 	}
 	if m.spread.High > 1 && len(slots) > 1 && cluster.CountNodes(slots) > m.FewestNodes(shape) {

@@ -27,6 +27,7 @@ var Part = &control.Part{Build: func(w *control.Wiring) error {
 	if err != nil {
 		return err
 	}
+	w.Draws("the trials")
 	s := &source{
 		world: w.Engine.World(), plan: w.Trials, seed: w.Seed, run: run, bill: w.Cost,
 		open: map[tune.ID]*trial{}, byJob: map[engine.Index]*trial{},

@@ -54,6 +54,7 @@ type Record struct {
 	Wait               model.Time
 	Preemptions, Moves int32
 	State              State
+	Outside            bool // the window that is measured
 
 	Group int32 // the node group of the first node on which it last ran
 	// Ran and GPUSeconds sum its attempts, at their real speeds and sizes.
@@ -63,7 +64,7 @@ type Record struct {
 
 // HasWait reports whether the job has a part in the figures for waits.
 func (r *Record) HasWait(spec *model.Job) bool {
-	return (r.State == Completed || r.State == Running) && !spec.Carried()
+	return (r.State == Completed || r.State == Running) && !spec.Carried() && !r.Outside
 }
 
 // History is a run over time. If only the series was asked for, the rest is empty.

@@ -55,6 +55,8 @@ type Agreement struct {
 	NotRun int `json:"jobs_not_run"`
 	// Agrees is set if there is none, and the Judged means are within 10% or 3 s of each other.
 	Agrees bool `json:"agrees"`
+	// Changed is set if the run is a what-if, which agrees only by chance.
+	Changed bool `json:"changed,omitempty"`
 	// Reasons lists the likely causes if they are not.
 	Reasons []string `json:"reasons,omitempty"`
 }

@@ -94,6 +94,29 @@ type TypeBill struct {
 	PriceUSD       *float64 `json:"price_usd"`
 	PriceSource    string   `json:"price_source,omitempty"`
 	PriceEstimated bool     `json:"price_estimated,omitempty"`
+	// PerYearUSD is its part of the result's, and is nil if the price is unknown.
+	PerYearUSD *float64 `json:"cost_per_year_usd,omitempty"`
+	// Owned is nil unless the nodes are bought.
+	Owned *Owned `json:"owned,omitempty"`
+}
+
+// Owned is the purchase of all nodes of one type.
+type Owned struct {
+	PurchaseUSD float64 `json:"purchase_usd"`
+	Life        float64 `json:"life_s"`
+	// Busy is the share of their time in which they held any job.
+	Busy float64 `json:"busy"`
+	// Rent is nil unless the type also has a price.
+	Rent *Rent `json:"rent,omitempty"`
+}
+
+// Rent is what nodes that are bought would cost to rent for a year.
+type Rent struct {
+	AlwaysUSD float64 `json:"always_usd"`
+	// WhileBusyUSD is a lower bound for the same schedule, with no time for nodes to start or stand idle.
+	WhileBusyUSD float64 `json:"while_busy_usd"`
+	// BreakEven is the share of the time for which renting costs as much as owning. It may be above 1.
+	BreakEven float64 `json:"break_even"`
 }
 
 // NodeLife is when one node was paid for.

@@ -4,6 +4,8 @@
 package result
 
 import (
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
@@ -18,9 +20,16 @@ type Result struct {
 	Policy     string `json:"policy"`
 	Placement  string `json:"placement"`
 	Autoscaler string `json:"autoscaler,omitempty"`
+	// KnowsRunTimes is set if the policy used true run times, which a real scheduler does not know.
+	KnowsRunTimes bool `json:"knows_run_times,omitempty"`
+	// Random names what the seed decided. Without any, another seed gives the same, but for the luck of Timings.
+	Random []string `json:"random,omitempty"`
 
 	// Partial is nil unless the run was interrupted.
 	Partial *Partial `json:"partial,omitempty"`
+
+	// Window is nil if all of the run was measured.
+	Window *Window `json:"window,omitempty"`
 
 	Jobs JobCounts `json:"jobs"`
 	// Wait is over the completed and running jobs, and JCT over the completed.
@@ -53,6 +62,10 @@ type Result struct {
 	CostUSD       *float64       `json:"cost_usd"`
 	NodesLaunched map[string]int `json:"nodes_launched"`
 	CostByType    []TypeBill     `json:"cost_by_type"`
+	// PerYearUSD is the cost of a year of such demand, and is nil if CostUSD is. It
+	// includes a year's part of PurchaseUSD, which is paid at the start.
+	PerYearUSD  *float64 `json:"cost_per_year_usd,omitempty"`
+	PurchaseUSD float64  `json:"purchase_usd,omitempty"`
 	// Scaling is nil without an autoscaler, and Faults if no node could fail.
 	Scaling *Scaling `json:"autoscaling,omitempty"`
 	Faults  *Faults  `json:"faults,omitempty"`
@@ -84,6 +97,11 @@ type Result struct {
 	Detail *Detail `json:"-"`
 }
 
+// HasOwnedNodes reports whether some nodes are bought, so that the cost to go by is that of a year.
+func (r *Result) HasOwnedNodes() bool {
+	return slices.ContainsFunc(r.CostByType, func(t TypeBill) bool { return t.Owned != nil })
+}
+
 // JobCounts counts jobs. The last four add up to the first.
 type JobCounts struct {
 	Total         int `json:"total"`
@@ -93,6 +111,8 @@ type JobCounts struct {
 	Rejected      int `json:"rejected"`
 	// Cancelled counts those that were still waiting when, on record, their owners cancelled them.
 	Cancelled int `json:"cancelled,omitempty"`
+	// CutShort counts those of the completed that a what-if's limit ended before their work was done.
+	CutShort int `json:"cut_short,omitempty"`
 }
 
 // Ran counts the jobs that completed or are still running.
@@ -115,6 +135,15 @@ type Drop struct {
 	Reason  string `json:"reason"`
 	Jobs    int    `json:"jobs"`
 	Example string `json:"example"` // the id of the first
+}
+
+// Window is the part of a run that was measured, in seconds since the first submission. The figures for jobs
+// are of those submitted in it, and those for the cluster of its time. Counts of jobs, the makespan,
+// faults and the autoscaler's steps are still of the whole run.
+type Window struct {
+	From float64 `json:"from_s"`
+	To   float64 `json:"to_s"`
+	Jobs int     `json:"jobs"`
 }
 
 // Partial is how far an interrupted run came. Its figures are of the jobs that had started, and of the time until then.

@@ -42,13 +42,15 @@ const (
 // name, which may hold dots itself. No key matches two patterns.
 var quantities = map[string]Quantity{
 	"jobs.(total|completed|running|unschedulable|rejected)": {Unit: Number, Whole: "jobs.total"},
-	"jobs.cancelled":                    {Unit: Number, Whole: "jobs.total", ZeroIfAbsent: true},
-	"partial.jobs_not_started":          {Unit: Number, Whole: "jobs.total"},
-	"partial.played_s":                  {Unit: Seconds},
-	"deadlines_met":                     {Unit: Number, Whole: "deadlines"},
-	"deadlines|preemptions|migrations":  {Unit: Number},
-	"(wait_s|jct_s)" + summaryKeys:      {Unit: Seconds},
-	"makespan_s|longest_waits.*.wait_s": {Unit: Seconds},
+	"jobs.(cancelled|cut_short)":                            {Unit: Number, Whole: "jobs.total", ZeroIfAbsent: true},
+	"partial.jobs_not_started":                              {Unit: Number, Whole: "jobs.total"},
+	"window.jobs":                                           {Unit: Number, Whole: "jobs.total"},
+	"window.(from|to)_s":                                    {Unit: Seconds},
+	"partial.played_s":                                      {Unit: Seconds},
+	"deadlines_met":                                         {Unit: Number, Whole: "deadlines"},
+	"deadlines|preemptions|migrations":                      {Unit: Number},
+	"(wait_s|jct_s)" + summaryKeys:                          {Unit: Seconds},
+	"makespan_s|longest_waits.*.wait_s":                     {Unit: Seconds},
 
 	"gpu_allocation|idle_on_busy_nodes":                        {Unit: Fraction},
 	"fragmentation|fragmentation_fgd|fragmentation_by_cause.*": {Unit: Fraction},
@@ -62,6 +64,12 @@ var quantities = map[string]Quantity{
 	"cost_by_type.*.gpu_hours_on_cpu_work":        {Unit: Hours, ZeroIfAbsent: true},
 	"cost_by_type.*.(nodes|peak|never_used)":      {Unit: Number, ZeroIfAbsent: true},
 	"nodes_launched.*":                            {Unit: Number, ZeroIfAbsent: true},
+
+	"cost_per_year_usd": {Unit: Dollars},
+	"purchase_usd|cost_by_type.*.(cost_per_year_usd|owned.purchase_usd)": {Unit: Dollars, ZeroIfAbsent: true},
+	"cost_by_type.*.owned.rent.(always|while_busy)_usd":                  {Unit: Dollars},
+	"cost_by_type.*.owned.(busy|rent.break_even)":                        {Unit: Fraction},
+	"cost_by_type.*.owned.life_s":                                        {Unit: Seconds},
 
 	"autoscaling.*.nodes":                      {Unit: Number},
 	"autoscaling.*.(first_s|last_s|seconds)":   {Unit: Seconds},

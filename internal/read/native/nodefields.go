@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -14,6 +15,7 @@ import (
 var NodeFields = []string{
 	"count", "cpu", "memory", "gpu", "gpu_model", "price", "queues", "labels", "resources",
 	"min", "max", "spot", "startup_delay", "idle_timeout", "speed", "sold_out", "reported_memory", "weight",
+	"purchase_price", "life", "running_cost",
 }
 
 // SetNodeField sets one field from text. Lists are written a,b or a|b, and
@@ -39,12 +41,16 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "gpu_model":
 		t.GPUModel = value
 	case "price":
-		var dollars float64
-		dollars, err = parse.Number(strings.TrimPrefix(value, "$"))
-		t.Price = &model.Price{PerHour: model.Dollars(dollars)}
-		if dollars > 1e9 {
-			err = input.Errorf("%s is too large", parse.Quote(value)).Fix("write dollars for one node and hour")
-		}
+		t.Price = &model.Price{}
+		t.Price.PerHour, err = dollars(value, "one node and hour")
+	case "purchase_price":
+		owned(t).Purchase = new(model.Dollars)
+		*t.Owned.Purchase, err = dollars(value, "one node")
+	case "running_cost":
+		owned(t).Running = new(model.Dollars)
+		*t.Owned.Running, err = dollars(value, "one node and year")
+	case "life":
+		owned(t).Life, err = years(value)
 	case "queues":
 		t.Queues, err = splitList(value)
 	case "labels":
@@ -79,6 +85,38 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	declare(t, field)
 	return err
 }
+
+// owned gives t an Ownership that no other type shares, and returns it.
+func owned(t *model.NodeType) *model.Ownership {
+	t.Owned = new(*cmp.Or(t.Owned, &model.Ownership{}))
+	return t.Owned
+}
+
+// dollars reads a sum of money. what is what it pays for.
+func dollars(s, what string) (model.Dollars, error) {
+	sum, err := parse.Number(strings.TrimPrefix(s, "$"))
+	if sum > 1e9 {
+		err = input.Errorf("%s is too large", parse.Quote(s))
+	}
+	if err != nil {
+		return 0, input.From(err).Fix("write dollars for %s, as a plain number", what)
+	}
+	return model.Dollars(sum), nil
+}
+
+// years reads a life such as 5, 5y or "5 years".
+func years(s string) (model.Time, error) {
+	const shortest, longest = 0.1, 100
+	number := strings.TrimSpace(yearsUnit.ReplaceAllString(s, ""))
+	n, err := parse.Number(number)
+	if err != nil || n < shortest || n > longest {
+		return 0, input.Errorf("%s is not a life", parse.Quote(s)).
+			Fix("write from %g to %d years, as in 5y", shortest, longest)
+	}
+	return model.Year.Scale(n), nil
+}
+
+var yearsUnit = regexp.MustCompile(`(?i)y(ears?|rs?)?$`)
 
 func setLabel(labels map[string]string) func(key, value string) error {
 	return func(key, value string) error {

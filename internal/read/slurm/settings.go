@@ -133,7 +133,7 @@ func (s *site) noteUntracked() {
 	})
 	switch {
 	case hasGPUs && !slices.Contains(tracked, "gres/gpu") && len(untracked) == len(models):
-		s.Note("AccountingStorageTRES lacks gres/gpu, so sacct's TRES columns show no GPUs, " +
+		s.Note("AccountingStorageTRES lacks gres/gpu, so sacct's TRES columns may show no GPUs, " +
 			"and a job that is read as having none waits for none.")
 	case len(models) > 1 && len(untracked) > 0:
 		s.Note("AccountingStorageTRES lacks gres/gpu:%s, so sacct's TRES columns do not show "+

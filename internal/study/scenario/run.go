@@ -60,7 +60,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	run := &Run{Engine: e, wiring: w, options: o}
 	run.recorder = measure.NewRecorder(measure.Options{
 		Cluster: w.Cluster, Oracle: e.World().Oracle(), Mix: w.Mix, Waste: w.Waste,
-		History: o.History, Series: o.Series,
+		History: o.History, Series: o.Series, Window: s.Window,
 	})
 	e.Watch(run.recorder)
 	for _, observer := range o.Observers {

@@ -47,7 +47,7 @@ func (l *layouts) meanSlowness(s *cluster.Shape) float64 {
 	}
 	sum, gpus := 0.0, 0.0
 	for _, g := range s.Pool.Groups {
-		sum += g.GPU.Float() / l.speed.OfGroup(g)
+		sum += g.GPU.Float() / l.speed.OfGroup(g, s)
 		gpus += g.GPU.Float()
 	}
 	if gpus == 0 {
@@ -63,7 +63,7 @@ func (l *layouts) optionsOf(s *cluster.Shape) options {
 		if !g.Blank().Fits(need) {
 			continue
 		}
-		factor := l.speed.OfGroup(g)
+		factor := l.speed.OfGroup(g, s)
 		o.slowestNode = min(cmp.Or(o.slowestNode, factor), factor)
 		o.fastestNode = max(o.fastestNode, factor)
 		o.fitsOne = o.fitsOne || g.Blank().Copies(need) >= s.Size

@@ -19,7 +19,11 @@ var Part = &control.Part{Build: func(w *control.Wiring) error {
 		w.Engine.Stages.PlaceCarried = newPlacer(w.Cluster, w.Record, w.Placer).place
 	}
 	w.OnResult(func(res *result.Result) {
-		if res.Recorded != nil && !res.Recorded.Agrees {
+		if res.Recorded == nil {
+			return
+		}
+		res.Recorded.Changed = slices.ContainsFunc(w.Values.Given, func(e config.Entry) bool { return isChange(w, e) })
+		if !res.Recorded.Agrees {
 			res.Recorded.Reasons = whyWaitsDiffer(w, res)
 		}
 	})
@@ -43,7 +47,7 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 			reasons = append(reasons, reason)
 		}
 	}
-	add(slices.ContainsFunc(w.Values.Given, func(e config.Entry) bool { return isChange(w, e) }),
+	add(res.Recorded.Changed,
 		"this run changes the cluster or its settings, and the record is of the cluster as it was")
 	for _, doc := range w.Documents {
 		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.StandsFor && !w.ReplaysRecord,

@@ -41,8 +41,9 @@ type Config struct {
 	RequeueDelay         model.Time
 
 	Limits Limits
-	// Timings is Rehearse's own.
-	Timings int
+	// OverLimit and Timings are Rehearse's own.
+	OverLimit string
+	Timings   int
 
 	// The keys of these have a name in them, as in slurm.partition.NAME.tier.
 	Partitions map[string]Partition
@@ -118,6 +119,8 @@ func (c *Config) Declare(k config.Keys) {
 	k.Add("requeue_delay", &c.RequeueDelay, "how long a requeued job is held").Default("120s").Max("1d")
 
 	c.Limits.declare(k)
+	k.Add("over_limit", &c.OverLimit, "whether a job that is over a limit on its own asks for less; "+
+		"by default only one that really ran does").OneOf(clampRecorded, clampAll, rejectAll).Default(clampRecorded)
 	k.Add("timings", &c.Timings, "play this many timings of Slurm's loops and keep the one nearest their average; "+
 		"0 is up to 31, and fewer for a larger workload").Min("0").Max("1000").Passive()
 
@@ -202,28 +205,30 @@ type Limits struct {
 	Time                                                                    Minutes
 }
 
+func (l Limits) any() bool { return l != Limits{} }
+
 func (l *Limits) declare(k config.Keys) {
-	k.Add("max_gpus", &l.GPUs, "a limit on all running jobs together").Min("0")
-	k.Add("max_cpus", &l.CPUs, "a limit on all running jobs together").Min("0")
-	k.Add("max_memory", &l.Memory, "a limit on all running jobs together")
-	k.Add("max_jobs", &l.Jobs, "a limit on the number of running jobs").Min("0")
-	k.Add("max_gpus_per_user", &l.GPUsPerUser, "a limit on each user's running jobs").Min("0")
-	k.Add("max_cpus_per_user", &l.CPUsPerUser, "a limit on each user's running jobs").Min("0")
-	k.Add("max_memory_per_user", &l.MemoryPerUser, "a limit on each user's running jobs")
-	k.Add("max_jobs_per_user", &l.JobsPerUser, "a limit on each user's running jobs").Min("0")
-	k.Add("max_gpus_per_account", &l.GPUsPerAccount, "a limit on each account's running jobs").Min("0")
-	k.Add("max_cpus_per_account", &l.CPUsPerAccount, "a limit on each account's running jobs").Min("0")
-	k.Add("max_memory_per_account", &l.MemoryPerAccount, "a limit on each account's running jobs")
-	k.Add("max_jobs_per_account", &l.JobsPerAccount, "a limit on each account's running jobs").Min("0")
-	k.Add("max_gpus_per_job", &l.GPUsPerJob, "larger jobs are rejected").Min("0")
-	k.Add("max_cpus_per_job", &l.CPUsPerJob, "larger jobs are rejected").Min("0")
-	k.Add("max_memory_per_job", &l.MemoryPerJob, "larger jobs are rejected")
-	k.Add("max_nodes_per_job", &l.NodesPerJob, "larger jobs are rejected").Min("0")
-	k.Add("max_gpus_by_type", &l.ByType, "max_gpus for single types, as in a100=8,l40=4")
-	k.Add("max_gpus_by_type_per_user", &l.ByTypePerUser, "max_gpus_per_user for single types")
-	k.Add("max_gpus_by_type_per_account", &l.ByTypePerAccount, "max_gpus_per_account for single types")
-	k.Add("max_gpus_by_type_per_job", &l.ByTypePerJob, "max_gpus_per_job for single types")
-	k.Add("max_time", &l.Time, "jobs with a longer time limit are rejected; 0 is no limit")
+	k.Add("max_gpus", &l.GPUs, "a limit on all running jobs together").Min("0").OrNone()
+	k.Add("max_cpus", &l.CPUs, "a limit on all running jobs together").Min("0").OrNone()
+	k.Add("max_memory", &l.Memory, "a limit on all running jobs together").OrNone()
+	k.Add("max_jobs", &l.Jobs, "a limit on the number of running jobs").Min("0").OrNone()
+	k.Add("max_gpus_per_user", &l.GPUsPerUser, "a limit on each user's running jobs").Min("0").OrNone()
+	k.Add("max_cpus_per_user", &l.CPUsPerUser, "a limit on each user's running jobs").Min("0").OrNone()
+	k.Add("max_memory_per_user", &l.MemoryPerUser, "a limit on each user's running jobs").OrNone()
+	k.Add("max_jobs_per_user", &l.JobsPerUser, "a limit on each user's running jobs").Min("0").OrNone()
+	k.Add("max_gpus_per_account", &l.GPUsPerAccount, "a limit on each account's running jobs").Min("0").OrNone()
+	k.Add("max_cpus_per_account", &l.CPUsPerAccount, "a limit on each account's running jobs").Min("0").OrNone()
+	k.Add("max_memory_per_account", &l.MemoryPerAccount, "a limit on each account's running jobs").OrNone()
+	k.Add("max_jobs_per_account", &l.JobsPerAccount, "a limit on each account's running jobs").Min("0").OrNone()
+	k.Add("max_gpus_per_job", &l.GPUsPerJob, "a limit on one job; see slurm.over_limit").Min("0").OrNone()
+	k.Add("max_cpus_per_job", &l.CPUsPerJob, "a limit on one job; see slurm.over_limit").Min("0").OrNone()
+	k.Add("max_memory_per_job", &l.MemoryPerJob, "a limit on one job; see slurm.over_limit").OrNone()
+	k.Add("max_nodes_per_job", &l.NodesPerJob, "a limit on one job; see slurm.over_limit").Min("0").OrNone()
+	k.Add("max_gpus_by_type", &l.ByType, "max_gpus for single types, as in a100=8,l40=4").OrNone()
+	k.Add("max_gpus_by_type_per_user", &l.ByTypePerUser, "max_gpus_per_user for single types").OrNone()
+	k.Add("max_gpus_by_type_per_account", &l.ByTypePerAccount, "max_gpus_per_account for single types").OrNone()
+	k.Add("max_gpus_by_type_per_job", &l.ByTypePerJob, "max_gpus_per_job for single types").OrNone()
+	k.Add("max_time", &l.Time, "the longest time limit; see slurm.over_limit").OrNone()
 }
 
 // GPUCounts is a number of GPUs for each of some types. It is kept as text so that Limits can be compared.

@@ -18,7 +18,8 @@ import (
 
 // Policy is Slurm.
 var Policy = &control.Policy{
-	Name: "slurm", StandsFor: "Slurm", Build: build, Timings: timings, Deployed: true, Guesses: guesses,
+	Name: "slurm", StandsFor: "Slurm", Build: build, Amend: clampRequests,
+	Timings: timings, Deployed: true, Guesses: guesses,
 	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
 	Placement: place.FirstFit, ChoosesNodes: true, ReservesNodes: true,
 }
@@ -47,6 +48,8 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	if played > 0 {
 		b.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, "+
 			"the one shown is nearest to their average (slurm.timings).", played)
+	} else {
+		b.Draws("when Slurm's loops tick")
 	}
 	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
 	site.Reservations, site.RanBefore = b.Reservations(), b.RanBefore
@@ -147,6 +150,11 @@ func (c *Config) hasPreemptMode() bool {
 }
 
 func (c *Config) hasLimits() bool {
+	// A longest time only rejects jobs, which a record of jobs that ran does not hold.
+	return slices.ContainsFunc(c.allLimits(), func(l Limits) bool { return l != Limits{Time: l.Time} })
+}
+
+func (c *Config) allLimits() []Limits {
 	all := []Limits{c.Limits}
 	for _, p := range c.Partitions {
 		all = append(all, p.Limits)
@@ -159,8 +167,7 @@ func (c *Config) hasLimits() bool {
 			all = append(all, a.Limits)
 		}
 	}
-	// A longest time only rejects jobs, which a record of jobs that ran does not hold.
-	return slices.ContainsFunc(all, func(l Limits) bool { return l != Limits{Time: l.Time} })
+	return all
 }
 
 // checkNames refuses a setting of the user's for a partition, QOS, account or

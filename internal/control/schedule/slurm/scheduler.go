@@ -179,7 +179,7 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 	j, own := ev.Job, s.ownerOf(ev.Job.Owner())
 	sign := int64(1)
 	if ev.Kind == engine.Started {
-		end := s.clock.second(v.Now()) + s.limitOf(own, j)
+		end := s.clock.second(v.Now()) + j.Stretch(s.limitOf(own, j))
 		s.rooms.occupy(j, end)
 		for _, o := range s.outlooks {
 			o.occupy(j, s.endIn(o, j, end))

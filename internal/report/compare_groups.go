@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/study"
+)
+
+// gainsTables say who waits less and who more than in a base row. A table
+// of many groups keeps the most that it may, those whose waiting changes most.
+func gainsTables(c *study.Comparison, base *study.Row, most int) (tables []Table) {
+	const mostColumns = 8
+	others := where(c.Rows, func(r *study.Row) bool { return r != base })
+	if len(others) > mostColumns {
+		others = where(featured(c), func(r *study.Row) bool { return r != base })
+	}
+	for _, trait := range []struct{ by, words string }{{"account", "account"}, {"user", "user"}, {"size", "job size"}} {
+		g := gains{by: trait.by, base: base, others: others}
+		tables = append(tables, g.table(trait.words, most))
+	}
+	return tables
+}
+
+// gains is the change in the mean wait of each group of one breakdown.
+type gains struct {
+	by     string
+	base   *study.Row
+	others []*study.Row
+}
+
+func (g gains) key(group, figure string) string {
+	return "breakdowns." + g.by + ".groups." + group + "." + figure
+}
+
+// groups lists those of any row, the base's first.
+func (g gains) groups() (names []string) {
+	seen := map[string]bool{}
+	for _, row := range slices.Insert(slices.Clone(g.others), 0, g.base) {
+		for _, b := range row.Runs[0].Result.Breakdowns {
+			for i := 0; b.By == g.by && i < len(b.Groups); i++ {
+				if name := b.Groups[i].Name; !seen[name] {
+					seen[name], names = true, append(names, name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// stake returns the most job-seconds of waiting that a group gains or loses in any row.
+func (g gains) stake(group string) (most float64) {
+	wait := g.key(group, meanWaitKey)
+	for _, row := range g.others {
+		most = max(most, math.Abs(row.Mean(wait)-g.base.Mean(wait))*row.Mean(g.key(group, "jobs")))
+	}
+	return most
+}
+
+func (g gains) table(words string, most int) Table {
+	groups, stakes := g.groups(), map[string]float64{}
+	for _, name := range groups {
+		stakes[name] = g.stake(name)
+	}
+	if !slices.ContainsFunc(groups, func(name string) bool { return stakes[name] > 0 }) {
+		return Table{}
+	}
+	t := Table{
+		Title:  fmt.Sprintf("Who gains and who loses: mean wait by %s, against %s", words, g.base.Label),
+		Header: []string{words, "jobs", g.base.Label},
+	}
+	if len(groups) > most && g.by != "size" {
+		t.Title += fmt.Sprintf(" (the %d of %s whose waiting changes most)", most, Count(len(groups)))
+		slices.SortStableFunc(groups, func(a, b string) int { return cmp.Compare(stakes[b], stakes[a]) })
+		groups = groups[:most]
+	}
+	for _, row := range g.others {
+		t.Header = append(t.Header, row.Label)
+	}
+	for _, name := range groups {
+		wait := column{key: g.key(name, meanWaitKey), format: Duration}
+		cells := []string{cmp.Or(name, "(none)"), Number(g.base.Mean(g.key(name, "jobs"))), g.mean(g.base, wait)}
+		for _, row := range g.others {
+			cells = append(cells, g.change(row, wait))
+		}
+		t.Add(cells...)
+	}
+	return t
+}
+
+func (gains) mean(row *study.Row, wait column) string {
+	if row.Figures[wait.key].Seeds == 0 {
+		return "-"
+	}
+	return Duration(row.Mean(wait.key))
+}
+
+// change gives a difference of times, since a ratio of two short waits would alarm for nothing.
+func (g gains) change(row *study.Row, wait column) string {
+	if g.base.Figures[wait.key].Seeds == 0 && row.Figures[wait.key].Seeds > 0 {
+		return "new: " + g.mean(row, wait)
+	}
+	return wait.change(row.Change(g.base, wait.key), 0)
+}
