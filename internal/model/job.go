@@ -53,6 +53,8 @@ type Extra struct {
 	Cancelled Time `json:",omitzero"`
 	// Unlimited is set if the job asked for no time limit, and so gets no default one.
 	Unlimited bool `json:",omitzero"`
+	// FinalState is not in Recorded, since a file may give it without a start.
+	FinalState FinalState `json:",omitzero"`
 }
 
 // Training names the model that a job trains.

@@ -79,6 +79,7 @@ type record struct {
 	intent
 	line  int
 	stage stage
+	final model.FinalState // once the stage is ended or later
 	// unlimited is set if it asked for no time limit, ineligible if the export says that
 	// it was not yet eligible, and held if only a person could release it.
 	unlimited, ineligible, held bool
@@ -136,6 +137,7 @@ func (h *history) add(r row) (err error) {
 		return nil
 	}
 	r.settle(state)
+	r.final = collect.FinalState(state)
 	h.shown = max(h.shown, r.end, r.start+r.elapsed)
 	if h.asOf > 0 {
 		r.cutAt(h.asOf)

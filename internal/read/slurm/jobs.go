@@ -97,7 +97,7 @@ func (h *history) gather() []*job {
 			case !j.isRequeuedAs(r):
 				jobs = append(jobs, &job{record: r})
 			case r.stage == cancelledInQueue:
-				j.stage = ended
+				j.stage, j.final = ended, model.Cancelled
 				h.SkipRedundant("a requeued job's last wait, in which it was cancelled", r.line)
 			default:
 				r.intent = r.or(j.intent)
@@ -241,7 +241,7 @@ func (j *job) model(asOf model.Time) model.Job {
 		ID: j.id, Submit: first.submit, Duration: j.elapsed, TimeLimit: j.limit,
 		Request: j.request, Owner: j.owner, Extra: &extra,
 	}
-	extra.Recorded, extra.Unlimited = r, j.unlimited
+	extra.Recorded, extra.Unlimited, extra.FinalState = r, j.unlimited, model.Unfinished
 	if eligible := first.eligibleTime(); eligible > out.Eligible() {
 		r.Eligible = eligible
 	}
@@ -256,6 +256,8 @@ func (j *job) model(asOf model.Time) model.Job {
 		r.Fate, out.Duration = model.StillRunning, asOf-j.start
 	case j.stage == running:
 		r.Fate = model.StillRunning
+	default:
+		extra.FinalState = j.final
 	}
 	for i, run := range j.earlier {
 		next := j.record

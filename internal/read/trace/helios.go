@@ -11,7 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
-var logColumns = []string{"job_id", "user", "cpu_num", "start_time", "end_time"}
+var logColumns = []string{"job_id", "user", "cpu_num", "start_time", "end_time", "state"}
 
 // Helios is a job log of SenseTime's clusters, whole or cut down.
 var Helios = &table.Layout{
@@ -36,7 +36,7 @@ var Acme = &table.Layout{
 func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 	id, user := t.Column("job_id"), t.Column("user")
 	submit, duration := t.Column("submit_time"), t.Column("duration")
-	started, ended := t.Column("start_time"), t.Column("end_time")
+	started, ended, state := t.Column("start_time"), t.Column("end_time"), t.Column("state")
 	request := totals(t, t.Column("gpu_num"), t.Column("cpu_num"))
 	readOwner := func() *model.Owner { return t.Owner(model.Owner{Queue: t.Text(vc), User: t.Text(user)}) }
 	owner := table.Cached(t, readOwner, vc, user)
@@ -54,6 +54,7 @@ func readLog(t *table.Table, vc table.Column) (*model.Document, error) {
 		default:
 			job.Duration = t.Between(job.Extra.Recorded.Start, ended)
 		}
+		setFinalState(&job, collect.FinalState(t.Raw(state)))
 		t.Add(job)
 	}
 	return t.Workload()

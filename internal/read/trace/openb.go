@@ -6,6 +6,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/collect"
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
@@ -25,12 +26,12 @@ var OpenBNodes = &table.Layout{
 var OpenBPods = &table.Layout{
 	Format:   "openb-pods",
 	Required: []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
-	Optional: []string{"gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time"},
+	Optional: []string{"gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time", "pod_phase"},
 	Read:     readOpenBPods,
 }
 
 func readOpenBPods(t *table.Table) (*model.Document, error) {
-	name, qos := t.Column("name"), t.Column("qos")
+	name, qos, phase := t.Column("name"), t.Column("qos"), t.Column("pod_phase")
 	share, spec := t.Column("gpu_milli"), t.Column("gpu_spec")
 	created, deleted, scheduled := t.Column("creation_time"), t.Column("deletion_time"), t.Column("scheduled_time")
 	request := table.Cached(t, func() *model.Request {
@@ -62,6 +63,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 			}
 			job.Duration = t.Between(start, deleted)
 		}
+		setFinalState(&job, collect.FinalState(t.Raw(phase)))
 		t.Add(job)
 	}
 	if t.Untimed {

@@ -76,7 +76,7 @@ var PAIJobs = &table.Layout{
 var PAITasks = &table.Layout{
 	Format:   "pai-tasks",
 	Required: []string{"job_name", "inst_num", "start_time", "end_time", "plan_cpu", "plan_gpu"},
-	Optional: []string{"plan_mem", "gpu_type"},
+	Optional: []string{"plan_mem", "gpu_type", "status"},
 	Bare: strings.Fields(
 		"job_name task_name inst_num status start_time end_time plan_cpu plan_mem plan_gpu gpu_type"),
 	IsBareRow: func(row []string) bool {
@@ -88,7 +88,7 @@ var PAITasks = &table.Layout{
 func readPAITasks(t *table.Table) (*model.Document, error) {
 	const maxTasks = 1000
 	name, started, ended := t.Column("job_name"), t.Column("start_time"), t.Column("end_time")
-	plan := newPlanReader(t)
+	status, plan := t.Column("status"), newPlanReader(t)
 	index := map[string]int{}
 	gangs := map[int]*model.Request{} // of the jobs with several tasks, which are shared only once they are whole
 	for t.Next() {
@@ -98,11 +98,12 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 		}
 		start, bundle := t.Instant(started), plan.bundle()
 		duration := t.Between(start, ended)
+		extra := onlyFinalState[collect.FinalState(t.Raw(status))]
 		i, known := index[t.Raw(name)]
 		if !known {
 			i = len(t.Jobs.Jobs)
 			request := t.Request(single(bundle.Resources, bundle.Count))
-			t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: request})
+			t.Add(model.Job{ID: t.Raw(name), Submit: start, Duration: duration, Request: request, Extra: extra})
 			if len(t.Jobs.Jobs) > i {
 				index[t.Jobs.Jobs[i].ID] = i
 			}
@@ -122,6 +123,9 @@ func readPAITasks(t *table.Table) (*model.Document, error) {
 			job.Submit = min(job.Submit, start)
 			job.Duration = end - job.Submit
 			job.Request.Bundles = append(job.Request.Bundles, bundle)
+			if extra == onlyFinalState[model.Failed] { // one task fails the job
+				job.Extra = extra
+			}
 		}
 	}
 	for i, gang := range gangs {

@@ -36,6 +36,7 @@ func MatchPhilly(head string, _ table.Options) bool {
 type phillyJob struct {
 	ID        string `json:"jobid"`
 	VC, User  string
+	Status    string
 	Submitted string `json:"submitted_time"`
 	Attempts  []struct {
 		Start  string `json:"start_time"`
@@ -63,6 +64,7 @@ func ReadPhilly(f *source.File, opts table.Options) (*model.Document, error) {
 		default:
 			job.Request = jobs.Request(total(model.Resources{GPU: model.Amount(gpus) * model.One}))
 			job.Owner = jobs.Owner(model.Owner{Queue: record.VC, User: record.User})
+			setFinalState(&job, collect.FinalState(record.Status))
 			return jobs.Add(job, len(jobs.Jobs))
 		}
 		return nil

@@ -25,6 +25,9 @@ var (
 	maxNodes = regexp.MustCompile(`(?m)^;\s*MaxNodes:\s*(\d+)`)
 )
 
+// swfStates is by status. The format has none for a job that ran out of time.
+var swfStates = map[int]model.FinalState{0: model.Failed, 1: model.Succeeded, 5: model.Cancelled}
+
 // MatchSWF reports whether a file starts like the Standard Workload Format.
 func MatchSWF(head string, opts table.Options) bool {
 	return opts.Header == nil && swfStart.MatchString(head)
@@ -84,6 +87,7 @@ func ReadSWF(f *source.File, opts table.Options) (*model.Document, error) {
 			if known(wait) {
 				job.Extra = &model.Extra{Recorded: &model.Recorded{Start: job.Submit + t.Span(wait)}}
 			}
+			setFinalState(&job, swfStates[s])
 			t.Add(job)
 		}
 	}

@@ -46,3 +46,21 @@ func wholeGPUs(s string) (model.Amount, error) {
 	}
 	return parse.Amount(s)
 }
+
+// onlyFinalState is shared by the jobs that have no other Extra, of which there may be millions.
+var onlyFinalState = [...]*model.Extra{
+	model.NoFinalState: nil,
+	model.Succeeded:    {FinalState: model.Succeeded},
+	model.Failed:       {FinalState: model.Failed},
+	model.TimedOut:     {FinalState: model.TimedOut},
+	model.Cancelled:    {FinalState: model.Cancelled},
+}
+
+// setFinalState must be the last change to the job's Extra.
+func setFinalState(job *model.Job, state model.FinalState) {
+	if job.Extra == nil {
+		job.Extra = onlyFinalState[state]
+	} else {
+		job.Extra.FinalState = state
+	}
+}
