@@ -79,6 +79,8 @@ type Class struct {
 
 	impossible string             // why its jobs can never run, if they cannot
 	judged     *cluster.Potential // the one for which impossible holds
+
+	admittedClock, limitedClock causeClock
 }
 
 // ID is that of its shape.
@@ -173,6 +175,7 @@ func (e *Engine) join(j *Job) {
 	class.waiting++
 	class.touch()
 	j.countAwaited(-1)
+	j.timeAdmitted(-1)
 	q.gpusWanted += class.shape.Sum.GPU
 	q.waiting++
 	e.waiting++
@@ -187,6 +190,7 @@ func (e *Engine) leave(j *Job) {
 		e.liftHold(j)
 	}
 	j.countAwaited(1)
+	j.timeAdmitted(1)
 	class.unlink(j)
 	class.waiting--
 	class.touch()

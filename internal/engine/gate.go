@@ -56,6 +56,7 @@ func (p Pass) Hold(j *Job, why Reason) {
 	case j.held:
 		j.class.countCause(q.holds[j.position].why, -1)
 		j.class.countCause(why, 1)
+		j.retimeHold(q.holds[j.position].why.Cause, why.Cause)
 		q.holds[j.position].why = why
 	default:
 		j.held, j.position = true, len(q.holds)
@@ -88,6 +89,8 @@ func (e *Engine) liftHold(j *Job) {
 func (e *Engine) countHeld(j *Job, change int) {
 	j.class.countCause(j.class.queue.holds[j.position].why, change)
 	j.countAwaited(model.Time(change))
+	j.timeAdmitted(model.Time(change))
+	j.timeHold(j.class.queue.holds[j.position].why.Cause, model.Time(-change))
 	j.class.held += change
 	e.held += change
 	e.holdChanges++

@@ -57,6 +57,9 @@ type Job struct {
 	position   int             // in Engine.running, or in Queue.holds
 	prev, next *Job            // in its class
 	inline     [1]cluster.Slot // backs slots, so that most jobs allocate none
+
+	byCause CauseTimes // less the readings of its clocks while it waits
+	kept    model.Time // the time under NextRound after which it did start
 }
 
 // Index returns the job's number in the run.

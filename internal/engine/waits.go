@@ -15,6 +15,7 @@ const ofQueue = model.NumCauses
 type queueWaits struct {
 	jobs       [ofQueue + 1]int
 	seconds    [model.NumCauses]float64
+	ownCauses  CauseTimes // for how long each was the queue's own, while jobs waited
 	touched    []*Class
 	allRefused bool // as it was counted
 	// blocked is the classes that want GPUs and whose first job is held or refused, by that job's generation.
@@ -94,6 +95,8 @@ func (c *Class) recount() {
 	}
 	books.jobs[w.cause] += w.admitted
 	books.jobs[w.limitCause] += w.limited
+	c.queue.turn(&c.admittedClock, w.cause)
+	c.queue.turn(&c.limitedClock, w.limitCause)
 
 	was := w.blockedSince
 	w.blockedSince = 0
@@ -113,6 +116,7 @@ func (q *Queue) charge(span model.Time) {
 		w.seconds[cause] += float64(float64(jobs) * seconds)
 	}
 	w.seconds[q.fallback.Cause] += float64(float64(w.jobs[ofQueue]) * seconds)
+	w.ownCauses[q.fallback.Cause] += span
 	if q.fallback.Cause == model.NextRound {
 		w.awaited += span
 	}
@@ -167,6 +171,7 @@ func (j *Job) countAwaited(sign model.Time) {
 // keepAwaited is for a job that has left its class to start.
 func (j *Job) keepAwaited() {
 	j.class.queue.waits.kept += j.awaited.Seconds()
+	j.kept += j.awaited
 	j.awaited = 0
 }
 
