@@ -97,6 +97,7 @@ func (w *Wiring) OnResult(f func(*result.Result)) { w.finish = append(w.finish, 
 func (w *Wiring) Complete(res *result.Result) {
 	res.Policy, res.Placement = w.Policy.Name, w.PlacementName
 	res.Detail.Dated, res.Detail.Types = w.Dated, w.Nodes.Types
+	res.Detail.TimeZone = w.Workload.TimeZone
 	res.Timings = w.Timing.Tried
 	for _, finish := range w.finish {
 		finish(res)

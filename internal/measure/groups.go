@@ -6,23 +6,58 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// cell is the jobs that are alike in every trait. Each job is put in one cell,
-// and a group is a few cells, which is quicker than sorting jobs five ways.
+// cell is jobs that are alike in every trait. A group is a few cells, which is quicker
+// than sorting jobs five ways. Simulated waits, recorded waits and causes have cells apart.
 type cell struct {
 	trait
 	waits, recorded []model.Time
 	ran, gpuSeconds float64
+	waitSeconds     [model.NumCauses]float64
 }
 
 type trait struct {
 	owner *model.Owner
 	size  int32 // see SizeClass
-	group int32
+	group int32 // of nodes; for recorded waits, see recordedModels
+}
+
+// cellSet makes cells as they are asked for.
+type cellSet struct {
+	cells   []*cell
+	byTrait map[trait]*cell
+}
+
+func (s *cellSet) at(key trait) *cell {
+	c := s.byTrait[key]
+	if c != nil {
+		return c
+	}
+	if s.byTrait == nil {
+		s.byTrait = map[trait]*cell{}
+	}
+	c = &cell{trait: key}
+	s.byTrait[key] = c
+	s.cells = append(s.cells, c)
+	return c
+}
+
+// addCauses is for a job whose record is final. A record has no room for the causes.
+func (s *cellSet) addCauses(j *engine.Job, rec *result.Record, spec *model.Job) {
+	if rec.Wait == 0 || !rec.HasWait(spec) {
+		return
+	}
+	c := s.at(trait{spec.Owner, SizeClass(spec.Request), rec.Group})
+	for cause, span := range j.WaitedByCause() {
+		if span != 0 {
+			c.waitSeconds[cause] += span.Seconds()
+		}
+	}
 }
 
 // SizeClass is 0 for a share of a GPU, 1 for one, and then counts doublings. Jobs
@@ -64,30 +99,28 @@ func SizeName(class int32) string {
 	return name
 }
 
-// sumGroups fills in the breakdowns.
-func sumGroups(res *result.Result, nodeGroups []*cluster.Group) {
-	d := res.Detail
-	var cells []*cell
-	index := map[trait]*cell{}
+// sumGroups fills in the breakdowns, the final states and the time limits.
+func sumGroups(res *result.Result, causes []*cell, nodeGroups []*cluster.Group) {
+	d, models, habits := res.Detail, recordedModels{groups: nodeGroups}, newHabits()
+	var simulated, recorded cellSet
 	for i := range d.Records {
 		rec, spec := &d.Records[i], d.Spec(i)
 		if !rec.HasWait(spec) {
 			continue
 		}
-		key := trait{spec.Owner, SizeClass(spec.Request), rec.Group}
-		c := index[key]
-		if c == nil {
-			c = &cell{trait: key}
-			index[key], cells = c, append(cells, c)
-		}
+		size := SizeClass(spec.Request)
+		c := simulated.at(trait{spec.Owner, size, rec.Group})
 		c.waits = append(c.waits, rec.Wait)
 		c.ran += rec.Ran.Seconds()
 		c.gpuSeconds += rec.GPUSeconds
 		if spec.ReallyRan() {
+			c = recorded.at(trait{spec.Owner, size, models.of(spec)})
 			c.recorded = append(c.recorded, spec.RecordedWait())
 		}
+		habits.add(spec)
 	}
-	res.Breakdowns = breakdowns(cells, nodeGroups)
+	res.Breakdowns = breakdowns(slices.Concat(simulated.cells, recorded.cells, causes), nodeGroups)
+	res.FinalStates, res.TimeLimits = habits.finalStates(), habits.timeLimits()
 }
 
 // breakdowns returns one for each trait in which the cells differ.
@@ -98,7 +131,8 @@ func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 		breakDown("user", cells, func(c *cell) (string, int) { return c.owner.User, 0 }),
 		breakDown("size", cells, func(c *cell) (string, int) { return SizeName(c.size), int(c.size) }),
 	}
-	byModel := breakDown("gpu_model", cells, func(c *cell) (string, int) {
+	known := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return c.size >= 0 && c.group == unknownGroup })
+	byModel := breakDown("gpu_model", known, func(c *cell) (string, int) {
 		if c.size < 0 {
 			return "", 0
 		}
@@ -126,26 +160,54 @@ func breakDown(by string, cells []*cell, of func(*cell) (name string, order int)
 	if len(b.Groups) < 2 {
 		return b
 	}
-	var waits, recorded []model.Time
-	var sum, squares float64
+	var sum cell
 	for i := range b.Groups {
-		g, ran := &b.Groups[i], 0.0
-		waits, recorded = waits[:0], recorded[:0]
-		for _, c := range members[g.Name] {
-			waits, recorded = append(waits, c.waits...), append(recorded, c.recorded...)
-			ran += c.ran
-			g.GPUHours += c.gpuSeconds / secondsPerHour
+		sum = cell{waits: sum.waits[:0], recorded: sum.recorded[:0]}
+		for _, c := range members[b.Groups[i].Name] {
+			sum.add(c)
+			b.Groups[i].GPUHours += c.gpuSeconds / secondsPerHour
 		}
-		g.Jobs, g.Wait = len(waits), Summarize(waits)
-		if len(recorded) > 0 {
-			g.RecordedWait = new(Summarize(recorded))
-		}
-		g.Slowdown = 1 + g.Wait.Mean/max(1, ran/float64(g.Jobs))
-		sum, squares = sum+g.Slowdown, squares+float64(g.Slowdown*g.Slowdown)
+		sum.describe(&b.Groups[i])
 	}
-	b.Fairness = sum * sum / (float64(len(b.Groups)) * squares)
+	b.Fairness = fairness(b.Groups)
 	slices.SortFunc(b.Groups, func(x, y result.Group) int {
 		return cmp.Or(orders[x.Name]-orders[y.Name], y.Jobs-x.Jobs, cmp.Compare(x.Name, y.Name))
 	})
 	return b
+}
+
+func (c *cell) add(other *cell) {
+	c.waits = append(c.waits, other.waits...)
+	c.recorded = append(c.recorded, other.recorded...)
+	c.ran += other.ran
+	for cause, seconds := range other.waitSeconds {
+		c.waitSeconds[cause] += seconds
+	}
+}
+
+// describe gives a group the figures for the cell's waits.
+func (c *cell) describe(g *result.Group) {
+	g.Jobs, g.Wait = len(c.waits), Summarize(c.waits)
+	g.Slowdown = 1 + g.Wait.Mean/max(1, c.ran/float64(max(1, g.Jobs)))
+	for _, share := range result.WaitCauses(c.waitSeconds, secondsPerHour) {
+		if share.Amount > 0 {
+			g.WaitByCause = append(g.WaitByCause, share)
+		}
+	}
+	if len(c.recorded) > 0 {
+		g.RecordedJobs, g.RecordedWait = len(c.recorded), new(Summarize(c.recorded))
+	}
+}
+
+// fairness is over the groups that have simulated jobs, of which there must be one.
+func fairness(groups []result.Group) float64 {
+	var n, sum, squares float64
+	for _, g := range groups {
+		if g.Jobs > 0 {
+			n++
+			sum += g.Slowdown
+			squares += float64(g.Slowdown * g.Slowdown)
+		}
+	}
+	return sum * sum / (n * squares)
 }

@@ -35,6 +35,7 @@ type Recorder struct {
 	fragments fragments
 	bill      bill
 	history   *history
+	causes    cellSet
 
 	// The makespan ends at the last start or end, which is known only later, so
 	// the integrals are copied each time that one might have been the last.
@@ -117,6 +118,7 @@ func (r *Recorder) record(v engine.View, j *engine.Job) {
 		Start: j.FirstStart(), End: end, Wait: j.Waited(v.Now()), Preemptions: j.Preemptions(), Moves: j.Moves(),
 		State: finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
 	}
+	r.causes.addCauses(j, &r.records[j.Index()], r.oracle.Job(j.Index()))
 }
 
 func (r *Recorder) drop(ev engine.Event) {
@@ -180,7 +182,7 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	res.Detail.Spec = func(i int) *model.Job { return r.oracle.Job(engine.Index(i)) }
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
 	sumJobs(res)
-	sumGroups(res, v.Inventory().Groups)
+	sumGroups(res, r.causes.cells, v.Inventory().Groups)
 	res.Recorded = agreement(res.Detail)
 	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)

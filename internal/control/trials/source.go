@@ -34,7 +34,7 @@ var Part = &control.Part{Build: func(w *control.Wiring) error {
 	w.Engine.Watch(s)
 	w.Engine.Stages.Begin = append(w.Engine.Stages.Begin, s.begin)
 	w.OnResult(func(res *result.Result) {
-		res.Experiment = s.result()
+		res.Experiment, res.Detail.ExperimentBegan = s.result(), s.began
 		if s.refusal != "" {
 			w.Notef("A trial asks for %v, and can never run: %s.", s.plan.Request, s.refusal)
 		}

@@ -29,6 +29,16 @@ func (c Causes) Total() float64 {
 	return sum
 }
 
+// Of returns the amount of one cause, or 0 if it is not listed.
+func (c Causes) Of(key string) float64 {
+	for _, s := range c {
+		if s.Key == key {
+			return s.Amount
+		}
+	}
+	return 0
+}
+
 // Largest returns the shares that are not zero, largest first.
 func (c Causes) Largest() Causes {
 	sorted := slices.DeleteFunc(slices.Clone(c), func(s Share) bool { return s.Amount <= 0 })

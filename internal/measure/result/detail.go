@@ -15,6 +15,10 @@ type Detail struct {
 	Began   model.Time
 	// Dated is set if times count from the Unix epoch.
 	Dated bool
+	// TimeZone is workload.time_zone, which may be empty.
+	TimeZone string
+	// ExperimentBegan is set if the result has an Experiment, whose times count from it.
+	ExperimentBegan model.Time
 	// History is nil unless the run was asked to keep it.
 	History *History
 	// Lives is by node number. It gives the nodes and the cost of each type over time.

@@ -28,7 +28,11 @@ type Group struct {
 	Wait     Summary `json:"wait_s"`
 	// Slowdown is the group's waits and run times together over its run times.
 	Slowdown float64 `json:"slowdown"`
-	// RecordedWait is nil unless some of the jobs have a recorded start.
+	// WaitByCause is in job-hours, and leaves out the causes that have none.
+	WaitByCause Causes `json:"wait_hours_by_cause,omitempty"`
+	// RecordedWait is over the RecordedJobs that have a recorded start, and is nil if there are none.
+	// Those of a GPU model are the jobs that really ran on it, so its Jobs may be others, or 0.
+	RecordedJobs int      `json:"recorded_jobs,omitempty"`
 	RecordedWait *Summary `json:"recorded_wait_s,omitempty"`
 }
 

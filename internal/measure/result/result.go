@@ -65,6 +65,9 @@ type Result struct {
 	Breakdowns []Breakdown `json:"breakdowns"`
 	Starved    []Starved   `json:"longest_waits"`
 	Recorded   *Agreement  `json:"recorded,omitempty"`
+	// FinalStates and TimeLimits are nil unless the workload has them.
+	FinalStates *FinalStates `json:"final_states,omitempty"`
+	TimeLimits  *TimeLimits  `json:"time_limits,omitempty"`
 	// Timings is nil unless the run was chosen from several.
 	Timings *Timings `json:"timings,omitempty"`
 	// WaitRange is by the JSON keys of Wait, and has at least the mean. It is nil

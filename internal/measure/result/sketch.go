@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"math"
 	"strconv"
@@ -24,6 +25,23 @@ type Sketch struct {
 	// Wait and JCT are as Spread.Shares returns them.
 	Wait Curve `json:"wait"`
 	JCT  Curve `json:"jct"`
+	// Origin is nil unless the workload has dates.
+	Origin *Origin `json:"origin,omitempty"`
+}
+
+// Origin is the date at which a run's curves begin.
+type Origin struct {
+	UnixTime float64 `json:"unix_time_s"`
+	// TimeZone is that of the site's clocks, as workload.time_zone takes it.
+	TimeZone string `json:"time_zone"`
+}
+
+// Origin returns nil unless the workload has dates. The run must have its History.
+func (d *Detail) Origin() *Origin {
+	if !d.Dated {
+		return nil
+	}
+	return &Origin{d.History.Series.Start.Seconds(), cmp.Or(d.TimeZone, "UTC")}
 }
 
 // Curve is numbers that JSON holds in one string, so that they take one line.
@@ -63,6 +81,7 @@ func (d *Detail) Sketch() *Sketch {
 	}
 	waits, jcts := d.Spreads()
 	s := &Sketch{Step: series.Step.Seconds(), End: series.Length().Seconds(), Wait: waits.Shares(), JCT: jcts.Shares()}
+	s.Origin = d.Origin()
 	for i := range series.Len() {
 		_, mean, peak := series.At(i)
 		share := func(g Gauge) float64 { return rounded(mean[g] / max(mean[GPUsPresent], math.SmallestNonzeroFloat64)) }

@@ -31,10 +31,11 @@ type Quantity struct {
 	ZeroIfAbsent bool
 }
 
-// The keys of a Summary and of a Split, for the patterns below.
+// The keys of a Summary, a Split and an HoursByState, for the patterns below.
 const (
 	summaryKeys = ".(mean|p50|p95|max)"
 	splitKeys   = ".(total|starting|busy|idle)"
+	stateKeys   = ".(total|failed|timed_out|cancelled)"
 )
 
 // quantities declares every figure, by a pattern of keys. A pattern is a regular
@@ -77,6 +78,13 @@ var quantities = map[string]Quantity{
 	"recorded.(simulated_)?(wait|delay)_s" + summaryKeys:           {Unit: Seconds},
 	"wait_range_s.*.(recorded|replayed|scales|stays)":              {Unit: Seconds},
 	"timings.(lowest|highest)_mean_wait_s":                         {Unit: Seconds},
+
+	"breakdowns.*.groups.*.recorded_jobs":                   {Unit: Number, ZeroIfAbsent: true},
+	"breakdowns.*.groups.*.wait_hours_by_cause.*":           {Unit: Hours, ZeroIfAbsent: true},
+	"final_states.(users.*.)?gpu_hours" + stateKeys:         {Unit: GPUHours},
+	"final_states.(users.*.)?cpu_hours" + stateKeys:         {Unit: Hours},
+	"time_limits.(users.*.)?(jobs|over_run_time.(p50|p90))": {Unit: Number},
+	"time_limits.(users.*.)?unused":                         {Unit: Fraction},
 
 	"experiment.trials.(total|succeeded|failed|stopped)": {Unit: Number, Whole: "experiment.trials.total"},
 	"experiment.(goal|best.value|best.metrics.*)":        {Unit: Number},

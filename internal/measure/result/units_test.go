@@ -11,7 +11,7 @@ import (
 // with the given name for every entry of a list or a map.
 func numberKeys(t reflect.Type, key, name string) (keys []string) {
 	if t == reflect.TypeFor[Causes]() {
-		t = reflect.TypeFor[map[string]float64]()
+		return []string{key[1:] + ".cause"}
 	}
 	zero := reflect.Zero(t)
 	switch {
