@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // Chart is series, or a map, on two axes.
@@ -14,6 +15,9 @@ type Chart struct {
 	Map    *Map     `json:"map,omitempty"`
 	// Linked charts of one section share their X range, cursor and zoom.
 	Linked bool `json:"linked"`
+	// Start, if set, is the date at which X is 0. X must be in Seconds, and is
+	// then written as dates in Start's time zone, unless it is logarithmic.
+	Start time.Time `json:"-"`
 }
 
 // Axis says what a direction measures.
@@ -108,8 +112,14 @@ type Map struct {
 // Absent is the cell of a row that was not there.
 const Absent = 255
 
-// cleaned returns a copy for the browser, without the series that have no points.
-func (c Chart) cleaned(clean func(string) string) Chart {
+// drawing is a chart as the browser gets it.
+type drawing struct {
+	Chart
+	Calendar *calendar `json:"calendar,omitempty"`
+}
+
+// cleaned leaves out the series that have no points.
+func (c Chart) cleaned(clean func(string) string) drawing {
 	all := func(texts []string) []string {
 		texts = slices.Clone(texts)
 		for i := range texts {
@@ -126,5 +136,5 @@ func (c Chart) cleaned(clean func(string) string) Chart {
 	if c.Map != nil {
 		c.Map = &Map{all(c.Map.Rows), c.Map.Step, c.Map.End, c.Map.Cells}
 	}
-	return c
+	return drawing{c, c.calendar()}
 }

@@ -1,11 +1,11 @@
 // Package page lays out text, tables and charts as one HTML file that needs no
 // network. It knows nothing of what they mean. Text and tables are plain HTML;
-// charts are data that page.js draws.
+// charts are data that the scripts in js/ draw.
 package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -47,11 +47,17 @@ type Block struct {
 	Code  string
 }
 
-// Table is cells of text. The first Names columns are aligned left.
+// Table is cells of text. The first Names columns are aligned left. The others are
+// sorted and saved as the numbers that they show, such as "1.5 h" or "$12 ± $3".
 type Table struct {
 	Header []string
 	Rows   [][]string
 	Names  int
+	// Exact may give, by row and column, a number before it was rounded: a time
+	// in seconds and a percentage as a share. NaN or no entry leaves it to the text.
+	Exact [][]float64
+	// Folded, unless 0, is how many rows are shown until the reader asks for all.
+	Folded int
 }
 
 // Bar is a labelled amount, which must not be negative. Margin is half the width
@@ -129,8 +135,8 @@ var (
 	layout string
 	//go:embed page.css
 	style string
-	//go:embed page.js
-	script string
+	//go:embed js
+	scripts embed.FS
 	//go:embed uplot/uPlot.iife.min.js
 	library string
 	//go:embed uplot/uPlot.min.css
@@ -139,11 +145,51 @@ var (
 	licence string
 )
 
+// scriptOrder puts each file after those whose constants it needs as it loads.
+var scriptOrder = []string{
+	"common", "numbers", "axes", "dates", "series", "map", "zoom", "touch", "chart",
+	"csv", "svg", "save", "tables", "main",
+}
+
+// script joins the chart library and the page's own files, which share a scope.
+func script() (string, error) {
+	var b strings.Builder
+	fmt.Fprintf(&b, "/* uPlot\n%s*/\n%s\n(() => {\n\"use strict\";\n", licence, library)
+	for _, name := range scriptOrder {
+		code, err := scripts.ReadFile("js/" + name + ".js")
+		if err != nil {
+			return "", err
+		}
+		b.Write(code)
+	}
+	b.WriteString("})();\n")
+	return strings.ReplaceAll(b.String(), "\r\n", "\n"), nil // as a browser does before it takes the hash
+}
+
+// figureJSON returns "" for nil.
+func figureJSON(f *figure, clean func(string) string) (string, error) {
+	if f == nil {
+		return "", nil
+	}
+	f.Note = clean(f.Note)
+	data, err := json.Marshal(f)
+	return string(data), err
+}
+
 // Write writes the page. Every piece of text goes through clean, and is then
 // escaped. The page's security policy lets only its own script run.
 func (p *Page) Write(w io.Writer, clean func(string) string) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text": clean, "scale": scale,
+		"lines": func(code string) string {
+			lines := strings.Split(code, "\n")
+			for i := range lines {
+				lines[i] = clean(lines[i])
+			}
+			return strings.Join(lines, "\n")
+		},
+		"cell": func(t *Table, row, column int) (string, error) { return figureJSON(t.figure(row, column), clean) },
+		"bar":  func(b Bar) (string, error) { return figureJSON(b.figure(), clean) },
 		"data": func(c *Chart) (template.JS, error) {
 			data, err := json.Marshal(c.cleaned(clean)) // it escapes <, > and &
 			return template.JS(data), err
@@ -152,8 +198,10 @@ func (p *Page) Write(w io.Writer, clean func(string) string) error {
 	if err != nil {
 		return err
 	}
-	code := fmt.Sprintf("/* uPlot\n%s*/\n%s\n%s", licence, library, script)
-	code = strings.ReplaceAll(code, "\r\n", "\n") // as a browser does before it takes the hash
+	code, err := script()
+	if err != nil {
+		return err
+	}
 	sum := sha256.Sum256([]byte(code))
 	return t.Execute(w, struct {
 		*Page

@@ -1,0 +1,53 @@
+// Draws lines and marks.
+
+// uPlot wants one list of X. Between its own points a series holds its value if
+// it is stepped, and is otherwise undefined, which uPlot draws across.
+function align(lines, ends) {
+  const xs = [...new Set([...ends, ...lines.flatMap(s => s.x)])].sort((a, b) => a - b);
+  return [xs, ...lines.map(s => {
+    let i = -1;
+    return xs.map(x => {
+      while (s.x[i + 1] <= x) i++;
+      if (i < 0 || x > s.x.at(-1)) return null;
+      return s.x[i] === x || isStepped(s) ? s.y[i] : undefined;
+    });
+  })];
+}
+
+const lineWidth = s => ({ shade: 0, area: 1, steps: 1.5 })[s.style] ?? 2;
+
+function lineOptions(s) {
+  const colour = colourOf(s);
+  return {
+    show: !s.hidden, stroke: colour, width: lineWidth(s), points: { show: false },
+    dash: s.style === "dashed" ? [6 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
+    fill: { area: colour + "70", shade: colour + "30" }[s.style],
+    paths: isStepped(s) ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
+  };
+}
+
+// Sizes are in CSS pixels.
+const markLook = s => ({
+  opacity: s.x.length > 300 ? 0.6 : 1, width: s.style === "trail" ? 2.5 : 1.2,
+  radius: s.x.length === 1 ? 6 : s.x.length > 150 ? 2.2 : 3.5,
+});
+
+function drawMarks(u, s) {
+  const { ctx } = u, px = devicePixelRatio, look = markLook(s);
+  const points = s.x.map((x, i) => [u.valToPos(x, "x", true), u.valToPos(s.y[i], "y", true)]);
+  ctx.strokeStyle = ctx.fillStyle = colourOf(s);
+  ctx.globalAlpha = look.opacity;
+  ctx.lineWidth = look.width * px;
+  ctx.setLineDash([]);
+  if (s.style === "links" || s.style === "trail") {
+    ctx.beginPath();
+    points.forEach((p, i) => (s.style === "links" && i % 2 === 0 ? ctx.moveTo(...p) : ctx.lineTo(...p)));
+    ctx.stroke();
+  }
+  if (s.style === "links") return;
+  for (const p of points) {
+    ctx.beginPath();
+    ctx.arc(...p, look.radius * px, 0, 2 * Math.PI);
+    s.style === "rings" ? ctx.stroke() : ctx.fill();
+  }
+}
