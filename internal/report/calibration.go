@@ -170,5 +170,6 @@ func waitsOverTime(c *calibrate.Calibration) page.Block {
 	}
 	note := "By when jobs were submitted, from " + instant(c.OverTime[0].From, c.Dated) + "."
 	axis := page.Axis{Label: "Mean wait", Unit: page.Seconds}
-	return timeChart("Mean wait over time", note, axis, recorded, before, after)
+	chart := timeChart("Mean wait over time", note, axis, recorded, before, after)
+	return dated(utcOrigin(c.OverTime[0].From, c.Dated), chart)[0]
 }

@@ -40,15 +40,25 @@ func Plain(s string) string {
 
 // Duration writes seconds to about three digits, in the unit that suits them.
 func Duration(seconds float64) string {
-	for _, u := range []struct {
-		from, size float64
-		name       string
-	}{{3 * 86400, 86400, "d"}, {2 * 3600, 3600, "h"}, {120, 60, "min"}} {
-		if math.Abs(seconds) >= u.from {
-			return Number(seconds/u.size) + " " + u.name
-		}
+	u := timeUnitFor(seconds)
+	return Number(seconds/u.seconds) + " " + u.name
+}
+
+type timeUnit struct {
+	name    string
+	seconds float64
+}
+
+func timeUnitFor(seconds float64) timeUnit {
+	switch size := math.Abs(seconds); {
+	case size >= 3*86400:
+		return timeUnit{"d", 86400}
+	case size >= 2*3600:
+		return timeUnit{"h", 3600}
+	case size >= 120:
+		return timeUnit{"min", 60}
 	}
-	return Number(seconds) + " s"
+	return timeUnit{"s", 1}
 }
 
 // Number writes about three digits, and all the digits of a larger number.
@@ -111,20 +121,4 @@ func someOf(names []string, separator string) string {
 		return strings.Join(names, separator)
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
-}
-
-// Command joins words so that a POSIX shell reads them back as they are.
-func Command(words []string) string {
-	safe := func(r rune) bool {
-		alphanumeric := r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-		return alphanumeric || strings.ContainsRune("-_=./:,+@%", r)
-	}
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if word == "" || strings.TrimFunc(word, safe) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

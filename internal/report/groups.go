@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/report/page"
 )
 
 // recordedFinding says whether the simulated waits match the real ones.
@@ -34,47 +36,132 @@ func recordedFinding(r *result.Result) string {
 		name, simulated, recorded, over, reasons)
 }
 
-// breakdownTable returns the table for one trait. Of many groups it shows
-// those that waited longest.
-func breakdownTable(by, words string) func(*result.Result) Table {
-	const maxListed = 12
+const (
+	maxListedGroups = 12
+	unnamed         = "(none)"
+)
+
+// traitWords is by Breakdown.By.
+var traitWords = map[string]string{
+	"size": "job size", "queue": "queue", "account": "account", "user": "user", "gpu_model": "GPU model",
+}
+
+// breakdownOf returns nil if there is nothing to show for the trait. Of many
+// groups, it puts first those that waited longest.
+func breakdownOf(r *result.Result, by string) *result.Breakdown {
+	i := slices.IndexFunc(r.Breakdowns, func(b result.Breakdown) bool { return b.By == by })
+	if i < 0 || r.Wait.Max == 0 && r.Recorded == nil {
+		return nil
+	}
+	b := r.Breakdowns[i]
+	if len(b.Groups) > maxListedGroups && by != "size" {
+		byWait := func(a, b result.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) }
+		b.Groups = slices.SortedStableFunc(slices.Values(b.Groups), byWait)
+	}
+	return &b
+}
+
+// breakdownTable returns the terminal's table for one trait.
+func breakdownTable(by string) func(*result.Result) Table {
 	return func(r *result.Result) Table {
-		i := slices.IndexFunc(r.Breakdowns, func(b result.Breakdown) bool { return b.By == by })
-		if i < 0 || r.Wait.Max == 0 && r.Recorded == nil {
+		b := breakdownOf(r, by)
+		if b == nil {
 			return Table{}
 		}
-		groups := r.Breakdowns[i].Groups
-		t := Table{
-			Title:  fmt.Sprintf("By %s (fairness %.2f)", words, r.Breakdowns[i].Fairness),
-			Header: []string{words, "jobs", "GPU-hours", "slowdown", "mean wait", "p95 wait"},
-		}
-		if r.Recorded != nil {
-			t.Header = append(t.Header, "recorded mean", "recorded p95")
-		}
-		if len(groups) > maxListed && by != "size" {
-			t.Title += fmt.Sprintf(": the %d of %s that waited longest", maxListed, Count(len(groups)))
-			byWait := func(a, b result.Group) int { return cmp.Compare(b.Wait.Mean, a.Wait.Mean) }
-			groups = slices.SortedStableFunc(slices.Values(groups), byWait)[:maxListed]
-		}
-		for _, g := range groups {
-			row := []string{cmp.Or(g.Name, "(none)"), Count(g.Jobs), Number(g.GPUHours),
-				fmt.Sprintf("%.2f", g.Slowdown), Duration(g.Wait.Mean), Duration(g.Wait.P95)}
-			if w := g.RecordedWait; w != nil {
-				row = append(row, Duration(w.Mean), Duration(w.P95))
-			} else if r.Recorded != nil {
-				row = append(row, "", "")
-			}
-			t.Add(row...)
+		t := groupsTable(b, r.Recorded)
+		if len(t.Rows) > maxListedGroups && by != "size" {
+			t.Title += fmt.Sprintf(": the %d of %s that waited longest", maxListedGroups, Count(len(t.Rows)))
+			t.Rows = t.Rows[:maxListedGroups]
 		}
 		return t
 	}
+}
+
+// groupBlocks has two tables for each trait, with all of its groups.
+func groupBlocks(r *result.Result) (blocks []page.Block) {
+	for _, by := range []string{"size", "queue", "account", "user", "gpu_model"} {
+		if b := breakdownOf(r, by); b != nil {
+			waits, causes := groupsTable(b, r.Recorded), groupCausesTable(b, r.WaitByCause)
+			blocks = append(blocks, wide(folded(tableBlock(waits))), wide(folded(tableBlock(causes))))
+		}
+	}
+	return blocks
+}
+
+// groupsTable has recorded waits too, unless recorded is nil.
+func groupsTable(b *result.Breakdown, recorded *result.Agreement) Table {
+	words, byModel := traitWords[b.By], b.By == "gpu_model"
+	t := Table{
+		Title: fmt.Sprintf("By %s (fairness %.2f)", words, b.Fairness),
+		Header: []string{words, "jobs", "GPU-hours", "slowdown", "mean wait", "p95 wait",
+			"recorded jobs", "recorded mean", "recorded p95"},
+	}
+	twoPlaces := func(x float64) string { return fmt.Sprintf("%.2f", x) }
+	blank := textCell("")
+	for _, g := range b.Groups {
+		row := []tableCell{textCell(cmp.Or(g.Name, unnamed)), countCell(g.Jobs), numberCell(Number, g.GPUHours)}
+		if g.Jobs > 0 {
+			row = append(row, numberCell(twoPlaces, g.Slowdown), spanCell(g.Wait.Mean), spanCell(g.Wait.P95))
+		} else {
+			row = append(row, blank, blank, blank)
+		}
+		jobs := blank // by any other trait, the recorded jobs are among the simulated ones
+		if byModel {
+			jobs = countCell(g.RecordedJobs)
+		}
+		if w := g.RecordedWait; w != nil && recorded != nil {
+			row = append(row, jobs, spanCell(w.Mean), spanCell(w.P95))
+		}
+		t.addCells(row...)
+	}
+	t.dropEmptyColumns()
+	if byModel && recorded != nil {
+		t.Note = recordedModelsNote(b, recorded)
+	}
+	return t
+}
+
+func recordedModelsNote(b *result.Breakdown, recorded *result.Agreement) string {
+	unknown := recorded.Jobs
+	for _, g := range b.Groups {
+		unknown -= g.RecordedJobs
+	}
+	const note = "Recorded figures go by the model that a job really ran on"
+	if unknown <= 0 {
+		return note + "."
+	}
+	return note + ", which is unknown for " + Counted(unknown, "job") + "."
+}
+
+// groupCausesTable splits each group's mean wait. Its columns are in the order of the whole run's causes.
+func groupCausesTable(b *result.Breakdown, all result.Causes) Table {
+	words, causes := traitWords[b.By], all.Largest()
+	if len(causes) == 0 {
+		return Table{}
+	}
+	t := Table{Title: "Mean wait by " + words + " and cause", Header: []string{words, "mean wait"}}
+	for _, cause := range causes {
+		t.Header = append(t.Header, cause.Words)
+	}
+	for _, g := range b.Groups {
+		if g.Jobs == 0 {
+			continue
+		}
+		row := []tableCell{textCell(cmp.Or(g.Name, unnamed)), spanCell(g.Wait.Mean)}
+		for _, cause := range causes {
+			row = append(row, spanCell(g.WaitByCause.Of(cause.Key)*model.Hour.Seconds()/float64(g.Jobs)))
+		}
+		t.addCells(row...)
+	}
+	return t
 }
 
 func starvedTable(r *result.Result) Table {
 	const maxListed = 5
 	t := Table{Title: "Longest waits", Header: []string{"job", "user", "queue", "request", "wait"}, Names: 4}
 	for _, s := range r.Starved[:min(len(r.Starved), maxListed)] {
-		t.Add(s.ID, cmp.Or(s.User, "-"), cmp.Or(s.Queue, "-"), s.Request, Duration(s.Wait))
+		t.addCells(textCell(s.ID), textCell(cmp.Or(s.User, "-")), textCell(cmp.Or(s.Queue, "-")),
+			textCell(s.Request), spanCell(s.Wait))
 	}
 	return t
 }

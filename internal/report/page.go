@@ -26,14 +26,15 @@ func tableBlock(t Table) page.Block {
 	if t.Title == "" && len(t.Header) > 0 {
 		t.Title, t.Header = t.Header[0], append([]string{""}, t.Header[1:]...)
 	}
-	b := page.Block{Title: t.Title, Wide: len(t.Rows[0]) > 6 || len(t.Rows[0]) > 4 && t.Names > 1}
+	b := page.Block{Title: t.Title, Note: t.Note, Wide: len(t.Rows[0]) > 6 || len(t.Rows[0]) > 4 && t.Names > 1}
 	if len(t.Rows) > maxTableRows {
-		b.Note = fmt.Sprintf("The first %d of %s rows; %s has them all.", maxTableRows, Count(len(t.Rows)), SummaryName)
+		b.Note += fmt.Sprintf(" The first %d of %s rows; %s has them all.", maxTableRows, Count(len(t.Rows)), SummaryName)
 	}
 	if !slices.ContainsFunc(t.Header, func(cell string) bool { return cell != "" }) {
 		t.Header = nil
 	}
-	b.Table = &page.Table{Header: t.Header, Rows: t.Rows[:min(len(t.Rows), maxTableRows)], Names: max(1, t.Names)}
+	b.Table = &page.Table{Header: t.Header, Names: max(1, t.Names)}
+	b.Table.Rows, b.Table.Exact = t.pageRows(maxTableRows)
 	return b
 }
 
@@ -41,6 +42,14 @@ func tableBlock(t Table) page.Block {
 func titled(title string, t Table) page.Block {
 	t.Title = cmp.Or(t.Title, title)
 	return tableBlock(t)
+}
+
+// folded shows only the first rows of a long table, until the reader asks for all.
+func folded(b page.Block) page.Block {
+	if b.Table != nil && len(b.Table.Rows) > maxListedGroups+2 {
+		b.Table.Folded = maxListedGroups
+	}
+	return b
 }
 
 func wide(b page.Block) page.Block {

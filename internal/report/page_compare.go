@@ -108,7 +108,7 @@ func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
 	}
 	timeline, spreads := sketchBlocks(c)
 	p.Add(title, intro, blocks...)
-	p.Add("The cluster over time", oneSeed(c), timeline...)
+	p.Add("The cluster over time", oneSeed(c), dated(sharedOrigin(c.Runs), timeline...)...)
 	p.Add("Waiting", "", append(spreads, causeBlocks(c)...)...)
 	p.Add("All figures", "", tables...)
 }

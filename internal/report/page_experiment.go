@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/report/page"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
@@ -16,7 +17,7 @@ import (
 // ExperimentPage is for a real run. A simulated one is part of RunPage.
 func ExperimentPage(r *experiment.Result) *page.Page {
 	p := &page.Page{Subject: "Tuning run " + r.Name, Finding: experimentFinding(r)}
-	addExperiment(p, r)
+	addExperiment(p, r, nil)
 	return p
 }
 
@@ -34,7 +35,8 @@ func addExperimentFigures(p *page.Page, r *experiment.Result) {
 	}
 }
 
-func addExperiment(p *page.Page, r *experiment.Result) {
+// addExperiment takes the date at which the experiment began, or nil.
+func addExperiment(p *page.Page, r *experiment.Result, origin *result.Origin) {
 	addExperimentFigures(p, r)
 	var trials []experiment.TrialRecord
 	if r.History != nil {
@@ -48,6 +50,7 @@ func addExperiment(p *page.Page, r *experiment.Result) {
 	}
 	overTime := progressChart("Scores over time", "Each trial is drawn where it ended."+note,
 		byTime, r, all, byTime.line("best so far", page.Blue, r))
+	dated(origin, overTime)
 	var againstSpending page.Block
 	if s := spendingOf(r); s != nil {
 		againstSpending = progressChart("Best value against "+s.name, "", s, r, s.line("best so far", page.Blue, r))

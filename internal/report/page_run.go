@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -22,7 +23,7 @@ func RunPage(r *result.Result) *page.Page {
 	}
 	p.Remarks = append(p.Remarks, runRange(r)...)
 	if r.Experiment != nil {
-		addExperiment(p, r.Experiment)
+		addExperiment(p, r.Experiment, experimentOrigin(r.Detail))
 	} else {
 		addRunFigures(p, r)
 	}
@@ -33,7 +34,8 @@ func RunPage(r *result.Result) *page.Page {
 		spreadLine("completion time (JCT)", page.Line, page.Blue, jcts.Shares()))
 	p.Add(timeSection, "", slices.Concat(runCauses(r), []page.Block{wide(spreads)}, tableBlocks(r, timeSection))...)
 	addRecorded(p, r)
-	p.Add(groupsSection, "", tableBlocks(r, groupsSection)...)
+	p.Add(groupsSection, "Click a heading to sort by it.", append(groupBlocks(r), tableBlocks(r, groupsSection)...)...)
+	addHabits(p, r)
 	p.Add(nodesSection, "", append(tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false)...)...)
 	addCaveats(p, caveats(droppedJobs(r), r.Skipped, r.Notes))
 	return p
@@ -111,10 +113,12 @@ func addTimeline(p *page.Page, r *result.Result) {
 		blocks = append(blocks, recordedTimeline(r.Detail))
 	}
 	intro := fmt.Sprintf("Means and peaks over steps of %s.", Duration(s.Step.Seconds()))
-	if r.Detail.Dated {
-		intro += " Time 0 is " + instant(s.Start.Seconds(), true) + "."
+	origin := r.Detail.Origin()
+	if origin != nil {
+		start := dateOf(origin)
+		intro += fmt.Sprintf(" The run begins at %s %s.", start.Format(time.DateTime), start.Location())
 	}
-	p.Add("The cluster over time", intro, blocks...)
+	p.Add("The cluster over time", intro, dated(origin, blocks...)...)
 }
 
 func recordedTimeline(d *result.Detail) page.Block {

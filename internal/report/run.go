@@ -12,7 +12,7 @@ const (
 	timeSection   = "Where the time went"
 	groupsSection = "Who waited"
 	nodesSection  = "Nodes and cost"
-	charted       = "" // the page has a chart of the same figures in its place
+	charted       = "" // the page shows the same figures in a way of its own
 )
 
 // runTables is every table of a run, in the terminal's order, with its place on
@@ -29,11 +29,11 @@ var runTables = []struct {
 	{of: faultsTable, section: nodesSection},
 	{of: waitCausesTable, section: charted},
 	{of: idleCausesTable, section: charted},
-	{of: breakdownTable("size", "job size"), section: groupsSection},
-	{of: breakdownTable("queue", "queue"), section: groupsSection},
-	{of: breakdownTable("account", "account"), section: groupsSection},
-	{of: breakdownTable("user", "user"), section: groupsSection},
-	{of: breakdownTable("gpu_model", "GPU model"), section: groupsSection},
+	{of: breakdownTable("size"), section: charted},
+	{of: breakdownTable("queue"), section: charted},
+	{of: breakdownTable("account"), section: charted},
+	{of: breakdownTable("user"), section: charted},
+	{of: breakdownTable("gpu_model"), section: charted},
 	{of: starvedTable, section: groupsSection},
 	{of: launchesTable, section: nodesSection, wide: true},
 }
@@ -55,6 +55,7 @@ func Run(w io.Writer, r *result.Result) {
 	for _, table := range runTables {
 		table.of(r).Write(w)
 	}
+	habitFindings(r).Write(w)
 	writeAll(w, scalingFindings(r)...)
 	writeAll(w, caveats(droppedJobs(r), r.Skipped, r.Notes)...)
 }
@@ -103,23 +104,26 @@ func largestCause(causes result.Causes) string {
 }
 
 func timesTable(r *result.Result) Table {
-	row := func(name string, s result.Summary) []string {
-		return []string{name, Duration(s.Mean), Duration(s.P50), Duration(s.P95), Duration(s.Max)}
-	}
 	t := Table{Header: []string{"", "mean", "median", "p95", "max"}}
-	t.addIf(r.Jobs.Ran() > 0, row("Wait", r.Wait)...)
+	add := func(name string, s result.Summary) {
+		t.addCells(textCell(name), spanCell(s.Mean), spanCell(s.P50), spanCell(s.P95), spanCell(s.Max))
+	}
+	if r.Jobs.Ran() > 0 {
+		add("Wait", r.Wait)
+	}
 	if over := r.Timings; over != nil && over.Highest > 0 {
-		means := Duration(over.Lowest) + " to " + Duration(over.Highest)
-		t.Add("Wait over "+Counted(over.Count, "timing"), means, "", "", "")
+		t.addCells(textCell("Wait over "+Counted(over.Count, "timing")), spansCell(over.Lowest, over.Highest))
 	}
 	if r.Recorded != nil {
-		t.Add(row("Recorded wait", r.Recorded.Recorded)...)
+		add("Recorded wait", r.Recorded.Recorded)
 	}
 	if a := r.Recorded; a != nil && a.RecordedDelay != nil {
-		t.Add(row("Delay", *a.SimulatedDelay)...)
-		t.Add(row("Recorded delay", *a.RecordedDelay)...)
+		add("Delay", *a.SimulatedDelay)
+		add("Recorded delay", *a.RecordedDelay)
 	}
-	t.addIf(r.Jobs.Completed > 0, row("Completion time (JCT)", r.JCT)...)
+	if r.Jobs.Completed > 0 {
+		add("Completion time (JCT)", r.JCT)
+	}
 	return t
 }
 

@@ -18,6 +18,10 @@ type Table struct {
 	Rows   [][]string
 	// Names is how many columns are aligned left; 0 means 1.
 	Names int
+	// Note is a sentence below the table.
+	Note string
+
+	cells map[int][]tableCell // by row, of those from addCells
 }
 
 // Add appends a row.
@@ -38,6 +42,9 @@ func (t *Table) dropEmptyColumns() {
 		t.Header = slices.Delete(t.Header, col, col+1)
 		for i := range t.Rows {
 			t.Rows[i] = slices.Delete(t.Rows[i], col, col+1)
+		}
+		for i := range t.cells {
+			t.cells[i] = slices.Delete(t.cells[i], col, col+1)
 		}
 		if col < t.Names {
 			t.Names--
@@ -81,6 +88,9 @@ func (t Table) Write(w io.Writer) {
 		fmt.Fprintln(w, Plain(t.Title))
 	}
 	fmt.Fprintln(w, out.Render())
+	if t.Note != "" {
+		fmt.Fprintln(w, " ", Plain(t.Note))
+	}
 }
 
 // list is sentences under a title.
