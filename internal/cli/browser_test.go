@@ -90,11 +90,18 @@ func (b *browser) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
+// phoneWidth also selects a touch screen.
+const phoneWidth = 360
+
 // open shows a folder's report, and fails the test if the page then causes any trouble.
 func (b *browser) open(t *testing.T, dir string, width int64, scheme string) {
 	path := filepath.ToSlash(filepath.Join(dir, report.PageName))
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}
-	b.do(t, chromedp.EmulateViewport(width, 900))
+	var screen []chromedp.EmulateViewportOption
+	if width == phoneWidth {
+		screen = append(screen, chromedp.EmulateMobile, chromedp.EmulateTouch)
+	}
+	b.do(t, chromedp.EmulateViewport(width, 900, screen...))
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 	media := emulation.SetEmulatedMediaParams{Features: features}
 	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
@@ -167,6 +174,7 @@ func TestReportsInABrowser(t *testing.T) {
 		{"real tuning", []string{"tune", pbt, "--dir", t.TempDir(), "--set", "tune.max_trials=16",
 			"--", "sh", "-c", "echo loss=${trialParameters.lr}"},
 			[]string{"Scores over time", "Family tree"}},
+		{"forecast", with("forecast --at 2026-12-25T17:12:00 --try gpus=8,time=4m", limitsSite), []string{}},
 		{"demo", []string{"demo"}, append(comparisonCharts, "Best value against time", "Best value against cost")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -174,14 +182,14 @@ func TestReportsInABrowser(t *testing.T) {
 				t.Skip("the trial is a shell command")
 			}
 			dir := written(t, c.args...)
-			for width, scheme := range map[int64]string{1200: "light", 360: "dark"} {
+			for width, scheme := range map[int64]string{1200: "light", phoneWidth: "dark"} {
 				b.open(t, dir, width, scheme)
 				got := ask[[]string](t, b, drawnCharts)
-				blank := len(got) == 0 || strings.Contains(strings.Join(got, ""), "BLANK")
+				blank := len(got) == 0 && c.charts == nil || strings.Contains(strings.Join(got, ""), "BLANK")
 				if blank || c.charts != nil && !slices.Equal(got, c.charts) {
 					t.Errorf("at %d px the charts are %q, want %q", width, got, c.charts)
 				}
-				if ask[bool](t, b, "document.documentElement.scrollWidth > innerWidth") {
+				if ask[int64](t, b, "document.documentElement.scrollWidth") > width {
 					t.Errorf("at %d px the page scrolls sideways", width)
 				}
 				dark := ask[bool](t, b, `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`)
@@ -189,9 +197,15 @@ func TestReportsInABrowser(t *testing.T) {
 					t.Errorf("the page is not %s", scheme)
 				}
 			}
+			checkSavesAll(t, b)
 		})
 	}
 	t.Run("zoom", func(t *testing.T) { testZoom(t, b, written(t, with("run", fixed...)...)) })
+	site := written(t, "run", limitsSite, "--set", "slurm.timings=1")
+	t.Run("figures", func(t *testing.T) { testFigures(t, b, site) })
+	t.Run("phone", func(t *testing.T) { testPhone(t, b, site) })
+	t.Run("sorting", func(t *testing.T) { testSorting(t, b) })
+	t.Run("dates", func(t *testing.T) { testDates(t, b) })
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })
 	t.Run("troubles are heard", func(t *testing.T) {
 		ask[bool](t, b, `new Promise(done => {
@@ -274,5 +288,6 @@ func testHostileNames(t *testing.T, b *browser) {
 		if n := ask[int](t, b, `document.querySelectorAll("img, main b").length`); n > 0 {
 			t.Errorf("names became %d elements", n)
 		}
+		checkSavesAll(t, b)
 	}
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -25,6 +27,9 @@ gpus, cpus, memory and nodes, each for the whole job; gpu_model, user, account, 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if q.At == "" {
 				return input.Errorf("a forecast needs an instant").Fix("give --at TIME, when the export was taken")
+			}
+			if q.At == "now" { // so that the report's command names the instant
+				q.At = time.Now().UTC().Format(time.RFC3339)
 			}
 			s, err := flags.scenario(cmd, args)
 			if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -46,6 +45,19 @@ func (o *output) check() error {
 	return outdir.Check(o.dir, append([]string{report.SummaryName, report.PageName}, o.also...)...)
 }
 
+// keptInputs returns copies of what came from stdin and from pipes, and where each path's will be.
+func (o *output) keptInputs(cmd *cobra.Command) (files []outdir.File, places map[string]string) {
+	s, isKept := cmd.InOrStdin().(*streams)
+	if !isKept || o.apart != "" {
+		return nil, nil
+	}
+	files, places, err := s.keep(o.dir)
+	if err != nil {
+		note(cmd, "The report's command needs the piped input again, since no copy could be kept: %v.", err)
+	}
+	return files, places
+}
+
 // withPage gives deliver the files of a document that has a page and nothing more.
 func withPage[T any](pageOf func(T) *page.Page) func(T, string) []outdir.File {
 	return func(document T, command string) []outdir.File {
@@ -66,7 +78,8 @@ func deliver[T any](cmd *cobra.Command, o *output, document T,
 	if _, err := b.WriteTo(cmd.OutOrStdout()); err != nil || o.dir == "" {
 		return err
 	}
-	list := files(document, commandLine(cmd.Context()))
+	inputs, places := o.keptInputs(cmd)
+	list := append(files(document, commandLine(cmd, places)), inputs...)
 	write := outdir.Write
 	if o.apart != "" {
 		write = outdir.Add
@@ -80,24 +93,4 @@ func deliver[T any](cmd *cobra.Command, o *output, document T,
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "\nWrote %s in %s\n", strings.Join(names, ", "), o.dir)
 	return nil
-}
-
-// argsKey finds the command line in a context, as it was typed. Cobra does not keep it.
-type argsKey struct{}
-
-// commandLine returns the command that writes the same files again. It names a
-// fixed folder and drops --json, so that a report does not depend on either.
-func commandLine(ctx context.Context) string {
-	args, _ := ctx.Value(argsKey{}).([]string)
-	words := []string{"rehearse"}
-	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
-		flag, _, joined := strings.Cut(args[0], "=")
-		switch {
-		case flag == "--out" && !joined && len(args) > 1:
-			args = args[1:]
-		case flag != "--out" && flag != "--json":
-			words = append(words, args[0])
-		}
-	}
-	return report.Command(append(append(words, "--out", "results"), args...))
 }

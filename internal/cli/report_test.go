@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -59,6 +58,13 @@ func decoded[T any](t *testing.T, data []byte) (v T) {
 		t.Fatal(err)
 	}
 	return v
+}
+
+func wantText(t *testing.T, text, want string) {
+	t.Helper()
+	if !strings.Contains(text, want) {
+		t.Errorf("%q is not in %q", want, text)
+	}
 }
 
 const fixedNodes = "nodes: [{name: a100, count: 4, cpu: 96, memory: 768Gi, gpu: 8, price: 30}]"
@@ -187,18 +193,6 @@ func TestFilesDependOnlyOnTheInput(t *testing.T) {
 	for _, name := range []string{report.PageName, "jobs.parquet", "timeseries.parquet", "trace.json"} {
 		if !bytes.Equal(contentOf(t, a, name), contentOf(t, b, name)) {
 			t.Errorf("%s differs between two runs", name)
-		}
-	}
-}
-
-func TestCommandLine(t *testing.T) {
-	for args, want := range map[string]string{
-		"run|a b.yaml|--out|/home/me|--json":       "rehearse run 'a b.yaml' --out results",
-		"plan|--out=x|--require|wait_s.p95<=30m":   "rehearse plan --require 'wait_s.p95<=30m' --out results",
-		"tune|e.yaml|--out|x|--|train|--out|$HOME": "rehearse tune e.yaml --out results -- train --out '$HOME'",
-	} {
-		if got := commandLine(context.WithValue(t.Context(), argsKey{}, strings.Split(args, "|"))); got != want {
-			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -32,6 +32,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	guardMemory()
+	ctx = context.WithValue(ctx, programKey{}, programName())
 	return Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }
 
@@ -48,7 +49,14 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	// Cobra's own errors (unknown flag, missing argument) are untyped, but they
 	// all come before this hook.
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	kept := &streams{stdin: root.InOrStdin()}
+	defer kept.discard()
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		parsed = true
+		if cmd.Flags().Changed("out") {
+			cmd.SetIn(kept)
+		}
+	}
 
 	cmd, err := root.ExecuteContextC(context.WithValue(ctx, argsKey{}, args))
 	switch {

@@ -38,7 +38,7 @@ type File struct {
 // an error.
 func Open(path string, stdin io.Reader) (*File, error) {
 	if path == "-" {
-		return New(NameOf(path), cmp.Or[io.Reader](stdin, os.Stdin))
+		return New(NameOf(path), tapped(stdin, path, cmp.Or[io.Reader](stdin, os.Stdin)))
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -48,7 +48,20 @@ func Open(path string, stdin io.Reader) (*File, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		f.Size = info.Size()
 	}
-	return f.start(file)
+	return f.start(tapped(stdin, path, file))
+}
+
+// Tapper is a stdin that wants to see the bytes of whatever is opened with it, itself included.
+type Tapper interface {
+	// Tap returns what to read in place of r. It may be called by several goroutines.
+	Tap(path string, r io.Reader) io.Reader
+}
+
+func tapped(stdin io.Reader, path string, r io.Reader) io.Reader {
+	if t, taps := stdin.(Tapper); taps {
+		return t.Tap(path, r)
+	}
+	return r
 }
 
 // NameOf returns what messages call a path.
