@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -99,15 +100,22 @@ func SizeName(class int32) string {
 	return name
 }
 
+// counted yields the jobs that have a part in the groups.
+func counted(d *result.Detail) iter.Seq2[*result.Record, *model.Job] {
+	return func(yield func(*result.Record, *model.Job) bool) {
+		for i := range d.Records {
+			if rec, spec := &d.Records[i], d.Spec(i); rec.HasWait(spec) && !yield(rec, spec) {
+				return
+			}
+		}
+	}
+}
+
 // sumGroups fills in the breakdowns, the final states and the time limits.
 func sumGroups(res *result.Result, causes []*cell, nodeGroups []*cluster.Group) {
 	d, models, habits := res.Detail, recordedModels{groups: nodeGroups}, newHabits()
 	var simulated, recorded cellSet
-	for i := range d.Records {
-		rec, spec := &d.Records[i], d.Spec(i)
-		if !rec.HasWait(spec) {
-			continue
-		}
+	for rec, spec := range counted(d) {
 		size := SizeClass(spec.Request)
 		c := simulated.at(trait{spec.Owner, size, rec.Group})
 		c.waits = append(c.waits, rec.Wait)
@@ -120,7 +128,7 @@ func sumGroups(res *result.Result, causes []*cell, nodeGroups []*cluster.Group) 
 		habits.add(spec)
 	}
 	res.Breakdowns = breakdowns(slices.Concat(simulated.cells, recorded.cells, causes), nodeGroups)
-	res.FinalStates, res.TimeLimits = habits.finalStates(), habits.timeLimits()
+	res.FinalStates, res.TimeLimits = habits.finalStates(), habits.timeLimits(d)
 }
 
 // breakdowns returns one for each trait in which the cells differ.

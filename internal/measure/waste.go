@@ -24,9 +24,10 @@ type userHabits struct {
 }
 
 type limitTally struct {
-	// perSecond is each job's limit for a second of its run.
-	perSecond               []model.Time
+	jobs                    int
 	askedHours, unusedHours float64
+	// perSecond is each job's limit for a second of its run. See listRatios.
+	perSecond []model.Time
 }
 
 func newHabits() *habits {
@@ -47,12 +48,15 @@ func (h *habits) of(owner *model.Owner) *userHabits {
 	return u
 }
 
+func hasRunTime(j *model.Job) bool {
+	return j.FinalState() != model.Unfinished && j.Duration < model.Never
+}
+
 func (h *habits) add(j *model.Job) {
-	state := j.FinalState()
-	if state == model.Unfinished || j.Duration >= model.Never {
+	if !hasRunTime(j) {
 		return
 	}
-	if state != model.NoFinalState {
+	if state := j.FinalState(); state != model.NoFinalState {
 		u, size := h.of(j.Owner), j.Request.Sum()
 		u.ended++
 		addHours(&u.gpuHours, state, float64(size.GPU.Float()*j.Duration.Hours()))
@@ -60,7 +64,7 @@ func (h *habits) add(j *model.Job) {
 	}
 	if j.TimeLimit > 0 {
 		t := &h.of(j.Owner).limits
-		t.perSecond = append(t.perSecond, j.TimeLimit.Scale(1/max(j.Duration, model.Second).Seconds()))
+		t.jobs++
 		t.askedHours += j.TimeLimit.Hours()
 		t.unusedHours += max(0, j.TimeLimit-j.Duration).Hours()
 	}
@@ -113,31 +117,44 @@ func (h *habits) finalStates() *result.FinalStates {
 	return all
 }
 
-// timeLimits returns nil if no job has one.
-func (h *habits) timeLimits() *result.TimeLimits {
-	users := slices.SortedStableFunc(slices.Values(h.users), func(a, b *userHabits) int {
-		return cmp.Compare(b.limits.unusedHours, a.limits.unusedHours)
-	})
-	jobs := 0
-	for _, u := range users {
-		jobs += len(u.limits.perSecond)
+// listRatios gives each user a part of one list, which it returns. Lists that
+// grew as jobs were added would take four times the memory.
+func (h *habits) listRatios(d *result.Detail, jobs int) []model.Time {
+	all := make([]model.Time, jobs)
+	rest := all
+	for _, u := range h.users {
+		u.limits.perSecond, rest = rest[:0], rest[u.limits.jobs:]
 	}
-	if jobs == 0 {
+	for _, j := range counted(d) {
+		if j.TimeLimit > 0 && hasRunTime(j) {
+			t := &h.of(j.Owner).limits
+			t.perSecond = append(t.perSecond, j.TimeLimit.Scale(1/max(j.Duration, model.Second).Seconds()))
+		}
+	}
+	return all
+}
+
+// timeLimits returns nil if no job has one. The counted jobs must be those that were added.
+func (h *habits) timeLimits(d *result.Detail) *result.TimeLimits {
+	var sum limitTally
+	for _, u := range h.users {
+		sum.jobs += u.limits.jobs
+		sum.askedHours += u.limits.askedHours
+		sum.unusedHours += u.limits.unusedHours
+	}
+	if sum.jobs == 0 {
 		return nil
 	}
-	all, sum := &result.TimeLimits{Jobs: jobs}, limitTally{perSecond: make([]model.Time, 0, jobs)}
-	for _, u := range users {
-		t := &u.limits
-		if len(t.perSecond) == 0 {
-			continue
+	sum.perSecond = h.listRatios(d, sum.jobs)
+	mostUnused := func(a, b *userHabits) int { return cmp.Compare(b.limits.unusedHours, a.limits.unusedHours) }
+	all := &result.TimeLimits{Jobs: sum.jobs, Unused: sum.unused()}
+	for _, u := range slices.SortedStableFunc(slices.Values(h.users), mostUnused) {
+		if t := &u.limits; t.jobs > 0 {
+			all.Users = append(all.Users,
+				result.UserTimeLimits{Name: u.name, Jobs: t.jobs, OverRunTime: t.ratios(), Unused: t.unused()})
 		}
-		sum.perSecond = append(sum.perSecond, t.perSecond...)
-		sum.askedHours += t.askedHours
-		sum.unusedHours += t.unusedHours
-		all.Users = append(all.Users,
-			result.UserTimeLimits{Name: u.name, Jobs: len(t.perSecond), OverRunTime: t.ratios(), Unused: t.unused()})
 	}
-	all.OverRunTime, all.Unused = sum.ratios(), sum.unused()
+	all.OverRunTime = sum.ratios() // last, since it mixes the users' parts
 	if !h.hasNames() {
 		all.Users = nil
 	}

@@ -74,8 +74,11 @@ func (c tableCell) textIn(unit timeUnit) string {
 	return strings.Join(texts, " to ")
 }
 
-// spanUnit suits the median of the table's times that are not zero.
+// spanUnit, unless the table has its own, suits the median of the table's times that are not zero.
 func (t *Table) spanUnit() timeUnit {
+	if t.unit != (timeUnit{}) {
+		return t.unit
+	}
 	var spans []float64
 	for _, row := range t.cells {
 		for _, c := range row {

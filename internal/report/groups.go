@@ -77,11 +77,16 @@ func breakdownTable(by string) func(*result.Result) Table {
 	}
 }
 
-// groupBlocks has two tables for each trait, with all of its groups.
+// groupBlocks has two tables for each trait, with all of its groups. All have one unit of time.
 func groupBlocks(r *result.Result) (blocks []page.Block) {
+	unit := timeUnitFor(r.Wait.Mean)
+	if r.Recorded != nil {
+		unit = timeUnitFor(max(r.Wait.Mean, r.Recorded.Recorded.Mean))
+	}
 	for _, by := range []string{"size", "queue", "account", "user", "gpu_model"} {
 		if b := breakdownOf(r, by); b != nil {
 			waits, causes := groupsTable(b, r.Recorded), groupCausesTable(b, r.WaitByCause)
+			waits.unit, causes.unit = unit, unit
 			blocks = append(blocks, wide(folded(tableBlock(waits))), wide(folded(tableBlock(causes))))
 		}
 	}

@@ -22,6 +22,7 @@ type Table struct {
 	Note string
 
 	cells map[int][]tableCell // by row, of those from addCells
+	unit  timeUnit            // of their times on a page; if zero, they choose it
 }
 
 // Add appends a row.

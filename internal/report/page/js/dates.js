@@ -5,7 +5,7 @@ const DATE_LINE = 16; // the height of a tick's second line
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const MONTH = 30 * DAY, WEEK = 7 * DAY, FIRST_MONDAY = 4 * DAY;
 const DATE_STEPS = [
-  1, 2, 5, 10, 30, ...[1, 2, 5, 10, 30].map(m => m * MINUTE), ...[1, 2, 3, 6, 12].map(h => h * HOUR),
+  1, 2, 5, 10, 30, ...[1, 2, 5, 10, 15, 30].map(m => m * MINUTE), ...[1, 2, 3, 6, 12].map(h => h * HOUR),
   ...[1, 2, 7, 14].map(d => d * DAY), ...[1, 2, 3, 6, 12, 24, 60, 120, 600, 1200, 6000].map(m => m * MONTH),
 ];
 

@@ -89,7 +89,9 @@ function addLine(parent, s, points, floor) {
 
 function addMarks(parent, s, points) {
   const { opacity, width, radius } = markLook(s), colour = colourOf(s);
-  const group = addShape(parent, "g", { opacity, stroke: colour, "stroke-width": width, fill: "none" });
+  const group = addShape(parent, "g", {
+    fill: "none", "fill-opacity": opacity, stroke: colour, "stroke-opacity": opacity, "stroke-width": width,
+  });
   if (s.style === "trail") addShape(group, "path", { d: pathOf(points.filter(Boolean)) });
   if (s.style === "links") {
     const pairs = points.flatMap((p, i) => (i % 2 === 1 && p && points[i - 1] ? [[points[i - 1], p]] : []));
