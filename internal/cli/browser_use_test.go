@@ -226,7 +226,8 @@ func testDates(t *testing.T, b *browser) {
 		}
 		points := b.saveCSV(t, "Queue")
 		first, last := points[0], points[len(points)-1]
-		if first["date (Europe/Oslo)"] != "2025-03-29 22:30:00" || last["date (Europe/Oslo)"] != "2025-03-30 08:30:00" ||
+		const date = "date (Europe/Oslo)"
+		if first[date] != "2025-03-29 22:30:00" || last[date] != "2025-03-30 08:30:00" ||
 			numberIn(t, last, "Time since the first submission (s)") != 9*3600 {
 			t.Errorf("%s: the points go from %q to %q", command, first, last)
 		}

@@ -51,12 +51,15 @@ func TestThePagesCommandReproducesIt(t *testing.T) {
 	)
 	jobs := execute(t, "", "generate", "--jobs", "60", "--gpus", "32", "--load", "1.2")
 	site := filepath.Join(testkit.Root(), "internal/cli/testdata/golden/inputs/limits/site.yaml")
+	calibrate := "rehearse calibrate --set slurm.timings=1 --out results '" + site + "'"
 	for name, c := range map[string]struct{ script, out, avoids string }{
-		"relative paths":     {script: "rehearse run --json --out=out" + files},
-		"odd names":          {script: oddNames + `rehearse run --cluster nodes.yaml --out out "$@"`},
-		"signs of the shell": {script: "rehearse plan --vary 'nodes.*.count=4..6' --require 'wait_s.p95<=9d' --out out" + files},
-		"odd folder":         {script: "mkdir 'a b\n'; cp *.* 'a b\n'; cd 'a b\n'; rehearse run --out ../out" + files},
-		"stdin":              {script: "gzip < jobs.csv | rehearse run --cluster nodes.yaml --workload - --out out"},
+		"relative paths": {script: "rehearse run --json --out=out" + files},
+		"odd names":      {script: oddNames + `rehearse run --cluster nodes.yaml --out out "$@"`},
+		"signs of the shell": {
+			script: "rehearse plan --vary 'nodes.*.count=4..6' --require 'wait_s.p95<=9d' --out out" + files,
+		},
+		"odd folder": {script: "mkdir 'a b\n'; cp *.* 'a b\n'; cd 'a b\n'; rehearse run --out ../out" + files},
+		"stdin":      {script: "gzip < jobs.csv | rehearse run --cluster nodes.yaml --workload - --out out"},
 		"descriptors": {
 			script: "cat jobs.csv | rehearse run --cluster=/dev/fd/3 --workload /dev/stdin --out out 3< nodes.yaml",
 		},
@@ -67,11 +70,10 @@ func TestThePagesCommandReproducesIt(t *testing.T) {
 		},
 		"merge": {script: compare + " --shard 0/2 --out results; " + compare + " --shard 1/2 --out b; " +
 			"rehearse merge results b --out out"},
-		"input among results": {script: "rehearse calibrate --set slurm.timings=1 --out results '" + site + "'; " +
-			"rehearse run results/scenario.yaml --out out"},
-		"results of another program": {script: "mkdir results; echo mine > results/summary.json; rehearse demo --out out"},
-		"calibration":                {script: "rehearse calibrate --set slurm.timings=1 --out results '" + site + "'", out: "results"},
-		"now":                        {script: "rehearse forecast '" + site + "' --at now --out out", avoids: "now"},
+		"input among results": {script: calibrate + "; rehearse run results/scenario.yaml --out out"},
+		"foreign results":     {script: "mkdir results; echo mine > results/summary.json; rehearse demo --out out"},
+		"calibration":         {script: calibrate, out: "results"},
+		"now":                 {script: "rehearse forecast '" + site + "' --at now --out out", avoids: "now"},
 		"another name": {
 			script: `mkdir bin; cp "$(command -v rehearse)" bin; bin/rehearse pack --out out` + files,
 			avoids: "&& rehearse",

@@ -61,7 +61,8 @@ func (s *streams) Tap(path string, r io.Reader) io.Reader {
 // isFleeting reports whether a path is a pipe, or names a descriptor of this process.
 func isFleeting(path string) bool {
 	info, err := os.Stat(path)
-	isDescriptor := path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/")
+	isDescriptor := path == "/dev/stdin" ||
+		strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/")
 	return isDescriptor || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 

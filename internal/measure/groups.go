@@ -139,7 +139,8 @@ func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 		breakDown("user", cells, func(c *cell) (string, int) { return c.owner.User, 0 }),
 		breakDown("size", cells, func(c *cell) (string, int) { return SizeName(c.size), int(c.size) }),
 	}
-	known := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return c.size >= 0 && c.group == unknownGroup })
+	unknown := func(c *cell) bool { return c.size >= 0 && c.group == unknownGroup }
+	known := slices.DeleteFunc(slices.Clone(cells), unknown)
 	byModel := breakDown("gpu_model", known, func(c *cell) (string, int) {
 		if c.size < 0 {
 			return "", 0

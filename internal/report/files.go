@@ -24,7 +24,7 @@ func jsonFile(name string, document any) outdir.File {
 // Files returns a command's JSON document and its page, which ends with the
 // command line that writes them again.
 func Files(document any, p *page.Page, command string) []outdir.File {
-	note := "For a POSIX shell, with the same input files and Rehearse " + version.String() + ". It writes a new folder."
+	note := "For a POSIX shell, with the same files and Rehearse " + version.String() + ". It writes a new folder."
 	p.Add("To reproduce this report", "", page.Block{Code: command, Note: note, Wide: true})
 	write := func(w io.Writer) error { return p.Write(w, Plain) }
 	return []outdir.File{jsonFile(SummaryName, document), {Name: PageName, Write: write}}

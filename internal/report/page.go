@@ -28,7 +28,8 @@ func tableBlock(t Table) page.Block {
 	}
 	b := page.Block{Title: t.Title, Note: t.Note, Wide: len(t.Rows[0]) > 6 || len(t.Rows[0]) > 4 && t.Names > 1}
 	if len(t.Rows) > maxTableRows {
-		b.Note += fmt.Sprintf(" The first %d of %s rows; %s has them all.", maxTableRows, Count(len(t.Rows)), SummaryName)
+		b.Note += fmt.Sprintf(" The first %d of %s rows; %s has them all.",
+			maxTableRows, Count(len(t.Rows)), SummaryName)
 	}
 	if !slices.ContainsFunc(t.Header, func(cell string) bool { return cell != "" }) {
 		t.Header = nil
