@@ -37,6 +37,7 @@ type Recorder struct {
 	fragments fragments
 	bill      bill
 	history   *history
+	causes    cellSet
 	window    window
 
 	// The makespan ends at the last start or end, which is known only later, so
@@ -122,6 +123,7 @@ func (r *Recorder) record(v engine.View, j *engine.Job) {
 		Outside: !r.window.has(r.oracle.Job(j.Index())),
 		State:   finalStates[j.State()], Group: group, Ran: j.Ran(v.Now()), GPUSeconds: j.GPUSeconds(v.Now()),
 	}
+	r.causes.addCauses(j, &r.records[j.Index()], r.oracle.Job(j.Index()))
 }
 
 func (r *Recorder) drop(ev engine.Event) {
@@ -186,7 +188,7 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	slices.SortStableFunc(res.Dropped, func(a, b result.Drop) int { return cmp.Compare(b.Jobs, a.Jobs) })
 	r.window.describe(v, res)
 	sumJobs(res)
-	sumGroups(res, v.Inventory().Groups)
+	sumGroups(res, r.causes.cells, v.Inventory().Groups)
 	res.Recorded = agreement(res.Detail)
 	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)
@@ -196,14 +198,25 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 		r.history.finish(v)
 		res.Detail.History = &r.history.History
 	}
-	var waited [model.NumCauses]float64
+	res.WaitByCause = result.WaitCauses(r.waited(v), secondsPerHour)
+	return res
+}
+
+// waited returns job-seconds by cause: those of the jobs that are measured or, with no window, all that there were.
+func (r *Recorder) waited(v engine.View) (seconds [model.NumCauses]float64) {
+	if r.window.isSet() {
+		var sum cell
+		for _, c := range r.causes.cells {
+			sum.add(c)
+		}
+		return sum.waitSeconds
+	}
 	for _, q := range v.Queues() {
-		for cause, seconds := range q.Waited() {
-			waited[cause] += seconds
+		for cause, waited := range q.Waited() {
+			seconds[cause] += waited
 		}
 	}
-	res.WaitByCause = result.WaitCauses(waited, secondsPerHour)
-	return res
+	return seconds
 }
 
 func (r *Recorder) sumUsage(v engine.View, res *result.Result) {

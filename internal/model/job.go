@@ -53,6 +53,8 @@ type Extra struct {
 	Cancelled Time `json:",omitzero"`
 	// Unlimited is set if the job asked for no time limit, and so gets no default one.
 	Unlimited bool `json:",omitzero"`
+	// FinalState is not in Recorded, since a file may give it without a start.
+	FinalState FinalState `json:",omitzero"`
 
 	// Origin is the record of a job that was re-timed, resized or copied. It no longer
 	// says what happened, but still where the Duration was measured.

@@ -91,7 +91,7 @@ func Comparison(w io.Writer, c *study.Comparison) {
 	}
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
 	writeLines(w, comparisonDoubts(c))
-	writeAll(w, valuesTable(c), changesTable(c, c.Baseline), rangeTable(c), comparedBuyingTable(c))
+	writeAll(w, valuesTable(c, columnsOf(c)), changesTable(c, c.Baseline), rangeTable(c), comparedBuyingTable(c))
 	writeAll(w, gainsTables(c, c.Baseline, mostGroups)...)
 	writeAll(w, comparisonCaveats(c, comparisonNotes(c))...)
 }
@@ -104,18 +104,33 @@ func headerOf(shown []column) []string {
 	return header
 }
 
-func valuesTable(c *study.Comparison) Table {
-	shown := columnsOf(c)
+// inOneUnit returns the columns with one unit for all the times of each.
+func inOneUnit(c *study.Comparison, shown []column) []column {
+	shown = slices.Clone(shown)
+	for i, col := range shown {
+		if result.QuantityOf(col.key).Unit != result.Seconds {
+			continue
+		}
+		var means []float64
+		for _, row := range c.Rows {
+			means = append(means, row.Mean(col.key))
+		}
+		shown[i].format = unitSuiting(means).write
+	}
+	return shown
+}
+
+func valuesTable(c *study.Comparison, shown []column) Table {
 	t := Table{Header: headerOf(shown)}
 	if len(c.Seeds) > 1 {
 		t.Title = fmt.Sprintf("Means over %d seeds, with 95%% intervals", len(c.Seeds))
 	}
 	for _, row := range c.Rows {
-		cells := []string{row.Label}
+		cells := []tableCell{textCell(row.Label)}
 		for _, col := range shown {
-			cells = append(cells, col.value(row.Figures[col.key], len(c.Seeds)))
+			cells = append(cells, col.cell(row.Figures[col.key], len(c.Seeds)))
 		}
-		t.Add(cells...)
+		t.addCells(cells...)
 	}
 	return t
 }
@@ -134,6 +149,14 @@ func changesTable(c *study.Comparison, base *study.Row) Table {
 		t.addIf(row != base, cells...)
 	}
 	return t
+}
+
+func (col column) cell(e study.Estimate, seeds int) tableCell {
+	c := textCell(col.value(e, seeds))
+	if e.Seeds > 0 {
+		c.exact = e.Mean
+	}
+	return c
 }
 
 func (col column) value(e study.Estimate, seeds int) string {

@@ -79,28 +79,43 @@ func (g gains) table(words string, most int) Table {
 	for _, row := range g.others {
 		t.Header = append(t.Header, row.Label)
 	}
+	unit := g.unit(groups)
 	for _, name := range groups {
-		wait := column{key: g.key(name, meanWaitKey), format: Duration}
-		cells := []string{cmp.Or(name, "(none)"), Number(g.base.Mean(g.key(name, "jobs"))), g.mean(g.base, wait)}
-		for _, row := range g.others {
-			cells = append(cells, g.change(row, wait))
-		}
-		t.Add(cells...)
+		t.addCells(g.cells(name, unit)...)
 	}
 	return t
 }
 
-func (gains) mean(row *study.Row, wait column) string {
-	if row.Figures[wait.key].Seeds == 0 {
-		return "-"
+func (g gains) unit(groups []string) timeUnit {
+	var waits []float64
+	for _, name := range groups {
+		wait := g.key(name, meanWaitKey)
+		for _, row := range g.others {
+			waits = append(waits, max(row.Mean(wait), g.base.Mean(wait)))
+		}
 	}
-	return Duration(row.Mean(wait.key))
+	return unitSuiting(waits)
 }
 
-// change gives a difference of times, since a ratio of two short waits would alarm for nothing.
-func (g gains) change(row *study.Row, wait column) string {
-	if g.base.Figures[wait.key].Seeds == 0 && row.Figures[wait.key].Seeds > 0 {
-		return "new: " + g.mean(row, wait)
+// cells gives differences of times, since a ratio of two short waits would alarm for nothing.
+func (g gains) cells(group string, unit timeUnit) []tableCell {
+	inUnit := func(seconds float64) string { return fmt.Sprintf("%.1f %s", seconds/unit.seconds, unit.name) }
+	wait := column{key: g.key(group, meanWaitKey), format: inUnit}
+	before := g.base.Figures[wait.key]
+	before.Margin = 0 // the changes carry the doubt
+	cells := []tableCell{
+		textCell(cmp.Or(group, "(none)")), countCell(int(math.Round(g.base.Mean(g.key(group, "jobs"))))),
+		wait.cell(before, before.Seeds),
 	}
-	return wait.change(row.Change(g.base, wait.key), 0)
+	for _, row := range g.others {
+		change := row.Change(g.base, wait.key)
+		cell := textCell(wait.change(change, 0))
+		if change.Seeds > 0 {
+			cell.exact = change.Mean
+		} else if row.Figures[wait.key].Seeds > 0 {
+			cell.text = "new, " + inUnit(row.Mean(wait.key))
+		}
+		cells = append(cells, cell)
+	}
+	return cells
 }

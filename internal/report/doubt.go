@@ -51,6 +51,10 @@ func recordWarning(subject string, r *result.Result) string {
 	if a.NotRun > 0 {
 		s += fmt.Sprintf(", and %s that really ran did not run in it", Counted(a.NotRun, "job"))
 	}
+	if a.Changed {
+		return s + ". If its settings are not today's, check those with `rehearse run`; if they are, " +
+			"`rehearse calibrate` may close the gap."
+	}
 	return s + ". Likely reasons: " + strings.Join(a.Reasons, "; ") + ". `rehearse calibrate` may close the gap."
 }
 

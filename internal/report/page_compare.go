@@ -93,9 +93,8 @@ func chartedColumns(c *study.Comparison) (chosen []column) {
 
 // Bounds on what a comparison's page shows.
 const (
-	maxColours       = 8 // that one chart can tell apart
-	maxCurves        = 64
-	mostGroupsOnPage = 40
+	maxColours = 8 // that one chart can tell apart
+	maxCurves  = 64
 )
 
 // featured returns the rows that get a colour: all, or if they are too many the
@@ -137,21 +136,37 @@ func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
 	for _, col := range chartedColumns(c) {
 		blocks = append(blocks, figureBlock(c, col))
 	}
-	tables := []page.Block{wide(titled("Results", valuesTable(c))), wide(tableBlock(changesTable(c, c.Baseline)))}
+	results := wide(titled("Results", valuesTable(c, inOneUnit(c, columnsOf(c)))))
 	if c.Runs[0].Result.Experiment != nil {
-		p.Add(title, intro, slices.Concat(blocks, searchBlocks(c), tables)...)
+		p.Add(title, intro, append(append(blocks, searchBlocks(c)...), results)...)
+		addDifferences(p, c, "Differences between the tuning plans")
 		return
 	}
 	timeline, spreads := sketchBlocks(c)
-	p.Add(title, intro, append(blocks, wide(tableBlock(comparedBuyingTable(c))))...)
-	var gains []page.Block
-	for _, t := range gainsTables(c, c.Baseline, mostGroupsOnPage) {
-		gains = append(gains, wide(tableBlock(t)))
-	}
-	p.Add("Who gains and who loses", "", gains...)
-	p.Add("The cluster over time", oneSeed(c), timeline...)
+	p.Add(title, intro, append(blocks, results, wide(tableBlock(comparedBuyingTable(c))))...)
+	addDifferences(p, c, "Differences, and who gains")
+	p.Add("The cluster over time", oneSeed(c), dated(sharedOrigin(c.Runs), timeline...)...)
 	p.Add("Waiting", "", append(spreads, causeBlocks(c)...)...)
-	p.Add("All figures", "", tables...)
+}
+
+// addDifferences lets the reader choose the row that the others are set against.
+func addDifferences(p *page.Page, c *study.Comparison, title string) {
+	const mostBaselines, mostGroups = 16, 40 // they bound the size of the page
+	bases, intro := c.Rows, ""
+	if len(bases) > mostBaselines {
+		bases, intro = featured(c), "Any other row can be the baseline with --baseline NAME."
+	}
+	choice := page.Choice{Label: "Baseline", Chosen: slices.Index(bases, c.Baseline)}
+	for _, base := range bases {
+		option := page.Option{Name: base.Label, Blocks: []page.Block{wide(tableBlock(changesTable(c, base)))}}
+		for _, t := range gainsTables(c, base, mostGroups) {
+			option.Blocks = append(option.Blocks, wide(folded(tableBlock(t))))
+		}
+		choice.Options = append(choice.Options, option)
+	}
+	if len(bases) > 1 {
+		p.AddChoice(title, intro, choice)
+	}
 }
 
 func oneSeed(c *study.Comparison) string {
