@@ -19,8 +19,8 @@ func testComparisonFigures(t *testing.T, b *browser) {
 	for i, row := range b.saveCSV(t, "Means over") {
 		first, second := c.Runs[2*i].Result, c.Runs[2*i+1].Result
 		for heading, want := range map[string]float64{
-			"mean wait (s)":   (first.Wait.Mean + second.Wait.Mean) / 2,
-			"cost a year ($)": (*first.PerYearUSD + *second.PerYearUSD) / 2,
+			"mean wait (s)":     (first.Wait.Mean + second.Wait.Mean) / 2,
+			"cost a year (USD)": (*first.PerYearUSD + *second.PerYearUSD) / 2,
 		} {
 			if got := numberIn(t, row, heading); math.Abs(got-want) > 1e-9*want {
 				t.Errorf("%s of %s is %v, want %v", heading, c.Runs[2*i].Name, got, want)
