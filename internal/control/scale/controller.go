@@ -21,11 +21,14 @@ type Controller struct {
 	settings *Settings
 	view
 	journal
+	review
 
 	keepAlive engine.KeepAlive // of its rounds
 	queue     backlog
 	restock   []model.Time // by group: the end of the latest outage in which a launch failed
 	failed    int          // how many launches have failed first in their outage
+
+	newlyStopped []stoppedWant // scratch
 
 	holdChanges uint64     // as last seen
 	jobsMoved   bool       // since the last round

@@ -47,15 +47,16 @@ type journal struct {
 type limit struct {
 	why, work   string
 	first       model.Time
-	since, last model.Time // the first and the latest round of its present period
+	since, last model.Time // the first round of its present period, and the latest call of bind
 	binds       bool
+	classes     int        // how many waiting classes it stops; while there are any it binds without a call of bind
 	total       model.Time // of its earlier periods
 }
 
 func (j *journal) note(e entry) { j.entries = append(j.entries, e) }
 
 // bind notes that a limit binds in the present round.
-func (j *journal) bind(now model.Time, why string, work func() string) {
+func (j *journal) bind(now model.Time, why string, work func() string) *limit {
 	l := j.limitByWhy[why]
 	if l == nil {
 		l = &limit{why: why, work: work(), first: now}
@@ -68,13 +69,14 @@ func (j *journal) bind(now model.Time, why string, work func() string) {
 		j.binding = append(j.binding, l)
 		j.note(entry{at: now, action: blocked, reason: work(), limit: why})
 	}
+	return l
 }
 
 // endRound lifts the limits that did not bind in the round, and notes the rest
 // against its launches.
 func (j *journal) endRound(now model.Time) {
 	for _, l := range j.binding {
-		if l.last != now {
+		if l.last != now && l.classes == 0 {
 			l.binds = false
 			l.total += now - l.since
 		}

@@ -11,7 +11,6 @@ import (
 
 // explainWaits tells each class why it still waits, and notes the limits that bind.
 func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
-	c.tally(&out)
 	coming := make([]bool, len(c.Types))
 	for _, g := range c.cluster.Groups {
 		coming[g.ID] = g.Starting+c.queue.byType[g.ID] > 0
@@ -19,24 +18,8 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 	for i := range out.delayed[len(c.queue.picks):] { // v2's are its queue
 		coming[out.delayed[i].Type] = true
 	}
-	for _, w := range c.waiting {
-		helped := w.size.isHelped(coming, c.rounds)
-		s := c.stopOf(f, w, &out, helped)
-		if s.why != "" && w.size.bound != (binding{s.why, c.rounds}) { // saves looking the limit up
-			w.size.bound = binding{s.why, c.rounds}
-			c.bind(f.Now(), s.why, w.describe)
-		}
-		// A class has one cause: the one that most of its jobs have.
-		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.admitted {
-			s = stop{cause: model.NodeStarting}
-		}
-		if !w.explained || w.told != s {
-			w.explained, w.told = true, s
-			f.Explain(w.class, s.cause, s.why)
-		}
-		w.seen, w.unmet = false, 0
-		w.soldOut = w.soldOut[:0]
-	}
+	c.explain(f, c.toReview(&out, coming), &out, coming)
+	c.endReview()
 	if len(out.delayed) > 0 {
 		why := fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed)
 		c.bind(f.Now(), why, out.delayed[0].Work)
@@ -61,28 +44,51 @@ var (
 	groupCap  = fmt.Sprintf("Ray reports only the first %d waiting placement groups", maxGroups)
 )
 
-// tally works out how much of each waiting class the round left without room. explainWaits wipes it.
-func (c *Controller) tally(out *outcome) {
-	if out.unseen {
-		for _, s := range c.Demands {
-			c.owner(s.Bundle).seen = true
+// explain gives some classes their reasons, and counts each against the limit that stops it.
+func (c *Controller) explain(f engine.Fleet, classes []*want, out *outcome, coming []bool) {
+	stopped := c.newlyStopped[:0]
+	for _, w := range classes {
+		if w.admitted == 0 {
+			w.release()
+			continue
+		}
+		helped := w.size.isHelped(coming, c.rounds)
+		s := c.stopOf(f, w, out, helped)
+		if w.limit != nil && w.limit.why != s.why {
+			w.release()
+		}
+		if w.limit == nil && s.why != "" {
+			stopped = append(stopped, stoppedWant{w, s.why})
+		}
+		// A class has one cause: the one that most of its jobs have.
+		if helped && c.futile < maxFutile && 2*w.unmet <= w.unit*w.admitted {
+			s = stop{cause: model.NodeStarting}
+		}
+		if !w.explained || w.told != s {
+			w.explained, w.told = true, s
+			f.Explain(w.class, s.cause, s.why)
 		}
 	}
-	for i, w := range c.gangs[:len(c.Groups)] {
-		w.seen, w.unmet = true, out.Stuck[i]*w.unit
+	// The journal names the oldest work that a limit stops.
+	slices.SortFunc(stopped, func(a, b stoppedWant) int { return oldestFirst(a.want, b.want) })
+	for _, w := range stopped {
+		w.limit = c.bind(f.Now(), w.why, w.describe)
+		w.limit.classes++
 	}
-	for _, s := range out.Unfulfilled {
-		c.owner(s.Bundle).unmet += s.Count
-	}
-	for _, p := range out.refused {
-		for _, s := range p.Demand {
-			if w := c.owner(s.Bundle); w != nil && w.admitted > 0 { // a queued pick may outlive its work
-				w.unmet += s.Count
-				if !slices.Contains(w.soldOut, p.Type) {
-					w.soldOut = append(w.soldOut, p.Type)
-				}
-			}
-		}
+	c.newlyStopped = stopped
+}
+
+// stoppedWant is a class and, in words, a limit that it is yet to be counted against.
+type stoppedWant struct {
+	*want
+	why string
+}
+
+// release is for a class that its limit, if it has one, no longer stops.
+func (w *want) release() {
+	if w.limit != nil {
+		w.limit.classes--
+		w.limit = nil
 	}
 }
 
@@ -101,12 +107,6 @@ func (s *size) isHelped(coming []bool, round uint64) bool {
 type stop struct {
 	cause model.Cause
 	why   string
-}
-
-// binding is a limit, in words, and a round in which it was noted.
-type binding struct {
-	why   string
-	round uint64
 }
 
 // stopOf returns what keeps nodes from being launched for a class.

@@ -18,10 +18,11 @@ type wants struct {
 	byClass []*want // by Class.ID
 	sizes   map[string]*size
 	allowed map[string][]bool
-	rounds  uint64  // how many times the work has been shown
-	waiting []*want // the classes shown in this round, oldest first
-	tasks   []*want // those that are no group, in the order of the Situation's Demands
-	gangs   []*want // the others, oldest first; the Situation's Groups are the first of them
+	rounds  uint64         // how many times the work has been shown
+	waiting []*want        // the classes shown in this round, oldest first
+	gangs   []*want        // those that are groups, oldest first; the Situation's Groups are the first of them
+	unsure  []*want        // those to explain afresh, in no order, and those that have just left
+	tasks   []decide.Shape // the classes that are no group, as the Situation's Demands
 
 	stirred   []*engine.Class // since the last round
 	isStirred []bool          // by Class.ID
@@ -30,22 +31,25 @@ type wants struct {
 
 // want is a class of waiting jobs, in the rules' terms.
 type want struct {
-	bundle  *decide.Bundle // its first
-	size    *size
-	unit    int // bundles to a job, as the rules count them
-	isGroup bool
+	// What each review reads comes first, to share lines of the cache.
+	class    *engine.Class
+	size     *size
+	unit     int // bundles to a job, as the rules count them
+	admitted int // 0 if it is in no list
+	isGroup  bool
 
-	admitted  int  // 0 if it is in no list
+	isUnsure  bool // it is in that list
 	explained bool // the engine has been given told
 	told      stop
+	limit     *limit // the one that stops it, or nil
 
 	// These are of the present round.
 	seen    bool  // the rules saw it; for tasks, set only if the cap on demand hid some
 	unmet   int   // bundles left without room
 	soldOut []int // types that were chosen for it and could not be had
 
-	class  *engine.Class
-	oldest uint64 // the Generation of its first job
+	bundle *decide.Bundle // its first
+	oldest uint64         // the Generation of its first job
 	group  decide.Group
 }
 
@@ -60,7 +64,6 @@ type size struct {
 	obstacle            decide.Obstacle // what keeps unmet bundles from getting nodes
 	stop                stop            // obstacle in words, which most rounds repeat
 	helpedIn, stoppedIn uint64
-	bound               binding // the limit last noted for such a want
 }
 
 // owner returns the want that a bundle belongs to, or nil for one of request_resources.
@@ -80,6 +83,14 @@ func (ws *wants) stir(class *engine.Class) {
 	}
 }
 
+// doubt has a class explained afresh in this round.
+func (ws *wants) doubt(w *want) {
+	if !w.isUnsure {
+		w.isUnsure = true
+		ws.unsure = append(ws.unsure, w)
+	}
+}
+
 // showWork puts the admitted jobs in the Situation.
 func (v *view) showWork(f engine.Fleet) {
 	v.rounds++
@@ -94,10 +105,7 @@ func (v *view) showWork(f engine.Fleet) {
 	}
 	v.mendLists()
 
-	v.Demands = v.Demands[:0]
-	for _, w := range v.tasks {
-		v.Demands = append(v.Demands, decide.Shape{Bundle: w.bundle, Count: w.admitted})
-	}
+	v.Demands = v.tasks
 	v.Groups = v.Groups[:0]
 	room := v.rules.groupsSeen
 	for _, w := range v.gangs {
@@ -128,7 +136,12 @@ func (v *view) mendLists() {
 		if first != nil && !stays {
 			entering = append(entering, w)
 		}
+		if stays && !w.isGroup && w.admitted != class.Admitted() {
+			at, _ := slices.BinarySearchFunc(v.tasks, decide.Shape{Bundle: w.bundle}, v.taskOrder)
+			v.tasks[at].Count = class.Admitted()
+		}
 		w.admitted, w.explained = class.Admitted(), false
+		v.doubt(w)
 	}
 	v.stirred = v.stirred[:0]
 
@@ -145,12 +158,12 @@ func (v *view) mendLists() {
 	v.gangs = with(v.gangs, gangs, oldestFirst)
 }
 
-func byKind(list []*want) (tasks, gangs []*want) {
+func byKind(list []*want) (tasks []decide.Shape, gangs []*want) {
 	for _, w := range list {
 		if w.isGroup {
 			gangs = append(gangs, w)
 		} else {
-			tasks = append(tasks, w)
+			tasks = append(tasks, decide.Shape{Bundle: w.bundle, Count: w.admitted})
 		}
 	}
 	return tasks, gangs
@@ -158,12 +171,13 @@ func byKind(list []*want) (tasks, gangs []*want) {
 
 func oldestFirst(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) }
 
-func (v *view) taskOrder(a, b *want) int {
-	if !v.InV2Order {
-		return oldestFirst(a, b)
+func (v *view) taskOrder(a, b decide.Shape) int {
+	if v.InV2Order {
+		if order := decide.V2Order(a, b); order != 0 {
+			return order
+		}
 	}
-	order := decide.V2Order(decide.Shape{Bundle: a.bundle}, decide.Shape{Bundle: b.bundle})
-	return cmp.Or(order, oldestFirst(a, b))
+	return oldestFirst(v.owner(a.Bundle), v.owner(b.Bundle))
 }
 
 // without takes some of its members, which it sorts, out of a list that is in a strict order.
