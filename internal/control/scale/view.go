@@ -59,7 +59,7 @@ const hidden = -1
 
 func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
 	v := view{cluster: c, rules: rules}
-	v.sizes, v.allowed = map[string]*size{}, map[string][]bool{}
+	v.sizes, v.allowed = map[sizeKey]*size{}, map[string][]bool{}
 	v.Workspace, v.InV2Order = &decide.Workspace{}, rules.inV2Order
 	v.MaxWorkers = min(*cmp.Or(s.MaxWorkers, new(input.MaxNodes)), input.MaxNodes)
 	all := []map[string]float64{{wholeNode: 1, decide.CPU: 1, decide.GPU: 1, decide.Memory: 1}}
@@ -228,7 +228,7 @@ func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
 	for i, named := range n.Group.Resources.Named {
 		set(v.Space.Index(named.Name), n.Named[i].Float())
 	}
-	shown.Available = free
+	shown.Available, shown.UsedUp = free, free.Lacking()
 	if v.rules.seesHardware && len(n.Shared) > 0 {
 		slivers := slices.DeleteFunc(slices.Clone(n.Shared), func(a model.Amount) bool { return a == model.One })
 		shown.Devices = append(slivers, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)

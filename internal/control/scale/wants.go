@@ -15,14 +15,15 @@ import (
 // wants is the waiting work. Its lists last from round to round, and are mended
 // for the classes that events have stirred.
 type wants struct {
-	byClass []*want // by Class.ID
-	sizes   map[string]*size
-	allowed map[string][]bool
-	rounds  uint64         // how many times the work has been shown
-	waiting []*want        // the classes shown in this round, oldest first
-	gangs   []*want        // those that are groups, oldest first; the Situation's Groups are the first of them
-	unsure  []*want        // those to explain afresh, in no order, and those that have just left
-	tasks   []decide.Shape // the classes that are no group, as the Situation's Demands
+	byClass  []*want // by Class.ID
+	sizes    map[sizeKey]*size
+	allSizes []*size
+	allowed  map[string][]bool
+	rounds   uint64         // how many times the work has been shown
+	waiting  []*want        // the classes shown in this round, oldest first
+	gangs    []*want        // those that are groups, oldest first; the Situation's Groups are the first of them
+	unsure   []*want        // those to explain afresh, in no order, and those that have just left
+	tasks    []decide.Shape // the classes that are no group, as the Situation's Demands
 
 	stirred   []*engine.Class // since the last round
 	isStirred []bool          // by Class.ID
@@ -53,17 +54,24 @@ type want struct {
 	group  decide.Group
 }
 
-// size stands for the wants whose bundles fit the same types, and which the same
-// nodes therefore help and the same limits stop.
+// size stands for the wants whose bundles ask for the same resources and fit the same
+// types, and which the same nodes therefore help and the same limits stop.
 type size struct {
-	units []decide.Shape // of one such want
-	fits  []bool         // by group: it holds at least one of the bundles
+	units   []decide.Shape     // of one such want
+	fits    []bool             // by group: it holds at least one of the bundles
+	asks    decide.ResourceSet // what every one of the bundles asks for
+	waiting int                // how many such wants are in the lists
 
 	// These are of the round in which each was last worked out.
 	helped              bool            // a node that fits is on its way
 	obstacle            decide.Obstacle // what keeps unmet bundles from getting nodes
 	stop                stop            // obstacle in words, which most rounds repeat
 	helpedIn, stoppedIn uint64
+}
+
+type sizeKey struct {
+	fits string
+	asks decide.ResourceSet
 }
 
 // owner returns the want that a bundle belongs to, or nil for one of request_resources.
@@ -104,6 +112,7 @@ func (v *view) showWork(f engine.Fleet) {
 		}
 	}
 	v.mendLists()
+	v.showEssentials()
 
 	v.Demands = v.tasks
 	v.Groups = v.Groups[:0]
@@ -115,6 +124,18 @@ func (v *view) showWork(f engine.Fleet) {
 		w.group.Count = min(w.admitted, room)
 		room -= w.group.Count
 		v.Groups = append(v.Groups, w.group)
+	}
+}
+
+func (v *view) showEssentials() {
+	for typ := range v.Types {
+		essential := decide.AllResources
+		for _, s := range v.allSizes {
+			if s.waiting > 0 && s.fits[typ] {
+				essential &= s.asks
+			}
+		}
+		v.Types[typ].Essential = essential
 	}
 }
 
@@ -132,9 +153,11 @@ func (v *view) mendLists() {
 		stays := w.admitted > 0 && first != nil && w.oldest == first.Generation()
 		if w.admitted > 0 && !stays {
 			leaving = append(leaving, w)
+			w.size.waiting--
 		}
 		if first != nil && !stays {
 			entering = append(entering, w)
+			w.size.waiting++
 		}
 		if stays && !w.isGroup && w.admitted != class.Admitted() {
 			at, _ := slices.BinarySearchFunc(v.tasks, decide.Shape{Bundle: w.bundle}, v.taskOrder)
@@ -230,16 +253,19 @@ func (v *view) wantOf(class *engine.Class) *want {
 func (v *view) sizeOf(units []decide.Shape) *size {
 	fits := make([]bool, len(v.Types))
 	var declared []bool // by unit and type
+	asks := decide.AllResources
 	for _, s := range units {
+		asks &= s.Asks()
 		for typ := range v.Types {
 			fitsDeclared := s.Fits(typ, v.Types[typ].Resources)
 			declared = append(declared, fitsDeclared)
 			fits[typ] = fits[typ] || fitsDeclared || s.Fits(typ, v.actual[typ])
 		}
 	}
-	key := keyOf(append(declared, fits...))
+	key := sizeKey{keyOf(append(declared, fits...)), asks}
 	if v.sizes[key] == nil {
-		v.sizes[key] = &size{units: units, fits: fits}
+		v.sizes[key] = &size{units: units, fits: fits, asks: asks}
+		v.allSizes = append(v.allSizes, v.sizes[key])
 	}
 	return v.sizes[key]
 }

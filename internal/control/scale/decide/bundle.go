@@ -55,6 +55,22 @@ func (sp Space) Vector(resources map[string]float64) Vector {
 	return v
 }
 
+// ResourceSet has a bit for each of the first 64 resources of a Space. It says nothing of any others.
+type ResourceSet uint64
+
+// AllResources is the set that lacks none.
+const AllResources = ^ResourceSet(0)
+
+// Lacking returns the resources of which there is nothing.
+func (v Vector) Lacking() (set ResourceSet) {
+	for i, amount := range v {
+		if amount <= 0 {
+			set |= 1 << i
+		}
+	}
+	return set
+}
+
 // Need is an amount of one resource.
 type Need struct {
 	Name   string
@@ -89,6 +105,7 @@ type Bundle struct {
 	Tag int
 
 	sum      float64
+	asked    ResourceSet
 	namesGPU bool
 }
 
@@ -99,6 +116,11 @@ func (sp Space) Bundle(resources map[string]float64) *Bundle {
 		b.Needs = append(b.Needs, Need{name, resources[name], sp.Index(name), exact(name, resources[name])})
 		b.sum += resources[name]
 		b.namesGPU = b.namesGPU || name == GPU
+	}
+	for _, n := range b.Needs {
+		if n.exact > 0 && n.index >= 0 {
+			b.asked |= 1 << n.index
+		}
 	}
 	b.asks[asRay] = sp.spell(b.Needs, func(n Need) float64 { return n.Amount })
 	b.asks[asCluster] = sp.spell(b.Needs, func(n Need) float64 { return n.exact })
@@ -129,6 +151,9 @@ func meets(left, ask Vector) bool {
 	}
 	return true
 }
+
+// Asks returns the resources of which the bundle needs some.
+func (b *Bundle) Asks() ResourceSet { return b.asked }
 
 // Resources returns the bundle as a resource map.
 func (b *Bundle) Resources() map[string]float64 {

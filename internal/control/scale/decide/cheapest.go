@@ -14,8 +14,9 @@ type market struct {
 	price []float64 // by type, per hour of work at normal speed; never 0
 	// worth is the least that a bundle can cost an hour: its part of the type
 	// that holds such bundles most cheaply.
-	worth   map[*Bundle]float64
-	dearest float64
+	worth    map[*Bundle]float64
+	dearest  float64
+	unlisted []int // by type: the nodes that stay and that a plan only counts
 }
 
 func newMarket(s *Situation) *market {
@@ -83,6 +84,7 @@ func Cheapest(s *Situation) Decision {
 		return r.finish()
 	}
 	m := newMarket(s)
+	m.unlisted = r.unlisted
 	nodes := m.fillingOrder(r.nodes)
 	if len(s.Requested) > 0 {
 		p := m.bestPlan(nodes, (*plan).coverRequested)
@@ -125,7 +127,7 @@ func (m *market) bestPlan(nodes []*v2Node, fill func(*plan)) *plan {
 		if best == nil || cmp.Or(roughly(p.missed(), best.missed()), roughly(p.cost(), best.cost())) < 0 {
 			best = p
 		}
-		if !p.outOfNodes || len(nodes) >= m.maxNodes() {
+		if !p.outOfNodes || sum(m.unlisted)+len(nodes) >= m.maxNodes() {
 			break
 		}
 		best.unfulfilled = slices.Clone(best.unfulfilled) // the next plan reuses its memory

@@ -9,7 +9,7 @@ func (p *plan) buy(work *sieve, purpose Purpose, spread bool) {
 		if !found {
 			break
 		}
-		if len(p.nodes)+len(p.bins)-p.existing >= p.maxNodes() {
+		if sum(p.count) >= p.maxNodes() {
 			p.outOfNodes = true
 			break
 		}

@@ -58,7 +58,7 @@ type plan struct {
 }
 
 func (m *market) newPlan(nodes []*v2Node, charge float64) *plan {
-	return &plan{market: m, charge: charge, nodes: nodes, count: make([]int, len(m.Types))}
+	return &plan{market: m, charge: charge, nodes: nodes, count: slices.Clone(m.unlisted)}
 }
 
 // open makes a bin of each node that has room for any of the work. With empty,

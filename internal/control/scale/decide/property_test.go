@@ -64,11 +64,12 @@ func (s site) node() Node {
 		return n
 	}
 	for i, amount := range n.Total {
-		n.Available[i] = math.Floor(amount * s.oneOf(0.1, 0.25, 0.5, 0.5, 0.6, 0.75, 1))
+		n.Available[i] = math.Floor(amount * s.oneOf(0.01, 0.1, 0.25, 0.5, 0.5, 0.6, 0.75, 1))
 		if n.Available[i] == 0 {
 			n.Available[i] = Absent
 		}
 	}
+	n.UsedUp = n.Available.Lacking()
 	return n
 }
 
@@ -89,16 +90,37 @@ func (s site) nextRound() {
 	if s.IntN(4) == 0 {
 		s.Requested = []Shape{s.shape(20), s.shape(2)}
 	}
+	s.showEssentials()
 }
 
-// eachRound calls check with a round that has a used Workspace, and with its twin that has none.
+func (s site) showEssentials() {
+	waiting := slices.Clone(s.Demands)
+	for i := range s.Groups {
+		waiting = append(waiting, s.Groups[i].Units()...)
+	}
+	for typ := range s.Types {
+		t := &s.Types[typ]
+		t.Essential = AllResources
+		for _, shape := range waiting {
+			if shape.Fits(typ, t.Resources) {
+				t.Essential &= shape.Asks()
+			}
+		}
+	}
+}
+
+// eachRound calls check with a round that has a used Workspace, and with its twin that has
+// none and knows of no spent node.
 func eachRound(t *testing.T, check func(used, fresh *Situation) (got, want any)) {
 	for seed := range uint64(100) {
 		s := newSite(seed)
 		for round := range 3 {
 			s.nextRound()
 			fresh := *s.Situation
-			fresh.Workspace = nil
+			fresh.Workspace, fresh.Nodes = nil, slices.Clone(s.Nodes)
+			for i := range fresh.Nodes {
+				fresh.Nodes[i].UsedUp = 0
+			}
 			got, want := check(s.Situation, &fresh)
 			if !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d, round %d:\ngot  %v\nwant %v", seed, round, got, want)
@@ -161,7 +183,7 @@ func TestFirstFitEqualsOneShapeAtATime(t *testing.T) {
 	})
 }
 
-func TestAWorkspaceSwaysNoDecision(t *testing.T) {
+func TestAWorkspaceAndSpentNodesSwayNoDecision(t *testing.T) {
 	for _, rule := range []func(*Situation) Decision{RayV1, RayV2, Cheapest} {
 		eachRound(t, func(used, fresh *Situation) (got, want any) {
 			a, b := rule(used), rule(fresh)

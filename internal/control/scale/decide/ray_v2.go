@@ -32,6 +32,7 @@ type v2 struct {
 type v2Memory struct {
 	existing []v2Node
 	nodes    []*v2Node
+	unlisted []int // by type: the spent nodes, which are in neither list
 	byType   [][]*v2Node
 	expired  []*v2Node
 
@@ -71,10 +72,10 @@ func newV2(s *Situation) *v2 {
 	r := &v2{Situation: s, v2Memory: &s.workspace().v2}
 	r.Decision = Decision{Stuck: make([]int, len(s.Groups)), Planned: make([]int, len(s.Types))}
 	r.spareOffers.used, r.spareCrowds.used, r.spareBooks.used = 0, 0, 0
-	r.nodes, r.existing = r.nodes[:0], zeroed(r.existing, len(s.Nodes))
-	for i := range s.Nodes {
-		r.existing[i].Node, r.existing[i].source = &s.Nodes[i], i
-		r.Planned[s.Nodes[i].Type]++
+	r.nodes, r.unlisted = r.nodes[:0], zeroed(r.unlisted, len(s.Types))
+	r.enlist(len(s.Requested) > 0)
+	if r.mayTrim() {
+		r.enlist(true)
 	}
 	for typ, t := range s.Types {
 		for r.Planned[typ] < t.Min {
@@ -89,6 +90,45 @@ func newV2(s *Situation) *v2 {
 		n.rank = rank
 	}
 	return r
+}
+
+// enlist counts the Situation's nodes, and makes existing of all or of those that are not spent.
+// A type's first is always among them, since it gives the type its place in Ray's list.
+func (r *v2) enlist(all bool) {
+	clear(r.Planned)
+	existing, nodes := r.existing[:0], r.Nodes
+	for i := range nodes {
+		n := &nodes[i]
+		if all || !r.isSpent(n) || r.Planned[n.Type] == 0 {
+			existing = append(existing, v2Node{Node: n, source: i})
+		}
+		r.Planned[n.Type]++
+	}
+	copy(r.unlisted, r.Planned)
+	for i := range existing {
+		r.unlisted[existing[i].Type]--
+	}
+	r.existing = existing
+}
+
+// mayTrim reports whether a maximum is passed once the minimums are met.
+func (r *v2) mayTrim() bool {
+	all := 0
+	for typ, count := range r.Planned {
+		count = max(count, r.Types[typ].Min)
+		if count > r.Limit(typ) {
+			return true
+		}
+		all += count
+	}
+	return all > r.maxNodes()
+}
+
+func sum(counts []int) (all int) {
+	for _, count := range counts {
+		all += count
+	}
+	return all
 }
 
 // finish ends a round by removing the idle nodes that were given nothing.

@@ -234,7 +234,7 @@ func (r *v2) fillNew(purpose Purpose, waiting int) int {
 	}
 	rivals := make([]Rival, len(r.Types))
 	var picks []Pick
-	for waiting > 0 && len(r.nodes)+len(picks) < r.maxNodes() {
+	for waiting > 0 && sum(count) < r.maxNodes() {
 		var best *offer
 		for typ := range pool {
 			o := &pool[typ]

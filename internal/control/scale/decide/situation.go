@@ -11,6 +11,9 @@ type Type struct {
 	// Failure orders the types by their last failed launch: larger is more
 	// recent and 0 is never. Only RayV2 reads it.
 	Failure int
+	// Essential may name resources that every waiting bundle which fits the type asks for. A busy node
+	// that has used one up is then only counted, which saves time and sways no decision.
+	Essential ResourceSet
 
 	// Only Cheapest reads the rest.
 	Price   *model.Dollars // per hour; nil if unknown
@@ -25,13 +28,14 @@ type Node struct {
 	Running bool
 
 	// The rest describes a running node.
+	Busy      bool        // it holds something, so no timeout, even 0, applies
+	UsedUp    ResourceSet // some or all of those of which nothing is Available
 	Total     Vector
 	Available Vector // used-up resources are Absent
 	// Devices is the free share of each GPU. If nil, the available GPUs are
 	// taken to be as whole as can be. Only Cheapest reads it.
 	Devices []model.Amount
 	Idle    model.Time // how long it has held nothing
-	Busy    bool       // it holds something, so no timeout, even 0, applies
 }
 
 // expired reports whether a node has been idle for longer than timeout.
@@ -92,6 +96,9 @@ func (s *Situation) room(n *Node) (total, free Vector) {
 	}
 	return s.Types[n.Type].Resources, s.Types[n.Type].Resources
 }
+
+// isSpent reports whether a node is known to be busy, and to have no room for any of Demands and Groups.
+func (s *Situation) isSpent(n *Node) bool { return n.UsedUp&s.Types[n.Type].Essential != 0 && n.Busy }
 
 // Feasible reports whether the head's type, or one that may have workers, can
 // hold the bundle.
