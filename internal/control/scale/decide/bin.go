@@ -18,9 +18,10 @@ func exact(name string, amount float64) float64 {
 // bin is a node as the cluster counts it: no rounding, and GPUs by device.
 type bin struct {
 	typ     int
-	gpu     int    // position in a Vector, or -1
-	left    Vector // in exact units
-	devices []model.Amount
+	gpu     int            // position in a Vector, or -1
+	left    Vector         // in exact units
+	whole   model.Amount   // how many GPUs are wholly free
+	slivers []model.Amount // the free share of each of the others
 }
 
 func newBin(sp Space, typ int, room Vector) bin {
@@ -44,18 +45,28 @@ func (b *bin) measure(sp Space, room Vector) {
 
 // setDevices copies the known devices. If that is nil, the GPUs left are taken to be as whole as can be.
 func (b *bin) setDevices(known []model.Amount) {
-	b.devices = append(b.devices[:0], known...)
-	if known != nil || b.gpu < 0 {
-		return
+	b.whole, b.slivers = 0, b.slivers[:0]
+	for _, free := range known {
+		b.addDevices(free)
 	}
-	for rest := model.Amount(b.left[b.gpu]); rest > 0; rest -= model.One {
-		b.devices = append(b.devices, min(rest, model.One))
+	if known == nil && b.gpu >= 0 {
+		b.addDevices(model.Amount(b.left[b.gpu]))
+	}
+}
+
+// addDevices adds free GPUs that are as whole as can be.
+func (b *bin) addDevices(free model.Amount) {
+	b.whole += free / model.One
+	if sliver := free % model.One; sliver > 0 {
+		b.slivers = append(b.slivers, sliver)
 	}
 }
 
 // set makes b a copy of from, reusing b's memory.
 func (b *bin) set(from *bin) {
-	*b = bin{from.typ, from.gpu, append(b.left[:0], from.left...), append(b.devices[:0], from.devices...)}
+	b.typ, b.gpu, b.whole = from.typ, from.gpu, from.whole
+	b.left = append(b.left[:0], from.left...)
+	b.slivers = append(b.slivers[:0], from.slivers...)
 }
 
 func (b *bin) clone() (c bin) {
@@ -81,15 +92,14 @@ func (b *bin) room(bundle *Bundle, most int) int {
 }
 
 func (b *bin) deviceRoom(ask model.Amount) int {
-	var n model.Amount
-	for _, free := range b.devices {
-		if ask < model.One {
-			n += free / ask
-		} else {
-			n += free / model.One
-		}
+	if ask >= model.One {
+		return int(b.whole / wholeDevices(ask))
 	}
-	return int(n / wholeDevices(ask))
+	shares := b.whole * (model.One / ask)
+	for _, free := range b.slivers {
+		shares += free / ask
+	}
+	return int(shares)
 }
 
 func wholeDevices(ask model.Amount) model.Amount { return (ask + model.One - 1) / model.One }
@@ -112,14 +122,20 @@ func (b *bin) take(bundle *Bundle, most int) int {
 
 // takeDevices gives each share to the fullest device with room.
 func (b *bin) takeDevices(ask model.Amount, count int) {
-	each, shares := min(ask, model.One), wholeDevices(ask)*model.Amount(count)
-	slices.Sort(b.devices)
-	for i := range b.devices {
-		if shares > 0 && b.devices[i] >= each {
-			here := min(shares, b.devices[i]/each)
-			b.devices[i] -= here * each
-			shares -= here
+	shares := model.Amount(count)
+	if ask >= model.One {
+		b.whole -= wholeDevices(ask) * shares
+		return
+	}
+	slices.Sort(b.slivers)
+	for i := 0; shares > 0; i++ {
+		if i == len(b.slivers) {
+			b.whole--
+			b.slivers = append(b.slivers, model.One)
 		}
+		here := min(shares, b.slivers[i]/ask)
+		b.slivers[i] -= here * ask
+		shares -= here
 	}
 }
 
