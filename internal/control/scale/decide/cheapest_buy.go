@@ -29,6 +29,16 @@ func (p *plan) canBuy(work *sieve) bool {
 	return false
 }
 
+// canBuyFor is canBuy for a short list that is in no sieve.
+func (p *plan) canBuyFor(list []Shape) bool {
+	for typ := range p.Types {
+		if p.unavailable(typ) == "" && p.empty[typ].wants(list) {
+			return true
+		}
+	}
+	return false
+}
+
 // unavailable returns why no further node of a type can be had, or "" if one can.
 func (p *plan) unavailable(typ int) Verdict {
 	why := p.closed(typ, p.count[typ])

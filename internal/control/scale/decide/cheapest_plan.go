@@ -25,6 +25,7 @@ type planMemory struct {
 	order, idle []*v2Node
 	spareBins   spares[planned] // for existing nodes
 	trial       bin
+	supply      supply           // of the nodes that may have room for a group
 	saved       spares[savedBin] // the nodes that the group in hand has changed
 
 	groupUnits sieve // the bundles of the groups that are yet to have their turn
@@ -53,7 +54,6 @@ type plan struct {
 
 	unfulfilled []Shape
 	stuck       []int
-	stuckWorth  float64
 	outOfNodes  bool // the limit on all workers stopped a purchase
 }
 
@@ -71,9 +71,6 @@ func (p *plan) open(empty bool, work ...*sieve) {
 		devices := n.Devices
 		if empty {
 			free, devices = total, nil
-		}
-		if !slices.ContainsFunc(work, func(s *sieve) bool { return !s.rulesOut(n.Type, free) }) {
-			continue
 		}
 		b.measure(p.Space, free)
 		if !slices.ContainsFunc(work, func(s *sieve) bool { return s.serves(n.Type, b.left) }) {
@@ -97,7 +94,12 @@ func (p *plan) cost() float64 {
 }
 
 // missed returns the worth of the work left out.
-func (p *plan) missed() float64 { return p.stuckWorth + p.value(p.unfulfilled) }
+func (p *plan) missed() (worth float64) {
+	for row, stuck := range p.stuck {
+		worth += float64(p.value(p.Groups[row].Units()) * float64(stuck))
+	}
+	return worth + p.value(p.unfulfilled)
+}
 
 // coverRequested makes room for request_resources.
 func (p *plan) coverRequested() {
@@ -131,14 +133,24 @@ func (p *plan) coverWaiting() {
 		}
 	}
 	spent := func(b *planned) bool { return b.purpose != "" && !p.groupUnits.serves(b.typ, b.left) }
+	p.takeStock(hosts)
 	for _, i := range hardestFirst(p.Groups) {
 		hosts = p.coverRow(i, hosts, units[starts[i]:])
 		if p.stuck[i] < p.Groups[i].Count {
 			hosts = slices.DeleteFunc(hosts, spent)
+			p.takeStock(hosts)
 		}
 	}
 	p.ahead = nil
 	p.coverLoose(ForDemand)
+}
+
+// takeStock makes p.supply that of hosts.
+func (p *plan) takeStock(hosts []*planned) {
+	p.supply.reset(p.Situation, asCluster)
+	for _, b := range hosts {
+		p.supply.add(b.typ, b.left, 1)
+	}
 }
 
 // coverRow makes room for as many of a row of groups as it can, and returns hosts with
@@ -149,6 +161,11 @@ func (p *plan) coverRow(row int, hosts []*planned, ahead []Shape) []*planned {
 		for i, s := range g.Units() {
 			ahead[i].Count = s.Count * groups
 		}
+	}
+	if p.supply.lacks(g.Units()) && !p.canBuyFor(g.Units()) {
+		p.stuck[row] = g.Count
+		expect(0)
+		return hosts
 	}
 	units := sorted(g.Units(), p.dearestFirst)
 	first := 0 // no earlier host has room for any of the row's bundles
@@ -161,7 +178,6 @@ func (p *plan) coverRow(row int, hosts []*planned, ahead []Shape) []*planned {
 		covered := p.coverGroup(hosts[first:], units, g.Strategy == model.StrictSpread)
 		if !covered {
 			p.stuck[row] = g.Count - n
-			p.stuckWorth += float64(p.value(units) * float64(p.stuck[row]))
 			break
 		}
 		hosts = append(hosts, p.bins[size:]...)

@@ -41,6 +41,7 @@ type v2Memory struct {
 	forOthers  auction
 	groupUnits sieve    // the bundles of all groups
 	offers     []*offer // of the nodes with room for the work in hand
+	supply     supply   // of offers, while groups are placed
 	lastEmpty  []*offer // by type: the latest offer of empty nodes
 	peers      []peer
 	filled     []filling

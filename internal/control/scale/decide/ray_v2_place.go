@@ -137,19 +137,39 @@ func (r *v2) placeGroups() {
 	}
 	r.groupUnits.load(r.Situation, units, asRay)
 	r.gather(&r.groupUnits, false)
+	r.takeStock()
 	for _, i := range hardestFirst(r.Groups) {
 		g := &r.Groups[i]
-		work := batch{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
-		for n := range g.Count {
-			r.putUp(work)
-			placed := r.place(work)
-			if !placed { // nothing changed, so the rest of the row fails too
-				r.Stuck[i] = g.Count - n
-				break
-			}
-			r.enterInBooks()
+		r.Stuck[i] = g.Count - r.placeRow(g)
+		if r.Stuck[i] < g.Count {
+			r.takeStock()
 		}
 	}
+}
+
+// takeStock makes r.supply that of r.offers.
+func (r *v2) takeStock() {
+	r.supply.reset(r.Situation, asRay)
+	for _, o := range r.offers {
+		r.supply.add(o.typ, o.book.left, len(o.nodes))
+	}
+}
+
+// placeRow places as many of a row of groups as it can, and returns how many.
+func (r *v2) placeRow(g *Group) int {
+	work := batch{bundles: g.Units(), purpose: ForGroup, whole: true, spread: g.Strategy == model.StrictSpread}
+	if r.supply.lacks(work.bundles) && !r.canBuyFor(work.bundles) {
+		return 0
+	}
+	for n := range g.Count {
+		r.putUp(work)
+		placed := r.place(work)
+		if !placed { // nothing changed, so the rest of the row fails too
+			return n
+		}
+		r.enterInBooks()
+	}
+	return g.Count
 }
 
 // place fills the best existing node from the list that is up, then the next best,
@@ -269,6 +289,17 @@ func (r *v2) fillNew(purpose Purpose, waiting int) int {
 func (r *v2) canBuy() bool {
 	for typ := range r.Types {
 		if r.Planned[typ] < r.Limit(typ) && r.auction.serves(typ, r.Types[typ].Resources) {
+			return true
+		}
+	}
+	return false
+}
+
+// canBuyFor is canBuy for a short list that is not up.
+func (r *v2) canBuyFor(list []Shape) bool {
+	for typ := range r.Types {
+		fits := func(s Shape) bool { return s.Fits(typ, r.Types[typ].Resources) }
+		if r.Planned[typ] < r.Limit(typ) && slices.ContainsFunc(list, fits) {
 			return true
 		}
 	}
