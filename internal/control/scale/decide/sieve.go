@@ -30,20 +30,12 @@ type sieve struct {
 	words int // to a set
 
 	scales []scale
-	sets   []uint64 // one for each type, one for each grade of each scale, and a spare
+	sets   []uint64 // one for each type, and one for each grade of each scale
+	live   []uint64 // a set that lacks the shapes found to have no bundles left
 	least  Vector   // a vector for each type: no shape that it allows asks for less
 	rows   []int    // where in sets those of the node in hand begin
 
-	// Most of a list was in the one before it, and its cards are kept. That spares
-	// reading the bundles, which lie all over memory.
-	cards, oldCards cards
-}
-
-// cards says, for each bundle of a list, which sets it is in: one for each type, which
-// is the spare if the type does not allow it, and then one for each scale.
-type cards struct {
-	bundles []*Bundle
-	sets    []int32
+	memory sieveMemory
 }
 
 // scale grades the amounts of one resource.
@@ -72,20 +64,17 @@ func (s *sieve) load(in *Situation, list []Shape, u unit) {
 	if len(list) > shortList {
 		scales = appendScales(scales, in, u)
 	}
-	s.cards, s.oldCards = s.oldCards, s.cards
 	alike := u == s.unit && len(in.Types) == s.types && len(in.Space) == s.width && slices.Equal(scales, s.scales)
 	if !alike || len(list) <= shortList {
 		s.unit, s.types, s.width = u, len(in.Types), len(in.Space)
 		s.scales = append(s.scales[:0], scales...)
-		s.oldCards.bundles = s.oldCards.bundles[:0]
+		s.memory.bundles = s.memory.bundles[:0]
 		s.least = zeroed(s.least, s.types*s.width)
 		for typ := range s.types {
 			s.forget(typ)
 		}
 	}
 	s.list, s.first = list, 0
-	s.words = (len(list) + wordBits - 1) / wordBits
-	s.writeCards()
 	s.fillSets()
 }
 
@@ -99,86 +88,10 @@ func (s *sieve) forget(typ int) {
 	}
 }
 
-// spare returns the set that no search reads.
-func (s *sieve) spare() int { return s.types + len(s.scales)*grades }
-
-// writeCards copies the cards of the shapes that were in the last list, and makes the rest.
-func (s *sieve) writeCards() {
-	const lookAhead = 64 // past a longer gap it is quicker to make cards anew
-	size := s.types + len(s.scales)
-	old, oldSets := s.oldCards.bundles, s.oldCards.sets
-	bundles, sets := s.cards.bundles[:0], s.cards.sets[:0]
-	for _, shape := range s.list {
-		bundles = append(bundles, shape.Bundle)
-	}
-	for rest := bundles; len(rest) > 0; {
-		gap := slices.Index(old[:min(len(old), lookAhead)], rest[0])
-		if gap < 0 {
-			sets = s.appendCard(sets, rest[0])
-			rest = rest[1:]
-			continue
-		}
-		old, oldSets = old[gap:], oldSets[gap*size:]
-		run := 1
-		for run < len(rest) && run < len(old) && rest[run] == old[run] {
-			run++
-		}
-		sets = append(sets, oldSets[:run*size]...)
-		rest, old, oldSets = rest[run:], old[run:], oldSets[run*size:]
-	}
-	s.cards = cards{bundles, sets}
-}
-
-// appendCard makes the card of a bundle, and lowers least to it.
-func (s *sieve) appendCard(sets []int32, b *Bundle) []int32 {
-	ask := b.asks[s.unit]
-	if ask == nil {
-		return append(sets, slices.Repeat([]int32{int32(s.spare())}, s.types+len(s.scales))...)
-	}
-	for typ := range s.types {
-		if b.barredFrom(typ) {
-			sets = append(sets, int32(s.spare()))
-			continue
-		}
-		sets = append(sets, int32(typ))
-		least := s.leastOf(typ)
-		for i, amount := range ask {
-			least[i] = min(least[i], amount)
-		}
-	}
-	for k := range s.scales {
-		sets = append(sets, int32(s.setOf(k, ask)))
-	}
-	return sets
-}
-
 // setOf returns the set of a vector's grade on a scale.
 func (s *sieve) setOf(k int, v Vector) int {
 	sc := &s.scales[k]
 	return s.types + k*grades + sc.grade(v[sc.resource])
-}
-
-func (s *sieve) fillSets() {
-	sets, words := zeroed(s.sets, (s.spare()+1)*s.words), s.words
-	s.sets = sets
-	size := s.types + len(s.scales)
-	for at := range s.list {
-		word, bit := at/wordBits, uint64(1)<<(at%wordBits)
-		for _, set := range s.cards.sets[at*size:][:size] {
-			sets[int(set)*words+word] |= bit
-		}
-	}
-	for k := range s.scales {
-		graded := sets[(s.types+k*grades)*words:][:grades*words]
-		for w := words; w < len(graded); w++ { // each grade includes the one below
-			graded[w] |= graded[w-words]
-		}
-	}
-	for typ := range s.types {
-		if !slices.ContainsFunc(sets[typ*words:][:words], func(w uint64) bool { return w != 0 }) {
-			s.forget(typ)
-		}
-	}
 }
 
 // appendScales grades each resource that a type limits, up to the most that any has.
@@ -200,17 +113,6 @@ func appendScales(scales []scale, in *Situation, u unit) []scale {
 	return scales
 }
 
-// rulesOut reports whether a node lacks altogether something that all the shapes that
-// its type allows ask for. That is so of most nodes, and holds in either unit.
-func (s *sieve) rulesOut(typ int, left Vector) bool {
-	for i, amount := range s.leastOf(typ) {
-		if amount > 0 && left[i] <= 0 || math.IsInf(amount, 1) {
-			return true
-		}
-	}
-	return false
-}
-
 // next returns the first position, from from on, of a shape that has bundles left
 // and fits a node of a type with left free. It returns -1 if there is none.
 func (s *sieve) next(typ int, left Vector, from int) int {
@@ -224,7 +126,7 @@ func (s *sieve) next(typ int, left Vector, from int) int {
 	allowed := s.sets[typ*s.words:][:s.words]
 	passed := uint64(1)<<(from%wordBits) - 1
 	for w := from / wordBits; w < len(allowed); w++ {
-		set := allowed[w] &^ passed
+		set := allowed[w] & s.live[w] &^ passed
 		passed = 0
 		if set == 0 {
 			continue
@@ -236,7 +138,7 @@ func (s *sieve) next(typ int, left Vector, from int) int {
 			bit := bits.TrailingZeros64(set)
 			at := w*wordBits + bit
 			if s.list[at].Count == 0 {
-				allowed[w] &^= 1 << bit
+				s.live[w] &^= 1 << bit
 			} else if meets(left, s.list[at].asks[s.unit]) {
 				return at
 			}
