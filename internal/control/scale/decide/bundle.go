@@ -208,10 +208,14 @@ func (b *Bundle) takeFrom(typ int, left Vector, most int) int {
 	if most == 0 || !b.Fits(typ, left) {
 		return 0
 	}
-	ask := b.asks[asRay]
-	for i, amount := range ask {
-		if amount > 0 && most > 1 {
-			most, _ = subtract(left[i], amount, most)
+	return takeUpTo(left, b.asks[asRay], most)
+}
+
+// takeUpTo takes ask from left at least once, which must fit, and returns how many times.
+func takeUpTo(left, ask Vector, most int) int {
+	for i := 0; i < len(ask) && most > 1; i++ {
+		if ask[i] > 0 {
+			most, _ = subtract(left[i], ask[i], most)
 		}
 	}
 	deduct(left, ask, most)

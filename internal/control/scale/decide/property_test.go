@@ -144,17 +144,17 @@ func TestV2EqualsScoringEveryNodeAfterEachChoice(t *testing.T) {
 	})
 }
 
-// The nodes here run out of GPUs first, and so form crowds. All are past their
+// The nodes here form crowds, from which those short of memory stray. All are past their
 // timeout, so that Kept gives away the order in which they were filled.
 func TestACrowdFillsItsNodesInRaysOrder(t *testing.T) {
 	for seed := range uint64(100) {
 		s := newSite(seed)
 		s.MaxWorkers, s.Types = 100, []Type{offered("gpu", 1, 100, res{CPU: 32, GPU: 4, Memory: 32})}
 		for range 40 {
-			free := space.Vector(res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(1, 2), Memory: float64(6 + s.IntN(26))})
+			free := space.Vector(res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(0, 1, 2), Memory: float64(2 + s.IntN(30))})
 			n := Node{Running: true, Total: s.Types[0].Resources, Available: free, Idle: model.Hour}
 			s.Nodes = append(s.Nodes, n)
-			ask := res{CPU: s.oneOf(1, 2, 4), GPU: s.oneOf(1, 1, 2), Memory: s.oneOf(1, 2, 4)}
+			ask := res{CPU: s.oneOf(1, 2, 4), GPU: s.oneOf(0, 1, 1, 2), Memory: s.oneOf(1, 2, 4, 9)}
 			s.Demands = append(s.Demands, bundles(1+s.IntN(2), ask))
 		}
 		s.Workspace = nil

@@ -45,8 +45,14 @@ type v2Memory struct {
 	lastEmpty  []*offer // by type: the latest offer of empty nodes
 	peers      []peer
 	filled     []filling
-	shares     []share // backs those of filled
+	shares     []share  // backs those of filled
+	members    []*offer // of the crowd being formed
 
+	v2Spares
+}
+
+// v2Spares supplies a round with offers and their parts.
+type v2Spares struct {
 	spareOffers spares[offer]
 	spareCrowds spares[crowd]
 	spareBooks  spares[book]

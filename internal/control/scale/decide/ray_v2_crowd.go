@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// crowd is nodes of one type that have as many GPUs free. GPUs tend to run out
-// first, so such nodes mostly take the same shares, and each choice would spoil
+// crowd is nodes of one type that have as many GPUs free, if any. GPUs tend to run
+// out first, so such nodes mostly take the same shares, and each choice would spoil
 // all their offers at once. A crowd makes one offer for them. Two facts keep that exact:
 //
 //   - A node that has no more room than another, and enough for its shares, takes the same.
@@ -38,17 +38,17 @@ type peer struct {
 
 // formCrowds joins those of r.offers that can bid together. No group may be placed afterwards.
 func (r *v2) formCrowds() {
-	gpu := r.auction.gpu
-	if gpu < 0 {
-		return
-	}
 	peers, offers := r.peers[:0], r.offers[:0]
 	for _, o := range r.offers {
-		if o.book.left[gpu] <= 0 || o.nodes[0].book != nil {
+		if o.nodes[0].book != nil {
 			offers = append(offers, o)
 			continue
 		}
-		peers = append(peers, peer{o, o.typ, o.book.left[gpu], bulk(o.book.left)})
+		p := peer{offer: o, typ: o.typ, bulk: bulk(o.book.left)}
+		if gpu := r.auction.gpu; gpu >= 0 {
+			p.gpus = o.book.left[gpu]
+		}
+		peers = append(peers, p)
 	}
 	slices.SortFunc(peers, fullestFirst)
 	r.peers = peers
@@ -94,8 +94,7 @@ func (p peer) resembles(q peer) bool {
 
 // unite returns one offer for peers that resemble each other.
 func (r *v2) unite(peers []peer) *offer {
-	c := r.spareCrowds.get()
-	members := append(c.spareMembers[:0], peers[0].offer)
+	members := append(r.members[:0], peers[0].offer)
 	for _, p := range peers[1:] {
 		last := members[len(members)-1]
 		if slices.Equal(p.book.left, last.book.left) && last.nodes[len(last.nodes)-1].rank < p.nodes[0].rank {
@@ -104,14 +103,24 @@ func (r *v2) unite(peers []peer) *offer {
 			members = append(members, p.offer)
 		}
 	}
-	c.spareMembers, c.members = members, members
+	r.members = members
+	for _, m := range members {
+		m.filled, m.rank = 0, m.nodes[0].rank
+	}
+	return r.band(members)
+}
+
+// band returns one offer for members, which resemble each other and are fullest first.
+func (s *v2Spares) band(members []*offer) *offer {
 	if len(members) == 1 {
 		return members[0]
 	}
-	most := r.spareBooks.get()
+	c := s.spareCrowds.get()
+	c.spareMembers = append(c.spareMembers[:0], members...)
+	c.members = c.spareMembers
+	most := s.spareBooks.get()
 	most.set(&members[0].book)
 	for _, m := range members {
-		m.filled, m.rank = 0, m.nodes[0].rank
 		for i, amount := range m.book.left {
 			most.left[i] = max(most.left[i], amount)
 		}
@@ -119,9 +128,18 @@ func (r *v2) unite(peers []peer) *offer {
 	c.spareFloors = zeroed(c.spareFloors, len(members)*len(most.left))
 	c.floors = c.spareFloors
 	c.layFloors(len(members))
-	o := r.spareOffers.get()
-	*o = offer{typ: peers[0].typ, total: peers[0].total, book: *most, crowd: c, nodes: o.nodes[:0], shares: o.shares}
+	o, first := s.spareOffers.get(), members[0]
+	*o = offer{typ: first.typ, total: first.total, book: *most, crowd: c, nodes: o.nodes[:0], shares: o.shares[:0]}
 	return o
+}
+
+// halves is band for all the members of a crowd that has failed, and as one would only fail again.
+func (s *v2Spares) halves(members []*offer) []*offer {
+	half := len(members) / 2
+	if half == 0 {
+		return members
+	}
+	return append(members[:0], s.band(members[:half]), s.band(members[half:]))
 }
 
 func (c *crowd) floor(member int) Vector {
@@ -173,7 +191,7 @@ func (a *auction) rest(o *offer, room Vector) Vector {
 }
 
 // renewCrowd is renew for a crowd. The members that have too little room for the new
-// shares leave it, and are returned.
+// shares leave it, and the offers that they now make are returned.
 func (a *auction) renewCrowd(o *offer) (strays []*offer) {
 	c := o.crowd
 	c.leader, o.rank = -1, unelected
@@ -194,8 +212,9 @@ func (a *auction) renewCrowd(o *offer) (strays []*offer) {
 		c.members = staying
 		if len(staying) == 0 {
 			o.shares = o.shares[:0]
-			return strays
+			return a.spares.halves(strays)
 		}
+		strays = append(strays[:0], a.spares.band(strays))
 		c.layFloors(len(staying))
 		least = a.rest(o, c.floor(0))
 	}

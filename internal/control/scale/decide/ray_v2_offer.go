@@ -68,6 +68,7 @@ type claims struct {
 type auction struct {
 	*Situation
 	sieve
+	spares *v2Spares
 	gpu    int
 	spread bool // one bundle to a node
 	trial  book
@@ -99,9 +100,13 @@ func (a *auction) renew(o *offer) {
 
 // choose works out an offer's shares. If there are any, after becomes its book with them.
 func (a *auction) choose(o *offer, after *book) {
+	from := 0
+	if len(o.shares) > 0 { // the list has only shrunk, so what the offer passed over before is still of no use
+		from = o.shares[0].at
+	}
 	o.shares = o.shares[:0]
 	o.edition++
-	at := a.next(o.typ, o.book.left, 0)
+	at := a.next(o.typ, o.book.left, from)
 	if at < 0 {
 		return
 	}
@@ -111,7 +116,7 @@ func (a *auction) choose(o *offer, after *book) {
 		if a.spread {
 			s.Count = 1
 		}
-		taken := after.take(s.Bundle, o.typ, s.Count)
+		taken := after.takeFitting(s.Bundle, o.typ, s.Count)
 		o.shares = append(o.shares, share{at, taken})
 		if a.spread {
 			return
@@ -141,6 +146,7 @@ func (a *auction) beats(x, y *offer) bool {
 func (a *auction) invite(offers []*offer) {
 	for _, o := range offers {
 		o.filled, o.place = 0, -1
+		o.shares = o.shares[:0]
 		a.bid(o)
 	}
 }

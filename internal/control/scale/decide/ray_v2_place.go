@@ -32,14 +32,23 @@ func (b *book) set(from *book) {
 }
 
 func (b *book) take(bundle *Bundle, typ, most int) int {
-	n := bundle.takeFrom(typ, b.left, most)
-	if n > 0 {
-		b.add(bundle)
-		if b.labels == 0 && bundle.Preference != nil {
-			b.labels = bundle.Preference[typ]
-		}
+	if most == 0 || !bundle.Fits(typ, b.left) {
+		return 0
 	}
-	return n
+	return b.takeFitting(bundle, typ, most)
+}
+
+// takeFitting is take for a bundle of which at least one fits and is wanted.
+func (b *book) takeFitting(bundle *Bundle, typ, most int) int {
+	ask := bundle.asks[asRay]
+	b.gpu = b.gpu || bundle.namesGPU
+	for i, amount := range ask {
+		b.asked[i] = b.asked[i] || amount > 0
+	}
+	if b.labels == 0 && bundle.Preference != nil {
+		b.labels = bundle.Preference[typ]
+	}
+	return takeUpTo(b.left, ask, most)
 }
 
 // filling is a node and the shares of a list that it won.
@@ -67,6 +76,7 @@ func (r *v2) putUp(work batch) {
 	if !work.ordered {
 		slices.SortStableFunc(list, V2Order)
 	}
+	r.auction.spares = &r.v2Spares
 	r.auction.begin(r.Situation, list, work.spread)
 }
 
