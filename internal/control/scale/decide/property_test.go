@@ -178,7 +178,7 @@ func TestCheapestEqualsTryingEveryNode(t *testing.T) {
 func TestFirstFitEqualsOneShapeAtATime(t *testing.T) {
 	eachRound(t, func(used, fresh *Situation) (got, want any) {
 		slots, naiveSlots := newV1(used).slots, newV1(fresh).slots
-		rest, naiveRest := used.firstFit(slots, used.Demands), naiveFirstFit(naiveSlots, fresh.Demands)
+		rest, naiveRest := used.Workspace.v1.forAll.firstFit(used, slots, used.Demands), naiveFirstFit(naiveSlots, fresh.Demands)
 		return fmt.Sprint(slots, rest), fmt.Sprint(naiveSlots, naiveRest)
 	})
 }

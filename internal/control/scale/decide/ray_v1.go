@@ -42,7 +42,8 @@ func (m *slotMemory) begin(n, width int) []slot {
 // v1Memory is the part of v1's state whose memory the next round reuses.
 type v1Memory struct {
 	slots, trial slotMemory
-	work         sieve
+	// Each use of first fit has its own, since its list is much like the last round's.
+	forKeeping, forRequest, forGroups, forAll packer
 }
 
 // v1 is the state of one round.
@@ -58,7 +59,7 @@ type v1 struct {
 // RayV1 returns the nodes that Ray's autoscaler v1 launches. It removes none:
 // v1 does that in an earlier step, which is RayV1Removals.
 func RayV1(s *Situation) Decision {
-	r := newV1(s)
+	r, memory := newV1(s), &s.workspace().v1
 	d := Decision{Stuck: make([]int, len(s.Groups))}
 
 	var wanted []Pick
@@ -75,7 +76,7 @@ func RayV1(s *Situation) Decision {
 				empty = append(empty, r.empty(typ))
 			}
 		}
-		picks, rest := r.choose(s.firstFit(empty, s.Requested), ForRequest)
+		picks, rest := r.choose(memory.forRequest.firstFit(s, empty, s.Requested), ForRequest)
 		d.RequestUnmet = len(rest) > 0
 		r.join(r.slotsFor(picks)...)
 		wanted = append(wanted, picks...)
@@ -103,12 +104,12 @@ func RayV1(s *Situation) Decision {
 	}
 	loose, purpose := looseBundles(s.Groups), ForDemand
 	if len(loose) > 0 {
-		trial := s.workspace().v1.trial.begin(len(r.slots), len(s.Space))
+		trial := memory.trial.begin(len(r.slots), len(s.Space))
 		for i := range r.slots {
 			trial[i].typ = r.slots[i].typ
 			copy(trial[i].left, r.slots[i].left)
 		}
-		picks, _ := r.choose(s.firstFit(trial, loose), ForGroup)
+		picks, _ := r.choose(memory.forGroups.firstFit(s, trial, loose), ForGroup)
 		for _, p := range picks {
 			exempt[p.Type]++
 		}
@@ -116,7 +117,7 @@ func RayV1(s *Situation) Decision {
 			purpose = ForGroup
 		}
 	}
-	picks, rest := r.choose(s.firstFit(r.slots, append(loose, s.Demands...)), purpose)
+	picks, rest := r.choose(memory.forAll.firstFit(s, r.slots, append(loose, s.Demands...)), purpose)
 	for _, p := range picks {
 		r.count[p.Type]++
 	}
@@ -229,21 +230,6 @@ func (r *v1) allowance(exempt []int) []int {
 		allowed[typ] = max(max(leastPending, rate)-pending[typ], exempt[typ])
 	}
 	return allowed
-}
-
-// firstFit puts bundles, biggest first, each on the first slot with room, and
-// returns what is left over. Filling one slot after another comes to the same.
-func (s *Situation) firstFit(slots []slot, list []Shape) []Shape {
-	list = sorted(list, bigFirst)
-	work := &s.workspace().v1.work
-	work.load(s, list, asRay)
-	for i := 0; i < len(slots) && work.head() != nil; i++ {
-		n := &slots[i]
-		for at := range work.fitting(n.typ, n.left) {
-			list[at].Count -= n.take(list[at].Bundle, list[at].Count)
-		}
-	}
-	return compact(list)
 }
 
 // layout is the one bundle that is meant for each of some slots.

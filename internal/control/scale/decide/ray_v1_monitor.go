@@ -134,7 +134,7 @@ func neededWorkers(s *Situation, order []int) []Purpose {
 			spots.commit()
 		}
 	}
-	s.firstFit(slots, append(looseBundles(s.Groups), s.Requested...))
+	s.workspace().v1.forKeeping.firstFit(s, slots, append(looseBundles(s.Groups), s.Requested...))
 	purpose := ForGroup
 	if len(s.Requested) > 0 {
 		purpose = ForRequest
