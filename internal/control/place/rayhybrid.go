@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 )
@@ -33,7 +34,7 @@ const (
 )
 
 func standingOf(n *cluster.Node, need *cluster.Need) standing {
-	if !n.Fits(need) {
+	if n == nil || !n.Fits(need) {
 		return 0
 	}
 	s, size, load := fitting|standing(n.ID), &n.Group.Resources, 0.0
@@ -57,16 +58,24 @@ type hybrid struct {
 	rng  *rand.Rand
 	head *cluster.Node
 
-	changes []*cluster.Node // since the era began
-	era     int             // ladders of an earlier era are built afresh
-	ladders []ladder        // by Need.ID
-	held    int             // entries in all ladders
+	// Nodes that an autoscaler has removed may far outnumber the present ones, so ladders
+	// go by seats, which such nodes give up.
+	seats   []*cluster.Node // nil if vacant
+	seatOf  []seat          // by NodeID
+	vacant  []seat
+	changes []seat   // since the era began
+	era     int      // ladders of an earlier era are built afresh
+	ladders []ladder // by Need.ID
+	held    int      // entries in all ladders
 }
+
+// seat is 1 more than a position in hybrid.seats, or 0 for none.
+type seat int32
 
 // ladder is the nodes that fit one need, in order.
 type ladder struct {
 	rungs     []standing
-	byNode    []standing
+	bySeat    []standing
 	era, read int
 }
 
@@ -77,13 +86,38 @@ func newHybrid(c *cluster.Cluster, rng *rand.Rand) *hybrid {
 			h.head = g.Nodes[0]
 		}
 	}
-	c.Watch(func(n *cluster.Node) {
-		if len(h.changes) > 16*len(c.Nodes) {
-			h.changes, h.era = h.changes[:0], h.era+1
-		}
-		h.changes = append(h.changes, n)
-	})
+	for _, n := range c.Nodes {
+		h.follow(n)
+	}
+	c.Watch(h.follow)
 	return h
+}
+
+// follow notes that a node has changed.
+func (h *hybrid) follow(n *cluster.Node) {
+	own := dense.At(&h.seatOf, n.ID)
+	if *own == 0 {
+		*own = h.takeSeat()
+		h.seats[*own-1] = n
+	}
+	if len(h.changes) > 16*len(h.seats) {
+		h.changes, h.era = h.changes[:0], h.era+1
+	}
+	h.changes = append(h.changes, *own)
+	if n.State == cluster.Gone {
+		h.seats[*own-1], h.vacant = nil, append(h.vacant, *own)
+		*own = 0
+	}
+}
+
+func (h *hybrid) takeSeat() seat {
+	if len(h.vacant) == 0 {
+		h.seats = append(h.seats, nil)
+		return seat(len(h.seats))
+	}
+	last := h.vacant[len(h.vacant)-1]
+	h.vacant = h.vacant[:len(h.vacant)-1]
+	return last
 }
 
 // rungs brings a need's ladder up to date, from the changes if they are few.
@@ -95,32 +129,32 @@ func (h *hybrid) rungs(need *cluster.Need) []standing {
 	if need.ID >= len(h.ladders) {
 		h.ladders = append(h.ladders, make([]ladder, need.ID+1-len(h.ladders))...)
 	}
-	l, added := &h.ladders[need.ID], len(h.c.Nodes)-len(h.ladders[need.ID].byNode)
-	l.byNode, h.held = append(l.byNode, make([]standing, added)...), h.held+added
-	if l.era != h.era || len(h.changes)-l.read > len(h.c.Nodes) {
+	l, added := &h.ladders[need.ID], len(h.seats)-len(h.ladders[need.ID].bySeat)
+	l.bySeat, h.held = append(l.bySeat, make([]standing, added)...), h.held+added
+	if l.era != h.era || len(h.changes)-l.read > len(h.seats) {
 		l.rungs = l.rungs[:0]
-		for id, n := range h.c.Nodes {
-			l.byNode[id] = standingOf(n, need)
-			if l.byNode[id] != 0 {
-				l.rungs = append(l.rungs, l.byNode[id])
+		for at, n := range h.seats {
+			l.bySeat[at] = standingOf(n, need)
+			if l.bySeat[at] != 0 {
+				l.rungs = append(l.rungs, l.bySeat[at])
 			}
 		}
 		slices.Sort(l.rungs)
 	} else {
-		for _, n := range h.changes[l.read:] {
-			l.move(n.ID, standingOf(n, need))
+		for _, s := range h.changes[l.read:] {
+			l.move(s, standingOf(h.seats[s-1], need))
 		}
 	}
 	l.era, l.read = h.era, len(h.changes)
 	return l.rungs
 }
 
-func (l *ladder) move(id cluster.NodeID, to standing) {
-	from := l.byNode[id]
+func (l *ladder) move(s seat, to standing) {
+	from := l.bySeat[s-1]
 	if from == to {
 		return
 	}
-	l.byNode[id] = to
+	l.bySeat[s-1] = to
 	if from != 0 {
 		at, _ := slices.BinarySearch(l.rungs, from)
 		l.rungs = slices.Delete(l.rungs, at, at+1)

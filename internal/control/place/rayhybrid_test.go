@@ -46,6 +46,10 @@ func TestRayHybridRanksAsAScanDoes(t *testing.T) {
 	placer, rng := cluster.NewPlacer(c, h), rand.New(rand.NewPCG(2, 2))
 	var held [][]cluster.Slot
 	for step := range 5000 {
+		if n := c.Nodes[rng.IntN(len(c.Nodes))]; n.State == cluster.Up && n.Idle() && !n.Group.Head {
+			ledger.SetState(n, cluster.Gone)
+			ledger.SetState(ledger.Add(n.Group), cluster.Up)
+		}
 		shape := shapes[min(rng.IntN(40), 2)] // two of them are asked for seldom
 		var want []standing
 		for _, n := range c.Nodes {
