@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -34,6 +35,9 @@ func containsAny(s string, words ...string) bool {
 // duration reads M:S, H:M:S, D-H, D-H:M, D-H:M:S, or a number of the bare unit.
 // No limit is 0.
 func duration(s string, bare model.Time) (model.Time, error) {
+	if t, ok := usualDuration(s); ok {
+		return t, nil
+	}
 	if isUnlimited(s) {
 		return 0, nil
 	}
@@ -43,6 +47,32 @@ func duration(s string, bare model.Time) (model.Time, error) {
 	}
 	t, err := parse.SpanIn(s, bare)
 	return t % model.Never, err
+}
+
+// usualDuration reads HH:MM:SS, after a count of days below 1,000 or not, as sacct writes nearly all.
+// It reports false for anything else, right or wrong.
+func usualDuration(s string) (t model.Time, ok bool) {
+	days, clock, hasDays := strings.Cut(s, "-")
+	if !hasDays {
+		days, clock = "0", s
+	}
+	if len(days) > 3 || len(clock) != len("HH:MM:SS") || clock[2] != ':' || clock[5] != ':' {
+		return 0, false
+	}
+	for _, field := range [...]struct {
+		digits      string
+		unit, below model.Time
+	}{
+		{days, model.Day, 1000}, {clock[:2], model.Hour, 24}, {clock[3:5], model.Minute, 60},
+		{clock[6:], model.Second, 60},
+	} {
+		n, err := strconv.ParseUint(field.digits, 10, 16)
+		if err != nil || model.Time(n) >= field.below {
+			return 0, false
+		}
+		t += model.Time(n) * field.unit
+	}
+	return t, true
 }
 
 // scaled reads a number whose suffix, K to P, steps by 1024.
