@@ -27,6 +27,18 @@ func AuditRounds(t *testing.T) *int {
 	return &rounds
 }
 
+// ReviewEveryClass makes each round of a test explain all the waiting classes afresh.
+func ReviewEveryClass(t *testing.T) {
+	for _, rules := range []*Rules{rayV1Rules, rayV2Rules, cheapestRules} {
+		round := rules.round
+		t.Cleanup(func() { rules.round = round })
+		rules.round = func(c *Controller, f engine.Fleet) outcome {
+			c.prospects = nil
+			return round(c, f)
+		}
+	}
+}
+
 func (c *Controller) auditNodes(t *testing.T, f engine.Fleet) {
 	fresh := c.view
 	fresh.members = make([]member, len(c.members))
@@ -58,6 +70,13 @@ func (c *Controller) auditWork(t *testing.T, f engine.Fleet) {
 			t.Fatalf("at %v the view of %s is out of date", f.Now(), w.describe())
 		}
 		waiting = append(waiting, w)
+		for _, s := range w.group.Units() {
+			for typ := range c.Types {
+				if s.Fits(typ, c.actual[typ]) && c.Types[typ].Essential&^s.Asks() != 0 {
+					t.Fatalf("at %v %s does without an essential of %s", f.Now(), s, c.Types[typ].Name)
+				}
+			}
+		}
 	}
 	slices.SortFunc(waiting, oldestFirst)
 	tasks, gangs := byKind(waiting)

@@ -2,8 +2,10 @@ package scale_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/control/scale"
@@ -58,6 +60,38 @@ func TestTheViewFollowsTheEngine(t *testing.T) {
 			if err != nil || *rounds == 0 {
 				t.Errorf("%s under %s played %d rounds: %v", autoscaler, policy, *rounds, err)
 			}
+		}
+	}
+}
+
+func TestReviewingFewClassesGivesTheReasonsOfReviewingAll(t *testing.T) {
+	play := func() (results []string) {
+		rng := rand.New(rand.NewPCG(6, 6))
+		for _, autoscaler := range slices.Repeat([]string{"ray-v1", "ray-v2", "cheapest"}, 3) {
+			for _, policy := range []string{"fifo", "kubernetes"} {
+				s := scenario.New(nil).WithDocument(busySite(rng)).With(
+					model.Setting{Key: "autoscaler", Value: autoscaler},
+					model.Setting{Key: "autoscaler.idle_timeout", Value: "30s"},
+					model.Setting{Key: "autoscaler.max_workers", Value: fmt.Sprint(5 + rng.IntN(4))},
+					model.Setting{Key: "policy", Value: policy})
+				res, err := s.Simulate(context.Background(), scenario.Options{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				text, err := json.Marshal([]any{res, slices.Collect(res.Detail.ScalingLog)})
+				if err != nil {
+					t.Fatal(err)
+				}
+				results = append(results, string(text))
+			}
+		}
+		return results
+	}
+	got := play()
+	scale.ReviewEveryClass(t)
+	for i, want := range play() {
+		if got[i] != want {
+			t.Errorf("run %d:\ngot  %s\nwant %s", i, got[i], want)
 		}
 	}
 }
