@@ -135,7 +135,8 @@ func gist(d Decision) []any {
 	for _, p := range d.Launch {
 		launches = append(launches, Pick{Type: p.Type, Purpose: p.Purpose})
 	}
-	return []any{launches, d.Remove, d.Kept, append([]Shape{}, d.Unfulfilled...), d.Stuck, d.RequestUnmet, d.Planned}
+	kept, unfulfilled := append([]Hold{}, d.Kept...), append([]Shape{}, d.Unfulfilled...)
+	return []any{launches, d.Remove, kept, unfulfilled, d.Stuck, d.RequestUnmet, d.Planned}
 }
 
 func TestV2EqualsScoringEveryNodeAfterEachChoice(t *testing.T) {
@@ -179,6 +180,9 @@ func TestFirstFitEqualsOneShapeAtATime(t *testing.T) {
 	eachRound(t, func(used, fresh *Situation) (got, want any) {
 		slots, naiveSlots := newV1(used).slots, newV1(fresh).slots
 		rest, naiveRest := used.Workspace.v1.forAll.firstFit(used, slots, used.Demands), naiveFirstFit(naiveSlots, fresh.Demands)
+		for i := range slots {
+			slots[i].spent = false
+		}
 		return fmt.Sprint(slots, rest), fmt.Sprint(naiveSlots, naiveRest)
 	})
 }

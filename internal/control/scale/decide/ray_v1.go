@@ -12,9 +12,10 @@ const leastPending = 5
 
 // slot is a node as first-fit sees it.
 type slot struct {
-	typ  int
-	left Vector
-	used bool // a bundle of this round is on it
+	typ   int
+	left  Vector
+	used  bool // a bundle of this round is on it
+	spent bool // it is known to have no room for any of Demands and Groups
 }
 
 // take puts up to most bundles on the slot and returns how many.
@@ -44,6 +45,9 @@ type v1Memory struct {
 	slots, trial slotMemory
 	// Each use of first fit has its own, since its list is much like the last round's.
 	forKeeping, forRequest, forGroups, forAll packer
+
+	workers, unprotected []int     // positions of nodes
+	needed               []Purpose // by node
 }
 
 // v1 is the state of one round.
@@ -106,7 +110,7 @@ func RayV1(s *Situation) Decision {
 	if len(loose) > 0 {
 		trial := memory.trial.begin(len(r.slots), len(s.Space))
 		for i := range r.slots {
-			trial[i].typ = r.slots[i].typ
+			trial[i].typ, trial[i].spent = r.slots[i].typ, r.slots[i].spent
 			copy(trial[i].left, r.slots[i].left)
 		}
 		picks, _ := r.choose(memory.forGroups.firstFit(s, trial, loose), ForGroup)
@@ -153,7 +157,7 @@ func newV1(s *Situation) *v1 {
 	r.slots = s.workspace().v1.slots.begin(len(s.Nodes), len(s.Space))
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
-		r.slots[i].typ = n.Type
+		r.slots[i].typ, r.slots[i].spent = n.Type, s.isSpent(n)
 		if n.Running {
 			copy(r.slots[i].left, n.Available)
 		} else {

@@ -53,8 +53,8 @@ func runningSizes(s *Situation) (sizes []*Node) {
 func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 	// Workers go from the most recently used. A busy one comes before one that has
 	// only just fallen idle, so that time alone keeps the order.
-	workers := make([]int, 0, len(s.Nodes))
-	var rest []int
+	memory := &s.workspace().v1
+	workers, rest := memory.workers[:0], []int(nil)
 	for i := range s.Nodes {
 		switch n := &s.Nodes[i]; {
 		case n.Head:
@@ -72,10 +72,11 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 	}
 	slices.SortFunc(rest, func(a, b int) int { return cmp.Or(cmp.Compare(unused(a), unused(b)), a-b) })
 	workers = append(workers, rest...)
-	needed := neededWorkers(s, workers)
+	memory.workers = workers
+	needed := memory.neededWorkers(s, workers)
 
 	count := make([]int, len(s.Types))
-	var unprotected []int
+	unprotected := memory.unprotected[:0]
 	for _, i := range workers {
 		n := &s.Nodes[i]
 		t := &s.Types[n.Type]
@@ -97,6 +98,7 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 		}
 		count[n.Type]++
 	}
+	memory.unprotected = unprotected
 	extra := min(max(len(workers)-len(remove)-s.MaxWorkers-s.Fixed, 0), len(unprotected))
 	for _, i := range unprotected[len(unprotected)-extra:] {
 		remove = append(remove, Removal{i, OverClusterMax})
@@ -106,15 +108,16 @@ func RayV1Removals(s *Situation) (remove []Removal, kept []Hold) {
 
 // neededWorkers says, by node, whether waiting groups or requested resources would
 // use it if the cluster were empty. They fill the head, and then the workers in order.
-func neededWorkers(s *Situation, order []int) []Purpose {
-	needed := make([]Purpose, len(s.Nodes))
+func (m *v1Memory) neededWorkers(s *Situation, order []int) []Purpose {
+	needed := zeroed(m.needed, len(s.Nodes))
+	m.needed = needed
 	if len(s.Groups) == 0 && len(s.Requested) == 0 {
 		return needed
 	}
 	if head := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Head }); head >= 0 {
 		order = append([]int{head}, order...)
 	}
-	slots := s.workspace().v1.trial.begin(len(order), len(s.Space))
+	slots := m.trial.begin(len(order), len(s.Space))
 	for at, i := range order {
 		total, _ := s.room(&s.Nodes[i])
 		slots[at].typ = s.Nodes[i].Type
@@ -134,7 +137,7 @@ func neededWorkers(s *Situation, order []int) []Purpose {
 			spots.commit()
 		}
 	}
-	s.workspace().v1.forKeeping.firstFit(s, slots, append(looseBundles(s.Groups), s.Requested...))
+	m.forKeeping.firstFit(s, slots, append(looseBundles(s.Groups), s.Requested...))
 	purpose := ForGroup
 	if len(s.Requested) > 0 {
 		purpose = ForRequest

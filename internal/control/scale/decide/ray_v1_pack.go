@@ -24,6 +24,9 @@ func (p *packer) firstFit(s *Situation, slots []slot, list []Shape) []Shape {
 	p.load(s, list, asRay)
 	for i := 0; i < len(slots) && p.head() != nil; i++ {
 		n := &slots[i]
+		if n.spent {
+			continue
+		}
 		for at := range p.fitting(n.typ, n.left) {
 			list[at].Count -= n.take(list[at].Bundle, list[at].Count)
 		}

@@ -35,6 +35,7 @@ type v2Memory struct {
 	unlisted []int // by type: the spent nodes, which are in neither list
 	byType   [][]*v2Node
 	expired  []*v2Node
+	kept     []Hold
 
 	auction    *auction // the one in hand
 	forDemands auction  // apart, since its list is much like the last round's
@@ -247,7 +248,7 @@ func (r *v2) remove(n *v2Node, cause Cause) {
 
 func (r *v2) removeIdle() {
 	staying := slices.Clone(r.Planned)
-	r.expired = r.expired[:0]
+	r.expired, r.Kept = r.expired[:0], r.kept[:0]
 	for _, n := range r.nodes {
 		if n.removed {
 			staying[n.Type]--
@@ -267,4 +268,5 @@ func (r *v2) removeIdle() {
 			r.remove(n, Idle)
 		}
 	}
+	r.kept = r.Kept
 }

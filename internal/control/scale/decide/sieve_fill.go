@@ -31,8 +31,8 @@ func (s *sieve) fillSets() {
 	count := s.types + len(s.scales)*grades
 	s.words = (len(s.list) + wordBits - 1) / wordBits
 	s.sets, m.spareSets = zeroed(m.spareSets, count*s.words+1), old // a move may read one word too far
-	for i := 0; i < count && len(m.moves) > 0; i++ {
-		moveBits(s.sets[i*s.words:], old[i*oldWords:], m.moves)
+	for _, mv := range m.moves {
+		mv.apply(s.sets[:count*s.words], s.words, old, oldWords)
 	}
 	for i, at := range m.entrants {
 		s.enter(at)
@@ -51,11 +51,12 @@ func (s *sieve) fillSets() {
 	}
 }
 
-func moveBits(to, from []uint64, moves []move) {
-	for _, m := range moves {
-		down, up := m.down%wordBits, m.up%wordBits // spares each shift a check
-		bits := from[m.from]>>down | from[m.from+1]<<1<<(wordBits-1-down)
-		to[m.to] |= bits << up & m.mask
+// apply makes the move in every set. The sets are of so many words.
+func (m move) apply(sets []uint64, words int, old []uint64, oldWords int) {
+	down, up := m.down%wordBits, m.up%wordBits // spares each shift a check
+	for to, from := m.to, m.from; to < len(sets); to, from = to+words, from+oldWords {
+		bits := old[from]>>down | old[from+1]<<1<<(wordBits-1-down)
+		sets[to] |= bits << up & m.mask
 	}
 }
 

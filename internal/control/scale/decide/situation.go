@@ -68,7 +68,7 @@ type Situation struct {
 	Requested []Shape
 
 	// Workspace, if not nil, lends the rules their memory. A Decision's Unfulfilled
-	// then lasts only until the next decision.
+	// and Kept then last only until the next decision.
 	Workspace *Workspace
 }
 
