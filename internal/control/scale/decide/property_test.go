@@ -152,8 +152,8 @@ func TestACrowdFillsItsNodesInRaysOrder(t *testing.T) {
 		s := newSite(seed)
 		s.MaxWorkers, s.Types = 100, []Type{offered("gpu", 1, 100, res{CPU: 32, GPU: 4, Memory: 32})}
 		for range 40 {
-			free := space.Vector(res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(0, 1, 2), Memory: float64(2 + s.IntN(30))})
-			n := Node{Running: true, Total: s.Types[0].Resources, Available: free, Idle: model.Hour}
+			room := res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(0, 1, 2), Memory: float64(2 + s.IntN(30))}
+			n := Node{Running: true, Total: s.Types[0].Resources, Available: space.Vector(room), Idle: model.Hour}
 			s.Nodes = append(s.Nodes, n)
 			ask := res{CPU: s.oneOf(1, 2, 4), GPU: s.oneOf(0, 1, 1, 2), Memory: s.oneOf(1, 2, 4, 9)}
 			s.Demands = append(s.Demands, bundles(1+s.IntN(2), ask))
@@ -179,7 +179,8 @@ func TestCheapestEqualsTryingEveryNode(t *testing.T) {
 func TestFirstFitEqualsOneShapeAtATime(t *testing.T) {
 	eachRound(t, func(used, fresh *Situation) (got, want any) {
 		slots, naiveSlots := newV1(used).slots, newV1(fresh).slots
-		rest, naiveRest := used.Workspace.v1.forAll.firstFit(used, slots, used.Demands), naiveFirstFit(naiveSlots, fresh.Demands)
+		rest := used.Workspace.v1.forAll.firstFit(used, slots, used.Demands)
+		naiveRest := naiveFirstFit(naiveSlots, fresh.Demands)
 		for i := range slots {
 			slots[i].spent = false
 		}
