@@ -133,13 +133,14 @@ func (s *v2Spares) band(members []*offer) *offer {
 	return o
 }
 
-// halves is band for all the members of a crowd that has failed, and as one would only fail again.
-func (s *v2Spares) halves(members []*offer) []*offer {
-	half := len(members) / 2
-	if half == 0 {
-		return members
+// regroup returns the offers of a crowd's strays, in their memory. None speaks for more than half of the
+// crowd, or else a few members could be shed at a time, at a cost that is the square of their number.
+func (s *v2Spares) regroup(strays []*offer, staying int) []*offer {
+	half := len(strays) / 2
+	if len(strays) <= staying || half == 0 {
+		return append(strays[:0], s.band(strays))
 	}
-	return append(members[:0], s.band(members[:half]), s.band(members[half:]))
+	return append(strays[:0], s.band(strays[:half]), s.band(strays[half:]))
 }
 
 func (c *crowd) floor(member int) Vector {
@@ -210,11 +211,11 @@ func (a *auction) renewCrowd(o *offer) (strays []*offer) {
 			}
 		}
 		c.members = staying
+		strays = a.spares.regroup(strays, len(staying))
 		if len(staying) == 0 {
 			o.shares = o.shares[:0]
-			return a.spares.halves(strays)
+			return strays
 		}
-		strays = append(strays[:0], a.spares.band(strays))
 		c.layFloors(len(staying))
 		least = a.rest(o, c.floor(0))
 	}
