@@ -15,13 +15,15 @@ import (
 // wants is the waiting work. Its lists last from round to round, and are mended
 // for the classes that events have stirred.
 type wants struct {
-	byClass []*want // by Class.ID
-	sizes   map[string]*size
-	allowed map[string][]bool
-	rounds  uint64  // how many times the work has been shown
-	waiting []*want // the classes shown in this round, oldest first
-	tasks   []*want // those that are no group, in the order of the Situation's Demands
-	gangs   []*want // the others, oldest first; the Situation's Groups are the first of them
+	byClass  []*want // by Class.ID
+	sizes    map[sizeKey]*size
+	allSizes []*size
+	allowed  map[string][]bool
+	rounds   uint64         // how many times the work has been shown
+	waiting  []*want        // the classes shown in this round, oldest first
+	gangs    []*want        // those that are groups, oldest first; the Situation's Groups are the first of them
+	unsure   []*want        // those to explain afresh, in no order, and those that have just left
+	tasks    []decide.Shape // the classes that are no group, as the Situation's Demands
 
 	stirred   []*engine.Class // since the last round
 	isStirred []bool          // by Class.ID
@@ -30,37 +32,46 @@ type wants struct {
 
 // want is a class of waiting jobs, in the rules' terms.
 type want struct {
-	bundle  *decide.Bundle // its first
-	size    *size
-	unit    int // bundles to a job, as the rules count them
-	isGroup bool
+	// What each review reads comes first, to share lines of the cache.
+	class    *engine.Class
+	size     *size
+	unit     int // bundles to a job, as the rules count them
+	admitted int // 0 if it is in no list
+	isGroup  bool
 
-	admitted  int  // 0 if it is in no list
+	isUnsure  bool // it is in that list
 	explained bool // the engine has been given told
 	told      stop
+	limit     *limit // the one that stops it, or nil
 
 	// These are of the present round.
 	seen    bool  // the rules saw it; for tasks, set only if the cap on demand hid some
 	unmet   int   // bundles left without room
 	soldOut []int // types that were chosen for it and could not be had
 
-	class  *engine.Class
-	oldest uint64 // the Generation of its first job
+	bundle *decide.Bundle // its first
+	oldest uint64         // the Generation of its first job
 	group  decide.Group
 }
 
-// size stands for the wants whose bundles fit the same types, and which the same
-// nodes therefore help and the same limits stop.
+// size stands for the wants whose bundles ask for the same resources and fit the same
+// types, and which the same nodes therefore help and the same limits stop.
 type size struct {
-	units []decide.Shape // of one such want
-	fits  []bool         // by group: it holds at least one of the bundles
+	units   []decide.Shape     // of one such want
+	fits    []bool             // by group: it holds at least one of the bundles
+	asks    decide.ResourceSet // what every one of the bundles asks for
+	waiting int                // how many such wants are in the lists
 
 	// These are of the round in which each was last worked out.
 	helped              bool            // a node that fits is on its way
 	obstacle            decide.Obstacle // what keeps unmet bundles from getting nodes
 	stop                stop            // obstacle in words, which most rounds repeat
 	helpedIn, stoppedIn uint64
-	bound               binding // the limit last noted for such a want
+}
+
+type sizeKey struct {
+	fits string
+	asks decide.ResourceSet
 }
 
 // owner returns the want that a bundle belongs to, or nil for one of request_resources.
@@ -80,6 +91,14 @@ func (ws *wants) stir(class *engine.Class) {
 	}
 }
 
+// doubt has a class explained afresh in this round.
+func (ws *wants) doubt(w *want) {
+	if !w.isUnsure {
+		w.isUnsure = true
+		ws.unsure = append(ws.unsure, w)
+	}
+}
+
 // showWork puts the admitted jobs in the Situation.
 func (v *view) showWork(f engine.Fleet) {
 	v.rounds++
@@ -93,11 +112,9 @@ func (v *view) showWork(f engine.Fleet) {
 		}
 	}
 	v.mendLists()
+	v.showEssentials()
 
-	v.Demands = v.Demands[:0]
-	for _, w := range v.tasks {
-		v.Demands = append(v.Demands, decide.Shape{Bundle: w.bundle, Count: w.admitted})
-	}
+	v.Demands = v.tasks
 	v.Groups = v.Groups[:0]
 	room := v.rules.groupsSeen
 	for _, w := range v.gangs {
@@ -107,6 +124,18 @@ func (v *view) showWork(f engine.Fleet) {
 		w.group.Count = min(w.admitted, room)
 		room -= w.group.Count
 		v.Groups = append(v.Groups, w.group)
+	}
+}
+
+func (v *view) showEssentials() {
+	for typ := range v.Types {
+		essential := decide.AllResources
+		for _, s := range v.allSizes {
+			if s.waiting > 0 && s.fits[typ] {
+				essential &= s.asks
+			}
+		}
+		v.Types[typ].Essential = essential
 	}
 }
 
@@ -124,11 +153,18 @@ func (v *view) mendLists() {
 		stays := w.admitted > 0 && first != nil && w.oldest == first.Generation()
 		if w.admitted > 0 && !stays {
 			leaving = append(leaving, w)
+			w.size.waiting--
 		}
 		if first != nil && !stays {
 			entering = append(entering, w)
+			w.size.waiting++
+		}
+		if stays && !w.isGroup && w.admitted != class.Admitted() {
+			at, _ := slices.BinarySearchFunc(v.tasks, decide.Shape{Bundle: w.bundle}, v.taskOrder)
+			v.tasks[at].Count = class.Admitted()
 		}
 		w.admitted, w.explained = class.Admitted(), false
+		v.doubt(w)
 	}
 	v.stirred = v.stirred[:0]
 
@@ -145,12 +181,12 @@ func (v *view) mendLists() {
 	v.gangs = with(v.gangs, gangs, oldestFirst)
 }
 
-func byKind(list []*want) (tasks, gangs []*want) {
+func byKind(list []*want) (tasks []decide.Shape, gangs []*want) {
 	for _, w := range list {
 		if w.isGroup {
 			gangs = append(gangs, w)
 		} else {
-			tasks = append(tasks, w)
+			tasks = append(tasks, decide.Shape{Bundle: w.bundle, Count: w.admitted})
 		}
 	}
 	return tasks, gangs
@@ -158,12 +194,13 @@ func byKind(list []*want) (tasks, gangs []*want) {
 
 func oldestFirst(a, b *want) int { return cmp.Compare(a.oldest, b.oldest) }
 
-func (v *view) taskOrder(a, b *want) int {
-	if !v.InV2Order {
-		return oldestFirst(a, b)
+func (v *view) taskOrder(a, b decide.Shape) int {
+	if v.InV2Order {
+		if order := decide.V2Order(a, b); order != 0 {
+			return order
+		}
 	}
-	order := decide.V2Order(decide.Shape{Bundle: a.bundle}, decide.Shape{Bundle: b.bundle})
-	return cmp.Or(order, oldestFirst(a, b))
+	return oldestFirst(v.owner(a.Bundle), v.owner(b.Bundle))
 }
 
 // without takes some of its members, which it sorts, out of a list that is in a strict order.
@@ -216,16 +253,19 @@ func (v *view) wantOf(class *engine.Class) *want {
 func (v *view) sizeOf(units []decide.Shape) *size {
 	fits := make([]bool, len(v.Types))
 	var declared []bool // by unit and type
+	asks := decide.AllResources
 	for _, s := range units {
+		asks &= s.Asks()
 		for typ := range v.Types {
 			fitsDeclared := s.Fits(typ, v.Types[typ].Resources)
 			declared = append(declared, fitsDeclared)
 			fits[typ] = fits[typ] || fitsDeclared || s.Fits(typ, v.actual[typ])
 		}
 	}
-	key := keyOf(append(declared, fits...))
+	key := sizeKey{keyOf(append(declared, fits...)), asks}
 	if v.sizes[key] == nil {
-		v.sizes[key] = &size{units: units, fits: fits}
+		v.sizes[key] = &size{units: units, fits: fits, asks: asks}
+		v.allSizes = append(v.allSizes, v.sizes[key])
 	}
 	return v.sizes[key]
 }

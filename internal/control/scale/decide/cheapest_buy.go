@@ -9,7 +9,7 @@ func (p *plan) buy(work *sieve, purpose Purpose, spread bool) {
 		if !found {
 			break
 		}
-		if len(p.nodes)+len(p.bins)-p.existing >= p.maxNodes() {
+		if sum(p.count) >= p.maxNodes() {
 			p.outOfNodes = true
 			break
 		}
@@ -23,6 +23,16 @@ func (p *plan) buy(work *sieve, purpose Purpose, spread bool) {
 func (p *plan) canBuy(work *sieve) bool {
 	for typ := range p.Types {
 		if p.unavailable(typ) == "" && work.serves(typ, p.empty[typ].left) {
+			return true
+		}
+	}
+	return false
+}
+
+// canBuyFor is canBuy for a short list that is in no sieve.
+func (p *plan) canBuyFor(list []Shape) bool {
+	for typ := range p.Types {
+		if p.unavailable(typ) == "" && p.empty[typ].wants(list) {
 			return true
 		}
 	}

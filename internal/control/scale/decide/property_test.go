@@ -64,11 +64,12 @@ func (s site) node() Node {
 		return n
 	}
 	for i, amount := range n.Total {
-		n.Available[i] = math.Floor(amount * s.oneOf(0.1, 0.25, 0.5, 0.5, 0.6, 0.75, 1))
+		n.Available[i] = math.Floor(amount * s.oneOf(0.01, 0.1, 0.25, 0.5, 0.5, 0.6, 0.75, 1))
 		if n.Available[i] == 0 {
 			n.Available[i] = Absent
 		}
 	}
+	n.UsedUp = n.Available.Lacking()
 	return n
 }
 
@@ -89,16 +90,37 @@ func (s site) nextRound() {
 	if s.IntN(4) == 0 {
 		s.Requested = []Shape{s.shape(20), s.shape(2)}
 	}
+	s.showEssentials()
 }
 
-// eachRound calls check with a round that has a used Workspace, and with its twin that has none.
+func (s site) showEssentials() {
+	waiting := slices.Clone(s.Demands)
+	for i := range s.Groups {
+		waiting = append(waiting, s.Groups[i].Units()...)
+	}
+	for typ := range s.Types {
+		t := &s.Types[typ]
+		t.Essential = AllResources
+		for _, shape := range waiting {
+			if shape.Fits(typ, t.Resources) {
+				t.Essential &= shape.Asks()
+			}
+		}
+	}
+}
+
+// eachRound calls check with a round that has a used Workspace, and with its twin that has
+// none and knows of no spent node.
 func eachRound(t *testing.T, check func(used, fresh *Situation) (got, want any)) {
 	for seed := range uint64(100) {
 		s := newSite(seed)
 		for round := range 3 {
 			s.nextRound()
 			fresh := *s.Situation
-			fresh.Workspace = nil
+			fresh.Workspace, fresh.Nodes = nil, slices.Clone(s.Nodes)
+			for i := range fresh.Nodes {
+				fresh.Nodes[i].UsedUp = 0
+			}
 			got, want := check(s.Situation, &fresh)
 			if !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d, round %d:\ngot  %v\nwant %v", seed, round, got, want)
@@ -113,7 +135,8 @@ func gist(d Decision) []any {
 	for _, p := range d.Launch {
 		launches = append(launches, Pick{Type: p.Type, Purpose: p.Purpose})
 	}
-	return []any{launches, d.Remove, d.Kept, append([]Shape{}, d.Unfulfilled...), d.Stuck, d.RequestUnmet, d.Planned}
+	kept, unfulfilled := append([]Hold{}, d.Kept...), append([]Shape{}, d.Unfulfilled...)
+	return []any{launches, d.Remove, kept, unfulfilled, d.Stuck, d.RequestUnmet, d.Planned}
 }
 
 func TestV2EqualsScoringEveryNodeAfterEachChoice(t *testing.T) {
@@ -122,17 +145,17 @@ func TestV2EqualsScoringEveryNodeAfterEachChoice(t *testing.T) {
 	})
 }
 
-// The nodes here run out of GPUs first, and so form crowds. All are past their
+// The nodes here form crowds, from which those short of memory stray. All are past their
 // timeout, so that Kept gives away the order in which they were filled.
 func TestACrowdFillsItsNodesInRaysOrder(t *testing.T) {
 	for seed := range uint64(100) {
 		s := newSite(seed)
 		s.MaxWorkers, s.Types = 100, []Type{offered("gpu", 1, 100, res{CPU: 32, GPU: 4, Memory: 32})}
 		for range 40 {
-			free := space.Vector(res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(1, 2), Memory: float64(6 + s.IntN(26))})
-			n := Node{Running: true, Total: s.Types[0].Resources, Available: free, Idle: model.Hour}
+			room := res{CPU: float64(6 + s.IntN(26)), GPU: s.oneOf(0, 1, 2), Memory: float64(2 + s.IntN(30))}
+			n := Node{Running: true, Total: s.Types[0].Resources, Available: space.Vector(room), Idle: model.Hour}
 			s.Nodes = append(s.Nodes, n)
-			ask := res{CPU: s.oneOf(1, 2, 4), GPU: s.oneOf(1, 1, 2), Memory: s.oneOf(1, 2, 4)}
+			ask := res{CPU: s.oneOf(1, 2, 4), GPU: s.oneOf(0, 1, 1, 2), Memory: s.oneOf(1, 2, 4, 9)}
 			s.Demands = append(s.Demands, bundles(1+s.IntN(2), ask))
 		}
 		s.Workspace = nil
@@ -156,12 +179,16 @@ func TestCheapestEqualsTryingEveryNode(t *testing.T) {
 func TestFirstFitEqualsOneShapeAtATime(t *testing.T) {
 	eachRound(t, func(used, fresh *Situation) (got, want any) {
 		slots, naiveSlots := newV1(used).slots, newV1(fresh).slots
-		rest, naiveRest := used.firstFit(slots, used.Demands), naiveFirstFit(naiveSlots, fresh.Demands)
+		rest := used.Workspace.v1.forAll.firstFit(used, slots, used.Demands)
+		naiveRest := naiveFirstFit(naiveSlots, fresh.Demands)
+		for i := range slots {
+			slots[i].spent = false
+		}
 		return fmt.Sprint(slots, rest), fmt.Sprint(naiveSlots, naiveRest)
 	})
 }
 
-func TestAWorkspaceSwaysNoDecision(t *testing.T) {
+func TestAWorkspaceAndSpentNodesSwayNoDecision(t *testing.T) {
 	for _, rule := range []func(*Situation) Decision{RayV1, RayV2, Cheapest} {
 		eachRound(t, func(used, fresh *Situation) (got, want any) {
 			a, b := rule(used), rule(fresh)

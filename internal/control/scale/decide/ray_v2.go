@@ -32,19 +32,28 @@ type v2 struct {
 type v2Memory struct {
 	existing []v2Node
 	nodes    []*v2Node
+	unlisted []int // by type: the spent nodes, which are in neither list
 	byType   [][]*v2Node
 	expired  []*v2Node
+	kept     []Hold
 
 	auction    *auction // the one in hand
 	forDemands auction  // apart, since its list is much like the last round's
 	forOthers  auction
 	groupUnits sieve    // the bundles of all groups
 	offers     []*offer // of the nodes with room for the work in hand
+	supply     supply   // of offers, while groups are placed
 	lastEmpty  []*offer // by type: the latest offer of empty nodes
 	peers      []peer
 	filled     []filling
-	shares     []share // backs those of filled
+	shares     []share  // backs those of filled
+	members    []*offer // of the crowd being formed
 
+	v2Spares
+}
+
+// v2Spares supplies a round with offers and their parts.
+type v2Spares struct {
 	spareOffers spares[offer]
 	spareCrowds spares[crowd]
 	spareBooks  spares[book]
@@ -71,10 +80,10 @@ func newV2(s *Situation) *v2 {
 	r := &v2{Situation: s, v2Memory: &s.workspace().v2}
 	r.Decision = Decision{Stuck: make([]int, len(s.Groups)), Planned: make([]int, len(s.Types))}
 	r.spareOffers.used, r.spareCrowds.used, r.spareBooks.used = 0, 0, 0
-	r.nodes, r.existing = r.nodes[:0], zeroed(r.existing, len(s.Nodes))
-	for i := range s.Nodes {
-		r.existing[i].Node, r.existing[i].source = &s.Nodes[i], i
-		r.Planned[s.Nodes[i].Type]++
+	r.nodes, r.unlisted = r.nodes[:0], zeroed(r.unlisted, len(s.Types))
+	r.enlist(len(s.Requested) > 0)
+	if r.mayTrim() {
+		r.enlist(true)
 	}
 	for typ, t := range s.Types {
 		for r.Planned[typ] < t.Min {
@@ -89,6 +98,45 @@ func newV2(s *Situation) *v2 {
 		n.rank = rank
 	}
 	return r
+}
+
+// enlist counts the Situation's nodes, and makes existing of all or of those that are not spent.
+// A type's first is always among them, since it gives the type its place in Ray's list.
+func (r *v2) enlist(all bool) {
+	clear(r.Planned)
+	existing, nodes := r.existing[:0], r.Nodes
+	for i := range nodes {
+		n := &nodes[i]
+		if all || !r.isSpent(n) || r.Planned[n.Type] == 0 {
+			existing = append(existing, v2Node{Node: n, source: i})
+		}
+		r.Planned[n.Type]++
+	}
+	copy(r.unlisted, r.Planned)
+	for i := range existing {
+		r.unlisted[existing[i].Type]--
+	}
+	r.existing = existing
+}
+
+// mayTrim reports whether a maximum is passed once the minimums are met.
+func (r *v2) mayTrim() bool {
+	all := 0
+	for typ, count := range r.Planned {
+		count = max(count, r.Types[typ].Min)
+		if count > r.Limit(typ) {
+			return true
+		}
+		all += count
+	}
+	return all > r.maxNodes()
+}
+
+func sum(counts []int) (all int) {
+	for _, count := range counts {
+		all += count
+	}
+	return all
 }
 
 // finish ends a round by removing the idle nodes that were given nothing.
@@ -200,7 +248,7 @@ func (r *v2) remove(n *v2Node, cause Cause) {
 
 func (r *v2) removeIdle() {
 	staying := slices.Clone(r.Planned)
-	r.expired = r.expired[:0]
+	r.expired, r.Kept = r.expired[:0], r.kept[:0]
 	for _, n := range r.nodes {
 		if n.removed {
 			staying[n.Type]--
@@ -220,4 +268,5 @@ func (r *v2) removeIdle() {
 			r.remove(n, Idle)
 		}
 	}
+	r.kept = r.Kept
 }
