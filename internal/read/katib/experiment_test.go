@@ -68,8 +68,6 @@ func prepare(text string, pairs ...string) (*experiment.Spec, error) {
 
 func TestKatibsExamplesParseOrSayWhatIsUnsupported(t *testing.T) {
 	unsupported := map[string]string{
-		"bayesian-optimization.yaml":    `"bayesianoptimization" is not implemented`,
-		"multivariate-tpe.yaml":         `"multivariate-tpe" is not implemented`,
 		"custom-metrics-collector.yaml": "Custom collector is not supported",
 	}
 	files, _ := filepath.Glob(testkit.Data(t, "samples", "katib", "*", "*.yaml"))

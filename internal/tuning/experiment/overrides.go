@@ -71,7 +71,7 @@ func (o *Overrides) Declare(k config.Keys) {
 	k = k.Under("tune.")
 	k.Add("algorithm", &o.Algorithm,
 		"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings").
-		OneOf("asha", "cmaes", "grid", "hyperband", "pbt", "random", "sobol", "tpe")
+		OneOf(append([]string{"asha"}, tune.Algorithms()...)...)
 	k.Add("early_stopping", &o.Stopping, "replaces the experiment's early-stopping rule").
 		OneOf(none, "asha", "medianstop")
 	k.Add("parallel", &o.Parallel, "replaces parallelTrialCount").Min("1").Max("100000")

@@ -41,14 +41,19 @@ type learner interface {
 	told(id ID)
 }
 
+// Default is the algorithm of an experiment that names none.
+const Default = "bayesianoptimization"
+
 var algorithms = map[string]func(*Search, *settings) algorithm{
-	"cmaes":     newCMAES,
-	"grid":      newGrid,
-	"hyperband": newHyperband,
-	"pbt":       newPBT,
-	"random":    newRandom,
-	"sobol":     newSobol,
-	"tpe":       newTPE,
+	Default:            newBayes,
+	"cmaes":            newCMAES,
+	"grid":             newGrid,
+	"hyperband":        newHyperband,
+	"multivariate-tpe": newJointTPE,
+	"pbt":              newPBT,
+	"random":           newRandom,
+	"sobol":            newSobol,
+	"tpe":              newTPE,
 }
 
 // Algorithms lists the names of the search algorithms.
@@ -58,6 +63,8 @@ func Algorithms() []string { return slices.Sorted(maps.Keys(algorithms)) }
 type Search struct {
 	Space     Space
 	Direction Direction
+	// Notes tell the user, a sentence each, which settings are not followed.
+	Notes []string
 
 	seed      random.Seed
 	algorithm algorithm
@@ -71,7 +78,7 @@ func New(c Config) (*Search, error) {
 	name := c.Algorithm.Name
 	build, known := algorithms[name]
 	switch {
-	case slices.Contains([]string{"bayesianoptimization", "multivariate-tpe", "enas", "darts"}, name):
+	case slices.Contains([]string{"enas", "darts"}, name):
 		return nil, input.Errorf("Katib's algorithm %q is not implemented", name).In("algorithmName").
 			Fix("use one of %s", strings.Join(Algorithms(), ", "))
 	case !known:
@@ -204,6 +211,15 @@ func (s *Search) Needed() []bool {
 		p.possibleDonors(keep)
 	}
 	return needed
+}
+
+func (s *Search) trialsWhere(holds func(*Trial) bool) (ids []ID) {
+	for id := range s.trials {
+		if holds(&s.trials[id]) {
+			ids = append(ids, ID(id))
+		}
+	}
+	return ids
 }
 
 func (s *Search) loss(id ID) float64 { return s.Direction.Loss(s.trials[id].Score) }

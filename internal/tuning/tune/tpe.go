@@ -54,12 +54,7 @@ func (t *tpe) propose(rng *rand.Rand) Proposal {
 // split divides the finished trials, each part oldest first. Trials with no
 // score count as bad. Only the latest bad ones are kept.
 func (t *tpe) split() (good, bad []ID) {
-	finished := make([]ID, 0, t.Len())
-	for id := range ID(t.Len()) {
-		if t.trials[id].Finished() {
-			finished = append(finished, id)
-		}
-	}
+	finished := t.trialsWhere((*Trial).Finished)
 	n := goptuna.DefaultGamma(len(finished))
 	if t.gamma > 0 {
 		n = int(math.Ceil(t.gamma * float64(len(finished))))

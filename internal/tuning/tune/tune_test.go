@@ -52,15 +52,19 @@ func TestEveryAlgorithmIsLegalAndRestorable(t *testing.T) {
 	for _, name := range Algorithms() {
 		for seed, parallel := range []int{1, 4, 30} {
 			var settings []string
-			if name == "hyperband" {
+			trials := 300
+			switch name {
+			case "hyperband":
 				settings = []string{"resource_name=epochs", "r_l=27"}
+			case Default: // each of its suggestions takes far longer
+				trials = 75
 			}
 			s := search(t, mixed, Minimize, seed, name, settings...)
 			twin := search(t, mixed, Minimize, seed, name, settings...)
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
 			var running []ID
 			pruned := map[ID]bool{}
-			for s.Len() < 300 {
+			for s.Len() < trials {
 				for len(running) < parallel {
 					p := s.Ask()
 					if s.Len()%37 == 0 && !reflect.DeepEqual(p, twin.Ask()) {
@@ -107,7 +111,7 @@ func TestModelBasedSearchBeatsRandom(t *testing.T) {
 		return sum / 10
 	}
 	for _, d := range []Direction{Minimize, Maximize} {
-		for _, name := range []string{"tpe", "cmaes"} {
+		for _, name := range []string{"tpe", "multivariate-tpe", "cmaes"} {
 			if got, chance := gap(d, name), gap(d, "random"); got > chance/3 {
 				t.Errorf("%s, %s: ends %.3f from the optimum, and random search %.3f", name, d, got, chance)
 			}

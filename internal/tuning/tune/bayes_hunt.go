@@ -1,0 +1,90 @@
+package tune
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// hunt looks for the untried point of most promise. It takes random steps, which suit every kind of parameter.
+type hunt struct {
+	space   Space
+	promise *promise
+	rng     *rand.Rand
+	tried   func(Point) bool
+	found   []candidate
+}
+
+// The effort of a hunt.
+const (
+	draws      = 150 // anywhere
+	variants   = 250 // of the leaders
+	numLeaders = 5
+	climbs     = 3
+	climbSteps = 250
+)
+
+func (h *hunt) run(refine bool) Point {
+	for range draws {
+		h.weigh(each(h.space, func(i int) float64 { return h.legal(i, h.rng.Float64()) }))
+	}
+	leaders := h.promise.leaders[:min(len(h.promise.leaders), numLeaders)]
+	for range variants {
+		h.weigh(h.step(leaders[min(h.rng.IntN(len(leaders)), h.rng.IntN(len(leaders)))]))
+	}
+	slices.SortStableFunc(h.found, worthiestFirst)
+	for i := 0; i < climbs && refine; i++ {
+		h.climb(h.found[i])
+	}
+	slices.SortStableFunc(h.found, worthiestFirst)
+	for _, c := range h.found {
+		if point := h.space.at(c.at); !h.tried(point) {
+			return point
+		}
+	}
+	return h.space.sample(h.rng)
+}
+
+func (h *hunt) weigh(point []float64) candidate {
+	c := candidate{point, h.promise.of(point)}
+	h.found = append(h.found, c)
+	return c
+}
+
+func (h *hunt) climb(from candidate) {
+	for range climbSteps {
+		next := h.weigh(h.step(from.at))
+		if next.worth > from.worth {
+			from = next
+		}
+	}
+}
+
+// step changes one parameter or a few, by a distance of any size from a thousandth of the range to all of it.
+func (h *hunt) step(from []float64) []float64 {
+	to := slices.Clone(from)
+	size := math.Pow(1000, -h.rng.Float64())
+	for more := true; more; more = h.rng.IntN(2) == 0 {
+		i := h.rng.IntN(len(to))
+		p := &h.space[i]
+		switch {
+		case p.Kind == Categorical:
+			to[i] = h.legal(i, h.rng.Float64())
+		case p.size() > 0:
+			to[i] = h.legal(i, to[i]+max(size, 1/float64(p.size()))*h.rng.NormFloat64())
+		default:
+			to[i] = h.legal(i, to[i]+size*h.rng.NormFloat64())
+		}
+	}
+	return to
+}
+
+// legal returns the place of the nearest value that a parameter can have.
+func (h *hunt) legal(i int, u float64) float64 {
+	p := &h.space[i]
+	u = min(max(u, 0), 1)
+	if p.size() == 0 && p.min < p.max {
+		return u
+	}
+	return p.Unit(p.Quantile(u))
+}
