@@ -3,7 +3,7 @@
 //
 // It follows the BackendSimulator of Ax 0.3.7, with that one's bugs corrected;
 // docs/backend.md lists the differences. Times are seconds. Nothing moves by
-// itself: trials end, and others take their slots, during Update or Advance.
+// itself: trials end, and others take their slots, during Update, Advance or AdvanceBy.
 package backend
 
 import (
@@ -221,7 +221,7 @@ func (b *Backend) Update() {
 	}
 }
 
-// ErrWallClock is what Advance returns if the backend has no internal clock.
+// ErrWallClock is what Advance and AdvanceBy return if the backend has no internal clock.
 var ErrWallClock = errors.New("the wall clock cannot be advanced; set an internal clock")
 
 // Advance is Update, but moves the internal clock to the next end of a trial. It
@@ -240,6 +240,23 @@ func (b *Backend) Advance() (bool, error) {
 	b.clock = max(b.clock, next.end())
 	b.settle(b.clock, b.clock)
 	return true, nil
+}
+
+// AdvanceBy is Update, but adds some seconds to the internal clock. Under
+// UseUpdateAsStartTime it is one update, so queued trials start only at its end.
+func (b *Backend) AdvanceBy(seconds float64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.wall:
+		return ErrWallClock
+	case !(seconds >= 0 && b.clock+seconds <= maxTime):
+		return fmt.Errorf("cannot advance by %v seconds; give from 0 to %v", seconds, maxTime-b.clock)
+	}
+	since := b.clock
+	b.clock += seconds
+	b.settle(since, b.clock)
+	return nil
 }
 
 // next returns the running trial that ends first, or nil.

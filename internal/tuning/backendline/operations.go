@@ -2,6 +2,7 @@ package backendline
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -31,15 +32,12 @@ var operations = map[string]operation{
 		index, runtime := required[int](r, "index"), required[float64](r, "runtime")
 		return func() (any, error) { return nil, s.Run(index, runtime) }
 	},
-	"stop_trial": byIndex(func(s *dialogue, t backend.Trial) any {
-		s.Stop(t.Index)
-		return nil
-	}),
+	"stop_trial": (*dialogue).stop,
 	"lookup":     byIndex(func(_ *dialogue, t backend.Trial) any { return t.Status }),
 	"get":        byIndex(func(_ *dialogue, t backend.Trial) any { return row(t) }),
 	"update":     command((*dialogue).Update),
 	"reset":      command((*dialogue).Reset),
-	"advance":    func(s *dialogue, _ *request) action { return s.advance },
+	"advance":    (*dialogue).advance,
 	"time":       query((*dialogue).Now),
 	"status":     query((*dialogue).Status),
 	"counts":     query((*dialogue).Counts),
@@ -154,12 +152,38 @@ func (s *dialogue) insert(r *request) action {
 	return func() (any, error) { return nil, s.Insert(t) }
 }
 
-func (s *dialogue) advance() (any, error) {
-	moved, err := s.Advance()
-	if !moved {
-		return nil, err
+func (s *dialogue) advance(r *request) action {
+	var seconds float64
+	given := r.optional("seconds", &seconds)
+	return func() (any, error) {
+		if given {
+			err := s.AdvanceBy(seconds)
+			return s.Now(), err
+		}
+		moved, err := s.Advance()
+		if !moved {
+			return nil, err
+		}
+		return s.Now(), nil
 	}
-	return s.Now(), nil
+}
+
+// notStopped is the result of stop_trial that does nothing. It stands beside the null that Ax gives.
+type notStopped string
+
+func (s *dialogue) stop(r *request) action {
+	index := required[int](r, "index")
+	return func() (any, error) {
+		t, found := s.Get(index)
+		switch {
+		case !found:
+			return notStopped(fmt.Sprintf("nothing was stopped: there is no trial %d", index)), nil
+		case !s.Stop(index):
+			return notStopped(fmt.Sprintf("trial %d was not stopped: it is %s, and only a running one can be",
+				index, t.Status)), nil
+		}
+		return nil, nil
+	}
 }
 
 func (s *dialogue) rows() []row {

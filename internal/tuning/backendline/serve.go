@@ -46,6 +46,9 @@ func Serve(in io.Reader, out io.Writer, logger *slog.Logger) error {
 			result, err = s.answer(bytes.TrimPrefix(line, []byte("\ufeff")))
 		}
 		reply := map[string]any{"result": result}
+		if why, idle := result.(notStopped); idle {
+			reply = map[string]any{"result": nil, "stopped": false, "note": why}
+		}
 		if err != nil {
 			reply = map[string]any{"error": err.Error()}
 		}

@@ -34,6 +34,11 @@ func TestOperationsBeyondTheRecordings(t *testing.T) {
 		{`{"op":"time"}`, `4`},
 		{`{"op":"reset"}`, `null`},
 		{`{"op":"all_trials"}`, `[[0,4,0,0,null]]`},
+		{`{"op":"run_trial","index":1,"runtime":3}`, `null`},
+		{`{"op":"run_trial","index":2,"runtime":3}`, `null`},
+		{`{"op":"advance","seconds":7.5}`, `7.5`},
+		{`{"op":"all_trials"}`, `[[2,3,0,7,null],[0,4,0,0,4],[1,3,0,4,7]]`},
+		{`{"op":"stop_trial","index":2}`, `null`},
 	}
 	text := opening
 	for _, step := range steps {
@@ -42,6 +47,17 @@ func TestOperationsBeyondTheRecordings(t *testing.T) {
 	for i, reply := range converse(t, text)[1:] {
 		if want := `{"result":` + steps[i][1] + `}`; reply != want {
 			t.Errorf("%s gave %s, want %s", steps[i][0], reply, want)
+		}
+	}
+}
+
+func TestAStopThatDoesNothingSaysSo(t *testing.T) {
+	replies := converse(t, opening+`{"op":"run_trial","index":1,"runtime":3}
+{"op":"stop_trial","index":1}
+{"op":"stop_trial","index":2}`)
+	for i, why := range []string{"it is STAGED", "there is no trial 2"} {
+		if got := replies[2+i]; !strings.Contains(got, why) || !strings.HasSuffix(got, `"result":null,"stopped":false}`) {
+			t.Errorf("got %s, want %q", got, why)
 		}
 	}
 }
@@ -57,6 +73,7 @@ func TestASnapshotCanBeRestoredElsewhere(t *testing.T) {
 func TestABadLineGetsAnErrorAndChangesNothing(t *testing.T) {
 	const snapshot = `{"op":"snapshot"}` + "\n"
 	for line, mention := range map[string]string{
+		`{"op":"advance","seconds":-1}`:  "cannot advance by -1",
 		``:                               "not one JSON object",
 		`null`:                           "not one JSON object",
 		`{"op":"update"}{"op":"update"}`: "not one JSON object",
