@@ -45,24 +45,27 @@ func newBayes(s *Search, set *settings) algorithm {
 }
 
 func (b *bayes) propose(rng *rand.Rand) Proposal {
-	const leastScored = 3
+	const leastScored, otherCategoryEvery = 3, 3
+	h := &hunt{space: b.Space, rng: rng, tried: b.tried}
 	if b.Len() < b.initial {
-		return Fresh(b.initialPoint(rng))
+		return Fresh(h.untried(b.initialPoint(rng)))
 	}
 	scored := b.trialsWhere((*Trial).Scored)
-	if len(scored) < leastScored {
-		return Fresh(b.Space.sample(rng))
-	}
 	fit := b.learn(&b.scores, scored, b.loss, false)
-	if fit == nil {
-		return Fresh(b.Space.sample(rng))
+	if fit == nil || len(scored) < leastScored {
+		return Fresh(h.untried(b.Space.sample(rng)))
 	}
 	known := b.thin(scored, b.mostPoints(), b.loss)
 	points := b.units(known)
-	p := newPromise(b.acquisition, fit.Condition(points, valuesOf(known, b.loss)), points)
-	p.avoid(b.units(b.latest(b.trialsWhere(func(t *Trial) bool { return !t.Scored() }))))
-	b.expectFailures(p)
-	h := &hunt{space: b.Space, promise: p, rng: rng, tried: b.tried()}
+	h.promise = newPromise(b.acquisition, fit.Condition(points, valuesOf(known, b.loss)), points)
+	running := b.trialsWhere(func(t *Trial) bool { return t.State == Running })
+	failed := b.trialsWhere(func(t *Trial) bool { return t.Finished() && !t.Scored() })
+	h.promise.believe(b.units(b.latest(running)), true)
+	h.promise.believe(b.units(b.latest(failed)), false)
+	b.expectFailures(h.promise)
+	if b.Len()%otherCategoryEvery == 0 {
+		h.holdOtherCategory()
+	}
 	return Fresh(h.run(b.refine))
 }
 
@@ -89,7 +92,7 @@ func (b *bayes) expectFailures(p *promise) {
 	}
 	known := b.thin(finished, b.mostPoints(), failed)
 	labels := valuesOf(known, failed)
-	p.failures, p.failsAbove = fit.Condition(b.units(known), labels), slices.Max(fit.Warped(labels))/2
+	p.expect(fit.Condition(b.units(known), labels), slices.Max(fit.Warped(labels))/2)
 }
 
 // learn returns a fit to most of some trials, or nil if all have the same value. Fitting is the
@@ -151,10 +154,8 @@ func (b *bayes) units(trials []ID) (points [][]float64) {
 	return points
 }
 
-func (b *bayes) tried() func(Point) bool {
-	return func(p Point) bool {
-		return slices.ContainsFunc(b.trials, func(t Trial) bool { return t.State != Abandoned && slices.Equal(t.Point, p) })
-	}
+func (b *bayes) tried(p Point) bool {
+	return slices.ContainsFunc(b.trials, func(t Trial) bool { return t.State != Abandoned && slices.Equal(t.Point, p) })
 }
 
 func valuesOf(trials []ID, value func(ID) float64) (values []float64) {

@@ -12,7 +12,9 @@ type hunt struct {
 	promise *promise
 	rng     *rand.Rand
 	tried   func(Point) bool
-	found   []candidate
+	// held gives the place of the parameters that may not change, by their positions.
+	held  map[int]float64
+	found []candidate
 }
 
 // The effort of a hunt.
@@ -23,6 +25,26 @@ const (
 	climbs     = 3
 	climbSteps = 250
 )
+
+// holdOtherCategory confines the hunt to one value, not the leader's, of one categorical parameter, if there is one.
+//
+// The best values of the other parameters often depend on a category, as a rate does on the optimiser.
+// A model that has seen a category only at the leader's rate writes it off, and would never go back.
+func (h *hunt) holdOtherCategory() {
+	var open []int
+	for i := range h.space {
+		if h.space[i].Kind == Categorical && h.space[i].size() > 1 {
+			open = append(open, i)
+		}
+	}
+	if open == nil {
+		return
+	}
+	i := open[h.rng.IntN(len(open))]
+	p := &h.space[i]
+	other := (int(p.Quantile(h.promise.leaders[0][i])) + 1 + h.rng.IntN(p.size()-1)) % p.size()
+	h.held = map[int]float64{i: p.Unit(float64(other))}
+}
 
 func (h *hunt) run(refine bool) Point {
 	for range draws {
@@ -37,15 +59,27 @@ func (h *hunt) run(refine bool) Point {
 		h.climb(h.found[i])
 	}
 	slices.SortStableFunc(h.found, worthiestFirst)
+	h.found = slices.CompactFunc(h.found, func(a, b candidate) bool { return slices.Equal(a.at, b.at) })
 	for _, c := range h.found {
 		if point := h.space.at(c.at); !h.tried(point) {
 			return point
 		}
 	}
-	return h.space.sample(h.rng)
+	return h.untried(h.space.sample(h.rng))
+}
+
+// untried returns a point or, if that has been tried, a random one that has not, as long as one is easily found.
+func (h *hunt) untried(point Point) Point {
+	for i := 0; i < draws && h.tried(point); i++ {
+		point = h.space.sample(h.rng)
+	}
+	return point
 }
 
 func (h *hunt) weigh(point []float64) candidate {
+	for i, u := range h.held {
+		point[i] = u
+	}
 	c := candidate{point, h.promise.of(point)}
 	h.found = append(h.found, c)
 	return c

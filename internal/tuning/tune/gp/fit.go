@@ -27,21 +27,14 @@ type Shape struct {
 func NewFit(shape Shape, points [][]float64, values []float64) *Fit {
 	const evaluations = 40
 	e := &evidence{Shape: shape, points: points, warp: newWarp(values)}
-	var best []float64
-	least := math.Inf(1)
-	for _, start := range e.starts() {
-		problem := optimize.Problem{Func: e.cost, Grad: e.gradient}
-		settings := &optimize.Settings{FuncEvaluations: evaluations, GradientThreshold: 0.03}
-		// A line search that fails still leaves the best point so far.
-		found, _ := optimize.Minimize(problem, start, settings, &optimize.LBFGS{})
-		if best == nil {
-			best = start
-		}
-		if found != nil && found.F < least {
-			best, least = found.X, found.F
-		}
+	problem := optimize.Problem{Func: e.cost, Grad: e.gradient}
+	settings := &optimize.Settings{FuncEvaluations: evaluations, GradientThreshold: 0.03}
+	// A line search that fails still leaves the best point so far.
+	found, _ := optimize.Minimize(problem, e.start(), settings, &optimize.LBFGS{})
+	if found == nil || math.IsInf(found.F, 1) {
+		return e.fitOf(e.start())
 	}
-	return e.fitOf(best)
+	return e.fitOf(found.X)
 }
 
 // The search is over the logarithms of the joint length scales, of those of the dimensions alone, and then of these.
@@ -85,12 +78,12 @@ type evidence struct {
 	misfit  float64
 }
 
-func (e *evidence) starts() [][]float64 {
-	var start []float64
+func (e *evidence) start() (start []float64) {
+	const someNoise = -5
 	for _, b := range scaleBeliefs(len(e.Categorical)) {
 		start = append(start, slices.Repeat([]float64{b.centre}, len(e.Categorical))...)
 	}
-	return [][]float64{append(start, 0, -5, otherBeliefs[depth].centre)}
+	return append(start, otherBeliefs[aloneOdds].centre, someNoise, otherBeliefs[depth].centre)
 }
 
 func (e *evidence) fitOf(logs []float64) *Fit {
@@ -99,6 +92,9 @@ func (e *evidence) fitOf(logs []float64) *Fit {
 	dimensions := len(e.Categorical)
 	others := logs[2*dimensions:]
 	f := &Fit{depth: leastDepth + exp(others[depth])}
+	if e.Labels {
+		f.depth = 1
+	}
 	f.categorical, f.Noise = e.Categorical, leastNoise+exp(others[noise])
 	f.aloneShare = 1 / (1 + exp(-others[aloneOdds]))
 	for d := range dimensions {

@@ -11,18 +11,19 @@ type warp struct {
 	heights []float64 // above the least value, in units of a typical height
 }
 
+// newWarp needs two different values.
 func newWarp(values []float64) warp {
 	sorted := slices.Sorted(slices.Values(values))
 	least := sorted[0]
 	firstHigher, _ := slices.BinarySearch(sorted, math.Nextafter(least, math.Inf(1)))
-	typical := 1.0
-	if firstHigher < len(sorted) {
-		typical = sorted[(firstHigher+len(sorted)-1)/2]/2 - least/2
-	}
+	higher := sorted[firstHigher:]
+	// Values near the largest that there are would overflow.
+	height := func(v float64) float64 { return min(v-least, math.MaxFloat64) }
 	const highest = 1e12
+	typical := height(higher[(len(higher)-1)/2])
 	heights := make([]float64, len(values))
 	for i, v := range values {
-		heights[i] = min((v/2-least/2)/typical, highest) // halves cannot overflow
+		heights[i] = min(height(v)/typical, highest)
 	}
 	return warp{heights}
 }
