@@ -30,6 +30,8 @@ type Wiring struct {
 	Open bool
 	// Cost returns the bill so far, or nil unless every node has had a price.
 	Cost func() *float64
+	// SetAway stops or starts the bill of a node that stays in the cluster.
+	SetAway func(_ engine.View, _ *cluster.Node, away bool)
 
 	// These are set by ChosenPolicy.
 	Placer        *cluster.Placer

@@ -43,6 +43,8 @@ func activityOf(n *cluster.Node) activity {
 type bill struct {
 	meters []meter           // by node
 	lives  []result.NodeLife // by node
+	// ended is the earlier lives of nodes that were taken back for a while.
+	ended  []result.NodeLife
 	groups []account
 	window window
 }
@@ -51,6 +53,7 @@ type meter struct {
 	since model.Time
 	doing activity
 	used  bool
+	away  bool
 }
 
 type account struct {
@@ -62,7 +65,9 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 	n, a := ev.Node, &b.groups[ev.Node.Group.ID]
 	life := dense.At(&b.lives, n.ID)
 	if life.Type == nil {
-		*life = result.NodeLife{Type: n.Group.NodeType, Launched: v.Now(), Joined: model.Never, Left: model.Never}
+		*life = result.NodeLife{
+			Node: int(n.ID), Type: n.Group.NodeType, Launched: v.Now(), Joined: model.Never, Left: model.Never,
+		}
 		a.alive++
 		a.peak = max(a.peak, a.alive)
 	}
@@ -72,7 +77,7 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 	case engine.NodeJoined:
 		life.Joined = v.Now()
 	case engine.NodeLeft:
-		life.Left = v.Now()
+		life.Left = min(life.Left, v.Now()) // it may be away already
 		a.alive--
 	}
 	b.update(n, v.Now())
@@ -81,10 +86,13 @@ func (b *bill) observe(v engine.View, ev engine.Event) {
 // update notes what a node is doing from now on.
 func (b *bill) update(n *cluster.Node, now model.Time) {
 	m, doing := dense.At(&b.meters, n.ID), activityOf(n)
+	if m.away {
+		doing = absent
+	}
 	if doing != m.doing {
 		now = b.window.clip(now)
 		b.groups[n.Group.ID].seconds[m.doing] += (now - m.since).Seconds()
-		*m = meter{since: now, doing: doing, used: m.used || doing >= working}
+		*m = meter{since: now, doing: doing, used: m.used || doing >= working, away: m.away}
 	}
 }
 
@@ -140,6 +148,23 @@ func total(v engine.View, bills []result.TypeBill) (cost *float64, unpriced []st
 	return &sum, nil
 }
 
+// SetAway stops the bill of a node that the cloud has taken back, or starts it again for its replacement.
+func (r *Recorder) SetAway(v engine.View, n *cluster.Node, away bool) {
+	if n.State == cluster.Gone {
+		return
+	}
+	b, now := &r.bill, v.Now()
+	b.meters[n.ID].away = away
+	b.update(n, now)
+	life := &b.lives[n.ID]
+	if away {
+		life.Left = now
+		return
+	}
+	b.ended = append(b.ended, *life)
+	life.Launched, life.Joined, life.Left = now, now, model.Never
+}
+
 // Cost returns the bill so far, or nil unless every node has had a price.
 func (r *Recorder) Cost(v engine.View) *float64 {
 	cost, _ := total(v, r.bill.byType(v))
@@ -147,7 +172,7 @@ func (r *Recorder) Cost(v engine.View) *float64 {
 }
 
 func (b *bill) sum(v engine.View, res *result.Result) {
-	res.CostByType, res.Detail.Lives = b.byType(v), b.lives
+	res.CostByType, res.Detail.Lives = b.byType(v), slices.Concat(b.lives, b.ended)
 	res.NodesLaunched = map[string]int{}
 	for _, g := range v.Inventory().Groups {
 		if n := b.groups[g.ID].launched; n > 0 {

@@ -38,8 +38,11 @@ func (y year) meanNodes(g *cluster.Group, lives []result.NodeLife, peak int) flo
 		return float64(peak)
 	}
 	nodes := 0.0
-	for _, n := range g.Nodes {
-		from, to := lives[n.ID].Launched, min(lives[n.ID].Left, y.end)
+	for _, life := range lives {
+		if life.Type != g.NodeType {
+			continue
+		}
+		from, to := life.Launched, min(life.Left, y.end)
 		if y.windowed || g.Max == 0 || from <= y.basis.From {
 			from, to = max(from, y.basis.From), min(to, y.basis.To)
 		}

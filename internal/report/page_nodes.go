@@ -62,6 +62,7 @@ func occupancyBlock(d *result.Detail) page.Block {
 	slices.SortStableFunc(nodes, func(a, b int) int { return cmp.Compare(h.Nodes[a].Group, h.Nodes[b].Group) })
 	m := &page.Map{Step: h.Series.Step.Seconds(), End: h.Series.Length().Seconds()}
 	perRow := (len(nodes) + maxRows - 1) / maxRows
+	presentBy := make([]*tally, len(nodes))
 	heldBy := make([]*tally, len(nodes)) // by node
 	var held, present []*tally           // by row
 	for row := range slices.Chunk(nodes, perRow) {
@@ -73,9 +74,11 @@ func occupancyBlock(d *result.Detail) page.Block {
 		used, there := newTally(&h.Series), newTally(&h.Series)
 		held, present = append(held, used), append(present, there)
 		for _, n := range row {
-			heldBy[n] = used
-			there.add(d.Lives[n].Joined, d.Lives[n].Left, 1)
+			heldBy[n], presentBy[n] = used, there
 		}
+	}
+	for _, life := range d.Lives {
+		presentBy[life.Node].add(life.Joined, life.Left, 1)
 	}
 	for i := range h.Attempts {
 		s := &h.Attempts[i]

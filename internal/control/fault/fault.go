@@ -60,7 +60,7 @@ var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w 
 	}
 	w.Draws("the faults")
 	s := &source{
-		world: w.Engine.World(), opts: opts, seed: w.Seed,
+		world: w.Engine.World(), opts: opts, seed: w.Seed, setAway: w.SetAway,
 		streams: map[*cluster.Group]*rand.Rand{}, losses: map[engine.Index]int{},
 	}
 	w.Engine.Watch(s)
@@ -76,6 +76,7 @@ type source struct {
 	streams map[*cluster.Group]*rand.Rand
 	losses  map[engine.Index]int
 	totals  result.Faults
+	setAway func(engine.View, *cluster.Node, bool)
 }
 
 // Observe implements engine.Observer. A Ray head is spared: losing it ends the cluster.
@@ -115,9 +116,18 @@ func (s *source) arm(n *cluster.Node, rng *rand.Rand, pause model.Time) {
 			s.world.Cordon(n)
 			s.world.At(s.world.Now()+s.opts.Repair, engine.WhileJobsWait, func() { s.world.Uncordon(n) })
 			s.interruptAll(n, s.count(reclaimed))
+			if reclaimed {
+				s.unbill(n)
+			}
 			s.arm(n, rng, s.opts.Repair)
 		}
 	})
+}
+
+// unbill stops paying for a reclaimed node until it is replaced.
+func (s *source) unbill(n *cluster.Node) {
+	s.setAway(s.world.View(), n, true)
+	s.world.At(s.world.Now()+s.opts.Repair, engine.Incidental, func() { s.setAway(s.world.View(), n, false) })
 }
 
 // count adds a fault to the totals, and puts it into words.

@@ -21,7 +21,8 @@ type Detail struct {
 	ExperimentBegan model.Time
 	// History is nil unless the run was asked to keep it.
 	History *History
-	// Lives is by node number. It gives the nodes and the cost of each type over time.
+	// Lives has an entry for each time that a node was paid for. It gives
+	// the nodes and the cost of each type over time.
 	Lives []NodeLife
 	// Types is the types of node on offer, launched or not.
 	Types []model.NodeType

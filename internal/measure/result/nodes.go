@@ -121,6 +121,7 @@ type Rent struct {
 
 // NodeLife is when one node was paid for.
 type NodeLife struct {
+	Node int // its number
 	Type *model.NodeType
 	// Joined and Left are Never if the node had not by the end.
 	Launched, Joined, Left model.Time

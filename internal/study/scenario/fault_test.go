@@ -31,3 +31,19 @@ func TestAGangRunsAtItsSlowestNodesSpeed(t *testing.T) {
 		t.Errorf("it took %v s, want 50", got)
 	}
 }
+
+// The job keeps its work, so it is billed for just that unless the node fails, and each fault delays it by an hour.
+func TestAReclaimedNodeIsNotBilledWhileItIsGone(t *testing.T) {
+	s := fromTexts(t, "nodes: [{name: a, gpu: 1, price: 1, spot: true}]", "submit,duration,gpus\n0,50h,1",
+		"faults.checkpoint", "0.001s")
+	res := simulate(t, s, "faults.reclaim_rate", "0.2")
+	hours := res.Makespan / 3600
+	if res.Faults.Reclaims < 3 || !near(*res.CostUSD, 50) || !near(hours, 50+float64(res.Faults.Reclaims)) ||
+		!near(*res.PerYearUSD, 8760**res.CostUSD/hours) {
+		t.Errorf("%d reclaims in %v h cost $%v, or $%v a year", res.Faults.Reclaims, hours, *res.CostUSD, *res.PerYearUSD)
+	}
+	res = simulate(t, s, "faults.failure_rate", "0.2")
+	if res.Faults.Failures < 3 || !near(*res.CostUSD, 50+float64(res.Faults.Failures)) {
+		t.Errorf("%d failures cost $%v", res.Faults.Failures, *res.CostUSD)
+	}
+}

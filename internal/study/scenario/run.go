@@ -67,6 +67,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 		e.Watch(observer)
 	}
 	w.Engine, w.Timing, w.Open, w.Cost = e, s.timing, o.Open, run.Cost
+	w.SetAway = run.recorder.SetAway
 	return run, w.Wire()
 }
 
