@@ -42,6 +42,10 @@ type Inputs struct {
 	Notes
 	// Random names what the seed decides.
 	Random []string
+	// Added and LeftOut count the jobs by which the demand differs from the workload's own.
+	Added, LeftOut int
+	// ForForecast is set if the jobs are as they were read, for a forecast to divide into past and present.
+	ForForecast bool
 	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
 	Dated, Untimed bool
 
@@ -73,13 +77,14 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	in := &Inputs{
 		Settings: config.Get[Settings](values), Values: values,
 		Files: d.sources.Files, Documents: d.all, Notes: slices.Clone(d.notes),
+		ForForecast: d.sources.AsOf > 0,
 	}
 	// The experiment is first, since on its own it brings a cluster.
 	nodes, err := in.takeExperiment(d)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs, d.sources.AsOf > 0)); err != nil {
+	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs, in.ForForecast)); err != nil {
 		return nil, err
 	}
 	in.expectTrials()

@@ -36,16 +36,32 @@ func (in *Inputs) changeDemand(factors []float64) error {
 	if len(jobs) == 0 {
 		return input.Errorf("no job is left").In("workload.demand").Fix("raise the demand")
 	}
-	if g.copies > 0 {
+	in.Added, in.LeftOut = g.copies, len(in.Jobs)+g.copies-len(jobs)
+	if in.Added > 0 {
 		in.Draws("the jobs that are added or left out")
 		in.Notef("Demand adds %d jobs to the %d given. They are copies of users' bursts, %s.",
-			g.copies, len(in.Jobs), g.rhythm.words)
+			in.Added, len(in.Jobs), g.rhythm.words)
 	}
-	if left := len(in.Jobs) + g.copies - len(jobs); left > 0 {
-		in.Notef("Demand leaves out %d of the %d jobs given.", left, len(in.Jobs))
+	if in.LeftOut > 0 {
+		in.Notef("Demand leaves out %d of the %d jobs given.", in.LeftOut, len(in.Jobs))
 	}
+	in.notePinned(bursts)
 	in.Jobs = sorted(jobs)
 	return nil
+}
+
+func (in *Inputs) notePinned(bursts []*burst) {
+	pinned := 0
+	for _, b := range bursts {
+		if b.pinned && b.factor > 1 {
+			pinned += len(b.jobs)
+		}
+	}
+	if pinned > 0 {
+		in.Notef("Demand grows by less than was asked, since %d of the %d jobs are not copied: "+
+			"those that were already running or are in a reservation, and any that are linked to them.",
+			pinned, len(in.Jobs))
+	}
 }
 
 // drawTimes decides how often each burst is played, and reports whether that took luck.

@@ -97,7 +97,7 @@ func (in *Inputs) changeOwners() (factors []float64, err error) {
 	return factors, nil
 }
 
-// checkOwners refuses a name that no job has, and a queue or a model that no node has.
+// checkOwners refuses a name that no job has, a queue or a model that no node has, and an unknown QOS.
 func (in *Inputs) checkOwners() error {
 	known := map[string]map[string]bool{accountsKey: {}, usersKey: {}}
 	for _, o := range in.Owners() {
@@ -131,6 +131,10 @@ func (in *Inputs) checkDestination(field, value string) *input.Error {
 		if in.TypesWhere(func(t *model.NodeType) bool { return takesQueue(t, value) }) == nil {
 			return input.Unknown("queue", value, each(queues))
 		}
+	case "qos":
+		if known := in.knownQOS(); !slices.Contains(known, value) {
+			return input.Unknown("QOS", value, each(known))
+		}
 	case "gpu_model":
 		asks := model.Request{Models: modelsIn(value)}
 		if !slices.ContainsFunc(models, asks.AcceptsModel) {
@@ -138,6 +142,22 @@ func (in *Inputs) checkDestination(field, value string) *input.Error {
 		}
 	}
 	return nil
+}
+
+// knownQOS lists, with repeats, those that a job has or that a setting or an export describes.
+func (in *Inputs) knownQOS() []string {
+	names := []string{"normal"}
+	for _, o := range in.Owners() {
+		if o.QOS != "" {
+			names = append(names, o.QOS)
+		}
+	}
+	for _, e := range in.Values.Entries {
+		if strings.HasSuffix(e.Family, ".qos") {
+			names = append(names, e.Name)
+		}
+	}
+	return names
 }
 
 func modelsIn(list string) []string {

@@ -35,6 +35,9 @@ func (b *Builder) Notef(format string, args ...any) { b.w.Notef(format, args...)
 // Draws declares that the seed decides something.
 func (b *Builder) Draws(what string) { b.w.Draws(what) }
 
+// AddedJobs counts the copies that more demand has put in the workload.
+func (b *Builder) AddedJobs() int { return b.w.Added }
+
 // Throughputs reads a folder of speed tables.
 func (b *Builder) Throughputs(dir config.Path) (model.Throughputs, error) {
 	return b.w.Files.Throughputs(dir)

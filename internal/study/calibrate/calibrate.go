@@ -114,6 +114,9 @@ func check(setup *scenario.Setup) error {
 	case setup.Workload.Retimed():
 		return input.Errorf("arrivals that were re-timed cannot be held against the record").
 			Fix("calibrate without workload.load and workload.interarrival, and set them in a what-if")
+	case setup.Added+setup.LeftOut > 0:
+		return input.Errorf("another demand cannot be held against the record").
+			Fix("calibrate without workload.demand, and set it in a what-if")
 	case recorded == 0:
 		return input.Errorf("the workload has no real start times").At(file, 0).
 			Fix("give sacct's output, or a table with start and end columns")

@@ -49,6 +49,9 @@ func NewPresent(whole *scenario.Setup, at model.Time) (*Present, error) {
 	case whole.Workload.Retimed() || whole.Workload.To != "" || whole.Workload.Rows != (assemble.RowRange{}):
 		return nil, input.Errorf("a forecast needs all the jobs up to its instant, at their real times").
 			Fix("leave out workload.to, rows, load and interarrival")
+	case whole.Added > 0:
+		return nil, input.Errorf("more demand would put jobs in the queue that nobody has submitted").
+			Fix("leave out workload.demand, or ask about a further job with --try")
 	case !slices.ContainsFunc(whole.Jobs, func(j model.Job) bool { return j.Recorded() != nil }):
 		return nil, input.Errorf("a forecast needs a workload with real start times, such as sacct's").
 			At(string(whole.Workload.File), 0).Fix("use `rehearse run` for any other")

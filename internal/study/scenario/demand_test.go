@@ -209,3 +209,9 @@ func TestOneOwnerGrowsIsDroppedOrMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestDemandSaysWhatItCannotCopy(t *testing.T) {
+	jobs := export("1 ann normal 0 0 7200 500 1 1 n1", "2 bob normal 3600 3600 3700 50 1 1 n1")
+	res := played(t, fromTexts(t, oneGPUNode, jobs, "workload.from", "30m", "workload.demand", "2"))
+	checkNote(t, res, "1 of the 2 jobs are not copied")
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/assemble"
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
@@ -23,6 +24,10 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	record, err := b.Record()
 	if err != nil {
 		return nil, err
+	}
+	if b.AddedJobs() > 0 {
+		return nil, input.Errorf("policy recorded has no start for the jobs that more demand adds").
+			Fix("choose another policy, or leave out workload.demand")
 	}
 	if slices.ContainsFunc(b.Settings.Given, func(e config.Entry) bool { return e.In(&assemble.NodeSettings{}) }) {
 		b.PolicyNotef("starts no job before its real time, so more nodes shorten no wait; " +

@@ -20,7 +20,11 @@ const (
 const killWait = model.Minute
 
 // clampRequests makes jobs ask for no more than their limits allow, as users do once they have been refused.
+// It leaves a forecast's alone: a job that it changes loses its record, and would seem never to have started.
 func clampRequests(in *assemble.Inputs) error {
+	if in.ForForecast {
+		return nil
+	}
 	cfg := config.Get[Config](in.Values)
 	tree, err := newFairTree(cfg)
 	if err != nil || cfg.OverLimit == rejectAll || !slices.ContainsFunc(cfg.allLimits(), Limits.any) {
