@@ -174,6 +174,11 @@ type mover struct {
 }
 
 func (m *mover) move(j *model.Job, c OwnerChange) {
+	if j.Origin() != nil && (c.Queue != "" || c.GPUModel != "") {
+		unmoved := *j
+		j.Extra = new(*j.Extra)
+		j.Extra.Unmoved = &unmoved
+	}
 	o := *j.Owner
 	o.Queue, o.Account, o.QOS = cmp.Or(c.Queue, o.Queue), cmp.Or(c.Account, o.Account), cmp.Or(c.QOS, o.QOS)
 	if m.owners[o] == nil {

@@ -59,6 +59,8 @@ type Extra struct {
 	// Origin is the record of a job that was re-timed, resized or copied. It no longer
 	// says what happened, but still where the Duration was measured.
 	Origin *Recorded `json:"-"`
+	// Unmoved is a recorded job as it was before a what-if moved it, which says where it could have run.
+	Unmoved *Job `json:"-"`
 	// Cut is the run time that a what-if's limit has taken off the Duration.
 	Cut Time `json:"-"`
 }

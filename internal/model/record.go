@@ -12,6 +12,8 @@ type Recorded struct {
 	// end of the record, and for one that was cancelled in the queue it is Never.
 	Start Time
 	Nodes []string // where it ran, if known
+	// GPUModel is that of all the GPUs that it was given, if the record says.
+	GPUModel string `json:",omitzero"`
 	// Carried marks a job that was already running when the record began. Its
 	// Submit is that instant and its Duration what was left. It starts at once,
 	// and has no part in the figures for waits.
@@ -83,6 +85,26 @@ func (j *Job) Origin() *Recorded {
 		return nil
 	}
 	return cmp.Or(j.Extra.Recorded, j.Extra.Origin)
+}
+
+// Unmoved returns the job as it was before a what-if moved it to another queue or GPU model.
+func (j *Job) Unmoved() *Job {
+	if j.Extra == nil {
+		return j
+	}
+	return cmp.Or(j.Extra.Unmoved, j)
+}
+
+// RecordedModel returns the GPU model that the job's Origin gives, or else the only one that it asked for, or "".
+func (j *Job) RecordedModel() string {
+	record, asked := j.Origin(), j.Unmoved().Request.Models
+	switch {
+	case record == nil:
+		return ""
+	case record.GPUModel == "" && len(asked) == 1:
+		return asked[0]
+	}
+	return record.GPUModel
 }
 
 // Unrecorded returns the job with its record as only its Origin. Its Extra, if it has one, is its own.

@@ -41,42 +41,66 @@ func newHardware(in *assemble.Inputs, listed Factors) *hardware {
 
 // speedOf returns the speed at which a job's duration was measured, if its record shows that.
 func (h *hardware) speedOf(j *model.Job) (speed float64, known bool) {
-	record := j.Origin()
-	if record == nil {
+	if j.Origin() == nil {
 		return 1, false
 	}
-	withGPUs := j.Request.GPU() > 0
+	speed = h.speedOfNodes(j)
+	if speed == 0 {
+		speed = h.onlySpeedFor(j.Unmoved())
+	}
+	return cmp.Or(speed, 1), speed > 0
+}
+
+// speedOfNodes returns 0 if the file has none of a job's recorded nodes, or has given them other GPUs since.
+func (h *hardware) speedOfNodes(j *model.Job) (speed float64) {
+	record, withGPUs := j.Origin(), j.Request.GPU() > 0
 	for _, name := range record.Nodes {
-		if t := h.byNode[name]; t != nil && (t.Resources.GPU > 0 || !withGPUs) {
+		t := h.byNode[name]
+		if t == nil || withGPUs && t.Resources.GPU == 0 {
+			continue
+		}
+		// A model that is not listed may be the file's by another name.
+		refitted := h.listed.of(record.GPUModel) > 0 && t.GPUModel != "" &&
+			!strings.EqualFold(t.GPUModel, record.GPUModel)
+		if !refitted {
 			speed = slower(speed, paceOn(t, withGPUs))
 		}
 	}
-	if speed > 0 {
-		return speed, true
-	}
-	return h.onlySpeedFor(j)
+	return speed
 }
 
-// onlySpeedFor is for a job whose nodes are not known. It needs all that it could have had to be equally fast.
-// A cluster whose nodes have no names may be a made-up one, so it counts
-// only if extended, or for a job that names its model.
-func (h *hardware) onlySpeedFor(j *model.Job) (speed float64, known bool) {
-	r, withGPUs := j.Request, j.Request.GPU() > 0
-	if withGPUs && len(r.Models) == 1 && h.listed.of(r.Models[0]) > 0 {
-		return h.listed.of(r.Models[0]), true
+// onlySpeedFor is for a job whose nodes are not known. It returns 0 unless all that it could have had is equally fast.
+func (h *hardware) onlySpeedFor(j *model.Job) float64 {
+	r, gpuModel := j.Request, j.RecordedModel()
+	if r.GPU() > 0 && gpuModel != "" {
+		hasModel := func(t *model.NodeType) bool { return strings.EqualFold(t.GPUModel, gpuModel) }
+		speed := cmp.Or(h.commonSpeed(r, hasModel), h.listed.of(gpuModel))
+		if speed > 0 {
+			return speed
+		}
 	}
+	// A file that names no nodes may be of a made-up cluster, and one that lacks the job's nodes is of another.
+	isItsCluster := len(h.byNode) > 0 && len(j.Origin().Nodes) == 0
+	if !isItsCluster && !h.extended && len(r.Models) == 0 {
+		return 0
+	}
+	return h.commonSpeed(r, func(t *model.NodeType) bool { return assemble.Serves(t, r, j.Owner.Queue) })
+}
+
+// commonSpeed returns how fast a request goes on some of the types, or 0 if they differ or are none.
+func (h *hardware) commonSpeed(r *model.Request, among func(*model.NodeType) bool) (speed float64) {
+	withGPUs := r.GPU() > 0
 	for i := range h.types {
 		t := &h.types[i]
-		isReal := len(t.Members) > 0 || h.extended || len(r.Models) > 0
-		if !isReal || !assemble.Serves(t, r, j.Owner.Queue) || withGPUs && t.Resources.GPU == 0 {
+		if !among(t) || withGPUs && t.Resources.GPU == 0 {
 			continue
 		}
 		if speed > 0 && speed != paceOn(t, withGPUs) {
-			return 1, false
+			return 0
 		}
 		speed = paceOn(t, withGPUs)
 	}
-	return cmp.Or(speed, 1), speed > 0
+	return speed
 }
 
 // recordedPace returns how fast a job went on record, in the terms of Model.Of.

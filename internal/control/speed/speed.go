@@ -27,7 +27,7 @@ func amend(in *assemble.Inputs) error {
 	if s.Spread.High > 0 && s.Spread.Low < 1 {
 		return input.Errorf("spreading cannot speed a job up").In("speed.spread").Fix("give at least 1")
 	}
-	return s.Models.apply(in.Nodes.Types, in.FiledTypes)
+	return s.Models.apply(in)
 }
 
 func build(w *control.Wiring) error {
@@ -124,15 +124,24 @@ func (f Factors) of(gpuModel string) float64 {
 }
 
 // apply sets the Speed of each node type that has a listed model and no speed of its own.
-// A model may also be one that only the cluster's file has.
-func (f Factors) apply(types, filed []model.NodeType) error {
-	for i := range types {
-		t := &types[i]
+// A model may also be one that only the cluster's file or the record has.
+func (f Factors) apply(in *assemble.Inputs) error {
+	if len(f) == 0 {
+		return nil
+	}
+	for i := range in.Nodes.Types {
+		t := &in.Nodes.Types[i]
 		t.Speed = cmp.Or(t.Speed, f.of(t.GPUModel))
 	}
 	var models []string
-	for _, t := range slices.Concat(types, filed) {
+	for _, t := range slices.Concat(in.Nodes.Types, in.FiledTypes) {
 		models = append(models, t.GPUModel)
+	}
+	for i := range in.Jobs {
+		recorded := in.Jobs[i].RecordedModel()
+		if recorded != "" && !slices.Contains(models, recorded) {
+			models = append(models, recorded)
+		}
 	}
 	for _, factor := range f {
 		if !slices.ContainsFunc(models, func(m string) bool { return strings.EqualFold(m, factor.Name) }) {

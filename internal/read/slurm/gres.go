@@ -56,6 +56,14 @@ func (g gpus) onlyModels() []string {
 	return g.models
 }
 
+// soleModel returns "" unless all are of one model.
+func (g gpus) soleModel() string {
+	if models := g.onlyModels(); len(models) == 1 {
+		return models[0]
+	}
+	return ""
+}
+
 func (g *gpus) add(gpuModel string, n int) {
 	if gpuModel == "" {
 		g.plain += n

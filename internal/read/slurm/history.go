@@ -76,6 +76,7 @@ type record struct {
 	request                      *model.Request
 	owner                        *model.Owner
 	nodes                        []string
+	gpuModel                     string // as given
 	intent
 	line  int
 	stage stage
@@ -151,7 +152,10 @@ func (h *history) add(r row) (err error) {
 		h.latest = max(h.latest, r.start+max(0, r.elapsed))
 		r.start = max(r.start, r.submit)
 		r.nodes, err = h.nodes(r.nodeList)
+	} else {
+		r.gpuModel = ""
 	}
+	r.gpuModel = h.intern(r.gpuModel)
 	r.id, r.cluster, r.name = strings.Clone(r.id), h.intern(r.cluster), h.intern(r.name)
 	return cmp.Or(err, h.addTasks(r.record))
 }

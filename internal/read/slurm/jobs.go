@@ -236,7 +236,7 @@ func (h *history) nameApart(jobs []*job) {
 // model returns the job for the workload. asOf is the end of the record.
 func (j *job) model(asOf model.Time) model.Job {
 	first, extra := j.first(), j.extra
-	r := &model.Recorded{Start: j.start, Nodes: j.nodes}
+	r := &model.Recorded{Start: j.start, Nodes: j.nodes, GPUModel: j.gpuModel}
 	out := model.Job{
 		ID: j.id, Submit: first.submit, Duration: j.elapsed, TimeLimit: j.limit,
 		Request: j.request, Owner: j.owner, Extra: &extra,

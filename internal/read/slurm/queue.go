@@ -106,6 +106,7 @@ func (h *history) addQueued(q *queued) error {
 	if err != nil {
 		return err
 	}
+	r.gpuModel = d.given.gpus.soleModel()
 	r.asked = func() *model.Request { return h.asked(d) }
 	return h.add(r)
 }

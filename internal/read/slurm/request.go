@@ -147,6 +147,8 @@ func (s *sacctTable) tres(list, gres, cpus, nodes string) tres {
 	return t
 }
 
+func (s *sacctTable) given() tres { return s.tres("alloctres", "allocgres", "ncpus", "nnodes") }
+
 func isExclusive(submitLine string) bool {
 	for name, value := range submitOptions(submitLine) {
 		if name == "exclusive" && value == "" {
@@ -160,7 +162,7 @@ func isExclusive(submitLine string) bool {
 func (s *sacctTable) request(started bool) *model.Request {
 	d := demand{
 		asked:       s.tres("reqtres", "reqgres", "reqcpus", "reqnodes"),
-		given:       s.tres("alloctres", "allocgres", "ncpus", "nnodes"),
+		given:       s.given(),
 		constraints: s.uncut(s.Column("constraints")),
 		submitLine:  s.Raw(s.Column("submitline")),
 	}

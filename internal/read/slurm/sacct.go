@@ -119,6 +119,8 @@ func (s *sacctTable) readRows() {
 	asked := table.Cached(s.Table, func() *model.Request { return s.request(false) }, s.Columns(requestColumns...)...)
 	request := table.Cached(s.Table, func() *model.Request { return s.request(true) },
 		s.Columns(requestColumns...)...)
+	gpuModel := table.Cached(s.Table, func() string { return s.given().gpus.soleModel() },
+		s.Columns(requestColumns...)...)
 	owner := table.Cached(s.Table, s.owner, s.Columns("partition", "user", "account", "qos", "reservation")...)
 	for s.Next() {
 		r := row{
@@ -137,7 +139,7 @@ func (s *sacctTable) readRows() {
 		r.limit = s.duration(limit, model.Minute)
 		r.unlimited = r.limit == 0 && !isUnset(s.Raw(limit)) && isUnlimited(s.Raw(limit))
 		r.ineligible = r.eligible == 0 && r.start == 0 && eligible.Exists()
-		r.request, r.owner = request(), owner()
+		r.request, r.owner, r.gpuModel = request(), owner(), gpuModel()
 		r.name, r.intent = s.Raw(name), intentOf(s.Raw(submitLine))
 		r.resolveRepeatedHour(s.Options.TimeZone)
 		if s.OK() {

@@ -102,6 +102,7 @@ func (h *history) addAccounted(j *jsonJob) (err error) {
 	if err := cmp.Or(askedErr, givenErr, err); err != nil {
 		return err
 	}
+	r.gpuModel = d.given.gpus.soleModel()
 	r.asked = func() *model.Request { return h.asked(d) }
 	return h.add(r)
 }

@@ -11,6 +11,11 @@ func TestSpeedIsRelativeToTheRecordedHardware(t *testing.T) {
 		mixed = "NodeName=a1 CPUs=8 Gres=gpu:a100:4\nNodeName=v1 CPUs=8 Gres=gpu:v100:4\n"
 		table = "submit,start,duration,gpus,gpu_model\n"
 		yaml  = "nodes: [{name: v100, gpu: 4, gpu_model: v100}]"
+		other = "NodeName=h1 CPUs=8 Gres=gpu:h100:4\n"
+		split = mixed + "PartitionName=a Nodes=a1\nPartitionName=v Nodes=v1\n"
+		// It asked for any GPU.
+		given = "JobID|Partition|Submit|Start|End|ReqTRES|AllocTRES|NodeList\n" +
+			"1|v|100000|100000|103600|cpu=1,gres/gpu=4|cpu=1,gres/gpu=4,gres/gpu:v100=4|"
 		added = " nodes.v100.count 0 nodes.h.count 1 nodes.h.gpu 4 nodes.h.gpu_model h100"
 	)
 	onV100, onA100 := export("1 ann normal 0 0 3600 59 1 4 v1"), export("1 ann normal 0 0 3600 59 1 4 a1")
@@ -27,6 +32,15 @@ func TestSpeedIsRelativeToTheRecordedHardware(t *testing.T) {
 		{mixed, onA100, "nodes.v1.speed 0.5 nodes.a1.count 0", 2}, // past its limit, which grows
 		{mixed, onA100, "nodes.a1.speed 0.5 nodes.v1.count 0", 1},
 		{mixed, export("1 ann normal 0 0 3600 59 1 0 v1"), "speed.models a100=2.2 nodes.v1.count 0", 1},
+		{mixed, given, "speed.models a100=1,v100=0.5 nodes.a1.count 0", 1},
+		{mixed, given, "speed.models a100=1,v100=0.5 nodes.v1.count 0", 0.5},
+		{other, given + "v1", "speed.models h100=2,v100=0.5", 0.25},
+		{other, given + "h1", "speed.models h100=2,v100=0.5", 0.25},
+		{other, onV100, "speed.models h100=2", 0.5},
+		{mixed, table + "0,0,1h,4,v100", "speed.models a100=2,v100=0.5 workload.user.*.gpu_model a100", 0.25},
+		{mixed, table + "0,0,1h,4,v100", "speed.models v100=0.5 workload.user.*.gpu_model any nodes.a1.count 0", 1},
+		{split, "submit,start,duration,gpus,queue\n0,0,1h,4,v", "nodes.a1.speed 2 workload.user.*.queue a", 0.5},
+		{yaml, table + "0,0,1h,4,v100", "speed.models v100=0.5 nodes.v100.speed 2", 1},
 		{yaml, table + "0,0,1h,4,v100", "speed.models v100=0.5", 1},
 		{yaml, table + "0,0,1h,4,", "speed.models v100=0.5,h100=2" + added, 0.25},
 		{yaml, table + "0,0,1h,4,", "speed.models v100=0.5", 2}, // the cluster may be made up
