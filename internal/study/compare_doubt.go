@@ -62,7 +62,7 @@ func (c *Comparison) leadAt(gap result.Gap, rows []*Row) (Lead, *Row) {
 	if mean(rival) > 0 {
 		lead.Share = lead.Gain.Mean / mean(rival)
 	}
-	byLuck := lead.Gain.Mean <= lead.Gain.luck() || best.TimingsOverlap(rival)
+	byLuck := lead.Gain.Mean <= lead.Gain.luck() || best.timingsExplain(rival, JCTKey)
 	lead.Tie = lead.Share < TieShare || byLuck
 	return lead, best
 }

@@ -205,7 +205,7 @@ func (r *Row) TieWith(other *Row, key string) Tie {
 		return Negligible
 	case r.hasUnknownLuck(key) || other.hasUnknownLuck(key):
 		return OneSeed
-	case r.TimingsOverlap(other) && (!r.isFixed(key) || !other.isFixed(key)):
+	case r.timingsExplain(other, key):
 		return ByTimings
 	}
 	return ""
@@ -218,11 +218,33 @@ func (r *Row) hasUnknownLuck(key string) bool {
 // isFixed reports whether a figure follows from the cluster alone.
 func (r *Row) isFixed(key string) bool { return key == YearKey && r.Runs[0].Result.Scaling == nil }
 
-// TimingsOverlap reports whether the luck of a scheduler's timing could put either row's
-// mean wait ahead. With several seeds it is false, as their interval holds that luck.
-func (r *Row) TimingsOverlap(other *Row) bool {
+// timingsExplain reports whether the luck of a scheduler's timing could put either row ahead
+// in a figure. With several seeds it is false, as their interval holds that luck.
+func (r *Row) timingsExplain(other *Row, key string) bool {
 	x, y := r.Runs[0].Result.Timings, other.Runs[0].Result.Timings
-	return len(r.Runs) == 1 && x != nil && y != nil && x.Lowest < y.Highest && y.Lowest < x.Highest
+	if len(r.Runs) > 1 || x == nil || y == nil {
+		return false
+	}
+	waitsOverlap := x.Lowest < y.Highest && y.Lowest < x.Highest
+	switch key {
+	case JCTKey:
+		// Run times may differ too. A wait also delays the jobs that depend on it, so it may count more than once.
+		const knockOn = 3
+		widths := x.Highest - x.Lowest + y.Highest - y.Lowest
+		return waitsOverlap && math.Abs(r.Mean(key)-other.Mean(key)) <= knockOn*widths
+	case CostKey, YearKey:
+		return waitsOverlap && !r.pricesDecide(other, key)
+	}
+	return waitsOverlap
+}
+
+// pricesDecide reports whether two clusters of fixed size differ more in price than in how long they are paid for.
+func (r *Row) pricesDecide(other *Row, key string) bool {
+	if !r.isFixed(YearKey) || !other.isFixed(YearKey) {
+		return false
+	}
+	ratio := func(key string) float64 { return max(r.Mean(key), other.Mean(key)) / min(r.Mean(key), other.Mean(key)) }
+	return key == YearKey || ratio(YearKey) > ratio("makespan_s")*(1+TieShare)
 }
 
 func byName(a, b *Row) int { return cmp.Compare(a.Name, b.Name) }

@@ -85,3 +85,27 @@ func TestAVerdictDoesNotDependOnTheOrderOfRows(t *testing.T) {
 		}
 	}
 }
+
+func TestTimingsDoNotExplainAPriceOrASpeed(t *testing.T) {
+	row := func(jct, price, hours float64) []*result.Result {
+		return []*result.Result{{
+			Jobs: result.JobCounts{Total: 1, Completed: 1}, JCT: result.Summary{Mean: jct}, Makespan: hours * 3600,
+			CostUSD: new(price * hours), PerYearUSD: new(price * 8760), NodeHours: hours,
+			Timings: &result.Timings{Count: 9, Lowest: 70, Highest: 80},
+		}}
+	}
+	for _, c := range []struct {
+		other     []*result.Result
+		jct, cost Tie
+	}{
+		{row(1005, 1, 11), ByTimings, ByTimings},
+		{row(1005, 1.01, 9), ByTimings, ByTimings},
+		{row(1005, 100, 11), ByTimings, ""},
+		{row(500, 1, 11), "", ByTimings},
+	} {
+		got := comparisonOf(t, []string{"a", "b"}, row(1000, 1, 10), c.other)
+		if jct, cost := got.VerdictOn(JCTKey).Tie, got.VerdictOn(CostKey).Tie; jct != c.jct || cost != c.cost {
+			t.Errorf("got ties of %q and %q, want %q and %q", jct, cost, c.jct, c.cost)
+		}
+	}
+}
