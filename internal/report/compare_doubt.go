@@ -38,6 +38,9 @@ func comparisonDoubts(c *study.Comparison) []string {
 			lines[0] += " The baseline, " + c.Baseline.Name + ", does not."
 		}
 	}
+	if !c.SameWindow() {
+		return lines
+	}
 	return append(lines, windowWords(base)...)
 }
 

@@ -37,6 +37,8 @@ func comparisonFinding(c *study.Comparison) string {
 		return runFinding(c.Runs[0].Result)
 	case !c.SameObjective():
 		return "The rows have different objectives, so they are not ranked."
+	case !c.SameWindow():
+		return "The rows are measured over different windows, so they are not ranked."
 	case c.Runs[0].Result.Experiment != nil:
 		return experimentsFinding(c)
 	case len(c.Contenders()) == 0:
@@ -162,7 +164,11 @@ func demandFinding(c *study.Comparison) string {
 	least, most := lowest(rows, meanWaitKey), slices.MaxFunc(rows, byFigure(meanWaitKey))
 	s := "The rows play different numbers of jobs, so they are not ranked. "
 	if least.Mean(meanWaitKey) == most.Mean(meanWaitKey) {
-		return s + "In each the mean wait is " + Duration(least.Mean(meanWaitKey)) + "."
+		which := "each"
+		if len(rows) < len(c.Rows) {
+			which = "each where any job ran"
+		}
+		return s + "In " + which + " the mean wait is " + Duration(least.Mean(meanWaitKey)) + "."
 	}
 	return s + fmt.Sprintf("The mean wait goes from %s with %s to %s with %s.",
 		Duration(least.Mean(meanWaitKey)), least.Label, Duration(most.Mean(meanWaitKey)), most.Label)

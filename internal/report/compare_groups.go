@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/study"
 )
 
@@ -76,6 +77,10 @@ func (g gains) table(words string, most int) Table {
 		slices.SortStableFunc(groups, func(a, b string) int { return cmp.Compare(stakes[b], stakes[a]) })
 		groups = groups[:most]
 	}
+	if g.baseIsUndivided() {
+		t.Note = fmt.Sprintf("%s has only one %s, whose mean wait is %s, so these are waits and not changes.",
+			g.base.Name, words, Duration(g.base.Mean(meanWaitKey)))
+	}
 	for _, row := range g.others {
 		t.Header = append(t.Header, row.Label)
 	}
@@ -83,7 +88,15 @@ func (g gains) table(words string, most int) Table {
 	for _, name := range groups {
 		t.addCells(g.cells(name, unit)...)
 	}
+	t.dropEmptyColumns()
 	return t
+}
+
+// baseIsUndivided reports whether all of the base's jobs are of one group, which its result then does not name.
+func (g gains) baseIsUndivided() bool {
+	isOurs := func(b result.Breakdown) bool { return b.By == g.by }
+	divided := slices.ContainsFunc(g.base.Runs[0].Result.Breakdowns, isOurs)
+	return !divided && g.base.Figures[meanWaitKey].Seeds > 0
 }
 
 func (g gains) unit(groups []string) timeUnit {
@@ -101,10 +114,17 @@ func (g gains) unit(groups []string) timeUnit {
 func (g gains) cells(group string, unit timeUnit) []tableCell {
 	inUnit := func(seconds float64) string { return fmt.Sprintf("%.1f %s", seconds/unit.seconds, unit.name) }
 	wait := column{key: g.key(group, meanWaitKey), format: inUnit}
+	if g.baseIsUndivided() {
+		cells := []tableCell{textCell(cmp.Or(group, unnamed)), textCell(""), textCell("")}
+		for _, row := range g.others {
+			cells = append(cells, wait.cell(row.Figures[wait.key], len(row.Runs)))
+		}
+		return cells
+	}
 	before := g.base.Figures[wait.key]
 	before.Margin = 0 // the changes carry the doubt
 	cells := []tableCell{
-		textCell(cmp.Or(group, "(none)")), countCell(int(math.Round(g.base.Mean(g.key(group, "jobs"))))),
+		textCell(cmp.Or(group, unnamed)), countCell(int(math.Round(g.base.Mean(g.key(group, "jobs"))))),
 		wait.cell(before, before.Seeds),
 	}
 	for _, row := range g.others {

@@ -82,7 +82,7 @@ func (c *Comparison) verdicts() (all []*Verdict) {
 	}
 	experiment := c.Runs[0].Result.Experiment
 	switch {
-	case len(c.Rows) < 2 || !c.SameObjective():
+	case len(c.Rows) < 2 || !c.SameObjective() || !c.SameWindow():
 	case experiment == nil && len(c.Busiest()) > 1:
 		add(c.Contenders(), JCTKey, lower)
 		add(where(c.Busiest(), func(r *Row) bool { return r.Mean("deadlines") > 0 }), DeadlinesKey, higher)
@@ -109,6 +109,13 @@ func (c *Comparison) SameObjective() bool {
 		}
 		return other.Metric != first.Metric || other.Direction != first.Direction
 	})
+}
+
+// SameWindow reports whether the Busiest rows are all measured whole, or all in a window with as many jobs.
+func (c *Comparison) SameWindow() bool {
+	const key = "window.jobs"
+	rows := c.Busiest()
+	return !slices.ContainsFunc(rows, func(r *Row) bool { return r.Mean(key) != rows[0].Mean(key) })
 }
 
 // Busiest returns the rows that were given the most jobs. Less demand is no merit.
