@@ -50,22 +50,23 @@ func comparisonFinding(c *study.Comparison) string {
 		return demandFinding(c)
 	}
 	main := c.Verdicts[0]
-	s := verdictWords(c, main, claims[main.Figure]) + gainOverBaseline(c, main) + leftAside(c)
-	return s + "." + oneSeedWarning(c) + lesserVerdicts(c)
+	s := verdictWords(main, claims[main.Figure], len(c.Rows)) + gainOverBaseline(c, main) + leftAside(c)
+	return s + "." + oneSeedWarning(c.Verdicts[0]) + lesserVerdicts(c)
 }
 
 // lesserVerdicts words those after the first, unless all their rows tie.
 func lesserVerdicts(c *study.Comparison) (s string) {
 	for _, v := range c.Verdicts[1:] {
 		if len(v.Rivals) > 1 && (len(v.Leaders) < len(v.Rivals) || v.Tie == study.OneSeed) {
-			s += " " + verdictWords(c, v, claims[v.Figure]) + "."
+			s += " " + verdictWords(v, claims[v.Figure], len(c.Rows)) + "."
 		}
 	}
 	return s
 }
 
 // verdictWords is a sentence with no stop. Only that for a winner says that a row did best.
-func verdictWords(c *study.Comparison, v *study.Verdict, words claim) string {
+// rows counts all that there are, ranked or not.
+func verdictWords(v *study.Verdict, words claim, rows int) string {
 	figure := words.format(v.Best.Mean(v.Figure))
 	within := map[study.Tie]string{
 		study.Negligible: ", to within 0.1%", study.BySeeds: ", within the luck of the seeds",
@@ -74,7 +75,7 @@ func verdictWords(c *study.Comparison, v *study.Verdict, words claim) string {
 	switch v.Tie {
 	case study.Equal, study.Negligible, study.BySeeds, study.ByTimings:
 		figures := leadersRange(v, words)
-		if len(v.Leaders) == len(c.Rows) {
+		if len(v.Leaders) == rows {
 			return fmt.Sprintf("It is a tie%s: every row's %s is %s", within, words.noun, figures)
 		}
 		return fmt.Sprintf("It is a tie%s: %s share %s, %s", within, labelsOf(v.Leaders), words.best(), figures)
@@ -145,13 +146,13 @@ func leftAside(c *study.Comparison) string {
 	return " (leaving aside " + strings.Join(parts, ", and ") + ")"
 }
 
-// oneSeedWarning is empty unless the first verdict may be the luck of the only seed.
-func oneSeedWarning(c *study.Comparison) string {
-	if c.Verdicts[0].Tie != study.OneSeed {
+// oneSeedWarning is empty unless a verdict may be the luck of the only seed.
+func oneSeedWarning(v *study.Verdict) string {
+	if v.Tie != study.OneSeed {
 		return ""
 	}
 	var drawn []string
-	for _, r := range c.Verdicts[0].Rivals {
+	for _, r := range v.Rivals {
 		drawn = append(drawn, r.Runs[0].Result.Random...)
 	}
 	drawn = slices.Compact(slices.Sorted(slices.Values(drawn)))
@@ -203,13 +204,14 @@ func experimentsFinding(c *study.Comparison) string {
 	case len(c.Verdicts) == 0:
 		return "No row had a score with every seed."
 	case c.VerdictOn(study.BestKey) == nil:
-		s := verdictWords(c, c.Verdicts[0], claims[study.TimeToGoalKey]) + "." + oneSeedWarning(c) + lesserVerdicts(c)
+		s := verdictWords(c.Verdicts[0], claims[study.TimeToGoalKey], len(c.Rows)) + "."
+		s += oneSeedWarning(c.Verdicts[0]) + lesserVerdicts(c)
 		if !allReachedGoal(c) {
 			s += " A row that sometimes missed the goal cannot win, as its figures are of its lucky seeds."
 		}
 		return s + scores
 	}
-	s := verdictWords(c, c.Verdicts[0], best) + "." + oneSeedWarning(c)
+	s := verdictWords(c.Verdicts[0], best, len(c.Rows)) + "." + oneSeedWarning(c.Verdicts[0])
 	if e.Goal != nil {
 		s += " No row reached the goal with every seed."
 	}

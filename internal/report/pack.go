@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/rehearse/rehearse/internal/report/page"
@@ -20,15 +18,13 @@ func Packing(w io.Writer, p *study.Packing) {
 
 func packingFinding(p *study.Packing) string {
 	last := strconv.Itoa(p.FinalMark())
-	best := slices.MaxFunc(p.Results, func(a, b study.Packed) int {
-		return cmp.Compare(a.AllocationAt[last], b.AllocationAt[last])
-	})
-	verb := "allocated"
-	if len(p.Results) > 1 {
-		verb = "did best: it allocated"
+	asked := " of the GPUs once " + last + "% had been asked for."
+	percent := func(x float64) string { return fmt.Sprintf("%.2f%%", x) }
+	if only := p.Results[0]; len(p.Results) == 1 {
+		return only.Placement + " allocated " + percent(only.AllocationAt[last]) + asked
 	}
-	return fmt.Sprintf("%s %s %.2f%% of the GPUs once %s%% had been asked for.",
-		best.Placement, verb, best.AllocationAt[last], last)
+	words := claim{"did best: it allocated %s", "highest", "allocation", percent}
+	return verdictWords(p.Verdict, words, len(p.Results)) + asked + oneSeedWarning(p.Verdict)
 }
 
 func packingTable(p *study.Packing) Table {

@@ -26,6 +26,8 @@ type Packing struct {
 	Results []Packed      `json:"results"`
 	Skipped []model.Skip  `json:"skipped"`
 	Notes   []string      `json:"notes"`
+	// Verdict is on the allocation at the final load.
+	Verdict *Verdict `json:"-"`
 }
 
 // Packed is one placement's outcome, as means over the seeds. Loads and
@@ -80,7 +82,9 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 	if err != nil {
 		return nil, err
 	}
+	var rows []*Row
 	for bySeed := range slices.Chunk(runs, len(s.Seeds)) {
+		rows = append(rows, packedRow(bySeed, p.FinalMark()))
 		p.Results = append(p.Results, p.sumUp(bySeed))
 		for _, note := range bySeed[0].notes {
 			if !slices.Contains(p.Notes, note) {
@@ -88,7 +92,24 @@ func Pack(ctx context.Context, s Sweep, load float64) (*Packing, error) {
 			}
 		}
 	}
+	p.Verdict = judge(rows, packedKey, higher)
 	return p, nil
+}
+
+// packedKey is the only figure of a packedRow.
+const packedKey = "allocation"
+
+// packedRow lets a placement's allocation at one load be judged as a comparison's figures are.
+func packedRow(bySeed []packRun, load int) *Row {
+	name := bySeed[0].placement
+	row := &Row{Name: name, Label: name, bySeed: samples{}}
+	shuffled := &result.Result{Random: []string{"the order of arrivals"}}
+	for _, run := range bySeed {
+		row.Runs = append(row.Runs, Run{Result: shuffled})
+		row.bySeed[packedKey] = append(row.bySeed[packedKey], run.curve[load])
+	}
+	row.Figures = row.bySeed.means()
+	return row
 }
 
 type packRun struct {
