@@ -195,9 +195,17 @@ func frontierTable(a *study.Answer) Table {
 	}
 	for _, p := range points {
 		label := study.Label(a.Axes, p.Settings)
-		t.Add(label, Figure(a.Minimised, p.Objective), Figure(a.FrontierKey, p.Figure), verdicts[p.Qualifies])
+		t.addCells(textCell(label), figureCell(a.Minimised, p.Objective), figureCell(a.FrontierKey, p.Figure),
+			textCell(verdicts[p.Qualifies]))
 	}
 	return t
+}
+
+func figureCell(key string, value float64) tableCell {
+	if result.QuantityOf(key).Unit == result.Seconds {
+		return spanCell(value)
+	}
+	return textCell(Figure(key, value))
 }
 
 func answerNotes(a *study.Answer) []string {
