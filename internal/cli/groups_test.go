@@ -88,7 +88,10 @@ func TestRecordedWaitsByModelDoNotDependOnTheRun(t *testing.T) {
 			t.Errorf("the record's replay has %d jobs on %s, and the record %d", g.Jobs, g.Name, want[g.Name].Jobs)
 		}
 	}
-	for _, flags := range []string{"--policy fifo", "--policy sjf --placement spread", "--policy easy"} {
+	for _, flags := range []string{
+		"--policy fifo", "--policy sjf --placement spread", "--policy easy",
+		"--set slurm.max_gpus_per_job=2 --set slurm.over_limit=reject --set slurm.timings=1",
+	} {
 		if diff := cmp.Diff(want, byModel(flags)); diff != "" {
 			t.Errorf("%s: %s", flags, diff)
 		}

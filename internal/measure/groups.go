@@ -127,12 +127,30 @@ func sumGroups(res *result.Result, causes []*cell, nodeGroups []*cluster.Group) 
 		}
 		habits.add(spec)
 	}
-	res.Breakdowns = breakdowns(slices.Concat(simulated.cells, recorded.cells, causes), nodeGroups)
+	var unplayed []*cell
+	if len(simulated.cells) > 0 {
+		unplayed = recordedOnly(d, &models)
+	}
+	res.Breakdowns = breakdowns(slices.Concat(simulated.cells, recorded.cells, causes), unplayed, nodeGroups)
 	res.FinalStates, res.TimeLimits = habits.finalStates(), habits.timeLimits(d)
 }
 
-// breakdowns returns one for each trait in which the cells differ.
-func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
+// recordedOnly returns the recorded waits of the jobs that really ran, but never started in this run.
+func recordedOnly(d *result.Detail, models *recordedModels) []*cell {
+	var set cellSet
+	for i := range d.Records {
+		rec, spec := &d.Records[i], d.Spec(i)
+		if rec.Start == model.Never && !rec.Outside && spec.ReallyRan() && !spec.Carried() {
+			c := set.at(trait{spec.Owner, SizeClass(spec.Request), models.of(spec)})
+			c.recorded = append(c.recorded, spec.RecordedWait())
+		}
+	}
+	return set.cells
+}
+
+// breakdowns returns one for each trait in which the cells differ. The unplayed count only
+// by GPU model, whose recorded figures are of other jobs than its simulated ones anyway.
+func breakdowns(cells, unplayed []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 	all := []result.Breakdown{
 		breakDown("queue", cells, func(c *cell) (string, int) { return c.owner.Queue, 0 }),
 		breakDown("account", cells, func(c *cell) (string, int) { return c.owner.Account, 0 }),
@@ -140,7 +158,7 @@ func breakdowns(cells []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 		breakDown("size", cells, func(c *cell) (string, int) { return SizeName(c.size), int(c.size) }),
 	}
 	unknown := func(c *cell) bool { return c.size >= 0 && c.group == unknownGroup }
-	known := slices.DeleteFunc(slices.Clone(cells), unknown)
+	known := slices.DeleteFunc(slices.Concat(cells, unplayed), unknown)
 	byModel := breakDown("gpu_model", known, func(c *cell) (string, int) {
 		if c.size < 0 {
 			return "", 0

@@ -16,15 +16,23 @@ type recordedModels struct {
 	byNode map[string]int32 // made on first use
 }
 
-// of goes by the job's first recorded node, or else by its request if that accepts only one model.
+// of goes by the model that the record gives, or else by the job's first recorded node, or else by its request.
 func (m *recordedModels) of(j *model.Job) int32 {
-	if nodes := j.Recorded().Nodes; len(nodes) > 0 {
-		if id, known := m.nodes()[nodes[0]]; known {
+	record := j.Recorded()
+	if id := m.named(record.GPUModel); id != unknownGroup {
+		return id
+	}
+	if len(record.Nodes) > 0 {
+		if id, known := m.nodes()[record.Nodes[0]]; known {
 			return id
 		}
 	}
+	return m.named(j.RecordedModel())
+}
+
+func (m *recordedModels) named(gpuModel string) int32 {
 	for _, g := range m.groups {
-		if len(j.Request.Models) == 1 && strings.EqualFold(g.GPUModel, j.Request.Models[0]) {
+		if gpuModel != "" && strings.EqualFold(g.GPUModel, gpuModel) {
 			return int32(g.ID)
 		}
 	}

@@ -127,7 +127,7 @@ func groupsTable(b *result.Breakdown, recorded *result.Agreement) Table {
 }
 
 func recordedModelsNote(b *result.Breakdown, recorded *result.Agreement) string {
-	unknown := recorded.Jobs
+	unknown := recorded.Jobs + recorded.NotRun
 	for _, g := range b.Groups {
 		unknown -= g.RecordedJobs
 	}
