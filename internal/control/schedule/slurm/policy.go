@@ -48,7 +48,10 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	if played > 0 {
 		b.Notef("Slurm's results depend on when its loops happen to tick. Of %d timings, "+
 			"the one shown is nearest to their average (slurm.timings).", played)
-	} else {
+	}
+	// By luck alone, two ranges of three timings miss each other 1 time in 10, and two of four 1 time in 35.
+	const fewestToJudgeBy = 4
+	if played < fewestToJudgeBy {
 		b.Draws("when Slurm's loops tick")
 	}
 	site := Site{Clock: b.Clock, Cluster: b.Cluster, Placer: b.Placer, Dated: b.Dated, Random: random}
