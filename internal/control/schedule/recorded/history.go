@@ -66,11 +66,17 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	return reasons
 }
 
+// moneyFields are those of a node that a file such as slurm.conf cannot give, and that only a bill needs.
+var moneyFields = []string{"price", "purchase_price", "life", "running_cost"}
+
 // isChange reports whether a setting makes the run a what-if. The policy is judged apart. A value that an
 // input file gives too is no change, and nor is one in a calibrated scenario's file, which describes the site.
 func isChange(w *control.Wiring, e config.Entry) bool {
 	calibrated := func(other config.Entry) bool { return other.Key == doubt.RecordedKey && other.File == e.File }
 	if e.File != "" && slices.ContainsFunc(w.Values.Given, calibrated) {
+		return false
+	}
+	if e.Family == assemble.NodesKey && slices.Contains(moneyFields, e.Field) {
 		return false
 	}
 	restated := slices.ContainsFunc(w.Values.Implied, func(implied config.Entry) bool {
