@@ -148,7 +148,7 @@ func TestSacctJobs(t *testing.T) {
 	first := doc.Workload.Jobs[0]
 	if first.Eligible() != 10060*model.Second || first.TimeLimit != model.Day ||
 		!reflect.DeepEqual(first.Recorded(),
-			&model.Recorded{Start: 10100 * model.Second, Nodes: []string{"n1", "n2"}}) {
+			&model.Recorded{Start: 10100 * model.Second, Nodes: []string{"n1", "n2"}, GPUModel: "a100"}) {
 		t.Errorf("got %+v", first)
 	}
 	if got := total(doc).skipped; got != 1 {
