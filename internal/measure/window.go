@@ -36,8 +36,12 @@ func (w window) describe(v engine.View, res *result.Result) {
 	played := w.within(v)
 	res.Window = &result.Window{From: (played.From - v.Began()).Seconds(), To: (played.To - v.Began()).Seconds()}
 	for i := range res.Detail.Records {
-		if w.has(res.Detail.Spec(i)) {
+		spec := res.Detail.Spec(i)
+		if w.has(spec) {
 			res.Window.Jobs++
+		}
+		if res.Detail.Records[i].HasWait(spec) {
+			res.Window.Ran++
 		}
 	}
 }

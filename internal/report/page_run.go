@@ -63,10 +63,10 @@ func runCauses(r *result.Result) []page.Block {
 }
 
 func addRunFigures(p *page.Page, r *result.Result) {
-	if r.Jobs.Ran() > 0 {
+	if r.HasWaits() {
 		p.AddFigure("Mean wait", Duration(r.Wait.Mean), "p95 "+Duration(r.Wait.P95))
 	}
-	if r.Jobs.Completed > 0 {
+	if r.HasCompletionTimes() {
 		p.AddFigure("Mean completion time", Duration(r.JCT.Mean), "p95 "+Duration(r.JCT.P95))
 	}
 	if r.GPUHours > 0 {

@@ -95,6 +95,8 @@ func runFinding(r *result.Result) string {
 	switch {
 	case r.Jobs.Ran() == 0:
 		return s
+	case !r.HasWaits():
+		return s + " No job of the window started, so there are no waits to give."
 	case r.Wait.Max == 0 || len(r.WaitByCause.Largest()) == 0:
 		return s + " None had to wait to start."
 	}
@@ -112,7 +114,7 @@ func timesTable(r *result.Result) Table {
 	add := func(name string, s result.Summary) {
 		t.addCells(textCell(name), spanCell(s.Mean), spanCell(s.P50), spanCell(s.P95), spanCell(s.Max))
 	}
-	if r.Jobs.Ran() > 0 {
+	if r.HasWaits() {
 		add("Wait", r.Wait)
 	}
 	if over := r.Timings; over != nil && over.Highest > 0 {
@@ -125,7 +127,7 @@ func timesTable(r *result.Result) Table {
 		add("Delay", *a.SimulatedDelay)
 		add("Recorded delay", *a.RecordedDelay)
 	}
-	if r.Jobs.Completed > 0 {
+	if r.HasCompletionTimes() {
 		add("Completion time (JCT)", r.JCT)
 	}
 	return t

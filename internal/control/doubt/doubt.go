@@ -15,7 +15,7 @@ var Part = &control.Part{Settings: []config.Section{&settings{}}, Build: func(w 
 		return checkPaired(w.Values)
 	}
 	w.OnResult(func(res *result.Result) {
-		if res.Jobs.Ran() > 0 {
+		if res.HasWaits() {
 			res.WaitRange = s.ranges(waitsOf(res.Wait), w.ReplaysRecord)
 		}
 	})

@@ -29,8 +29,8 @@ func (r *Result) Figures() (Figures, error) {
 			f.add(key, value)
 		}
 	}
-	for key, jobs := range map[string]int{"wait_s": r.Jobs.Ran(), "jct_s": r.Jobs.Completed} {
-		if jobs == 0 { // its 0 would read as the best of times
+	for key, hasJobs := range map[string]bool{"wait_s": r.HasWaits(), "jct_s": r.HasCompletionTimes()} {
+		if !hasJobs { // its 0 would read as the best of times
 			for name := range tree[key].(map[string]any) {
 				f[key+"."+name] = math.NaN()
 			}

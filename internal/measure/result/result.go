@@ -147,6 +147,16 @@ type Window struct {
 	From float64 `json:"from_s"`
 	To   float64 `json:"to_s"`
 	Jobs int     `json:"jobs"`
+	// Ran counts those of the Jobs that have a wait.
+	Ran int `json:"jobs_ran"`
+}
+
+// HasWaits reports whether Wait is over any job.
+func (r *Result) HasWaits() bool { return r.Jobs.Ran() > 0 && (r.Window == nil || r.Window.Ran > 0) }
+
+// HasCompletionTimes reports whether JCT is over any job.
+func (r *Result) HasCompletionTimes() bool {
+	return r.Jobs.Completed > 0 && (r.Window == nil || r.JCT.Max > 0)
 }
 
 // Partial is how far an interrupted run came. Its figures are of the jobs that had started, and of the time until then.

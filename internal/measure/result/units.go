@@ -45,7 +45,7 @@ var quantities = map[string]Quantity{
 	"jobs.(total|completed|running|unschedulable|rejected)": {Unit: Number, Whole: "jobs.total"},
 	"jobs.(cancelled|cut_short)":                            {Unit: Number, Whole: "jobs.total", ZeroIfAbsent: true},
 	"partial.jobs_not_started":                              {Unit: Number, Whole: "jobs.total"},
-	"window.jobs":                                           {Unit: Number, Whole: "jobs.total"},
+	"window.jobs(_ran)?":                                    {Unit: Number, Whole: "jobs.total"},
 	"window.(from|to)_s":                                    {Unit: Seconds},
 	"partial.played_s":                                      {Unit: Seconds},
 	"deadlines_met":                                         {Unit: Number, Whole: "deadlines"},
