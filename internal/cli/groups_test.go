@@ -145,7 +145,7 @@ func TestFinalStatesAndTimeLimits(t *testing.T) {
 		}
 	}
 	text := execute(t, "", with("run", args...)...)
-	wantText(t, text, "12 of 20 GPU-hours (60.0%) were in jobs that failed, timed out or were cancelled")
+	wantText(t, text, "12 of 20 GPU-hours (60.0%) are in jobs that, on record, failed, timed out or were cancelled")
 	wantText(t, text, "most by bob (11), ann (1).")
 	wantText(t, text, "time limit is 4 times the run time (p90 7.20); 65.0% of the time asked for")
 

@@ -49,7 +49,7 @@ func stateHoursOf(s *result.FinalStates) stateHours {
 // finding needs some hours to be unsuccessful.
 func (h stateHours) finding() string {
 	const maxNamed = 3
-	s := fmt.Sprintf("On record, %s of %s %s (%s) were in jobs that failed, timed out or were cancelled",
+	s := fmt.Sprintf("%s of %s %s (%s) are in jobs that, on record, failed, timed out or were cancelled",
 		Number(h.all.Unsuccessful()), Number(h.all.Total), h.unit, Percent(h.all.Unsuccessful()/h.all.Total))
 	var most []string
 	for _, u := range h.users[:min(len(h.users), maxNamed)] {
