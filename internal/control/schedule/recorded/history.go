@@ -2,6 +2,7 @@ package recorded
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/config"
@@ -78,6 +79,9 @@ func isChange(w *control.Wiring, e config.Entry) bool {
 	}
 	if e.Family == assemble.NodesKey && slices.Contains(moneyFields, e.Field) {
 		return false
+	}
+	if e.In(&assemble.DemandSettings{}) && strings.HasSuffix(e.Key, ".demand") {
+		return w.Added+w.LeftOut > 0
 	}
 	restated := slices.ContainsFunc(w.Values.Implied, func(implied config.Entry) bool {
 		return implied.Canonical() == e.Canonical() && implied.Value == e.Value
