@@ -46,7 +46,7 @@ type bench struct {
 // printTable gives the median regrets, as Markdown.
 func (b *bench) printTable(searches []string, only *regexp.Regexp) error {
 	fmt.Printf("| Function | %s |\n|---|%s\n", strings.Join(searches, " | "), strings.Repeat("--:|", len(searches)))
-	for _, p := range slices.Concat(problems, heldOut) {
+	for _, p := range slices.Concat(problems, rough) {
 		if !only.MatchString(p.name) {
 			continue
 		}

@@ -20,9 +20,23 @@ type bayes struct {
 	acquisition string
 	refine      bool
 	categorical []bool
+	turns       []turn
+	parzen      algorithm
 
 	scores, failures learned
 }
+
+// turn is one way to choose a trial. The default takes three in rotation, as a hedge against a wrong model.
+type turn uint8
+
+const (
+	anywhere      turn = iota
+	otherCategory      // anywhere, if there is no categorical parameter
+	nearBest
+	// byDensity asks TPE, which goes by ranks alone. It finds the middle of a broad
+	// basin under noise or ripples, where the process sees only the ripples.
+	byDensity
+)
 
 // learned is a fit, and the trials that it is of. It is a cache: the same trials always give the same fit.
 type learned struct {
@@ -38,6 +52,10 @@ func newBayes(s *Search, set *settings) algorithm {
 		refine:      set.choice("acq_optimizer", "auto", "lbfgs", "sampling") != "sampling",
 		categorical: each(s.Space, func(i int) bool { return s.Space[i].Kind == Categorical }),
 	}
+	b.turns, b.parzen = []turn{anywhere}, newTPE(s, &settings{})
+	if b.acquisition == "gp_hedge" {
+		b.turns = []turn{otherCategory, byDensity, nearBest}
+	}
 	if estimator := set.choice("base_estimator", "GP", "RF", "ET", "GBRT"); estimator != "GP" {
 		s.Notes = append(s.Notes, fmt.Sprintf("base_estimator is %s, but the search uses a Gaussian process.", estimator))
 	}
@@ -45,10 +63,14 @@ func newBayes(s *Search, set *settings) algorithm {
 }
 
 func (b *bayes) propose(rng *rand.Rand) Proposal {
-	const leastScored, otherCategoryEvery = 3, 3
+	const leastScored = 3
 	h := &hunt{space: b.Space, rng: rng, tried: b.tried}
 	if b.Len() < b.initial {
 		return Fresh(h.untried(b.initialPoint(rng)))
+	}
+	turn := b.turns[b.Len()%len(b.turns)]
+	if turn == byDensity {
+		return Fresh(h.untried(b.parzen.propose(rng).Point))
 	}
 	scored := b.trialsWhere((*Trial).Scored)
 	fit := b.learn(&b.scores, scored, b.loss, false)
@@ -63,8 +85,11 @@ func (b *bayes) propose(rng *rand.Rand) Proposal {
 	h.promise.believe(b.units(b.latest(running)), true)
 	h.promise.believe(b.units(b.latest(failed)), false)
 	b.expectFailures(h.promise)
-	if b.Len()%otherCategoryEvery == 0 {
+	switch turn {
+	case otherCategory:
 		h.holdOtherCategory()
+	case nearBest:
+		h.stayNear()
 	}
 	return Fresh(h.run(b.refine))
 }

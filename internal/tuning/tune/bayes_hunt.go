@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // hunt looks for the untried point of most promise. It takes random steps, which suit every kind of parameter.
@@ -12,9 +14,9 @@ type hunt struct {
 	promise *promise
 	rng     *rand.Rand
 	tried   func(Point) bool
-	// held gives the place of the parameters that may not change, by their positions.
-	held  map[int]float64
-	found []candidate
+	// bounds confines some parameters, by their positions, to a part of their ranges.
+	bounds map[int][2]float64
+	found  []candidate
 }
 
 // The effort of a hunt.
@@ -43,12 +45,32 @@ func (h *hunt) holdOtherCategory() {
 	i := open[h.rng.IntN(len(open))]
 	p := &h.space[i]
 	other := (int(p.Quantile(h.promise.leaders[0][i])) + 1 + h.rng.IntN(p.size()-1)) % p.size()
-	h.held = map[int]float64{i: p.Unit(float64(other))}
+	place := p.Unit(float64(other))
+	h.bounds = map[int][2]float64{i: {place, place}}
+}
+
+// stayNear confines the hunt to the leader's neighbourhood, which shrinks as trials fill it.
+//
+// Where scores are rough on a finer scale than the trials can show, the model
+// expects a surprise anywhere, and would spread all of them over the whole space.
+func (h *hunt) stayNear() {
+	const neighbours = 5
+	leader := h.promise.leaders[0]
+	var distances []float64
+	for _, other := range h.promise.leaders {
+		distances = append(distances, floats.Distance(leader, other, math.Inf(1)))
+	}
+	slices.Sort(distances)
+	radius := distances[min(neighbours, len(distances)-1)]
+	h.bounds = map[int][2]float64{}
+	for i, u := range leader {
+		h.bounds[i] = [2]float64{u - radius, u + radius}
+	}
 }
 
 func (h *hunt) run(refine bool) Point {
 	for range draws {
-		h.weigh(each(h.space, func(i int) float64 { return h.legal(i, h.rng.Float64()) }))
+		h.weigh(each(h.space, func(i int) float64 { return h.draw(i) }))
 	}
 	leaders := h.promise.leaders[:min(len(h.promise.leaders), numLeaders)]
 	for range variants {
@@ -76,9 +98,17 @@ func (h *hunt) untried(point Point) Point {
 	return point
 }
 
+func (h *hunt) draw(i int) float64 {
+	low, high := 0.0, 1.0
+	if bound, confined := h.bounds[i]; confined {
+		low, high = max(low, bound[0]), min(high, bound[1])
+	}
+	return h.legal(i, low+(high-low)*h.rng.Float64())
+}
+
 func (h *hunt) weigh(point []float64) candidate {
-	for i, u := range h.held {
-		point[i] = u
+	for i, bound := range h.bounds {
+		point[i] = h.legal(i, min(max(point[i], bound[0]), bound[1]))
 	}
 	c := candidate{point, h.promise.of(point)}
 	h.found = append(h.found, c)

@@ -31,7 +31,7 @@ func bowl(p Point) float64 { return math.Pow(p[0]-2, 2) + 10*math.Pow(p[1]+1, 2)
 
 func TestBayesFindsTheBottomUnderEverySetting(t *testing.T) {
 	for setting, within := range map[string]float64{
-		"acq_func=gp_hedge": 1e-3, "acq_func=LCB": 1e-2, "acq_func=PI": 0.1, "acq_optimizer=sampling": 0.1,
+		"acq_func=gp_hedge": 1e-3, "acq_func=EI": 1e-3, "acq_func=LCB": 1e-2, "acq_func=PI": 0.1, "acq_optimizer=sampling": 0.1,
 		"n_initial_points=0": 1e-3, "base_estimator=RF": 1e-3,
 	} {
 		s := search(t, plane, Maximize, 1, Default, setting)
@@ -127,8 +127,8 @@ func longSearch(t testing.TB, dimensions, trials int) *Search {
 func TestALongSearchStillImprovesAndIsRestorable(t *testing.T) {
 	s, twin := longSearch(t, 2, 500), longSearch(t, 2, 500)
 	before := s.Trial(s.Best()).Score
-	play(s, 503, 1, bowl)
-	for id := ID(500); id < 503; id++ {
+	play(s, 504, 1, bowl)
+	for id := ID(500); id < 504; id++ {
 		twin.Tell(twin.Add(s.Trial(id).Proposal), s.Trial(id).Outcome)
 	}
 	if after := s.Trial(s.Best()).Score; after > before/10 || !reflect.DeepEqual(s.Ask(), twin.Ask()) {
@@ -142,7 +142,7 @@ func BenchmarkSuggestion(b *testing.B) {
 		b.Run(fmt.Sprintf("%d parameters, %d trials", size[0], size[1]), func(b *testing.B) {
 			s := longSearch(b, size[0], size[1])
 			for b.Loop() {
-				s.algorithm = newBayes(s, &settings{})
+				s.algorithm = newBayes(s, &settings{Algorithm: algorithmOf(Default, "acq_func=EI")})
 				s.Ask()
 			}
 		})

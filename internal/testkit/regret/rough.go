@@ -7,8 +7,8 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-// heldOut is functions that had no part in choosing the method or its constants.
-var heldOut = []problem{
+// rough is functions that suit a Gaussian process badly: rippled, ridged, stepped or noisy ones, and one of needles.
+var rough = []problem{
 	{name: "eggholder 2", space: cube(2, -512, 512), least: -959.640663, value: eggholder},
 	{name: "drop-wave 2", space: cube(2, -4, 6), least: -1, value: dropWave},
 	{name: "bukin 2", space: []tune.ParameterSpec{number(0, -15, -5), number(1, -3, 3)}, value: bukin},
