@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding"
 	"maps"
 	"reflect"
 	"regexp"
@@ -103,7 +104,8 @@ func (s *Schema) add(name string, k *Key) {
 	leaf := s.property(name)
 	leaf.Description, leaf.Examples = k.Help(), k.Choices
 	leaf.allow(typesOf(k)...)
-	if k.orNone {
+	// A type that reads its own text may take words beside numbers.
+	if k.orNone || reflect.PointerTo(k.valueType()).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 		leaf.allow("string")
 	}
 	if first, rest, nested := strings.Cut(name, "."); nested {
