@@ -3,6 +3,7 @@
 package trials
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -72,6 +73,7 @@ type trial struct {
 	stretch  float64
 	work     model.Time
 	reported int
+	fault    string      // why it will fail, if it will
 	job      *engine.Job // nil until it arrives
 }
 
@@ -81,6 +83,14 @@ func (s *source) begin() {
 		s.billBefore = s.bill()
 		s.fill()
 	})
+	if limit := s.plan.Spec.MaxTime; limit > 0 {
+		s.world.At(s.began+limit, engine.Incidental, func() {
+			if !s.over {
+				s.run.Elapse(limit)
+				s.end()
+			}
+		})
+	}
 }
 
 func (s *source) result() *experiment.Result {
@@ -138,8 +148,16 @@ func (s *source) newTrial(id tune.ID) *trial {
 		t.leg.Duration = s.plan.Duration.Scale(asked.Length)
 	}
 	t.work = s.plan.Startup + min(t.leg.Duration.Scale(t.stretch), model.MaxTime)
+	if t.leg.Fails {
+		t.fault = "the recorded trial that it follows had failed"
+	}
 	if crashes {
-		t.work, t.leg.Fails = t.work.Scale(crashAt), true
+		t.work = t.work.Scale(crashAt)
+		t.fault = "it crashed, as trial.failure_rate has some trials do"
+	}
+	if template := &s.plan.Spec.Template; template.Deadline > 0 && t.work > template.Deadline {
+		t.work = template.Deadline
+		t.fault = template.Overdue()
 	}
 	s.saved = append(s.saved, t.leg.Saved)
 	s.open[id] = t
@@ -229,7 +247,7 @@ func (s *source) Observe(_ engine.View, ev engine.Event) {
 		delete(s.byJob, ev.Job.Index())
 		if !s.over {
 			s.report(t, t.work)
-			s.finish(t, s.run.Judge(t.id, !t.leg.Fails, true))
+			s.finish(t, s.run.Judge(t.id, t.fault == "", true))
 		}
 	case engine.Dropped:
 		delete(s.byJob, ev.Job.Index())
@@ -239,6 +257,7 @@ func (s *source) Observe(_ engine.View, ev engine.Event) {
 			s.refusal = ev.Detail
 			s.end()
 		default:
+			t.fault = cmp.Or(ev.Detail, "the cluster dropped it")
 			s.finish(t, s.run.Judge(t.id, false, false))
 		}
 	}
@@ -261,6 +280,9 @@ func (s *source) record(t *trial, o tune.Outcome) {
 	var ran model.Time
 	if t.job != nil {
 		ran = t.job.Ran(s.world.Now())
+	}
+	if o.State == tune.Failed {
+		s.run.Explain(t.id, cmp.Or(t.fault, "it made no report"))
 	}
 	delete(s.open, t.id)
 	s.run.Finish(t.id, o, ran.Hours()*s.plan.Request.GPU().Float(), spent)

@@ -94,12 +94,12 @@ var quantities = map[string]Quantity{
 	"time_limits.(users.*.)?(jobs|over_run_time.(p50|p90))": {Unit: Number},
 	"time_limits.(users.*.)?unused":                         {Unit: Fraction},
 
-	"experiment.trials.(total|succeeded|failed|stopped)": {Unit: Number, Whole: "experiment.trials.total"},
-	"experiment.(goal|best.value|best.metrics.*)":        {Unit: Number},
-	"experiment.goal_reached":                            {Unit: Fraction},
-	"experiment.(makespan_s|time_to_goal_s)":             {Unit: Seconds},
-	"experiment.(cost_usd|cost_to_goal_usd)":             {Unit: Dollars},
-	"experiment.(gpu_hours.*|gpu_hours_to_goal)":         {Unit: Hours},
+	"experiment.trials.(total|succeeded|failed|stopped)":  {Unit: Number, Whole: "experiment.trials.total"},
+	"experiment.(goal|best.(last_)?value|best.metrics.*)": {Unit: Number},
+	"experiment.goal_reached":                             {Unit: Fraction},
+	"experiment.(makespan_s|time_to_goal_s)":              {Unit: Seconds},
+	"experiment.(cost_usd|cost_to_goal_usd)":              {Unit: Dollars},
+	"experiment.(gpu_hours.*|gpu_hours_to_goal)":          {Unit: Hours},
 
 	"experiment.(progress|best.schedule).*.(value|generation)":       {Unit: Number},
 	"experiment.(progress|best.schedule).*.(time_s|suggest_s|end_s)": {Unit: Seconds},

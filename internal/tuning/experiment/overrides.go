@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
@@ -18,15 +19,16 @@ import (
 type Overrides struct {
 	Algorithm, Stopping, Strategy   string
 	Parallel, MaxTrials, Population *int
-	MaxFailed                       *FailureLimit
+	MaxTime                         model.Time
 	Goal                            *Goal
 
+	maxFailed *failureLimit // nil or unchanged unless it was set
 	// settings is keyed by "ALGORITHM.SETTING", so that one list can serve a
 	// comparison of algorithms.
 	settings map[string]string
 }
 
-// none switches off a goal, a failure limit or a stopping rule that the file has.
+// none switches off a goal or a stopping rule that the file has.
 const none = "none"
 
 // Goal is a score to reach, or none.
@@ -42,18 +44,17 @@ func (g *Goal) UnmarshalText(text []byte) error {
 	return err
 }
 
-// FailureLimit is a value for Spec.MaxFailed.
-type FailureLimit int
+// failureLimit is a value for Spec.MaxFailed.
+type failureLimit int
+
+// unchanged keeps the file's limit. The zero value cannot, since it stands for none.
+const unchanged failureLimit = -1
 
 // UnmarshalText implements encoding.TextUnmarshaler. As in Katib, 0 ends the
 // experiment at its first failure, just as 1 does.
-func (l *FailureLimit) UnmarshalText(text []byte) error {
-	if string(text) == none {
-		*l = 0
-		return nil
-	}
+func (l *failureLimit) UnmarshalText(text []byte) error {
 	n, err := parse.Count(string(text))
-	*l = FailureLimit(max(n, 1))
+	*l = failureLimit(max(n, 1))
 	return err
 }
 
@@ -76,7 +77,9 @@ func (o *Overrides) Declare(k config.Keys) {
 		OneOf(none, "asha", "medianstop")
 	k.Add("parallel", &o.Parallel, "replaces parallelTrialCount").Min("1").Max("100000")
 	k.Add("max_trials", &o.MaxTrials, "replaces maxTrialCount").Min("1").Max("10000000")
-	k.Add("max_failed", &o.MaxFailed, "replaces maxFailedTrialCount; none removes it")
+	o.maxFailed = new(unchanged)
+	k.Add("max_failed", o.maxFailed, "replaces maxFailedTrialCount").OrNone()
+	k.Add("max_time", &o.MaxTime, "ends the experiment once it has run for this long").Above("0").OrNone()
 	k.Add("population", &o.Population, "replaces PBT's n_population").Min("5").Max("100000")
 	k.Add("goal", &o.Goal, "replaces the objective's goal; none removes it")
 	k.Add("strategy", &o.Strategy, "which of a trial's reports is its score").OneOf("min", "max", "latest")
@@ -93,7 +96,13 @@ func (o *Overrides) Apply(s Spec) Spec {
 	s.Notes = slices.Clone(s.Notes)
 	s.Parallel = *cmp.Or(o.Parallel, &s.Parallel)
 	s.MaxTrials = *cmp.Or(o.MaxTrials, &s.MaxTrials)
-	s.MaxFailed = *cmp.Or((*int)(o.MaxFailed), &s.MaxFailed)
+	if o.maxFailed != nil && *o.maxFailed != unchanged {
+		s.MaxFailed = int(*o.maxFailed)
+		s.Patient = true
+	}
+	if o.MaxTime < model.MaxTime {
+		s.MaxTime = o.MaxTime
+	}
 	if o.Goal != nil {
 		s.Goal = o.Goal.score
 	}

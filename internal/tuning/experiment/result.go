@@ -43,6 +43,8 @@ type Result struct {
 	// History returns every trial, and so the whole family tree. It is nil in a
 	// result that was read back from JSON.
 	History iter.Seq[TrialRecord] `json:"-"`
+	// Space describes the parameters. It too is absent from JSON.
+	Space []tune.ParameterSpec `json:"-"`
 }
 
 // Method names the search and its stopping rule, as in "random with asha".
@@ -75,6 +77,8 @@ type Best struct {
 	// Metrics and Checkpoint are set by a real run.
 	Metrics    map[string]float64 `json:"metrics,omitempty"`
 	Checkpoint string             `json:"checkpoint,omitempty"`
+	// Last is set beside a checkpoint if the trial's last report was a number other than its score.
+	Last *float64 `json:"last_value,omitempty"`
 	// Schedule is the trial's ancestors, oldest first, and then the trial.
 	Schedule []TrialRecord `json:"schedule"`
 }
@@ -91,7 +95,26 @@ type TrialRecord struct {
 	Issued     float64           `json:"suggest_s"`
 	Ended      float64           `json:"end_s"`
 	GPUHours   float64           `json:"gpu_hours"`
+
+	// The rest are set only in a Result's History.
+	Reason string `json:"reason,omitempty"` // for its failure
+	Log    string `json:"log,omitempty"`    // the path of a real trial's output
+	// LastLines ends the log of a real trial that has no score.
+	LastLines []string `json:"-"`
+	Curve     Curve    `json:"-"`
 }
+
+// Status is how a real experiment stands, as another process sees it.
+type Status struct {
+	// Active is set while a runner has the directory.
+	Active    bool `json:"active"`
+	MaxTrials *int `json:"max_trials"` // nil if there is no limit, or none is known
+	// Trials has them all. A running trial's value is its latest report, and its end is now.
+	Trials []TrialRecord `json:"trials"`
+}
+
+// Interrupted is the state, in a Status, of a trial that a resumed run will start again.
+const Interrupted tune.State = "interrupted"
 
 // Improvement is a new best value and what had been spent by then.
 type Improvement struct {
@@ -109,7 +132,7 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 		Metric: r.Spec.Objective.Name, Direction: r.Search.Direction,
 		Ending: r.Ending(), Trials: r.counts, Makespan: length.Seconds(), Cost: dollars, Goal: r.Spec.Goal,
 		Progress: append([]Improvement{}, r.progress...), Parameters: r.Search.Space.Names(),
-		History: r.history,
+		History: r.history, Space: r.Spec.Search.Parameters,
 	}
 	if dollars == nil {
 		for i := range res.Progress {
@@ -147,7 +170,9 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 
 func (r *Run) history(yield func(TrialRecord) bool) {
 	for id := range tune.ID(len(r.trials)) {
-		if !yield(r.describe(id)) {
+		d := r.describe(id)
+		d.Reason, d.Curve = r.trials[id].reason, r.trials[id].curve
+		if !yield(d) {
 			return
 		}
 	}

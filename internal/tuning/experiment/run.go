@@ -24,6 +24,7 @@ const (
 	TooManyFailures Ending = "too_many_failures"
 	AllTrialsRun    Ending = "all_trials_run"
 	GridUsedUp      Ending = "grid_used_up"
+	OutOfTime       Ending = "out_of_time"
 	// NoRoom is a simulated cluster's verdict that it can never start a trial.
 	NoRoom Ending = "no_room"
 )
@@ -36,16 +37,19 @@ type Run struct {
 	Spec   *Spec
 	Search *tune.Search
 
-	stopper  tune.Stopper
-	trials   []trial
-	counts   Counts
-	progress []Improvement
+	stopper   tune.Stopper
+	trials    []trial
+	counts    Counts
+	progress  []Improvement
+	abandoned int        // by the end, which they therefore do not bring about
+	clock     model.Time // the latest time that it has been told
 }
 
 type trial struct {
 	watch         tune.Watch
 	score         float64
-	reports       int
+	curve         Curve
+	reason        string // for its failure
 	stopped       bool
 	issued, ended model.Time
 	gpuHours      float64
@@ -70,18 +74,38 @@ func New(spec *Spec) (*Run, error) {
 
 // Ending returns why the experiment is over, or NotEnded.
 func (r *Run) Ending() Ending {
-	switch finished := r.counts.Finished(); {
+	switch finished := r.counts.Finished() - r.abandoned; {
 	case r.reached(r.Search.Best()):
 		return GoalReached
-	case r.Spec.MaxFailed > 0 && r.counts.Failed >= r.Spec.MaxFailed:
+	case r.Spec.MaxFailed > 0 && r.counts.Failed >= r.Spec.MaxFailed, r.failedProbation():
 		return TooManyFailures
 	case r.Spec.MaxTrials > 0 && finished >= r.Spec.MaxTrials:
 		return AllTrialsRun
 	case finished >= r.Search.Size():
 		return GridUsedUp
+	case r.Spec.MaxTime > 0 && r.clock >= r.Spec.MaxTime:
+		return OutOfTime
 	}
 	return NotEnded
 }
+
+// failedProbation goes by the trials that were handed out first, not those that
+// ended first, because a bad trial often ends sooner than a good one.
+func (r *Run) failedProbation() bool {
+	n := r.Spec.Probation
+	if n == 0 || r.counts.Finished() < n || r.Search.Best() != tune.None {
+		return false
+	}
+	for id := range tune.ID(n) {
+		if !r.Search.Trial(id).Finished() {
+			return false
+		}
+	}
+	return true
+}
+
+// Elapse tells the run the time, as Add and Finish also do. A host calls it at Spec.MaxTime.
+func (r *Run) Elapse(now model.Time) { r.clock = max(r.clock, now) }
 
 func (r *Run) reached(id tune.ID) bool {
 	return id != tune.None && r.Spec.Goal != nil && !r.Search.Direction.Better(*r.Spec.Goal, r.Search.Trial(id).Score)
@@ -103,6 +127,7 @@ func (r *Run) Stops() bool { return r.stopper != nil }
 
 // Add records that a trial has been handed out.
 func (r *Run) Add(p tune.Proposal, now model.Time) tune.ID {
+	r.Elapse(now)
 	t := trial{score: math.NaN(), issued: now}
 	if r.stopper != nil {
 		t.watch = r.stopper.Watch()
@@ -117,12 +142,28 @@ func (r *Run) Add(p tune.Proposal, now model.Time) tune.ID {
 func (r *Run) Report(id tune.ID, value float64) (stop bool) {
 	t := &r.trials[id]
 	if !t.stopped {
-		t.reports++
+		t.curve.add(value)
 		t.score = r.Spec.Objective.Strategy.Fold(t.score, value)
 		t.stopped = t.watch != nil && t.watch.Report(value)
 	}
 	return t.stopped
 }
+
+// Rescore replaces the score of a trial that was not stopped, when its reports prove
+// to be other than those that were passed on. The stopping rule is not told.
+func (r *Run) Rescore(id tune.ID, score float64) {
+	t := &r.trials[id]
+	if t.stopped {
+		return
+	}
+	t.score = score
+	if t.curve.Reports() == 0 {
+		t.curve.add(score)
+	}
+}
+
+// Explain records why a trial failed.
+func (r *Run) Explain(id tune.ID, reason string) { r.trials[id].reason = reason }
 
 // Judge returns the outcome of a trial whose process ended well or badly, with
 // or without a checkpoint. Ending well with no report is a failure. A stopped
@@ -131,7 +172,7 @@ func (r *Run) Judge(id tune.ID, ok, saved bool) tune.Outcome {
 	switch t := &r.trials[id]; {
 	case t.stopped:
 		return tune.Outcome{State: tune.Stopped, Score: t.score}
-	case ok && t.reports > 0:
+	case ok && t.curve.Reports() > 0:
 		return tune.Outcome{State: tune.Succeeded, Score: t.score, Checkpoint: saved}
 	}
 	return tune.Outcome{State: tune.Failed, Score: math.NaN()}
@@ -155,12 +196,19 @@ func (r *Run) Finish(id tune.ID, o tune.Outcome, gpuHours float64, spent Spent) 
 		}
 	case tune.Failed:
 		r.counts.Failed++
+	case tune.Abandoned:
+		r.counts.Stopped++
+		r.abandoned++
 	default:
 		r.counts.Stopped++
 	}
 	t.watch = nil
 	t.ended, t.gpuHours = spent.Time, gpuHours
+	r.Elapse(spent.Time)
 	r.Search.Tell(id, o)
+	if id >= maxCurves && r.Search.Best() != id {
+		t.curve = Curve{}
+	}
 	if r.Search.Best() == id {
 		r.progress = append(r.progress, Improvement{
 			Trial: r.Name(id), Value: o.Score,

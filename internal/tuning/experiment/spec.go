@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"strings"
@@ -28,8 +29,13 @@ type Spec struct {
 	Goal      *float64 // an equal score reaches it
 
 	Parallel  int
-	MaxTrials int // 0 for no limit
-	MaxFailed int // 0 for no limit
+	MaxTrials int        // 0 for no limit
+	MaxFailed int        // 0 for no limit
+	MaxTime   model.Time // 0 for no limit
+	// Probation, unless 0, ends the experiment if this many first trials all end with no score.
+	Probation int
+	// Patient is set if a setting says how many trials may fail. There is then no probation.
+	Patient bool
 
 	Template  Template
 	Collector Collector
@@ -66,18 +72,28 @@ type Template struct {
 	// Command and Env are the primary container's, with placeholders left in.
 	Command []string
 	Env     []Variable
+	// Verbatim is set if Command was typed for this machine, and is not one that
+	// relies on Katib's joining its words for a shell.
+	Verbatim bool
 	// Placeholders gives the meaning of each ${trialParameters.NAME}, by NAME.
 	Placeholders map[string]Placeholder
 	// Request is that of all the trial's pods together.
 	Request model.Request
 	// GPUs is the number of devices that the primary container asks for.
 	GPUs int
+	// Deadline is how long a trial may run before it fails, or 0.
+	Deadline model.Time
 
 	// CommandFault and RequestFault say why Command or Request could not be
 	// read. Each matters to only one kind of run, so neither refuses the file.
 	CommandFault, RequestFault error
 	// Notes are those that concern only a run as local processes.
 	Notes []string
+}
+
+// Overdue is the reason for the failure of a trial that met its deadline.
+func (t *Template) Overdue() string {
+	return fmt.Sprintf("it ran past the template's activeDeadlineSeconds of %g", t.Deadline.Seconds())
 }
 
 // Variable is one entry of an environment.
@@ -101,6 +117,17 @@ type Collector struct {
 	Fault error
 }
 
+// The patterns of a report. Unlike Katib's own, UsualPattern reads all of a name such
+// as train/loss, and all of a number such as 5.e-03 or 1,234.5. The value may be
+// empty, which is how "loss=nan" becomes a report with no score.
+const (
+	UsualPattern = `((?:[A-Za-z_][\w|-]*[/.@])*[\w|-]+)` + ValuePattern
+	ValuePattern = `\s*=\s*([+-]?(?:[1-9]\d{0,2}(?:,\d{3})+\b|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?)`
+)
+
+// CheckpointVariable tells a trial where its checkpoint is.
+const CheckpointVariable = "REHEARSE_CHECKPOINT_DIR"
+
 // TrialDir returns the path at which the command expects its checkpoint, or "".
 func (s *Spec) TrialDir() string { return s.Search.Algorithm.Settings[tune.SettingTrialDir] }
 
@@ -116,6 +143,9 @@ func method(algorithm, stopping string) string {
 
 // PlaceholderPrefix begins a placeholder, and the next "}" ends it.
 const PlaceholderPrefix = "${trialParameters."
+
+// PlaceholderFor returns the placeholder with a name.
+func PlaceholderFor(name string) string { return PlaceholderPrefix + name + "}" }
 
 // PlaceholdersIn returns the names of the placeholders in a text.
 func PlaceholdersIn(text string) []string {

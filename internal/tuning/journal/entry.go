@@ -81,6 +81,8 @@ type Ended struct {
 	Reports []Report         `json:"reports,omitempty"`
 	Metrics map[string]Score `json:"metrics,omitempty"`
 	Reason  string           `json:"reason,omitempty"`
+	// Share is how much of its GPUs was the trial's own, in all. It is 0 if it shared none.
+	Share model.Amount `json:"gpu_share,omitempty"`
 }
 
 // Outcome returns what the search is told.

@@ -9,17 +9,25 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
-// devices deals GPUs out to trials, so that no two share one.
+// devices deals GPUs out to trials. Two share one only if it was listed twice.
 type devices struct {
-	free []string
-	each int // 0 if GPUs are not dealt out
+	free  []seat
+	dealt bool
+}
+
+// seat is the GPUs of one trial, which are all different.
+type seat struct {
+	gpus []string
+	// share is how much of them is the trial's own, in all, or 0 if no other seat has any of them.
+	share model.Amount
 }
 
 // newDevices uses the listed GPUs, or else those of the machine if trials ask
 // for any. With a list, a trial that asks for none gets one.
-func newDevices(listed []string, each int) (devices, error) {
+func newDevices(listed []string, each, parallel int) (devices, error) {
 	switch {
 	case len(listed) > 0:
 		each = max(each, 1)
@@ -29,14 +37,58 @@ func newDevices(listed []string, each int) (devices, error) {
 	if len(listed) == 0 {
 		return devices{}, nil
 	}
-	if slices.Contains(listed, "") || len(slices.Compact(slices.Sorted(slices.Values(listed)))) < len(listed) {
-		return devices{}, input.Errorf("the list of GPUs %q has an empty or repeated entry", strings.Join(listed, ","))
+	if slices.Contains(listed, "") {
+		return devices{}, input.Errorf("the list of GPUs %q has an empty entry", strings.Join(listed, ","))
 	}
-	if len(listed) < each {
-		return devices{}, input.Errorf("a trial needs %d GPUs, and only %d are available", each, len(listed)).
+	var distinct []string
+	room := map[string]int{}
+	for _, gpu := range listed {
+		if room[gpu] == 0 {
+			distinct = append(distinct, gpu)
+		}
+		room[gpu]++
+	}
+	if len(distinct) < each {
+		return devices{}, input.Errorf("a trial needs %d GPUs, and only %d are available", each, len(distinct)).
 			Fix("list more with --gpus")
 	}
-	return devices{slices.Clone(listed), each}, nil
+	seats := makeSeats(distinct, room, each, parallel)
+	setShares(seats)
+	return devices{free: seats, dealt: true}, nil
+}
+
+// makeSeats uses up room. Taking the GPUs that have most left spreads the trials, and makes the most seats.
+func makeSeats(gpus []string, room map[string]int, each, most int) (seats []seat) {
+	for len(seats) < most {
+		order := slices.Clone(gpus)
+		slices.SortStableFunc(order, func(a, b string) int { return room[b] - room[a] })
+		if room[order[each-1]] == 0 {
+			break
+		}
+		for _, gpu := range order[:each] {
+			room[gpu]--
+		}
+		seats = append(seats, seat{gpus: order[:each]})
+	}
+	return seats
+}
+
+func setShares(seats []seat) {
+	users := map[string]model.Amount{}
+	for _, s := range seats {
+		for _, gpu := range s.gpus {
+			users[gpu]++
+		}
+	}
+	for i := range seats {
+		s := &seats[i]
+		for _, gpu := range s.gpus {
+			s.share += model.One / users[gpu]
+		}
+		if s.share == model.One*model.Amount(len(s.gpus)) {
+			s.share = 0
+		}
+	}
 }
 
 func machineGPUs() []string {
@@ -58,10 +110,17 @@ func machineGPUs() []string {
 	return gpus
 }
 
-func (d *devices) take() []string {
-	taken := slices.Clone(d.free[:d.each])
-	d.free = d.free[d.each:]
+func (d *devices) take() seat {
+	if !d.dealt {
+		return seat{}
+	}
+	taken := d.free[0]
+	d.free = d.free[1:]
 	return taken
 }
 
-func (d *devices) give(back []string) { d.free = append(d.free, back...) }
+func (d *devices) give(back seat) {
+	if d.dealt {
+		d.free = append(d.free, back)
+	}
+}

@@ -7,43 +7,94 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
 )
 
-// usualPattern accepts what Katib's collector does. The value may be empty,
-// which is how "loss=nan" becomes a report with no score.
-var usualPattern = regexp.MustCompile(`([\w|-]+)\s*=\s*([+-]?\d*(?:\.\d+)?(?:[eE][+-]?\d+)?)`)
+var (
+	usualPattern = regexp.MustCompile(experiment.UsualPattern)
+	// katibPattern is what Katib uses for a file with no patterns of its own.
+	katibPattern = regexp.MustCompile(`([\w|-]+)\s*=\s*([+-]?\d*(?:\.\d+)?(?:[eE][+-]?\d+)?)`)
+	grouped      = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+)
 
 // collector follows one trial's metrics file as it grows.
 type collector struct {
-	spec   *experiment.Spec
-	path   string
-	report func(objective float64)
+	spec     *experiment.Spec
+	path     string
+	report   func(objective float64)
+	patterns []*regexp.Regexp
+	// lenient takes the last part of a name such as val/loss for the whole, as Katib does.
+	lenient bool
 
-	others map[string]journal.Score
+	reports       int
+	score, latest float64 // of the objective
+	others        map[string]journal.Score
 	// fault fails the trial, as it would fail Katib's collection.
 	fault error
 	// unquoted is set if the objective was a JSON number, which Katib ignores.
 	unquoted bool
+	// namesakes holds a few longer names that end in the objective's, such as train/loss.
+	namesakes map[string]bool
+	// misread is a warning that Katib would read the file otherwise, or "".
+	misread string
 
-	offset  int64
-	partial []byte
-	buffer  [32 << 10]byte
+	offset   int64
+	modified time.Time
+	recent   []byte // the bytes just before offset
+	partial  []byte
+	buffer   [32 << 10]byte
+}
+
+func newCollector(spec *experiment.Spec, path string) *collector {
+	c := &collector{
+		spec: spec, path: path, report: func(float64) {}, patterns: spec.Collector.Patterns,
+		score: math.NaN(), others: map[string]journal.Score{}, namesakes: map[string]bool{},
+	}
+	if c.patterns == nil {
+		c.patterns = []*regexp.Regexp{usualPattern}
+	}
+	return c
+}
+
+// finish reads the rest, once the trial has ended. It returns a second reading of the
+// whole file if that is the one to score, and otherwise nil.
+func (c *collector) finish() *collector {
+	c.poll()
+	c.flush()
+	whole := newCollector(c.spec, c.path)
+	whole.lenient = c.reports == 0 && len(c.namesakes) == 1
+	// Katib reads a metrics file once, at the end, so what the trial wrote over does not count.
+	if !whole.lenient && c.spec.Collector.Path == "" {
+		return nil
+	}
+	whole.poll()
+	whole.flush()
+	if whole.lenient {
+		namesake := slices.Collect(maps.Keys(c.namesakes))[0]
+		c.misread = fmt.Sprintf("%q is taken for %q, as in Katib, but only once a trial has ended, "+
+			"so no trial is stopped early; report it as %[2]q", namesake, c.spec.Objective.Name)
+	}
+	return whole
 }
 
 // poll reads what the file has gained. It opens the file each time, since the
-// trial may create it late or replace it.
+// trial may create it late, replace it or write over it.
 func (c *collector) poll() {
 	info, err := os.Stat(c.path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (!info.Mode().IsRegular() || info.Size() == c.offset) {
+	unchanged := err == nil && info.Size() == c.offset && info.ModTime().Equal(c.modified)
+	if errors.Is(err, fs.ErrNotExist) || unchanged || err == nil && !info.Mode().IsRegular() {
 		return
 	}
 	f, err := os.Open(c.path)
@@ -57,14 +108,24 @@ func (c *collector) poll() {
 		c.fault = err
 		return
 	}
-	if info.Size() < c.offset {
+	c.modified = info.ModTime()
+	if !bytes.Equal(bytesBefore(f, c.offset), c.recent) {
 		c.offset, c.partial = 0, nil
 	}
-	n, err := io.CopyBuffer(c, io.NewSectionReader(f, c.offset, info.Size()-c.offset), c.buffer[:])
+	rest := io.NewSectionReader(f, c.offset, max(0, info.Size()-c.offset))
+	n, err := io.CopyBuffer(c, rest, c.buffer[:])
 	c.offset += n
+	c.recent = bytesBefore(f, c.offset)
 	if err != nil {
 		c.fault = err
 	}
+}
+
+// bytesBefore returns enough of a file to tell whether it has been written over.
+func bytesBefore(f *os.File, offset int64) []byte {
+	text := make([]byte, min(offset, 1024))
+	n, _ := f.ReadAt(text, offset-int64(len(text))) // a file that has shrunk gives fewer
+	return text[:n]
 }
 
 // Write splits text into lines. A carriage return ends one too, as progress bars use it.
@@ -94,12 +155,61 @@ func (c *collector) flush() {
 	case c.spec.Collector.JSON:
 		c.object(line)
 	case c.mayMatter(line):
-		for _, pattern := range c.spec.Collector.Patterns {
-			for _, m := range pattern.FindAllSubmatch(line, -1) {
-				c.take(string(bytes.TrimSpace(m[1])), string(m[2]))
+		c.text(line)
+	}
+}
+
+func (c *collector) text(line []byte) {
+	var values []float64 // of the objective
+	for _, pattern := range c.patterns {
+		for _, m := range pattern.FindAllSubmatch(line, -1) {
+			name := c.resolve(string(bytes.TrimSpace(m[1])))
+			value := parseReport(string(m[2]))
+			c.take(name, value)
+			if name == c.spec.Objective.Name {
+				values = append(values, value)
 			}
 		}
 	}
+	if c.spec.Collector.Patterns == nil && c.misread == "" && !c.katibAgrees(line, values) {
+		c.misread = fmt.Sprintf("Katib would misread %q in the line %s; on a cluster, set source.filter.metricsFormat",
+			c.spec.Objective.Name, parse.Quote(string(line)))
+	}
+}
+
+// resolve returns the metric that a name in the file stands for.
+func (c *collector) resolve(name string) string {
+	const maxNamesakes = 4
+	if c.spec.Collector.Patterns != nil {
+		return name
+	}
+	switch last := name[strings.LastIndexAny(name, "/.@")+1:]; {
+	case last == name || name == c.spec.Objective.Name:
+	case slices.ContainsFunc(c.spec.Others, func(m experiment.Metric) bool { return m.Name == name }):
+	case c.lenient || last != c.spec.Objective.Name: // nothing is ranked by the other metrics
+		return last
+	case len(c.namesakes) < maxNamesakes:
+		c.namesakes[name] = true
+	}
+	return name
+}
+
+func (c *collector) katibAgrees(line []byte, values []float64) bool {
+	var theirs []float64
+	for _, m := range katibPattern.FindAllSubmatch(line, -1) {
+		if string(m[1]) == c.spec.Objective.Name {
+			theirs = append(theirs, tune.ParseScore(string(m[2])))
+		}
+	}
+	return slices.Compare(values, theirs) == 0 // to which NaN equals NaN
+}
+
+// parseReport also reads a number with commas between its thousands.
+func parseReport(text string) float64 {
+	if grouped.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	return tune.ParseScore(text)
 }
 
 // mayMatter spares most lines of a noisy log the regular expressions.
@@ -118,16 +228,19 @@ func (c *collector) object(line []byte) {
 		var text *string
 		raw, ok := fields[m.Name]
 		if ok && json.Unmarshal(raw, &text) == nil && text != nil {
-			c.take(m.Name, *text)
+			c.take(m.Name, tune.ParseScore(*text))
 		} else if ok && m == c.spec.Objective {
 			c.unquoted = true
 		}
 	}
 }
 
-func (c *collector) take(name, text string) {
+func (c *collector) take(name string, value float64) {
 	if name == c.spec.Objective.Name {
-		c.report(tune.ParseScore(text))
+		c.reports++
+		c.score = c.spec.Objective.Strategy.Fold(c.score, value)
+		c.latest = value
+		c.report(value)
 	}
 	for _, m := range c.spec.Others {
 		if m.Name != name {
@@ -137,6 +250,6 @@ func (c *collector) take(name, text string) {
 		if !ok {
 			old = journal.Score(math.NaN())
 		}
-		c.others[name] = journal.Score(m.Strategy.Fold(float64(old), tune.ParseScore(text)))
+		c.others[name] = journal.Score(m.Strategy.Fold(float64(old), value))
 	}
 }

@@ -3,7 +3,6 @@ package local
 import (
 	"math"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,15 +11,16 @@ import (
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
 
+// leastProbation is few enough to waste little, and enough that a space in which a
+// third of the values fail is given up only once in 240 times.
+const leastProbation = 5
+
 // prepare finds what can be known to be wrong before anything is written.
 func (r *runner) prepare(spec *experiment.Spec) (err error) {
 	if spec.Collector.Fault != nil {
 		return spec.Collector.Fault
 	}
-	if spec.Collector.Patterns == nil {
-		spec.Collector.Patterns = []*regexp.Regexp{usualPattern}
-	}
-	r.run, err = experiment.New(spec)
+	r.ledger, err = newLedger(spec)
 	if err != nil {
 		return err
 	}
@@ -34,14 +34,18 @@ func (r *runner) prepare(spec *experiment.Spec) (err error) {
 				Fix("install it, give another command after --, or add --simulate")
 		}
 	}
-	r.devices, err = newDevices(r.GPUs, spec.Template.GPUs)
+	r.devices, err = newDevices(r.GPUs, spec.Template.GPUs, spec.Parallel)
 	if err != nil {
 		return err
 	}
 	r.advise(spec)
-	if d := r.devices; d.each > 0 && len(d.free)/d.each < spec.Parallel {
-		spec.Parallel = len(d.free) / d.each
-		r.sayf("note: There are GPUs for only %d trials at a time.", spec.Parallel)
+	if r.devices.dealt && len(r.devices.free) < spec.Parallel {
+		spec.Parallel = len(r.devices.free)
+		r.sayf("note: There are GPUs for only %d trials at a time. To share one, repeat it, as in --gpus 0,0.",
+			spec.Parallel)
+	}
+	if !spec.Patient {
+		spec.Probation = max(leastProbation, spec.Parallel)
 	}
 	return nil
 }
@@ -50,7 +54,8 @@ func (r *runner) advise(spec *experiment.Spec) {
 	for _, note := range slices.Concat(spec.Notes, spec.Template.Notes) {
 		r.Say("note: " + note)
 	}
-	if spec.Template.GPUs > 0 && r.devices.each == 0 {
+	r.adviseOnCommand(spec)
+	if spec.Template.GPUs > 0 && !r.devices.dealt {
 		r.Say("note: Trials ask for GPUs, but none was found, so none is dealt out. List them with --gpus.")
 	}
 	if p := spec.Collector.Path; p != "" && !r.command.mentions(p) {
@@ -65,7 +70,23 @@ func (r *runner) advise(spec *experiment.Spec) {
 		r.sayf("note: Trials are ranked by their %s report. "+
 			"For PBT, the strategy latest is the score of the saved weights.", spec.Objective.Strategy)
 	}
-	if spec.MaxTrials == 0 && r.run.Search.Size() == math.MaxInt {
-		r.Say("note: There is no maxTrialCount, so the experiment may run until it is interrupted.")
+	if spec.MaxTrials == 0 && spec.MaxTime == 0 && r.run.Search.Size() == math.MaxInt {
+		r.Say("note: There is no limit on trials, so the experiment may run until it is interrupted. " +
+			"--trials sets one.")
+	}
+}
+
+func (r *runner) adviseOnCommand(spec *experiment.Spec) {
+	for _, p := range spec.Search.Parameters {
+		if !r.command.passes(p.Name) {
+			r.sayf("note: The command never gets the parameter %s, so searching it changes nothing.",
+				parse.Quote(p.Name))
+		}
+	}
+	if len(r.Command) > 0 || spec.Template.Verbatim {
+		return
+	}
+	if note := wrappingNote(spec); note != "" {
+		r.Say("note: " + note)
 	}
 }

@@ -1,13 +1,16 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +38,7 @@ const (
 type attempt struct {
 	id      tune.ID
 	dir     string
-	devices []string
+	seat    seat
 	began   time.Time
 	stop    context.CancelFunc
 	reports []journal.Report
@@ -46,6 +49,17 @@ type attempt struct {
 	took    time.Duration
 	err     error
 	metrics *collector
+	// rereading is nil unless the file's final reports may differ from those that were followed.
+	rereading *collector
+}
+
+// keep records a report. A trial's entry in the journal is bounded, but always has the last.
+func (a *attempt) keep(report journal.Report) {
+	const maxStoredReports = 10_000
+	if len(a.reports) == maxStoredReports {
+		a.reports = a.reports[:maxStoredReports-1]
+	}
+	a.reports = append(a.reports, report)
 }
 
 // event is a value of the objective, or the end of the attempt.
@@ -55,9 +69,9 @@ type event struct {
 	ended  bool
 }
 
-// newAttemptDir makes trials/NAME, or NAME.2 and so on after an interruption. It
-// keeps the logs of earlier attempts, but not their half-written checkpoints.
-func (r *runner) newAttemptDir(name string) (string, error) {
+// newAttemptDir makes trials/NAME, or NAME.2 and so on if that is taken. It keeps the
+// logs of earlier attempts, but after an interruption not their half-written checkpoints.
+func (r *runner) newAttemptDir(name string, interrupted bool) (string, error) {
 	for n := 1; ; n++ {
 		dir := path.Join(trialsDir, name)
 		if n > 1 {
@@ -65,6 +79,9 @@ func (r *runner) newAttemptDir(name string) (string, error) {
 		}
 		if err := r.store.Root().Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
 			return dir, err
+		}
+		if !interrupted {
+			continue
 		}
 		if err := r.store.Remove(path.Join(dir, checkpointDir)); err != nil {
 			return "", err
@@ -86,11 +103,11 @@ func (r *runner) launch(id tune.ID, dir string) error {
 		checkpoint: r.store.Path(path.Join(dir, checkpointDir)), metrics: r.store.Path(path.Join(dir, metricsFile)),
 	}
 	args, env := r.command.fill(f)
-	a := &attempt{id: id, dir: dir, devices: r.devices.take(), began: time.Now()}
-	if len(a.devices) > 0 {
-		env = append(env, "CUDA_VISIBLE_DEVICES="+strings.Join(a.devices, ","))
+	a := &attempt{id: id, dir: dir, seat: r.devices.take(), began: time.Now()}
+	if len(a.seat.gpus) > 0 {
+		env = append(env, "CUDA_VISIBLE_DEVICES="+strings.Join(a.seat.gpus, ","))
 	}
-	a.metrics = &collector{spec: r.run.Spec, path: f.metrics, others: map[string]journal.Score{}}
+	a.metrics = newCollector(r.run.Spec, f.metrics)
 	if r.run.Spec.Collector.Path == "" {
 		a.metrics.path = r.store.Path(path.Join(dir, logFile))
 	}
@@ -113,6 +130,7 @@ func (r *runner) launch(id tune.ID, dir string) error {
 		r.warden.add(cmd)
 	}
 	r.attempts[id] = a
+	r.news = true
 	go func() {
 		if a.err == nil {
 			a.follow(cmd, r.warden)
@@ -131,13 +149,22 @@ func (a *attempt) follow(cmd *exec.Cmd, w *warden) {
 	}()
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
+	template := &a.metrics.spec.Template
+	var deadline <-chan time.Time
+	if template.Deadline > 0 {
+		deadline = time.After(duration(template.Deadline))
+	}
+	var overdue error
 	for {
 		select {
 		case <-ticker.C:
 			a.metrics.poll()
-		case a.err = <-exited:
-			a.metrics.poll()
-			a.metrics.flush()
+		case <-deadline:
+			overdue = errors.New(template.Overdue())
+			a.stop()
+		case err := <-exited:
+			a.err = cmp.Or(overdue, err)
+			a.rereading = a.metrics.finish()
 			a.took = time.Since(a.began)
 			return
 		}
@@ -146,16 +173,25 @@ func (a *attempt) follow(cmd *exec.Cmd, w *warden) {
 
 // whyFailed explains an attempt that was judged to have failed.
 func (a *attempt) whyFailed() string {
+	return cmp.Or(a.err, a.metrics.fault, a.neverReported()).Error()
+}
+
+func (a *attempt) neverReported() error {
 	switch name := a.metrics.spec.Objective.Name; {
-	case a.err != nil:
-		return a.err.Error()
-	case a.metrics.fault != nil:
-		return a.metrics.fault.Error()
 	case a.metrics.unquoted:
-		return fmt.Sprintf("it wrote %q as a JSON number, and Katib reads only strings", name)
+		return fmt.Errorf("it wrote %q as a JSON number, and Katib reads only strings", name)
+	case len(a.metrics.namesakes) > 0:
+		namesakes := slices.Sorted(maps.Keys(a.metrics.namesakes))
+		return fmt.Errorf("it never reported %q, only %s", name, strings.Join(namesakes, " and "))
 	default:
-		return fmt.Sprintf("it never reported %q", name)
+		return fmt.Errorf("it never reported %q", name)
 	}
+}
+
+// duration stops at a century, well short of where it would overflow.
+func duration(t model.Time) time.Duration {
+	const century = 100 * 365 * 24 * model.Hour
+	return time.Duration(min(t, century)) * time.Microsecond
 }
 
 func span(d time.Duration) model.Time { return model.Time(d.Microseconds()) }

@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,7 +10,6 @@ import (
 	"path"
 	"time"
 
-	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/store"
@@ -22,7 +22,7 @@ type Options struct {
 	Dir string
 	// Command replaces the template's, if it is not empty.
 	Command []string
-	// GPUs lists the devices to deal out. Empty means the machine's.
+	// GPUs lists the devices to deal out, each as often as trials may share it. Empty means the machine's.
 	GPUs []string
 	// Prune removes the checkpoints that no trial can need any more.
 	Prune bool
@@ -30,13 +30,10 @@ type Options struct {
 	Say func(line string)
 }
 
-// maxStoredReports bounds a trial's entry in the journal.
-const maxStoredReports = 10_000
-
 // runner belongs to one goroutine. Attempts reach it through events.
 type runner struct {
 	Options
-	run     *experiment.Run
+	ledger
 	store   *store.Store
 	command *command
 	devices devices
@@ -45,30 +42,16 @@ type runner struct {
 	events      chan event
 	warden      *warden
 	interrupted []tune.ID // by an earlier run, and not yet started again
-	// cutShort holds the trials that were running when an earlier run ended the
-	// experiment. They count as interrupted if its limits have since been raised.
-	cutShort map[tune.ID]*journal.Ended
-	finished []finished
 
-	// The experiment's clock stands still between runs.
-	began    time.Time
-	before   model.Time
-	lastEnd  model.Time
-	gpuHours float64
-}
-
-// finished is what is kept of a trial's last attempt.
-type finished struct {
-	dir     string
-	metrics map[string]journal.Score
-	pruned  bool
+	began  time.Time // when the experiment's clock stood at before
+	news   bool      // that the bulletin lacks
+	warned bool      // that Katib would read a report otherwise
 }
 
 // Run runs the experiment to its end. If ctx ends first, it stops the trials and
 // returns ctx's error; they are run again when the experiment is resumed.
 func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Result, error) {
-	r := &runner{Options: o, events: make(chan event)}
-	r.attempts, r.cutShort = map[tune.ID]*attempt{}, map[tune.ID]*journal.Ended{}
+	r := &runner{Options: o, events: make(chan event), attempts: map[tune.ID]*attempt{}}
 	if err := r.prepare(&spec); err != nil {
 		return nil, err
 	}
@@ -85,6 +68,7 @@ func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Resu
 		r.sayf("warning: trials will outlive this process if it is killed: %v", err)
 	}
 	defer r.warden.close()
+	r.post()
 	err = r.loop(ctx)
 	stopped := r.stopAll()
 	if err != nil {
@@ -92,7 +76,11 @@ func Run(ctx context.Context, spec experiment.Spec, o Options) (*experiment.Resu
 		return nil, err
 	}
 	r.abandon(stopped)
-	return r.result(), r.store.Commit()
+	if err := r.store.Commit(); err != nil {
+		return nil, err
+	}
+	r.post()
+	return r.result(r.store.Root(), r.lastEnd), nil
 }
 
 // abandon closes the books of the trials that the experiment's end left unfinished.
@@ -114,6 +102,12 @@ func (r *runner) loop(ctx context.Context) error {
 	const heartbeat = 30 * time.Second
 	quiet := time.NewTicker(heartbeat)
 	defer quiet.Stop()
+	posting := time.NewTicker(bulletinEvery)
+	defer posting.Stop()
+	var timeUp <-chan time.Time
+	if limit := r.run.Spec.MaxTime; limit > 0 {
+		timeUp = time.After(duration(limit - r.now()))
+	}
 	for r.run.Ending() == experiment.NotEnded {
 		if err := r.fillSlots(ctx); err != nil {
 			return err
@@ -123,7 +117,14 @@ func (r *runner) loop(ctx context.Context) error {
 			return ctx.Err()
 		case <-quiet.C:
 			r.sayRunning()
+		case <-posting.C:
+			if r.news {
+				r.post()
+			}
+		case <-timeUp:
+			r.run.Elapse(max(r.now(), r.run.Spec.MaxTime))
 		case e := <-r.events:
+			r.news = true
 			if !e.ended {
 				r.takeReport(e)
 				continue
@@ -143,7 +144,7 @@ func (r *runner) fillSlots(ctx context.Context) error {
 		if again {
 			id, r.interrupted = r.interrupted[0], r.interrupted[1:]
 		}
-		dir, err := r.newAttemptDir(r.run.Name(id))
+		dir, err := r.newAttemptDir(r.run.Name(id), again)
 		if err != nil {
 			return err
 		}
@@ -180,9 +181,7 @@ func (r *runner) takeReport(e event) {
 	if e.stopped {
 		return
 	}
-	if len(e.reports) < maxStoredReports {
-		e.reports = append(e.reports, e.report)
-	}
+	e.keep(e.report)
 	e.latest = float64(e.report.Score)
 	e.stopped = r.run.Report(e.id, e.latest)
 	if e.stopped {
@@ -201,6 +200,7 @@ func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 		return fmt.Errorf("the result of %s cannot be trusted, so it will be run again: %w", r.run.Name(a.id), err)
 	}
 	saved := r.store.HasFiles(path.Join(a.dir, checkpointDir))
+	r.takeRereading(a)
 	o := r.run.Judge(a.id, a.err == nil && a.metrics.fault == nil, saved)
 	e := r.ended(a.id, o, a)
 	e.Reports, e.Metrics = a.reports, a.metrics.others
@@ -215,12 +215,33 @@ func (r *runner) takeEnd(ctx context.Context, a *attempt) error {
 	return r.prune()
 }
 
+// takeRereading scores a trial by its whole file, if that had to be read again.
+func (r *runner) takeRereading(a *attempt) {
+	if a.metrics.misread != "" && !r.warned {
+		r.warned = true
+		r.Say("warning: " + a.metrics.misread)
+	}
+	whole := a.rereading
+	if whole == nil || a.stopped {
+		return
+	}
+	a.metrics = whole
+	if whole.reports == 0 {
+		whole.fault = cmp.Or(whole.fault, a.neverReported())
+		return
+	}
+	r.run.Rescore(a.id, whole.score)
+	if len(a.reports) == 0 || a.latest != whole.latest && !math.IsNaN(whole.latest) {
+		a.keep(journal.Report{After: span(a.took), Score: journal.Score(whole.latest)})
+	}
+}
+
 // ended describes a trial that ends now. Its attempt is nil if this run never started it.
 func (r *runner) ended(id tune.ID, o tune.Outcome, a *attempt) *journal.Ended {
 	e := &journal.Ended{ID: id, State: o.State, Score: journal.Score(o.Score), Checkpoint: o.Checkpoint, At: r.now()}
 	if a != nil {
 		e.Dir = a.dir
-		e.Took, e.GPUs = span(a.took), len(a.devices)
+		e.Took, e.GPUs, e.Share = span(a.took), len(a.seat.gpus), a.seat.share
 	}
 	return e
 }
@@ -228,7 +249,7 @@ func (r *runner) ended(id tune.ID, o tune.Outcome, a *attempt) *journal.Ended {
 func (r *runner) release(a *attempt) {
 	a.stop()
 	delete(r.attempts, a.id)
-	r.devices.give(a.devices)
+	r.devices.give(a.seat)
 }
 
 func (r *runner) prune() error {
@@ -259,24 +280,6 @@ func (r *runner) stopAll() map[tune.ID]*attempt {
 		}
 	}
 	return stopped
-}
-
-func (r *runner) result() *experiment.Result {
-	res := r.run.Result(r.lastEnd, nil)
-	best := r.run.Search.Best()
-	if best == tune.None {
-		return res
-	}
-	if r.store.HasFiles(r.checkpoint(best)) {
-		res.Best.Checkpoint = r.store.Path(r.checkpoint(best))
-	}
-	res.Best.Metrics = map[string]float64{}
-	for name, value := range r.finished[best].metrics {
-		if !math.IsNaN(float64(value)) {
-			res.Best.Metrics[name] = float64(value)
-		}
-	}
-	return res
 }
 
 func (r *runner) sayf(format string, args ...any) { r.Say(fmt.Sprintf(format, args...)) }

@@ -158,6 +158,7 @@ func TestValuesNeverBecomeShellSyntax(t *testing.T) {
 	} {
 		spec := script(1, "")
 		spec.Template.Command = command
+		spec.Patient = true
 		spec.Search.Parameters = []tune.ParameterSpec{{Name: "x", Kind: tune.Categorical, List: values}}
 		spec.Search.Algorithm.Settings = map[string]string{tune.SettingTrialDir: "/ckpt"}
 		state := filepath.Join(dir, fmt.Sprint("it's run $", i))

@@ -3,7 +3,6 @@ package local
 import (
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
@@ -38,10 +37,16 @@ func (r *runner) open() error {
 	return nil
 }
 
+// scorelessJournal keeps the last journal that was set aside because no trial in it had a score.
+const scorelessJournal = "rehearse.failed.jsonl"
+
 func (r *runner) load() error {
 	spec := r.run.Spec
 	header := journal.Header{Name: spec.Name, Prefix: spec.Name + "-", Search: spec.Search,
 		Metric: spec.Objective.Name, Strategy: string(spec.Objective.Strategy)}
+	if err := r.setAsideScoreless(header); err != nil {
+		return err
+	}
 	found, err := r.store.Load(func(old *journal.Header) error {
 		if what := old.Differs(&header); what != "" {
 			return input.Errorf("this directory holds an experiment with another %s", what).At(r.Dir, 0).
@@ -54,12 +59,10 @@ func (r *runner) load() error {
 		return err
 	}
 	if !found {
-		// An attempt would clear away the checkpoint of any namesake.
-		if r.store.HasFiles(trialsDir) {
-			return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).
-				At(r.Dir, 0).Fix("move them, or give another --dir")
-		}
-		return r.store.Begin(header)
+		return r.begin(header)
+	}
+	if r.run.Search.Len() == 0 {
+		return nil
 	}
 	if r.run.Ending() != experiment.NotEnded {
 		r.sayf("The experiment in %s has already ended. "+
@@ -76,36 +79,41 @@ func (r *runner) load() error {
 	return nil
 }
 
-func (r *runner) replay(e journal.Entry) {
-	switch {
-	case e.Added != nil:
-		r.add(e.Added)
-		r.before = max(r.before, e.Added.At)
-	case e.LostCheckpoint != nil:
-		r.run.Search.LoseCheckpoint(*e.LostCheckpoint)
-	case e.Ended.State == tune.Abandoned:
-		r.cutShort[e.Ended.ID] = e.Ended
-		r.before = max(r.before, e.Ended.At)
-	case r.run.Search.Trial(e.Ended.ID).State == tune.Running:
-		for _, report := range e.Ended.Reports {
-			r.run.Report(e.Ended.ID, float64(report.Score))
-		}
-		r.finish(e.Ended)
-		r.before = max(r.before, e.Ended.At)
+func (r *runner) begin(header journal.Header) error {
+	_, err := r.store.Root().Lstat(scorelessJournal)
+	// An attempt might clear away the checkpoint of a namesake.
+	if err != nil && r.store.HasFiles(trialsDir) {
+		return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).
+			At(r.Dir, 0).Fix("move them, or give another --dir")
 	}
+	return r.store.Begin(header)
 }
 
-func (r *runner) add(a *journal.Added) {
-	r.finished = append(r.finished, finished{})
-	r.run.Add(a.Proposal, a.At)
-}
-
-func (r *runner) finish(e *journal.Ended) {
-	hours := e.Took.Hours() * float64(e.GPUs)
-	r.gpuHours += hours
-	r.lastEnd = max(r.lastEnd, e.At)
-	r.finished[e.ID] = finished{dir: e.Dir, metrics: e.Metrics}
-	r.run.Finish(e.ID, e.Outcome(), hours, experiment.Spent{Time: e.At, GPUHours: r.gpuHours})
+// setAsideScoreless begins again if trials have finished and none had a score. The fault is
+// then likely to have been the command's or the experiment's, so the budget is given
+// back and anything may be corrected. The trials' logs and checkpoints stay.
+func (r *runner) setAsideScoreless(header journal.Header) error {
+	finished, scored := 0, false
+	ours := false // the Katib service records no strategy
+	_, err := r.store.Load(func(old *journal.Header) error {
+		ours = old.Strategy != ""
+		return nil
+	}, func(e journal.Entry) {
+		if e.Ended != nil && e.Ended.State != tune.Abandoned {
+			outcome := e.Ended.Outcome()
+			finished++
+			scored = scored || outcome.Ran() && outcome.Scored()
+		}
+	})
+	if err != nil || !ours || finished == 0 || scored {
+		return err
+	}
+	if err := r.store.KeepCopy(scorelessJournal); err != nil {
+		return err
+	}
+	r.sayf("Starting again: none of the %d trials that finished in %s had a score, so they do not count.",
+		finished, r.Dir)
+	return r.store.Begin(header)
 }
 
 func (r *runner) record(e *journal.Ended) {
@@ -114,5 +122,3 @@ func (r *runner) record(e *journal.Ended) {
 }
 
 func (r *runner) now() model.Time { return r.before + span(time.Since(r.began)) }
-
-func (r *runner) checkpoint(id tune.ID) string { return path.Join(r.finished[id].dir, checkpointDir) }
