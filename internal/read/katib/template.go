@@ -30,13 +30,19 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 		"primaryPodLabels", "successCondition", "failureCondition"))
 	object := r.trialSpec(v)
 	r.placeholders(v.Get("trialParameters"), object, namespace)
+	apiVersion, _ := object.Get("apiVersion").Text()
+	for _, w := range workflows {
+		if strings.HasPrefix(apiVersion, w.apiGroup) {
+			r.workflow(w, v, object)
+			return
+		}
+	}
 	pods := r.pods(object, yamldoc.Value{})
 	if len(pods) == 0 {
-		const why = "the trial template lists no containers, or is in a ConfigMap that is not in this file"
-		t.CommandFault = v.Errorf(why).Fix("give the command after --")
-		t.RequestFault = v.Errorf(why).Fix("set trial.gpus, trial.cpus or trial.memory")
+		r.lacksContainers(v, "the trial template lists no containers, or is in a ConfigMap that is not in this file")
 		return
 	}
+	r.deadline(object.Get("spec"), object.Get("spec", "runPolicy"))
 	primary := r.Text(v.Get("primaryContainerName"))
 	var names []string
 	for _, p := range pods {
@@ -44,6 +50,7 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 			name := r.Text(c.Get("name"))
 			if !slices.Contains(names, name) && (name == primary || len(names) == 0 && (primary == "" || name == "")) {
 				r.container(c)
+				r.primaryPod(p.spec)
 				primary = name
 			}
 			names = append(names, name)
@@ -56,6 +63,35 @@ func (r *reader) template(v yamldoc.Value, namespace string) {
 	if len(names) > 1 || t.Request.Size() > 1 {
 		r.noteOnTrials("A local trial is one process of the primary container; " +
 			"other containers and replicas are not started.")
+	}
+}
+
+func (r *reader) lacksContainers(template yamldoc.Value, why string) {
+	t := &r.Spec.Template
+	t.CommandFault = template.Errorf("%s", why).Fix("give the command after --")
+	t.RequestFault = template.Errorf("%s", why).Fix("set trial.gpus, trial.cpus or trial.memory")
+}
+
+func (r *reader) primaryPod(spec yamldoc.Value) {
+	r.deadline(spec)
+	if spec.Get("initContainers").Exists() {
+		r.noteOnTrials("The pod's initContainers are not run.")
+	}
+}
+
+// deadline keeps the shortest activeDeadlineSeconds.
+func (r *reader) deadline(specs ...yamldoc.Value) {
+	t := &r.Spec.Template
+	for _, spec := range specs {
+		v := spec.Get("activeDeadlineSeconds")
+		seconds, err := yamldoc.As(v, parse.Count, 0)
+		limit := model.Second.Scale(float64(seconds))
+		switch {
+		case err != nil:
+			r.note("The activeDeadlineSeconds on line %d is not a fixed number, so it is ignored.", v.Line())
+		case limit > 0 && (t.Deadline == 0 || limit < t.Deadline):
+			t.Deadline = limit
+		}
 	}
 }
 
@@ -105,6 +141,9 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 		}
 		t.Placeholders[r.required(item.Get("name"))] = p
 	}
+	if list.Exists() || object.Exists() {
+		r.checkReferences(list, parameters)
+	}
 	if _, err := tune.NewSpace(r.Spec.Search.Parameters); err != nil {
 		fault := input.From(err)
 		r.Fail(fault.At(r.Spec.File, r.places[fault.Column].Line()))
@@ -122,6 +161,25 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 		if object.Exists() && !used[name] {
 			r.note("Katib would refuse this file, because its template never uses the trial parameter %s.",
 				parse.Quote(name))
+		}
+	}
+}
+
+// checkReferences notes where trial parameters and parameters do not pair off, as Katib needs them to.
+func (r *reader) checkReferences(list yamldoc.Value, parameters []string) {
+	names, references := map[string]bool{}, map[string]bool{}
+	for _, item := range r.List(list) {
+		name, reference := r.Text(item.Get("name")), r.Text(item.Get("reference"))
+		if names[name] || references[reference] {
+			r.note("Katib would refuse this file, because the trial parameter %s repeats a name or a reference.",
+				parse.Quote(name))
+		}
+		names[name], references[reference] = true, true
+	}
+	for _, name := range parameters {
+		if !references[name] {
+			r.note("Katib would create no trial from this file, "+
+				"because no entry of trialParameters refers to the parameter %s.", parse.Quote(name))
 		}
 	}
 }
