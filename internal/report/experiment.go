@@ -20,19 +20,29 @@ type Tuning struct {
 	// Cluster is the simulated run as a whole, trials and other jobs alike. It is
 	// nil for a real run.
 	Cluster *result.Result `json:"cluster,omitempty"`
+	// Status is nil unless the experiment was only looked at.
+	Status *experiment.Status `json:"status,omitempty"`
+}
+
+func (t Tuning) finding() string {
+	if t.Status != nil && t.Ending == experiment.NotEnded {
+		return statusFinding(t.Result, t.Status)
+	}
+	return experimentFinding(t.Result)
 }
 
 // SimulatedTuning puts a run's experiment first.
 func SimulatedTuning(r *result.Result) Tuning {
 	rest := *r
 	rest.Experiment = nil
-	return Tuning{result.Schema, r.Experiment, &rest}
+	return Tuning{Schema: result.Schema, Result: r.Experiment, Cluster: &rest}
 }
 
 // Experiment prints what a tuning run found, and the schedule that it learned.
 func Experiment(w io.Writer, t Tuning) {
-	fmt.Fprintln(w, Plain(experimentFinding(t.Result)))
+	fmt.Fprintln(w, Plain(t.finding()))
 	writeAll(w, experimentTable(t.Result), bestTable(t.Result), scheduleTable(t.Result))
+	writeAll(w, statusTables(t.Result, t.Status)...)
 	r := t.Cluster
 	if r == nil {
 		return
@@ -68,8 +78,12 @@ func experimentFinding(r *experiment.Result) string {
 
 func experimentTable(r *experiment.Result) Table {
 	t, n := Table{Names: 2}, r.Trials
-	t.Add("Trials", fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped",
-		Count(n.Total), Count(n.Succeeded), Count(n.Failed), Count(n.Stopped)))
+	trials := fmt.Sprintf("%s: %s succeeded, %s failed, %s stopped",
+		Count(n.Total), Count(n.Succeeded), Count(n.Failed), Count(n.Stopped))
+	if n.Total > n.Finished() {
+		trials += ", " + Count(n.Total-n.Finished()) + " unfinished"
+	}
+	t.Add("Trials", trials)
 	t.addIf(r.GPUHours.Total > 0, "GPU-hours",
 		fmt.Sprintf("%s, of which %s on discarded trials", Number(r.GPUHours.Total), Number(r.GPUHours.Discarded)))
 	return t
@@ -79,7 +93,7 @@ func bestTable(r *experiment.Result) Table {
 	if r.Best == nil {
 		return Table{}
 	}
-	t := Table{Title: "Best trial: " + r.Best.Trial, Names: 2}
+	t := Table{Title: "Best trial: " + r.Best.Trial, Names: 2, Note: checkpointNote(r)}
 	t.Add(r.Metric, score(r.Best.Value))
 	for _, name := range slices.Sorted(maps.Keys(r.Best.Metrics)) {
 		t.Add(name, score(r.Best.Metrics[name]))

@@ -15,9 +15,12 @@ import (
 )
 
 // ExperimentPage is for a real run. A simulated one is part of RunPage.
-func ExperimentPage(r *experiment.Result) *page.Page {
-	p := &page.Page{Subject: "Tuning run " + r.Name, Finding: experimentFinding(r)}
-	addExperiment(p, r, nil)
+func ExperimentPage(t Tuning) *page.Page {
+	p := &page.Page{Finding: t.finding()}
+	if t.Status != nil {
+		p.Add("Unfinished trials", "", wide(tableBlock(openTable(t.Result, t.Status))))
+	}
+	addExperiment(p, t.Result, nil)
 	return p
 }
 
@@ -35,14 +38,16 @@ func addExperimentFigures(p *page.Page, r *experiment.Result) {
 	}
 }
 
-// addExperiment takes the date at which the experiment began, or nil.
+// addExperiment also titles the page. It takes the date at which the experiment began, or nil.
 func addExperiment(p *page.Page, r *experiment.Result, origin *result.Origin) {
-	addExperimentFigures(p, r)
-	var trials []experiment.TrialRecord
-	if r.History != nil {
-		trials = slices.Collect(r.History)
+	if r.Model == "" {
+		p.Subject = "Experiment " + r.Name
+	} else {
+		p.Subject = "Simulated experiment " + r.Name + " · " + p.Subject
 	}
-	trials = slices.DeleteFunc(trials, func(t experiment.TrialRecord) bool { return t.Value == nil })
+	addExperimentFigures(p, r)
+	history := trialsOf(r)
+	trials := only(history, isScored)
 	every, note := stride(len(trials), "trial")
 	all := newSeries("a trial", page.Dots, page.Grey)
 	for i := 0; i < len(trials); i += every {
@@ -56,7 +61,10 @@ func addExperiment(p *page.Page, r *experiment.Result, origin *result.Origin) {
 		againstSpending = progressChart("Best value against "+s.name, "", s, r, s.line("best so far", page.Blue, r))
 	}
 	p.Add("The experiment", "", overTime, againstSpending, familyTree(r, trials),
-		tableBlock(bestTable(r)), titled("The search", searchTable(r)), wide(tableBlock(scheduleTable(r))))
+		tableBlock(bestTable(r)), titled("The search", searchTable(r)), wide(tableBlock(scheduleTable(r))),
+		learningCurves(r, history))
+	addParameters(p, r, history)
+	addFailures(p, r, history)
 }
 
 // searchTable adds to experimentTable what a reader of the page cannot look up in the file.
@@ -137,11 +145,15 @@ func progressChart(title, note string, s *spending, r *experiment.Result, series
 	if r.Goal != nil && end > 0 {
 		series = append(series, guide("goal", page.Grey, start, *r.Goal, end, *r.Goal))
 	}
-	// Losses span orders of magnitude.
+	return chartBlock(title, note, page.Chart{X: x, Y: scoreAxis(r, series), Series: series})
+}
+
+// scoreAxis is logarithmic for a loss that spans orders of magnitude.
+func scoreAxis(r *experiment.Result, series []page.Series) page.Axis {
 	y := page.Axis{Label: r.Metric, Unit: page.Number, Fit: true}
 	low, high := extent(series, func(s page.Series) page.Values { return s.Y })
 	y.Log = r.Direction == tune.Minimize && low > 0 && high > 20*low
-	return chartBlock(title, note, page.Chart{X: x, Y: y, Series: series})
+	return y
 }
 
 // extent returns the lowest of some values of the series, and the highest or 0.

@@ -1,4 +1,5 @@
-// Package katib reads a Kubeflow Katib Experiment (kubeflow.org/v1beta1).
+// Package katib reads a Kubeflow Katib Experiment (kubeflow.org/v1beta1). It also makes
+// one from a command line, and writes that out.
 package katib
 
 import (
@@ -90,7 +91,7 @@ func (f *File) Prepare(o experiment.Overrides, seed random.Seed) (*experiment.Sp
 		if place, ok := f.places[fault.Column]; ok && !o.Gives(fault.Column) {
 			fault.Line = place.Line()
 		}
-		if fault.Column == "algorithmName" {
+		if fault.Column == "algorithmName" && f.Spec.File != "" {
 			fault.Remedy += "; --set tune.algorithm=NAME replaces the file's"
 		}
 		return nil, fault
@@ -192,10 +193,7 @@ func (r *reader) objective(v yamldoc.Value) {
 	if v.Get("goal").Exists() {
 		s.Goal = new(yamldoc.Read(r, v.Get("goal"), parse.Signed, 0))
 	}
-	usual := experiment.Min
-	if s.Search.Direction == tune.Maximize {
-		usual = experiment.Max
-	}
+	usual := usualStrategy(s.Search.Direction)
 	strategies := map[string]experiment.Strategy{}
 	for _, item := range r.List(v.Get("metricStrategies")) {
 		r.Fail(item.Only("name", "value"))
@@ -211,6 +209,13 @@ func (r *reader) objective(v yamldoc.Value) {
 			s.Others = append(s.Others, metric(name))
 		}
 	}
+}
+
+func usualStrategy(d tune.Direction) experiment.Strategy {
+	if d == tune.Maximize {
+		return experiment.Max
+	}
+	return experiment.Min
 }
 
 func (r *reader) algorithm(v yamldoc.Value, place string) tune.Algorithm {

@@ -19,7 +19,7 @@ func RunFiles(r *result.Result, command string) []outdir.File { return runFiles(
 // ExperimentFiles returns what `tune --out` writes.
 func ExperimentFiles(t report.Tuning, command string) []outdir.File {
 	if t.Cluster == nil {
-		return withTrials(report.Files(t, report.ExperimentPage(t.Result), command), t.Result)
+		return withTrials(report.Files(t, report.ExperimentPage(t), command), t.Result)
 	}
 	whole := *t.Cluster
 	whole.Experiment = t.Result

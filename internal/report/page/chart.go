@@ -30,6 +30,8 @@ type Axis struct {
 	Fit bool `json:"fit,omitempty"`
 	// Down puts the least at the top.
 	Down bool `json:"down,omitempty"`
+	// Names, if set, makes X an axis of categories. A value is then an index into it.
+	Names []string `json:"names,omitempty"`
 }
 
 // Unit selects how ticks are placed and values written.
@@ -128,6 +130,7 @@ func (c Chart) cleaned(clean func(string) string) drawing {
 		return texts
 	}
 	c.X.Label, c.Y.Label = clean(c.X.Label), clean(c.Y.Label)
+	c.X.Names = all(c.X.Names)
 	c.Series = slices.DeleteFunc(slices.Clone(c.Series), func(s Series) bool { return len(s.X) == 0 })
 	for i := range c.Series {
 		s := &c.Series[i]

@@ -183,6 +183,8 @@ func (a *attempt) neverReported() error {
 	case len(a.metrics.namesakes) > 0:
 		namesakes := slices.Sorted(maps.Keys(a.metrics.namesakes))
 		return fmt.Errorf("it never reported %q, only %s", name, strings.Join(namesakes, " and "))
+	case a.metrics.spec.Template.Verbatim:
+		return fmt.Errorf("it never printed %s=NUMBER", name)
 	default:
 		return fmt.Errorf("it never reported %q", name)
 	}

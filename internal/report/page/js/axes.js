@@ -25,6 +25,20 @@ function tick(axis, x, largest) {
   return write(axis, x / size, 6).replace(/(\.\d)0$/, letter ? "$1" : "$&") + letter;
 }
 
+// Names are cut to the room that each has. Where that is too little, only some are written.
+function nameTicks({ names }) {
+  const LETTER = 7, LEAST = 5; // a letter's width in pixels, and the fewest worth writing
+  const longest = Math.max(...names.map(name => name.length));
+  const lettersEach = u => (u.width - 90) / (u.scales.x.max - u.scales.x.min) / LETTER;
+  const stride = u => Math.ceil((Math.min(longest, 2 * LEAST) + 1) / Math.max(lettersEach(u), 0.01));
+  const every = u => (lettersEach(u) > LEAST ? 1 : stride(u));
+  const cut = (name, most) => (name.length > most ? name.slice(0, most - 1) + "…" : name);
+  return {
+    splits: (u, _, min, max) => names.map((_, i) => i).filter(i => i >= min && i <= max && i % every(u) === 0),
+    values: (u, ticks) => ticks.map(i => cut(names[i], Math.max(LEAST, Math.floor(every(u) * lettersEach(u)) - 1))),
+  };
+}
+
 function axisOptions(axis, vertical, narrow) {
   const space = vertical ? 32 : 64;
   const options = {
@@ -34,6 +48,7 @@ function axisOptions(axis, vertical, narrow) {
     size: vertical ? (narrow ? 50 : 62) : 26, gap: narrow ? 3 : 5,
     values: (_, ticks) => ticks.map(t => (axis.log ? write(axis, t, 3, t) : tick(axis, t, ticks.at(-1)))),
   };
+  if (axis.names) return { ...options, ...nameTicks(axis) };
   if (axis.log) {
     const length = u => (vertical ? u.height - 44 : u.width - 90);
     options.splits = (u, _, min, max) => logTicks(axis, min, max, length(u) / (0.7 * space));
@@ -57,6 +72,7 @@ function extent(values) {
 }
 
 function padded(axis, [low, high], margin) {
+  if (axis.names) return [-0.5, axis.names.length - 0.5];
   if (low > high) return axis.log ? [1, 10] : [0, 1];
   if (axis.log) {
     const factor = low === high ? 2 : (high / low) ** margin;

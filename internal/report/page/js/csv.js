@@ -16,7 +16,7 @@ const AXIS_UNITS = { seconds: "s", share: "%", dollars: "USD" };
 // Has a row for each point, also of hidden series and beyond the view.
 function chartRows({ x, y, series, map, calendar }) {
   const heading = axis => withUnit(axis.label, AXIS_UNITS[axis.unit]);
-  const plain = (axis, v) => (axis.unit === "share" && v !== null ? 100 * v : v);
+  const plain = (axis, v) => axis.names?.[v] ?? (axis.unit === "share" && v !== null ? 100 * v : v);
   const xHeadings = calendar ? [withUnit("date", calendar.zone), heading(x)] : [heading(x)];
   const xCells = v => (calendar ? [writeDate(calendar, v), v] : [plain(x, v)]);
   if (map) {

@@ -12,6 +12,7 @@ const timeUnit = seconds => TIME_UNITS.find(([size]) => seconds >= size) ?? [1, 
 
 // A time is written in the unit that suits `size`.
 function write(axis, x, digits = 4, size = x / 2) {
+  if (axis.names) return axis.names[Math.round(x)] ?? "";
   switch (axis.unit) {
     case "seconds": {
       const [length, name] = timeUnit(size);
