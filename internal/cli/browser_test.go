@@ -169,11 +169,11 @@ func TestReportsInABrowser(t *testing.T) {
 		{"calibration", with("calibrate --set slurm.timings=1 testdata/golden/inputs/limits/site.yaml"),
 			[]string{"Mean wait over time"}},
 		{"simulated tuning", with("tune --simulate --set trial.duration=20m --set nodes.slot.price=2", pbt),
-			[]string{"Scores over time", "Best value against cost", "Family tree",
-				"Queue", "Occupancy by node", "Wait and completion time"}},
+			[]string{"Scores over time", "Best value against cost", "Family tree", "Learning curves",
+				"loss against lr", "loss against weight_decay", "Queue", "Occupancy by node", "Wait and completion time"}},
 		{"real tuning", []string{"tune", pbt, "--dir", t.TempDir(), "--set", "tune.max_trials=16",
 			"--", "sh", "-c", "echo loss=${trialParameters.lr}"},
-			[]string{"Scores over time", "Family tree"}},
+			[]string{"Scores over time", "Family tree", "loss against lr", "loss against weight_decay"}},
 		{"forecast", with("forecast --at 2026-12-25T17:12:00 --try gpus=8,time=4m", limitsSite), []string{}},
 		{"demo", []string{"demo"}, append(comparisonCharts, "Best value against time", "Best value against cost")},
 	} {
@@ -206,6 +206,7 @@ func TestReportsInABrowser(t *testing.T) {
 	t.Run("figures of a comparison", func(t *testing.T) { testComparisonFigures(t, b) })
 	t.Run("figures of a plan", func(t *testing.T) { testPlanFigures(t, b) })
 	t.Run("phone", func(t *testing.T) { testPhone(t, b, site) })
+	t.Run("tuning", func(t *testing.T) { testTuning(t, b) })
 	t.Run("sorting", func(t *testing.T) { testSorting(t, b) })
 	t.Run("dates", func(t *testing.T) { testDates(t, b) })
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })

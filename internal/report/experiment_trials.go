@@ -11,14 +11,14 @@ import (
 )
 
 // trialsOf returns nothing for a result that was read back from JSON.
-func trialsOf(r *experiment.Result) []experiment.TrialRecord {
+func trialsOf(r *experiment.Result) []experiment.TrialDetail {
 	if r.History == nil {
 		return nil
 	}
 	return slices.Collect(r.History)
 }
 
-func only(trials []experiment.TrialRecord, keep func(experiment.TrialRecord) bool) (kept []experiment.TrialRecord) {
+func only(trials []experiment.TrialDetail, keep func(experiment.TrialDetail) bool) (kept []experiment.TrialDetail) {
 	for _, t := range trials {
 		if keep(t) {
 			kept = append(kept, t)
@@ -27,18 +27,18 @@ func only(trials []experiment.TrialRecord, keep func(experiment.TrialRecord) boo
 	return kept
 }
 
-func isOpen(t experiment.TrialRecord) bool {
+func isOpen(t experiment.TrialDetail) bool {
 	return t.State == tune.Running || t.State == experiment.Interrupted
 }
 
-func isScored(t experiment.TrialRecord) bool { return t.Value != nil && !isOpen(t) }
+func isScored(t experiment.TrialDetail) bool { return t.Value != nil && !isOpen(t) }
 
 // isScoreless is true of a trial that failed, or whose reports were not numbers.
-func isScoreless(t experiment.TrialRecord) bool {
+func isScoreless(t experiment.TrialDetail) bool {
 	return t.Value == nil && !isOpen(t) && t.State != tune.Abandoned
 }
 
-func whyScoreless(r *experiment.Result, t experiment.TrialRecord) string {
+func whyScoreless(r *experiment.Result, t experiment.TrialDetail) string {
 	if t.State == tune.Failed {
 		return cmp.Or(t.Reason, "it failed")
 	}
@@ -51,7 +51,7 @@ func FirstFailure(w io.Writer, r *experiment.Result) {
 	if len(trials) == 0 {
 		return
 	}
-	t := trials[max(0, slices.IndexFunc(trials, func(t experiment.TrialRecord) bool { return t.State == tune.Failed }))]
+	t := trials[max(0, slices.IndexFunc(trials, func(t experiment.TrialDetail) bool { return t.State == tune.Failed }))]
 	line := fmt.Sprintf("%s has no score: %s. ", t.Name, whyScoreless(r, t))
 	if len(t.LastLines) == 0 {
 		line += "It printed nothing."
@@ -89,9 +89,9 @@ func statusTables(r *experiment.Result, s *experiment.Status) []Table {
 		return nil
 	}
 	const maxRows = 10
-	latest := func(title string, keep func(experiment.TrialRecord) bool) (string, []experiment.TrialRecord) {
+	latest := func(title string, keep func(experiment.TrialDetail) bool) (string, []experiment.TrialDetail) {
 		trials := only(s.Trials, keep)
-		slices.SortStableFunc(trials, func(a, b experiment.TrialRecord) int { return cmp.Compare(a.Ended, b.Ended) })
+		slices.SortStableFunc(trials, func(a, b experiment.TrialDetail) int { return cmp.Compare(a.Ended, b.Ended) })
 		if len(trials) > maxRows {
 			title += fmt.Sprintf(" (the last %d of %s; --json has all)", maxRows, Count(len(trials)))
 		}
@@ -115,7 +115,7 @@ func openTable(r *experiment.Result, s *experiment.Status) Table {
 	return trialsTable(title, r, only(s.Trials, isOpen))
 }
 
-func trialsTable(title string, r *experiment.Result, trials []experiment.TrialRecord) Table {
+func trialsTable(title string, r *experiment.Result, trials []experiment.TrialDetail) Table {
 	table := Table{Title: title, Header: slices.Concat([]string{"trial", r.Metric, "time"}, r.Parameters)}
 	for _, t := range trials {
 		row := []string{t.Name, "-", Duration(t.Ended - t.Issued)}

@@ -51,7 +51,7 @@ func addExperiment(p *page.Page, r *experiment.Result, origin *result.Origin) {
 	every, note := stride(len(trials), "trial")
 	all := newSeries("a trial", page.Dots, page.Grey)
 	for i := 0; i < len(trials); i += every {
-		all.Mark(trials[i].Ended, *trials[i].Value, trialLabel(r, trials[i]))
+		all.Mark(trials[i].Ended, *trials[i].Value, trialLabel(r, trials[i].TrialRecord))
 	}
 	overTime := progressChart("Scores over time", "Each trial is drawn where it ended."+note,
 		byTime, r, all, byTime.line("best so far", page.Blue, r))
@@ -169,8 +169,8 @@ func extent(series []page.Series, values func(page.Series) page.Values) (low, hi
 
 // familyTree joins each of the scored trials to its parent. It is empty if none
 // has one. Trials are placed by rank, since their scores soon crowd together.
-func familyTree(r *experiment.Result, trials []experiment.TrialRecord) page.Block {
-	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b experiment.TrialRecord) int {
+func familyTree(r *experiment.Result, trials []experiment.TrialDetail) page.Block {
+	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b experiment.TrialDetail) int {
 		loss := r.Direction.Loss
 		return cmp.Or(cmp.Compare(a.Generation, b.Generation), cmp.Compare(loss(*a.Value), loss(*b.Value)))
 	})
@@ -197,7 +197,7 @@ func familyTree(r *experiment.Result, trials []experiment.TrialRecord) page.Bloc
 	every, note := stride(len(trials), "trial")
 	for i := 0; i < len(trials); i += every {
 		t := trials[i]
-		mark(&dots, t)
+		mark(&dots, t.TrialRecord)
 		parent, ok := places[t.Parent]
 		if !ok {
 			continue

@@ -21,11 +21,11 @@ const (
 )
 
 // spaced returns at most n of the trials, evenly spaced.
-func spaced(trials []experiment.TrialRecord, n int) []experiment.TrialRecord {
+func spaced(trials []experiment.TrialDetail, n int) []experiment.TrialDetail {
 	if len(trials) <= n {
 		return trials
 	}
-	kept := make([]experiment.TrialRecord, n)
+	kept := make([]experiment.TrialDetail, n)
 	for i := range kept {
 		kept[i] = trials[i*len(trials)/n]
 	}
@@ -33,11 +33,11 @@ func spaced(trials []experiment.TrialRecord, n int) []experiment.TrialRecord {
 }
 
 // addParameters draws the objective against each parameter.
-func addParameters(p *page.Page, r *experiment.Result, trials []experiment.TrialRecord) {
+func addParameters(p *page.Page, r *experiment.Result, trials []experiment.TrialDetail) {
 	if r.Best == nil {
 		return
 	}
-	ended := only(trials, func(t experiment.TrialRecord) bool { return isScored(t) || isScoreless(t) })
+	ended := only(trials, func(t experiment.TrialDetail) bool { return isScored(t) || isScoreless(t) })
 	drawn := spaced(ended, maxParameterMarks)
 	intro := "Each dot is a trial."
 	if len(drawn) < len(ended) {
@@ -53,7 +53,7 @@ func addParameters(p *page.Page, r *experiment.Result, trials []experiment.Trial
 	p.Add("Parameters", intro, blocks...)
 }
 
-func parameterChart(r *experiment.Result, p tune.ParameterSpec, trials []experiment.TrialRecord) page.Block {
+func parameterChart(r *experiment.Result, p tune.ParameterSpec, trials []experiment.TrialDetail) page.Block {
 	worst := r.Best.Value
 	for _, t := range trials {
 		if t.Value != nil && r.Direction.Better(worst, *t.Value) {
@@ -101,13 +101,13 @@ func parameterAxis(p tune.ParameterSpec) page.Axis {
 }
 
 // learningCurves is empty unless some trial reported more than once.
-func learningCurves(r *experiment.Result, trials []experiment.TrialRecord) page.Block {
-	trials = only(trials, func(t experiment.TrialRecord) bool { return t.Curve.Reports() > 0 })
-	if !slices.ContainsFunc(trials, func(t experiment.TrialRecord) bool { return t.Curve.Reports() > 1 }) {
+func learningCurves(r *experiment.Result, trials []experiment.TrialDetail) page.Block {
+	trials = only(trials, func(t experiment.TrialDetail) bool { return t.Curve.Reports() > 0 })
+	if !slices.ContainsFunc(trials, func(t experiment.TrialDetail) bool { return t.Curve.Reports() > 1 }) {
 		return page.Block{}
 	}
-	isBest := func(t experiment.TrialRecord) bool { return r.Best != nil && t.Name == r.Best.Trial }
-	others := only(trials, func(t experiment.TrialRecord) bool { return !isBest(t) })
+	isBest := func(t experiment.TrialDetail) bool { return r.Best != nil && t.Name == r.Best.Trial }
+	others := only(trials, func(t experiment.TrialDetail) bool { return !isBest(t) })
 	lines := map[tune.State]*page.Series{
 		tune.Succeeded: new(newSeries("a trial", page.Links, page.Grey)),
 		tune.Stopped:   new(newSeries("stopped early", page.Links, page.Green)),
@@ -138,9 +138,9 @@ func learningCurves(r *experiment.Result, trials []experiment.TrialRecord) page.
 }
 
 // curveOf draws a trial's reports as the best trial's are, less those that are not numbers.
-func curveOf(r *experiment.Result, t experiment.TrialRecord) page.Series {
+func curveOf(r *experiment.Result, t experiment.TrialDetail) page.Series {
 	curve := newSeries("the best", page.Trail, page.Blue)
-	label := trialLabel(r, t)
+	label := trialLabel(r, t.TrialRecord)
 	for number, value := range t.Curve.Points() {
 		if !math.IsNaN(value) {
 			curve.Mark(float64(number), value, label)
@@ -150,19 +150,19 @@ func curveOf(r *experiment.Result, t experiment.TrialRecord) page.Series {
 }
 
 // addFailures lists the trials with no score, and shows how their logs end. Logs that end alike are shown once.
-func addFailures(p *page.Page, r *experiment.Result, trials []experiment.TrialRecord) {
+func addFailures(p *page.Page, r *experiment.Result, trials []experiment.TrialDetail) {
 	type ending struct{ why, lines string }
 	var endings []ending
 	names := map[ending][]string{}
-	table := Table{Title: "Why each has no score", Header: append([]string{"trial", "why"}, r.Parameters...), Names: 2}
+	table := Table{Title: "Why each has no score", Header: []string{"trial", "why", "values"}, Names: 3}
 	trials = only(trials, isScoreless)
 	for _, t := range trials[:min(len(trials), maxTableRows)] {
 		e := ending{whyScoreless(r, t), strings.Join(t.LastLines, "\n")}
-		row := []string{t.Name, e.why}
+		var values []string
 		for _, name := range r.Parameters {
-			row = append(row, t.Parameters[name])
+			values = append(values, name+"="+t.Parameters[name])
 		}
-		table.Add(row...)
+		table.Add(t.Name, e.why, strings.Join(values, " "))
 		if e.lines != "" && names[e] == nil {
 			endings = append(endings, e)
 		}

@@ -98,7 +98,7 @@ func nameFor(command []string) string {
 		name = strings.TrimSuffix(path.Base(strings.ReplaceAll(program, `\`, "/")), ".exe")
 	}
 	name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
-	return cmp.Or(strings.TrimRight(name[:min(len(name), longest)], "-"), "experiment")
+	return cmp.Or(strings.TrimRight(name[:min(len(name), longest)], "-"), "unnamed")
 }
 
 // braces matches {NAME}, its escape {{NAME}}, and a shell's ${NAME}.

@@ -73,7 +73,7 @@ type TrialRow struct {
 	Parameters string   `parquet:"parameters"` // a JSON object
 }
 
-func trialRow(t experiment.TrialRecord) TrialRow {
+func trialRow(t experiment.TrialDetail) TrialRow {
 	values, _ := json.Marshal(t.Parameters) // a map of strings cannot fail
 	return TrialRow{t.Name, t.Parent, t.Generation, string(t.Move), string(t.State),
 		t.Value, t.Issued, t.Ended, t.GPUHours, string(values)}

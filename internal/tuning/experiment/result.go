@@ -42,7 +42,7 @@ type Result struct {
 	Parameters []string `json:"parameter_names"`
 	// History returns every trial, and so the whole family tree. It is nil in a
 	// result that was read back from JSON.
-	History iter.Seq[TrialRecord] `json:"-"`
+	History iter.Seq[TrialDetail] `json:"-"`
 	// Space describes the parameters. It too is absent from JSON.
 	Space []tune.ParameterSpec `json:"-"`
 }
@@ -95,8 +95,11 @@ type TrialRecord struct {
 	Issued     float64           `json:"suggest_s"`
 	Ended      float64           `json:"end_s"`
 	GPUHours   float64           `json:"gpu_hours"`
+}
 
-	// The rest are set only in a Result's History.
+// TrialDetail adds what is too long to repeat in a schedule.
+type TrialDetail struct {
+	TrialRecord
 	Reason string `json:"reason,omitempty"` // for its failure
 	Log    string `json:"log,omitempty"`    // the path of a real trial's output
 	// LastLines ends the log of a real trial that has no score.
@@ -110,7 +113,7 @@ type Status struct {
 	Active    bool `json:"active"`
 	MaxTrials *int `json:"max_trials"` // nil if there is no limit, or none is known
 	// Trials has them all. A running trial's value is its latest report, and its end is now.
-	Trials []TrialRecord `json:"trials"`
+	Trials []TrialDetail `json:"trials"`
 }
 
 // Interrupted is the state, in a Status, of a trial that a resumed run will start again.
@@ -168,10 +171,9 @@ func (r *Run) Result(length model.Time, dollars *float64) *Result {
 	return res
 }
 
-func (r *Run) history(yield func(TrialRecord) bool) {
+func (r *Run) history(yield func(TrialDetail) bool) {
 	for id := range tune.ID(len(r.trials)) {
-		d := r.describe(id)
-		d.Reason, d.Curve = r.trials[id].reason, r.trials[id].curve
+		d := TrialDetail{TrialRecord: r.describe(id), Reason: r.trials[id].reason, Curve: r.trials[id].curve}
 		if !yield(d) {
 			return
 		}

@@ -113,7 +113,7 @@ func (l *ledger) result(root *os.Root, length model.Time) *experiment.Result {
 }
 
 // withLogs adds each trial's log to a history, and the last lines of the first that have no score.
-func (l *ledger) withLogs(root *os.Root, history iter.Seq[experiment.TrialRecord]) iter.Seq[experiment.TrialRecord] {
+func (l *ledger) withLogs(root *os.Root, history iter.Seq[experiment.TrialDetail]) iter.Seq[experiment.TrialDetail] {
 	const maxTails = 500
 	tails := map[int][]string{}
 	for id, f := range l.finished {
@@ -123,7 +123,7 @@ func (l *ledger) withLogs(root *os.Root, history iter.Seq[experiment.TrialRecord
 		}
 	}
 	dir := root.Name()
-	return func(yield func(experiment.TrialRecord) bool) {
+	return func(yield func(experiment.TrialDetail) bool) {
 		id := 0
 		for t := range history {
 			if attempt := l.finished[id].dir; attempt != "" {

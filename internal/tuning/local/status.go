@@ -45,7 +45,7 @@ func Status(dir string) (*experiment.Result, *experiment.Status, error) {
 	if b.MaxTrials > 0 {
 		status.MaxTrials = &b.MaxTrials
 	}
-	status.Trials = slices.AppendSeq([]experiment.TrialRecord{}, res.History)
+	status.Trials = slices.AppendSeq([]experiment.TrialDetail{}, res.History)
 	for id := range status.Trials {
 		if t := &status.Trials[id]; t.State == tune.Running {
 			describeOpen(t, b.Running[tune.ID(id)], root.Name(), status.Active, now)
@@ -55,7 +55,7 @@ func Status(dir string) (*experiment.Result, *experiment.Status, error) {
 }
 
 // describeOpen completes the record of a trial that has no end in the journal. u is zero if the bulletin lacks it.
-func describeOpen(t *experiment.TrialRecord, u underway, dir string, active bool, now model.Time) {
+func describeOpen(t *experiment.TrialDetail, u underway, dir string, active bool, now model.Time) {
 	t.Ended = now.Seconds()
 	if !active {
 		t.State = experiment.Interrupted
