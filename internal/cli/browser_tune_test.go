@@ -34,7 +34,9 @@ func testTuning(t *testing.T, b *browser) {
 	}
 	for _, width := range []int64{1200, phoneWidth} {
 		b.open(t, out, width, "light")
-		want := []string{"Scores over time", "Learning curves", "loss against lr", "loss against size", "loss against opt"}
+		want := []string{
+			"Scores over time", "Learning curves", "loss against lr", "loss against size", "loss against opt",
+		}
 		if got := ask[[]string](t, b, drawnCharts); !slices.Equal(got, want) {
 			t.Errorf("at %d px the charts are %q", width, got)
 		}

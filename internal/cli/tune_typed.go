@@ -78,7 +78,7 @@ func (f *tuneFlags) printYAML(cmd *cobra.Command, s *scenario.Scenario) error {
 	switch {
 	case !f.isTyped():
 		return input.Errorf("--yaml prints an experiment that is given by --param, and this one has a file already")
-	case f.json || f.output.dir != "":
+	case f.json || f.dir != "":
 		return input.Errorf("--yaml runs nothing, so there is no result for --json or --out").
 			Fix("to save the experiment, add > experiment.yaml")
 	}

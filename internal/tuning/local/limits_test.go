@@ -239,7 +239,8 @@ func TestStatusFollowsARun(t *testing.T) {
 	before := modifications(t, dir)
 	_, status, err = Status(dir)
 	check(t, err)
-	if status.Active || states(status)[2] != experiment.Interrupted || !reflect.DeepEqual(modifications(t, dir), before) {
+	changed := !reflect.DeepEqual(modifications(t, dir), before)
+	if status.Active || states(status)[2] != experiment.Interrupted || changed {
 		t.Errorf("once stopped got %+v, or a file changed", status)
 	}
 	spec = script(4, `[ <x> = 4 ] || sleep 100; echo score=<x>`)
