@@ -170,6 +170,11 @@ func TestACheckpointThatMayNotHaveTheBestScoreIsMarked(t *testing.T) {
 		"--", `touch "$REHEARSE_CHECKPOINT_DIR/{x}"; echo loss=0.25; echo loss=0.75`)
 	text, _ := exits(t, 0, args...)
 	wantText(t, text, "does not score 0.25 unless the trial keeps its best weights: its last report was 0.75")
+
+	args = with("tune --param x=1,2 --minimise loss --set tune.algorithm=grid --set tune.early_stopping=asha --dir",
+		t.TempDir(), "--", `touch "$REHEARSE_CHECKPOINT_DIR/w"; echo loss=-{x} loss=0 loss=0 loss={x}`)
+	text, _ = exits(t, 0, args...)
+	wantText(t, text, "may not score -2: the trial was stopped early")
 }
 
 func TestSimulatedLimitsOnTime(t *testing.T) {

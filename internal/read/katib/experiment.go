@@ -86,7 +86,8 @@ func Parse(name, text string) (*File, error) {
 func (f *File) Prepare(o experiment.Overrides, seed random.Seed) (*experiment.Spec, error) {
 	spec := o.Apply(f.Spec)
 	spec.Search.Seed = seed
-	if _, err := experiment.New(&spec); err != nil {
+	run, err := experiment.New(&spec)
+	if err != nil {
 		fault := input.From(err)
 		if place, ok := f.places[fault.Column]; ok && !o.Gives(fault.Column) {
 			fault.Line = place.Line()
@@ -96,6 +97,7 @@ func (f *File) Prepare(o experiment.Overrides, seed random.Seed) (*experiment.Sp
 		}
 		return nil, fault
 	}
+	spec.Notes = append(spec.Notes, run.Search.Notes...)
 	return &spec, nil
 }
 

@@ -92,3 +92,11 @@ func TestLimitsCanBeLifted(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSearchsNotesArePassedOn(t *testing.T) {
+	spec, err := prepare(minimal+job, "tune.algorithm=bayesianoptimization",
+		"tune.bayesianoptimization.base_estimator=RF")
+	if err != nil || len(spec.Notes) != 1 || !strings.Contains(spec.Notes[0], "base_estimator") {
+		t.Errorf("got %+v, %v", spec, err)
+	}
+}
