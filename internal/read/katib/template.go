@@ -141,8 +141,10 @@ func (r *reader) placeholders(list, object yamldoc.Value, namespace string) {
 		}
 		t.Placeholders[r.required(item.Get("name"))] = p
 	}
-	if list.Exists() || object.Exists() {
+	if list.Exists() {
 		r.checkReferences(list, parameters)
+	} else if object.Exists() { // as in a file that is only for simulation, where this does not matter
+		r.noteOnTrials("Katib would refuse this file, because it has no trialParameters.")
 	}
 	if _, err := tune.NewSpace(r.Spec.Search.Parameters); err != nil {
 		fault := input.From(err)
