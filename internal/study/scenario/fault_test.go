@@ -40,7 +40,8 @@ func TestAReclaimedNodeIsNotBilledWhileItIsGone(t *testing.T) {
 	hours := res.Makespan / 3600
 	if res.Faults.Reclaims < 3 || !near(*res.CostUSD, 50) || !near(hours, 50+float64(res.Faults.Reclaims)) ||
 		!near(*res.PerYearUSD, 8760**res.CostUSD/hours) {
-		t.Errorf("%d reclaims in %v h cost $%v, or $%v a year", res.Faults.Reclaims, hours, *res.CostUSD, *res.PerYearUSD)
+		t.Errorf("%d reclaims in %v h cost $%v, or $%v a year",
+			res.Faults.Reclaims, hours, *res.CostUSD, *res.PerYearUSD)
 	}
 	res = simulate(t, s, "faults.failure_rate", "0.2")
 	if res.Faults.Failures < 3 || !near(*res.CostUSD, 50+float64(res.Faults.Failures)) {

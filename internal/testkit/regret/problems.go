@@ -19,7 +19,7 @@ type problem struct {
 
 // The ranges are off centre, so that no search gains by trying the middle.
 var problems = []problem{
-	{name: "branin 2", space: []tune.ParameterSpec{number(0, -5, 10), number(1, 0, 15)}, least: 0.397887, value: branin},
+	{name: "branin 2", space: braninSpace, least: 0.397887, value: branin},
 	{name: "goldstein-price 2", space: cube(2, -2, 2), least: 3, value: goldsteinPrice},
 	{name: "hartmann 3", space: cube(3, 0, 1), least: -3.862783, value: hartmann(hartmann3)},
 	{name: "rosenbrock 4", space: cube(4, -2, 3), value: rosenbrock},
@@ -30,8 +30,7 @@ var problems = []problem{
 	{name: "styblinski-tang 8", space: cube(8, -5, 5), least: -39.166166 * 8, value: styblinskiTang},
 	{name: "ackley 8", space: cube(8, -20, 35), value: ackley},
 	{name: "levy 10", space: cube(10, -10, 10), value: levy},
-	{name: "noisy branin 2", space: []tune.ParameterSpec{number(0, -5, 10), number(1, 0, 15)}, least: 0.397887,
-		noise: 1, value: branin},
+	{name: "noisy branin 2", space: braninSpace, least: 0.397887, noise: 1, value: branin},
 	{name: "noisy hartmann 6", space: cube(6, 0, 1), least: -3.322369, noise: 0.1, value: hartmann(hartmann6)},
 	{name: "mixed 6", space: trainingSpace, value: training},
 	{name: "mixed 6, noisy", space: trainingSpace, noise: 0.03, value: training},
@@ -58,6 +57,8 @@ func sum(x []float64, term func(i int, x float64) float64) (total float64) {
 	}
 	return total
 }
+
+var braninSpace = []tune.ParameterSpec{number(0, -5, 10), number(1, 0, 15)}
 
 func branin(x []float64) float64 {
 	valley := x[1] - 5.1/square(2*math.Pi)*square(x[0]) + 5/math.Pi*x[0] - 6
@@ -89,7 +90,8 @@ var (
 func hartmann(w wells) func([]float64) float64 {
 	return func(x []float64) float64 {
 		return -sum([]float64{1, 1.2, 3, 3.2}, func(n int, depth float64) float64 {
-			return depth * math.Exp(-sum(x, func(i int, x float64) float64 { return w[n][0][i] * square(x-w[n][1][i]) }))
+			away := sum(x, func(i int, x float64) float64 { return w[n][0][i] * square(x-w[n][1][i]) })
+			return depth * math.Exp(-away)
 		})
 	}
 }

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -57,7 +56,7 @@ func newBayes(s *Search, set *settings) algorithm {
 		b.turns = []turn{otherCategory, byDensity, nearBest}
 	}
 	if estimator := set.choice("base_estimator", "GP", "RF", "ET", "GBRT"); estimator != "GP" {
-		s.Notes = append(s.Notes, fmt.Sprintf("base_estimator is %s, but the search uses a Gaussian process.", estimator))
+		s.Notes = append(s.Notes, "base_estimator is "+estimator+", but the search uses a Gaussian process.")
 	}
 	return b
 }

@@ -27,12 +27,13 @@ func play(s *Search, trials, parallel int, score func(Point) float64) (failed in
 	return failed
 }
 
-func bowl(p Point) float64 { return math.Pow(p[0]-2, 2) + 10*math.Pow(p[1]+1, 2) }
+func bowl(p Point) float64 { return (p[0]-2)*(p[0]-2) + 10*(p[1]+1)*(p[1]+1) }
 
 func TestBayesFindsTheBottomUnderEverySetting(t *testing.T) {
 	for setting, within := range map[string]float64{
-		"acq_func=gp_hedge": 1e-3, "acq_func=EI": 1e-3, "acq_func=LCB": 1e-2, "acq_func=PI": 0.1, "acq_optimizer=sampling": 0.1,
-		"n_initial_points=0": 1e-3, "base_estimator=RF": 1e-3,
+		"acq_func=gp_hedge": 1e-3, "acq_func=EI": 1e-3, "acq_func=LCB": 1e-2, "acq_func=PI": 0.1,
+		"acq_optimizer=sampling": 0.1,
+		"n_initial_points=0":     1e-3, "base_estimator=RF": 1e-3,
 	} {
 		s := search(t, plane, Maximize, 1, Default, setting)
 		play(s, 30, 1, func(p Point) float64 { return -bowl(p) })
@@ -77,7 +78,8 @@ func TestBayesLearnsWhereTrialsFail(t *testing.T) {
 
 func TestBayesTriesEveryPointOfASmallSpaceOnce(t *testing.T) {
 	space := []ParameterSpec{{Name: "n", Kind: Int, Min: "1", Max: "8"},
-		{Name: "c", Kind: Categorical, List: []string{"a", "b", "c"}}, {Name: "fixed", Kind: Double, Min: "1", Max: "1"}}
+		{Name: "c", Kind: Categorical, List: []string{"a", "b", "c"}},
+		{Name: "fixed", Kind: Double, Min: "1", Max: "1"}}
 	s := search(t, space, Minimize, 1, Default)
 	play(s, 24, 2, bowl)
 	seen := map[string]bool{}
