@@ -24,6 +24,8 @@ type Inputs struct {
 	Documents []*model.Document
 	// Nodes is the cluster, after the nodes.* settings.
 	Nodes model.Cluster
+	// Manifests is the standing Kubernetes objects of all the files.
+	Manifests model.Manifests
 	// FiledTypes is its node types before those, which is what a record was made on.
 	FiledTypes []model.NodeType
 	// Jobs is the workload after shaping, in order of submission.
@@ -76,7 +78,7 @@ type Step func(*Inputs) error
 func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs, error) {
 	in := &Inputs{
 		Settings: config.Get[Settings](values), Values: values,
-		Files: d.sources.Files, Documents: d.all, Notes: slices.Clone(d.notes),
+		Files: d.sources.Files, Documents: d.all, Manifests: d.manifests, Notes: slices.Clone(d.notes),
 		ForForecast: d.sources.AsOf > 0,
 	}
 	// The experiment is first, since on its own it brings a cluster.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/katib"
 )
@@ -28,11 +29,12 @@ type Documents struct {
 	// Implied is the settings that they hold, such as those of a slurm.conf.
 	Implied []model.Setting
 
-	sources Sources
-	all     []*model.Document
-	nodes   *model.Cluster  // or nil
-	jobs    *model.Workload // or nil
-	notes   Notes
+	sources   Sources
+	all       []*model.Document
+	nodes     *model.Cluster  // or nil
+	jobs      *model.Workload // or nil
+	manifests model.Manifests
+	notes     Notes
 }
 
 // Read finds the cluster and the workload. One file may hold both, as an SWF log does.
@@ -68,7 +70,22 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	if workload != nil {
 		d.jobs = workload.Workload
 	}
-	return d, nil
+	return d, d.addManifests(asked.Manifests)
+}
+
+func (d *Documents) addManifests(paths config.Paths) error {
+	for _, path := range paths {
+		doc, err := d.sources.Files.read(reading{path: path})
+		if err != nil {
+			return err
+		}
+		if len(doc.Manifests) == 0 {
+			return input.Errorf("this file has no queues, flavors, priority classes or configuration").
+				At(string(path), 0).In("kubernetes.manifests").Fix("give nodes as --cluster and pods as --workload")
+		}
+		d.manifests = d.manifests.With(doc.Manifests...)
+	}
+	return nil
 }
 
 // add takes in a document, whose nodes and jobs count if no earlier one had any.
@@ -79,5 +96,6 @@ func (d *Documents) add(doc *model.Document) {
 	d.all = append(d.all, doc)
 	d.nodes, d.jobs = cmp.Or(d.nodes, doc.Cluster), cmp.Or(d.jobs, doc.Workload)
 	d.Implied = append(d.Implied, doc.Settings...)
+	d.manifests = d.manifests.With(doc.Manifests...)
 	d.notes = append(d.notes, doc.Notes...)
 }

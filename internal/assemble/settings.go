@@ -15,10 +15,12 @@ var Sections = []config.Section{
 type Settings struct {
 	Cluster config.Path
 	// Exports and Shares are read along with the cluster's file.
-	Exports  config.Paths
-	Shares   config.Path
-	Workload WorkloadSettings
-	Seed     random.Seed
+	Exports config.Paths
+	Shares  config.Path
+	// Manifests replace their namesakes in the files of the cluster and the workload.
+	Manifests config.Paths
+	Workload  WorkloadSettings
+	Seed      random.Seed
 }
 
 // Declare implements config.Section.
@@ -28,6 +30,8 @@ func (s *Settings) Declare(k config.Keys) {
 		"scontrol's nodes, partitions or reservations, sacctmgr's assoc, qos or event").Always()
 	k.Add("workload.shares", &s.Shares,
 		"the accounts' shares for Slurm's fair share, from sacctmgr show assoc or sshare")
+	k.Add("kubernetes.manifests", &s.Manifests, "files of Kueue's objects and a scheduler's configuration, "+
+		"with commas; they replace their namesakes in the cluster's file")
 	k.Add("seed", &s.Seed, "selects the random numbers").Default("42")
 	s.Workload.declare(k.Under("workload."))
 }

@@ -1,7 +1,7 @@
 package model
 
 // Document is what a reader understood of one file. It has a cluster, a
-// workload or both.
+// workload, manifests or several of these.
 type Document struct {
 	// Format names the kind of file, such as "openb-pods".
 	Format string
@@ -11,6 +11,8 @@ type Document struct {
 
 	Cluster  *Cluster
 	Workload *Workload
+	// Manifests is the standing Kubernetes objects.
+	Manifests Manifests
 	// Settings are those the file implies. A scenario or a flag overrides them.
 	Settings []Setting
 	// Notes tell the user, a sentence each, what was assumed or is not modelled.

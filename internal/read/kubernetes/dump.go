@@ -20,6 +20,7 @@ type dump struct {
 	nodes      collect.Nodes
 	unusable   int
 	pods, jobs []pod
+	manifests  model.Manifests
 	overhead   map[string]amounts // by node
 	hasPods    map[string]bool    // by Job
 	// admittedWhole has the queue of each Job that Kueue admits, which makes its pods a gang.
@@ -67,6 +68,10 @@ func (d *dump) time(stamp text) model.Time {
 func (d *dump) add(o *object) error {
 	d.err = nil
 	kind, m := o.kind(), &o.Metadata
+	if o.isStanding() {
+		d.addManifest(o)
+		return in(d.err, o)
+	}
 	key := o.identity()
 	ended, repeated := d.seen[key]
 	if repeated && m.Name != "" {
@@ -95,9 +100,17 @@ func (d *dump) add(o *object) error {
 	if d.err != nil && d.skipBad && kind != "Node" {
 		d.Skip("bad value", 0)
 	} else if d.err != nil {
-		return input.From(d.err).In(string(kind + " " + m.Name))
+		return in(d.err, o)
 	}
 	return nil
+}
+
+// in names the object that an error is in. err may be nil.
+func in(err error, o *object) error {
+	if err == nil {
+		return nil
+	}
+	return input.From(err).In(string(o.kind() + " " + o.Metadata.Name))
 }
 
 // outdated reports whether a later dump has the pod or Job as ended.
@@ -109,14 +122,17 @@ func (d *dump) document(file string) (*model.Document, error) {
 	}
 	types := d.nodes.Types()
 	d.NoteCount("Nodes that are cordoned or not ready are left out: %d.", d.unusable)
-	if len(types) == 0 && len(d.Jobs.Jobs) == 0 {
+	if len(types) == 0 && len(d.Jobs.Jobs) == 0 && len(d.manifests) == 0 {
 		if d.unusable > 0 {
 			return nil, input.Errorf("every node is cordoned or not ready").At(file, 0)
 		}
 		_, noJobs := d.Document("", file)
 		return nil, input.From(noJobs).Fix("give the output of `kubectl get nodes,pods,jobs -A -o json`")
 	}
-	doc := &model.Document{Format: "kubernetes"}
+	doc := &model.Document{Format: "kubernetes", Manifests: d.manifests.With()}
+	for i := range doc.Manifests {
+		doc.Manifests[i].File = file
+	}
 	if len(d.Jobs.Jobs) > 0 {
 		d.Note("A dump lacks the pods that were deleted, so it understates the load.")
 		d.NoteCount("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)

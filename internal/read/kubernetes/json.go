@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -20,18 +21,22 @@ func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
 	d, stream := newDump(opts.SkipBadRows), jsondoc.New(f)
 	items := func() error { return jsondoc.Items(stream, d.add) }
 	top := func() error {
-		var o object
-		parts := map[string]any{"kind": &o.Kind, "metadata": &o.Metadata, "spec": &o.Spec, "status": &o.Status}
+		parts := map[string]json.RawMessage{}
 		err := stream.Object(func(key string) error {
-			switch {
-			case key == "items":
+			if key == "items" {
 				return items()
-			case parts[key] != nil:
-				return stream.Decode(parts[key])
 			}
-			return stream.Skip()
+			var part json.RawMessage
+			err := stream.Decode(&part)
+			parts[key] = part
+			return err
 		})
-		if err != nil || o.Metadata.Name == "" { // a list has no name
+		if err != nil {
+			return err
+		}
+		var o object
+		whole, _ := json.Marshal(parts)                                                       // they have just been read as JSON
+		if err := decode(whole, &o); err != nil || o.Metadata.Name == "" && !o.isStanding() { // a list has no name
 			return err
 		}
 		return d.add(&o)

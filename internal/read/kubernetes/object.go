@@ -22,9 +22,10 @@ func (t *text) UnmarshalJSON(b []byte) error {
 // object has the fields that are read of a Node, a Pod and a Job. JSON's names
 // are these but for case.
 type object struct {
-	Kind     text
-	Metadata metadata
-	Spec     struct {
+	APIVersion, Kind text
+	raw              []byte // the whole, unless it is one of those
+	Metadata         metadata
+	Spec             struct {
 		podSpec
 		Unschedulable text
 		Taints        []taint

@@ -68,10 +68,8 @@ func (d *dump) addYAML(doc yamldoc.Value) error {
 		var o object
 		buffer.Reset()
 		writeJSON(&buffer, v.Node)
-		err := json.Unmarshal(buffer.Bytes(), &o)
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
-		} else if err == nil {
+		err := decode(buffer.Bytes(), &o)
+		if err == nil {
 			err = d.add(&o)
 		}
 		if err != nil {
@@ -81,12 +79,23 @@ func (d *dump) addYAML(doc yamldoc.Value) error {
 	return err
 }
 
-// writeJSON writes a tree with every scalar as a string.
+// decode is json.Unmarshal with an error that names the field.
+func decode(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
+	}
+	return err
+}
+
+// writeJSON writes a tree. A scalar is a string unless JSON would spell it the same.
 func writeJSON(b *bytes.Buffer, n *yaml.Node) {
 	if n.Kind == yaml.ScalarNode {
 		quoted, _ := json.Marshal(n.Value) // a string always can be
 		if n.Tag == "!!null" {
 			quoted = []byte("null")
+		} else if n.Tag != "!!str" && json.Valid([]byte(n.Value)) {
+			quoted = []byte(n.Value)
 		}
 		b.Write(quoted)
 		return
@@ -99,6 +108,9 @@ func writeJSON(b *bytes.Buffer, n *yaml.Node) {
 	for i, child := range n.Content {
 		if i > 0 {
 			b.WriteByte(separators[i%2])
+		}
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			child = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: child.Value}
 		}
 		writeJSON(b, child)
 	}
