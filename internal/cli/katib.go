@@ -17,7 +17,7 @@ func newKatib() *cobra.Command {
 	serve := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a suggestion service for Kubeflow Katib",
-		Long: `Run a suggestion service for Kubeflow Katib, with PBT and six other algorithms.
+		Long: `Run a suggestion service for Kubeflow Katib, with every search algorithm of rehearse tune.
 
 Katib's protocol has no authentication: whoever reaches the port can create
 trials and fill the data directory. Outside a cluster, listen on loopback.`,

@@ -2,6 +2,7 @@ package katib
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -18,7 +20,12 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-const childVariable = "REHEARSE_TEST_SERVE"
+const (
+	childVariable = "REHEARSE_TEST_SERVE"
+	// userVariable makes the child drop from root to the user nobody.
+	userVariable = "REHEARSE_TEST_NOBODY"
+	nobody       = 65534
+)
 
 // TestMain lets the test binary stand in for the service, so that it can be killed.
 func TestMain(m *testing.M) {
@@ -27,6 +34,9 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	listener, err := net.FileListener(os.NewFile(3, "listener"))
+	if err == nil && os.Getenv(userVariable) != "" {
+		err = errors.Join(syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody))
+	}
 	if err == nil {
 		err = Serve(context.Background(), listener, Options{DataDir: dir, Prune: true, Log: io.Discard})
 	}

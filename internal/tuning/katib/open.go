@@ -20,6 +20,9 @@ func openExperiment(dataDir string, h *journal.Header, req *request, log *slog.L
 	if err != nil {
 		return nil, invalid(err)
 	}
+	if err := checkMounted(dataDir, h); err != nil {
+		return nil, err
+	}
 	root, err := openDir(dataDir, h.Name)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package katib
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -45,7 +46,11 @@ func (s *service) ValidateAlgorithmSettings(
 	if err == nil {
 		err = validate(header, int(req.GetExperiment().GetSpec().GetMaxTrialCount()))
 	}
+	if err == nil {
+		err = cmp.Or(checkMounted(s.dataDir, header), checkWritable(s.dataDir, header.Name))
+	}
 	if err != nil {
+		// Under most other codes the controller takes the experiment to be valid.
 		return nil, s.refuse(invalid(err))
 	}
 	return &api.ValidateAlgorithmSettingsReply{}, nil
@@ -129,8 +134,12 @@ func (s *service) close() {
 
 func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
 
-// refuse logs an error, since the controller retries in silence, and gives it a code.
+// refuse logs an error and gives it a code. The controller puts a failed validation in the
+// Suggestion's status, and any other error in an event of the Suggestion's before it retries.
 func (s *service) refuse(err error) error {
+	if isBarred(err) {
+		err = explainBarred(s.dataDir, err)
+	}
 	s.log.Error("call refused", "error", err.Error())
 	code := codes.Internal
 	_, coded := status.FromError(err)

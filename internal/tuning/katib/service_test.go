@@ -101,13 +101,13 @@ func TestValidation(t *testing.T) {
 	grid := using("grid", over(pbt(5), number("x", api.ParameterType_INT, "1", "3", "")))
 	grid.Spec.MaxTrialCount = 4
 	for mention, e := range map[string]*api.Experiment{
-		"cmaes, grid, hyperband, pbt, random, sobol, tpe": using("enas", pbt(5)),
-		"maxTrialCount":        grid,
-		"suggestion_trial_dir": using("pbt", pbt(5)),
-		"parameters.x: min 9":  over(pbt(5), number("x", api.ParameterType_INT, "9", "1", "")),
-		"parameterType":        over(pbt(5), number("x", 17, "1", "9", "")),
-		"name":                 nil,
-		"objectiveMetricName":  {Name: "empty"},
+		strings.Join(tune.Algorithms(), ", "): using("enas", pbt(5)),
+		"maxTrialCount":                       grid,
+		"suggestion_trial_dir":                using("pbt", pbt(5)),
+		"parameters.x: min 9":                 over(pbt(5), number("x", api.ParameterType_INT, "9", "1", "")),
+		"parameterType":                       over(pbt(5), number("x", 17, "1", "9", "")),
+		"name":                                nil,
+		"objectiveMetricName":                 {Name: "empty"},
 	} {
 		wantRefusal(t, start(t, e).validate(), mention)
 	}

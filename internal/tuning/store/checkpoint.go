@@ -57,14 +57,15 @@ func (s *Store) Refill(search *tune.Search, id tune.ID, dirOf func(tune.ID) stri
 	return s.fill(dest, "")
 }
 
-// HasFiles reports whether name is a real directory with something in it.
+// HasFiles reports whether name is a real directory with something in it. One that may
+// not be opened counts, so that the attempt to copy it says what is wrong.
 func (s *Store) HasFiles(name string) bool {
 	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
 		return false
 	}
 	dir, err := s.root.Open(name)
 	if err != nil {
-		return false
+		return errors.Is(err, fs.ErrPermission)
 	}
 	defer func() { _ = dir.Close() }()
 	names, _ := dir.Readdirnames(1)
@@ -107,12 +108,13 @@ func (s *Store) copyTree(from, dest string) error {
 	if from == "" {
 		return s.makeDir(incoming)
 	}
+	c := copier{Store: s, fromPath: s.Path(from), destPath: s.Path(dest)}
 	source, err := s.root.OpenRoot(from)
 	if err != nil {
-		return blameDonor(err)
+		return c.cannotRead(err)
 	}
 	defer func() { _ = source.Close() }()
-	c := copier{Store: s, source: source, fromPath: s.Path(from), destPath: s.Path(dest)}
+	c.source = source
 	return c.dir(".")
 }
 
@@ -129,11 +131,12 @@ func (c *copier) dir(name string) error {
 	}
 	dir, err := c.source.Open(name)
 	if err != nil {
-		return blameDonor(err)
+		return c.cannotRead(err)
 	}
+	info, statErr := dir.Stat()
 	entries, err := dir.ReadDir(-1)
-	if err := errors.Join(err, dir.Close()); err != nil {
-		return blameDonor(err)
+	if err := errors.Join(statErr, err, dir.Close()); err != nil {
+		return c.cannotRead(err)
 	}
 	for _, entry := range entries {
 		switch child := path.Join(name, entry.Name()); {
@@ -151,13 +154,25 @@ func (c *copier) dir(name string) error {
 			return err
 		}
 	}
-	return syncDir(c.root, path.Join(incoming, name))
+	return c.finishDir(path.Join(incoming, name), info)
+}
+
+func (c *copier) finishDir(target string, original fs.FileInfo) error {
+	if c.Shared {
+		dir, err := c.root.Open(target)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = dir.Close() }()
+		keepOwner(dir, original)
+	}
+	return syncDir(c.root, target)
 }
 
 func (c *copier) file(name string) error {
 	in, err := c.source.Open(name)
 	if err != nil {
-		return blameDonor(err)
+		return c.cannotRead(err)
 	}
 	defer func() { _ = in.Close() }()
 	info, err := in.Stat()
@@ -179,6 +194,9 @@ func (c *copier) file(name string) error {
 	if err == nil {
 		err = errors.Join(out.Chmod(mode), c.root.Chtimes(target, info.ModTime(), info.ModTime()), out.Sync())
 	}
+	if c.Shared {
+		keepOwner(out, info)
+	}
 	return errors.Join(err, out.Close())
 }
 
@@ -187,7 +205,7 @@ func (c *copier) file(name string) error {
 func (c *copier) link(name string) error {
 	target, err := c.source.Readlink(name)
 	if err != nil {
-		return blameDonor(err)
+		return c.cannotRead(err)
 	}
 	inside, err := filepath.Rel(c.fromPath, target)
 	if err == nil && filepath.IsAbs(target) && filepath.IsLocal(inside) {
@@ -196,8 +214,14 @@ func (c *copier) link(name string) error {
 	return c.root.Symlink(target, path.Join(incoming, name))
 }
 
-func blameDonor(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+// cannotRead decides whether another donor is worth trying. Where trials run as another user,
+// all their checkpoints are as private as this one, and to pass over each would end all inheritance.
+func (c *copier) cannotRead(err error) error {
+	denied := errors.Is(err, fs.ErrPermission)
+	switch {
+	case denied && c.Shared:
+		return fmt.Errorf("cannot read the checkpoint %s: %w", c.fromPath, err)
+	case denied, errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %w", errUnreadable, err)
 	}
 	return err

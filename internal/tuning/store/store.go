@@ -34,8 +34,8 @@ var ErrBusy = errors.New("another process is using this experiment's directory")
 
 // Store is an open experiment directory. It is not safe for concurrent use.
 type Store struct {
-	// Shared opens new checkpoints to all users, since trials in a cluster
-	// need not run as the service's user.
+	// Shared says that trials may run as other users, as in a cluster. New checkpoints
+	// are then open to all, and one that may not be read is an error, not a lost donor.
 	Shared bool
 	// Warn receives one sentence about anything that was worked around.
 	Warn func(string)
