@@ -88,7 +88,10 @@ func TestRecordedWaitsByModelDoNotDependOnTheRun(t *testing.T) {
 			t.Errorf("the record's replay has %d jobs on %s, and the record %d", g.Jobs, g.Name, want[g.Name].Jobs)
 		}
 	}
-	for _, flags := range []string{"--policy fifo", "--policy sjf --placement spread", "--policy easy"} {
+	for _, flags := range []string{
+		"--policy fifo", "--policy sjf --placement spread", "--policy easy",
+		"--set slurm.max_gpus_per_job=2 --set slurm.over_limit=reject --set slurm.timings=1",
+	} {
 		if diff := cmp.Diff(want, byModel(flags)); diff != "" {
 			t.Errorf("%s: %s", flags, diff)
 		}
@@ -142,7 +145,7 @@ func TestFinalStatesAndTimeLimits(t *testing.T) {
 		}
 	}
 	text := execute(t, "", with("run", args...)...)
-	wantText(t, text, "12 of 20 GPU-hours (60.0%) were in jobs that failed, timed out or were cancelled")
+	wantText(t, text, "12 of 20 GPU-hours (60.0%) are in jobs that, on record, failed, timed out or were cancelled")
 	wantText(t, text, "most by bob (11), ann (1).")
 	wantText(t, text, "time limit is 4 times the run time (p90 7.20); 65.0% of the time asked for")
 
