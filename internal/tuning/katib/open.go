@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"strings"
 
@@ -22,6 +24,9 @@ func openExperiment(dataDir string, h *journal.Header, req *request, log *slog.L
 	}
 	if err := checkMounted(dataDir, h); err != nil {
 		return nil, err
+	}
+	for _, note := range search.Notes {
+		log.Warn(note)
 	}
 	root, err := openDir(dataDir, h.Name)
 	if err != nil {
@@ -106,5 +111,21 @@ func (e *experiment) adopt(trials []wireTrial, held int) error {
 		e.log.Warn("the experiment is under way but has no state here; adopting its trials",
 			"assigned", held, "adopted", len(e.trials))
 	}
+	e.standIn(min(held-len(e.trials), maxBatch))
 	return nil
+}
+
+// standIn adds lost trials for assignments that the controller holds but does not list, such as those
+// that had no metrics. A search picks its next point by how many trials it has, and would otherwise
+// repeat the last few. Their values are unknown, but no search learns from a lost trial's.
+func (e *experiment) standIn(missing int) {
+	if missing <= 0 || e.search.Inherits() { // a population fills its own gaps
+		return
+	}
+	anywhere := tune.Fresh(e.search.Ask().Point)
+	for range missing {
+		id := len(e.trials)
+		e.add(fmt.Sprint(e.header.Prefix, id), anywhere, id)
+		e.end(tune.ID(id), tune.Abandoned, math.NaN())
+	}
 }

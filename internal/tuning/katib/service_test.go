@@ -215,6 +215,40 @@ func TestWithoutAVolumeARestartAdoptsTheTrials(t *testing.T) {
 	}
 }
 
+func TestAdoptionCountsTheTrialsThatAreNotListed(t *testing.T) {
+	for _, algorithm := range tune.Algorithms() {
+		if algorithm == "pbt" {
+			continue
+		}
+		t.Run(algorithm, func(t *testing.T) {
+			e := using(algorithm, over(pbt(5), number("x", api.ParameterType_INT, "1", "100000", ""),
+				number("epochs", api.ParameterType_INT, "1", "1", "")))
+			if algorithm == "hyperband" {
+				e.Spec.Algorithm.AlgorithmSettings = []*api.AlgorithmSetting{
+					{Name: "resource_name", Value: "epochs"}, {Name: "r_l", Value: "9"},
+				}
+			}
+			want := start(t, e).ask(5)[4]
+			c := start(t, e)
+			c.ask(4)[1].hidden = true
+			c.dir = t.TempDir()
+			c.restart()
+			if got := c.ask(1)[0]; got.text() != want.text() {
+				t.Errorf("the search went on at %s, want %s", got.text(), want.text())
+			}
+		})
+	}
+}
+
+func TestTheLogNamesSettingsThatAreNotFollowed(t *testing.T) {
+	c := start(t, using("bayesianoptimization", pbt(5)))
+	c.exp.Spec.Algorithm.AlgorithmSettings = []*api.AlgorithmSetting{{Name: "base_estimator", Value: "RF"}}
+	c.ask(1)
+	if !strings.Contains(c.log.String(), "base_estimator") {
+		t.Errorf("the log says only:\n%s", &c.log)
+	}
+}
+
 func TestAChangedExperimentIsRefusedUnlessItIsNew(t *testing.T) {
 	c := start(t, pbt(5))
 	old := c.generation(5)

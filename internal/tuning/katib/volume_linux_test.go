@@ -76,7 +76,7 @@ func TestAPrivateCheckpointIsAnErrorUntilItCanBeRead(t *testing.T) {
 				check(t, os.Chmod(c.path(p, private), 0o700))
 			}
 			_, err := c.send(c.request(5))
-			wantPrecondition(t, err, "cannot read the checkpoint "+filepath.Join(c.dir, "exp", "exp-"), "securityContext")
+			wantPrecondition(t, err, "cannot read the checkpoint "+c.dir, "securityContext")
 
 			for _, p := range parents {
 				check(t, os.Chmod(c.path(p, private), 0o755))
