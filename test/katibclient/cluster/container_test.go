@@ -53,12 +53,6 @@ func startContainer(img image, pod *core.Pod, spec core.Container, volumes map[s
 		security = &core.SecurityContext{}
 	}
 	mounts := mountsOf(img, spec, volumes)
-	for _, m := range mounts {
-		// A subPath that is missing is made too, as the kubelet does.
-		if err := errors.Join(os.MkdirAll(m.from, 0o755), os.MkdirAll(root+m.to, 0o755)); err != nil {
-			return nil, err
-		}
-	}
 	if security.ReadOnlyRootFilesystem != nil && *security.ReadOnlyRootFilesystem {
 		mounts = slices.Insert(mounts, 0, mount{from: root, to: "/", readOnly: true})
 	}
@@ -146,12 +140,20 @@ func mountPrivately(root string, mounts []mount) error {
 		return err
 	}
 	for _, m := range mounts {
-		err := unix.Mount(m.from, root+m.to, "", unix.MS_BIND, "")
-		if err == nil && m.readOnly {
-			err = unix.Mount("", root+m.to, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, "")
+		// A subPath that is missing is made too, as the kubelet does.
+		if err := errors.Join(os.MkdirAll(m.from, 0o755), os.MkdirAll(root+m.to, 0o755)); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := unix.Mount(m.from, root+m.to, "", unix.MS_BIND, ""); err != nil {
 			return fmt.Errorf("mounting %s: %w", m.to, err)
+		}
+	}
+	for _, m := range mounts {
+		if !m.readOnly {
+			continue
+		}
+		if err := unix.Mount("", root+m.to, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, ""); err != nil {
+			return fmt.Errorf("making %s read-only: %w", m.to, err)
 		}
 	}
 	return nil

@@ -53,9 +53,7 @@ func TestSimplePBTRunsAcrossACrashAndIsResumed(t *testing.T) {
 	s.crashService()
 	s.runToEnd()
 
-	longer := e.DeepCopy()
-	longer.Spec.MaxTrialCount = new(int32(120))
-	check(t, plane.Patch(t.Context(), longer, client.MergeFrom(e)))
+	s.amend(func(spec *experiments.ExperimentSpec) { spec.MaxTrialCount = new(int32(120)) })
 	s.runTrials(101)
 	s.runToEnd()
 
@@ -94,10 +92,8 @@ func TestEveryAlgorithmRunsAcrossACrash(t *testing.T) {
 	for _, algorithm := range tune.Algorithms() {
 		for _, e := range examplesOf(t, algorithm) {
 			t.Run(e.Name, func(t *testing.T) {
-				const trials = 16 // past the random start of the algorithms that learn
-				e.Spec.MaxTrialCount = new(int32(trials))
-				if algorithm == "grid" {
-					e.Spec.MaxTrialCount = new(int32(12))
+				if algorithm != "grid" { // which has only so many points
+					e.Spec.MaxTrialCount = new(int32(16)) // past the random start of the algorithms that learn
 				}
 				s := submit(t, e)
 				s.runTrials(5)
@@ -106,8 +102,8 @@ func TestEveryAlgorithmRunsAcrossACrash(t *testing.T) {
 				if e.Status.TrialsSucceeded != *e.Spec.MaxTrialCount {
 					t.Errorf("only %d trials succeeded", e.Status.TrialsSucceeded)
 				}
-				if algorithm != "pbt" {
-					wantNoRepeats(t, s)
+				if algorithm == "pbt" {
+					s.wantInheritance(smallPopulation)
 				}
 			})
 		}
@@ -137,6 +133,37 @@ func TestTrialsThatFailOrReportNothingAreReplaced(t *testing.T) {
 	if e.Status.TrialsFailed != 1 || e.Status.TrialMetricsUnavailable != 1 {
 		t.Errorf("%d trials failed and %d had no metrics", e.Status.TrialsFailed, e.Status.TrialMetricsUnavailable)
 	}
+}
+
+func TestATrialWithNoMetricsIsNotForgottenInACrash(t *testing.T) {
+	install(t, consts.DefaultKatibNamespace, "all")
+	for _, file := range []string{"grid.yaml", "random.yaml", "sobol.yaml"} {
+		t.Run(file, func(t *testing.T) {
+			e := example(t, file)
+			e.Name += "-silent" // or the service would adopt a namesake's trial in the missing one's place
+			e.Spec.MaxTrialCount = new(int32(10))
+			editTrials(t, e, func(c *core.Container) { c.Env = []core.EnvVar{{Name: "SILENT", Value: "-1"}} })
+			s := submit(t, e)
+			s.runUntil("a trial with no metrics", func() bool { return e.Status.TrialMetricsUnavailable > 0 })
+			s.crashService()
+			s.runToEnd()
+			wantNoRepeats(t, s)
+		})
+	}
+}
+
+func TestLoweringAndRaisingParallelismLosesNoLineage(t *testing.T) {
+	install(t)
+	e := smallPBT(t)
+	e.Spec.MaxTrialCount = new(int32(30))
+	e.Spec.ParallelTrialCount = new(int32(4))
+	s := submit(t, e)
+	s.runTrials(8)
+	s.amend(func(spec *experiments.ExperimentSpec) { spec.ParallelTrialCount = new(int32(1)) })
+	s.runTrials(14)
+	s.amend(func(spec *experiments.ExperimentSpec) { spec.ParallelTrialCount = new(int32(4)) })
+	s.runToEnd()
+	s.wantInheritance(smallPopulation)
 }
 
 func TestPrivateCheckpointsAreInherited(t *testing.T) {

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,7 +66,7 @@ func readDockerfile() (img image, build string, err error) {
 		}
 	}
 	if img.entrypoint == nil {
-		return img, "", fmt.Errorf("the Dockerfile has no last stage that copies /image and has an entry point")
+		return img, "", errors.New("the Dockerfile has no last stage that copies /image and has an entry point")
 	}
 	return img, build, nil
 }

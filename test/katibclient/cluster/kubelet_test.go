@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	common "github.com/kubeflow/katib/pkg/apis/controller/common/v1beta1"
+	trials "github.com/kubeflow/katib/pkg/apis/controller/trials/v1beta1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
@@ -17,6 +19,7 @@ import (
 	apps "k8s.io/api/apps/v1"
 	batch "k8s.io/api/batch/v1"
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,7 +54,14 @@ func (k *kubelet) step() {
 	var jobs batch.JobList
 	check(k.t, plane.cache.List(k.t.Context(), &jobs, client.InNamespace(k.namespace)))
 	for _, job := range jobs.Items {
-		if !k.jobsRun[job.UID] {
+		switch {
+		case k.orphaned(&job):
+			only := client.Preconditions{UID: &job.UID}
+			err := plane.Delete(k.t.Context(), &job, only, client.PropagationPolicy(meta.DeletePropagationBackground))
+			if !apierrors.IsConflict(err) {
+				check(k.t, client.IgnoreNotFound(err))
+			}
+		case !k.jobsRun[job.UID]:
 			k.jobsRun[job.UID] = true
 			k.runJob(&job)
 			return
@@ -59,14 +69,21 @@ func (k *kubelet) step() {
 	}
 }
 
+// orphaned reports whether a Job's Trial has been deleted, so that the garbage collector would take the Job.
+func (k *kubelet) orphaned(job *batch.Job) bool {
+	var trial trials.Trial
+	err := plane.cache.Get(k.t.Context(), client.ObjectKeyFromObject(job), &trial)
+	check(k.t, client.IgnoreNotFound(err))
+	return !meta.IsControlledBy(job, &trial)
+}
+
 // createPod returns the pod as the API server and Katib's webhook have amended it.
-func (k *kubelet) createPod(template core.PodTemplateSpec, owner *meta.OwnerReference) *core.Pod {
+func (k *kubelet) createPod(template core.PodTemplateSpec, owner *meta.OwnerReference) (*core.Pod, error) {
 	pod := &core.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace = k.namespace
 	pod.GenerateName = owner.Name + "-"
 	pod.OwnerReferences = []meta.OwnerReference{*owner}
-	check(k.t, plane.Create(k.t.Context(), pod))
-	return pod
+	return pod, plane.Create(k.t.Context(), pod)
 }
 
 // claimDir returns the directory that holds a claim's files.
@@ -92,7 +109,8 @@ func (k *kubelet) volumes(pod *core.Pod) map[string]string {
 }
 
 func (k *kubelet) startService(d *apps.Deployment) {
-	pod := k.createPod(d.Spec.Template, meta.NewControllerRef(d, apps.SchemeGroupVersion.WithKind("Deployment")))
+	pod, err := k.createPod(d.Spec.Template, meta.NewControllerRef(d, apps.SchemeGroupVersion.WithKind("Deployment")))
+	check(k.t, err)
 	spec := pod.Spec.Containers[0]
 	if spec.Image != serviceImage {
 		k.t.Fatalf("the Deployment names the image %s", spec.Image)
@@ -150,7 +168,11 @@ func (k *kubelet) killService() {
 func (k *kubelet) runJob(job *batch.Job) {
 	done := job.DeepCopy()
 	done.Status.StartTime = new(meta.Now())
-	pod := k.createPod(done.Spec.Template, meta.NewControllerRef(job, batch.SchemeGroupVersion.WithKind("Job")))
+	pod, err := k.createPod(done.Spec.Template, meta.NewControllerRef(job, batch.SchemeGroupVersion.WithKind("Job")))
+	if err != nil && k.orphaned(job) {
+		return
+	}
+	check(k.t, err)
 	volumes := k.volumes(pod)
 	trial, err := startContainer(trialImage, pod, pod.Spec.Containers[0], volumes)
 	check(k.t, err)
@@ -162,7 +184,7 @@ func (k *kubelet) runJob(job *batch.Job) {
 		conditions = []batch.JobConditionType{batch.JobSuccessCriteriaMet, batch.JobComplete}
 		done.Status.CompletionTime = new(meta.Now())
 	} else {
-		redirected, _ := os.ReadFile(filepath.Join(volumes["metrics-volume"], "metrics.log"))
+		redirected, _ := os.ReadFile(filepath.Join(volumes[common.MetricsVolume], filepath.Base(common.DefaultFilePath)))
 		k.t.Logf("%s: %v\n%s%s", job.Name, err, &trial.output, redirected)
 	}
 	for _, kind := range conditions {

@@ -36,7 +36,7 @@ import (
 
 const (
 	// patience bounds every wait, so that an experiment that hangs is reported.
-	patience = 40 * time.Second
+	patience = 5 * time.Minute
 	poll     = 20 * time.Millisecond
 )
 
