@@ -168,11 +168,12 @@ func TestLoweringAndRaisingParallelismLosesNoLineage(t *testing.T) {
 
 func TestPrivateCheckpointsAreInherited(t *testing.T) {
 	const user = 1000
+	deployed := entry(t, deployedConfig(t), "pbt").SecurityContext
 	for name, c := range map[string]struct {
 		service    *core.SecurityContext
 		volumeMode os.FileMode
 	}{
-		"by root with the capabilities in katib-config.yaml": {entry(t, deployedConfig(t), "pbt").SecurityContext, 0o755},
+		"by root with the capabilities in katib-config.yaml": {deployed, 0o755},
 		"by the trials' own user on an open volume":          {asUser(user), 0o777},
 	} {
 		t.Run(name, func(t *testing.T) {

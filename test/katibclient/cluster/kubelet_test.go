@@ -126,12 +126,17 @@ func (k *kubelet) startService(d *apps.Deployment) {
 	k.route(d.Name)
 
 	available := d.DeepCopy()
-	available.Status.Conditions = []apps.DeploymentCondition{{Type: apps.DeploymentAvailable, Status: core.ConditionTrue}}
+	available.Status.Conditions = []apps.DeploymentCondition{
+		{Type: apps.DeploymentAvailable, Status: core.ConditionTrue},
+	}
 	check(k.t, plane.Status().Patch(k.t.Context(), available, client.MergeFrom(d)))
 }
 
 func (k *kubelet) awaitReady(probe *core.GRPCAction) {
-	eager := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: poll, MaxDelay: poll}, MinConnectTimeout: time.Minute}
+	eager := grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: poll, MaxDelay: poll},
+		MinConnectTimeout: time.Minute,
+	}
 	conn, err := grpc.NewClient(fmt.Sprintf("passthrough:///127.0.0.1:%d", probe.Port),
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithConnectParams(eager))
 	check(k.t, err)
@@ -184,11 +189,13 @@ func (k *kubelet) runJob(job *batch.Job) {
 		conditions = []batch.JobConditionType{batch.JobSuccessCriteriaMet, batch.JobComplete}
 		done.Status.CompletionTime = new(meta.Now())
 	} else {
-		redirected, _ := os.ReadFile(filepath.Join(volumes[common.MetricsVolume], filepath.Base(common.DefaultFilePath)))
+		file := filepath.Join(volumes[common.MetricsVolume], filepath.Base(common.DefaultFilePath))
+		redirected, _ := os.ReadFile(file)
 		k.t.Logf("%s: %v\n%s%s", job.Name, err, &trial.output, redirected)
 	}
 	for _, kind := range conditions {
-		done.Status.Conditions = append(done.Status.Conditions, batch.JobCondition{Type: kind, Status: core.ConditionTrue})
+		condition := batch.JobCondition{Type: kind, Status: core.ConditionTrue}
+		done.Status.Conditions = append(done.Status.Conditions, condition)
 	}
 	check(k.t, plane.Status().Patch(k.t.Context(), done, client.MergeFrom(job)))
 }

@@ -28,7 +28,8 @@ func collect(sidecar core.Container, volumes map[string]string) error {
 	if err != nil {
 		return err
 	}
-	_, err = dbclient.ReportObservationLog(&api.ReportObservationLogRequest{TrialName: flag("-t"), ObservationLog: found})
+	report := &api.ReportObservationLogRequest{TrialName: flag("-t"), ObservationLog: found}
+	_, err = dbclient.ReportObservationLog(report)
 	return err
 }
 
