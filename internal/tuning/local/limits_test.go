@@ -68,6 +68,20 @@ func TestAFailedStartCostsNoBudget(t *testing.T) {
 	}
 }
 
+func TestAnInterruptionSparesTheCheckpointsOfAFailedStart(t *testing.T) {
+	o := Options{Dir: testkit.Scratch(t)}
+	const save = "touch $REHEARSE_CHECKPOINT_DIR/w; "
+	run(t, script(1, save+"echo scoer=1"), o)
+	cut := script(1, save+"sleep 100")
+	cut.MaxTime = model.Second / 5
+	run(t, cut, o)
+	run(t, script(1, save+"echo score=1"), o)
+	saved, _ := fs.Glob(os.DirFS(o.Dir), "trials/*/checkpoint/w")
+	if want := []string{"trials/e-0/checkpoint/w", "trials/e-0.3/checkpoint/w"}; !slices.Equal(saved, want) {
+		t.Errorf("got %q, want %q", saved, want)
+	}
+}
+
 func TestQuickFailuresDoNotStopASlowSuccess(t *testing.T) {
 	t.Chdir(testkit.Scratch(t))
 	spec := script(9, `touch <x>; [ <x> = 1 ] || exit 1; until [ -f 9 ]; do sleep 0.01; done; echo score=1`)

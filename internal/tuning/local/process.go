@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -69,24 +68,26 @@ type event struct {
 	ended  bool
 }
 
-// newAttemptDir makes trials/NAME, or NAME.2 and so on if that is taken. It keeps the
-// logs of earlier attempts, but after an interruption not their half-written checkpoints.
+// newAttemptDir makes trials/NAME, or NAME.2 and so on if that is taken. After an interruption
+// it removes the last attempt's half-written checkpoint, and no other: those before
+// it may be of finished trials, in a journal that was set aside.
 func (r *runner) newAttemptDir(name string, interrupted bool) (string, error) {
-	for n := 1; ; n++ {
-		dir := path.Join(trialsDir, name)
-		if n > 1 {
-			dir += fmt.Sprint(".", n)
-		}
-		if err := r.store.Root().Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			return dir, err
-		}
-		if !interrupted {
-			continue
-		}
-		if err := r.store.Remove(path.Join(dir, checkpointDir)); err != nil {
+	last, dir := "", path.Join(trialsDir, name)
+	for n := 2; r.exists(dir); n++ {
+		last = dir
+		dir = path.Join(trialsDir, fmt.Sprint(name, ".", n))
+	}
+	if interrupted && last != "" {
+		if err := r.store.Remove(path.Join(last, checkpointDir)); err != nil {
 			return "", err
 		}
 	}
+	return dir, r.store.Root().Mkdir(dir, 0o777)
+}
+
+func (r *runner) exists(name string) bool {
+	_, err := r.store.Root().Lstat(name)
+	return err == nil
 }
 
 // launch starts a trial whose checkpoint is in place. A process that cannot be

@@ -80,9 +80,8 @@ func (r *runner) load() error {
 }
 
 func (r *runner) begin(header journal.Header) error {
-	_, err := r.store.Root().Lstat(scorelessJournal)
-	// An attempt might clear away the checkpoint of a namesake.
-	if err != nil && r.store.HasFiles(trialsDir) {
+	// Trials that no journal accounts for are somebody's work, which new ones must not mingle with.
+	if !r.exists(scorelessJournal) && r.store.HasFiles(trialsDir) {
 		return input.Errorf("this directory has %s but no record of them in %s", trialsDir, journal.FileName).
 			At(r.Dir, 0).Fix("move them, or give another --dir")
 	}
