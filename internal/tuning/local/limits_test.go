@@ -82,6 +82,17 @@ func TestAnInterruptionSparesTheCheckpointsOfAFailedStart(t *testing.T) {
 	}
 }
 
+func TestAnExperimentWithNoFinishedTrialMayBeCorrected(t *testing.T) {
+	o := Options{Dir: testkit.Scratch(t)}
+	cut := script(9, "sleep 100")
+	cut.MaxTime = model.Second / 10
+	run(t, cut, o)
+	res, said := run(t, script(2, "echo score=<x>"), o)
+	if story(res) != "1:1 2:2" || !strings.Contains(said, "Starting again with another search space") {
+		t.Errorf("got %s\n%s", story(res), said)
+	}
+}
+
 func TestQuickFailuresDoNotStopASlowSuccess(t *testing.T) {
 	t.Chdir(testkit.Scratch(t))
 	spec := script(9, `touch <x>; [ <x> = 1 ] || exit 1; until [ -f 9 ]; do sleep 0.01; done; echo score=1`)

@@ -88,14 +88,17 @@ func (r *runner) begin(header journal.Header) error {
 	return r.store.Begin(header)
 }
 
-// setAsideScoreless begins again if trials have finished and none had a score. The fault is
-// then likely to have been the command's or the experiment's, so the budget is given
-// back and anything may be corrected. The trials' logs and checkpoints stay.
+// setAsideScoreless begins again if no trial has a score. The fault is then likely to have
+// been the command's or the experiment's, so the budget is given back and anything may be
+// corrected. With no trial finished and nothing corrected, there is no call to. The trials'
+// logs and checkpoints stay.
 func (r *runner) setAsideScoreless(header journal.Header) error {
 	finished, scored := 0, false
 	ours := false // the Katib service records no strategy
+	changed := ""
 	_, err := r.store.Load(func(old *journal.Header) error {
 		ours = old.Strategy != ""
+		changed = old.Differs(&header)
 		return nil
 	}, func(e journal.Entry) {
 		if e.Ended != nil && e.Ended.State != tune.Abandoned {
@@ -104,14 +107,18 @@ func (r *runner) setAsideScoreless(header journal.Header) error {
 			scored = scored || outcome.Ran() && outcome.Scored()
 		}
 	})
-	if err != nil || !ours || finished == 0 || scored {
+	if err != nil || !ours || scored || finished == 0 && changed == "" {
 		return err
 	}
 	if err := r.store.KeepCopy(scorelessJournal); err != nil {
 		return err
 	}
-	r.sayf("Starting again: none of the %d trials that finished in %s had a score, so they do not count.",
-		finished, r.Dir)
+	if finished == 0 {
+		r.sayf("Starting again with another %s, since no trial in %s had finished.", changed, r.Dir)
+	} else {
+		r.sayf("Starting again: none of the %d trials that finished in %s had a score, so they do not count.",
+			finished, r.Dir)
+	}
 	return r.store.Begin(header)
 }
 
