@@ -45,6 +45,15 @@ func (s *scanner) more() bool { return s.at < len(s.text) }
 
 func (s *scanner) sees(text string) bool { return strings.HasPrefix(s.text[s.at:], text) }
 
+// atWord reports whether a word may begin here.
+func (s *scanner) atWord() bool {
+	return s.at == 0 || strings.ContainsRune(" \t\n;&|(", rune(s.text[s.at-1]))
+}
+
+func (s *scanner) seesWord(start *regexp.Regexp) bool {
+	return s.atWord() && start.MatchString(s.text[s.at:])
+}
+
 func (s *scanner) holeWithin(from, to int) bool {
 	return slices.ContainsFunc(s.holes, func(h Hole) bool { return h.Start >= from && h.Start < to })
 }
@@ -85,15 +94,48 @@ func (s *scanner) escape(q quoting) {
 	}
 }
 
+var (
+	variable    = regexp.MustCompile(`^\$([A-Za-z_]\w*)$`)
+	caseOpening = regexp.MustCompile(`^case[ \t]+(?:"[^"\n]*"|[^\s;)])+\s+in\s`)
+	caseClosing = regexp.MustCompile(`^esac\b`)
+)
+
+// nameBeforeHole returns the name of the script's own $NAME, if that is here and ends at a hole.
+func (s *scanner) nameBeforeHole() string {
+	if !s.sees("$") || len(s.holes) == 0 {
+		return ""
+	}
+	m := variable.FindStringSubmatch(s.text[s.at:s.holes[0].Start])
+	if m == nil {
+		return ""
+	}
+	return m[1]
+}
+
+// bracedName keeps a pasted value from lengthening the name before it.
+func (s *scanner) bracedName() {
+	s.out.WriteString("${" + s.nameBeforeHole() + "}")
+	s.at = s.holes[0].Start
+}
+
 // commands reads up to and including closer, or to the end if that is 0.
 func (s *scanner) commands(closer byte) {
+	cases := 0 // open ones, in which a bracket ends a pattern
 	for s.more() {
 		switch c := s.text[s.at]; {
 		case s.holeAt(s.at):
 			s.fill(unquoted)
-		case c == closer && closer != 0:
+		case c == closer && closer != 0 && cases == 0:
 			s.pass(1)
 			return
+		case s.seesWord(caseOpening):
+			cases++
+			s.pass(1)
+		case cases > 0 && s.seesWord(caseClosing):
+			cases--
+			s.pass(1)
+		case s.nameBeforeHole() != "":
+			s.bracedName()
 		case c == '\\':
 			s.escape(unquoted)
 		case c == '\'':
@@ -104,7 +146,7 @@ func (s *scanner) commands(closer byte) {
 			s.double()
 		case c == '(' || c == '`':
 			s.nested()
-		case c == '#' && (s.at == 0 || strings.ContainsRune(" \t\n;", rune(s.text[s.at-1]))):
+		case c == '#' && s.atWord():
 			s.comment()
 		case s.sees("<<<"):
 			s.pass(3)
@@ -207,6 +249,8 @@ func (s *scanner) expanding() {
 		s.fill(doubleQuoted)
 	case s.sees(`\`):
 		s.escape(doubleQuoted)
+	case s.nameBeforeHole() != "":
+		s.bracedName()
 	case s.sees("`"), s.sees("(") && s.text[s.at-1] == '$' && !strings.HasSuffix(s.text[:s.at], `\$`):
 		s.nested()
 	default:

@@ -4,6 +4,7 @@ package shell
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -33,6 +34,9 @@ func Quote(text string) string {
 	return "'" + text + "'"
 }
 
+// takesArgument matches the options of a shell that use up the next word.
+var takesArgument = regexp.MustCompile(`^(?:[-+][A-Za-z]*[oO]|--rcfile|--init-file)$`)
+
 // ScriptIndex finds the script of "sh -c SCRIPT", also behind a wrapper such as
 // env and with other options, as in "bash -o pipefail -ec SCRIPT". It is -1 if there is none.
 func ScriptIndex(words []string) int {
@@ -44,8 +48,8 @@ func ScriptIndex(words []string) int {
 			shell = slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, path.Base(word))
 		case isOption(word):
 			wantsScript = wantsScript || !strings.HasPrefix(word, "--") && strings.Contains(word, "c")
-		case isOption(words[i-1]) && strings.HasSuffix(words[i-1], "o"):
-			// the name of an option
+		case takesArgument.MatchString(words[i-1]):
+			// the option's own, which is not the script
 		case wantsScript:
 			return i
 		default:

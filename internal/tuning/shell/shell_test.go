@@ -43,6 +43,9 @@ var scripts = []struct{ shell, script, want string }{
 	{"sh", "cat <<-\"A B\"; cat <<\\E\n\t@V@\n\tA B\nit's $OWN\nE\nprintf %s @V@", "@V@\nit's $OWN\n@V@"},
 	{"sh", "cat <<E | \\\n cat\n$(printf '%s|' @V@)\nE", "@V@|\n"},
 	{"sh", "printf %s $((1<<2)) # it's @V@\nprintf %s @V@", "4@V@"},
+	{"sh", "(# it's\nprintf %s @V@)&&# it's\nprintf %s @V@", "@V@@V@"},
+	{"sh", `printf '%s|' "$(case "a b" in a*) printf %s @V@;; esac)" "$(echo case) @V@"`, "@V@|case @V@|"},
+	{"sh", "printf '%s|' $OWN@V@ \"$OWN@V@\" '$OWN@V@'; cat <<E\n$OWN@V@\nE", "own@V@|own@V@|$OWN@V@|own@V@\n"},
 	{"bash", `cat <<<@V@; printf %s $'\'@V@\t'`, "@V@\n'@V@\t"},
 }
 
@@ -53,6 +56,29 @@ func TestValuesStayText(t *testing.T) {
 			if want := strings.ReplaceAll(c.want, "@V@", value); got != want {
 				t.Errorf("%s\ngave %q, want %q", c.script, got, want)
 			}
+		}
+	}
+}
+
+func TestPlainValuesStayText(t *testing.T) {
+	for _, c := range scripts {
+		got := output(t, c.shell, Fill(c.script, holesOf(c.script, "", "8")), "")
+		if want := strings.ReplaceAll(c.want, "@V@", "8"); got != want {
+			t.Errorf("%s\ngave %q, want %q", c.script, got, want)
+		}
+	}
+}
+
+func TestScriptIndex(t *testing.T) {
+	for command, want := range map[string]int{
+		"env sh -c S":                3,
+		"bash -eo pipefail -c S":     4,
+		"bash -O extglob -c S":       4,
+		"bash --rcfile rc -i -c S a": 5,
+		"bash train.sh -c S":         -1,
+	} {
+		if got := ScriptIndex(strings.Fields(command)); got != want {
+			t.Errorf("%s gave %d, want %d", command, got, want)
 		}
 	}
 }
