@@ -45,6 +45,15 @@ func (s Sources) PrepareExperiment(values *config.Values) (_ *experiment.Spec, e
 	return file.Prepare(asked.Tune, config.Get[Settings](values).Seed)
 }
 
+// cutOff is the number of trials to simulate of an experiment that has no limit on them.
+func cutOff(spec *experiment.Spec) int {
+	const usual, bayesian = 10_000, 200 // each of the latter's trials costs a Gaussian process
+	if spec.Search.Algorithm.Name == tune.Default && spec.MaxTime == 0 {
+		return bayesian
+	}
+	return usual
+}
+
 // takeExperiment plans the trials, if there are any. It returns the cluster, which
 // for an experiment on its own is a slot for each parallel trial.
 func (in *Inputs) takeExperiment(d *Documents) (*model.Cluster, error) {
@@ -58,7 +67,7 @@ func (in *Inputs) takeExperiment(d *Documents) (*model.Cluster, error) {
 	}
 	in.Notes = append(in.Notes, spec.Notes...)
 	if spec.MaxTrials == 0 && search.Size() > experiment.MaxTrials {
-		spec.MaxTrials = 10_000
+		spec.MaxTrials = cutOff(spec)
 		in.Notef("The experiment has no maxTrialCount, so it is cut off at %d trials; set tune.max_trials.",
 			spec.MaxTrials)
 	}

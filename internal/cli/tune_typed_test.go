@@ -177,6 +177,14 @@ func TestACheckpointThatMayNotHaveTheBestScoreIsMarked(t *testing.T) {
 	wantText(t, text, "may not score -2: the trial was stopped early")
 }
 
+func TestASimulationWithNoLimitIsCutOffSoon(t *testing.T) {
+	const noModel = "--set tune.bayesianoptimization.n_initial_points=200"
+	r := tuned(t, "tune --param x=0..1 --minimise loss --simulate "+noModel)
+	if r.Trials.Total != 200 {
+		t.Errorf("got %+v", r.Trials)
+	}
+}
+
 func TestSimulatedLimitsOnTime(t *testing.T) {
 	r := tuned(t, typedSpace+"--minimise loss --simulate --trials 3 --set tune.max_time=25m")
 	if r.Ending != experiment.OutOfTime || r.Makespan != 1500 ||
