@@ -74,8 +74,14 @@ func (t Typed) File() (*File, error) {
 func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
 
 // patternFor matches the whole of one name, whatever it holds, and not the end of train/NAME.
+// It passes over colours, which some loggers write even to a file.
 func patternFor(metric string) *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[^\w|/.@-]|\W[/.@])(` + regexp.QuoteMeta(metric) + `)` + experiment.ValuePattern)
+	const (
+		colour = `\x1b\[[\d;]*m`
+		before = `(?:^|[^\w|/.@-]|\W[/.@])(?:` + colour + `)*`
+		gap    = `(?:\s|` + colour + `)*`
+	)
+	return regexp.MustCompile(before + `(` + regexp.QuoteMeta(metric) + `)` + gap + `=` + gap + experiment.ValuePattern)
 }
 
 var (

@@ -56,6 +56,24 @@ func TestBadParametersAreExplained(t *testing.T) {
 	}
 }
 
+func TestAMetricIsReadThroughColours(t *testing.T) {
+	for line, want := range map[string]string{
+		"loss = 0.3":                "0.3",
+		"\x1b[1;32mloss=0.3\x1b[0m": "0.3",
+		"step \x1b[36mloss\x1b[0m=\x1b[35m0.3\x1b[0m": "0.3",
+		"\x1b[36mtrain/loss\x1b[0m=0.3":               "",
+		"val_\x1b[36mloss=0.3":                        "",
+	} {
+		got := ""
+		if m := patternFor("loss").FindStringSubmatch(line); m != nil {
+			got = m[2]
+		}
+		if got != want {
+			t.Errorf("%q gave %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestOnlyOurBracesAreReplaced(t *testing.T) {
 	const lr = "${trialParameters.lr}"
 	for word, want := range map[string]string{

@@ -121,8 +121,8 @@ type Collector struct {
 // as train/loss, and all of a number such as 5.e-03 or 1,234.5. The value may be
 // empty, which is how "loss=nan" becomes a report with no score.
 const (
-	UsualPattern = `((?:[A-Za-z_][\w|-]*[/.@])*[\w|-]+)` + ValuePattern
-	ValuePattern = `\s*=\s*([+-]?(?:[1-9]\d{0,2}(?:,\d{3})+\b|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?)`
+	UsualPattern = `((?:[A-Za-z_][\w|-]*[/.@])*[\w|-]+)\s*=\s*` + ValuePattern
+	ValuePattern = `([+-]?(?:[1-9]\d{0,2}(?:,\d{3})+\b|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?)`
 )
 
 // CheckpointVariable tells a trial where its checkpoint is.
