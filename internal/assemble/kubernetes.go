@@ -1,9 +1,7 @@
 package assemble
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -42,57 +40,15 @@ func (in *Inputs) deductOverhead() {
 		if whole.Memory == model.Unlimited {
 			left.Memory = whole.Memory
 		}
+		t.Overhead = model.Resources{
+			CPU: whole.CPU - left.CPU, Memory: whole.Memory - left.Memory, GPU: whole.GPU - left.GPU,
+		}
 	}
 	if deducted {
 		in.Notef("What DaemonSets ask for is taken off each node.")
 	} else {
 		in.Notef("The DaemonSets ran on none of this cluster's nodes, so nothing is set aside for them.")
 	}
-}
-
-// singleOutNamedNodes gives each node that some job selects by name a type of
-// its own, since labels belong to types.
-func (in *Inputs) singleOutNamedNodes() {
-	named := map[string]bool{}
-	for _, tally := range in.Typical {
-		for _, match := range slices.Concat(tally.Request.Where...) {
-			for _, name := range match.Values {
-				if match.Key == model.Hostname {
-					named[name] = true
-				}
-			}
-		}
-	}
-	if len(named) == 0 {
-		return
-	}
-	var singles []model.NodeType
-	for i := range in.Nodes.Types {
-		t := &in.Nodes.Types[i]
-		members := t.Members[:min(t.Count, len(t.Members))]
-		t.Members = members[:0:0]
-		for _, m := range members {
-			name := m.Name
-			if !named[name] {
-				name, _, _ = strings.Cut(name, ".")
-			}
-			if named[name] {
-				singles = append(singles, singleNode(*t, m, name))
-				t.Count--
-			} else {
-				t.Members = append(t.Members, m)
-			}
-		}
-	}
-	in.Nodes.Types = append(in.Nodes.Types, singles...)
-}
-
-func singleNode(t model.NodeType, m model.Member, hostname string) model.NodeType {
-	labels := map[string]string{model.Hostname: hostname}
-	maps.Copy(labels, t.Labels)
-	t.Name, t.Labels, t.Members = t.Name+"/"+m.Name, labels, []model.Member{m}
-	t.Count, t.Min, t.Max = 1, 0, 0
-	return t
 }
 
 // countPods has each bundle take a pod, if every node has a limit on them.

@@ -33,6 +33,8 @@ type Policy struct {
 	// ReservesNodes is set if it keeps whole nodes for waiting jobs,
 	// so that a pool of processors must be split into nodes.
 	ReservesNodes bool
+	// IgnoresPodRules is set if it lays jobs out by means of its own, which have no cluster.Filter.
+	IgnoresPodRules bool
 	// UsesPriority is set if it looks at a job's priority.
 	UsesPriority bool
 	// Reschedules turns the rescheduler on by default.

@@ -126,6 +126,7 @@ var ChosenPolicy = &Part{Build: func(w *Wiring) error {
 	if !w.Policy.UsesPriority && b.PrioritiesDiffer() {
 		w.Notef("Jobs have priorities, which policy %s ignores.", w.Policy.Name)
 	}
+	w.wirePodRules(b)
 	scheduler, err := w.Policy.Build(b)
 	if err != nil {
 		return err
@@ -137,6 +138,25 @@ var ChosenPolicy = &Part{Build: func(w *Wiring) error {
 	}
 	return nil
 }}
+
+// wirePodRules says who will not honour the rules between pods.
+func (w *Wiring) wirePodRules(b *PolicyBuilder) {
+	const rules = "host ports, required pod affinity and anti-affinity, and topology spread"
+	ruled := b.Count(func(j engine.Submission) bool { return j.Request().Ruled() })
+	if ruled == 0 {
+		return
+	}
+	if w.Policy.IgnoresPodRules {
+		w.Cluster.IgnorePodRules()
+		w.PolicyNotef("ignores %s, which bear on %d jobs.", rules, ruled)
+		return
+	}
+	w.OnResult(func(*result.Result) {
+		if w.Engine.Stages.Autoscaler != nil {
+			w.Notef("The autoscaler sees only room, so it buys no node for a pod that waits because of %s.", rules)
+		}
+	})
+}
 
 // wirePlacement builds the placement that the user named, or else the preferred one, which may be nil.
 func (w *Wiring) wirePlacement(preferred *Placement) (err error) {

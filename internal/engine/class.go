@@ -152,6 +152,13 @@ func (e *Engine) freed(n *cluster.Node) {
 	e.changed = true
 }
 
+// freedEverywhere notes that a pod has come or gone, which may let another pass its cluster.Filter on any node.
+func (e *Engine) freedEverywhere() {
+	for _, q := range e.queues {
+		q.freed++
+	}
+}
+
 // enter begins a new generation of a job.
 func (e *Engine) enter(j *Job, state State) {
 	j.state = state

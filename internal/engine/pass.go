@@ -171,6 +171,10 @@ func (e *Engine) run(j *Job, g Grant) {
 		e.takeTurn(j)
 	}
 	e.emit(Event{Kind: Started, Job: j})
+	if e.cluster.BearsOnOthers(j.shape) && e.waiting > 0 {
+		e.freedEverywhere()
+		e.World().Wake(e.now)
+	}
 }
 
 // stop frees what a running job holds and cancels its end.
@@ -190,6 +194,9 @@ func (e *Engine) stop(j *Job, ev Event) {
 	e.nodes.moveOut(j)
 	ev.Job = j
 	e.emit(ev)
+	if e.cluster.BearsOnOthers(j.shape) {
+		e.freedEverywhere()
+	}
 	for _, s := range j.slots {
 		n := e.cluster.Nodes[s.Node]
 		e.freed(n)

@@ -132,6 +132,9 @@ func (c *Class) why() (why Reason, isQueues bool) {
 		if why.Cause == 0 {
 			why.Cause = c.monitor.Lack()
 		}
+		if why.Detail == "" && c.monitor.RuledOut() {
+			why.Detail = "host ports, pod affinity or topology spread rule out the nodes that have room"
+		}
 		return why, false
 	case c.hasReason:
 		return c.reason, false

@@ -6,8 +6,10 @@ type NodeType struct {
 	// Resources is one node's capacity. GPU is a whole number; CPU and Memory
 	// may be Unlimited.
 	Resources Resources
-	GPUModel  string // or several, joined by "|", whose GPUs are counted together
-	Labels    map[string]string
+	// Overhead is what DaemonSets take, which Resources leaves out.
+	Overhead Resources `json:"-"`
+	GPUModel string    // or several, joined by "|", whose GPUs are counted together
+	Labels   map[string]string
 	// Queues lists the queues whose jobs may run here. Empty means all.
 	Queues []string
 	// Count is how many nodes there are at the start.
@@ -47,6 +49,8 @@ type Member struct {
 	// Rank orders nodes across types, lowest first, wherever a rule takes the
 	// first node or breaks a tie. It is usually the position in the file.
 	Rank int
+	// Labels holds those that tell the node from all others, and so are no part of its type.
+	Labels map[string]string `json:",omitzero"`
 }
 
 // Resize sets the number of nodes of a type from an instant on. Nodes that

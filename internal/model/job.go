@@ -26,6 +26,8 @@ type Owner struct {
 	Reservation string
 	// NonPreempting jobs wait for room and never take it from a running job.
 	NonPreempting bool `json:"Polite"` // the name in fingerprints
+	// Unranked is set for a pod that states no priority, and so takes that of the PriorityClass in QOS.
+	Unranked bool `json:",omitzero"`
 }
 
 // Nobody owns the jobs of a file that names no owners.

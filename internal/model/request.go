@@ -27,7 +27,14 @@ func (s Strategy) String() string { return StrategyNames[s] }
 type Bundle struct {
 	Resources
 	Count int
+	// Where is as a Request's, and holds besides that one. It is for a gang whose parts want different nodes.
+	Where []Selector `json:",omitzero"`
+	// Pod is nil if there is nothing to say.
+	Pod *Pod `json:",omitzero"`
 }
+
+// AcceptsLabels reports whether a node with these labels meets the bundle's own Where.
+func (b *Bundle) AcceptsLabels(labels map[string]string) bool { return meetsOne(b.Where, labels) }
 
 // Request is what a job needs in order to run: a gang of bundles, placed whole
 // or not at all. Jobs that ask for the same thing share one Request, which is
@@ -94,8 +101,15 @@ func (r *Request) AcceptsModel(model string) bool {
 }
 
 // AcceptsLabels reports whether a node with these labels meets Where.
-func (r *Request) AcceptsLabels(labels map[string]string) bool {
-	return len(r.Where) == 0 || slices.ContainsFunc(r.Where, func(s Selector) bool { return s.Matches(labels) })
+func (r *Request) AcceptsLabels(labels map[string]string) bool { return meetsOne(r.Where, labels) }
+
+func meetsOne(where []Selector, labels map[string]string) bool {
+	return len(where) == 0 || slices.ContainsFunc(where, func(s Selector) bool { return s.Matches(labels) })
+}
+
+// Ruled reports whether other pods can keep any of the bundles off a node that has room.
+func (r *Request) Ruled() bool {
+	return slices.ContainsFunc(r.Bundles, func(b Bundle) bool { return b.Pod.Ruled() })
 }
 
 // String describes the request to a user, as in "2 x (8 GPU, 64 CPU) on A100".
@@ -140,6 +154,9 @@ func (rs *Requests) Intern(r Request) *Request {
 		for _, n := range b.Named {
 			text(n.Name)
 			number(int64(n.Amount))
+		}
+		if b.Pod != nil || len(b.Where) > 0 {
+			k = fmt.Appendf(k, "%p%q", b.Pod, b.Where)
 		}
 	}
 	k = append(k, '|', byte(r.Strategy))

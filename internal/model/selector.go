@@ -35,8 +35,16 @@ const (
 const (
 	// Taints is the label that lists a node's taints: KEY=VALUE:EFFECT, with commas.
 	Taints = "(taints)"
-	// Hostname is the label that holds a node's own name.
+	// SoftTaints lists in the same way those that only count against the node in a score.
+	SoftTaints = "(soft taints)"
+	// Hostname is the label that holds a node's own name, unless its Member says otherwise.
 	Hostname = "kubernetes.io/hostname"
+	// NodeName is the label that always does.
+	NodeName = "(name)"
+	// Zone is the label that holds a node's.
+	Zone = "topology.kubernetes.io/zone"
+	// Namespace is the label that holds a pod's.
+	Namespace = "(namespace)"
 	// Pods is the named resource that limits how many bundles a node holds.
 	Pods = "pods"
 )
@@ -47,6 +55,24 @@ type Selector []Match
 // Matches reports whether a node with these labels meets every condition.
 func (s Selector) Matches(labels map[string]string) bool {
 	return !slices.ContainsFunc(s, func(m Match) bool { return !m.holds(labels) })
+}
+
+// MatchesLabels is Matches whatever the node's taints.
+func (s Selector) MatchesLabels(labels map[string]string) bool {
+	return !slices.ContainsFunc(s, func(m Match) bool { return m.Op != Tolerates && !m.holds(labels) })
+}
+
+// Untolerated counts those of a list of taints that repel the selector. One that does not speak of taints ignores them.
+func (s Selector) Untolerated(taints string) (count int) {
+	if taints == "" {
+		return 0
+	}
+	for taint := range strings.SplitSeq(taints, ",") {
+		if slices.ContainsFunc(s, func(m Match) bool { return m.Op == Tolerates && !m.tolerates(taint) }) {
+			count++
+		}
+	}
+	return count
 }
 
 func (m Match) holds(labels map[string]string) bool {

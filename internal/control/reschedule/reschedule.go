@@ -107,8 +107,12 @@ func isLight(n *cluster.Node) bool {
 	return n.Open() && !n.Idle() && n.Group.GPUs > 0 && allocation(n) <= 0.5
 }
 
-// pinned reports whether a job has used up its moves, or is a gang whose strategy a partial move could break.
+// pinned reports whether a job has used up its moves, has rules between pods that a move could break,
+// or is a gang whose strategy a partial move could.
 func (r *rescheduler) pinned(j *engine.Job) bool {
+	if c := r.pass.Cluster(); c.Filters(j.Shape()) || c.BearsOnOthers(j.Shape()) {
+		return true
+	}
 	return r.moved[j.Index()].count >= r.JobMoves || j.Shape().Size > 1 && j.Shape().Request.Strategy != model.Pack
 }
 

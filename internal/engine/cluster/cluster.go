@@ -6,7 +6,11 @@
 // Policies that must look ahead do so inside a WhatIf.
 package cluster
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
 
 // Slot is Count equal bundles on one node and, if they are shares, on one GPU.
 type Slot struct {
@@ -43,6 +47,14 @@ type Cluster struct {
 	firstFit    *Placer
 	watchers    []func(*Node)
 	tracker     tracker
+
+	census     census
+	topologies map[string]*Topology
+	likings    map[string][]Liking
+	softTaints bool           // some group has one
+	anyRuled   bool           // some shape is
+	unfiltered bool           // see IgnorePodRules
+	waived     model.PodRules // for every pod
 }
 
 // Name returns the name that the node's file gave it, or its type's name and
@@ -97,6 +109,9 @@ func (c *Cluster) apply(s Slot) {
 		n.barred += s.Count
 	} else {
 		n.add(s)
+		if s.Need.Pod.Noticed() {
+			c.census.add(s)
+		}
 	}
 	c.after(n, wasIdle)
 }

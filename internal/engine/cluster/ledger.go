@@ -30,6 +30,7 @@ func New(types []model.NodeType) Ledger {
 		t := &types[i]
 		g := newGroup(t, i)
 		c.Groups = append(c.Groups, g)
+		c.softTaints = c.softTaints || t.Labels[model.SoftTaints] != ""
 		for m := range t.Count {
 			if m < len(t.Members) {
 				last = t.Members[m].Rank
@@ -49,6 +50,7 @@ func New(types []model.NodeType) Ledger {
 func newCluster() *Cluster {
 	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[needKey]*Need{}, groupSets: map[string]*[]bool{}}
 	c.tracker.tallies = map[tallyKey]*tally{}
+	c.census, c.topologies, c.likings = census{}, map[string]*Topology{}, map[string][]Liking{}
 	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
 	return c
 }

@@ -11,6 +11,7 @@ type Mirror struct {
 // Mirror returns one in which all nodes are idle.
 func (c *Cluster) Mirror() *Mirror {
 	m := &Mirror{Cluster: newCluster(), of: c, states: -1}
+	m.unfiltered = c.unfiltered
 	for _, g := range c.Groups {
 		m.Groups = append(m.Groups, newGroup(g.NodeType, g.ID))
 	}

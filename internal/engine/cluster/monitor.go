@@ -16,6 +16,7 @@ type Monitor struct {
 
 	// The rest is set when it is first asked for a cause.
 	gpuOnly, anyGroup *tally // of the shape less a demand; nil if it makes no such demand
+	unruled           *tally
 	gauge             *gauge
 	wants             levels
 }
@@ -59,6 +60,7 @@ func (m *Monitor) Stop() {
 	m.c.unfollow(m.own, follower{m.listener, true})
 	m.c.unfollow(m.gpuOnly, follower{m.listener, false})
 	m.c.unfollow(m.anyGroup, follower{m.listener, false})
+	m.c.unfollow(m.unruled, follower{m.listener, false})
 	if m.gauge != nil {
 		m.gauge.remove(m)
 	}
@@ -109,7 +111,8 @@ func (c *Cluster) recount() {
 		alike = 0
 	}
 	for _, opaque := range t.opaque {
-		if slices.ContainsFunc(t.changes, func(was pastRoom) bool { return opaque.opaque.Uses(was.node.Group) }) {
+		usable := func(was pastRoom) bool { return opaque.opaque.Uses(was.node.Group) }
+		if c.Filters(opaque.opaque) || slices.ContainsFunc(t.changes, usable) {
 			opaque.set(c.Fits(opaque.opaque))
 			opaque.tellOfLack()
 		}
@@ -132,6 +135,8 @@ func (m *Monitor) Lack() model.Cause {
 		main, withClosed = freeCPU, cpuWithClosed
 	}
 	switch {
+	case m.RuledOut():
+		return model.Fragmented
 	case m.gpuOnly != nil && m.gpuOnly.fits:
 		return model.Stranded
 	case m.anyGroup != nil && m.anyGroup.fits:
@@ -146,6 +151,9 @@ func (m *Monitor) Lack() model.Cause {
 	return model.Fragmented
 }
 
+// RuledOut reports whether a shape that has a Lack would fit but for the rules between pods.
+func (m *Monitor) RuledOut() bool { return m.unruled != nil && m.unruled.fits }
+
 func (m *Monitor) followCauses() {
 	c, s := m.c, m.shape
 	if s.gauge == nil {
@@ -158,25 +166,37 @@ func (m *Monitor) followCauses() {
 	if s.anyGroup != nil {
 		m.anyGroup = c.follow(s.anyGroup, follower{m.listener, false})
 	}
+	if s.unruled != nil {
+		m.unruled = c.follow(s.unruled, follower{m.listener, false})
+	}
 	m.gauge, m.wants = s.gauge, wantedBy(&s.Sum)
 	m.gauge.add(m)
 }
 
 func (c *Cluster) relax(s *Shape) {
+	choosy := slices.ContainsFunc(s.Request.Bundles, func(b model.Bundle) bool { return len(b.Where) > 0 })
+	if c.Filters(s) {
+		r := *s.Request
+		r.Bundles = slices.Clone(r.Bundles)
+		for i := range r.Bundles {
+			r.Bundles[i].Pod = nil
+		}
+		s.unruled = c.compile(&r, s.Pool)
+	}
 	if s.Sum.GPU > 0 && (s.Sum.CPU > 0 || s.Sum.Memory > 0) {
 		r := *s.Request
-		r.Bundles, r.Total = nil, false
-		for _, p := range s.Parts {
-			gpus := model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}
-			r.Bundles = append(r.Bundles, model.Bundle{Resources: gpus, Count: p.Count})
+		r.Bundles, r.Total = slices.Clone(s.bundles), false
+		for i := range r.Bundles {
+			r.Bundles[i].CPU, r.Bundles[i].Memory = 0, 0
 		}
 		s.gpuOnly = c.compile(&r, s.Pool)
 	}
-	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 {
+	if len(s.Request.Models) > 0 || len(s.Request.Where) > 0 || choosy {
 		r := *s.Request
 		r.Models, r.Where, r.Bundles = nil, nil, slices.Clone(r.Bundles)
 		for i := range r.Bundles {
 			r.Bundles[i].Resources = r.Bundles[i].OfAnyModel()
+			r.Bundles[i].Where = nil
 		}
 		s.anyGroup = c.compile(&r, s.Pool)
 	}

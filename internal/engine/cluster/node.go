@@ -57,6 +57,8 @@ type Node struct {
 	member    int32   // position in Group.Nodes
 	logged    int64   // position of its latest log entry
 	sizeCount []int32 // see BundlesOfSize
+
+	StandIn model.StandIn // of all that it holds
 }
 
 // Idle reports whether the node holds nothing.
@@ -196,6 +198,8 @@ func (n *Node) add(s Slot) {
 	n.CPU -= need.CPU * times
 	n.Memory -= need.Memory * model.Bytes(count)
 	n.GPU -= need.GPU * times
+	n.StandIn.CPU += need.StandIn.CPU * times
+	n.StandIn.Memory += need.StandIn.Memory * model.Bytes(count)
 	n.Whole -= need.Whole * count
 	if need.Exclusive {
 		n.barred += count

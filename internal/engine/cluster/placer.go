@@ -16,6 +16,8 @@ type Placer struct {
 	Begin func()
 	// Gangs, if set, places the gangs and declared groups in this one's stead.
 	Gangs *Placer
+	// Unfiltered leaves the rules between pods to the Chooser, which applies them itself or overrules them.
+	Unfiltered bool
 
 	c     *Cluster
 	shape *Shape // the gang that is being placed
@@ -35,8 +37,8 @@ func (c *Cluster) Fits(s *Shape) bool { return c.firstFit.Place(s) != nil }
 // Place returns slots for the whole gang, or nil if it finds no room. It leaves
 // the cluster as it was. The result is overwritten by the next call.
 //
-// For a gang of equal bundles, nil means that no layout exists. A mixed gang is
-// a bin-packing problem, and only a few orders of its bundles are tried.
+// For a gang of equal bundles, nil means that no layout exists. A mixed gang, or one with rules
+// between its pods, is a bin-packing problem, and only a few orders of its bundles are tried.
 func (p *Placer) Place(s *Shape) []Slot {
 	if p.Gangs != nil && (s.Size > 1 || s.Request.Group) {
 		return p.Gangs.Place(s)
@@ -47,7 +49,7 @@ func (p *Placer) Place(s *Shape) []Slot {
 	}
 	if s.Size == 1 {
 		need := s.Parts[0].Need
-		n, device := p.Choose(need)
+		n, device := p.choose(need)
 		if n == nil {
 			return nil
 		}
@@ -63,7 +65,7 @@ func (p *Placer) Place(s *Shape) []Slot {
 			return p.slots
 		}
 	}
-	if len(s.Parts) > 1 && p != p.c.firstFit {
+	if (len(s.Parts) > 1 || p.c.Filters(s)) && p != p.c.firstFit {
 		// Whether a gang can ever run was judged by first fit, so no rule may
 		// be worse at finding it room.
 		found := p.c.firstFit.Place(s)
@@ -121,7 +123,7 @@ func (p *Placer) put(t WhatIf, n *Node, part *Part, device Device, count int) {
 func (p *Placer) pack(t WhatIf) bool {
 	for i := range p.left {
 		for part := &p.left[i]; part.Count > 0; {
-			n, device := p.Choose(part.Need)
+			n, device := p.choose(part.Need)
 			switch {
 			case n == nil:
 				return false
@@ -142,8 +144,8 @@ func (p *Placer) pack(t WhatIf) bool {
 func (p *Placer) fill(t WhatIf, n *Node) {
 	for i := range p.left {
 		part := &p.left[i]
-		for part.Count > 0 && part.Need.Allowed[n.Group.ID] && n.HasRoom(part.Need) {
-			if part.Need.Share > 0 {
+		for part.Count > 0 && p.mayJoin(n, part.Need) {
+			if part.Need.Share > 0 || part.Need.Pod.Ruled() {
 				p.put(t, n, part, p.DeviceOn(n, part.Need), 1)
 			} else {
 				p.put(t, n, part, Fresh, min(part.Count, n.Copies(part.Need)))
@@ -154,7 +156,7 @@ func (p *Placer) fill(t WhatIf, n *Node) {
 
 func (p *Placer) strictPack(t WhatIf, s *Shape, first int) bool {
 	for {
-		n, _ := p.Choose(s.together)
+		n, _ := p.choose(s.together)
 		if n == nil {
 			return false
 		}
@@ -175,7 +177,7 @@ func (p *Placer) spread(t WhatIf, strict bool) bool {
 	lap := 0
 	for i := range p.left {
 		for part := &p.left[i]; part.Count > 0; {
-			n, device := p.Choose(part.Need)
+			n, device := p.choose(part.Need)
 			if n != nil {
 				p.put(t, n, part, device, 1)
 				t.Hide(n.ID)
@@ -204,7 +206,7 @@ func (p *Placer) spread(t WhatIf, strict bool) bool {
 func (p *Placer) leastUsed(need *Need) (least *Node) {
 	for _, s := range p.slots {
 		n := p.c.Nodes[s.Node]
-		if need.Allowed[n.Group.ID] && n.HasRoom(need) && (least == nil || n.Bundles < least.Bundles) {
+		if p.mayJoin(n, need) && (least == nil || n.Bundles < least.Bundles) {
 			least = n
 		}
 	}

@@ -40,8 +40,14 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 			return why
 		}
 	}
-	if (len(s.Parts) > 1 || s.together != nil) && !fitsWhenIdle(s, p) {
+	const anyRule = model.PortRules | model.SpreadRules | model.NearRules | model.ApartRules
+	if (len(s.Parts) > 1 || s.together != nil) && !fitsWhenIdle(s, p, anyRule) {
 		return fmt.Sprintf("each bundle of %v fits some node, but no layout holds them all", s.Request)
+	}
+	// Other pods may bring about what affinity and spread ask for, but never what these do.
+	if c.Filters(s) && !fitsWhenIdle(s, p, model.SpreadRules|model.NearRules) {
+		return fmt.Sprintf("the host ports or anti-affinity of %v keep its pods apart, and there are too few nodes",
+			s.Request)
 	}
 	return ""
 }
@@ -61,6 +67,7 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 	}
 	allowed := slices.DeleteFunc(slices.Clone(inPool), func(g *Group) bool { return !need.Allowed[g.ID] })
 	hasLabels := func(g *Group) bool { return s.Request.AcceptsLabels(g.Labels) }
+	byLabels := len(s.Request.Models) == 0 || !slices.ContainsFunc(inPool, hasLabels)
 	switch {
 	case len(empty) > 0:
 		return "only nodes of type " + strings.Join(empty, " or ") +
@@ -69,7 +76,7 @@ func noNodeFor(need *Need, s *Shape, p Potential) string {
 		return "no node serves its queue"
 	case len(inPool) == 0:
 		return "the cluster has no nodes for it and may launch none"
-	case len(allowed) == 0 && !slices.ContainsFunc(inPool, hasLabels):
+	case len(allowed) == 0 && byLabels:
 		return "no node has the labels or features that it asks for, or it does not tolerate their taints"
 	case len(allowed) == 0:
 		return "no node has GPU model " + strings.Join(s.Request.Models, " or ")
@@ -121,7 +128,7 @@ func tooFewNodes(part Part, s *Shape, p Potential) string {
 }
 
 // fitsWhenIdle places the gang on a scratch cluster with enough idle nodes.
-func fitsWhenIdle(s *Shape, p Potential) bool {
+func fitsWhenIdle(s *Shape, p Potential, waived model.PodRules) bool {
 	var types []model.NodeType
 	for _, g := range s.Pool.Groups {
 		t := *g.NodeType
@@ -129,5 +136,6 @@ func fitsWhenIdle(s *Shape, p Potential) bool {
 		types = append(types, t)
 	}
 	idle := New(types).Cluster()
+	idle.waived = waived
 	return idle.Fits(idle.Shape(s.Request, idle.Pools[0]))
 }

@@ -20,6 +20,11 @@ type Need struct {
 	// Remainder marks what is left of a Total request after its full nodes.
 	Remainder bool
 	ID        int // dense, from 0
+
+	Pod     *model.Pod // or nil
+	StandIn model.StandIn
+	// Likings is by Group.ID. It is nil if the bundle has no rule of spread and likes all groups the same.
+	Likings []Liking
 }
 
 // Part is the bundles of a gang that have the same Need.
@@ -37,11 +42,14 @@ type Shape struct {
 	Sum     model.Resources
 	ID      int // dense, from 0, among those that Cluster.Shape returns
 
-	inline   [1]Part // backs Parts, so that most shapes are read in one piece
-	together *Need   // what a node must at least have for a StrictPack gang
+	inline   [1]Part        // backs Parts, so that most shapes are read in one piece
+	bundles  []model.Bundle // the request's, as they were cut
+	together *Need          // what a node must at least have for a StrictPack gang
 	// gpuOnly and anyGroup are the shape less a demand, to find which one binds.
 	gpuOnly, anyGroup *Shape
+	unruled           *Shape // and less its rules between pods
 	gauge             *gauge
+	ruled, noticed    bool // some pod of it is
 }
 
 type shapeKey struct {
@@ -87,7 +95,9 @@ func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 		if b.Count == 0 {
 			continue
 		}
-		need := c.need(b.Resources, r, pool, r.Total && i > 0)
+		need := c.need(&b, r, pool, r.Total && i > 0)
+		s.ruled = s.ruled || b.Pod.Ruled()
+		s.noticed = s.noticed || b.Pod.Noticed()
 		if at := slices.IndexFunc(s.Parts, func(p Part) bool { return p.Need == need }); at >= 0 {
 			s.Parts[at].Count += b.Count
 		} else {
@@ -95,6 +105,8 @@ func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 		}
 		s.Size += b.Count
 	}
+	s.bundles = bundles
+	c.anyRuled = c.anyRuled || s.ruled
 	s.Sum = (&model.Request{Bundles: bundles}).Sum()
 	if r.Strategy == model.StrictPack && s.Size > 1 {
 		least := s.Sum
@@ -103,7 +115,7 @@ func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 			least.GPU += model.Amount(p.Need.Whole) * model.Amount(p.Count) * model.One
 		}
 		least.GPU = cmp.Or(least.GPU, s.Parts[0].Need.Share) // shares may all fit on slivers
-		s.together = c.need(least, r, pool, false)
+		s.together = c.need(&model.Bundle{Resources: least}, r, pool, false)
 	}
 	return s
 }
@@ -141,9 +153,15 @@ func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle 
 	return bundles
 }
 
-func (c *Cluster) need(want model.Resources, r *model.Request, pool *Pool, remainder bool) *Need {
-	return c.intern(Need{Resources: want, Exclusive: r.Exclusive, Remainder: remainder}, func(g *Group) bool {
-		return pool.Has[g.ID] && (want.GPU == 0 || r.AcceptsModel(g.GPUModel)) && r.AcceptsLabels(g.Labels)
+func (c *Cluster) need(b *model.Bundle, r *model.Request, pool *Pool, remainder bool) *Need {
+	n := Need{Resources: b.Resources, Exclusive: r.Exclusive, Remainder: remainder, Pod: b.Pod}
+	n.StandIn, n.Likings = model.StandInFor(b.Resources), c.likingsOf(b, r)
+	if b.Pod != nil && b.Pod.StandIn != nil {
+		n.StandIn = *b.Pod.StandIn
+	}
+	return c.intern(n, func(g *Group) bool {
+		return pool.Has[g.ID] && (b.GPU == 0 || r.AcceptsModel(g.GPUModel)) &&
+			r.AcceptsLabels(g.Labels) && b.AcceptsLabels(g.Labels)
 	})
 }
 
@@ -161,7 +179,10 @@ func (c *Cluster) intern(n Need, allows func(*Group) bool) *Need {
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
 	key := needKey{cpu: n.CPU, gpu: n.GPU, memory: n.Memory, exclusive: n.Exclusive, remainder: n.Remainder}
-	key.allowed = c.groupSet(allows)
+	key.allowed, key.pod = c.groupSet(allows), n.Pod
+	if n.Likings != nil {
+		key.likings = &n.Likings[0]
+	}
 	if len(n.Named) > 0 {
 		key.named = fmt.Sprint(n.Named)
 	}
@@ -180,6 +201,8 @@ type needKey struct {
 	allowed              *[]bool
 	exclusive, remainder bool
 	named                string
+	pod                  *model.Pod
+	likings              *Liking // the first of a shared list
 }
 
 // groupSet returns the one list, by Group.ID, of the groups that pass a test. Thousands of needs share a few.

@@ -92,6 +92,17 @@ func (n *Node) takesRest(need *Need) bool {
 		(len(need.Named) == 0 || n.namedCopies(need) > 0)
 }
 
+// FittingAtMost bounds the number of nodes that fit a need, at a cost that follows the groups.
+func (c *Cluster) FittingAtMost(need *Need) int {
+	count := c.candidates(need)
+	for _, g := range c.Groups {
+		if need.Allowed[g.ID] && g.blank.HasRoom(need) {
+			count += g.idle.members
+		}
+	}
+	return count
+}
+
 // candidates counts the nodes that Fitting looks at.
 func (c *Cluster) candidates(need *Need) (count int) {
 	for _, g := range c.Groups {

@@ -30,10 +30,10 @@ type tallyKey struct {
 	opaque *Shape
 }
 
-func tallyKeyOf(s *Shape) tallyKey {
+func (c *Cluster) tallyKeyOf(s *Shape) tallyKey {
 	need, size := s.Parts[0].Need, int64(s.Size)
 	switch {
-	case len(s.Parts) > 1 || len(need.Named) > 0:
+	case len(s.Parts) > 1 || len(need.Named) > 0 || c.Filters(s):
 		return tallyKey{opaque: s}
 	case size == 1 || s.Request.Strategy == model.StrictSpread:
 		return tallyKey{need: need, wanted: size, perNode: 1}
@@ -75,7 +75,7 @@ func (p *probe) copiesOn(room *Extent) int64 {
 
 // follow returns the tally of a shape, which will tell a follower when it changes its answer.
 func (c *Cluster) follow(s *Shape, f follower) *tally {
-	key := tallyKeyOf(s)
+	key := c.tallyKeyOf(s)
 	t := c.tracker.tallies[key]
 	if t == nil {
 		t = &tally{tallyKey: key}

@@ -49,7 +49,7 @@ func (t WhatIf) Undo() {
 	t.c.whatIfs--
 }
 
-// CanTake reports whether every one of the slots is free and admitted.
+// CanTake reports whether every one of the slots is free and admitted, and passes its Filter.
 func (c *Cluster) CanTake(slots []Slot) bool {
 	for _, s := range slots {
 		if !c.Nodes[s.Node].Admits(s.Need) {
@@ -59,7 +59,7 @@ func (c *Cluster) CanTake(slots []Slot) bool {
 	t := c.Try()
 	defer t.Undo()
 	for i, s := range slots {
-		if !c.Nodes[s.Node].holds(s) {
+		if !c.Nodes[s.Node].holds(s) || !c.Filter(s.Need).Allows(s.Node) {
 			return false
 		}
 		if i < len(slots)-1 {

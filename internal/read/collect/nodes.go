@@ -55,6 +55,9 @@ func (b *Nodes) AddLikeLast(name string) error {
 	return nil
 }
 
+// LabelLast gives the last node labels of its own.
+func (b *Nodes) LabelLast(own map[string]string) { b.last.Members[len(b.last.Members)-1].Labels = own }
+
 // Types returns the groups in order of first appearance. Each is named by its
 // members' common prefix. Groups that would share a name add to it whichever of
 // GPU model, GPUs, CPUs and memory differ among them, and last all but the largest a number.

@@ -22,6 +22,7 @@ func (d *dump) addWork() error {
 			"each for the whole of its time.")
 		d.pods = append(d.pods, j)
 	}
+	d.addTraits()
 	earliest := model.Never
 	for _, p := range d.pods {
 		if p.created > 0 {
@@ -56,7 +57,7 @@ func (d *dump) addWork() error {
 }
 
 func (d *dump) addGroup(group []pod) error {
-	// The pod with the most GPUs speaks for the gang in where it may run.
+	// The pod with the most GPUs speaks for the gang in whose it is.
 	lead := slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.request.GPU(), b.request.GPU()) })
 	first, last := group[0], group[len(group)-1]
 	job := model.Job{
@@ -86,10 +87,7 @@ func (d *dump) addGroup(group []pod) error {
 		job.Extra.Recorded = &recorded
 	}
 	if first.gang != "" {
-		gang := model.Request{Where: lead.request.Where, Group: true}
-		for _, r := range kinds {
-			gang.Bundles = append(gang.Bundles, model.Bundle{Resources: r.Bundles[0].Resources, Count: counts[r]})
-		}
+		gang := gangOf(kinds, counts)
 		job.Request = d.Request(gang)
 		return cmp.Or(collect.CheckBundles(gang.Size()), d.Add(job, 0))
 	}

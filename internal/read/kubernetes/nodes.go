@@ -42,7 +42,8 @@ func (d *dump) addNode(o *object) {
 	resources, _, err := all.resources()
 	d.fail(err)
 	instance := m.label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
-	t := model.NodeType{Name: instance, Resources: resources, Labels: labelsOf(o)}
+	labels, own := labelsOf(o)
+	t := model.NodeType{Name: instance, Resources: resources, Labels: labels}
 	// Nodes of one type differ by a few KiB, which should not part them.
 	t.Resources.Memory -= t.Resources.Memory % model.MiB
 	t.Spot = strings.EqualFold(m.label(marketLabels...), "spot") ||
@@ -57,7 +58,11 @@ func (d *dump) addNode(o *object) {
 	if t.Price == nil && instance != "" {
 		d.Note("No price is known for the instance type %s; set nodes.NAME.price.", instance)
 	}
-	d.fail(d.nodes.Add(string(m.Name), t))
+	err = d.nodes.Add(string(m.Name), t)
+	d.fail(err)
+	if err == nil {
+		d.nodes.LabelLast(own)
+	}
 }
 
 // noteSharing says when what a node offers is not whole GPUs.
@@ -84,26 +89,35 @@ func (d *dump) noteSharing(m *metadata, all amounts) {
 	}
 }
 
-// labelsOf returns the labels that nodes can have in common, with the taints as one more.
-func labelsOf(o *object) map[string]string {
-	labels := map[string]string{}
+// labelsOf returns the labels that nodes can have in common, with the taints as more, and those that are the node's own.
+func labelsOf(o *object) (common, own map[string]string) {
+	common = map[string]string{}
 	for key, value := range o.Metadata.Labels {
 		endsKey := func(end string) bool { return strings.HasSuffix(key, end) }
-		own := key == model.Hostname || value == o.Metadata.Name ||
-			slices.ContainsFunc([]string{"node-id", "instance-id", "timestamp"}, endsKey)
-		if !own {
-			labels[key] = string(value)
+		isName := value == o.Metadata.Name
+		isSerial := slices.ContainsFunc([]string{"node-id", "instance-id", "timestamp"}, endsKey)
+		switch {
+		case key == model.Hostname && isName: // which goes without saying
+		case key == model.Hostname || isName || isSerial:
+			if own == nil {
+				own = map[string]string{}
+			}
+			own[key] = string(value)
+		default:
+			common[key] = string(value)
 		}
 	}
-	var taints []string
+	taints := map[string][]string{}
 	for _, t := range o.Spec.Taints {
-		if t.Effect != "PreferNoSchedule" {
-			taints = append(taints, string(t.Key+"="+t.Value+":"+t.Effect))
+		label := model.Taints
+		if t.Effect == "PreferNoSchedule" {
+			label = model.SoftTaints
 		}
+		taints[label] = append(taints[label], string(t.Key+"="+t.Value+":"+t.Effect))
 	}
-	slices.Sort(taints)
-	if taints != nil {
-		labels[model.Taints] = strings.Join(taints, ",")
+	for label, list := range taints {
+		slices.Sort(list)
+		common[label] = strings.Join(list, ",")
 	}
-	return labels
+	return common, own
 }

@@ -58,22 +58,24 @@ type podSpec struct {
 	PriorityClassName                    text
 	NodeSelector                         map[string]text
 	Tolerations                          []taint
+	SchedulerName, HostNetwork           text
 	Affinity                             struct {
 		NodeAffinity struct {
 			Required struct {
-				NodeSelectorTerms []struct{ MatchExpressions, MatchFields []expression }
+				NodeSelectorTerms []nodeTerm
 			} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+			Preferred []preferredNodes `json:"preferredDuringSchedulingIgnoredDuringExecution"`
 		}
-		PodAffinity, PodAntiAffinity struct {
-			Required []struct{} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
-		}
+		PodAffinity, PodAntiAffinity podAffinity
 	}
-	TopologySpreadConstraints, ResourceClaims, SchedulingGates []struct{}
+	TopologySpreadConstraints       []spreadConstraint
+	ResourceClaims, SchedulingGates []struct{}
 }
 
 type container struct {
 	RestartPolicy text
 	Resources     requirements
+	Ports         []port
 }
 
 type requirements struct{ Requests, Limits map[string]text }

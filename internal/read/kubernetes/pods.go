@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -26,6 +25,7 @@ type pod struct {
 	node                string
 	request             *model.Request
 	owner               model.Owner
+	traits              *traits // until addTraits has put them in the request
 }
 
 var gangKeys = []string{
@@ -105,16 +105,12 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
 		id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1,
 		of: o.identity(), created: d.time(m.CreationTimestamp), ended: o.ended(),
 	}
-	if spec.Priority == "" && spec.PriorityClassName != "" {
-		d.Note("A Job names its priority class but not its value, " +
-			"so one whose pods are not in the file has priority 0.")
-	}
 	queueKeys := []string{kueueQueue, "scheduling.volcano.sh/queue-name", "kai.scheduler/queue"}
 	namespace := string(cmp.Or(m.Namespace, "default"))
 	p.owner = model.Owner{
 		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
 		QOS: string(spec.PriorityClassName), Priority: value(d, cmp.Or(spec.Priority, "0"), parse.Int),
-		NonPreempting: spec.PreemptionPolicy == "Never",
+		NonPreempting: spec.PreemptionPolicy == "Never", Unranked: spec.Priority == "",
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
 		share := value(d, text(fraction), parse.Amount)
@@ -131,53 +127,10 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
 	if len(spec.ResourceClaims) > 0 {
 		d.Note("Some pods get devices through DRA claims, which a dump of pods does not count; they have no GPUs here.")
 	}
-	affinities := len(spec.Affinity.PodAffinity.Required) + len(spec.Affinity.PodAntiAffinity.Required)
-	if affinities+len(spec.TopologySpreadConstraints) > 0 {
-		d.Note("Affinity between pods and topology spread are not modelled.")
-	}
+	p.traits = d.traitsOf(m, template, spec, r)
 	if len(spec.SchedulingGates) > 0 {
 		d.Note("Gated pods and suspended Jobs are queued from their creation.")
 	}
 	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: spec.where()})
 	return p
-}
-
-// operators has those of an affinity's expression. In and Exists are the zero value.
-var operators = map[text]model.MatchOp{
-	"NotIn": model.IsNot, "DoesNotExist": model.IsNot, "Gt": model.Above, "Lt": model.Below,
-}
-
-// where joins a pod's selector, required affinity and tolerations.
-func (spec *podSpec) where() []model.Selector {
-	tolerates := model.Match{Key: model.Taints, Op: model.Tolerates}
-	for _, t := range spec.Tolerations {
-		if t.Operator == "Exists" {
-			t.Value = "*"
-		}
-		tolerates.Values = append(tolerates.Values, string(cmp.Or(t.Key, "*")+"="+t.Value+":"+cmp.Or(t.Effect, "*")))
-	}
-	slices.Sort(tolerates.Values)
-	always := model.Selector{tolerates}
-	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
-		always = append(always, model.Match{Key: key, Values: []string{string(spec.NodeSelector[key])}})
-	}
-	var where []model.Selector
-	for _, term := range spec.Affinity.NodeAffinity.Required.NodeSelectorTerms {
-		selector := slices.Clone(always)
-		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			match := model.Match{Key: string(e.Key), Op: operators[e.Operator]}
-			if e.Key == "metadata.name" {
-				match.Key = model.Hostname
-			}
-			for _, value := range e.Values {
-				match.Values = append(match.Values, string(value))
-			}
-			selector = append(selector, match)
-		}
-		where = append(where, selector)
-	}
-	if where == nil {
-		return []model.Selector{always}
-	}
-	return where
 }
