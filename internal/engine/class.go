@@ -136,10 +136,13 @@ func (e *Engine) classFor(spec *model.Job) *Class {
 	if e.Stages.Smallest != nil {
 		request = e.Stages.Smallest(Submission{spec})
 	}
-	shape := e.cluster.Shape(request, pool)
+	return e.classOf(e.cluster.Shape(request, pool))
+}
+
+func (e *Engine) classOf(shape *cluster.Shape) *Class {
 	class := dense.At(&e.classes, shape.ID)
 	if *class == nil {
-		*class = &Class{shape: shape, id: shape.ID, queue: e.queues[pool.ID]}
+		*class = &Class{shape: shape, id: shape.ID, queue: e.queues[shape.Pool.ID]}
 	}
 	return *class
 }

@@ -38,6 +38,23 @@ func (g Gate) Admit(j *Job) {
 	}
 }
 
+// AdmitAs is Admit for a job that is to ask for something else from now on. It is dropped if that could never fit.
+func (g Gate) AdmitAs(j *Job, r *model.Request) {
+	if !j.held {
+		return
+	}
+	e := g.e
+	e.leave(j)
+	j.class = e.classOf(e.cluster.Shape(r, j.class.shape.Pool))
+	j.shape = j.class.shape
+	e.join(j)
+	if why := e.impossible(j.class); why != "" {
+		e.drop(j, Unschedulable, why)
+		return
+	}
+	e.enqueue(j)
+}
+
 // Hold gives the reason why a job has not been admitted.
 func (g Gate) Hold(j *Job, why Reason) {
 	if !j.held {

@@ -153,6 +153,7 @@ func recordedOnly(d *result.Detail, models *recordedModels) []*cell {
 func breakdowns(cells, unplayed []*cell, nodeGroups []*cluster.Group) []result.Breakdown {
 	all := []result.Breakdown{
 		breakDown("queue", cells, func(c *cell) (string, int) { return c.owner.Queue, 0 }),
+		breakDown("cluster_queue", cells, func(c *cell) (string, int) { return c.owner.Kueue.ClusterQueue, 0 }),
 		breakDown("account", cells, func(c *cell) (string, int) { return c.owner.Account, 0 }),
 		breakDown("user", cells, func(c *cell) (string, int) { return c.owner.User, 0 }),
 		breakDown("size", cells, func(c *cell) (string, int) { return SizeName(c.size), int(c.size) }),

@@ -28,6 +28,8 @@ type Owner struct {
 	NonPreempting bool `json:"Polite"` // the name in fingerprints
 	// Unranked is set for a pod that states no priority, and so takes that of the PriorityClass in QOS.
 	Unranked bool `json:",omitzero"`
+	// Kueue is zero for a job that has nothing to do with it.
+	Kueue KueueTerms `json:",omitzero"`
 }
 
 // Nobody owns the jobs of a file that names no owners.

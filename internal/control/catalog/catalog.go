@@ -4,6 +4,7 @@ package catalog
 import (
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/admit"
+	"github.com/rehearse/rehearse/internal/control/admit/kueue"
 	"github.com/rehearse/rehearse/internal/control/doubt"
 	"github.com/rehearse/rehearse/internal/control/fault"
 	"github.com/rehearse/rehearse/internal/control/place"
@@ -68,6 +69,7 @@ var All = &control.Catalog{
 		speed.Part,
 		control.ChosenPolicy,
 		admit.Part,
+		kueue.Part,
 		reschedule.Part,
 		recorded.Part,
 		fault.Outages,

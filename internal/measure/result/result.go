@@ -70,6 +70,9 @@ type Result struct {
 	Scaling *Scaling `json:"autoscaling,omitempty"`
 	Faults  *Faults  `json:"faults,omitempty"`
 
+	// ClusterQueues is empty without Kueue.
+	ClusterQueues []ClusterQueue `json:"cluster_queues,omitempty"`
+
 	// Experiment is nil unless a tuning run was simulated.
 	Experiment *experiment.Result `json:"experiment,omitempty"`
 

@@ -23,8 +23,8 @@ type dump struct {
 	manifests  model.Manifests
 	overhead   map[string]amounts // by node
 	hasPods    map[string]bool    // by Job
-	// admittedWhole has the queue of each Job that Kueue admits, which makes its pods a gang.
-	admittedWhole map[string]string
+	// admittedWhole has the owner of each Job that Kueue admits, which makes its pods a gang.
+	admittedWhole map[string]model.Owner
 	seen          map[identity]bool // true once it has been seen to have ended
 	endless       int
 	made          int // pods that the Jobs would make
@@ -44,7 +44,7 @@ func (o *object) identity() identity {
 func newDump(skipBad bool) *dump {
 	return &dump{
 		skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{},
-		admittedWhole: map[string]string{}, seen: map[identity]bool{},
+		admittedWhole: map[string]model.Owner{}, seen: map[identity]bool{},
 	}
 }
 

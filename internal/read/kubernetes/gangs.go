@@ -37,8 +37,8 @@ func (d *dump) addWork() error {
 	var groups [][]pod
 	open := map[string]int{} // each gang's latest group
 	for _, p := range d.pods {
-		if queue, ok := d.admittedWhole[p.job]; ok {
-			p.gang, p.owner.Queue = cmp.Or(p.gang, p.job), queue
+		if owner, ok := d.admittedWhole[p.job]; ok {
+			p.gang, p.owner.Queue, p.owner.Kueue = cmp.Or(p.gang, p.job), owner.Queue, owner.Kueue
 		}
 		// A pod made after one of the gang has ended belongs to its next run.
 		if i, ok := open[p.gang]; ok && p.gang != "" && (groups[i][0].end == 0 || groups[i][0].end > p.created) {

@@ -33,8 +33,6 @@ var gangKeys = []string{
 	"scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io", "pod-group-name",
 }
 
-const kueueQueue = "kueue.x-k8s.io/queue-name"
-
 func (d *dump) addPod(o *object) {
 	m := &o.Metadata
 	if cmp.Or(m.ownerOfKind("DaemonSet"), m.ownerOfKind("Node"), m.label("kubernetes.io/config.mirror")) != "" {
@@ -84,7 +82,7 @@ func (d *dump) addJob(o *object) {
 	p.start, p.end = d.time(o.Status.StartTime), d.time(o.jobEnd())
 	if o.Metadata.label(kueueQueue) != "" {
 		p.gang = p.id
-		d.admittedWhole[p.id] = p.owner.Queue
+		d.admittedWhole[p.id] = p.owner
 	}
 	if d.err == nil && p.count == 0 {
 		d.SkipRedundant("Job that makes no pods", 0)
@@ -111,6 +109,7 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
 		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
 		QOS: string(spec.PriorityClassName), Priority: value(d, cmp.Or(spec.Priority, "0"), parse.Int),
 		NonPreempting: spec.PreemptionPolicy == "Never", Unranked: spec.Priority == "",
+		Kueue: kueueTerms(m, template),
 	}
 	if fraction := template.label("gpu-fraction"); fraction != "" {
 		share := value(d, text(fraction), parse.Amount)

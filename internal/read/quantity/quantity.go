@@ -28,6 +28,16 @@ func Parse(s string) (resource.Quantity, error) {
 	return q, nil
 }
 
+// ParseAny is Parse for a quota, which may be larger than any node.
+func ParseAny(s string) (resource.Quantity, error) {
+	q, ok := read(strings.TrimSpace(s))
+	if !ok || q.Sign() < 0 {
+		return resource.Quantity{}, input.Errorf("%s is not a quantity", parse.Quote(s)).
+			Fix("write one such as 4, 500m or 8Gi")
+	}
+	return q, nil
+}
+
 func read(s string) (resource.Quantity, bool) {
 	m := form.FindStringSubmatch(s)
 	if m == nil {

@@ -1,0 +1,195 @@
+package kueue
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// The fields that a what-if can set, with their places in an object's spec.
+var (
+	quotaFields = map[string]string{
+		"quota": "nominalQuota", "borrowing_limit": "borrowingLimit", "lending_limit": "lendingLimit",
+	}
+	specFields = map[string]map[string]string{
+		"ClusterQueue": {
+			"cohort": "cohortName", "weight": "fairSharing.weight", "strategy": "queueingStrategy",
+			"preempt_within_queue": "preemption.withinClusterQueue", "reclaim": "preemption.reclaimWithinCohort",
+			"preempt_to_borrow":     "preemption.borrowWithinCohort.policy",
+			"preempt_to_borrow_max": "preemption.borrowWithinCohort.maxPriorityThreshold",
+			"when_can_borrow":       "flavorFungibility.whenCanBorrow",
+			"when_can_preempt":      "flavorFungibility.whenCanPreempt", "preference": "flavorFungibility.preference",
+		},
+		"Cohort": {"parent": "parentName", "weight": "fairSharing.weight"},
+	}
+	// oldNames has what v1beta1 spells otherwise.
+	oldNames = map[string]string{"cohortName": "cohort"}
+)
+
+// Fields lists what Edit can set of a ClusterQueue or a Cohort.
+func Fields(kind string) []string {
+	return append(slices.Sorted(maps.Keys(quotaFields)), slices.Sorted(maps.Keys(specFields[kind]))...)
+}
+
+// tree is a JSON object.
+type tree = map[string]any
+
+// Edit returns the manifests with a field of some changed. The value none removes it. target is NAME
+// or, for a quota or a limit, NAME/FLAVOR or NAME/FLAVOR/RESOURCE. A name or a flavor may be *.
+func Edit(all model.Manifests, kind, target, field, value string) (model.Manifests, error) {
+	if !slices.Contains(Fields(kind), field) {
+		return nil, input.Unknown("field", field, Fields(kind))
+	}
+	name, within, _ := strings.Cut(target, "/")
+	if within != "" && quotaFields[field] == "" {
+		return nil, input.Errorf("%s is of a whole %s", field, kind).Fix("leave out /%s", within)
+	}
+	all = slices.Clone(all)
+	var names []string
+	for i, m := range all {
+		if m.Kind != kind {
+			continue
+		}
+		names = append(names, m.Name)
+		if name != "*" && name != m.Name {
+			continue
+		}
+		edited, err := change(&m, func(spec tree) error { return setField(&m, spec, within, field, value) }, "spec")
+		if err != nil {
+			return nil, err
+		}
+		all[i] = edited
+	}
+	if name != "*" && !slices.Contains(names, name) || len(names) == 0 {
+		return nil, input.Unknown(kind, name, names)
+	}
+	return all, nil
+}
+
+// change returns a manifest with the part at a path changed.
+func change(m *model.Manifest, edit func(tree) error, path ...string) (model.Manifest, error) {
+	var whole tree
+	decoder := json.NewDecoder(bytes.NewReader(m.JSON))
+	decoder.UseNumber()
+	if err := decoder.Decode(&whole); err != nil {
+		return *m, err
+	}
+	if err := edit(descend(whole, path)); err != nil {
+		return *m, err
+	}
+	edited := *m
+	var err error
+	edited.JSON, err = json.Marshal(whole)
+	return edited, err
+}
+
+// descend makes what is missing on its way.
+func descend(t tree, path []string) tree {
+	for _, key := range path {
+		next, isObject := t[key].(tree)
+		if !isObject {
+			next = tree{}
+			t[key] = next
+		}
+		t = next
+	}
+	return t
+}
+
+func setField(m *model.Manifest, spec tree, within, field, value string) error {
+	if key := quotaFields[field]; key != "" {
+		return setQuota(m.Name, spec, within, key, value)
+	}
+	path := strings.Split(specFields[m.Kind][field], ".")
+	key := path[len(path)-1]
+	if old := oldNames[key]; old != "" && strings.HasSuffix(m.APIVersion, "v1beta1") {
+		key = old
+	}
+	put(descend(spec, path[:len(path)-1]), key, value)
+	return nil
+}
+
+// put writes a whole number as one, since not every field takes a string.
+func put(t tree, key, value string) {
+	switch {
+	case value == "none":
+		delete(t, key)
+	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !strings.HasSuffix(key, "Name"):
+		t[key] = json.Number(value)
+	default:
+		t[key] = value
+	}
+}
+
+// setQuota takes GPUs unless a resource is named. A limit is for every flavor unless
+// one is named, but a quota needs its flavor if there are several, lest it be multiplied.
+func setQuota(name string, spec tree, within, key, value string) error {
+	flavor, resource, named := strings.Cut(within, "/")
+	if !named {
+		resource = GPU
+	}
+	if key == quotaFields["quota"] && value == "none" {
+		return input.Errorf("a quota cannot be lifted").Fix("give a large one")
+	}
+	var has []string
+	changed := 0
+	for _, group := range objectsIn(spec, "resourceGroups") {
+		for _, f := range objectsIn(group, "flavors") {
+			for _, quota := range objectsIn(f, "resources") {
+				own, _ := f["name"].(string)
+				written, _ := quota["name"].(string)
+				has = append(has, own+"/"+written)
+				if resourceName(scalar(written)) == resourceName(scalar(resource)) && slices.Contains([]string{"", "*", own}, flavor) {
+					put(quota, key, value)
+					changed++
+				}
+			}
+		}
+	}
+	switch {
+	case changed == 0:
+		return input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))
+	case changed > 1 && flavor == "" && key == quotaFields["quota"]:
+		return input.Errorf("%s has several flavors", name).Fix("name one as %s/FLAVOR, or each as %[1]s/*", name)
+	}
+	return nil
+}
+
+func objectsIn(t tree, key string) (objects []tree) {
+	list, _ := t[key].([]any)
+	for _, item := range list {
+		if object, isObject := item.(tree); isObject {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// WithFairSharing returns the manifests with that turned on or off in the Configuration, which it adds if there is none.
+func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
+	const version = "config.kueue.x-k8s.io/v1beta2"
+	m := model.Manifest{APIVersion: version, Kind: "Configuration"}
+	m.JSON = []byte(`{"apiVersion":"` + version + `","kind":"Configuration"}`)
+	if given := all.OfKind(m.Kind); len(given) > 0 {
+		m = given[0]
+	}
+	edited, err := change(&m, func(c tree) error {
+		fair := descend(c, []string{"fairSharing"})
+		if strings.HasSuffix(m.APIVersion, "v1beta1") {
+			fair["enable"] = true
+		}
+		if fair["preemptionStrategies"] == nil {
+			fair["preemptionStrategies"] = []string{FinalShare, InitialShare}
+		}
+		if !on {
+			delete(c, "fairSharing")
+		}
+		return nil
+	})
+	return all.With(edited), err
+}

@@ -1,0 +1,75 @@
+package kueue
+
+import (
+	"encoding/json"
+)
+
+// scalar is any one value, since a file may or may not quote a number.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(b []byte) error {
+	if b[0] == '"' || b[0] == '{' || b[0] == '[' || b[0] == 'n' {
+		return json.Unmarshal(b, (*string)(s))
+	}
+	*s = scalar(b)
+	return nil
+}
+
+// object has the fields that are read of every kind. JSON's names are these but for case.
+type object struct {
+	Metadata struct{ Labels map[string]scalar }
+	Value    scalar
+	Spec     struct {
+		memberSpec
+
+		ClusterQueue, TopologyName scalar
+		NodeLabels                 map[string]scalar
+		NodeTaints, Tolerations    []struct{ Key, Operator, Value, Effect scalar }
+		Levels                     []struct{ NodeLabel scalar }
+	}
+}
+
+type memberSpec struct {
+	Cohort, CohortName, Parent, ParentName, QueueingStrategy, StopPolicy scalar
+
+	ResourceGroups []struct {
+		CoveredResources []scalar
+		Flavors          []struct {
+			Name      scalar
+			Resources []struct{ Name, NominalQuota, BorrowingLimit, LendingLimit scalar }
+		}
+	}
+	NamespaceSelector *struct {
+		MatchLabels      map[string]scalar
+		MatchExpressions []struct {
+			Key, Operator scalar
+			Values        []string
+		}
+	}
+	Preemption struct {
+		WithinClusterQueue, ReclaimWithinCohort scalar
+		BorrowWithinCohort                      struct{ Policy, MaxPriorityThreshold scalar }
+	}
+	FlavorFungibility struct{ WhenCanBorrow, WhenCanPreempt, Preference scalar }
+	FairSharing       struct{ Weight scalar }
+
+	AdmissionChecks, AdmissionChecksStrategy, AdmissionScope any
+}
+
+type configuration struct {
+	ManageJobsWithoutQueueName scalar
+	FeatureGates               map[string]scalar
+	FairSharing                *struct {
+		Enable               scalar
+		PreemptionStrategies []string
+	}
+	WaitForPodsReady *struct {
+		Enable, Timeout, BlockAdmission scalar
+		RequeuingStrategy               struct{ Timestamp, BackoffLimitCount, BackoffBaseSeconds, BackoffMaxSeconds scalar }
+	}
+	Resources struct {
+		ExcludeResourcePrefixes []string
+		QuotaCheckStrategy      scalar
+		Transformations         []any
+	}
+}
