@@ -96,6 +96,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	in.settle(nodes)
 	// Overhead is found by type, so it goes before nodes are taken out of theirs.
 	in.deductOverhead()
+	in.dropUnlisted()
 	in.singleOutNamedNodes()
 	in.alignResizes()
 	in.countPods()

@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -101,6 +102,9 @@ func (f *Files) cluster(s *Settings, asOf model.Time) (*model.Document, error) {
 
 func (f *Files) workload(r reading) (*model.Document, error) {
 	doc, err := f.read(r)
+	if err == nil {
+		doc = cmp.Or(doc.AsWorkload, doc)
+	}
 	if err == nil && doc.Workload == nil {
 		return nil, input.Errorf("this is a %s file, which lists no jobs", doc.Format).At(string(r.path), 0).
 			Fix("give a cluster as --cluster and a workload as --workload")
@@ -112,7 +116,13 @@ func (f *Files) workload(r reading) (*model.Document, error) {
 func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) {
 	r := readingOf(path, &s.Workload)
 	r.with, r.add = s.exports(), joinPaths(s.Workload.Add)
-	return f.read(r)
+	doc, err := f.read(r)
+	if err != nil || doc.AsWorkload == nil {
+		return doc, err
+	}
+	both := *doc
+	both.Workload, both.Notes = doc.AsWorkload.Workload, slices.Concat(doc.Notes, doc.AsWorkload.Notes)
+	return &both, nil
 }
 
 // Throughputs reads a folder of speed tables.

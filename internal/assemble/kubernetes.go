@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -49,6 +50,54 @@ func (in *Inputs) deductOverhead() {
 	} else {
 		in.Notef("The DaemonSets ran on none of this cluster's nodes, so nothing is set aside for them.")
 	}
+}
+
+// dropUnlisted takes out of all requests each resource that no node lists, but that a pod had on one of them.
+// Something other than the scheduler's own count hands it out, as HAMi does nvidia.com/gpumem.
+func (in *Inputs) dropUnlisted() {
+	if !slices.ContainsFunc(in.Documents, func(d *model.Document) bool { return d.Format == "kubernetes" }) {
+		return
+	}
+	unlisted := in.unlistedButUsed()
+	if len(unlisted) == 0 {
+		return
+	}
+	in.Notef("No node lists %s, yet pods that ask for that ran on them, so it is ignored.", strings.Join(unlisted, " or "))
+	isUnlisted := func(n model.Named) bool { return slices.Contains(unlisted, n.Name) }
+	in.RewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
+		r.Bundles = slices.Clone(r.Bundles)
+		for i := range r.Bundles {
+			r.Bundles[i].Named = slices.DeleteFunc(slices.Clone(r.Bundles[i].Named), isUnlisted)
+		}
+		return r, true
+	})
+}
+
+func (in *Inputs) unlistedButUsed() (names []string) {
+	isNode, listed := map[string]bool{}, map[string]bool{}
+	for _, t := range slices.Concat(in.FiledTypes, in.Nodes.Types) {
+		for _, m := range t.Members {
+			isNode[m.Name] = true
+		}
+		for _, n := range t.Resources.Named {
+			listed[n.Name] = true
+		}
+	}
+	for i := range in.Jobs {
+		record := in.Jobs[i].Origin()
+		if record == nil || len(record.Nodes) == 0 || !isNode[record.Nodes[0]] {
+			continue
+		}
+		for _, b := range in.Jobs[i].Request.Bundles {
+			for _, n := range b.Named {
+				if !listed[n.Name] && !slices.Contains(names, n.Name) {
+					names = append(names, n.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // countPods has each bundle take a pod, if every node has a limit on them.

@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -20,6 +21,7 @@ func merge(paths []string, docs []*model.Document) (*model.Document, error) {
 		if doc == nil {
 			continue
 		}
+		doc = cmp.Or(doc.AsWorkload, doc)
 		if doc.Workload == nil || doc.Workload.Untimed {
 			return nil, input.Errorf("this is a %s file, which lists no jobs with times", doc.Format).At(paths[i], 0).
 				Fix("workload.add joins workloads that can be replayed")
@@ -28,7 +30,7 @@ func merge(paths []string, docs []*model.Document) (*model.Document, error) {
 			return nil, input.From(err).At(paths[i], 0)
 		}
 	}
-	merged := *docs[0]
+	merged := *cmp.Or(docs[0].AsWorkload, docs[0])
 	merged.Workload, merged.Notes = &m.Workload, m.Notes
 	return &merged, nil
 }

@@ -71,6 +71,10 @@ func (in *Inputs) singleOutNamedNodes() {
 	var singles []model.NodeType
 	for i := range in.Nodes.Types {
 		t := &in.Nodes.Types[i]
+		if in.followsStays(t) {
+			singles = append(singles, in.singleOutStays(t, mentioned)...)
+			continue
+		}
 		var rest []model.Member
 		before := len(singles)
 		for _, m := range t.Members[:min(t.Count, len(t.Members))] {
@@ -86,6 +90,41 @@ func (in *Inputs) singleOutNamedNodes() {
 		}
 	}
 	in.Nodes.Types = append(in.Nodes.Types, singles...)
+}
+
+// followsStays reports whether a type's nodes come and go as its members did.
+func (in *Inputs) followsStays(t *model.NodeType) bool {
+	resized := slices.ContainsFunc(in.Nodes.Resizes, func(r model.Resize) bool { return r.Type == t.Name })
+	return resized && len(t.Members) > 0 && t.Members[0].Stay != model.Period{}
+}
+
+// singleOutStays takes the mentioned nodes out of such a type. Each keeps its own times.
+func (in *Inputs) singleOutStays(t *model.NodeType, mentioned mentions) (singles []model.NodeType) {
+	var rest []model.Member
+	places := map[string]int{} // in singles, since a node that came back is a member twice
+	for _, m := range t.Members {
+		own := mentioned.ownLabels(m)
+		place, known := places[m.Name]
+		switch {
+		case len(own) == 0:
+			rest = append(rest, m)
+		case known:
+			singles[place].Members = append(singles[place].Members, m)
+		default:
+			places[m.Name] = len(singles)
+			singles = append(singles, singleNode(*t, m, own))
+		}
+	}
+	if singles == nil {
+		return nil
+	}
+	begin := in.Nodes.Resizes[0].At
+	t.Members = rest
+	in.Nodes.FollowStays(t, begin)
+	for i := range singles {
+		in.Nodes.FollowStays(&singles[i], begin)
+	}
+	return singles
 }
 
 // ownLabels returns those of a node that are mentioned. Its name may be given as

@@ -51,6 +51,8 @@ type Member struct {
 	Rank int
 	// Labels holds those that tell the node from all others, and so are no part of its type.
 	Labels map[string]string `json:",omitzero"`
+	// Stay is when it was there, if its file follows nodes as they come and go. The Resizes say the same.
+	Stay Period `json:"-"`
 }
 
 // Resize sets the number of nodes of a type from an instant on. Nodes that

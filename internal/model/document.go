@@ -11,6 +11,9 @@ type Document struct {
 
 	Cluster  *Cluster
 	Workload *Workload
+	// AsWorkload is how the file reads when it is given as jobs, if that is
+	// another way: a RayJob that Kueue queues is both a cluster and one job.
+	AsWorkload *Document
 	// Manifests is the standing Kubernetes objects.
 	Manifests Manifests
 	// Settings are those the file implies. A scenario or a flag overrides them.

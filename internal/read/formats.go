@@ -35,6 +35,7 @@ type format struct {
 // also match its files. Those of readYAML come last, because testing for one
 // consumes the file.
 var formats = []format{
+	{match: kubernetes.MatchHistory, read: kubernetes.ReadJSON},
 	{match: trace.MatchSWF, read: trace.ReadSWF},
 	{match: trace.MatchPhilly, read: trace.ReadPhilly, onlyJobs: true},
 	{slurmJobs: true, onlyJobs: true},
@@ -56,7 +57,7 @@ var formats = []format{
 	{table: native.RecordTable},
 	{table: native.ClusterTable},
 
-	{match: ray.MatchKubeRay, read: ray.ReadKubeRay},
+	{match: matchKubeRay, read: readKubeRay},
 	{match: ray.MatchCluster, read: ray.ReadCluster},
 	{match: kubernetes.MatchJSON, read: kubernetes.ReadJSON},
 }

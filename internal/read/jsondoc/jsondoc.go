@@ -41,6 +41,17 @@ func (s *Stream) line() int {
 // Decode reads the next value, ignoring the keys that into lacks.
 func (s *Stream) Decode(into any) error { return s.wrap(s.decoder.Decode(into)) }
 
+// CutShort reports, after an error, whether all that was wrong is that the file ended.
+func (s *Stream) CutShort() bool {
+	if s.file.Head() != "" || s.file.Err() != nil {
+		return false
+	}
+	rest, _ := io.ReadAll(s.decoder.Buffered()) // from memory
+	rest = bytes.TrimSpace(bytes.TrimLeft(rest, ",: \t\n"))
+	err := json.NewDecoder(bytes.NewReader(rest)).Decode(new(json.RawMessage))
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
 // Skip passes over the next value.
 func (s *Stream) Skip() error { return s.Decode(new(json.RawMessage)) }
 

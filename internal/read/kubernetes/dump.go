@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -11,40 +10,33 @@ import (
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
-// dump is the objects of one file.
+// dump is the objects of one file. Each is reduced as it is read to what counts of its
+// latest state. They are related to one another only at the end, since they come in any order.
 type dump struct {
 	collect.Jobs
 	skipBad bool
 	err     error // the first fault in the object being read
 
-	nodes      collect.Nodes
-	unusable   int
-	pods, jobs []pod
-	manifests  model.Manifests
-	overhead   map[string]amounts // by node
-	hasPods    map[string]bool    // by Job
-	// admittedWhole has the owner of each Job that Kueue admits, which makes its pods a gang.
-	admittedWhole map[string]model.Owner
-	seen          map[identity]bool // true once it has been seen to have ended
-	endless       int
-	made          int // pods that the Jobs would make
-}
+	watch
+	known     map[identity]*tracked
+	work      []*tracked // the pods and their parents, in the order of the file
+	nodes     []*node
+	manifests model.Manifests
+	standing  map[identity]*keptManifest
+	daemons   map[daemon]amounts
+	devices   devices
+	minimums  map[string]int // how many pods must start together, by gang
+	made      int            // pods that the Jobs would make
 
-// identity is what an object keeps from one dump to the next.
-type identity struct{ kind, namespace, name, created text }
-
-func (o *object) identity() identity {
-	m := &o.Metadata
-	if o.kind() == "Node" { // which may be made again under its name
-		return identity{kind: "Node", name: m.Name}
-	}
-	return identity{o.kind(), m.Namespace, m.Name, m.CreationTimestamp}
+	pods                  []pod // those that become jobs
+	endless, stillRunning int
 }
 
 func newDump(skipBad bool) *dump {
 	return &dump{
-		skipBad: skipBad, overhead: map[string]amounts{}, hasPods: map[string]bool{},
-		admittedWhole: map[string]model.Owner{}, seen: map[identity]bool{},
+		skipBad: skipBad, known: map[identity]*tracked{}, standing: map[identity]*keptManifest{},
+		daemons: map[daemon]amounts{}, devices: newDevices(), minimums: map[string]int{},
+		watch: watch{clocks: map[text]model.Time{}},
 	}
 }
 
@@ -65,44 +57,59 @@ func (d *dump) time(stamp text) model.Time {
 	return value(d, stamp, parse.Calendar{}.Date)
 }
 
-func (d *dump) add(o *object) error {
+// add takes an object that is no part of an event.
+func (d *dump) add(o *object) error { return d.addState(o, sighting{}) }
+
+func (d *dump) addState(o *object, seen sighting) error {
 	d.err = nil
-	kind, m := o.kind(), &o.Metadata
+	isStub := seen.deleted && o.isStub()
 	if o.isStanding() {
-		d.addManifest(o)
+		if !isStub || d.standing[nameOf(o.Kind, o.Metadata.Namespace, o.Metadata.Name)] == nil {
+			d.addManifest(o)
+		}
 		return in(d.err, o)
 	}
-	key := o.identity()
-	ended, repeated := d.seen[key]
-	if repeated && m.Name != "" {
-		// Of two dumps, the one in which it has ended knows more. See outdated.
-		d.SkipRedundant("repeated object", 0)
-		if ended || !o.ended() {
-			return nil
-		}
+	s := d.track(o, seen)
+	if isStub {
+		return in(d.err, o)
 	}
-	switch {
+	d.addByKind(s)
+	if err := collect.CheckJobs(d.made); err != nil {
+		return err
+	}
+	if d.err == nil || !d.skipBad || s.kind == "Node" {
+		return in(d.err, o)
+	}
+	if s.first {
+		d.Skip("bad value", 0)
+	}
+	return nil
+}
+
+func (d *dump) addByKind(s state) {
+	switch kind := s.kind; {
 	case kind == "Node":
-		d.addNode(o)
+		d.addNode(s)
 	case kind == "Pod":
-		d.addPod(o)
+		d.addPod(s)
 	case kind == "Job":
-		d.addJob(o)
-		if err := collect.CheckJobs(d.made); err != nil {
-			return err
-		}
+		d.addJob(s)
+	case kind == "PodGroup" || kind == "Workload" && s.object.group() == "scheduling.k8s.io":
+		d.addMinimums(s)
+	case kind == "Workload" && s.object.isOf(kueueGroup):
+		d.addWorkload(s)
+	case slices.Contains(jobKinds, kind):
+		d.addComposite(s)
+	case kind == "ResourceSlice":
+		d.addSlice(s)
+	case kind == "ResourceClaim" || kind == "ResourceClaimTemplate":
+		d.addClaim(s)
+	case !s.first:
 	case len(d.Skipped) < 100:
 		d.Skip("object of the kind "+string(kind), 0)
 	default:
 		d.Skip("object of another kind", 0)
 	}
-	d.seen[key] = o.ended()
-	if d.err != nil && d.skipBad && kind != "Node" {
-		d.Skip("bad value", 0)
-	} else if d.err != nil {
-		return in(d.err, o)
-	}
-	return nil
 }
 
 // in names the object that an error is in. err may be nil.
@@ -113,43 +120,49 @@ func in(err error, o *object) error {
 	return input.From(err).In(string(o.kind() + " " + o.Metadata.Name))
 }
 
-// outdated reports whether a later dump has the pod or Job as ended.
-func (d *dump) outdated(p pod) bool { return !p.ended && p.of.name != "" && d.seen[p.of] }
-
 func (d *dump) document(file string) (*model.Document, error) {
+	d.endListing()
+	if d.followsNodes() {
+		d.findDepartures()
+	}
 	if err := d.addWork(); err != nil {
 		return nil, input.From(err).At(file, 0)
 	}
-	types := d.nodes.Types()
-	d.NoteCount("Nodes that are cordoned or not ready are left out: %d.", d.unusable)
-	if len(types) == 0 && len(d.Jobs.Jobs) == 0 && len(d.manifests) == 0 {
-		if d.unusable > 0 {
+	cluster, err := d.cluster()
+	if err != nil {
+		return nil, input.From(err).At(file, 0)
+	}
+	if cluster == nil && len(d.Jobs.Jobs) == 0 && len(d.manifests) == 0 {
+		if len(d.nodes) > 0 {
 			return nil, input.Errorf("every node is cordoned or not ready").At(file, 0)
 		}
 		_, noJobs := d.Document("", file)
 		return nil, input.From(noJobs).Fix("give the output of `kubectl get nodes,pods,jobs -A -o json`")
 	}
-	doc := &model.Document{Format: "kubernetes", Manifests: d.manifests.With()}
+	doc := &model.Document{Format: "kubernetes", Cluster: cluster, Manifests: d.manifests.With()}
 	for i := range doc.Manifests {
 		doc.Manifests[i].File = file
 	}
 	if len(d.Jobs.Jobs) > 0 {
-		d.Note("A dump lacks the pods that were deleted, so it understates the load.")
-		d.NoteCount("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)
-		d.Overhead = map[string]model.Resources{}
-		for _, node := range slices.Sorted(maps.Keys(d.overhead)) {
-			r, _, err := d.overhead[node].resources()
-			if err != nil {
-				return nil, input.From(err).At(file, 0).In("the DaemonSets on " + node)
-			}
-			d.Overhead[node] = r
+		d.noteUnfinished()
+		d.Overhead, err = d.overhead()
+		if err != nil {
+			return nil, input.From(err).At(file, 0)
 		}
 		doc.Workload = new(d.Workload)
 	}
+	d.noteGaps()
 	doc.Notes = d.Notes
-	if len(types) > 0 {
-		doc.Cluster = &model.Cluster{Types: types}
+	if cluster != nil {
 		doc.Settings = []model.Setting{{Key: "policy", Value: "kubernetes", File: file}}
 	}
 	return doc, nil
+}
+
+func (d *dump) noteUnfinished() {
+	if !d.watched {
+		d.Note("A dump lacks the pods that were deleted, so it understates the load.")
+	}
+	d.NoteCount("Pods and Jobs that had not ended (%d) have no known run time, so they never end.", d.endless)
+	d.NoteCount("Jobs still running when the history ends (%d) run for as long as they had by then.", d.stillRunning)
 }

@@ -4,51 +4,81 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
-// addWork turns pods into jobs. The pods of a gang that exist together become one.
-func (d *dump) addWork() error {
-	d.pods = slices.DeleteFunc(d.pods, d.outdated)
-	for _, j := range slices.DeleteFunc(d.jobs, d.outdated) {
-		if d.hasPods[j.job] {
-			d.SkipRedundant("Job whose pods are in the file", 0)
-			continue
+var gangKeys = []string{
+	kueuePodGroup, "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
+	"scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io", "pod-group-name",
+}
+
+// gangName returns the gang that a pod names in its own fields or in a scheduler's label, or "".
+func gangName(template *metadata, spec *podSpec) string {
+	if ref := spec.WorkloadRef; ref.Name != "" {
+		return strings.TrimSuffix(string(ref.Name+"-"+ref.PodGroup+"-"+ref.PodGroupReplicaKey), "-")
+	}
+	return cmp.Or(string(spec.SchedulingGroup.PodGroupName), template.label(gangKeys...))
+}
+
+// gangPolicy is Kubernetes' own. Under the basic one, pods are scheduled one by one.
+type gangPolicy struct {
+	Basic *struct{}
+	Gang  struct{ MinCount text }
+}
+
+func (p gangPolicy) minimum() text {
+	if p.Basic != nil {
+		return "1"
+	}
+	return p.Gang.MinCount
+}
+
+// addMinimums reads the PodGroup of any scheduler, or the groups of Kubernetes' own Workload.
+func (d *dump) addMinimums(s state) {
+	var g struct {
+		Spec struct {
+			MinMember        text
+			SchedulingPolicy gangPolicy
+			PodGroups        []struct {
+				Name   text
+				Policy gangPolicy
+			}
 		}
-		d.Note("A Job whose pods are not in the file is as many pods as it runs at once, " +
-			"each for the whole of its time.")
-		d.pods = append(d.pods, j)
+	}
+	d.fail(decode(s.object.raw, &g))
+	set := func(gang string, minimum text) {
+		if minimum != "" && s.latest {
+			d.minimums[gang] = max(1, value(d, minimum, parse.Count))
+		}
+	}
+	set(s.String(), cmp.Or(g.Spec.MinMember, g.Spec.SchedulingPolicy.minimum()))
+	for _, group := range g.Spec.PodGroups {
+		set(s.String()+"-"+string(group.Name), group.Policy.minimum())
+	}
+}
+
+// addWork turns the pods and their parents into jobs.
+func (d *dump) addWork() error {
+	d.choosePods()
+	if err := d.addRequests(); err != nil {
+		return err
 	}
 	d.addTraits()
-	earliest := model.Never
+	var earliest model.Time
 	for _, p := range d.pods {
-		if p.created > 0 {
-			earliest = min(earliest, p.created)
-		}
+		earliest = earlier(earliest, p.created)
 	}
-	d.Dated = earliest < model.Never
+	d.Dated = earliest > 0
 	for i := range d.pods {
-		d.pods[i].created = cmp.Or(d.pods[i].created, earliest%model.Never) // a manifest has no date
+		d.pods[i].created = cmp.Or(d.pods[i].created, earliest) // a manifest has no date
 	}
-	slices.SortStableFunc(d.pods, func(a, b pod) int { return cmp.Compare(a.created, b.created) })
-	var groups [][]pod
-	open := map[string]int{} // each gang's latest group
-	for _, p := range d.pods {
-		if owner, ok := d.admittedWhole[p.job]; ok {
-			p.gang, p.owner.Queue, p.owner.Kueue = cmp.Or(p.gang, p.job), owner.Queue, owner.Kueue
-		}
-		// A pod made after one of the gang has ended belongs to its next run.
-		if i, ok := open[p.gang]; ok && p.gang != "" && (groups[i][0].end == 0 || groups[i][0].end > p.created) {
-			groups[i] = append(groups[i], p)
-		} else {
-			open[p.gang] = len(groups)
-			groups = append(groups, []pod{p})
-		}
-	}
-	for _, group := range groups {
+	slices.SortStableFunc(d.pods, byCreation)
+	for _, group := range d.groups() {
 		if err := d.addGroup(group); err != nil {
 			return input.From(err).In(group[0].id)
 		}
@@ -56,38 +86,140 @@ func (d *dump) addWork() error {
 	return nil
 }
 
-func (d *dump) addGroup(group []pod) error {
-	// The pod with the most GPUs speaks for the gang in whose it is.
-	lead := slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.request.GPU(), b.request.GPU()) })
-	first, last := group[0], group[len(group)-1]
-	job := model.Job{
-		ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: lead.request, Owner: d.Owner(lead.owner),
-		Extra: &model.Extra{Hold: last.created - first.created},
-	}
-	recorded, placed := model.Recorded{}, true
-	var end model.Time
-	counts := map[*model.Request]int{}
-	var kinds []*model.Request
-	for _, p := range group {
-		recorded.Start = max(recorded.Start, p.start, p.created)
-		end = max(end, cmp.Or(p.end, model.Never))
-		placed = placed && p.placed
-		recorded.Nodes = append(recorded.Nodes, p.node)
-		if counts[p.request] == 0 {
-			kinds = append(kinds, p.request)
+// choosePods fills d.pods with the pods and pod sets that stand for work, so that none is counted twice.
+func (d *dump) choosePods() {
+	families, flavors := d.families(), d.flavors()
+	for _, f := range families {
+		if f.queued() {
+			continue
 		}
-		counts[p.request] += p.count
+		for _, p := range f.pods {
+			if p.ended && !p.wasCancelled() && (p.end == 0 || p.start == 0) {
+				d.Skip("pod that is over but has no start or end", 0)
+			} else {
+				d.pods = append(d.pods, p)
+			}
+		}
 	}
-	job.Duration = max(0, end-recorded.Start)
-	if end == model.Never {
-		job.Duration = model.Never
-		d.endless++
+	slices.SortFunc(d.pods, func(a, b pod) int { return cmp.Compare(a.position, b.position) })
+	for _, f := range families {
+		if f.queued() {
+			d.addQueued(f, flavors)
+		} else {
+			d.addUnqueuedParents(f)
+		}
 	}
-	if placed {
-		job.Extra.Recorded = &recorded
+}
+
+// addUnqueuedParents lets each Job whose pods are not in the file stand for them.
+func (d *dump) addUnqueuedParents(f *family) {
+	hasPods := map[text]bool{}
+	for _, p := range f.pods {
+		hasPods[p.kin.owner.Name] = true
+	}
+	for _, t := range f.parents {
+		switch {
+		case t.kind != "Job" && len(f.parents)+len(f.pods) > 1:
+			d.SkipRedundant(string(t.kind)+" whose Jobs or pods are in the file", 0)
+		case t.kind != "Job":
+			d.Skip(string(t.kind)+" with no queue, whose pods are not in the file", 0)
+		case len(t.parent.sets) == 0:
+			d.SkipRedundant("Job that makes no pods", 0)
+		case hasPods[t.name]:
+			d.SkipRedundant("Job whose pods are in the file", 0)
+		default:
+			d.Note("A Job whose pods are not in the file is as many pods as it runs at once, " +
+				"each for the whole of its time.")
+			p := t.parent.sets[0]
+			p.ended = t.parent.end > 0
+			p.end = cmp.Or(t.parent.end, t.gone)
+			p.interrupted = !p.ended && t.gone > 0
+			p.start = t.parent.course(t.gone).start
+			d.pods = append(d.pods, p)
+		}
+	}
+}
+
+// groups returns the pods of each job. Those of a gang that were there together make one.
+func (d *dump) groups() (groups [][]pod) {
+	open := map[string]int{} // each gang's latest group
+	for i, p := range d.pods {
+		last, isOpen := open[p.gang]
+		switch {
+		case p.queued != nil && i > 0 && d.pods[i-1].queued == p.queued:
+			last = len(groups) - 1
+			groups[last] = append(groups[last], p)
+		case p.queued != nil || p.gang == "":
+			groups = append(groups, []pod{p})
+		case isOpen && ranTogether(groups[last][0], p):
+			groups[last] = append(groups[last], p)
+		default:
+			open[p.gang] = len(groups)
+			groups = append(groups, []pod{p})
+		}
+	}
+	var jobs [][]pod
+	for _, group := range groups {
+		jobs = append(jobs, d.byMinimum(group)...)
+	}
+	slices.SortStableFunc(jobs, func(a, b []pod) int { return byCreation(a[0], b[0]) })
+	return jobs
+}
+
+// ranTogether reports whether neither of two pods had ended before the other began.
+func ranTogether(a, b pod) bool {
+	before := func(x, y pod) bool {
+		return x.end > 0 && x.end <= max(y.created, y.start) && (x.start == 0 || x.start != y.start)
+	}
+	return !before(a, b) && !before(b, a)
+}
+
+// byMinimum keeps as a gang only as many pods as must start together: those that started first. The rest go singly.
+func (d *dump) byMinimum(group []pod) (jobs [][]pod) {
+	first := group[0]
+	minimum := cmp.Or(d.minimums[first.gang], d.minimums[first.kin.gangTemplate], first.kin.minimum)
+	if first.queued != nil || first.gang == "" || minimum == 0 {
+		return [][]pod{group}
+	}
+	slices.SortStableFunc(group, func(a, b pod) int {
+		return cmp.Compare(cmp.Or(a.start, model.Never), cmp.Or(b.start, model.Never))
+	})
+	size := 0
+	for count := 0; minimum > 1 && count < minimum && size < len(group); size++ {
+		count += group[size].count
+	}
+	if size > 0 {
+		slices.SortStableFunc(group[:size], byCreation)
+		jobs = append(jobs, group[:size])
+	}
+	for _, p := range group[size:] {
+		d.Note("Pods beyond the minimum of their PodGroup are jobs of their own.")
+		p.gang = ""
+		jobs = append(jobs, []pod{p})
+	}
+	return jobs
+}
+
+// lead returns the pod with the most GPUs, which speaks for the gang in whose it is.
+func lead(group []pod) pod {
+	return slices.MaxFunc(group, func(a, b pod) int { return cmp.Compare(a.resources.GPU, b.resources.GPU) })
+}
+
+func (d *dump) addGroup(group []pod) error {
+	first := group[0]
+	job := model.Job{
+		ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: first.request,
+		Owner: d.Owner(lead(group).owner),
+	}
+	if first.queued != nil {
+		d.record(&job, *first.queued)
+	} else {
+		c := courseOf(group, group)
+		c.hold = group[len(group)-1].created - first.created
+		d.record(&job, c)
 	}
 	if first.gang != "" {
-		gang := gangOf(kinds, counts)
+		gang := gangOf(kindsOf(group))
 		job.Request = d.Request(gang)
 		return cmp.Or(collect.CheckBundles(gang.Size()), d.Add(job, 0))
 	}
@@ -100,4 +232,20 @@ func (d *dump) addGroup(group []pod) error {
 		}
 	}
 	return nil
+}
+
+// kindsOf counts the pods of each request. Pod sets stay apart even if they are alike, since each gets its own flavor.
+func kindsOf(group []pod) (kinds []*model.Request, counts map[*model.Request]int) {
+	counts = map[*model.Request]int{}
+	for _, p := range group {
+		kind := p.request
+		if p.queued != nil && p.set > 0 {
+			kind = new(*p.request)
+		}
+		if counts[kind] == 0 {
+			kinds = append(kinds, kind)
+		}
+		counts[kind] += p.count
+	}
+	return kinds, counts
 }

@@ -16,36 +16,68 @@ func MatchJSON(head string, _ table.Options) bool {
 	return has("apiVersion") || has("allocatable") || has("containers")
 }
 
-// ReadJSON reads objects, lists of them and arrays of them, an object at a time.
+// ReadJSON reads objects, lists of them, arrays of them and events about them, one at a time.
 func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
-	d, stream := newDump(opts.SkipBadRows), jsondoc.New(f)
-	items := func() error { return jsondoc.Items(stream, d.add) }
-	top := func() error {
-		parts := map[string]json.RawMessage{}
-		err := stream.Object(func(key string) error {
-			if key == "items" {
-				return items()
-			}
-			var part json.RawMessage
-			err := stream.Decode(&part)
-			parts[key] = part
-			return err
-		})
-		if err != nil {
-			return err
+	d := newDump(opts.SkipBadRows)
+	if MatchHistory(f.Head(), opts) && !eventStart.MatchString(f.Head()) {
+		if err := d.readLines(f); err != nil {
+			return nil, err
 		}
-		var o object
-		whole, _ := json.Marshal(parts)                                                       // they have just been read as JSON
-		if err := decode(whole, &o); err != nil || o.Metadata.Name == "" && !o.isStanding() { // a list has no name
-			return err
-		}
-		return d.add(&o)
 	}
+	r := jsonReader{dump: d, stream: jsondoc.New(f)}
+	top := r.readValue
 	if strings.HasPrefix(strings.TrimSpace(f.Head()), "[") {
-		top = items
+		top = r.readItems
 	}
-	if err := stream.All(top); err != nil {
+	if err := r.stream.All(top); err != nil && !r.torn {
 		return nil, err
 	}
+	if r.torn {
+		d.Note("The last object was cut short, as when a watch is stopped, and is left out.")
+	}
 	return d.document(f.Name)
+}
+
+type jsonReader struct {
+	*dump
+	stream *jsondoc.Stream
+	torn   bool // a stream ended within an object
+}
+
+func (r *jsonReader) readItems() error {
+	r.beginListing()
+	defer r.endListing()
+	return jsondoc.Items(r.stream, r.add)
+}
+
+// readValue reads a list, an event or an object.
+func (r *jsonReader) readValue() error {
+	parts, isList := map[string]json.RawMessage{}, false
+	err := r.stream.Object(func(key string) error {
+		if key == "items" {
+			isList = true
+			return r.readItems()
+		}
+		var part json.RawMessage
+		err := r.stream.Decode(&part)
+		parts[key] = part
+		return err
+	})
+	if err != nil {
+		r.torn = r.watched && !isList && r.stream.CutShort()
+		return err
+	}
+	whole, _ := json.Marshal(parts) // they have just been read as JSON
+	if parts["metadata"] == nil && (parts["type"] != nil || parts["rehearse"] != nil) {
+		var e event
+		if err := decode(whole, &e); err != nil {
+			return err
+		}
+		return r.addEvent(&e)
+	}
+	var o object
+	if err := decode(whole, &o); err != nil || o.Metadata.Name == "" && !o.isStanding() { // a list has no name
+		return err
+	}
+	return r.add(&o)
 }

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
@@ -36,19 +36,42 @@ func (o *object) UnmarshalJSON(data []byte) error {
 
 func (o *object) isStanding() bool {
 	group, known := standingKinds[o.Kind]
-	given, _, _ := strings.Cut(string(o.APIVersion), "/")
-	return known && (given == group || given == "")
+	return known && o.isOf(group)
 }
 
+// keptManifest says which state of a standing object is in dump.manifests, and where.
+type keptManifest struct {
+	place           int
+	uid, generation text
+	version         uint64
+}
+
+// addManifest keeps the latest state of a standing object, whether or not it was deleted afterwards.
 func (d *dump) addManifest(o *object) {
 	if o.Kind == "ConfigMap" {
 		d.addConfigMap(o)
 		return
 	}
-	d.manifests = append(d.manifests, model.Manifest{
+	m := &o.Metadata
+	name := nameOf(o.Kind, m.Namespace, m.Name)
+	version, _ := strconv.ParseUint(string(m.ResourceVersion), 10, 64) // 0 if it is absent
+	kept := d.standing[name]
+	if kept == nil {
+		kept = &keptManifest{place: len(d.manifests), generation: m.Generation}
+		d.standing[name] = kept
+		d.manifests = append(d.manifests, model.Manifest{})
+	}
+	if kept.generation != m.Generation && kept.generation != "" && m.Generation != "" {
+		d.Note("The %s %s was changed while it was watched; its latest state counts throughout.", o.Kind, m.Name)
+	}
+	if kept.uid == m.UID && version > 0 && version < kept.version {
+		return
+	}
+	kept.uid, kept.generation, kept.version = m.UID, m.Generation, version
+	d.manifests[kept.place] = model.Manifest{
 		APIVersion: string(o.APIVersion), Kind: string(o.Kind),
 		Namespace: string(o.Metadata.Namespace), Name: string(o.Metadata.Name), JSON: o.raw,
-	})
+	}
 }
 
 var configurationKind = regexp.MustCompile(`(?m)^\W*kind\W+(KubeScheduler)?Configuration\b`)

@@ -1,7 +1,8 @@
-// Package kubernetes reads what `kubectl get nodes,pods,jobs` prints as JSON or YAML.
+// Package kubernetes reads what `kubectl get nodes,pods,jobs` prints as JSON or YAML, and histories of the same.
 package kubernetes
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -30,11 +31,8 @@ type object struct {
 		Unschedulable text
 		Taints        []taint
 
-		Parallelism, Completions, Suspend text
-		Template                          *struct {
-			Metadata metadata
-			Spec     podSpec
-		}
+		jobSpec
+		Suspend text
 	}
 	Status struct {
 		Allocatable, Capacity            map[string]text
@@ -42,13 +40,17 @@ type object struct {
 		Conditions                       []condition
 		ContainerStatuses                []containerStatus
 		InitContainerStatuses            []containerStatus
+		ResourceClaimStatuses            []claimRef
 	}
 }
 
 type metadata struct {
 	Name, Namespace, CreationTimestamp text
 	Labels, Annotations                map[string]text
-	OwnerReferences                    []struct{ Kind, Name text }
+	OwnerReferences                    []reference
+
+	UID, ResourceVersion, Generation              text
+	DeletionTimestamp, DeletionGracePeriodSeconds text
 }
 
 type podSpec struct {
@@ -69,9 +71,15 @@ type podSpec struct {
 		}
 		PodAffinity, PodAntiAffinity podAffinity
 	}
-	TopologySpreadConstraints       []spreadConstraint
-	ResourceClaims, SchedulingGates []struct{}
+	TopologySpreadConstraints []spreadConstraint
+	ResourceClaims            []claimRef
+	SchedulingGates           []gate
+	// A gang is named by SchedulingGroup from Kubernetes 1.36, and by WorkloadRef in 1.35.
+	SchedulingGroup struct{ PodGroupName text }
+	WorkloadRef     struct{ Name, PodGroup, PodGroupReplicaKey text }
 }
+
+type gate struct{ Name text }
 
 type container struct {
 	RestartPolicy text
@@ -81,7 +89,7 @@ type container struct {
 
 type requirements struct{ Requests, Limits map[string]text }
 
-type condition struct{ Type, Status, LastTransitionTime text }
+type condition struct{ Type, Status, LastTransitionTime, LastHeartbeatTime text }
 
 type containerStatus struct {
 	State struct{ Terminated struct{ FinishedAt text } }
@@ -110,6 +118,25 @@ func (o *object) kind() text {
 	return "unknown"
 }
 
+// group returns the API group, or "" if the object does not say.
+func (o *object) group() string {
+	group, _, _ := strings.Cut(string(o.APIVersion), "/")
+	return group
+}
+
+// isOf reports whether the object is of an API group, or may be.
+func (o *object) isOf(group string) bool { return o.group() == group || o.group() == "" }
+
+// isStub reports whether there is only its metadata, as there may be in the news of its deletion.
+func (o *object) isStub() bool {
+	if o.raw != nil {
+		return !bytes.Contains(o.raw, []byte(`"spec"`))
+	}
+	return o.Status.Allocatable == nil && o.Status.Capacity == nil && o.Spec.Containers == nil && o.Spec.Template == nil
+}
+
+func isTrue(field text) bool { return strings.EqualFold(string(field), "true") }
+
 // ended reports whether a pod or a Job is over.
 func (o *object) ended() bool {
 	return o.Status.Phase == "Succeeded" || o.Status.Phase == "Failed" || o.jobEnd() != ""
@@ -121,9 +148,11 @@ func (o *object) jobEnd() text {
 }
 
 // condition returns when a condition became true, or "" if it is not.
-func (o *object) condition(types ...text) text {
+func (o *object) condition(types ...text) text { return o.conditionOf("True", types...) }
+
+func (o *object) conditionOf(status string, types ...text) text {
 	for _, c := range o.Status.Conditions {
-		if slices.Contains(types, c.Type) && strings.EqualFold(string(c.Status), "true") {
+		if slices.Contains(types, c.Type) && strings.EqualFold(string(c.Status), status) {
 			return cmp.Or(c.LastTransitionTime, o.Metadata.CreationTimestamp, "unknown")
 		}
 	}
@@ -144,8 +173,10 @@ func (m *metadata) qualify(name string) string {
 	if name == "" {
 		return ""
 	}
-	return string(cmp.Or(m.Namespace, "default")) + "/" + name
+	return string(m.namespace()) + "/" + name
 }
+
+func (m *metadata) namespace() text { return cmp.Or(m.Namespace, "default") }
 
 func (m *metadata) ownerOfKind(kind text) string {
 	for _, o := range m.OwnerReferences {

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,34 +14,65 @@ import (
 	"github.com/rehearse/rehearse/internal/read/quantity"
 )
 
-// pod is a pod, or one of those that a Job would make. A time of 0 is unknown.
+// pod is a pod, or a set of those that a parent would make. A time of 0 is unknown.
 type pod struct {
-	id                  string
-	of                  identity // of the pod or the Job
-	ended               bool
-	gang, job           string // with their namespace, or empty
+	id       string
+	gang     string // with its namespace, or empty
+	position int    // in the file
+	set      int    // its number in its parent, from 1, or 0 for a real pod
+	count    int
+	kin      kin
+	owner    model.Owner
+
 	created, start, end model.Time
+	stopped             model.Time // when its deletion was asked for
+	ended               bool
+	interrupted         bool // it was deleted before it had ended
 	placed              bool // start is when it got its node
-	count               int
 	node                string
-	request             *model.Request
-	owner               model.Owner
-	traits              *traits // until addTraits has put them in the request
+	queued              *course // that of the whole job, if Kueue queues it
+
+	resources model.Resources
+	gpus      otherGPUs
+	placing
+	original bool // Kueue has added nothing to its placing
+	topology model.Topology
+	request  *model.Request // nil until addRequests
+	traits   *traits        // until addTraits has put them in the request
 }
 
-var gangKeys = []string{
-	"kueue.x-k8s.io/pod-group-name", "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
-	"scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io", "pod-group-name",
+// kin is what a pod says of the job that it is a part of.
+type kin struct {
+	owner                   reference
+	group, jobSet, workload text // group is Kueue's
+	// gangTemplate is the gang of which its own is a replica, and minimum is from its own label, or 0.
+	gangTemplate string
+	minimum      int
 }
 
-func (d *dump) addPod(o *object) {
-	m := &o.Metadata
+// wasCancelled reports whether it was deleted while it waited.
+func (p pod) wasCancelled() bool { return p.interrupted && p.start == 0 }
+
+// daemon is a DaemonSet's or a static pod's place on a node, which one pod after another may fill.
+type daemon struct{ node, name string }
+
+// reservationNamespaces hold the pods with which KAI and Run:ai take a whole GPU on behalf of those that share it.
+var reservationNamespaces = []text{"kai-resource-reservation", "runai-reservation"}
+
+func (d *dump) addPod(s state) {
+	o, m := s.object, &s.object.Metadata
 	if cmp.Or(m.ownerOfKind("DaemonSet"), m.ownerOfKind("Node"), m.label("kubernetes.io/config.mirror")) != "" {
-		d.addOverhead(o)
+		d.addDaemon(s)
 		return
 	}
-	p := d.newPod(o, m, &o.Spec.podSpec)
-	p.job, p.node = m.qualify(m.ownerOfKind("Job")), string(o.Spec.NodeName)
+	if slices.Contains(reservationNamespaces, m.Namespace) || slices.Contains(reservationNamespaces, m.Labels["app"]) {
+		if s.first {
+			d.SkipRedundant("pod that reserves a GPU for the pods that share it", 0)
+		}
+		return
+	}
+	p := d.newPod(m, m, &o.Spec.podSpec)
+	p.node, p.ended = string(o.Spec.NodeName), o.ended()
 	p.start = d.time(cmp.Or(o.condition("PodScheduled"), o.Status.StartTime))
 	p.placed = p.start > 0
 	if p.ended {
@@ -48,63 +80,90 @@ func (d *dump) addPod(o *object) {
 			p.end = max(p.end, d.time(c.State.Terminated.FinishedAt))
 		}
 	}
-	switch {
-	case d.err != nil:
-		return
-	case p.ended && (p.end == 0 || p.start == 0):
-		d.Skip("pod that is over but has no start or end", 0)
-	default:
-		d.pods = append(d.pods, p)
+	p.kin.owner, p.kin.group = m.controller(), text(m.label(kueuePodGroup))
+	p.kin.jobSet = text(m.label("jobset.sigs.k8s.io/jobset-name"))
+	p.kin.workload = text(m.label(kueueGroup + "/workload"))
+	p.original = p.created == 0 || slices.Contains(o.Spec.SchedulingGates, gate{kueueGroup + "/admission"})
+	p.gpus.nameClaims(o.Status.ResourceClaimStatuses)
+	if d.err == nil {
+		d.keepPod(s, &p)
 	}
-	d.hasPods[p.job] = true
 }
 
-func (d *dump) addOverhead(o *object) {
-	d.SkipRedundant("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
+// keepPod keeps the latest state, with the placing that the pod had while Kueue held it.
+func (d *dump) keepPod(s state, p *pod) {
+	newer, older := p, s.pod
+	if older == nil {
+		s.pod = p
+		d.work = append(d.work, s.tracked)
+		return
+	}
+	if !s.latest {
+		newer, older = older, newer
+	}
+	if older.original {
+		newer.placing, newer.topology, newer.original = older.placing, older.topology, true
+	}
+	s.pod = newer
+}
+
+// finalPod returns the pod once all is read. One that was deleted before it ended ends then.
+func (t *tracked) finalPod(position int) pod {
+	p := *t.pod
+	p.position, p.stopped = position, cmp.Or(t.stopped, t.gone)
+	p.interrupted = p.stopped > 0 && (p.end == 0 || p.stopped <= p.end)
+	p.end = cmp.Or(p.end, t.gone)
+	return p
+}
+
+func (d *dump) addDaemon(s state) {
+	o, m := s.object, &s.object.Metadata
+	if s.first {
+		d.SkipRedundant("pod of a DaemonSet or of the node itself, counted as the node's overhead", 0)
+	}
 	needs := d.needs(&o.Spec.podSpec)
 	if node := string(o.Spec.NodeName); d.err == nil && node != "" && !o.ended() {
 		needs[model.Pods] = *resource.NewQuantity(1, resource.DecimalSI)
-		needs.add(d.overhead[node])
-		d.overhead[node] = needs
+		d.daemons[daemon{node, m.qualify(cmp.Or(m.ownerOfKind("DaemonSet"), string(m.Name)))}] = needs
 	}
 }
 
-func (d *dump) addJob(o *object) {
-	if o.Spec.Template == nil {
-		d.fail(input.Errorf("the Job has no spec.template").
-			Fix("only batch/v1 Jobs are read; for other kinds, give their pods"))
-		return
+// overhead returns what the daemons take on each node.
+func (d *dump) overhead() (map[string]model.Resources, error) {
+	sums := map[string]amounts{}
+	for place, needs := range d.daemons {
+		if sums[place.node] == nil {
+			sums[place.node] = amounts{}
+		}
+		sums[place.node].add(needs)
 	}
-	p := d.newPod(o, &o.Spec.Template.Metadata, &o.Spec.Template.Spec)
-	parallelism := cmp.Or(o.Spec.Parallelism, "1")
-	p.job = p.id
-	p.count = min(value(d, parallelism, parse.Count), value(d, cmp.Or(o.Spec.Completions, parallelism), parse.Count))
-	p.start, p.end = d.time(o.Status.StartTime), d.time(o.jobEnd())
-	if o.Metadata.label(kueueQueue) != "" {
-		p.gang = p.id
-		d.admittedWhole[p.id] = p.owner
+	overhead := map[string]model.Resources{}
+	for _, node := range slices.Sorted(maps.Keys(sums)) {
+		r, _, err := sums[node].resources()
+		if err != nil {
+			return nil, input.From(err).In("the DaemonSets on " + node)
+		}
+		overhead[node] = r
 	}
-	if d.err == nil && p.count == 0 {
-		d.SkipRedundant("Job that makes no pods", 0)
-		return
-	}
-	d.fail(collect.CheckBundles(p.count))
-	if d.err == nil {
-		d.jobs = append(d.jobs, p)
-		d.made += p.count
-	}
+	return overhead, nil
 }
 
-// newPod reads what pods and Jobs' templates have in common.
-func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
-	m := &o.Metadata
+// newPod reads what pods and templates have in common. m is that of the pod itself, or of the template's owner.
+func (d *dump) newPod(m, template *metadata, spec *podSpec) pod {
 	needs := d.needs(spec)
 	p := pod{
-		id: m.qualify(string(m.Name)), gang: m.qualify(template.label(gangKeys...)), count: 1,
-		of: o.identity(), created: d.time(m.CreationTimestamp), ended: o.ended(),
+		id: m.qualify(string(m.Name)), gang: m.qualify(gangName(template, spec)), count: 1,
+		created: d.time(m.CreationTimestamp), placing: spec.placing(), topology: topologyOf(template),
+		gpus: d.otherGPUs(m, template, spec),
+	}
+	if ref := spec.WorkloadRef; ref.Name != "" {
+		p.kin.gangTemplate = m.qualify(string(ref.Name + "-" + ref.PodGroup))
+	}
+	if minimum := template.label("pod-group.scheduling.sigs.k8s.io/min-available"); minimum != "" {
+		p.kin.minimum = value(d, text(minimum), parse.Count)
 	}
 	queueKeys := []string{kueueQueue, "scheduling.volcano.sh/queue-name", "kai.scheduler/queue"}
-	namespace := string(cmp.Or(m.Namespace, "default"))
+	namespace := string(m.namespace())
 	p.owner = model.Owner{
 		Queue: cmp.Or(m.label(queueKeys...), template.label(queueKeys...), namespace), Account: namespace,
 		QOS: string(spec.PriorityClassName), Priority: value(d, cmp.Or(spec.Priority, "0"), parse.Int),
@@ -123,13 +182,25 @@ func (d *dump) newPod(o *object, template *metadata, spec *podSpec) pod {
 	for _, name := range others {
 		d.Note("Pods ask for %s, which is not modelled.", name)
 	}
-	if len(spec.ResourceClaims) > 0 {
-		d.Note("Some pods get devices through DRA claims, which a dump of pods does not count; they have no GPUs here.")
-	}
+	p.resources = r
 	p.traits = d.traitsOf(m, template, spec, r)
 	if len(spec.SchedulingGates) > 0 {
 		d.Note("Gated pods and suspended Jobs are queued from their creation.")
 	}
-	p.request = d.Request(model.Request{Bundles: []model.Bundle{{Resources: r, Count: 1}}, Where: spec.where()})
 	return p
+}
+
+// addRequests gives each of d.pods its request, now that the nodes and the claims are known.
+func (d *dump) addRequests() error {
+	sizes := d.gpuSizes()
+	for i := range d.pods {
+		p := &d.pods[i]
+		p.resources.GPU = d.allGPUs(p, sizes)
+		if err := collect.CheckGPU(p.resources.GPU); err != nil {
+			return input.From(err).In(p.id)
+		}
+		bundles := []model.Bundle{{Resources: p.resources, Count: 1}}
+		p.request = d.Request(model.Request{Bundles: bundles, Where: p.where()})
+	}
+	return nil
 }

@@ -56,19 +56,29 @@ func (t nodeTerm) selector() (s model.Selector) {
 	return s
 }
 
-// where joins a pod's selector, required affinity and tolerations.
-func (spec *podSpec) where() []model.Selector {
+// placing is a pod's selector, required affinity and tolerations.
+type placing struct {
+	selector    map[string]text
+	affinity    []nodeTerm
+	tolerations []taint
+}
+
+func (spec *podSpec) placing() placing {
+	return placing{spec.NodeSelector, spec.Affinity.NodeAffinity.Required.NodeSelectorTerms, spec.Tolerations}
+}
+
+func (p placing) where() []model.Selector {
 	tolerates := model.Match{Key: model.Taints, Op: model.Tolerates}
-	for _, t := range spec.Tolerations {
+	for _, t := range p.tolerations {
 		if t.Operator == "Exists" {
 			t.Value = "*"
 		}
 		tolerates.Values = append(tolerates.Values, string(cmp.Or(t.Key, "*")+"="+t.Value+":"+cmp.Or(t.Effect, "*")))
 	}
 	slices.Sort(tolerates.Values)
-	always := append(model.Selector{tolerates}, equalTo(spec.NodeSelector)...)
+	always := append(model.Selector{tolerates}, equalTo(p.selector)...)
 	var where []model.Selector
-	for _, term := range spec.Affinity.NodeAffinity.Required.NodeSelectorTerms {
+	for _, term := range p.affinity {
 		where = append(where, slices.Concat(always, term.selector()))
 	}
 	if where == nil {

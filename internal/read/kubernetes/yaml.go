@@ -33,6 +33,7 @@ func MatchYAML(docs []yamldoc.Value) bool {
 // ReadYAML reads the same as ReadJSON from YAML documents, a piece at a time.
 func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_ *model.Document, err error) {
 	d, file := newDump(opts.SkipBadRows), docs[0].File
+	d.beginListing()
 	var unfinished error // kubectl prints a list's kind after its items
 	for len(docs) > 0 {
 		for _, doc := range docs {
@@ -45,6 +46,9 @@ func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_
 			case starts && items.Node != nil:
 				unfinished = items.Errorf("the list has no `kind` after it, so it was cut short").
 					Fix("copy or export it again")
+			}
+			if starts && doc.Get("items").Node != nil {
+				d.beginListing()
 			}
 			if err := d.addYAML(doc); err != nil {
 				return nil, err
