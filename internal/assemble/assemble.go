@@ -89,6 +89,9 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs, in.ForForecast)); err != nil {
 		return nil, err
 	}
+	if err := in.rankPods(); err != nil {
+		return nil, err
+	}
 	in.expectTrials()
 	in.drawDeadlines()
 	in.Jobs = append(slices.Clip(in.Jobs), d.sources.NewJobs...)

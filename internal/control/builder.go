@@ -70,13 +70,8 @@ func (b *PolicyBuilder) usePlacement(preferred *Placement) error {
 	return err
 }
 
-// PreferPlacement replaces the Placer, unless the user named a placement.
-func (b *PolicyBuilder) PreferPlacement(p *Placement) error {
-	if b.w.Placement != nil {
-		return nil
-	}
-	return b.usePlacement(p)
-}
+// Manifests returns the site's standing Kubernetes objects.
+func (b *PolicyBuilder) Manifests() model.Manifests { return b.w.Manifests }
 
 // Oracle returns true run times, and notes that the policy used them.
 func (b *PolicyBuilder) Oracle() engine.Oracle {

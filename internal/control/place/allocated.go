@@ -14,7 +14,7 @@ var (
 
 func byAllocation(name string, most bool) *control.Placement {
 	rule := func(b *control.Builder) cluster.Rule {
-		return allocated{most, config.Get[allocated](b.Settings).gpuWeight}
+		return allocated{most, GPUWeight(b.Settings)}
 	}
 	return &control.Placement{Name: name, Settings: []config.Section{&allocated{}}, Rule: rule}
 }
@@ -30,6 +30,9 @@ func (a *allocated) Declare(k config.Keys) {
 	k.Add("kubernetes.gpu_weight", &a.gpuWeight, "the weight of GPUs in that score, beside 1 each for CPU and memory").
 		Min("0").Max("100")
 }
+
+// GPUWeight returns the setting kubernetes.gpu_weight.
+func GPUWeight(values *config.Values) int { return config.Get[allocated](values).gpuWeight }
 
 func (a allocated) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	var sum, weights int64

@@ -17,3 +17,21 @@ func (s *Scratch) Release(slot Slot) { s.add(slot.negated()) }
 
 // Take adds one bundle, for which there must be room.
 func (s *Scratch) Take(need *Need) { s.add(SlotOn(&s.Node, need, s.Tightest(need.Share), 1)) }
+
+// ReleaseAll frees those of a job's slots that are on the node.
+func (s *Scratch) ReleaseAll(slots []Slot) {
+	for _, slot := range slots {
+		if slot.Node == s.ID {
+			s.Release(slot)
+		}
+	}
+}
+
+// RestoreAll takes back one ReleaseAll.
+func (s *Scratch) RestoreAll(slots []Slot) {
+	for _, slot := range slots {
+		if slot.Node == s.ID {
+			s.add(slot)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -72,5 +73,98 @@ func TestEveryPolicyPlaysTheSameJobs(t *testing.T) {
 				t.Errorf("%s, policy %s: the jobs shared the node, and took %v s", name, policy, res.Makespan)
 			}
 		}
+	}
+}
+
+const schedulerConfiguration = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+
+func TestSchedulerConfiguration(t *testing.T) {
+	nodes := "items:" + kubeNode("n-1", "") + kubeNode("n-2", "disk: ssd")
+	const (
+		packs  = "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]"
+		ssd    = "{weight: 1, preference: {matchExpressions: [{key: disk, operator: Exists}]}}"
+		likes  = "affinity: {nodeAffinity: {" + preferred + ": [" + ssd + "]}}"
+		onSSD  = "nodeSelector: {disk: ssd}"
+		owned  = "ownerReferences: [{kind: ReplicaSet, name: r}]"
+		apart  = "x/a:0@n-1 x/b:0@n-2"
+		packed = "x/a:0@n-1 x/b:0@n-1"
+	)
+	pair := func(a, b kubePod) string {
+		a.name, b.name = "a", "b"
+		return podList(a, b)
+	}
+	small, port := kubePod{cpus: 1}, kubePod{cpus: 1, ports: "{hostPort: 80}"}
+	plain, liking := pair(small, small), pair(kubePod{cpus: 6, spec: onSSD}, kubePod{cpus: 1, spec: likes})
+	replicas := pair(kubePod{cpus: 1, metadata: owned}, kubePod{cpus: 1, metadata: owned})
+	rivals := pair(kubePod{cpus: 8, spec: onSSD}, kubePod{at: 1, cpus: 8, spec: onSSD + ", priority: 1"})
+	for _, c := range []struct {
+		rule, profiles, pods string
+		set                  []string
+		want                 string
+	}{
+		{"a strategy", "{" + packs + "}", plain, nil, packed},
+		{"a setting overrides it", "{" + packs + "}", plain, []string{"kubernetes.scoring", "LeastAllocated"}, apart},
+		{"so does a placement", "{" + packs + "}", plain, []string{"placement", "least-allocated"}, apart},
+		{"a profile is for the pods that name it", "{}, {schedulerName: packer, " + packs + "}",
+			pair(small, kubePod{cpus: 1, spec: "schedulerName: packer"}), nil, packed},
+		{"and for no others", "{schedulerName: packer, " + packs + "}, {}", plain, nil, apart},
+		{"a preference outweighs room", "{}", liking, nil, "x/a:0@n-2 x/b:0@n-2"},
+		{"unless room has more weight", "{plugins: {score: {enabled: [{name: NodeResourcesFit, weight: 5}]}}}",
+			liking, nil, "x/a:0@n-2 x/b:0@n-1"},
+		{"or the preference is off", "{plugins: {score: {disabled: [{name: '*'}]}}}", liking, nil, "x/a:0@n-2 x/b:0@n-1"},
+		{"a host port", "{" + packs + "}", pair(port, port), nil, apart},
+		{"whose filter is off", "{plugins: {multiPoint: {disabled: [{name: NodePorts}]}}, " + packs + "}",
+			pair(port, port), nil, packed},
+		{"a selector whose filter is off", "{plugins: {filter: {disabled: [{name: NodeAffinity}]}}}",
+			pair(kubePod{cpus: 1, spec: onSSD}, small), nil, apart},
+		{"replicas are spread", "{" + packs + "}", replicas, nil, apart},
+		{"preemption", "{}", rivals, nil, "x/a:11@n-2 x/b:1@n-2"},
+		{"no preemption", "{plugins: {postFilter: {disabled: [{name: DefaultPreemption}]}}}", rivals, nil,
+			"x/a:0@n-2 x/b:10@n-2"},
+	} {
+		set := append(c.set, "kubernetes.manifests", schedulerConfiguration+"profiles: ["+c.profiles+"]\n")
+		if got := outline(played(t, fromTexts(t, nodes, c.pods, set...))); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.rule, got, c.want)
+		}
+	}
+	for profiles, want := range map[string]string{
+		"{}, {}":                          "two profiles",
+		"{percentageOfNodesToScore: 101}": "above 100",
+		"{plugins: []}":                   "unexpected array",
+		"{plugins: {score: {enabled: [{name: NodeAffinity, weight: heavy}]}}}":             "not a whole number",
+		"{" + strings.Replace(packs, "MostAllocated", "Tightest", 1) + "}":                 "Tightest",
+		"{" + strings.Replace(packs, "MostAllocated", "RequestedToCapacityRatio", 1) + "}": "no shape",
+	} {
+		s := fromTexts(t, nodes, plain, "kubernetes.manifests", schedulerConfiguration+"profiles: ["+profiles+"]\n")
+		if _, err := s.Simulate(t.Context(), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", profiles, err, want)
+		}
+	}
+}
+
+func TestAPodThatMayNotEvictHoldsUpNoOther(t *testing.T) {
+	const classes = `
+- {kind: PriorityClass, metadata: {name: polite}, value: 9, preemptionPolicy: Never}
+- {kind: PriorityClass, metadata: {name: usual}, value: 9, globalDefault: true}`
+	pods := podList(kubePod{name: "low", cpus: 8, spec: "priority: 0"},
+		kubePod{name: "polite", at: 1, cpus: 8, spec: "priorityClassName: polite"}, kubePod{name: "urgent", at: 2, cpus: 8})
+	const want = "x/low:22@n x/polite:12@n x/urgent:2@n"
+	if got := outline(played(t, fromTexts(t, "items:"+kubeNode("n", "")+classes, pods))); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestALargeClusterIsSampled(t *testing.T) {
+	// Each search of 250 nodes stops at 48% of them. The one node of the type big is the best if it is seen.
+	const nodes = "nodes: [{name: n, count: 249, cpu: 8, memory: 8Gi}, {name: big, count: 1, cpu: 64, memory: 64Gi}]"
+	const jobs = "id,submit,duration,cpus,memory\na,0,1000,1,1Gi\nb,0,1000,1,1Gi\nc,0,1000,1,1Gi\n"
+	s := fromTexts(t, nodes, jobs, "policy", "kubernetes")
+	if got, want := outline(played(t, s)), "a:0@n-0 b:0@n-120 c:0@big-0"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	s = fromTexts(t, nodes, jobs, "policy", "kubernetes",
+		"kubernetes.manifests", schedulerConfiguration+"percentageOfNodesToScore: 100\n")
+	if got, want := outline(played(t, s)), "a:0@big-0 b:0@big-0 c:0@big-0"; got != want {
+		t.Errorf("with all nodes scored: got %s, want %s", got, want)
 	}
 }

@@ -1,20 +1,21 @@
-// Package kubernetes schedules as kube-scheduler does: by priority, passing over
-// what does not fit, and preempting pods of lower priority. Gangs are placed whole.
+// Package kubernetes schedules as kube-scheduler 1.34 does with its default feature gates: its queue, its filters,
+// its weighted scores over a sample of the nodes, and its preemption.
+//
+// It departs from it in three ways. Nothing takes time, so there is no back-off and no grace period. A tie goes to the
+// first node and not to a random one. A gang, of which kube-scheduler knows nothing, is placed or evicted whole.
 package kubernetes
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
-	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 )
 
-// Config is the scheduler's profile.
+// Config is the settings that override every profile of the site's configuration, if they are given.
 type Config struct {
 	Scoring    string
 	Preemption bool
@@ -24,55 +25,62 @@ type Config struct {
 func (c *Config) Declare(k config.Keys) {
 	k = k.Under("kubernetes.")
 	k.Add("scoring", &c.Scoring, "the scoring strategy of NodeResourcesFit").
-		OneOf("LeastAllocated", "MostAllocated").Default("LeastAllocated")
+		OneOf(leastAllocated, mostAllocated).Default(leastAllocated)
 	k.Add("preemption", &c.Preemption,
 		"a pod that does not fit evicts pods of lower priority, which start again from nothing").Default("true")
 }
 
 // Policy is the component.
 var Policy = &control.Policy{
-	Name: "kubernetes", Deployed: true, Alias: "k8s", Settings: []config.Section{&Config{}},
-	Placement: place.LeastAllocated, UsesPriority: true, Build: build,
+	Name: "kubernetes", Alias: "k8s", StandsFor: "Kubernetes", Deployed: true, Settings: []config.Section{&Config{}},
+	Placement: place.LeastAllocated, ChoosesNodes: true, UsesPriority: true, Amend: waiveDisabledFilters, Build: build,
 }
 
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
-	profile := config.Get[Config](b.Settings)
-	if profile.Scoring == "MostAllocated" {
-		if err := b.PreferPlacement(place.MostAllocated); err != nil {
-			return nil, err
-		}
+	profiles, err := readProfiles(b.Manifests(), b.PolicyNotef)
+	if err != nil {
+		return nil, err
 	}
-	b.Placer.OneByOne = true // each pod of a gang is scored on its own
-	policy := schedule.NewOrdered(schedule.ByPriority, schedule.Skipping, b.Placer)
-	if profile.Preemption && (b.Open || b.PrioritiesDiffer()) {
-		policy.MakeRoom = func(p engine.Pass, j *engine.Job) []cluster.Slot { return evict(p, j, b.Placer) }
+	profiles.override(b.Settings)
+	noteStrangers(b, profiles)
+	s := &scheduler{cluster: b.Cluster, profiles: profiles, placer: b.Placer, queue: newQueue()}
+	if s.placer == nil {
+		s.placer = cluster.NewPlacer(b.Cluster, newChooser(b.Cluster, profiles))
+		s.placer.Unfiltered = true
+	} else {
+		b.Unread("with a placement, which takes the place of the scores", "kubernetes.scoring")
 	}
-	return policy, nil
+	s.placer.OneByOne = true // each pod of a gang is scored on its own
+	if b.Open || b.PrioritiesDiffer() {
+		s.evictor = newEvictor(b.Builder, s.placer)
+	}
+	return s, nil
 }
 
-// evict prefers victims of the lowest priority, and then those that started last.
-func evict(p engine.Pass, j *engine.Job, placer schedule.Placer) []cluster.Slot {
-	if j.Owner().NonPreempting {
-		return nil
-	}
-	var candidates []*engine.Job
-	for _, other := range p.Running() {
-		if other.Owner().Priority < j.Owner().Priority {
-			candidates = append(candidates, other)
+// override applies the settings that the user gave.
+func (all profiles) override(values *config.Values) {
+	given := config.Get[Config](values)
+	for _, p := range all {
+		if values.IsSet("kubernetes.scoring") {
+			p.fit.strategy = given.Scoring
+		}
+		if values.IsSet("kubernetes.preemption") {
+			p.preempts = given.Preemption
+		}
+		if values.IsSet("kubernetes.gpu_weight") {
+			p.fit.resources = slices.DeleteFunc(p.fit.resources, func(r resource) bool { return r.kind == gpu })
+			p.fit.resources = append(p.fit.resources, resource{kind: gpu, weight: int64(place.GPUWeight(values))})
 		}
 	}
-	slices.SortFunc(candidates, func(a, b *engine.Job) int {
-		return cmp.Or(
-			cmp.Compare(a.Owner().Priority, b.Owner().Priority),
-			cmp.Compare(b.Generation(), a.Generation()),
-		)
+}
+
+func noteStrangers(b *control.PolicyBuilder, all profiles) {
+	strangers := b.Count(func(j engine.Submission) bool {
+		pod := j.Request().Bundles[0].Pod
+		return pod != nil && pod.Scheduler != "" && all.named(pod.Scheduler) == nil
 	})
-	victims, slots := schedule.Victims(p.Cluster(), j.Shape(), placer, candidates)
-	for _, victim := range victims {
-		p.Requeue(victim)
+	if strangers > 0 {
+		b.PolicyNotef("has no profile for the schedulerName of %d jobs, and places them by %s.",
+			strangers, all.of(nil).name)
 	}
-	if len(victims) > 0 {
-		p.Wake(p.Now()) // they may fit elsewhere
-	}
-	return slots
 }

@@ -1,0 +1,130 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/dense"
+	"github.com/rehearse/rehearse/internal/base/heap"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
+
+// queue is the waiting pods. They are tried by priority and then by their last attempt, the earliest first.
+//
+// Pods that are woken together fail in their order, and so keep it. A pod's turn therefore changes only when some are
+// woken and others not: those that are go behind those that are not.
+type queue struct {
+	byClass [][]*lane
+	active  heap.Heap[*lane]
+	// front and back are the lowest and the highest turn that have been given.
+	front, back uint64
+}
+
+func newQueue() queue { return queue{front: 1 << 62, back: 1 << 62} }
+
+// lane is the waiting pods that fare alike: if one can neither fit nor evict, none can.
+type lane struct {
+	class    *engine.Class
+	priority int
+	evicts   bool
+	pods     []entry // by rising turn
+	active   bool
+	watched  bool
+
+	// refusedBy is what kept a ruled pod off the nodes at its last attempt.
+	refusedBy refusals
+	// searched is the evictor's mark when it last found no victims, or 0.
+	searched int
+}
+
+type entry struct {
+	ref  engine.Ref
+	turn uint64
+	// nominated is where the pod has evicted others, until its next attempt.
+	nominated []cluster.Slot
+}
+
+// add puts a job at the back, and returns its lane.
+func (q *queue) add(j *engine.Job, evicts bool) *lane {
+	lanes, priority := dense.At(&q.byClass, j.Class().ID()), j.Owner().Priority
+	at := slices.IndexFunc(*lanes, func(l *lane) bool { return l.priority == priority && l.evicts == evicts })
+	if at < 0 {
+		at = len(*lanes)
+		*lanes = append(*lanes, &lane{class: j.Class(), priority: priority, evicts: evicts})
+	}
+	l := (*lanes)[at]
+	q.back++
+	l.pods = append(l.pods, entry{ref: j.Ref(), turn: q.back})
+	return l
+}
+
+// first returns the lane's first pod that still waits, or nil.
+func (l *lane) first() *entry {
+	for len(l.pods) > 0 && !l.pods[0].ref.Current() {
+		l.pods = l.pods[1:]
+	}
+	if len(l.pods) == 0 {
+		return nil
+	}
+	return &l.pods[0]
+}
+
+// activate has a lane tried in this round.
+func (q *queue) activate(l *lane) {
+	if l.active {
+		return
+	}
+	if first := l.first(); first != nil {
+		l.active = true
+		q.active.Push(-int64(l.priority), first.turn, l)
+	}
+}
+
+// pop returns the lane whose first pod is next, or nil at the end of a round.
+func (q *queue) pop() *lane {
+	for len(q.active) > 0 {
+		item := q.active.Pop()
+		l := item.Value
+		l.active = false
+		if first := l.first(); first != nil && first.turn == item.Tie {
+			return l
+		}
+		q.activate(l) // that pod has left
+	}
+	return nil
+}
+
+// nominate puts a lane's first pod ahead of all others of its priority. In Kubernetes those may go first,
+// but must leave it its room.
+func (q *queue) nominate(l *lane, slots []cluster.Slot) {
+	q.front--
+	l.pods[0].turn, l.pods[0].nominated = q.front, slots
+	q.activate(l)
+}
+
+// toFront puts the pods of some lanes that are not active ahead of all others, and keeps their order.
+func (q *queue) toFront(lanes []*lane) {
+	for _, e := range slices.Backward(inTurn(lanes)) {
+		q.front--
+		e.turn = q.front
+	}
+}
+
+// toBack puts them behind all others.
+func (q *queue) toBack(lanes []*lane) {
+	for _, e := range inTurn(lanes) {
+		q.back++
+		e.turn = q.back
+	}
+}
+
+func inTurn(lanes []*lane) (entries []*entry) {
+	for _, l := range lanes {
+		for i := range l.pods {
+			entries = append(entries, &l.pods[i])
+		}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int { return cmp.Compare(a.turn, b.turn) })
+	return entries
+}

@@ -1,0 +1,144 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+)
+
+// scheduler tries pods in rounds. What happens in one round wakes pods for the next, as a binding is
+// reported to kube-scheduler only when it has gone on to other pods.
+type scheduler struct {
+	cluster  *cluster.Cluster
+	profiles profiles
+	placer   *cluster.Placer
+	evictor  *evictor // nil if all pods have one priority
+
+	queue queue
+	// arrived is the lanes that have a new pod.
+	arrived []*lane
+	// watched is the lanes that cannot be left until their class has room.
+	watched []*lane
+	news    news
+	states  int // the cluster's StateChanges, when pods were last woken
+
+	// evicted is the victims that have yet to come back.
+	evicted  []engine.Ref
+	evicting bool
+}
+
+// Enqueue implements engine.Scheduler.
+func (s *scheduler) Enqueue(_ engine.View, j *engine.Job) {
+	if s.evicting {
+		s.evicted = append(s.evicted, j.Ref())
+		return
+	}
+	s.add(j)
+}
+
+func (s *scheduler) add(j *engine.Job) {
+	shape := j.Shape()
+	evicts := s.evictor != nil && !j.Owner().NonPreempting && s.profileOf(shape).preempts
+	l := s.queue.add(j, evicts)
+	s.arrived = append(s.arrived, l)
+	// The placer may find room for unequal bundles where the engine finds none.
+	if !l.watched && (evicts || len(shape.Parts) > 1 || s.cluster.Filters(shape)) {
+		l.watched = true
+		s.watched = append(s.watched, l)
+	}
+}
+
+func (s *scheduler) profileOf(shape *cluster.Shape) *profile {
+	return s.profiles.of(shape.Parts[0].Need.Pod)
+}
+
+// Observe implements engine.Observer.
+func (s *scheduler) Observe(_ engine.View, ev engine.Event) {
+	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
+		return
+	}
+	s.news.add(ev, s.cluster)
+	if s.evictor != nil {
+		s.evictor.observe(ev)
+	}
+}
+
+// Schedule implements engine.Scheduler.
+func (s *scheduler) Schedule(p engine.Pass) {
+	for p.Err() == nil {
+		s.wake(p)
+		for _, l := range s.arrived {
+			s.queue.activate(l)
+		}
+		s.arrived = s.arrived[:0]
+		switch {
+		case len(s.queue.active) > 0:
+			s.round(p)
+		case len(s.evicted) > 0:
+			s.recreate()
+		default:
+			return
+		}
+	}
+}
+
+// round tries the active pods. It is cut short by an eviction, whose room a pod of higher priority may take.
+func (s *scheduler) round(p engine.Pass) {
+	for l := s.queue.pop(); l != nil && p.Err() == nil; l = s.queue.pop() {
+		j, slots := l.pods[0].ref.Job(), s.place(l)
+		if slots != nil {
+			p.Start(j, slots)
+			s.queue.activate(l)
+			continue
+		}
+		if s.evictFor(p, l) {
+			return
+		}
+		p.NoRoom(l.class)
+		if s.cluster.Filters(j.Shape()) {
+			l.refusedBy = refusalsOf(s.cluster, j.Shape())
+		}
+	}
+}
+
+// place returns slots for a lane's first pod, or nil. It takes its nominated node unscored.
+func (s *scheduler) place(l *lane) []cluster.Slot {
+	nominated := l.pods[0].nominated
+	l.pods[0].nominated = nil
+	switch {
+	case nominated != nil && s.cluster.CanTake(nominated):
+		return nominated
+	case !l.watched && l.class.LacksRoom():
+		return nil
+	}
+	return s.placer.Place(l.class.Shape())
+}
+
+// evictFor evicts pods for a lane's first, and reports whether it did.
+func (s *scheduler) evictFor(p engine.Pass, l *lane) bool {
+	if !s.evictor.outranksSome(l) {
+		return false
+	}
+	victims, slots := s.evictor.victims(p, l, s.profileOf(l.class.Shape()))
+	if len(victims) == 0 {
+		return false
+	}
+	s.evicting = true
+	for _, victim := range victims {
+		p.Requeue(victim)
+	}
+	s.evicting = false
+	s.queue.nominate(l, slots)
+	return true
+}
+
+// recreate brings back the first victim by name, as its controller would once all else has settled.
+func (s *scheduler) recreate() {
+	first := slices.MinFunc(s.evicted, func(a, b engine.Ref) int { return cmp.Compare(a.Job().ID(), b.Job().ID()) })
+	s.evicted = slices.DeleteFunc(s.evicted, func(ref engine.Ref) bool { return ref == first })
+	if first.Current() {
+		s.add(first.Job())
+	}
+}
