@@ -101,13 +101,13 @@ func TestValidation(t *testing.T) {
 	grid := using("grid", over(pbt(5), number("x", api.ParameterType_INT, "1", "3", "")))
 	grid.Spec.MaxTrialCount = 4
 	for mention, e := range map[string]*api.Experiment{
-		"cmaes, grid, hyperband, pbt, random, sobol, tpe": using("enas", pbt(5)),
-		"maxTrialCount":        grid,
-		"suggestion_trial_dir": using("pbt", pbt(5)),
-		"parameters.x: min 9":  over(pbt(5), number("x", api.ParameterType_INT, "9", "1", "")),
-		"parameterType":        over(pbt(5), number("x", 17, "1", "9", "")),
-		"name":                 nil,
-		"objectiveMetricName":  {Name: "empty"},
+		strings.Join(tune.Algorithms(), ", "): using("enas", pbt(5)),
+		"maxTrialCount":                       grid,
+		"suggestion_trial_dir":                using("pbt", pbt(5)),
+		"parameters.x: min 9":                 over(pbt(5), number("x", api.ParameterType_INT, "9", "1", "")),
+		"parameterType":                       over(pbt(5), number("x", 17, "1", "9", "")),
+		"name":                                nil,
+		"objectiveMetricName":                 {Name: "empty"},
 	} {
 		wantRefusal(t, start(t, e).validate(), mention)
 	}
@@ -212,6 +212,40 @@ func TestWithoutAVolumeARestartAdoptsTheTrials(t *testing.T) {
 	c.restart()
 	if next := c.ask(1)[0]; next.text() != "5" {
 		t.Errorf("the grid went on at %s, want 5", next.text())
+	}
+}
+
+func TestAdoptionCountsTheTrialsThatAreNotListed(t *testing.T) {
+	for _, algorithm := range tune.Algorithms() {
+		if algorithm == "pbt" {
+			continue
+		}
+		t.Run(algorithm, func(t *testing.T) {
+			e := using(algorithm, over(pbt(5), number("x", api.ParameterType_INT, "1", "100000", ""),
+				number("epochs", api.ParameterType_INT, "1", "1", "")))
+			if algorithm == "hyperband" {
+				e.Spec.Algorithm.AlgorithmSettings = []*api.AlgorithmSetting{
+					{Name: "resource_name", Value: "epochs"}, {Name: "r_l", Value: "9"},
+				}
+			}
+			want := start(t, e).ask(5)[4]
+			c := start(t, e)
+			c.ask(4)[1].hidden = true
+			c.dir = t.TempDir()
+			c.restart()
+			if got := c.ask(1)[0]; got.text() != want.text() {
+				t.Errorf("the search went on at %s, want %s", got.text(), want.text())
+			}
+		})
+	}
+}
+
+func TestTheLogNamesSettingsThatAreNotFollowed(t *testing.T) {
+	c := start(t, using("bayesianoptimization", pbt(5)))
+	c.exp.Spec.Algorithm.AlgorithmSettings = []*api.AlgorithmSetting{{Name: "base_estimator", Value: "RF"}}
+	c.ask(1)
+	if !strings.Contains(c.log.String(), "base_estimator") {
+		t.Errorf("the log says only:\n%s", &c.log)
 	}
 }
 
