@@ -26,15 +26,17 @@ func (a *auditor) checkCause(v engine.View, j *engine.Job, cause model.Cause) {
 
 // naiveLack says why a shape does not fit, by trying it with fewer demands and adding up all that is free.
 func naiveLack(c *cluster.Cluster, s *cluster.Shape) model.Cause {
-	gpuOnly, anyGroup := *s.Request, *s.Request
+	gpuOnly, anyGroup, unruled := *s.Request, *s.Request, *s.Request
+	unruled.Bundles = slices.Clone(unruled.Bundles)
 	gpuOnly.Bundles, gpuOnly.Total = nil, false
 	for _, p := range s.Parts {
 		gpus := model.Resources{GPU: p.Need.GPU, Named: p.Need.Named}
-		gpuOnly.Bundles = append(gpuOnly.Bundles, model.Bundle{Resources: gpus, Count: p.Count})
+		gpuOnly.Bundles = append(gpuOnly.Bundles, model.Bundle{Resources: gpus, Count: p.Count, Pod: p.Need.Pod})
 	}
 	anyGroup.Models, anyGroup.Where, anyGroup.Bundles = nil, nil, slices.Clone(anyGroup.Bundles)
 	for i := range anyGroup.Bundles {
 		anyGroup.Bundles[i].Resources = anyGroup.Bundles[i].OfAnyModel()
+		unruled.Bundles[i].Pod = nil
 	}
 	open := freeFor(c, s, (*cluster.Node).Open)
 	closed := freeFor(c, s, func(n *cluster.Node) bool { return n.State == cluster.Draining })
@@ -44,6 +46,8 @@ func naiveLack(c *cluster.Cluster, s *cluster.Shape) model.Cause {
 	}
 	isUsedUp := func(want model.Named) bool { return open.NamedAmount(want.Name) < want.Amount }
 	switch {
+	case c.Filters(s) && c.Fits(c.Shape(&unruled, s.Pool)):
+		return model.Fragmented
 	case s.Sum.GPU > 0 && c.Fits(c.Shape(&gpuOnly, s.Pool)):
 		return model.Stranded
 	case c.Fits(c.Shape(&anyGroup, s.Pool)):

@@ -13,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/catalog"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 const (
@@ -59,7 +60,9 @@ func term(app, topology, more string) string {
 	return fmt.Sprintf("{labelSelector: {matchLabels: {app: %s}}, topologyKey: %s, %s}", app, topology, more)
 }
 
-func requiring(term string) string { return "affinity: {podAffinity: {" + required + ": [" + term + "]}}" }
+func requiring(term string) string {
+	return "affinity: {podAffinity: {" + required + ": [" + term + "]}}"
+}
 func shunning(term string) string {
 	return "affinity: {podAntiAffinity: {" + required + ": [" + term + "]}}"
 }
@@ -124,7 +127,8 @@ func TestRulesBetweenPods(t *testing.T) {
 		}, "x/a:0@n-2 x/b:0@n-3 x/c:0@n-3 x/d:0@n-3"},
 	} {
 		for _, policy := range []string{"kubernetes", "ray", "fgd"} {
-			s := fromTexts(t, nodes, podList(c.pods...), "policy", policy, "workload.typical", "id,duration,gpus\na,1,1\n")
+			const typical = "id,submit,duration,gpus\na,0,1,1\n"
+			s := fromTexts(t, nodes, podList(c.pods...), "policy", policy, "workload.typical", typical)
 			if got := outline(played(t, s)); got != c.want {
 				t.Errorf("%s, policy %s: got %s, want %s", c.rule, policy, got, c.want)
 			}
@@ -142,6 +146,16 @@ type drawnPod struct {
 type referee struct {
 	jobs   map[string]drawnPod
 	broken []string
+	// eager is set for a policy that leaves no job waiting if it fits.
+	eager bool
+}
+
+func (r *referee) Elapse(v engine.View, _ model.Time) {
+	for class := range v.Queues()[0].Classes {
+		if r.eager && v.Fits(class.Shape()) {
+			r.broken = append(r.broken, fmt.Sprintf("%s fits at %v, but waits", class.First().ID(), v.Now()))
+		}
+	}
 }
 
 func (r *referee) Observe(v engine.View, ev engine.Event) {
@@ -220,7 +234,7 @@ func TestEveryPolicyKeepsTheRulesBetweenPodsOrSaysThatItDoesNot(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "dump.yaml")
 	for _, name := range simulatedPolicies() {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			r := &referee{jobs: map[string]drawnPod{}}
+			r := &referee{jobs: map[string]drawnPod{}, eager: name == "kubernetes" || name == "ray"}
 			dump := nodes + strings.TrimPrefix(podList(drawPods(t, r)...), "items:")
 			if err := os.WriteFile(path, []byte(dump), 0o600); err != nil {
 				t.Fatal(err)
@@ -230,7 +244,7 @@ func TestEveryPolicyKeepsTheRulesBetweenPodsOrSaysThatItDoesNot(t *testing.T) {
 			res, _ := audited(t, s, func(run *Run) { run.Watch(r) })
 			saysSo := slices.ContainsFunc(res.Notes, func(n string) bool { return strings.Contains(n, "ignores host ports") })
 			if len(r.broken) > 0 && !saysSo {
-				t.Fatalf("these starts broke a rule: %v", r.broken)
+				t.Fatalf("rules were broken: %v", r.broken)
 			}
 		}))
 	}

@@ -61,6 +61,7 @@ type Scheduler struct {
 // Policy is the component.
 var Policy = &control.Policy{
 	Name: "hops", Settings: []config.Section{&Settings{}}, Placement: place.Tightest, Build: build,
+	IgnoresPodRules: true,
 }
 
 func newScheduler(s Settings, c *cluster.Cluster, m *speed.Model, placer *cluster.Placer, o engine.Oracle) *Scheduler {

@@ -21,7 +21,7 @@ var Policy = &control.Policy{
 	Name: "slurm", StandsFor: "Slurm", Build: build, Amend: clampRequests,
 	Timings: timings, Deployed: true, Guesses: guesses,
 	Settings: []config.Section{&Config{}}, Reads: []string{"workload.shares", "nodes.*.weight"},
-	Placement: place.FirstFit, ChoosesNodes: true, ReservesNodes: true,
+	Placement: place.FirstFit, ChoosesNodes: true, ReservesNodes: true, IgnoresPodRules: true,
 }
 
 // Part is what a Slurm site's settings mean under any policy.
