@@ -26,5 +26,4 @@ while (counts := call("counts"))["completed"] < 20:
         call("advance")
 
 print(f"20 results took {submitted} trials and {call('time') / 3600:.1f} hours")
-backend.stdin.close()
-backend.wait()
+backend.communicate()  # it ends when its input does
