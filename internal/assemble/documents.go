@@ -75,7 +75,7 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 
 func (d *Documents) addManifests(paths config.Paths) error {
 	for _, path := range paths {
-		doc, err := d.sources.Files.read(reading{path: path})
+		doc, err := d.sources.Files.read(reading{path: path, zone: "UTC"})
 		if err != nil {
 			return err
 		}
