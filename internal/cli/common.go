@@ -100,6 +100,11 @@ func (f settingFlag) bind(cmd *cobra.Command, usage string, complete cobra.Compl
 }
 
 func (c *common) bind(cmd *cobra.Command) {
+	c.bindSettings(cmd)
+	c.output.bind(cmd)
+}
+
+func (c *common) bindSettings(cmd *cobra.Command) {
 	for _, s := range shortcuts {
 		if s.names == nil {
 			settingFlag{c, s.key, s.key, oneValue}.bind(cmd, s.usage, nil)
@@ -110,7 +115,6 @@ func (c *common) bind(cmd *cobra.Command) {
 		settingFlag{c, s.key, s.key, nameList}.bind(cmd, usage, complete)
 	}
 	c.bindSet(cmd)
-	c.output.bind(cmd)
 }
 
 func (c *common) bindSet(cmd *cobra.Command) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/rehearse/rehearse/internal/control/admit/kueue"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/report"
 )
@@ -24,7 +25,11 @@ func newInspect() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, &flags.output, measure.Inspect(doc), report.Inspection, nil)
+			inspection := measure.Inspect(doc)
+			if err := kueue.Inspect(inspection, doc.Manifests); err != nil {
+				return err
+			}
+			return deliver(cmd, &flags.output, inspection, report.Inspection, nil)
 		},
 	}
 	flags.bindSet(cmd)

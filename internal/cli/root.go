@@ -88,7 +88,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(),
 		newCalibrate(), newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(),
-		newAutoscale(), newTune(), newKatib(), newBackend())
+		newManifests(), newAutoscale(), newTune(), newKatib(), newBackend())
 	return root
 }
 

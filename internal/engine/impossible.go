@@ -79,7 +79,7 @@ func (e *Engine) giveUp() bool {
 		if len(e.running) > 0 {
 			reasons[i] += ": the jobs that hold the cluster never end"
 		}
-		if r.Detail != "" && (len(e.running) == 0 || r.Detail == j.class.scaling.Detail) {
+		if r.Detail != "" && (len(e.running) == 0 || j.held || r.Detail == j.class.scaling.Detail) {
 			reasons[i] += ": " + r.Detail
 		}
 	}

@@ -9,6 +9,8 @@ type Manifest struct {
 	File                              string
 	// JSON is the whole object. A number may be written as a string.
 	JSON []byte
+	// Edited is set if a setting has changed it.
+	Edited bool
 }
 
 // IsConfiguration reports whether it is a controller's configuration, and no object of the API.

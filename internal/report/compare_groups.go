@@ -18,9 +18,9 @@ func gainsTables(c *study.Comparison, base *study.Row, most int) (tables []Table
 	if len(others) > mostColumns {
 		others = where(featured(c), func(r *study.Row) bool { return r != base })
 	}
-	for _, trait := range []struct{ by, words string }{{"account", "account"}, {"user", "user"}, {"size", "job size"}} {
-		g := gains{by: trait.by, base: base, others: others}
-		tables = append(tables, g.table(trait.words, most))
+	for _, by := range []string{"cluster_queue", "account", "user", "size"} {
+		g := gains{by: by, base: base, others: others}
+		tables = append(tables, g.table(traitWords[by], most))
 	}
 	return tables
 }

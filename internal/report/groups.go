@@ -44,6 +44,7 @@ const (
 // traitWords is by Breakdown.By.
 var traitWords = map[string]string{
 	"size": "job size", "queue": "queue", "account": "account", "user": "user", "gpu_model": "GPU model",
+	"cluster_queue": "ClusterQueue",
 }
 
 // breakdownOf returns nil if there is nothing to show for the trait. Of many
@@ -83,7 +84,7 @@ func groupBlocks(r *result.Result) (blocks []page.Block) {
 	if r.Recorded != nil {
 		unit = timeUnitFor(max(r.Wait.Mean, r.Recorded.Recorded.Mean))
 	}
-	for _, by := range []string{"size", "queue", "account", "user", "gpu_model"} {
+	for _, by := range []string{"size", "cluster_queue", "queue", "account", "user", "gpu_model"} {
 		if b := breakdownOf(r, by); b != nil {
 			waits, causes := groupsTable(b, r.Recorded), groupCausesTable(b, r.WaitByCause)
 			waits.unit, causes.unit = unit, unit

@@ -19,6 +19,12 @@ func Inspection(w io.Writer, in *result.Inspection) {
 	if in.NodeTotals != nil {
 		inspectNodes(w, in.NodeTotals)
 	}
+	var objects []string
+	for _, kind := range slices.Sorted(maps.Keys(in.Objects)) {
+		objects = append(objects, kind+": "+Count(in.Objects[kind]))
+	}
+	quotasTable(in.Quotas).Write(w)
+	writeAll(w, list{"Kubernetes objects", append(objects, in.Understood...)})
 	var implied []string
 	for _, key := range slices.Sorted(maps.Keys(in.Settings)) {
 		implied = append(implied, key+"="+in.Settings[key])

@@ -32,6 +32,8 @@ var runTables = []struct {
 	{of: waitCausesTable, section: charted},
 	{of: idleCausesTable, section: charted},
 	{of: breakdownTable("size"), section: charted},
+	{of: breakdownTable("cluster_queue"), section: charted},
+	{of: clusterQueuesTable, section: groupsSection, wide: true},
 	{of: breakdownTable("queue"), section: charted},
 	{of: breakdownTable("account"), section: charted},
 	{of: breakdownTable("user"), section: charted},

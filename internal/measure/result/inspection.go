@@ -9,10 +9,14 @@ type Inspection struct {
 	// "cluster" for one that has only nodes; and otherwise "settings".
 	Kind   string `json:"kind"`
 	Format string `json:"format"`
-	// GPUs is the sum over the jobs of a workload, or over the nodes of a cluster.
+	// GPUs is the sum over the jobs of a workload, over the nodes of a cluster, or else over the quotas.
 	GPUs float64 `json:"gpus"`
 	*JobTotals
 	*NodeTotals
+	// Objects counts the standing Kubernetes objects by kind. Understood says, a sentence each, what some amount to.
+	Objects         map[string]int    `json:"objects,omitempty"`
+	Understood      []string          `json:"understood,omitempty"`
+	Quotas          []Quota           `json:"quotas,omitempty"`
 	Skipped         int               `json:"skipped"` // rows
 	SkippedByReason []model.Skip      `json:"skipped_by_reason"`
 	Settings        map[string]string `json:"settings"`

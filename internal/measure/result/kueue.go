@@ -15,3 +15,14 @@ type ClusterQueue struct {
 	EvictionsByReason map[string]int `json:"evictions_by_reason,omitempty"`
 	LostGPUHours      float64        `json:"lost_gpu_hours"`
 }
+
+// Quota is the GPUs of one flavor that a ClusterQueue or a Cohort has. A limit is nil if there is none.
+type Quota struct {
+	Kind           string   `json:"kind"`
+	Name           string   `json:"name"`
+	Cohort         string   `json:"cohort,omitempty"`
+	Flavor         string   `json:"flavor,omitempty"`
+	GPUs           float64  `json:"gpus"`
+	BorrowingLimit *float64 `json:"borrowing_limit_gpus,omitempty"`
+	LendingLimit   *float64 `json:"lending_limit_gpus,omitempty"`
+}

@@ -83,6 +83,7 @@ func change(m *model.Manifest, edit func(tree) error, path ...string) (model.Man
 		return *m, err
 	}
 	edited := *m
+	edited.Edited = true
 	var err error
 	edited.JSON, err = json.Marshal(whole)
 	return edited, err
@@ -114,11 +115,11 @@ func setField(m *model.Manifest, spec tree, within, field, value string) error {
 	return nil
 }
 
-// put writes a whole number as one, since not every field takes a string.
+// put writes a whole number as one, since not every field takes a string. A null makes kubectl apply remove a field.
 func put(t tree, key, value string) {
 	switch {
 	case value == "none":
-		delete(t, key)
+		t[key] = nil
 	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !strings.HasSuffix(key, "Name"):
 		t[key] = json.Number(value)
 	default:
@@ -144,7 +145,8 @@ func setQuota(name string, spec tree, within, key, value string) error {
 				own, _ := f["name"].(string)
 				written, _ := quota["name"].(string)
 				has = append(has, own+"/"+written)
-				if resourceName(scalar(written)) == resourceName(scalar(resource)) && slices.Contains([]string{"", "*", own}, flavor) {
+				isResource := resourceName(scalar(written)) == resourceName(scalar(resource))
+				if isResource && slices.Contains([]string{"", "*", own}, flavor) {
 					put(quota, key, value)
 					changed++
 				}

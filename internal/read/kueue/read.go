@@ -121,6 +121,7 @@ func (r *reader) member(m *model.Manifest, spec *memberSpec) *Member {
 		Name: m.Name, File: m.File, Parent: string(cmp.Or(spec.CohortName, spec.Cohort, spec.ParentName, spec.Parent)),
 		Weight: valueOr(r, spec.FairSharing.Weight, weight, 1),
 	}
+	limited := false
 	for _, written := range spec.ResourceGroups {
 		var group ResourceGroup
 		for _, name := range written.CoveredResources {
@@ -135,14 +136,15 @@ func (r *reader) member(m *model.Manifest, spec *memberSpec) *Member {
 					valueOr(r, q.NominalQuota, read, 0),
 					valueOr(r, q.BorrowingLimit, read, Unbounded), valueOr(r, q.LendingLimit, read, Unbounded),
 				}
-				if member.Parent == "" && q.BorrowingLimit+q.LendingLimit != "" {
-					r.note("%s has no parent, so Kueue would refuse its limits on borrowing and lending; "+
-						"they have no effect here.", m.Name)
-				}
+				limited = limited || q.BorrowingLimit+q.LendingLimit != ""
 			}
 			group.Flavors = append(group.Flavors, quotas)
 		}
 		member.Groups = append(member.Groups, group)
+	}
+	if limited && member.Parent == "" {
+		r.Refused = append(r.Refused, fmt.Sprintf("%s %s is in no cohort, so Kueue would refuse its limits on "+
+			"borrowing and lending; they have no effect here.", m.Kind, m.Name))
 	}
 	return member
 }

@@ -18,6 +18,8 @@ type Site struct {
 	Config
 	// Notes tell the user, a sentence each, what is not modelled.
 	Notes []string
+	// Refused tells of what Kueue itself would not accept.
+	Refused []string
 }
 
 // LocalQueue names one.
@@ -102,7 +104,7 @@ type Flavor struct {
 type Config struct {
 	// FairStrategies is nil unless fair sharing is on.
 	FairStrategies []string
-	// Uncounted is the prefixes of the resources that need no quota. With OnlyCovered, neither does any that a queue omits.
+	// Uncounted is the prefixes of the resources that need no quota. With OnlyCovered, nor do those that a queue omits.
 	Uncounted   []string
 	OnlyCovered bool
 	// PodsReady is nil if waitForPodsReady is off.

@@ -28,6 +28,7 @@ func siteRuns() []siteRun {
 		{"fgd", fixed + "fgd", 15},
 		{"lookahead", fixed + "lookahead", 15},
 		{"kubernetes", fixed + "kubernetes", 20},
+		{"kueue", fixed + "kubernetes --set kubernetes.manifests=DIR/kueue.yaml", 60},
 		{"easy", fixed + "easy", 40},
 		{"slurm", "--cluster DIR/slurm.conf --workload DIR/sacct.txt --set workload.shares=DIR/assoc.txt", 60},
 		{"ray-v2", cloud + "ray-v2", 100},

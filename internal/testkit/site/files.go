@@ -19,6 +19,7 @@ const (
 
 // Write saves the site in two forms: slurm.conf, assoc.txt and sacct.txt, whose starts and nodes are made up;
 // and cluster.yaml and jobs.csv. cloud.yaml has the same nodes, autoscaled from none.
+// kueue.yaml has quotas for the jobs of jobs.csv.
 func (s *Site) Write(dir string) error {
 	files := []struct {
 		name  string
@@ -30,6 +31,7 @@ func (s *Site) Write(dir string) error {
 		{"cluster.yaml", func(w io.Writer) { s.cluster(w, "count: %d") }},
 		{"cloud.yaml", func(w io.Writer) { s.cluster(w, "count: 0, max: %d") }},
 		{"jobs.csv", s.table},
+		{"kueue.yaml", s.quotas},
 	}
 	for _, file := range files {
 		var text bytes.Buffer
@@ -145,5 +147,29 @@ func (s *Site) table(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%d,%d,%d,%d,%d,%dMi,%d,%s,%s,u%d,%s,%d\n", firstID+i, seconds(j.submit), seconds(j.run),
 			j.gpus, j.cpus, j.mib, j.nodes, gpuModel, j.on.partition, j.user, account(j.user), seconds(j.limit))
+	}
+}
+
+// quotas shares the GPUs among 20 ClusterQueues of one cohort, which borrow and reclaim. Each account is a namespace.
+func (s *Site) quotas(w io.Writer) {
+	const queues = 20
+	const object = "---\napiVersion: kueue.x-k8s.io/v1beta2\nkind: %s\nmetadata: {%s}\nspec: {%s}\n"
+	gpus := 0
+	for _, t := range nodeTypes {
+		gpus += t.gpus * s.count(t)
+	}
+	fmt.Fprintf(w, object, "ResourceFlavor", "name: any", "")
+	for i := range queues {
+		fmt.Fprintf(w, object, "ClusterQueue", fmt.Sprint("name: team", i), fmt.Sprintf(
+			"cohortName: site, namespaceSelector: {}, preemption: {reclaimWithinCohort: Any}, resourceGroups: [{"+
+				"coveredResources: [cpu, memory, nvidia.com/gpu], flavors: [{name: any, resources: [{name: cpu, "+
+				"nominalQuota: 1M}, {name: memory, nominalQuota: 1Pi}, {name: nvidia.com/gpu, nominalQuota: %d}]}]}]",
+			gpus/queues))
+	}
+	for i := range accounts {
+		for _, partition := range []string{"cpu", "gpu", "small"} {
+			fmt.Fprintf(w, object, "LocalQueue", "name: "+partition+", namespace: "+account(i),
+				fmt.Sprint("clusterQueue: team", i%queues))
+		}
 	}
 }

@@ -167,7 +167,7 @@ func noteMissingQueues(w *control.Wiring) {
 }
 
 func (s *site) noteGaps(w *control.Wiring) {
-	for _, note := range s.Notes {
+	for _, note := range slices.Concat(s.Refused, s.Notes) {
 		w.Notef("%s", note)
 	}
 	for _, name := range s.cells {

@@ -45,7 +45,9 @@ func (k *kueue) runCycle(t *tree) (changed, resumes bool) {
 		}
 	}
 	k.bids = bids
-	slices.SortFunc(bids, func(a, b *bid) int { return cmp.Or(cmp.Compare(a.level, b.level), byTurn(a.workload, b.workload)) })
+	slices.SortFunc(bids, func(a, b *bid) int {
+		return cmp.Or(cmp.Compare(a.level, b.level), byTurn(a.workload, b.workload))
+	})
 	var c cycle
 	for len(bids) > 0 {
 		next := 0
@@ -74,7 +76,7 @@ func (k *kueue) turn(c *cycle, b *bid) {
 		}
 		k.fail(c, b)
 	case k.blocked() || !k.stillFits(c, b):
-		k.explain(b.workload, model.Limit, fmt.Sprintf("another queue took the quota that ClusterQueue %s could borrow", b.queue.name))
+		k.explain(b.workload, model.Limit, b.queue.outbid)
 	case b.victims == nil:
 		k.admit(b)
 		c.changed = true

@@ -67,9 +67,9 @@ type queue struct {
 	byPriority map[int]int
 
 	bid bid // that of its head, in the cycle in hand
-	// behind and lackOf put reasons for waiting into words, once.
-	behind string
-	lackOf map[cell]string
+	// behind, outbid and lackOf put reasons for waiting into words, once.
+	behind, outbid string
+	lackOf         map[cell]string
 
 	tally
 }
@@ -86,6 +86,7 @@ func (s *site) newQueue(written *spec.Member) *queue {
 		activeByKey: map[laneKey]*lane{}, parkedByKey: map[laneKey]*lane{}, byPriority: map[int]int{},
 	}
 	q.member.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
+	q.outbid = "another queue took the quota that ClusterQueue " + q.name + " could borrow"
 	for _, g := range written.Groups {
 		own := group{resources: g.Resources}
 		for _, f := range g.Flavors {
