@@ -62,7 +62,8 @@ func (in *Inputs) dropUnlisted() {
 	if len(unlisted) == 0 {
 		return
 	}
-	in.Notef("No node lists %s, yet pods that ask for that ran on them, so it is ignored.", strings.Join(unlisted, " or "))
+	in.Notef("Requests for %s are ignored: no node lists them, yet pods ran with them.",
+		strings.Join(unlisted, " and "))
 	isUnlisted := func(n model.Named) bool { return slices.Contains(unlisted, n.Name) }
 	in.RewriteRequests(func(r model.Request, _ string) (model.Request, bool) {
 		r.Bundles = slices.Clone(r.Bundles)

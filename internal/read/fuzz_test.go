@@ -43,6 +43,9 @@ func FuzzFile(f *testing.F) {
 			`"status": {"allocatable": {"cpu": "1"}}}, {"metadata": {"name": "j"}, ` +
 			`"spec": {"parallelism": 2, ` +
 			`"template": {"spec": {"containers": [{"resources": {"limits": {"cpu": 1}}}]}}}}]}`,
+		evictedHistory, queuedKinds, claimedGPUs, comingAndGoing,
+		`{"type": "ADDED", "object": ` + podState("p", 0, 5, 0, "") + "}\n" +
+			`{"type": "DELETED", "object": ` + podState("p", 0, 5, 0, deletedAt(9)) + "}\n" + `{"type": "ADD`,
 	} {
 		f.Add(seed, false)
 	}
@@ -63,6 +66,7 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 		if doc.Cluster != nil {
+			checkResizes(t, doc.Cluster.Resizes)
 			for _, nt := range doc.Cluster.Types {
 				r := nt.Resources
 				if nt.Name == "" || nt.Count < 0 || r.CPU < 0 || r.Memory < 0 || r.GPU < 0 || r.GPU%model.One != 0 {
@@ -71,6 +75,14 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func checkResizes(t *testing.T, resizes []model.Resize) {
+	for i, r := range resizes {
+		if r.Count < 0 || i > 0 && r.At < resizes[i-1].At {
+			t.Fatalf("bad resizes %+v", resizes)
+		}
+	}
 }
 
 func checkJob(t *testing.T, j model.Job) {

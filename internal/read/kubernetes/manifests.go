@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -41,9 +42,9 @@ func (o *object) isStanding() bool {
 
 // keptManifest says which state of a standing object is in dump.manifests, and where.
 type keptManifest struct {
-	place           int
-	uid, generation text
-	version         uint64
+	place   int
+	uid     text
+	version uint64
 }
 
 // addManifest keeps the latest state of a standing object, whether or not it was deleted afterwards.
@@ -56,22 +57,27 @@ func (d *dump) addManifest(o *object) {
 	name := nameOf(o.Kind, m.Namespace, m.Name)
 	version, _ := strconv.ParseUint(string(m.ResourceVersion), 10, 64) // 0 if it is absent
 	kept := d.standing[name]
-	if kept == nil {
-		kept = &keptManifest{place: len(d.manifests), generation: m.Generation}
+	switch {
+	case kept == nil:
+		kept = &keptManifest{place: len(d.manifests)}
 		d.standing[name] = kept
 		d.manifests = append(d.manifests, model.Manifest{})
-	}
-	if kept.generation != m.Generation && kept.generation != "" && m.Generation != "" {
-		d.Note("The %s %s was changed while it was watched; its latest state counts throughout.", o.Kind, m.Name)
+	case !sameSpec(d.manifests[kept.place].JSON, o.raw):
+		d.Note("The %s %s changes within the file; its latest state counts throughout.", o.Kind, m.Name)
 	}
 	if kept.uid == m.UID && version > 0 && version < kept.version {
 		return
 	}
-	kept.uid, kept.generation, kept.version = m.UID, m.Generation, version
+	kept.uid, kept.version = m.UID, version
 	d.manifests[kept.place] = model.Manifest{
 		APIVersion: string(o.APIVersion), Kind: string(o.Kind),
 		Namespace: string(o.Metadata.Namespace), Name: string(o.Metadata.Name), JSON: o.raw,
 	}
+}
+
+func sameSpec(a, b []byte) bool {
+	var x, y struct{ Spec, Value any }
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 var configurationKind = regexp.MustCompile(`(?m)^\W*kind\W+(KubeScheduler)?Configuration\b`)

@@ -179,7 +179,9 @@ func (d *dump) cluster() (*model.Cluster, error) {
 	return c, nil
 }
 
-func byAge(a, b *node) int { return cmp.Compare(a.created, b.created) }
+func byAge(a, b *node) int {
+	return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.seen, b.seen))
+}
 
 // noteSharing says when what a node offers is not whole GPUs.
 func (d *dump) noteSharing(m *metadata, all amounts) {

@@ -49,7 +49,7 @@ type metadata struct {
 	Labels, Annotations                map[string]text
 	OwnerReferences                    []reference
 
-	UID, ResourceVersion, Generation              text
+	UID, ResourceVersion                          text
 	DeletionTimestamp, DeletionGracePeriodSeconds text
 }
 

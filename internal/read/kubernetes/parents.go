@@ -65,8 +65,8 @@ type podTemplate struct {
 
 // replicated is a template and its count, in Kubeflow's jobs and in Ray's groups.
 type replicated struct {
-	Replicas, MinReplicas, NumOfHosts, Suspend text
-	Template                                   *podTemplate
+	Replicas, NumOfHosts, Suspend text
+	Template                      *podTemplate
 }
 
 type raySpec struct {
