@@ -182,18 +182,12 @@ func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
 		_, coveredBelowRoot := q.level(c)
 		return q.Reclaim != spec.Never && (coveredBelowRoot || k.preemptsToBorrow(q))
 	}
-	mayEvict := map[int]bool{}
 	return func(l *lane) bool {
 		if len(l.kind.choices) == 0 || l.kind.never != "" {
 			return l.kind.never != ""
 		}
-		if q.WithinQueue != spec.Never {
-			if _, known := mayEvict[l.priority]; !known {
-				mayEvict[l.priority] = q.mayHoldVictims(q.WithinQueue, l.priority)
-			}
-			if mayEvict[l.priority] {
-				return false
-			}
+		if n := len(q.admitted); n > 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[n-1].priority) {
+			return false
 		}
 		isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
 		mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }

@@ -189,7 +189,7 @@ func (k *kueue) evict(v victim) {
 		return
 	}
 	w, admission, t := v.workload, v.admitted, v.queue.tree
-	w.evicted = true
+	w.evicted, w.queue.leaving = true, append(w.queue.leaving, w)
 	w.hasty++
 	if k.world.Now()-w.since > 2*wakeDelay {
 		w.hasty = 0

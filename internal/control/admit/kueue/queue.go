@@ -26,7 +26,6 @@ type workload struct {
 	claims   []claim
 	admitted int // its place among all admissions, from 1
 	since    model.Time
-	position int  // in queue.admitted
 	evicted  bool // but it has not yet left
 	started  bool
 	// hasty counts the evictions in a row that came as soon as it was admitted, and timeouts those for unready pods.
@@ -61,10 +60,9 @@ type queue struct {
 	activeByKey    map[laneKey]*lane
 	parkedByKey    map[laneKey]*lane
 	// sticky stays the head while its victims leave.
-	sticky   *workload
-	admitted []*workload
-	// byPriority counts those.
-	byPriority map[int]int
+	sticky *workload
+	// admitted has the first victim last. leaving is those of them that have been evicted.
+	admitted, leaving []*workload
 
 	bid bid // that of its head, in the cycle in hand
 	// behind, outbid and lackOf put reasons for waiting into words, once.
@@ -83,7 +81,7 @@ type group struct {
 func (s *site) newQueue(written *spec.Member) *queue {
 	q := &queue{
 		member: s.newMember(written), Policies: written.Policies, kinds: map[kindKey]*kind{},
-		activeByKey: map[laneKey]*lane{}, parkedByKey: map[laneKey]*lane{}, byPriority: map[int]int{},
+		activeByKey: map[laneKey]*lane{}, parkedByKey: map[laneKey]*lane{},
 	}
 	q.member.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
 	q.outbid = "another queue took the quota that ClusterQueue " + q.name + " could borrow"
@@ -197,21 +195,23 @@ func (q *queue) wake(hopeless func(*lane) bool) {
 	})
 }
 
+func firstVictimLast(a, b *workload) int {
+	if a.priority != b.priority {
+		return cmp.Compare(b.priority, a.priority)
+	}
+	return cmp.Compare(a.admitted, b.admitted)
+}
+
 func (q *queue) addAdmitted(w *workload) {
-	w.position = len(q.admitted)
-	q.admitted = append(q.admitted, w)
-	q.byPriority[w.priority]++
+	at, _ := slices.BinarySearchFunc(q.admitted, w, firstVictimLast)
+	q.admitted = slices.Insert(q.admitted, at, w)
 	q.take(w.claims)
 }
 
 func (q *queue) removeAdmitted(w *workload) {
-	last := q.admitted[len(q.admitted)-1]
-	q.admitted[w.position], last.position = last, w.position
-	q.admitted = q.admitted[:len(q.admitted)-1]
-	q.byPriority[w.priority]--
-	if q.byPriority[w.priority] == 0 {
-		delete(q.byPriority, w.priority)
-	}
+	at, _ := slices.BinarySearchFunc(q.admitted, w, firstVictimLast)
+	q.admitted = slices.Delete(q.admitted, at, at+1)
+	q.leaving = slices.DeleteFunc(q.leaving, func(other *workload) bool { return other == w })
 	q.give(w.claims)
 	w.claims, w.admitted, w.evicted, w.started = nil, 0, false, false
 }

@@ -84,35 +84,50 @@ func (a *attempt) spare(mayBorrow bool) {
 
 // candidatesIn returns the workloads of a queue that the policy lets the attempt evict, in no order.
 func (a *attempt) candidatesIn(q *queue) (found []*workload) {
-	policy := a.queue.Reclaim
-	if q == a.queue {
-		policy = a.queue.WithinQueue
-	}
-	if !q.mayHoldVictims(policy, a.priority) || q != a.queue && !q.isOverIn(a.short) {
+	if q != a.queue && !q.isOverIn(a.short) {
 		return nil
 	}
-	for _, w := range q.admitted {
-		newerEqual := policy == spec.LowerOrNewerEqualPriority && w.priority == a.priority && w.age > a.age
-		allowed := policy == spec.Any || w.priority < a.priority || newerEqual
-		holds := slices.ContainsFunc(a.short, func(c claim) bool { return amountIn(w.claims, c.cell) > 0 })
-		if allowed && holds && w.hasty < mostHastyEvictions {
+	for _, w := range slices.Backward(q.admitted) {
+		if !a.mayOutrank(w) {
+			break
+		}
+		if a.isCandidate(w) {
 			found = append(found, w)
 		}
 	}
 	return found
 }
 
-// mayHoldVictims is false if, by their priorities, none of the queue's admitted workloads can be evicted.
-func (q *queue) mayHoldVictims(policy spec.Preemption, priority int) bool {
-	if policy == spec.Never {
+func (a *attempt) policyFor(w *workload) spec.Preemption {
+	if w.queue == a.queue {
+		return a.queue.WithinQueue
+	}
+	return a.queue.Reclaim
+}
+
+func (a *attempt) mayOutrank(w *workload) bool {
+	return mayEvict(a.policyFor(w), a.priority, w.priority)
+}
+
+func (a *attempt) isCandidate(w *workload) bool {
+	isOlderEqual := a.policyFor(w) == spec.LowerOrNewerEqualPriority && w.priority == a.priority && w.age <= a.age
+	if !a.mayOutrank(w) || isOlderEqual || w.hasty >= mostHastyEvictions {
 		return false
 	}
-	for held := range q.byPriority {
-		if policy == spec.Any || held < priority || held == priority && policy == spec.LowerOrNewerEqualPriority {
-			return true
-		}
+	return slices.ContainsFunc(a.short, func(c claim) bool { return amountIn(w.claims, c.cell) > 0 })
+}
+
+// mayEvict is false if their priorities alone keep one workload from evicting another.
+func mayEvict(policy spec.Preemption, preemptor, victim int) bool {
+	switch policy {
+	case spec.Never:
+		return false
+	case spec.LowerPriority:
+		return victim < preemptor
+	case spec.LowerOrNewerEqualPriority:
+		return victim <= preemptor
 	}
-	return false
+	return true
 }
 
 // inVictimOrder puts first those that are being evicted, then those of other queues, of low priority, and new.
@@ -129,122 +144,4 @@ func trueFirst(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// candidate is one of classical preemption.
-type candidate struct {
-	victim
-	standing standing
-}
-
-// standing is by what right a candidate may be evicted. Candidates are taken in this order, but for the middle two.
-type standing uint8
-
-const (
-	owed           standing = iota // the request is covered below the common ancestor
-	withinQuota                    // only if the preemptor ends within its queue's quota
-	whileBorrowing                 // by borrowWithinCohort
-	ofOwnQueue
-)
-
-func (s standing) group() standing {
-	if s == whileBorrowing {
-		return withinQuota
-	}
-	return s
-}
-
-func (a *attempt) preemptClassically() bool {
-	candidates := a.classicalCandidates()
-	if candidates == nil {
-		return false
-	}
-	for _, mayBorrow := range a.passes(candidates) {
-		for _, c := range candidates {
-			if !a.mayEvict(c, mayBorrow) {
-				continue
-			}
-			a.evict(c.victim)
-			if a.fits(mayBorrow) {
-				a.spare(mayBorrow)
-				return true
-			}
-		}
-		restore(a.victims)
-		a.victims = nil
-	}
-	return false
-}
-
-func (a *attempt) classicalCandidates() (all []candidate) {
-	for _, q := range a.queue.tree.queues {
-		workloads := a.candidatesIn(q)
-		isOwed := workloads != nil && q != a.queue && a.isCoveredBelow(q)
-		for _, w := range workloads {
-			c := candidate{victim{w, reclaimed}, withinQuota}
-			switch {
-			case q == a.queue:
-				c.reason, c.standing = inQueue, ofOwnQueue
-			case !a.isOverAllTheWay(q):
-				continue
-			case isOwed:
-				c.standing = owed
-			case a.queue.BorrowToPreempt && w.priority < a.priority && w.priority <= a.queue.Threshold:
-				c.reason, c.standing = reclaimedByBorrower, whileBorrowing
-			}
-			all = append(all, c)
-		}
-	}
-	slices.SortFunc(all, func(x, y candidate) int {
-		return cmp.Or(trueFirst(x.evicted, y.evicted), cmp.Compare(x.standing.group(), y.standing.group()),
-			a.inVictimOrder(x.workload, y.workload))
-	})
-	return all
-}
-
-// isCoveredBelow reports whether some member on the way up to the common ancestor with another queue covers the request.
-func (a *attempt) isCoveredBelow(other *queue) bool {
-	rest := slices.Clone(a.wants)
-	for m := a.queue.member; !m.leadsTo(other.member); m = m.parent {
-		if !slices.ContainsFunc(rest, func(c claim) bool { return !m.covers(c) }) {
-			return true
-		}
-		for i, c := range rest {
-			rest[i].amount = max(0, c.amount-m.own(c.cell))
-		}
-	}
-	return false
-}
-
-// isOverAllTheWay reports whether every member from another queue up to the common ancestor borrows a short cell.
-func (a *attempt) isOverAllTheWay(other *queue) bool {
-	for m := other.member; !m.leadsTo(a.queue.member); m = m.parent {
-		if !m.isOverIn(a.short) {
-			return false
-		}
-	}
-	return true
-}
-
-// passes says, for each pass over the candidates, whether the preemptor may end up borrowing.
-func (a *attempt) passes(candidates []candidate) []bool {
-	has := func(s standing) bool {
-		return slices.ContainsFunc(candidates, func(c candidate) bool { return c.standing.group() == s })
-	}
-	q := a.queue
-	reached := slices.ContainsFunc(a.short, func(c claim) bool { return q.used[c.cell] >= q.quota[c.cell] })
-	switch {
-	case !has(owed) && !has(withinQuota), !q.BorrowToPreempt && reached:
-		return []bool{true}
-	case !q.BorrowToPreempt && !has(owed):
-		return []bool{false, true}
-	}
-	return []bool{true, false}
-}
-
-func (a *attempt) mayEvict(c candidate, mayBorrow bool) bool {
-	if c.standing == ofOwnQueue {
-		return true
-	}
-	return (!mayBorrow || c.standing != withinQuota) && a.isOverAllTheWay(c.queue)
 }
