@@ -66,7 +66,7 @@ func (t *Topology) number(value string, labelled bool) int32 {
 // Domain numbers a node's domain from 0. It returns -1 if the node lacks the label.
 func (t *Topology) Domain(id NodeID) int32 { return t.byNode[id] }
 
-// Label returns one of the node's labels, its own or its type's. Every node has a model.Hostname.
+// Label returns one of the node's labels, its own or its type's. Every node has a model.Hostname and a NodeName.
 func (n *Node) Label(key string) (value string, has bool) {
 	if int(n.member) < len(n.Group.Members) {
 		value, has = n.Group.Members[n.member].Labels[key]
@@ -74,7 +74,7 @@ func (n *Node) Label(key string) (value string, has bool) {
 	switch {
 	case has:
 		return value, true
-	case key == model.Hostname:
+	case key == model.Hostname || key == model.NodeName:
 		return n.Name(), true
 	}
 	value, has = n.Group.Labels[key]

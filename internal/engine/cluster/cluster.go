@@ -49,6 +49,7 @@ type Cluster struct {
 	tracker     tracker
 
 	census     census
+	filters    keptFilters
 	topologies map[string]*Topology
 	likings    map[string][]Liking
 	softTaints bool           // some group has one
@@ -111,6 +112,7 @@ func (c *Cluster) apply(s Slot) {
 		n.add(s)
 		if s.Need.Pod.Noticed() {
 			c.census.add(s)
+			c.filters.note(s)
 		}
 	}
 	c.after(n, wasIdle)

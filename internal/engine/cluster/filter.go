@@ -19,102 +19,116 @@ const (
 	Repelled
 )
 
-// Filter is the rules between pods as they bear on one need, given where pods ran when it was made.
-// They are checked as a pod is placed and never afterwards. A nil Filter refuses no node.
+// Filter is the rules between pods as they bear on one pod. They are checked as it is placed
+// and never afterwards. A nil Filter refuses no node.
 type Filter struct {
-	c    *Cluster
-	need *Need
+	c   *Cluster
+	pod *model.Pod
 
-	clashes Homes // the pods that hold one of its ports
+	clashes *Counts // by node, the pods that hold one of its ports; nil if it checks none
 	spreads []*spread
-	near    []*Counts          // by term, the pods that meet all of its affinity
-	repels  map[string]*Counts // by label, the pods that it shuns or is shunned by
+	near    []*Counts // by term, the pods that meet all of its affinity
+	repels  []*Counts // by label, the pods that it shuns or is shunned by
+
+	countersOf map[*model.Pod][]counter // those of the above that each kind of pod adds to
+	read       int                      // how far it has followed the census
 }
 
-// IgnorePodRules turns every Filter off. Call it before placing anything.
-func (c *Cluster) IgnorePodRules() { c.unfiltered = true }
+type counter interface{ Add(id NodeID, pods int32) }
 
-// Filters reports whether a shape's placement depends on other pods.
-func (c *Cluster) Filters(s *Shape) bool { return s.ruled && !c.unfiltered }
-
-// BearsOnOthers reports whether a job's start or end may let a waiting one pass its Filter.
-func (c *Cluster) BearsOnOthers(s *Shape) bool { return s.noticed && c.anyRuled && !c.unfiltered }
-
-// Filter returns that of a need, or nil if no rule bears on it. Its cost follows the kinds of running pod and,
-// for a pod that is to be spread, the nodes.
-func (c *Cluster) Filter(need *Need) *Filter {
-	if !need.Pod.Ruled() || c.unfiltered {
-		return nil
+func (c *Cluster) newFilter(need *Need) *Filter {
+	f := &Filter{c: c, pod: need.Pod, countersOf: map[*model.Pod][]counter{}}
+	if f.checks(model.PortRules) && len(f.pod.Ports) > 0 {
+		f.clashes = c.NewCounts(model.NodeName)
 	}
-	f := &Filter{c: c, need: need, clashes: Homes{}, repels: map[string]*Counts{}}
 	if f.checks(model.SpreadRules) {
 		f.spreads = c.spreadsOf(need)
 	}
 	if f.checks(model.NearRules) {
-		for _, term := range need.Pod.Near {
+		for _, term := range f.pod.Near {
 			f.near = append(f.near, c.NewCounts(term.Topology))
 		}
 	}
-	for pod, homes := range c.census {
-		f.count(pod, homes)
+	for pod, homes := range c.Residents() {
+		for _, counter := range f.counters(pod) {
+			for id, pods := range homes {
+				counter.Add(id, pods)
+			}
+		}
 	}
 	return f
 }
 
-func (f *Filter) checks(rules model.PodRules) bool { return (f.need.Pod.Waived|f.c.waived)&rules == 0 }
+func (f *Filter) checks(rules model.PodRules) bool { return (f.pod.Waived|f.c.waived)&rules == 0 }
 
-// Release has the filter forget the pods of some slots.
-func (f *Filter) Release(slots []Slot) { f.countSlots(slots, -1) }
-
-// Take has the filter count the pods of some slots.
-func (f *Filter) Take(slots []Slot) { f.countSlots(slots, 1) }
-
-func (f *Filter) countSlots(slots []Slot, sign int32) {
-	if f == nil {
-		return
-	}
+// Release has the filter forget the pods of some slots. It must Take them again before the cluster is used.
+func (f *Filter) Release(slots []Slot) {
 	for _, s := range slots {
-		if s.Need.Pod.Noticed() {
-			f.count(s.Need.Pod, Homes{s.Node: sign * s.Count})
-		}
+		f.count(s.negated())
 	}
 }
 
-func (f *Filter) count(other *model.Pod, homes Homes) {
-	pod := f.need.Pod
-	if f.checks(model.PortRules) && pod.Clashes(other) {
-		for id, count := range homes {
-			f.clashes[id] += count
-		}
+// Take has the filter count the pods of some slots.
+func (f *Filter) Take(slots []Slot) {
+	for _, s := range slots {
+		f.count(s)
+	}
+}
+
+// Minds reports whether any of the pods of some slots counts in the filter.
+func (f *Filter) Minds(slots []Slot) bool {
+	return slices.ContainsFunc(slots, func(s Slot) bool { return len(f.counters(s.Need.Pod)) > 0 })
+}
+
+func (f *Filter) count(s Slot) {
+	for _, counter := range f.counters(s.Need.Pod) {
+		counter.Add(s.Node, s.Count)
+	}
+}
+
+func (f *Filter) counters(other *model.Pod) []counter {
+	if f == nil || !other.Noticed() {
+		return nil
+	}
+	counters, known := f.countersOf[other]
+	if known {
+		return counters
+	}
+	if f.clashes != nil && f.pod.Clashes(other) {
+		counters = append(counters, f.clashes)
 	}
 	for _, s := range f.spreads {
 		if s.rule.Selects(other) {
-			s.add(homes)
+			counters = append(counters, s)
 		}
 	}
-	if pod.Draws(other) {
+	if f.pod.Draws(other) {
 		for _, counts := range f.near {
-			counts.AddEach(homes, 1)
+			counters = append(counters, counts)
 		}
 	}
 	if f.checks(model.ApartRules) {
-		f.repel(pod.Apart, other, homes)
-		f.repel(other.Apart, pod, homes)
+		counters = slices.Concat(counters, f.repelling(f.pod.Apart, other), f.repelling(other.Apart, f.pod))
 	}
+	f.countersOf[other] = counters
+	return counters
 }
 
-// repel closes the domains of some nodes, by each of the terms that selects a pod.
-func (f *Filter) repel(terms []model.PodTerm, pod *model.Pod, homes Homes) {
-	for i := range terms {
-		term := &terms[i]
+// repelling returns the counter of each of some terms that selects a pod.
+func (f *Filter) repelling(terms []model.PodTerm, pod *model.Pod) (counters []counter) {
+	for _, term := range terms {
 		if !term.Selects(pod) {
 			continue
 		}
-		if f.repels[term.Topology] == nil {
-			f.repels[term.Topology] = f.c.NewCounts(term.Topology)
+		topology := f.c.Topology(term.Topology)
+		at := slices.IndexFunc(f.repels, func(c *Counts) bool { return c.Topology == topology })
+		if at < 0 {
+			at = len(f.repels)
+			f.repels = append(f.repels, f.c.NewCounts(term.Topology))
 		}
-		f.repels[term.Topology].AddEach(homes, 1)
+		counters = append(counters, f.repels[at])
 	}
+	return counters
 }
 
 // Allows reports whether the rules let the pod on a node. It does not look at room.
@@ -125,7 +139,7 @@ func (f *Filter) Refusal(id NodeID) Refusal {
 	if f == nil {
 		return NotRefused
 	}
-	if f.clashes[id] > 0 {
+	if f.clashes != nil && f.clashes.At(id) > 0 {
 		return PortTaken
 	}
 	for _, s := range f.spreads {
@@ -153,38 +167,5 @@ func (f *Filter) hasCompany(id NodeID) bool {
 		return true
 	}
 	someRun := slices.ContainsFunc(f.near, func(c *Counts) bool { return c.total > 0 })
-	return !someRun && f.need.Pod.Draws(f.need.Pod)
-}
-
-// choose is the filter step: it asks the Chooser for a node, and hides those that the rules refuse until it names
-// another. So a Chooser, and any index behind it, need know nothing of them.
-func (p *Placer) choose(need *Need) (*Node, Device) {
-	if need.Pod == nil || p.Unfiltered {
-		return p.Choose(need)
-	}
-	f := p.c.Filter(need)
-	if f == nil {
-		return p.Choose(need)
-	}
-	first := slices.IndexFunc(p.c.Nodes, func(n *Node) bool { return n.Fits(need) && f.Allows(n.ID) })
-	if first < 0 {
-		return nil, Fresh
-	}
-	if p == p.c.firstFit {
-		return p.c.Nodes[first], p.c.Nodes[first].Tightest(need.Share)
-	}
-	t := p.c.Try()
-	defer t.Undo()
-	for {
-		n, device := p.Choose(need)
-		if n == nil || f.Allows(n.ID) {
-			return n, device
-		}
-		t.Hide(n.ID)
-	}
-}
-
-// mayJoin reports whether one more bundle may go on a node that its gang has already been given.
-func (p *Placer) mayJoin(n *Node, need *Need) bool {
-	return need.Allowed[n.Group.ID] && n.HasRoom(need) && (p.Unfiltered || p.c.Filter(need).Allows(n.ID))
+	return !someRun && f.pod.Draws(f.pod)
 }

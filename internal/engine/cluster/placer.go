@@ -32,7 +32,12 @@ func NewPlacer(c *Cluster, chooser Chooser) *Placer { return &Placer{Chooser: ch
 func (c *Cluster) FirstFit() *Placer { return c.firstFit }
 
 // Fits reports whether there is room for a shape now.
-func (c *Cluster) Fits(s *Shape) bool { return c.firstFit.Place(s) != nil }
+func (c *Cluster) Fits(s *Shape) bool {
+	if s.Size == 1 && s.Parts[0].Need.Pod != nil {
+		return c.passesSomewhere(s.Parts[0].Need)
+	}
+	return c.firstFit.Place(s) != nil
+}
 
 // Place returns slots for the whole gang, or nil if it finds no room. It leaves
 // the cluster as it was. The result is overwritten by the next call.

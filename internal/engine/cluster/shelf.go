@@ -68,6 +68,14 @@ func (c *Cluster) Fitting(need *Need) iter.Seq[*Node] {
 	}
 }
 
+// HasRoom reports whether any node fits a need, the rules between pods aside.
+func (c *Cluster) HasRoom(need *Need) bool {
+	for range c.Fitting(need) {
+		return true
+	}
+	return false
+}
+
 // CopiesUpTo counts the bundles that all the nodes have room for. It may stop at enough.
 func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
 	for _, g := range c.Groups {

@@ -55,18 +55,17 @@ func (c *Cluster) spreadsOf(need *Need) (spreads []*spread) {
 	return spreads
 }
 
-func (s *spread) add(homes Homes) {
-	for id, count := range homes {
-		if !s.counted[id] {
-			continue
-		}
-		s.holding[s.At(id)]--
-		s.Add(id, count)
-		for int(s.At(id)) >= len(s.holding) {
-			s.holding = append(s.holding, 0)
-		}
-		s.holding[s.At(id)]++
+// Add counts some pods, if their node counts.
+func (s *spread) Add(id NodeID, pods int32) {
+	if !s.counted[id] {
+		return
 	}
+	s.holding[s.At(id)]--
+	s.Counts.Add(id, pods)
+	for int(s.At(id)) >= len(s.holding) {
+		s.holding = append(s.holding, 0)
+	}
+	s.holding[s.At(id)]++
 }
 
 func (s *spread) refusal(id NodeID) Refusal {

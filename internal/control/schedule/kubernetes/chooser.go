@@ -10,20 +10,23 @@ type chooser struct {
 	cluster  *cluster.Cluster
 	profiles profiles
 	indexes  map[*profile]*cluster.Index
-	ring     ring
+	ring     *ring
 	contest  contest
 }
 
 func newChooser(c *cluster.Cluster, all profiles) *chooser {
-	ch := &chooser{cluster: c, profiles: all, indexes: map[*profile]*cluster.Index{}, ring: ring{states: -1}}
+	ch := &chooser{cluster: c, profiles: all, indexes: map[*profile]*cluster.Index{}, ring: newRing(c)}
 	for _, p := range all {
-		ch.indexes[p] = cluster.NewIndex(c, p)
+		ch.indexes[p] = cluster.NewIndex(c, p.ruleFor(c))
 	}
 	return ch
 }
 
 // Choose implements cluster.Chooser, and applies the cluster.Filter itself.
 func (ch *chooser) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
+	if need.Pod != nil && !ch.cluster.HasRoom(need) {
+		return nil, cluster.Fresh
+	}
 	p := ch.profiles.of(need.Pod)
 	filter, pulls := ch.cluster.Filter(need), p.pullsOn(ch.cluster, need.Pod)
 	enough := p.sample(ch.cluster.Present)
@@ -34,7 +37,7 @@ func (ch *chooser) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	}
 	c := &ch.contest
 	ch.ring.follow(ch.cluster)
-	c.need, c.nodes = need, ch.ring.search(c.nodes[:0], need, filter, enough)
+	c.need, c.nodes = need, ch.ring.search(need, filter, enough)
 	if len(c.nodes) == 0 {
 		return nil, cluster.Fresh
 	}
@@ -44,10 +47,10 @@ func (ch *chooser) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 }
 
 func (ch *chooser) score(p *profile, pulls pulls) {
-	c := &ch.contest
+	c, rule := &ch.contest, ch.indexes[p].Rule
 	c.totals = c.totals[:0]
 	for _, n := range c.nodes {
-		score, _ := p.Score(n, c.need)
+		score, _ := rule.Score(n, c.need)
 		c.totals = append(c.totals, score)
 	}
 	if c.need.Likings != nil {

@@ -70,9 +70,9 @@ func (e *evictor) outranksSome(l *lane) bool { return l.evicts && l.priority > e
 
 // victims returns the jobs that a lane's first pod evicts, if any, and the slots that it then could take.
 func (e *evictor) victims(p engine.Pass, l *lane, by *profile) (victims []*engine.Job, slots []cluster.Slot) {
-	shape := l.class.Shape()
+	shape, mark := l.class.Shape(), e.forgotten+len(e.freed)
 	if !e.mayFind(p, l) {
-		l.searched = e.forgotten + len(e.freed)
+		l.searched = mark
 		return nil, nil
 	}
 	if shape.Size > 1 {
@@ -81,29 +81,27 @@ func (e *evictor) victims(p engine.Pass, l *lane, by *profile) (victims []*engin
 		victims, slots = e.forPod(p, l, by)
 	}
 	l.searched = 0
-	if len(victims) == 0 {
-		l.searched = e.forgotten + len(e.freed)
+	if len(victims) == 0 && !e.cluster.Filters(shape) {
+		l.searched = mark
 	}
 	return victims, slots
 }
 
-// mayFind is false if no node has become a candidate since a lane's last search came to nothing.
+// mayFind reports whether eviction could give one of a lane's bundles room, on a node that it has yet to rule out.
 func (e *evictor) mayFind(p engine.Pass, l *lane) bool {
 	shape := l.class.Shape()
-	if l.searched < e.forgotten || e.cluster.Filters(shape) {
-		return true
-	}
-	for _, id := range e.freed[l.searched-e.forgotten:] {
-		n := e.cluster.Nodes[id]
+	couldHold := func(n *cluster.Node) bool {
 		if !shape.Uses(n.Group) {
-			continue
+			return false
 		}
 		e.clear(n, p.JobsOn(n), l.priority)
-		if slices.ContainsFunc(shape.Parts, func(part cluster.Part) bool { return e.scratch.Fits(part.Need) }) {
-			return true
-		}
+		return slices.ContainsFunc(shape.Parts, func(part cluster.Part) bool { return e.scratch.Fits(part.Need) })
 	}
-	return false
+	if l.searched < e.forgotten {
+		return slices.ContainsFunc(e.cluster.Nodes, couldHold)
+	}
+	freed := e.freed[l.searched-e.forgotten:]
+	return slices.ContainsFunc(freed, func(id cluster.NodeID) bool { return couldHold(e.cluster.Nodes[id]) })
 }
 
 // clear makes the scratch node a copy of one, less the jobs below a priority.
@@ -199,6 +197,10 @@ func (e *evictor) victimsOn(
 	n *cluster.Node, jobs []*engine.Job, l *lane, filter *cluster.Filter,
 ) (victims []*engine.Job) {
 	need := l.class.Shape().Parts[0].Need
+	isInTheWay := func(j *engine.Job) bool { return j.Owner().Priority < l.priority && filter.Minds(j.Slots()) }
+	if !filter.Allows(n.ID) && !slices.ContainsFunc(jobs, isInTheWay) {
+		return nil
+	}
 	e.clear(n, jobs, l.priority)
 	if !e.scratch.Fits(need) {
 		return nil

@@ -11,7 +11,7 @@ func Totals(policy engine.Scheduler, need *cluster.Need) map[string]int64 {
 	ch, p := newChooser(s.cluster, s.profiles), s.profiles.of(need.Pod)
 	ch.ring.follow(s.cluster)
 	ch.contest.need = need
-	ch.contest.nodes = ch.ring.search(nil, need, s.cluster.Filter(need), len(s.cluster.Nodes))
+	ch.contest.nodes = ch.ring.search(need, s.cluster.Filter(need), len(s.cluster.Nodes))
 	ch.score(p, p.pullsOn(s.cluster, need.Pod))
 	totals := map[string]int64{}
 	for i, n := range ch.contest.nodes {

@@ -34,7 +34,7 @@ type lane struct {
 
 	// refusedBy is what kept a ruled pod off the nodes at its last attempt.
 	refusedBy refusals
-	// searched is the evictor's mark when it last found no victims, or 0.
+	// searched is the evictor's mark when it last found no node that eviction would give room, or 0.
 	searched int
 }
 
@@ -70,15 +70,23 @@ func (l *lane) first() *entry {
 	return &l.pods[0]
 }
 
-// activate has a lane tried in this round.
+// activate has a lane tried in this round. It does not yet look whether its first pod still waits.
 func (q *queue) activate(l *lane) {
-	if l.active {
-		return
-	}
-	if first := l.first(); first != nil {
+	if !l.active && len(l.pods) > 0 {
 		l.active = true
-		q.active.Push(-int64(l.priority), first.turn, l)
+		q.active.Push(-int64(l.priority), l.pods[0].turn, l)
 	}
+}
+
+// isHopeless reports whether the lane can be left until its class has room.
+func (l *lane) isHopeless() bool { return !l.watched && l.class.LacksRoom() }
+
+// parkHopeless takes such lanes out of the round.
+func (q *queue) parkHopeless() {
+	q.active.Keep(func(item *heap.Item[*lane]) bool {
+		item.Value.active = !item.Value.isHopeless()
+		return item.Value.active
+	})
 }
 
 // pop returns the lane whose first pod is next, or nil at the end of a round.

@@ -190,9 +190,3 @@ func deviation(shares []float64) float64 {
 	}
 	return math.Sqrt(squares / float64(len(shares)))
 }
-
-// Score implements cluster.Rule with the two weighted scores.
-func (p *profile) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
-	score := p.weights.fit*p.fit.score(n, need) + p.weights.balance*balance(p.balanced, n, need)
-	return score, n.Tightest(need.Share)
-}

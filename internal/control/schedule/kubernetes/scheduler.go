@@ -87,9 +87,14 @@ func (s *scheduler) Schedule(p engine.Pass) {
 // round tries the active pods. It is cut short by an eviction, whose room a pod of higher priority may take.
 func (s *scheduler) round(p engine.Pass) {
 	for l := s.queue.pop(); l != nil && p.Err() == nil; l = s.queue.pop() {
+		if l.isHopeless() { // the room is taken, so most of the others are too
+			s.queue.parkHopeless()
+			continue
+		}
 		j, slots := l.pods[0].ref.Job(), s.place(l)
 		if slots != nil {
 			p.Start(j, slots)
+			l.pods = l.pods[1:]
 			s.queue.activate(l)
 			continue
 		}
@@ -107,10 +112,10 @@ func (s *scheduler) round(p engine.Pass) {
 func (s *scheduler) place(l *lane) []cluster.Slot {
 	nominated := l.pods[0].nominated
 	l.pods[0].nominated = nil
-	switch {
-	case nominated != nil && s.cluster.CanTake(nominated):
+	if nominated != nil && s.cluster.CanTake(nominated) {
 		return nominated
-	case !l.watched && l.class.LacksRoom():
+	}
+	if l.class.Shape().Size == 1 && l.class.LacksRoom() {
 		return nil
 	}
 	return s.placer.Place(l.class.Shape())

@@ -19,15 +19,22 @@ func refusalsOf(c *cluster.Cluster, s *cluster.Shape) (r refusals) {
 		return refusals{room: true, spread: true, affinity: true}
 	}
 	need := s.Parts[0].Need
+	if !c.HasRoom(need) {
+		return refusals{room: true}
+	}
 	filter := c.Filter(need)
 	for _, n := range c.Nodes {
 		if !n.Present() || !need.Allowed[n.Group.ID] {
 			continue
 		}
-		switch why := filter.Refusal(n.ID); {
-		case why == cluster.PortTaken || !n.Fits(need):
+		if !n.Fits(need) {
 			r.room = true
-		case why == cluster.Skewed || why == cluster.NoDomain:
+			continue
+		}
+		switch filter.Refusal(n.ID) {
+		case cluster.PortTaken:
+			r.room = true
+		case cluster.Skewed, cluster.NoDomain:
 			r.spread = true
 		default:
 			r.affinity = true
