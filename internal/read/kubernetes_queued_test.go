@@ -15,6 +15,7 @@ import (
 const (
 	flavorA = `{"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"ResourceFlavor","metadata":{"name":"a"},` +
 		`"spec":{"nodeLabels":{"pool":"a"},"tolerations":[{"key":"spot","operator":"Exists"}]}}`
+	teamQueue   = `{"kind":"ClusterQueue","metadata":{"name":"team"}}`
 	ownSelector = `"nodeSelector":{"disk":"ssd"}`
 	admittedToA = `"nodeSelector":{"disk":"ssd","pool":"a"},"tolerations":[{"key":"spot","operator":"Exists"}]`
 	template    = `"template":{"spec":{` + oneGPU + `}}`
@@ -96,7 +97,7 @@ func TestWhatKueueAddedIsTakenOff(t *testing.T) {
 		"by the Workload":      listOf(admitted, workloadState("w", ofJob, "")),
 		"by the flavor":        listOf(admitted, flavorA),
 		"a pod, by its state":  gated + pod(admittedToA),
-		"a pod, by its flavor": listOf(pod(admittedToA), flavorA),
+		"a pod, by its flavor": listOf(pod(admittedToA), flavorA, teamQueue),
 	} {
 		if got := mustRead(t, text, Options{}).Workload.Jobs[0].Request; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, *got)
@@ -105,6 +106,14 @@ func TestWhatKueueAddedIsTakenOff(t *testing.T) {
 	own := mustRead(t, listOf(jobState(true, admittedToA, ""), flavorA), Options{}).Workload.Jobs[0].Request
 	if own.AcceptsLabels(map[string]string{"disk": "ssd", "pool": "b"}) {
 		t.Error("a selector that the job's author wrote was taken off")
+	}
+}
+
+func TestWithNoQueuesAJobStillToleratesItsNodes(t *testing.T) {
+	ran := strings.Replace(podState("p", 2, 3, 4, ofJob), `"nodeName":"n"`, admittedToA, 1)
+	r := mustRead(t, listOf(workloadState("w", ofJob, ""), ran), Options{}).Workload.Jobs[0].Request
+	if !r.AcceptsLabels(map[string]string{"disk": "ssd", model.Taints: "spot=:NoSchedule"}) {
+		t.Errorf("got %+v", *r)
 	}
 }
 
@@ -142,9 +151,11 @@ func TestEveryKindThatKueueQueues(t *testing.T) {
 		}
 	}
 	for kind, field := range map[string]string{
-		"PyTorchJob": "pytorch", "TFJob": "tf", "MPIJob": "mpi", "XGBoostJob": "xgb", "PaddleJob": "paddle", "JAXJob": "jax",
+		"PyTorchJob": "pytorch", "TFJob": "tf", "MPIJob": "mpi",
+		"XGBoostJob": "xgb", "PaddleJob": "paddle", "JAXJob": "jax",
 	} {
-		doc := mustRead(t, queuedObject(kind, "k", queueLabel, `"`+field+`ReplicaSpecs":`+twoRoles, ranFrom(3, 7)), Options{})
+		spec := `"` + field + `ReplicaSpecs":` + twoRoles
+		doc := mustRead(t, queuedObject(kind, "k", queueLabel, spec, ranFrom(3, 7)), Options{})
 		wantCourses(t, doc, "default/k 1: 3-7")
 		if got := doc.Workload.Jobs[0].Request.String(); got != "1 x (1 GPU) + 3 x (1 GPU)" {
 			t.Errorf("%s: got %s", kind, got)
@@ -170,7 +181,8 @@ func TestAGangIsItsMinimum(t *testing.T) {
 	for _, c := range []struct{ group, field string }{
 		{`"kind":"PodGroup","metadata":{"name":"g"},"spec":{"schedulingPolicy":{"gang":{"minCount":2}}}`,
 			`"schedulingGroup":{"podGroupName":"g"}`},
-		{`"kind":"Workload","metadata":{"name":"w"},"spec":{"podGroups":[{"name":"g","policy":{"gang":{"minCount":2}}}]}`,
+		{`"kind":"Workload","metadata":{"name":"w"},` +
+			`"spec":{"podGroups":[{"name":"g","policy":{"gang":{"minCount":2}}}]}`,
 			`"workloadRef":{"name":"w","podGroup":"g","podGroupReplicaKey":"0"}`},
 	} {
 		text := listOf(`{"apiVersion":"scheduling.k8s.io/v1alpha2",`+c.group+`}`,
@@ -257,7 +269,8 @@ func TestKueueSamplesOfSettings(t *testing.T) {
 		"admission-check": {"AdmissionCheck", 1_000_000_009}, "topology": {"Topology", 10_000_000},
 		"priorities":    {"WorkloadPriorityClass", 0},
 		"configuration": {"Configuration", 0}, "configuration-configmap": {"Configuration", 0},
-		"scheduler": {scheduler, 0}, "scheduler-configmap-gpu": {scheduler, 0}, "scheduler-configmap-eks": {scheduler, 0},
+		"scheduler": {scheduler, 0}, "scheduler-configmap-gpu": {scheduler, 0},
+		"scheduler-configmap-eks": {scheduler, 0},
 	} {
 		doc := readData(t, "samples/kueue/"+name+".yaml", Options{})
 		site, err := kueue.Read(doc.Manifests)

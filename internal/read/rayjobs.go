@@ -44,7 +44,8 @@ func readKubeRay(f *source.File, opts table.Options) (*model.Document, error) {
 	case workErr != nil || work.Workload == nil:
 		return cluster, err
 	case err != nil: // as with several RayJobs
-		work.Notes = append(work.Notes, fmt.Sprintf("The file is read only as jobs, and not as a Ray cluster: %v.", err))
+		note := fmt.Sprintf("The file is read only as jobs, and not as a Ray cluster: %v.", err)
+		work.Notes = append(work.Notes, note)
 		return work, nil
 	}
 	cluster.AsWorkload = work

@@ -16,6 +16,8 @@ type flavors struct {
 	all []flavor
 	// levels has the node labels of every Topology.
 	levels []string
+	// applied is set if there are queues too, so that a run adds a flavor's tolerations again.
+	applied bool
 }
 
 type flavor struct {
@@ -44,6 +46,7 @@ func (d *dump) flavors() (f flavors) {
 			f.levels = append(f.levels, level.NodeLabel)
 		}
 	}
+	f.applied = len(f.all) > 0 && len(d.manifests.OfKind("ClusterQueue")) > 0
 	return f
 }
 
@@ -54,7 +57,8 @@ func (f flavor) isOn(p placing) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(f.Tolerations, func(t taint) bool { return !slices.ContainsFunc(p.tolerations, t.equal) })
+	lacks := func(t taint) bool { return !slices.ContainsFunc(p.tolerations, t.equal) }
+	return !slices.ContainsFunc(f.Tolerations, lacks)
 }
 
 func (f flavor) size() int { return len(f.NodeLabels) + len(f.Tolerations) }

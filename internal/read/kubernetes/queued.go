@@ -122,8 +122,8 @@ func (d *dump) setsOf(f *family, lastRun []pod, flavors flavors) []pod {
 			sets = append(sets, p)
 		}
 	}
-	if len(flavors.all) == 0 && len(lastRun) > 0 {
-		// With no flavor to add its tolerations again, the job could not run where it did.
+	if !flavors.applied && len(lastRun) > 0 {
+		// With nothing to add its tolerations again, the job could not run where it did.
 		for i := range sets {
 			sets[i].placing = sets[i].alsoTolerating(lastRun)
 		}

@@ -95,7 +95,7 @@ func (d *dump) allGPUs(p *pod, sizes gpuSizes) model.Amount {
 
 func (d *dump) shareOfMemory(asked, whole int) model.Amount {
 	if whole == 0 {
-		d.Note("Pods that ask for gpu-memory take a whole GPU, since no node in the file has the label %s.", gpuMemoryLabel)
+		d.Note("Pods that ask for gpu-memory take a whole GPU, since no node has the label %s.", gpuMemoryLabel)
 		return model.One
 	}
 	return min(max(1, model.One*model.Amount(asked)/model.Amount(whole)), model.One)
