@@ -89,6 +89,7 @@ func (d *dump) addWork() error {
 // choosePods fills d.pods with the pods and pod sets that stand for work, so that none is counted twice.
 func (d *dump) choosePods() {
 	families, flavors := d.families(), d.flavors()
+	d.pods = make([]pod, 0, len(d.work))
 	for _, f := range families {
 		if f.queued() {
 			continue
@@ -145,17 +146,18 @@ func (d *dump) groups() (groups [][]pod) {
 	open := map[string]int{} // each gang's latest group
 	for i, p := range d.pods {
 		last, isOpen := open[p.gang]
+		alone := d.pods[i : i+1 : i+1] // not a copy, since most pods stay so
 		switch {
 		case p.queued != nil && i > 0 && d.pods[i-1].queued == p.queued:
 			last = len(groups) - 1
 			groups[last] = append(groups[last], p)
 		case p.queued != nil || p.gang == "":
-			groups = append(groups, []pod{p})
+			groups = append(groups, alone)
 		case isOpen && ranTogether(groups[last][0], p):
 			groups[last] = append(groups[last], p)
 		default:
 			open[p.gang] = len(groups)
-			groups = append(groups, []pod{p})
+			groups = append(groups, alone)
 		}
 	}
 	var jobs [][]pod
