@@ -55,7 +55,8 @@ func (in *Inputs) rankPods() error {
 		}
 		class, known := classes[owner.QOS]
 		if !known && owner.QOS != "" {
-			in.Notef("The PriorityClass %s is in no file, so pods that state no priority of their own have 0.", owner.QOS)
+			in.Notef("The PriorityClass %s is in no file, so pods that state no priority of their own have 0.",
+				owner.QOS)
 		}
 		if !known {
 			continue

@@ -89,7 +89,7 @@ func (d *dump) noteSharing(m *metadata, all amounts) {
 	}
 }
 
-// labelsOf returns the labels that nodes can have in common, with the taints as more, and those that are the node's own.
+// labelsOf returns the labels that nodes can have in common, taints included, and those that are its own.
 func labelsOf(o *object) (common, own map[string]string) {
 	common = map[string]string{}
 	for key, value := range o.Metadata.Labels {

@@ -111,7 +111,8 @@ func TestSchedulerConfiguration(t *testing.T) {
 		{"a preference outweighs room", "{}", liking, nil, "x/a:0@n-2 x/b:0@n-2"},
 		{"unless room has more weight", "{plugins: {score: {enabled: [{name: NodeResourcesFit, weight: 5}]}}}",
 			liking, nil, "x/a:0@n-2 x/b:0@n-1"},
-		{"or the preference is off", "{plugins: {score: {disabled: [{name: '*'}]}}}", liking, nil, "x/a:0@n-2 x/b:0@n-1"},
+		{"or the preference is off", "{plugins: {score: {disabled: [{name: '*'}]}}}",
+			liking, nil, "x/a:0@n-2 x/b:0@n-1"},
 		{"a host port", "{" + packs + "}", pair(port, port), nil, apart},
 		{"whose filter is off", "{plugins: {multiPoint: {disabled: [{name: NodePorts}]}}, " + packs + "}",
 			pair(port, port), nil, packed},
@@ -147,7 +148,8 @@ func TestAPodThatMayNotEvictHoldsUpNoOther(t *testing.T) {
 - {kind: PriorityClass, metadata: {name: polite}, value: 9, preemptionPolicy: Never}
 - {kind: PriorityClass, metadata: {name: usual}, value: 9, globalDefault: true}`
 	pods := podList(kubePod{name: "low", cpus: 8, spec: "priority: 0"},
-		kubePod{name: "polite", at: 1, cpus: 8, spec: "priorityClassName: polite"}, kubePod{name: "urgent", at: 2, cpus: 8})
+		kubePod{name: "polite", at: 1, cpus: 8, spec: "priorityClassName: polite"},
+		kubePod{name: "urgent", at: 2, cpus: 8})
 	const want = "x/low:22@n x/polite:12@n x/urgent:2@n"
 	if got := outline(played(t, fromTexts(t, "items:"+kubeNode("n", "")+classes, pods))); got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -242,7 +241,7 @@ func TestEveryPolicyKeepsTheRulesBetweenPodsOrSaysThatItDoesNot(t *testing.T) {
 			placement := oneOf(t, "placement", append([]string{"", "", "", ""}, catalog.All.Placements.Names()...)...)
 			s := with(New(nil), "cluster", path, "workload", path, "policy", name, "placement", placement)
 			res, _ := audited(t, s, func(run *Run) { run.Watch(r) })
-			saysSo := slices.ContainsFunc(res.Notes, func(n string) bool { return strings.Contains(n, "ignores host ports") })
+			saysSo := strings.Contains(strings.Join(res.Notes, " "), "ignores host ports")
 			if len(r.broken) > 0 && !saysSo {
 				t.Fatalf("rules were broken: %v", r.broken)
 			}

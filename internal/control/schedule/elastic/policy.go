@@ -62,7 +62,9 @@ func policy(name string, method Method, settings ...config.Section) *control.Pol
 		s.survey(b, name)
 		return s, nil
 	}
-	return &control.Policy{Name: name, Settings: settings, Placement: place.Tightest, IgnoresPodRules: true, Build: build}
+	return &control.Policy{
+		Name: name, Settings: settings, Placement: place.Tightest, IgnoresPodRules: true, Build: build,
+	}
 }
 
 // survey notes what the policy can do with these jobs, and takes the oracle if it will plan any.

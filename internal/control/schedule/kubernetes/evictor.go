@@ -23,7 +23,8 @@ type evictor struct {
 
 	running map[int]int // jobs, by priority
 	lowest  int         // of those priorities
-	// freed lists the nodes on which jobs have stopped. Where eviction would not have made room, nothing else changes that.
+	// freed lists the nodes on which jobs have stopped.
+	// Where eviction would not have made room, nothing else changes that.
 	freed     []cluster.NodeID
 	forgotten int // entries before the first
 }
