@@ -36,6 +36,10 @@ func (s *source) advance(a *attempt) bool {
 }
 
 func (a *attempt) preemptClassically() bool {
+	own := source{queue: a.queue, rest: a.queue.admitted}
+	if !a.queue.BorrowToPreempt && !own.advance(a) && !a.isCoveredBelow(a.queue.root()) {
+		return false // it would have to borrow, and for that it may evict nobody
+	}
 	var room [8]source
 	sources := a.appendSources(room[:0])
 	if len(sources) == 0 {
@@ -61,7 +65,7 @@ func (a *attempt) appendSources(sources []source) []source {
 		if q != a.queue {
 			s.standing = withinQuota
 		}
-		if q != a.queue && a.isCoveredBelow(q) {
+		if q != a.queue && a.isCoveredBelow(q.member) {
 			s.standing = owed
 		}
 		sources = append(sources, s)
@@ -159,10 +163,11 @@ func (a *attempt) reasonFor(s *source, mayBorrow bool) (why reason, allowed bool
 	return reclaimed, !mayBorrow
 }
 
-// isCoveredBelow reports whether a member on the way up to the common ancestor with another queue covers the request.
-func (a *attempt) isCoveredBelow(other *queue) bool {
-	rest := slices.Clone(a.wants)
-	for m := a.queue.member; !m.leadsTo(other.member); m = m.parent {
+// isCoveredBelow reports whether a member on the way up to the common ancestor with another covers the request.
+func (a *attempt) isCoveredBelow(other *member) bool {
+	var room [8]claim
+	rest := append(room[:0], a.wants...)
+	for m := a.queue.member; !m.leadsTo(other); m = m.parent {
 		if !slices.ContainsFunc(rest, func(c claim) bool { return !m.covers(c) }) {
 			return true
 		}

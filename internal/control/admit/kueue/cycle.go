@@ -167,13 +167,27 @@ func (k *kueue) explain(w *workload, cause model.Cause, why string) {
 	}
 }
 
-// hopelessIn returns a test for the parked lanes of a queue that would only fail again. A head that fails still
-// takes a cycle, which may let another queue's go first, so lanes are passed over only where they are many.
-func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
+// wakeParked gives a tree's parked lanes another turn. A head that fails still takes a cycle, which may
+// let another queue's go first, so those that would only fail again are passed over only where they are many.
+func (k *kueue) wakeParked(t *tree) {
 	const many = 64
-	if len(q.parked) <= many {
-		return func(*lane) bool { return false }
+	parked := 0
+	for _, q := range t.queues {
+		parked += len(q.parked)
 	}
+	for _, q := range t.queues {
+		switch {
+		case len(q.parked) == 0:
+		case parked > many:
+			q.wake(k.hopelessIn(q))
+		default:
+			q.wake(func(*lane) bool { return false })
+		}
+	}
+}
+
+// hopelessIn returns a test for the parked lanes of a queue that would only fail again.
+func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
 	free := make([]units, len(k.cells))
 	for c := range free {
 		free[c] = q.free(cell(c))

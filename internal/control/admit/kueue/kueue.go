@@ -285,9 +285,7 @@ func (k *kueue) wakeAfter(t *tree, delay model.Time) {
 			return
 		}
 		t.waking = false
-		for _, q := range t.queues {
-			q.wake(k.hopelessIn(q))
-		}
+		k.wakeParked(t)
 		k.disturb(t)
 		k.world.Reschedule()
 	})
