@@ -135,11 +135,12 @@ func (k *kueue) fail(c *cycle, b *bid) {
 		return
 	}
 	c.changed = true
-	l := b.queue.park(b.workload)
-	if l.workloads[len(l.workloads)-1].why == why && l.workloads[0].why == why {
+	parked := b.queue.park(b.workload, b.shortage)
+	k.explain(b.workload, cause, why)
+	if parked[len(parked)-1].why == why { // the lane has been told before
 		return
 	}
-	for _, w := range l.workloads {
+	for _, w := range parked {
 		k.explain(w, cause, why)
 	}
 }
@@ -197,13 +198,16 @@ func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
 		return q.Reclaim != spec.Never && (coveredBelowRoot || k.preemptsToBorrow(q))
 	}
 	return func(l *lane) bool {
-		if len(l.kind.choices) == 0 || l.kind.never != "" {
+		if l.kind != nil && (len(l.kind.choices) == 0 || l.kind.never != "") {
 			return l.kind.never != ""
 		}
 		if n := len(q.admitted); n > 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[n-1].priority) {
 			return false
 		}
 		isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
+		if l.kind == nil {
+			return !slices.ContainsFunc(l.shortage[:], func(c claim) bool { return c.amount > 0 && !isOut(c) })
+		}
 		mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }
 		return !slices.ContainsFunc(l.kind.choices[0].options, mayFit)
 	}

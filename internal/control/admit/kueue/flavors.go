@@ -49,6 +49,8 @@ type bid struct {
 	// lacks is a cell that kept it from fitting, or -1 for the nodes of a topology.
 	lacks   cell
 	victims []victim
+	// shortage is set if one choice alone dooms it.
+	shortage shortage
 }
 
 // assign chooses a workload's flavors, and its victims if it needs any.
@@ -79,8 +81,12 @@ func (k *kueue) choose(b *bid, choice int) {
 	}
 	var best *option
 	var bestGrade grade
+	var short shortage
 	for i := first; i < len(options); i++ {
-		g := k.gradeOption(b, &options[i])
+		g, worst := k.gradeOption(b, &options[i])
+		if i < len(short) {
+			short[i] = worst
+		}
 		stops := q.stopsAt(g)
 		if stops || q.prefers(g, bestGrade) {
 			best, bestGrade = &options[i], g
@@ -89,6 +95,10 @@ func (k *kueue) choose(b *bid, choice int) {
 			b.stopAt(choice, (i+1)%len(options))
 			break
 		}
+	}
+	// A later pod set's claims depend on the flavors of the earlier ones.
+	if bestGrade.mode <= stuck && first == 0 && len(options) <= len(short) && b.kind.choices[choice].podSet == 0 {
+		b.shortage = short
 	}
 	b.mode, b.level = min(b.mode, bestGrade.mode), max(b.level, bestGrade.level)
 	if best == nil {
@@ -132,23 +142,23 @@ func amountIn(claims []claim, of cell) units {
 }
 
 // gradeOption grades each resource alone, on top of what the bid has taken, and returns the worst.
-func (k *kueue) gradeOption(b *bid, o *option) grade {
+func (k *kueue) gradeOption(b *bid, o *option) (worst grade, of claim) {
 	if o.claims == nil {
-		return grade{}
+		return grade{}, claim{}
 	}
-	worst := grade{mode: fit}
+	worst = grade{mode: fit}
 	for _, c := range o.claims {
 		c.amount += amountIn(b.wants, c.cell)
 		g := k.gradeClaim(b.workload, c)
 		if g.mode == no {
 			b.lacks = c.cell
-			return grade{}
+			return grade{}, c
 		}
 		if b.queue.prefers(worst, g) {
-			worst = g
+			worst, of = g, c
 		}
 	}
-	return worst
+	return worst, of
 }
 
 func (k *kueue) gradeClaim(w *workload, c claim) grade {

@@ -20,6 +20,7 @@ type workload struct {
 	number engine.Index
 	// resume is, by pod set and resource group, the flavor to try first. It is nil for the first of each.
 	resume []int
+	lane   laneKey
 	why    string // as last told to the engine
 
 	// The rest is of an admitted one.
@@ -36,16 +37,21 @@ func byTurn(a, b *workload) int {
 	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.age, b.age), cmp.Compare(a.number, b.number))
 }
 
-// lane is the waiting workloads of one priority and kind, in turn. If the first fails, so would the others.
+// lane is waiting workloads of one priority, in turn. They are of one kind, so that if the first fails so would
+// the others; or they have one shortage, so that they would if the first fails of that.
 type lane struct {
 	laneKey
 	workloads []*workload
 }
 
 type laneKey struct {
-	kind     *kind
 	priority int
+	kind     *kind // or nil
+	shortage
 }
+
+// shortage has, for each flavor of a resource group, a claim that cannot be met. It is zero if that is not known.
+type shortage [4]claim
 
 // queue is a ClusterQueue.
 type queue struct {
@@ -99,10 +105,10 @@ func lastTurnFirst(a, b *lane) int { return byTurn(b.workloads[0], a.workloads[0
 
 // push gives a workload its turn.
 func (q *queue) push(w *workload) {
-	key := laneKey{w.kind, w.priority}
-	l := q.activeByKey[key]
+	w.lane = laneKey{priority: w.priority, kind: w.kind}
+	l := q.activeByKey[w.lane]
 	if l == nil {
-		l = &lane{laneKey: key}
+		l = &lane{laneKey: w.lane}
 	} else {
 		q.unlist(l)
 	}
@@ -144,7 +150,7 @@ func (q *queue) head() *workload {
 
 // remove takes a workload out of its active lane.
 func (q *queue) remove(w *workload) {
-	l := q.activeByKey[laneKey{w.kind, w.priority}]
+	l := q.activeByKey[w.lane]
 	q.unlist(l)
 	at := slices.Index(l.workloads, w)
 	if at == 0 {
@@ -160,21 +166,44 @@ func (q *queue) remove(w *workload) {
 	}
 }
 
-// park sets a workload's lane aside until quota is freed, and returns it.
-func (q *queue) park(w *workload) *lane {
-	l := q.activeByKey[laneKey{w.kind, w.priority}]
-	q.unlist(l)
+// park sets a workload aside until quota is freed, with those of its lane that would fail as it did, and returns them.
+// Once a queue has many lanes, workloads are kept by their shortage, since sites have thousands of kinds.
+func (q *queue) park(w *workload, short shortage) []*workload {
+	const many = 8
+	key := laneKey{priority: w.priority, kind: w.kind}
+	if short != (shortage{}) && (len(q.parked) >= many || w.lane.kind == nil) {
+		key = laneKey{priority: w.priority, shortage: short}
+	}
+	l := q.activeByKey[w.lane]
+	if w.lane.kind == nil && w.lane != key {
+		q.remove(w)
+		l = &lane{workloads: []*workload{w}}
+	} else {
+		q.unlist(l)
+	}
 	q.sticky = nil
-	if earlier := q.parkedByKey[l.laneKey]; earlier != nil {
+	if l.laneKey != key {
+		l.laneKey = key
+		for _, moved := range l.workloads {
+			moved.lane = key
+		}
+	}
+	parked := l.workloads
+	if earlier := q.parkedByKey[key]; earlier != nil {
 		earlier.join(l)
 	} else {
-		q.parked, q.parkedByKey[l.laneKey] = append(q.parked, l), l
+		q.parked, q.parkedByKey[key] = append(q.parked, l), l
 	}
-	return l
+	return parked
 }
 
+// join takes over another lane's workloads.
 func (l *lane) join(other *lane) {
-	for _, w := range other.workloads {
+	fewer := other.workloads
+	if len(fewer) > len(l.workloads) {
+		l.workloads, fewer = slices.Clip(fewer), l.workloads
+	}
+	for _, w := range fewer {
 		l.insert(w)
 	}
 }
