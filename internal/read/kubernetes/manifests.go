@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
@@ -36,19 +37,47 @@ func (o *object) UnmarshalJSON(data []byte) error {
 
 func (o *object) isStanding() bool {
 	group, known := standingKinds[o.Kind]
-	given, _, _ := strings.Cut(string(o.APIVersion), "/")
-	return known && (given == group || given == "")
+	return known && o.isOf(group)
 }
 
+// keptManifest says which state of a standing object is in dump.manifests, and where.
+type keptManifest struct {
+	place   int
+	uid     text
+	version uint64
+}
+
+// addManifest keeps the latest state of a standing object, whether or not it was deleted afterwards.
 func (d *dump) addManifest(o *object) {
 	if o.Kind == "ConfigMap" {
 		d.addConfigMap(o)
 		return
 	}
-	d.manifests = append(d.manifests, model.Manifest{
+	m := &o.Metadata
+	name := nameOf(o.Kind, m.Namespace, m.Name)
+	version, _ := strconv.ParseUint(string(m.ResourceVersion), 10, 64) // 0 if it is absent
+	kept := d.standing[name]
+	switch {
+	case kept == nil:
+		kept = &keptManifest{place: len(d.manifests)}
+		d.standing[name] = kept
+		d.manifests = append(d.manifests, model.Manifest{})
+	case !sameSpec(d.manifests[kept.place].JSON, o.raw):
+		d.Note("The %s %s changes within the file; its latest state counts throughout.", o.Kind, m.Name)
+	}
+	if kept.uid == m.UID && version > 0 && version < kept.version {
+		return
+	}
+	kept.uid, kept.version = m.UID, version
+	d.manifests[kept.place] = model.Manifest{
 		APIVersion: string(o.APIVersion), Kind: string(o.Kind),
 		Namespace: string(o.Metadata.Namespace), Name: string(o.Metadata.Name), JSON: o.raw,
-	})
+	}
+}
+
+func sameSpec(a, b []byte) bool {
+	var x, y struct{ Spec, Value any }
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 var configurationKind = regexp.MustCompile(`(?m)^\W*kind\W+(KubeScheduler)?Configuration\b`)
