@@ -57,6 +57,13 @@ linters:
             - github.com/rehearse/rehearse/internal/model
             - github.com/rehearse/rehearse/internal/tuning
             - github.com/rehearse/rehearse/internal/read
+        record:
+          files: ["**/internal/record/**", "!$test"]
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/rehearse/rehearse/internal/base
+            - github.com/rehearse/rehearse/internal/record
         config:
           files: ["**/internal/config/**", "!$test"]
           list-mode: lax
