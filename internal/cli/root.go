@@ -88,7 +88,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newDemo(), newInspect(), newRun(), newCompare(), newMerge(), newPack(), newPlan(),
 		newCalibrate(), newForecast(), newExplain(), newGenerate(), newSettings(), newTrain(),
-		newAutoscale(), newTune(), newKatib(), newBackend())
+		newAutoscale(), newTune(), newKatib(), newBackend(), newRecord())
 	return root
 }
 
