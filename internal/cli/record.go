@@ -18,7 +18,7 @@ func newRecord() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newRecordKubernetes())
+	cmd.AddCommand(newRecordKubernetes(), newRecordPrometheus())
 	return cmd
 }
 
