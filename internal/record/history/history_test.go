@@ -52,7 +52,8 @@ func TestOnlyWhatIsAllowedIsKept(t *testing.T) {
 			"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu.nvidia.com","count":2}}]}}`,
 		"ClusterQueue": `"spec":{"namespaceSelector":{},"fairSharing":{"weight":"2"},
 			"resourceGroups":[{"flavors":[{"name":"a100"}]}]},"status":"SECRET"`,
-		"Secret": `"data":{"a":"SECRET"}`,
+		"PodGroup": `"spec":{"minMember":2,"schedulingPolicy":{"gang":{"minCount":2}}}`,
+		"Secret":   `"data":{"a":"SECRET"}`,
 	} {
 		whole := `{"apiVersion":"v1","kind":"` + kind + `","metadata":` + secretMetadata + "," + fields + "}"
 		o, err := Keep("v1", kind, []byte(whole))

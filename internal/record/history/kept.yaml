@@ -1,13 +1,16 @@
 # What a history keeps of each kind of object. A field that is not named here is dropped.
 #
 # A name with no value keeps a scalar, or a list or map of scalars. `all` keeps everything below it, and is only for
-# fields that can hold nothing but names, selectors and amounts. "*" is any key. The rule for a list applies to its items.
+# fields that can hold nothing but names, selectors and amounts. "*" is any key.
+# The rule for a list applies to its items.
 
 parts:
   - &annotations
     kueue.x-k8s.io/queue-name:
     kueue.x-k8s.io/priority-class:
     kueue.x-k8s.io/workload:
+    kueue.x-k8s.io/stopping:
+    kueue.x-k8s.io/elastic-job:
     kueue.x-k8s.io/job-min-parallelism:
     kueue.x-k8s.io/pod-group-name:
     kueue.x-k8s.io/pod-group-total-count:
@@ -24,9 +27,13 @@ parts:
     scheduling.volcano.sh/queue-name:
     scheduling.x-k8s.io/pod-group:
     pod-group.scheduling.sigs.k8s.io:
+    pod-group.scheduling.sigs.k8s.io/min-available:
     pod-group-name:
     kai.scheduler/queue:
     gpu-fraction:
+    gpu-fraction-num-devices:
+    gpu-memory:
+    hami.io/node-nvidia-register:
     kubernetes.io/config.mirror:
     batch.kubernetes.io/job-completion-index:
     jobset.sigs.k8s.io/jobset-name:
@@ -36,6 +43,7 @@ parts:
     name:
     namespace:
     uid:
+    generation:
     creationTimestamp:
     deletionTimestamp:
     deletionGracePeriodSeconds:
@@ -65,6 +73,8 @@ parts:
     preemptionPolicy:
     schedulerName:
     schedulingGates: {name: }
+    schedulingGroup: {podGroupName: }
+    workloadRef: {name: , podGroup: , podGroupReplicaKey: }
     hostNetwork:
     restartPolicy:
     activeDeadlineSeconds:
@@ -106,6 +116,19 @@ parts:
       jaxReplicaSpecs: *replicas
       mpiReplicaSpecs: *replicas
     status: *jobStatus
+  - &rayCluster
+    suspend:
+    enableInTreeAutoscaling:
+    headGroupSpec: {template: *template}
+    workerGroupSpecs:
+      groupName:
+      replicas:
+      minReplicas:
+      maxReplicas:
+      numOfHosts:
+      suspend:
+      template: *template
+  - &gangPolicy {basic: {}, gang: {minCount: }}
   - &devices
     name:
     deviceClassName:
@@ -173,6 +196,7 @@ kinds:
       priorityClassRef: {group: , kind: , name: }
       maximumExecutionTimeSeconds:
       podSets: {name: , count: , minCount: , topologyRequest: , template: *template}
+      podGroups: {name: , policy: *gangPolicy} # of Kubernetes' own kind of this name
     status:
       conditions: *conditions
       admission:
@@ -234,11 +258,9 @@ kinds:
       submissionMode:
       activeDeadlineSeconds:
       submitterPodTemplate: *template
-      rayClusterSpec:
-        enableInTreeAutoscaling:
-        headGroupSpec: {template: *template}
-        workerGroupSpecs: {groupName: , replicas: , minReplicas: , maxReplicas: , numOfHosts: , template: *template}
+      rayClusterSpec: *rayCluster
     status: {jobStatus: , jobDeploymentStatus: , rayClusterName: , startTime: , endTime: }
+  RayCluster: {spec: *rayCluster}
   PodGroup:
-    spec: {minMember: , minResources: , queue: , priorityClassName: }
+    spec: {minMember: , minResources: , queue: , priorityClassName: , schedulingPolicy: *gangPolicy}
     status: {phase: }

@@ -46,7 +46,10 @@ var resources = []resource{
 	{kubeflow, "jaxjobs", "JAXJob"},
 	{kubeflow, "mpijobs", "MPIJob"},
 	{"ray.io", "rayjobs", "RayJob"},
+	{"ray.io", "rayclusters", "RayCluster"},
 	{"jobset.x-k8s.io", "jobsets", "JobSet"},
+	{"scheduling.k8s.io", "workloads", "Workload"},
+	{"scheduling.k8s.io", "podgroups", "PodGroup"},
 	{"scheduling.x-k8s.io", "podgroups", "PodGroup"},
 	{"scheduling.volcano.sh", "podgroups", "PodGroup"},
 	{"scheduling.run.ai", "podgroups", "PodGroup"},
@@ -179,7 +182,8 @@ func readChange(events *json.Decoder, apiVersion, kind string) (change, error) {
 	switch {
 	case err != nil:
 		return change{}, err
-	case event.Type == "ERROR" && head.Code == http.StatusGone:
+	case event.Type == "ERROR" && (head.Code == http.StatusGone || head.Code == http.StatusGatewayTimeout):
+		// The second is for a position that the server has not reached, as after its store is restored.
 		return change{}, errExpired
 	case event.Type == "ERROR":
 		return change{}, fmt.Errorf("the server ended the watch with status %d", head.Code)

@@ -86,7 +86,9 @@ func (s *status) addCondition(kind string, since time.Time) {
 }
 
 func (f *facts) metadata(labels *metric) metadata {
-	return metadata{Name: f.name.name, Namespace: f.namespace, UID: f.id(), Created: f.created, Labels: f.labels(labels)}
+	return metadata{
+		Name: f.name.name, Namespace: f.namespace, UID: f.id(), Created: f.created, Labels: f.labels(labels),
+	}
 }
 
 func (f *facts) owners(m *metric) []owner {

@@ -98,7 +98,8 @@ func expect(t *testing.T, o Options) {
 	check(t, Record(t.Context(), o))
 	written, err := os.ReadFile(o.Path)
 	check(t, err)
-	for path, got := range map[string]string{"testdata/past.jsonl": string(written), "testdata/said.txt": log.String()} {
+	outputs := map[string]string{"testdata/past.jsonl": string(written), "testdata/said.txt": log.String()}
+	for path, got := range outputs {
 		if *update {
 			check(t, os.WriteFile(path, []byte(got), 0o600))
 		}
