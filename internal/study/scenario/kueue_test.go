@@ -98,6 +98,31 @@ func TestKueueEvictsPodsThatAreNotReady(t *testing.T) {
 	}
 }
 
+func TestTheRecordKeepsTheTolerationsOfAFlavor(t *testing.T) {
+	dump := clusterQueue("a", 4, "", "") + `---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: t}, spec: {clusterQueue: a}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: any},
+ spec: {tolerations: [{key: spot, operator: Exists}]}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n}, spec: {taints: [{key: spot, effect: NoSchedule}]},
+ status: {allocatable: {nvidia.com/gpu: 4}}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: j, namespace: t, creationTimestamp: "2026-03-02T00:00:00Z", labels: {kueue.x-k8s.io/queue-name: main}}
+spec:
+  template:
+    spec: {tolerations: [{key: spot, operator: Exists}], containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}
+status: {startTime: "2026-03-02T00:05:00Z", completionTime: "2026-03-02T01:00:00Z"}
+`
+	for policy, want := range map[string]string{"recorded": "t/j:3@n", "kubernetes": "t/j:0@n"} {
+		if got := outline(played(t, fromTexts(t, dump, dump, "policy", policy))); got != want {
+			t.Errorf("%s: got %s, want %s", policy, got, want)
+		}
+	}
+}
+
 func TestKueueNamesWhatHeldAJob(t *testing.T) {
 	const jobs = "id,submit,duration,gpus,cpus,queue\nfirst,0,100,4,0,a\nsecond,0,100,4,0,a\ncpus,0,100,0,1,a"
 	s := fromTexts(t, eightGPUs, jobs, "kubernetes.manifests", clusterQueue("a", 4, "", ""))

@@ -120,13 +120,10 @@ func build(w *control.Wiring) error {
 		w.Unread("without a ClusterQueue", prefix)
 		noteMissingQueues(w)
 		return nil
-	case w.ReplaysRecord:
-		w.Unread("under a policy that replays the record, which already shows Kueue's effect", prefix)
-		return nil
 	case w.Engine.Stages.Smallest != nil:
 		return input.Errorf("policy %s resizes jobs, which Kueue admits whole", w.Policy.Name).
 			Fix("choose another policy, or give a cluster with no ClusterQueue")
-	case w.Engine.Stages.Admitter != nil:
+	case w.Engine.Stages.Admitter != nil && !w.ReplaysRecord:
 		return input.Errorf("Kueue cannot be combined with Slurm's limits or with site.* rules").
 			Fix("leave out those rules and choose a policy other than slurm, or give a cluster with no ClusterQueue")
 	}
@@ -139,6 +136,11 @@ func build(w *control.Wiring) error {
 		site: s, world: w.Engine.World(), workloads: map[engine.Index]*workload{},
 		layouts: map[*spec.Flavor]*layout{}, narrowed: map[narrowing]*model.Request{},
 	}
+	w.Engine.Stages.Smallest = k.widest
+	if w.ReplaysRecord { // jobs need no quota, but still the tolerations that their flavors gave them
+		w.Unread("under a policy that replays the record, which already shows Kueue's effect", prefix)
+		return nil
+	}
 	known := map[*model.Owner]terms{}
 	k.terms = func(o *model.Owner) terms {
 		if _, found := known[o]; !found {
@@ -146,7 +148,7 @@ func build(w *control.Wiring) error {
 		}
 		return known[o]
 	}
-	w.Engine.Stages.Admitter, w.Engine.Stages.Smallest = k, k.widest
+	w.Engine.Stages.Admitter = k
 	w.Engine.Watch(k)
 	s.noteGaps(w)
 	w.OnResult(func(res *result.Result) {
