@@ -121,7 +121,7 @@ type callbacks struct {
 func (c *callbacks) Observe(_ engine.View, ev engine.Event) {
 	var due []func(policy.Job)
 	switch {
-	case ev.Kind == engine.Started && ev.Job.Preemptions()+ev.Job.Moves() == 0:
+	case ev.Kind == engine.Started && ev.First:
 		due = c.start
 	case ev.Kind == engine.Ended:
 		due = c.finish

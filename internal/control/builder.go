@@ -174,6 +174,9 @@ func (b *PolicyBuilder) Timing() (_ *rand.Rand, among int) {
 	return b.Seed.Stream(b.w.Policy.Name + " timing " + strconv.Itoa(t.Number)), among
 }
 
+// IsFirstTiming reports whether the run is the first of the policy's Timings, or the only one.
+func (b *PolicyBuilder) IsFirstTiming() bool { return b.w.Timing.Number <= 1 }
+
 // Resizes declares that the policy may run a job on as little as smallest says.
 func (b *PolicyBuilder) Resizes(smallest func(engine.Submission) *model.Request) {
 	b.w.Engine.Stages.Smallest = smallest

@@ -42,7 +42,7 @@ type Policy struct {
 	// StandsFor names the real scheduler that it models, as model.Document.Scheduler does.
 	StandsFor string
 	// Timings, if set, says that results depend on when the policy's loops happen to
-	// tick. It returns how many timings to play for a number of jobs.
+	// tick, or on how it breaks ties. It returns how many timings to play for a number of jobs.
 	Timings func(settings *config.Values, jobs int) int
 	// Deployed is set if real sites schedule this way, so that a calibration tries it on a log of unknown origin.
 	Deployed bool

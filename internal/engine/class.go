@@ -147,6 +147,9 @@ func (e *Engine) classOf(shape *cluster.Shape) *Class {
 	return *class
 }
 
+// waitAs gives another class to a job that is in none.
+func (e *Engine) waitAs(j *Job, shape *cluster.Shape) { j.class, j.shape = e.classOf(shape), shape }
+
 // freed notes that a node has gained room.
 func (e *Engine) freed(n *cluster.Node) {
 	for _, q := range e.queuesByGroup[n.Group.ID] {

@@ -36,6 +36,9 @@ const (
 	NodeLaunched
 	NodeJoined // also at the first instant, for the nodes that are there
 	NodeLeft
+
+	AheadStarted // some pods of a job that still waits; see Event.Ahead
+	AheadStopped
 )
 
 // Stopped reports whether a job has just left its nodes. Job.Slots still says where it was.
@@ -46,7 +49,17 @@ type Event struct {
 	Kind   EventKind
 	Job    *Job
 	Node   *cluster.Node
+	Ahead  *HeadStart
+	First  bool   // it is the job's first start
 	Detail string // why, in words, where the kind does not say
+}
+
+// Slots returns what was taken or freed, if the event is a start or a stop.
+func (ev Event) Slots() []cluster.Slot {
+	if ev.Ahead != nil {
+		return ev.Ahead.Slots
+	}
+	return ev.Job.slots
 }
 
 // Watch adds an Observer or a Meter, after those that the run has.

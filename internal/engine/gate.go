@@ -45,8 +45,7 @@ func (g Gate) AdmitAs(j *Job, r *model.Request) {
 	}
 	e := g.e
 	e.leave(j)
-	j.class = e.classOf(e.cluster.Shape(r, j.class.shape.Pool))
-	j.shape = j.class.shape
+	e.waitAs(j, e.cluster.Shape(r, j.class.shape.Pool))
 	e.join(j)
 	if why := e.impossible(j.class); why != "" {
 		e.drop(j, Unschedulable, why)
@@ -90,10 +89,23 @@ func (g Gate) Recall(j *Job, why Reason) {
 		return
 	}
 	g.e.leave(j)
+	g.e.stopAllAhead(j, true)
 	g.e.join(j)
 	j.enqueued = false
 	j.class.queue.freed++ // it may have been in others' way
 	Pass{g}.Hold(j, why)
+}
+
+// Evict is Recall for a job that may also be running. It loses its work, and counts as preempted either way.
+func (p Pass) Evict(j *Job, why Reason) {
+	if j.state == Running {
+		p.Requeue(j)
+	} else {
+		j.preemptions++
+	}
+	if j.state == Waiting { // unless its nodes have left for good
+		p.Recall(j, why)
+	}
 }
 
 func (e *Engine) liftHold(j *Job) {
@@ -134,6 +146,7 @@ func (e *Engine) drop(j *Job, final State, why string) {
 		j.class.queue.freed++ // it may have been in others' way
 		e.changed = true
 	}
+	e.stopAllAhead(j, true)
 	j.state = final
 	j.generation = e.nextSequence()
 	e.emit(Event{Kind: Dropped, Job: j, Detail: why})

@@ -34,6 +34,7 @@ type Job struct {
 	class              *Class
 	shape              *cluster.Shape
 	slots              []cluster.Slot
+	ahead              *headStarts // nil unless some of its pods have run ahead
 	index              Index
 	state              State
 	held               bool // it waits and is not admitted
@@ -102,7 +103,7 @@ func (j *Job) Deadline() model.Time { return j.spec.Deadline() }
 func (j *Job) FirstStart() model.Time { return j.firstStart }
 
 // Preemptions counts the times that the job was stopped and put back to wait,
-// whether by the policy or by a lost node.
+// whether by the policy or by a lost node, and those that it was evicted before it started.
 func (j *Job) Preemptions() int32 { return j.preemptions }
 
 // Moves counts the job's moves and resizes.

@@ -96,6 +96,7 @@ func (w World) Finish(j *Job) {
 		w.e.refuseState("finish", j)
 		return
 	}
+	w.e.stopAllAhead(j, false)
 	w.e.stop(j, Event{Kind: Ended})
 	w.e.settle(j)
 	w.e.retired = append(w.e.retired, j)
@@ -120,6 +121,7 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 		j.work += added
 	}
 	j.shape = j.class.shape
+	e.stopAllAhead(j, true)
 	if why := e.impossible(j.class); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return
@@ -146,7 +148,8 @@ func (e *Engine) run(j *Job, g Grant) {
 	e.enter(j, Running)
 	j.shape = g.Shape
 	j.slots = append(j.slots[:0], g.Slots...)
-	if j.firstStart == model.Never {
+	first := j.firstStart == model.Never
+	if first {
 		j.firstStart = e.now
 		e.noteStart(j)
 	}
@@ -170,7 +173,7 @@ func (e *Engine) run(j *Job, g Grant) {
 	if j.spec.Extra != nil {
 		e.takeTurn(j)
 	}
-	e.emit(Event{Kind: Started, Job: j})
+	e.emit(Event{Kind: Started, Job: j, First: first})
 	if e.cluster.BearsOnOthers(j.shape) && e.waiting > 0 {
 		e.freedEverywhere()
 		e.World().Wake(e.now)
@@ -194,10 +197,15 @@ func (e *Engine) stop(j *Job, ev Event) {
 	e.nodes.moveOut(j)
 	ev.Job = j
 	e.emit(ev)
-	if e.cluster.BearsOnOthers(j.shape) {
+	e.vacated(j.shape, j.slots)
+}
+
+// vacated offers released slots to the waiting jobs, and lets go of the nodes that only they kept.
+func (e *Engine) vacated(shape *cluster.Shape, slots []cluster.Slot) {
+	if e.cluster.BearsOnOthers(shape) {
 		e.freedEverywhere()
 	}
-	for _, s := range j.slots {
+	for _, s := range slots {
 		n := e.cluster.Nodes[s.Node]
 		e.freed(n)
 		if n.State == cluster.Draining && n.Idle() && e.leaving(n) {

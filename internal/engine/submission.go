@@ -29,6 +29,9 @@ func (s Submission) TimeLimit() model.Time { return s.spec.TimeLimit }
 // Unlimited reports whether the user asked for no TimeLimit, in place of leaving it out.
 func (s Submission) Unlimited() bool { return s.spec.Extra != nil && s.spec.Extra.Unlimited }
 
+// Independent reports whether each of the job's pods runs on its own, so that they need not start together.
+func (s Submission) Independent() bool { return s.spec.Extra != nil && s.spec.Extra.Independent }
+
 // Array returns the array that the job is a task of, or nil.
 func (s Submission) Array() *model.Array { return s.spec.Array() }
 

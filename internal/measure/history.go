@@ -2,6 +2,7 @@ package measure
 
 import (
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -22,15 +23,21 @@ func (h *history) observe(v engine.View, ev engine.Event) {
 	if h.seriesOnly {
 		return
 	}
-	if ending, ok := endings[ev.Kind]; ok {
-		h.add(v, ev.Job, ending)
+	ending, isEnd := endings[ev.Kind]
+	switch {
+	case isEnd:
+		h.add(v, ev.Job, ev.Job.Since(), ev.Slots(), ending)
+	case ev.Kind == engine.AheadStopped && ev.Ahead.Lost:
+		h.add(v, ev.Job, ev.Ahead.Since, ev.Slots(), result.Preempted)
+	case ev.Kind == engine.AheadStopped:
+		h.add(v, ev.Job, ev.Ahead.Since, ev.Slots(), result.Completed)
 	}
 }
 
-func (h *history) add(v engine.View, j *engine.Job, ending result.State) {
+func (h *history) add(v engine.View, j *engine.Job, from model.Time, slots []cluster.Slot, ending result.State) {
 	first := len(h.Held)
 slots:
-	for _, s := range j.Slots() {
+	for _, s := range slots {
 		size, held := v.Inventory().Nodes[s.Node].Group.Resources, float32(0)
 		if size.GPU > 0 {
 			held = float32(s.Need.GPU) / float32(size.GPU) * float32(s.Count)
@@ -46,7 +53,7 @@ slots:
 		h.Held = append(h.Held, result.Holding{Node: int32(s.Node), Share: held})
 	}
 	h.Attempts = append(h.Attempts, result.Attempt{
-		Job: int32(j.Index()), From: j.Since(), To: v.Now(), Ending: ending,
+		Job: int32(j.Index()), From: from, To: v.Now(), Ending: ending,
 		First: int32(first), Last: int32(len(h.Held)),
 	})
 }
@@ -67,7 +74,7 @@ func (h *history) finish(v engine.View) {
 		return
 	}
 	for _, j := range v.Running() {
-		h.add(v, j, result.Running)
+		h.add(v, j, j.Since(), j.Slots(), result.Running)
 	}
 	for _, n := range v.Inventory().Nodes {
 		h.Nodes = append(h.Nodes, result.Node{Name: n.Name(), Group: n.Group.ID})

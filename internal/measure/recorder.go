@@ -97,7 +97,7 @@ func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 	case engine.Started:
 		r.active = v.Now()
 	}
-	for _, s := range ev.Job.Slots() {
+	for _, s := range ev.Slots() {
 		n := v.Inventory().Nodes[s.Node]
 		r.fragments.update(n)
 		r.bill.update(n, v.Now())

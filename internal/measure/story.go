@@ -2,6 +2,7 @@ package measure
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine"
@@ -64,6 +65,9 @@ func (t *Tracer) Observe(v engine.View, ev engine.Event) {
 			}
 		}
 		t.add(p)
+	case engine.AheadStarted:
+		ev.Detail = fmt.Sprintf("%d of its pods, ahead of the rest", ev.Ahead.Shape.Size)
+		moment("started")
 	case engine.Preempted, engine.Failed, engine.Vacated:
 		moment(endings[ev.Kind].String())
 	case engine.Ended, engine.Dropped:

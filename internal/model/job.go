@@ -57,6 +57,8 @@ type Extra struct {
 	Cancelled Time `json:",omitzero"`
 	// Unlimited is set if the job asked for no time limit, and so gets no default one.
 	Unlimited bool `json:",omitzero"`
+	// Independent is set if its bundles are of one kind and each runs for the Duration on its own, as a Job's pods do.
+	Independent bool `json:",omitzero"`
 	// FinalState is not in Recorded, since a file may give it without a start.
 	FinalState FinalState `json:",omitzero"`
 

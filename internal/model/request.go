@@ -66,6 +66,14 @@ func (r *Request) Size() int {
 	return n
 }
 
+// WithSize returns a request of one kind of bundle with another number of them.
+func (r *Request) WithSize(size int) Request {
+	resized := *r
+	resized.Bundles = []Bundle{r.Bundles[0]}
+	resized.Bundles[0].Count = size
+	return resized
+}
+
 // GPU returns the GPUs of all bundles together.
 func (r *Request) GPU() Amount {
 	var sum Amount

@@ -70,7 +70,7 @@ func verdictWords(v *study.Verdict, words claim, rows int) string {
 	figure := words.format(v.Best.Mean(v.Figure))
 	within := map[study.Tie]string{
 		study.Negligible: ", to within 0.1%", study.BySeeds: ", within the luck of the seeds",
-		study.ByTimings: ", within the luck of Slurm's timing",
+		study.ByTimings: ", within the luck of the scheduler's timing",
 	}[v.Tie]
 	switch v.Tie {
 	case study.Equal, study.Negligible, study.BySeeds, study.ByTimings:

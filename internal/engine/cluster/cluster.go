@@ -38,6 +38,8 @@ type Cluster struct {
 
 	poolByQueue map[string]*Pool
 	shapes      map[shapeKey]*Shape
+	resized     map[resizing]*Shape
+	requests    model.Requests // those of resized
 	needs       map[needKey]*Need
 	groupSets   map[string]*[]bool
 	log         changeLog

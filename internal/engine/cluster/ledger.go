@@ -49,6 +49,7 @@ func New(types []model.NodeType) Ledger {
 
 func newCluster() *Cluster {
 	c := &Cluster{shapes: map[shapeKey]*Shape{}, needs: map[needKey]*Need{}, groupSets: map[string]*[]bool{}}
+	c.resized = map[resizing]*Shape{}
 	c.tracker.tallies = map[tallyKey]*tally{}
 	c.census, c.topologies, c.likings = census{}, map[string]*Topology{}, map[string][]Liking{}
 	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))

@@ -120,6 +120,23 @@ func (c *Cluster) compile(r *model.Request, pool *Pool) *Shape {
 	return s
 }
 
+// WithSize returns a shape of one kind of bundle with another number of them.
+func (c *Cluster) WithSize(s *Shape, size int) *Shape {
+	if size == s.Size {
+		return s
+	}
+	key := resizing{s, size}
+	if c.resized[key] == nil {
+		c.resized[key] = c.Shape(c.requests.Intern(s.Request.WithSize(size)), s.Pool)
+	}
+	return c.resized[key]
+}
+
+type resizing struct {
+	shape *Shape
+	size  int
+}
+
 // cutTotal turns a job's sum into bundles the size of the pool's largest node
 // and a remainder. GPUs decide the cut, or CPUs for a job without GPUs; the
 // other resources follow in proportion.

@@ -223,6 +223,7 @@ func (d *dump) addGroup(group []pod) error {
 	if first.gang != "" {
 		gang := gangOf(kindsOf(group))
 		job.Request = d.Request(gang)
+		job.Extra.Independent = first.queued != nil && first.independent && len(gang.Bundles) == 1 && gang.Size() > 1
 		return cmp.Or(collect.CheckBundles(gang.Size()), d.Add(job, 0))
 	}
 	for i := range first.count {

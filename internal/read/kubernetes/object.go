@@ -54,15 +54,15 @@ type metadata struct {
 }
 
 type podSpec struct {
-	Containers, InitContainers           []container
-	Overhead                             map[string]text
-	Resources                            requirements
-	NodeName, Priority, PreemptionPolicy text
-	PriorityClassName                    text
-	NodeSelector                         map[string]text
-	Tolerations                          []taint
-	SchedulerName, HostNetwork           text
-	Affinity                             struct {
+	Containers, InitContainers            []container
+	Overhead                              map[string]text
+	Resources                             requirements
+	NodeName, Priority, PreemptionPolicy  text
+	PriorityClassName                     text
+	NodeSelector                          map[string]text
+	Tolerations                           []taint
+	SchedulerName, HostNetwork, Subdomain text
+	Affinity                              struct {
 		NodeAffinity struct {
 			Required struct {
 				NodeSelectorTerms []nodeTerm

@@ -37,8 +37,10 @@ type pod struct {
 	placing
 	original bool // Kueue has added nothing to its placing
 	topology model.Topology
-	request  *model.Request // nil until addRequests
-	traits   *traits        // until addTraits has put them in the request
+	// independent is set if nothing ties it to the other pods of its Job.
+	independent bool
+	request     *model.Request // nil until addRequests
+	traits      *traits        // until addTraits has put them in the request
 }
 
 // kin is what a pod says of the job that it is a part of.
@@ -156,6 +158,7 @@ func (d *dump) newPod(m, template *metadata, spec *podSpec) pod {
 		created: d.time(m.CreationTimestamp), placing: spec.placing(), topology: topologyOf(template),
 		gpus: d.otherGPUs(m, template, spec),
 	}
+	p.independent = p.gang == "" && spec.Subdomain == "" // a subdomain is how pods find each other
 	if ref := spec.WorkloadRef; ref.Name != "" {
 		p.kin.gangTemplate = m.qualify(string(ref.Name + "-" + ref.PodGroup))
 	}

@@ -96,6 +96,7 @@ func (d *dump) addQueuedJob(f *family, flavors flavors) {
 		d.Note("Some queued pods' Jobs and Workloads are not in the file, so their wait for admission is missing.")
 	}
 	for _, set := range sets {
+		set.independent = set.independent && f.top.kind == "Job" && owner.Kueue.Topology == model.Topology{}
 		set.gang, set.created, set.owner, set.queued = f.top.String(), created, owner, &c
 		d.pods = append(d.pods, set)
 	}

@@ -72,6 +72,7 @@ parts:
     priorityClassName:
     preemptionPolicy:
     schedulerName:
+    subdomain:
     schedulingGates: {name: }
     schedulingGroup: {podGroupName: }
     workloadRef: {name: , podGroup: , podGroupReplicaKey: }

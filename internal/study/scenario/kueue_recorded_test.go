@@ -59,20 +59,23 @@ func kueueCases(t *testing.T, family string) (cases []kueueCase) {
 
 var kueueEpoch = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 
+func kueueStamp(seconds int) string {
+	return kueueEpoch.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339)
+}
+
 // dump writes the case as kubectl would, with each run time in its Job's status.
 func (c *kueueCase) dump() string {
-	stamp := func(seconds int) string {
-		return kueueEpoch.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339)
-	}
 	items := slices.Clone(c.Objects)
 	for _, step := range c.Steps {
 		if step.Submit == nil {
 			continue
 		}
 		meta := step.Submit["metadata"].(map[string]any)
-		meta["creationTimestamp"] = stamp(step.Time)
+		meta["creationTimestamp"] = kueueStamp(step.Time)
 		if seconds, ends := c.RunSeconds[meta["name"].(string)]; ends {
-			step.Submit["status"] = map[string]any{"startTime": stamp(step.Time), "completionTime": stamp(step.Time + seconds)}
+			step.Submit["status"] = map[string]any{
+				"startTime": kueueStamp(step.Time), "completionTime": kueueStamp(step.Time + seconds),
+			}
 		}
 		items = append(items, step.Submit)
 	}

@@ -44,7 +44,7 @@ type lastStarts map[string]int
 
 func (s lastStarts) Observe(v engine.View, ev engine.Event) {
 	if ev.Kind == engine.Started {
-		s[ev.Job.ID()] = int(v.Now() / model.Second)
+		s[ev.Job.ID()] = int((v.Now() - v.Began()) / model.Second)
 	}
 }
 

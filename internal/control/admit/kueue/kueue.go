@@ -209,14 +209,11 @@ func (k *kueue) suspend(v victim) {
 	w, j := v.workload, v.job
 	w.queue.countEviction(v, k.world.Now())
 	k.release(w)
-	if !j.Waiting() {
-		k.world.Requeue(j)
-	}
+	w.why = "Kueue evicted it: " + string(v.reason)
+	k.world.Evict(j, engine.Reason{Cause: model.Limit, Detail: w.why})
 	if !j.Waiting() { // its nodes have left for good
 		return
 	}
-	w.why = "Kueue evicted it: " + string(v.reason)
-	k.world.Recall(j, engine.Reason{Cause: model.Limit, Detail: w.why})
 	if v.reason == podsNotReadyInTime {
 		k.backOff(w)
 		return
@@ -250,6 +247,19 @@ func (k *kueue) release(w *workload) {
 	k.account(w.queue)
 	w.queue.removeAdmitted(w)
 	k.freed(w.queue.tree)
+}
+
+// shrink frees the quota of an admitted workload's pods that have finished. They are never run again.
+func (k *kueue) shrink(w *workload) {
+	q, before, left := w.queue, w.kind.request.Size(), w.job.Unfinished()
+	w.kind = k.kindOf(q, kindKey{k.requests.Intern(w.kind.request.WithSize(left)), w.kind.topology})
+	k.account(q)
+	q.give(w.claims)
+	for i := range w.claims {
+		w.claims[i].amount = w.claims[i].amount / units(before) * units(left)
+	}
+	q.take(w.claims)
+	k.freed(q.tree)
 }
 
 func (k *kueue) markStarted(w *workload) {
@@ -306,6 +316,10 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:
 		k.markStarted(w)
+	case ev.Kind == engine.AheadStopped && w != nil && ev.Ahead.Lost:
+		w.queue.countLoss(k.world.Now()-ev.Ahead.Since, ev.Ahead.Shape)
+	case ev.Kind == engine.AheadStopped && w != nil:
+		k.shrink(w)
 	}
 	if over {
 		delete(k.workloads, ev.Job.Index())

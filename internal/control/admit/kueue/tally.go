@@ -1,6 +1,7 @@
 package kueue
 
 import (
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
@@ -36,8 +37,12 @@ func (t *tally) countEviction(v victim, now model.Time) {
 	}
 	t.evictions[string(v.reason)]++
 	if !v.job.Waiting() {
-		t.lostHours += (now - v.job.Since()).Hours() * v.job.Request().GPU().Float()
+		t.countLoss(now-v.job.Since(), v.job.Shape())
 	}
+}
+
+func (t *tally) countLoss(ran model.Time, shape *cluster.Shape) {
+	t.lostHours += ran.Hours() * shape.Sum.GPU.Float()
 }
 
 func (k *kueue) results() (all []result.ClusterQueue) {

@@ -30,7 +30,7 @@ func (ch *chooser) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	p := ch.profiles.of(need.Pod)
 	filter, pulls := ch.cluster.Filter(need), p.pullsOn(ch.cluster, need.Pod)
 	enough := p.sample(ch.cluster.Present)
-	plain := filter == nil && pulls == nil && need.Likings == nil
+	plain := filter == nil && pulls == nil && need.Likings == nil && ch.contest.ties == nil
 	// A search that scores every node that passes ends where it began, so the index can stand in for it.
 	if plain && (enough >= ch.cluster.Present || ch.cluster.FittingAtMost(need) <= enough) {
 		return ch.indexes[p].Choose(need)

@@ -2,10 +2,12 @@
 // its weighted scores over a sample of the nodes, and its preemption.
 //
 // It departs from it in three ways. Nothing takes time, so there is no back-off and no grace period. A tie goes to the
-// first node and not to a random one. A gang, of which kube-scheduler knows nothing, is placed or evicted whole.
+// first node, except in the timings that show what luck can do. A gang, of which kube-scheduler knows nothing, is
+// placed or evicted whole.
 package kubernetes
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/config"
@@ -34,6 +36,17 @@ func (c *Config) Declare(k config.Keys) {
 var Policy = &control.Policy{
 	Name: "kubernetes", Alias: "k8s", StandsFor: "Kubernetes", Deployed: true, Settings: []config.Section{&Config{}},
 	Placement: place.LeastAllocated, ChoosesNodes: true, UsesPriority: true, Amend: waiveDisabledFilters, Build: build,
+	Timings: timings,
+}
+
+// timings bounds the work. On a few hundred jobs the luck of ties moves the mean
+// wait by a tenth. A handful of jobs is read one by one, and is easier to follow with no luck.
+func timings(settings *config.Values, jobs int) int {
+	const fewestJobs, maxTimings, jobsInAll = 100, 15, 5_000
+	if jobs < fewestJobs || config.Get[control.Names](settings).Placement != "" {
+		return 1
+	}
+	return min(maxTimings, jobsInAll/jobs)
 }
 
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
@@ -45,16 +58,33 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	noteStrangers(b, profiles)
 	s := &scheduler{cluster: b.Cluster, profiles: profiles, placer: b.Placer, queue: newQueue()}
 	if s.placer == nil {
-		s.placer = cluster.NewPlacer(b.Cluster, newChooser(b.Cluster, profiles))
+		chooser := newChooser(b.Cluster, profiles)
+		chooser.contest.ties = randomTies(b)
+		s.placer = cluster.NewPlacer(b.Cluster, chooser)
 		s.placer.Unfiltered = true
 	} else {
 		b.Unread("with a placement, which takes the place of the scores", "kubernetes.scoring")
 	}
+	// An autoscaler buys room for all of a job's pods.
+	s.splits = !slices.ContainsFunc(b.Cluster.Groups, func(g *cluster.Group) bool { return g.Max > 0 })
 	s.placer.OneByOne = true // each pod of a gang is scored on its own
 	if b.Open || b.PrioritiesDiffer() {
 		s.evictor = newEvictor(b.Builder, s.placer)
 	}
 	return s, nil
+}
+
+// randomTies returns nil if ties are to go to the first node, as they do in a run's first timing.
+func randomTies(b *control.PolicyBuilder) *rand.Rand {
+	random, played := b.Timing()
+	if played > 0 {
+		b.Notef("kube-scheduler breaks ties between nodes at random. "+
+			"Of %d timings, the one shown is nearest to their average.", played)
+	}
+	if b.IsFirstTiming() {
+		return nil
+	}
+	return random
 }
 
 // override applies the settings that the user gave.

@@ -25,17 +25,22 @@ func newQueue() queue { return queue{front: 1 << 62, back: 1 << 62} }
 
 // lane is the waiting pods that fare alike: if one can neither fit nor evict, none can.
 type lane struct {
-	class    *engine.Class
-	priority int
-	evicts   bool
-	pods     []entry // by rising turn
-	active   bool
-	watched  bool
+	class *engine.Class
+	laneKey
+	pods    []entry // by rising turn
+	active  bool
+	watched bool
 
 	// refusedBy is what kept a ruled pod off the nodes at its last attempt.
 	refusedBy refusals
 	// searched is the evictor's mark when it last found no node that eviction would give room, or 0.
 	searched int
+}
+
+type laneKey struct {
+	priority int
+	evicts   bool
+	splits   bool // its jobs' pods may start apart
 }
 
 type entry struct {
@@ -45,18 +50,28 @@ type entry struct {
 	nominated []cluster.Slot
 }
 
-// add puts a job at the back, and returns its lane.
-func (q *queue) add(j *engine.Job, evicts bool) *lane {
-	lanes, priority := dense.At(&q.byClass, j.Class().ID()), j.Owner().Priority
-	at := slices.IndexFunc(*lanes, func(l *lane) bool { return l.priority == priority && l.evicts == evicts })
+// laneOf returns the lane for a job, which it makes if there is none.
+func (q *queue) laneOf(j *engine.Job, evicts, splits bool) *lane {
+	lanes, key := dense.At(&q.byClass, j.Class().ID()), laneKey{j.Owner().Priority, evicts, splits}
+	at := slices.IndexFunc(*lanes, func(l *lane) bool { return l.laneKey == key })
 	if at < 0 {
 		at = len(*lanes)
-		*lanes = append(*lanes, &lane{class: j.Class(), priority: priority, evicts: evicts})
+		*lanes = append(*lanes, &lane{class: j.Class(), laneKey: key})
 	}
-	l := (*lanes)[at]
-	q.back++
-	l.pods = append(l.pods, entry{ref: j.Ref(), turn: q.back})
-	return l
+	return (*lanes)[at]
+}
+
+// add gives a job a turn in its lane. A turn of 0 is at the back.
+func (q *queue) add(l *lane, j *engine.Job, turn uint64) {
+	if turn == 0 {
+		q.back++
+		turn = q.back
+	}
+	at := len(l.pods)
+	for at > 0 && l.pods[at-1].turn > turn {
+		at--
+	}
+	l.pods = slices.Insert(l.pods, at, entry{ref: j.Ref(), turn: turn})
 }
 
 // first returns the lane's first pod that still waits, or nil.

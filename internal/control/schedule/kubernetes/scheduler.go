@@ -27,6 +27,11 @@ type scheduler struct {
 	// evicted is the victims that have yet to come back.
 	evicted  []engine.Ref
 	evicting bool
+
+	// splits is set if the pods of an independent job may start apart.
+	splits bool
+	// restTurn is the turn that the rest of a job keeps while some of its pods are being started, or else 0.
+	restTurn uint64
 }
 
 // Enqueue implements engine.Scheduler.
@@ -41,10 +46,11 @@ func (s *scheduler) Enqueue(_ engine.View, j *engine.Job) {
 func (s *scheduler) add(j *engine.Job) {
 	shape := j.Shape()
 	evicts := s.evictor != nil && !j.Owner().NonPreempting && s.profileOf(shape).preempts
-	l := s.queue.add(j, evicts)
+	l := s.queue.laneOf(j, evicts, s.splits && j.Independent() && shape.Size > 1)
+	s.queue.add(l, j, s.restTurn)
 	s.arrived = append(s.arrived, l)
 	// The placer may find room for unequal bundles where the engine finds none.
-	if !l.watched && (evicts || len(shape.Parts) > 1 || s.cluster.Filters(shape)) {
+	if !l.watched && (evicts || l.splits || len(shape.Parts) > 1 || s.cluster.Filters(shape)) {
 		l.watched = true
 		s.watched = append(s.watched, l)
 	}
@@ -56,12 +62,17 @@ func (s *scheduler) profileOf(shape *cluster.Shape) *profile {
 
 // Observe implements engine.Observer.
 func (s *scheduler) Observe(_ engine.View, ev engine.Event) {
-	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
-		return
-	}
-	s.news.add(ev, s.cluster)
-	if s.evictor != nil {
-		s.evictor.observe(ev)
+	switch {
+	case ev.Ahead != nil:
+		s.news.add(ev.Ahead.Shape, ev.Kind == engine.AheadStopped, s.cluster)
+		if s.evictor != nil {
+			s.evictor.forget()
+		}
+	case ev.Kind == engine.Started || ev.Kind.Stopped():
+		s.news.add(ev.Job.Shape(), ev.Kind.Stopped(), s.cluster)
+		if s.evictor != nil {
+			s.evictor.observe(ev)
+		}
 	}
 }
 
@@ -98,6 +109,10 @@ func (s *scheduler) round(p engine.Pass) {
 			s.queue.activate(l)
 			continue
 		}
+		if l.splits && s.startSome(p, l) {
+			s.queue.activate(l)
+			continue
+		}
 		if s.evictFor(p, l) {
 			return
 		}
@@ -119,6 +134,30 @@ func (s *scheduler) place(l *lane) []cluster.Slot {
 		return nil
 	}
 	return s.placer.Place(l.class.Shape())
+}
+
+// startSome starts those pods of a lane's first job that have room, and reports whether there were any.
+func (s *scheduler) startSome(p engine.Pass, l *lane) bool {
+	first, shape := l.pods[0], l.class.Shape()
+	var slots []cluster.Slot
+	trial := s.cluster.Try()
+	for len(slots) < shape.Size-1 {
+		next := s.placer.Place(s.cluster.WithSize(shape, 1))
+		if next == nil {
+			break
+		}
+		trial.Take(next...)
+		slots = append(slots, next...)
+	}
+	trial.Undo()
+	if slots == nil {
+		return false
+	}
+	l.pods = l.pods[1:]
+	s.restTurn = first.turn
+	p.StartAhead(first.ref.Job(), slots)
+	s.restTurn = 0
+	return true
 }
 
 // evictFor evicts pods for a lane's first, and reports whether it did.

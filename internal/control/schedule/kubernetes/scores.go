@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -12,6 +13,7 @@ import (
 
 // contest is the nodes that passed for one pod, and their weighted scores so far.
 type contest struct {
+	ties   *rand.Rand // nil if a tie goes to the first node
 	need   *cluster.Need
 	nodes  []*cluster.Node
 	totals []int64
@@ -150,11 +152,18 @@ func (c *contest) addPodAffinity(all pulls, weight int64) {
 	}
 }
 
-// winner returns the node with the highest total, and the first on a tie.
+// winner returns a node with the highest total.
 func (c *contest) winner() *cluster.Node {
-	best := 0
+	best, tied := 0, 0
 	for i, total := range c.totals {
-		if total > c.totals[best] || total == c.totals[best] && c.nodes[i].ID < c.nodes[best].ID {
+		if total < c.totals[best] {
+			continue
+		}
+		if total > c.totals[best] {
+			best, tied = i, 0
+		}
+		tied++
+		if c.ties == nil && c.nodes[i].ID < c.nodes[best].ID || c.ties != nil && c.ties.IntN(tied) == 0 {
 			best = i
 		}
 	}

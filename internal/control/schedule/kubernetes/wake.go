@@ -51,15 +51,15 @@ type news struct {
 	started, stopped []*model.Pod
 }
 
-func (n *news) add(ev engine.Event, c *cluster.Cluster) {
+func (n *news) add(shape *cluster.Shape, stopped bool, c *cluster.Cluster) {
 	pods := &n.started
-	if ev.Kind.Stopped() {
+	if stopped {
 		n.freed, pods = true, &n.stopped
 	}
-	if !c.BearsOnOthers(ev.Job.Shape()) {
+	if !c.BearsOnOthers(shape) {
 		return
 	}
-	for _, part := range ev.Job.Shape().Parts {
+	for _, part := range shape.Parts {
 		if part.Need.Pod.Noticed() {
 			*pods = append(*pods, part.Need.Pod)
 		}
@@ -134,7 +134,7 @@ func (s *scheduler) wakeWatched(moreRoom bool) {
 			woken = append(woken, l)
 		case ruled:
 			left = append(left, l)
-		case moreRoom && (len(l.class.Shape().Parts) > 1 || s.evictor.outranksSome(l)):
+		case moreRoom && (l.splits || len(l.class.Shape().Parts) > 1 || s.evictor.outranksSome(l)):
 			s.queue.activate(l)
 		}
 	}

@@ -1,0 +1,121 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rehearse/rehearse/internal/engine"
+)
+
+// queuedJob is a Job of the LocalQueue that has its namespace's name. Times are in seconds.
+type queuedJob struct {
+	id               string
+	submit, duration int
+	pods, gpus       int
+	podSpec          string // more fields, each with a comma after it
+}
+
+func (j queuedJob) String() string {
+	namespace, name, _ := strings.Cut(j.id, "/")
+	return fmt.Sprintf(`---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: %s, namespace: %s, creationTimestamp: %q, labels: {kueue.x-k8s.io/queue-name: %[2]s}}
+spec: {parallelism: %[4]d, template: {spec: {%s containers: [{resources: {limits: {nvidia.com/gpu: %d}}}]}}}
+status: {startTime: %[3]q, completionTime: %[7]q}
+`, name, namespace, kueueStamp(j.submit), j.pods, j.podSpec, j.gpus, kueueStamp(j.submit+j.duration))
+}
+
+// onTwoNodes has four GPUs on each, and the LocalQueues a and b.
+func onTwoNodes(t *testing.T, queues string, jobs ...queuedJob) *Scenario {
+	t.Helper()
+	var dump strings.Builder
+	dump.WriteString(queues)
+	for _, name := range []string{"a", "b"} {
+		fmt.Fprintf(&dump, `---
+{apiVersion: v1, kind: Node, metadata: {name: n-%s}, status: {allocatable: {nvidia.com/gpu: 4}}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: %[1]s, namespace: %[1]s},
+ spec: {clusterQueue: %[1]s}}
+`, name)
+	}
+	for _, j := range jobs {
+		dump.WriteString(j.String())
+	}
+	return fromTexts(t, dump.String(), dump.String())
+}
+
+func TestThePodsOfAJobStartApart(t *testing.T) {
+	for podSpec, want := range map[string]string{
+		// One pod runs from 10 s, and the other in its place. The later job keeps behind that one.
+		"":                "map[a/later:210 a/pair:110 a/small:0]",
+		"subdomain: all,": "map[a/later:20 a/pair:1000 a/small:0]",
+	} {
+		starts := lastStarts{}
+		res := observed(t, onTwoNodes(t, clusterQueue("a", 16, "", ""),
+			queuedJob{id: "a/small", duration: 1000, pods: 1, gpus: 1},
+			queuedJob{id: "a/pair", submit: 10, duration: 100, pods: 2, gpus: 4, podSpec: podSpec},
+			queuedJob{id: "a/later", submit: 20, duration: 50, pods: 1, gpus: 4}), starts)
+		if got := fmt.Sprint(map[string]int(starts)); got != want {
+			t.Errorf("%q: the starts are %s, want %s", podSpec, got, want)
+		}
+		if got := res.Detail.Records[1].GPUSeconds; got != 800 {
+			t.Errorf("%q: the pair held %v GPU-seconds, want 800", podSpec, got)
+		}
+	}
+}
+
+func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
+	queues := clusterQueue("a", 4, "cohortName: all,", "") +
+		clusterQueue("b", 5, "cohortName: all, preemption: {reclaimWithinCohort: Any},", "")
+	starts := lastStarts{}
+	res := observed(t, onTwoNodes(t, queues,
+		queuedJob{id: "a/small", duration: 1000, pods: 1, gpus: 1},
+		queuedJob{id: "a/pair", submit: 10, duration: 100, pods: 2, gpus: 4},
+		queuedJob{id: "b/fits", submit: 120, duration: 10, pods: 1, gpus: 3},
+		queuedJob{id: "b/evicts", submit: 150, duration: 10, pods: 5, gpus: 1}), starts)
+	// The first pod ran its 100 s once. The second lost 40 s, and ran again.
+	pair, a := res.Detail.Records[1], res.ClusterQueues[0]
+	if starts["b/fits"] != 120 || a.Evictions != 1 || math.Abs(pair.GPUSeconds-4*240) > 1 {
+		t.Errorf("got the starts %v, %+v and %+v", starts, pair, a)
+	}
+}
+
+// podCounter adds up the pods that ran to their end.
+type podCounter map[string]int
+
+func (c podCounter) Observe(_ engine.View, ev engine.Event) {
+	switch {
+	case ev.Kind == engine.Ended:
+		c[ev.Job.ID()] += ev.Job.Shape().Size
+	case ev.Kind == engine.AheadStopped && !ev.Ahead.Lost:
+		c[ev.Job.ID()] += ev.Ahead.Shape.Size
+	}
+}
+
+func TestEveryPodFinishesOnce(t *testing.T) {
+	outer := t
+	rapid.Check(t, func(t *rapid.T) {
+		spec := "cohortName: all, preemption: {reclaimWithinCohort: " + oneOf(t, "reclaim", "Never", "Any") + "},"
+		queues := clusterQueue("a", 4, spec, "") + clusterQueue("b", oneOf(t, "quota", 5, 12), spec, "")
+		var jobs []queuedJob
+		for i := range 8 {
+			jobs = append(jobs, queuedJob{
+				id: fmt.Sprint(oneOf(t, "team", "a", "b"), "/", i), submit: rapid.IntRange(0, 100).Draw(t, "submit"),
+				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2), gpus: oneOf(t, "gpus", 1, 3, 4),
+				podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
+			})
+		}
+		finished := podCounter{}
+		observed(outer, onTwoNodes(outer, queues, jobs...), finished)
+		for _, j := range jobs {
+			if finished[j.id] != j.pods {
+				t.Fatalf("%d pods of %+v finished", finished[j.id], j.id)
+			}
+		}
+	})
+}
