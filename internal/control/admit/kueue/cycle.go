@@ -197,18 +197,21 @@ func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
 		_, coveredBelowRoot := q.level(c)
 		return q.Reclaim != spec.Never && (coveredBelowRoot || k.preemptsToBorrow(q))
 	}
+	isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
+	mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }
+	mayBeMet := func(c claim) bool { return c.amount > 0 && !isOut(c) }
 	return func(l *lane) bool {
-		if l.kind != nil && (len(l.kind.choices) == 0 || l.kind.never != "") {
+		last := len(q.admitted) - 1
+		switch {
+		case q.WithinQueue != spec.Never && last >= 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[last].priority):
+			return l.kind != nil && l.kind.never != ""
+		case l.lacked != (shortage{}) && !slices.ContainsFunc(l.lacked[:], mayBeMet):
+			return true
+		case l.kind == nil:
+			return false
+		case len(l.kind.choices) == 0 || l.kind.never != "":
 			return l.kind.never != ""
 		}
-		if n := len(q.admitted); n > 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[n-1].priority) {
-			return false
-		}
-		isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
-		if l.kind == nil {
-			return !slices.ContainsFunc(l.shortage[:], func(c claim) bool { return c.amount > 0 && !isOut(c) })
-		}
-		mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }
 		return !slices.ContainsFunc(l.kind.choices[0].options, mayFit)
 	}
 }

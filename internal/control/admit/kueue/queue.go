@@ -41,6 +41,8 @@ func byTurn(a, b *workload) int {
 // the others; or they have one shortage, so that they would if the first fails of that.
 type lane struct {
 	laneKey
+	// lacked is the shortage for which it was last parked.
+	lacked    shortage
 	workloads []*workload
 }
 
@@ -189,6 +191,7 @@ func (q *queue) park(w *workload, short shortage) []*workload {
 		}
 	}
 	parked := l.workloads
+	l.lacked = short
 	if earlier := q.parkedByKey[key]; earlier != nil {
 		earlier.join(l)
 	} else {

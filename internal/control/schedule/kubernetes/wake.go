@@ -110,7 +110,7 @@ func (s *scheduler) wakeThoseWithRoom(p engine.Pass) {
 			continue
 		}
 		for _, class := range q.WithRoom() {
-			if class.ID() >= len(s.queue.byClass) || s.cluster.Filters(class.Shape()) {
+			if class.Admitted() == 0 || class.ID() >= len(s.queue.byClass) || s.cluster.Filters(class.Shape()) {
 				continue
 			}
 			for _, l := range s.queue.byClass[class.ID()] {
