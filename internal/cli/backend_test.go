@@ -3,14 +3,14 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
 	"io"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // axCase is what the BackendSimulator of Ax 0.3.7 did on generated calls. It is
@@ -43,10 +43,7 @@ func TestBackendMatchesAxUntilItsFirstBug(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	packed, err := os.ReadFile("testdata/ax_cases.jsonl.gz")
-	must(err)
-	file, err := gzip.NewReader(bytes.NewReader(packed))
-	must(err)
+	file := testkit.Gunzipped(t, "testdata/ax_cases.jsonl.gz")
 	cases, steps := 0, 0
 	for recordings := json.NewDecoder(file); recordings.More(); cases++ {
 		var c axCase

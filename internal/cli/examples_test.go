@@ -10,26 +10,40 @@ import (
 	"github.com/rehearse/rehearse/internal/testkit"
 )
 
-// The guide's commands must work where it says, and give the answer that it describes.
-func TestThePurchaseGuide(t *testing.T) {
-	t.Chdir(filepath.Join(testkit.Root(), "examples", "purchase"))
-	guide, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "purchase.md"))
+// followGuide runs a guide's commands, but for recordings, and wants each pattern in what they print.
+// paths has pairs of a word in the guide and what to put in its place.
+func followGuide(t *testing.T, page string, paths []string, patterns ...string) {
+	t.Helper()
+	guide, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", page))
 	if err != nil {
 		t.Fatal(err)
 	}
+	text := strings.NewReplacer(append(paths, "'", "", "\\\n", "")...).Replace(string(guide))
 	printed := ""
-	for _, m := range regexp.MustCompile(`(?m)^rehearse (.*)$`).FindAllStringSubmatch(string(guide), -1) {
-		line := strings.NewReplacer("'", "", "--out results", "--out "+t.TempDir()).Replace(m[1])
-		printed += execute(t, "", strings.Fields(line)...)
+	for _, m := range regexp.MustCompile(`(?m)^rehearse (.*)$`).FindAllStringSubmatch(text, -1) {
+		if args := strings.Fields(m[1]); args[0] != "record" && !strings.Contains(m[1], "dump.json") {
+			printed += execute(t, "", args...)
+		}
 	}
-	for _, want := range []string{
-		`\Ah100 did best`, `today matches the record`, `h100 .* \$216,000 +\$580,000`, `a100 .* \$220,000 +\$560,000`,
-		`vision .* -\S+ min\n`, `language .* \+\S+ (min|h)\n`, `cheapest that meets the requirements is h100.count=\d`,
-	} {
+	for _, want := range patterns {
 		if !regexp.MustCompile(want).MatchString(printed) {
 			t.Errorf("nothing matches %s in\n%s", want, printed)
 		}
 	}
+}
+
+func TestThePurchaseGuide(t *testing.T) {
+	t.Chdir(filepath.Join(testkit.Root(), "examples", "purchase"))
+	followGuide(t, "purchase.md", []string{"--out results", "--out " + t.TempDir()},
+		`\Ah100 did best`, `today matches the record`, `h100 .* \$216,000 +\$580,000`, `a100 .* \$220,000 +\$560,000`,
+		`vision .* -\S+ min\n`, `language .* \+\S+ (min|h)\n`, `cheapest that meets the requirements is h100.count=\d`)
+}
+
+func TestTheKubernetesGuide(t *testing.T) {
+	const history = "../study/scenario/testdata/kueue/timed/none/history.jsonl.gz"
+	followGuide(t, "kubernetes.md", []string{"history.jsonl", history, "--out borrowing", "--out " + t.TempDir()},
+		`200 jobs: 200 completed`, `mean wait by ClusterQueue`, `interns +72 .* same +-\S+ s +-\S+ s\n`,
+		`cohortName: org`, `reclaimWithinCohort: Any`, `MostAllocated`)
 }
 
 // Every command that the README or an example gives for examples/cluster must work.

@@ -3,8 +3,11 @@
 package testkit
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,6 +15,20 @@ import (
 	"slices"
 	"testing"
 )
+
+// Gunzipped returns the text of a compressed file.
+func Gunzipped(t testing.TB, path string) io.Reader {
+	t.Helper()
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
 
 // Data returns the path of a file or folder under REHEARSE_DATA, which defaults
 // to ../shared/data beside the repository. Without that folder it skips the

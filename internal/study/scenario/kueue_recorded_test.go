@@ -1,11 +1,9 @@
 package scenario
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // kueueCase is what a real Kueue did with a series of submissions and ends, 100 s apart.
@@ -38,15 +37,7 @@ type kueueStep struct {
 }
 
 func kueueCases(t *testing.T, family string) (cases []kueueCase) {
-	file, err := os.Open("testdata/kueue/" + family + ".jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	lines := testkit.Gunzipped(t, "testdata/kueue/"+family+".jsonl.gz")
 	for decoder := json.NewDecoder(lines); decoder.More(); {
 		var c kueueCase
 		if err := decoder.Decode(&c); err != nil {

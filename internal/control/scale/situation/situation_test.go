@@ -1,11 +1,8 @@
 package situation
 
 import (
-	"bufio"
-	"compress/gzip"
 	"encoding/json"
 	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,16 +21,8 @@ type recording struct {
 
 // recordings returns decisions of Ray 2.54.0's own schedulers.
 func recordings(t testing.TB, version string) (all []recording) {
-	f, err := os.Open("testdata/ray_2.54_" + version + ".jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = f.Close() }()
-	text, err := gzip.NewReader(f)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for decoder := json.NewDecoder(bufio.NewReader(text)); ; {
+	text := testkit.Gunzipped(t, "testdata/ray_2.54_"+version+".jsonl.gz")
+	for decoder := json.NewDecoder(text); ; {
 		var r recording
 		if err := decoder.Decode(&r); err == io.EOF {
 			return all

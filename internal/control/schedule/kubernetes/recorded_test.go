@@ -2,7 +2,6 @@ package kubernetes_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/study/scenario"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 type object = map[string]any
@@ -53,8 +53,7 @@ func must[T any](value T, err error) T {
 }
 
 func recordings(t *testing.T) (all []recording) {
-	text := must(os.ReadFile("testdata/scheduler.jsonl.gz"))
-	for lines := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(text)))); lines.More(); {
+	for lines := json.NewDecoder(testkit.Gunzipped(t, "testdata/scheduler.jsonl.gz")); lines.More(); {
 		var r recording
 		if err := lines.Decode(&r); err != nil {
 			t.Fatal(err)
