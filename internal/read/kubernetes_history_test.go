@@ -3,6 +3,7 @@ package read
 import (
 	"fmt"
 	"slices"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -109,6 +110,15 @@ func TestHistoryOfVersion1(t *testing.T) {
 		doc.Cluster.Resizes != nil || doc.Workload.Jobs[0].Duration != 30*model.Minute {
 		t.Errorf("got %+v and %q", doc.Cluster, doc.Notes)
 	}
+}
+
+func TestAHistoryAsOneArray(t *testing.T) {
+	text, err := os.ReadFile("testdata/history-v1.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	array := "[" + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", ",\n") + "]"
+	wantCourses(t, mustRead(t, array, Options{}), "t/p 1: 2-32")
 }
 
 func TestBadHistories(t *testing.T) {

@@ -57,7 +57,7 @@ func (s *Stream) Skip() error { return s.Decode(new(json.RawMessage)) }
 
 // Items calls take with each item of the next array. A null is an empty array.
 func Items[T any](s *Stream, take func(*T) error) error {
-	return s.each('[', func() error {
+	return s.Array(func() error {
 		var item T
 		if err := s.Decode(&item); err != nil {
 			return err
@@ -65,6 +65,9 @@ func Items[T any](s *Stream, take func(*T) error) error {
 		return take(&item)
 	})
 }
+
+// Array calls item, which must consume one value, for each of the next array's.
+func (s *Stream) Array(item func() error) error { return s.each('[', item) }
 
 // ItemsUnder calls take with each item of the array under a key of the objects that a file holds.
 func ItemsUnder[T any](f *source.File, key string, take func(*T) error) error {

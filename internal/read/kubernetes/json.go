@@ -27,7 +27,7 @@ func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
 	r := jsonReader{dump: d, stream: jsondoc.New(f)}
 	top := r.readValue
 	if strings.HasPrefix(strings.TrimSpace(f.Head()), "[") {
-		top = r.readItems
+		top = r.readArray
 	}
 	if err := r.stream.All(top); err != nil && !r.torn {
 		return nil, err
@@ -42,6 +42,13 @@ type jsonReader struct {
 	*dump
 	stream *jsondoc.Stream
 	torn   bool // a stream ended within an object
+}
+
+// readArray reads what jq makes of any of the other forms.
+func (r *jsonReader) readArray() error {
+	r.beginListing()
+	defer r.endListing()
+	return r.stream.Array(r.readValue)
 }
 
 func (r *jsonReader) readItems() error {

@@ -84,6 +84,9 @@ func (r *reader) add(m *model.Manifest) {
 	r.decode(m, &o)
 	switch m.Kind {
 	case "ClusterQueue":
+		if m.Name == "" {
+			r.fail(input.Errorf("it has no name").Fix("give it a metadata.name"))
+		}
 		queue := r.member(m, &o.Spec.memberSpec)
 		queue.Policies = r.policies(m.Name, &o.Spec.memberSpec)
 		r.Queues = append(r.Queues, queue)
