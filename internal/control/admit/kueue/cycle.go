@@ -151,7 +151,9 @@ func (k *kueue) whyNot(b *bid) (model.Cause, string) {
 	}
 	q := b.queue
 	if q.lackOf == nil {
-		q.lackOf = map[cell]string{-1: "ClusterQueue " + q.name + " finds no nodes in one domain of its topology"}
+		q.lackOf = map[cell]string{
+			noDomain: "ClusterQueue " + q.name + " finds no nodes in one domain of its topology", noTurn: q.outbid,
+		}
 	}
 	if q.lackOf[b.lacks] == "" {
 		name := k.cells[b.lacks]

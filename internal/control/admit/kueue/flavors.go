@@ -46,16 +46,23 @@ type bid struct {
 	wants, short []claim
 	// stoppedAt is what workload.resume becomes if the bid fails. It is nil if every flavor was tried.
 	stoppedAt []int
-	// lacks is a cell that kept it from fitting, or -1 for the nodes of a topology.
+	// lacks is a cell that kept it from fitting, or one of the two below.
 	lacks   cell
 	victims []victim
 	// shortage is set if one choice alone dooms it.
 	shortage shortage
 }
 
+const (
+	noDomain cell = -1 // the nodes of a topology
+	// noTurn is for a head that lost a flavor to another queue, and has no later one that suits it.
+	noTurn cell = -2
+)
+
 // assign chooses a workload's flavors, and its victims if it needs any.
 func (k *kueue) assign(w *workload, b *bid) {
 	*b = bid{workload: w, grade: grade{mode: fit}, flavors: b.flavors[:0], wants: b.wants[:0], short: b.short[:0]}
+	b.lacks = noTurn
 	if w.kind.never != "" {
 		b.mode = no
 		return

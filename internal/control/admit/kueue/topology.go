@@ -226,7 +226,7 @@ func (k *kueue) checkTopology(b *bid) {
 		return
 	}
 	if b.mode == fit {
-		b.mode, b.short, b.lacks = preempt, append(b.short, b.wants...), -1
+		b.mode, b.short, b.lacks = preempt, append(b.short, b.wants...), noDomain
 	}
 	var all []victim
 	for _, q := range k.queues {
@@ -235,7 +235,7 @@ func (k *kueue) checkTopology(b *bid) {
 		}
 	}
 	if k.slotsFor(b, all) == nil {
-		b.mode, b.lacks = no, -1
+		b.mode, b.lacks = no, noDomain
 	}
 }
 
