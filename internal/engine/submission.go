@@ -32,6 +32,14 @@ func (s Submission) Unlimited() bool { return s.spec.Extra != nil && s.spec.Extr
 // Independent reports whether each of the job's pods runs on its own, so that they need not start together.
 func (s Submission) Independent() bool { return s.spec.Extra != nil && s.spec.Extra.Independent }
 
+// Linger returns how long the job keeps the quota of a pod that has ended.
+func (s Submission) Linger() model.Time {
+	if s.spec.Extra == nil {
+		return 0
+	}
+	return s.spec.Extra.Linger
+}
+
 // Array returns the array that the job is a task of, or nil.
 func (s Submission) Array() *model.Array { return s.spec.Array() }
 

@@ -59,6 +59,8 @@ type Extra struct {
 	Unlimited bool `json:",omitzero"`
 	// Independent is set if its bundles are of one kind and each runs for the Duration on its own, as a Job's pods do.
 	Independent bool `json:",omitzero"`
+	// Linger is how long after a pod's end the job's controller reported it, and so freed its quota.
+	Linger Time `json:",omitzero"`
 	// FinalState is not in Recorded, since a file may give it without a start.
 	FinalState FinalState `json:",omitzero"`
 

@@ -14,6 +14,7 @@ type course struct {
 	hold       model.Time
 	start, end model.Time // of its last run
 	placed     bool       // start is when it got its nodes
+	linger     model.Time // from the end of its pods to that of their owner
 	nodes      []string
 	cancelled  model.Time // when it was deleted while it waited
 	earlier    []model.Run
@@ -101,6 +102,8 @@ func (f *family) course(runs [][]pod) course {
 		c.end = own.end
 	case c.end == 0:
 		c.cancelled = gone
+	case told.end > c.end:
+		c.linger = told.end - c.end
 	}
 	// Runs whose pods are not in the file came before those whose pods are.
 	withPods := func(r model.Run) bool { return r.End >= f.pods[0].created }
@@ -182,7 +185,7 @@ func (p progress) course(gone model.Time) (c course) {
 
 // record gives a job its run time and its record.
 func (d *dump) record(job *model.Job, c course) {
-	job.Extra = &model.Extra{Hold: c.hold}
+	job.Extra = &model.Extra{Hold: c.hold, Linger: c.linger}
 	r := &model.Recorded{Start: max(c.start, job.Eligible()), Nodes: c.nodes}
 	switch {
 	case c.cancelled > 0:

@@ -85,6 +85,24 @@ func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
 	}
 }
 
+func TestAJobKeepsItsQuotaUntilItIsReportedDone(t *testing.T) {
+	pod := fmt.Sprintf(`---
+apiVersion: v1
+kind: Pod
+metadata: {name: first-0, namespace: a, creationTimestamp: %q,
+  ownerReferences: [{kind: Job, name: first, controller: true}]}
+spec: {nodeName: n-a, containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]}
+status: {phase: Succeeded, startTime: %[1]q, containerStatuses: [{state: {terminated: {finishedAt: %q}}}]}
+`, kueueStamp(0), kueueStamp(70))
+	starts := lastStarts{}
+	res := observed(t, onTwoNodes(t, clusterQueue("a", 4, "", "")+pod,
+		queuedJob{id: "a/first", duration: 100, pods: 1, gpus: 4},
+		queuedJob{id: "a/second", submit: 10, duration: 100, pods: 1, gpus: 4}), starts)
+	if ran := res.Detail.Records[0].Ran.Seconds(); ran != 70 || starts["a/second"] != 101 {
+		t.Errorf("the first ran for %v s, and the starts are %v", ran, starts)
+	}
+}
+
 // podCounter adds up the pods that ran to their end.
 type podCounter map[string]int
 

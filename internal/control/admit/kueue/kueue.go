@@ -208,7 +208,7 @@ func (k *kueue) evict(v victim) {
 func (k *kueue) suspend(v victim) {
 	w, j := v.workload, v.job
 	w.queue.countEviction(v, k.world.Now())
-	k.release(w)
+	k.release(w, 0)
 	w.why = "Kueue evicted it: " + string(v.reason)
 	k.world.Evict(j, engine.Reason{Cause: model.Limit, Detail: w.why})
 	if !j.Waiting() { // its nodes have left for good
@@ -241,24 +241,35 @@ func (k *kueue) backOff(w *workload) {
 	})
 }
 
-// release frees an admitted workload's quota.
-func (k *kueue) release(w *workload) {
+// release ends a workload's admission, and frees its quota after a delay.
+func (k *kueue) release(w *workload, delay model.Time) {
 	k.markStarted(w)
-	k.account(w.queue)
+	k.free(w.queue, w.claims, delay)
 	w.queue.removeAdmitted(w)
-	k.freed(w.queue.tree)
 }
 
 // shrink frees the quota of an admitted workload's pods that have finished. They are never run again.
 func (k *kueue) shrink(w *workload) {
 	q, before, left := w.queue, w.kind.request.Size(), w.job.Unfinished()
 	w.kind = k.kindOf(q, kindKey{k.requests.Intern(w.kind.request.WithSize(left)), w.kind.topology})
-	k.account(q)
-	q.give(w.claims)
-	for i := range w.claims {
-		w.claims[i].amount = w.claims[i].amount / units(before) * units(left)
+	spare := slices.Clone(w.claims)
+	for i := range spare {
+		spare[i].amount = spare[i].amount / units(before) * units(before-left)
+		w.claims[i].amount -= spare[i].amount
 	}
-	q.take(w.claims)
+	k.free(q, spare, w.job.Linger())
+}
+
+func (k *kueue) free(q *queue, claims []claim, delay model.Time) {
+	if delay > 0 {
+		k.world.At(k.world.Now()+delay, engine.WhileJobsWait, func() {
+			k.free(q, claims, 0)
+			k.world.Reschedule()
+		})
+		return
+	}
+	k.account(q)
+	q.give(claims)
 	k.freed(q.tree)
 }
 
@@ -310,8 +321,10 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 	w := k.workloads[ev.Job.Index()]
 	over := ev.Kind == engine.Ended || ev.Kind == engine.Dropped
 	switch {
+	case ev.Kind == engine.Ended && w != nil && w.admitted > 0:
+		k.release(w, ev.Job.Linger())
 	case over && w != nil && w.admitted > 0:
-		k.release(w)
+		k.release(w, 0)
 	case over && w != nil:
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:

@@ -240,10 +240,10 @@ func (q *queue) addAdmitted(w *workload) {
 	q.take(w.claims)
 }
 
+// removeAdmitted leaves the workload's claims to the caller.
 func (q *queue) removeAdmitted(w *workload) {
 	at, _ := slices.BinarySearchFunc(q.admitted, w, firstVictimLast)
 	q.admitted = slices.Delete(q.admitted, at, at+1)
 	q.leaving = slices.DeleteFunc(q.leaving, func(other *workload) bool { return other == w })
-	q.give(w.claims)
 	w.claims, w.admitted, w.evicted, w.started = nil, 0, false, false
 }

@@ -20,7 +20,7 @@ type tally struct {
 func (k *kueue) account(q *queue) {
 	hours := (k.world.Now() - q.asOf).Hours()
 	q.asOf = k.world.Now()
-	if hours == 0 || len(q.admitted) == 0 {
+	if hours == 0 {
 		return
 	}
 	for c, name := range k.cells {
