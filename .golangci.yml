@@ -95,6 +95,7 @@ linters:
             - github.com/rehearse/rehearse/internal/tuning
             - github.com/rehearse/rehearse/internal/config
             - github.com/rehearse/rehearse/internal/assemble
+            - github.com/rehearse/rehearse/internal/read/kueue
             - github.com/rehearse/rehearse/internal/measure/result
             - github.com/rehearse/rehearse/internal/control
         measure:

@@ -7,7 +7,7 @@ type ClusterQueue struct {
 	// GPUs is its nominal quota, over all flavors.
 	GPUs float64 `json:"gpus"`
 	// GPUHours is the quota that its admitted jobs held, and BorrowedGPUHours the part beyond its own.
-	GPUHours         float64 `json:"gpu_hours"`
+	GPUHours         float64 `json:"held_gpu_hours"`
 	BorrowedGPUHours float64 `json:"borrowed_gpu_hours"`
 	Admissions       int     `json:"admissions"`
 	// Evictions counts those of its own jobs, and LostGPUHours the work that they had to do again.

@@ -78,9 +78,9 @@ var quantities = map[string]Quantity{
 	"faults.lost_job_hours":                    {Unit: Hours},
 	"faults.lost_gpu_hours":                    {Unit: GPUHours},
 
-	"cluster_queues.*.(gpus|admissions|evictions)":   {Unit: Number},
-	"cluster_queues.*.evictions_by_reason.[A-Za-z]+": {Unit: Number, ZeroIfAbsent: true},
-	"cluster_queues.*.(borrowed_|lost_)?gpu_hours":   {Unit: GPUHours},
+	"cluster_queues.*.(gpus|admissions|evictions)":    {Unit: Number},
+	"cluster_queues.*.evictions_by_reason.*":          {Unit: Number, ZeroIfAbsent: true},
+	"cluster_queues.*.(held|borrowed|lost)_gpu_hours": {Unit: GPUHours},
 
 	"breakdowns.*.fairness":                                        {Unit: Fraction},
 	"breakdowns.*.groups.*.(jobs|slowdown)":                        {Unit: Number},

@@ -9,7 +9,9 @@ import (
 )
 
 func defaultPodsReady() *PodsReady {
-	return &PodsReady{Timeout: 30 * model.Minute, Backoff: model.Minute, MaxBackoff: model.Hour, MaxRetries: math.MaxInt}
+	return &PodsReady{
+		Timeout: 30 * model.Minute, Backoff: model.Minute, MaxBackoff: model.Hour, MaxRetries: math.MaxInt,
+	}
 }
 
 // configure reads the Configuration. In v1beta1 a feature is on only if it says so, and since then if it is there.

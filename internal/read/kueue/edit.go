@@ -172,7 +172,8 @@ func objectsIn(t tree, key string) (objects []tree) {
 	return objects
 }
 
-// WithFairSharing returns the manifests with that turned on or off in the Configuration, which it adds if there is none.
+// WithFairSharing returns the manifests with that turned on or off in the Configuration,
+// which it adds if there is none.
 func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
 	const version = "config.kueue.x-k8s.io/v1beta2"
 	m := model.Manifest{APIVersion: version, Kind: "Configuration"}

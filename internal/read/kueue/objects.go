@@ -65,7 +65,9 @@ type configuration struct {
 	}
 	WaitForPodsReady *struct {
 		Enable, Timeout, BlockAdmission scalar
-		RequeuingStrategy               struct{ Timestamp, BackoffLimitCount, BackoffBaseSeconds, BackoffMaxSeconds scalar }
+		RequeuingStrategy               struct {
+			Timestamp, BackoffLimitCount, BackoffBaseSeconds, BackoffMaxSeconds scalar
+		}
 	}
 	Resources struct {
 		ExcludeResourcePrefixes []string

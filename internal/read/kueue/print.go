@@ -29,8 +29,8 @@ func Edited(all model.Manifests) ([]byte, error) {
 		case site.FairStrategies == nil:
 			fmt.Fprintln(&text, "# Also take fairSharing out of Kueue's Configuration, and restart Kueue.")
 		default:
-			fmt.Fprintf(&text, "# Also turn fairSharing on in Kueue's Configuration, with the preemptionStrategies %q, "+
-				"and restart Kueue.\n", site.FairStrategies)
+			fmt.Fprintf(&text, "# Also turn fairSharing on in Kueue's Configuration, "+
+				"with the preemptionStrategies %q, and restart Kueue.\n", site.FairStrategies)
 		}
 	}
 	return text.Bytes(), err

@@ -42,8 +42,10 @@ func TestEdit(t *testing.T) {
 		if err != nil {
 			got = err.Error()
 		}
-		if !strings.Contains(got, c.want) || strings.Contains(got, "resourceVersion") || strings.Contains(got, "status") {
-			t.Errorf("%s.%s=%s gives\n%s\nwant %q, and nothing of the server's", c.target, c.field, c.value, got, c.want)
+		hasServers := strings.Contains(got, "resourceVersion") || strings.Contains(got, "status")
+		if !strings.Contains(got, c.want) || hasServers {
+			t.Errorf("%s.%s=%s gives\n%s\nwant %q, and nothing of the server's",
+				c.target, c.field, c.value, got, c.want)
 		}
 	}
 }

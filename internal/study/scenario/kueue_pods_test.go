@@ -124,8 +124,8 @@ func TestEveryPodFinishesOnce(t *testing.T) {
 		for i := range 8 {
 			jobs = append(jobs, queuedJob{
 				id: fmt.Sprint(oneOf(t, "team", "a", "b"), "/", i), submit: rapid.IntRange(0, 100).Draw(t, "submit"),
-				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2), gpus: oneOf(t, "gpus", 1, 3, 4),
-				podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
+				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2),
+				gpus: oneOf(t, "gpus", 1, 3, 4), podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
 			})
 		}
 		finished := podCounter{}

@@ -56,7 +56,8 @@ func TestAStopThatDoesNothingSaysSo(t *testing.T) {
 {"op":"stop_trial","index":1}
 {"op":"stop_trial","index":2}`)
 	for i, why := range []string{"it is STAGED", "there is no trial 2"} {
-		if got := replies[2+i]; !strings.Contains(got, why) || !strings.HasSuffix(got, `"result":null,"stopped":false}`) {
+		got := replies[2+i]
+		if !strings.Contains(got, why) || !strings.HasSuffix(got, `"result":null,"stopped":false}`) {
 			t.Errorf("got %s, want %q", got, why)
 		}
 	}

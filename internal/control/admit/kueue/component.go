@@ -37,8 +37,9 @@ func (s *Settings) Declare(k config.Keys) {
 		fields := spec.Fields(kinds[family])
 		k.Family(config.Family{
 			Prefix: family, Pattern: "NAME.FIELD", Fields: fields,
-			Doc: "changes a " + kinds[family] + ", or all with * for NAME; none removes a field. A quota or limit is of " +
-				"GPUs unless NAME is NAME/FLAVOR/RESOURCE. FIELD is " + strings.Join(fields, ", "),
+			Doc: "changes a " + kinds[family] + ", or all with * for NAME; none removes a field. " +
+				"A quota or limit is of GPUs unless NAME is NAME/FLAVOR/RESOURCE. FIELD is " +
+				strings.Join(fields, ", "),
 			Remedy: "write the name and then a field, as in " + family + ".vision.quota",
 		})
 	}

@@ -128,26 +128,26 @@ func (k *kueue) stillFits(c *cycle, b *bid) bool {
 
 // fail leaves the head of a strict queue where it is, and parks any other that has tried all its flavors.
 func (k *kueue) fail(c *cycle, b *bid) {
-	cause, why := k.whyNot(b)
+	why := k.whyNot(b)
 	if b.queue.Strict || b.resume != nil {
 		b.queue.sticky = nil
-		k.explain(b.workload, cause, why)
+		k.explain(b.workload, model.Limit, why)
 		return
 	}
 	c.changed = true
 	parked := b.queue.park(b.workload, b.shortage)
-	k.explain(b.workload, cause, why)
+	k.explain(b.workload, model.Limit, why)
 	if parked[len(parked)-1].why == why { // the lane has been told before
 		return
 	}
 	for _, w := range parked {
-		k.explain(w, cause, why)
+		k.explain(w, model.Limit, why)
 	}
 }
 
-func (k *kueue) whyNot(b *bid) (model.Cause, string) {
+func (k *kueue) whyNot(b *bid) string {
 	if b.kind.never != "" {
-		return model.Limit, b.kind.never
+		return b.kind.never
 	}
 	q := b.queue
 	if q.lackOf == nil {
@@ -160,7 +160,7 @@ func (k *kueue) whyNot(b *bid) (model.Cause, string) {
 		q.lackOf[b.lacks] = fmt.Sprintf("ClusterQueue %s has too little quota of %s in flavor %s",
 			q.name, name.resource, name.flavor)
 	}
-	return model.Limit, q.lackOf[b.lacks]
+	return q.lackOf[b.lacks]
 }
 
 func (k *kueue) explain(w *workload, cause model.Cause, why string) {

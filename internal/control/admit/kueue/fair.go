@@ -32,7 +32,8 @@ func (k *kueue) champion(m *member, bids []*bid) (best *bid) {
 		b.queue.take(b.wants)
 		s, over := child.share(k.byResource), child.isOverIn(b.wants)
 		b.queue.give(b.wants)
-		if best == nil || cmp.Or(trueFirst(!over, !bestOver), s.compare(bestShare), byTurn(b.workload, best.workload)) < 0 {
+		order := cmp.Or(trueFirst(!over, !bestOver), s.compare(bestShare))
+		if best == nil || cmp.Or(order, byTurn(b.workload, best.workload)) < 0 {
 			best, bestShare, bestOver = b, s, over
 		}
 	}
@@ -115,7 +116,8 @@ func (s *fairSearch) firstFair(q *queue, strategy string) *workload {
 		q.give(w.claims)
 		after := theirs.share(s.byResource)
 		q.take(w.claims)
-		if strategy == spec.FinalShare && own.compare(after) <= 0 || strategy == spec.InitialShare && own.compare(before) < 0 {
+		if strategy == spec.FinalShare && own.compare(after) <= 0 ||
+			strategy == spec.InitialShare && own.compare(before) < 0 {
 			return w
 		}
 		s.aside[q] = append(s.aside[q], w)

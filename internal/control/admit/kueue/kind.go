@@ -69,8 +69,8 @@ func (s *site) askedBy(q *queue, b model.Bundle) map[string]units {
 	}
 	for name, each := range asked {
 		asked[name] = units(min(float64(each)*float64(b.Count), float64(spec.Unbounded)))
-		uncounted := slices.ContainsFunc(s.Uncounted, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-		if asked[name] == 0 || uncounted {
+		begins := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		if asked[name] == 0 || slices.ContainsFunc(s.Uncounted, begins) {
 			delete(asked, name)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 const (
 	// wakeDelay is how long after quota is freed the parked jobs return, so that strict heads and victims get it first.
 	wakeDelay = model.Second
-	// evictionDelay is how long a victim takes to give up its quota. It is short, but jobs can evict each other in turn.
+	// evictionDelay is how long a victim takes to give up its quota.
+	// It is short, but jobs can evict each other in turn.
 	evictionDelay = 50 * model.Millisecond
 )
 
@@ -170,7 +171,8 @@ func (k *kueue) shapeOf(b *bid) *cluster.Shape {
 	return k.world.Cluster().Shape(k.requestOf(b), b.job.Class().Shape().Pool)
 }
 
-// awaitPods evicts a workload that has not started in time. Only the first timeout keeps a run going, lest it never end.
+// awaitPods evicts a workload that has not started in time.
+// Only the first timeout keeps a run going, lest it never end.
 func (k *kueue) awaitPods(w *workload) {
 	admission, keepAlive := w.admitted, engine.WhileJobsWait
 	if w.timeouts > 0 {
@@ -224,7 +226,8 @@ func (k *kueue) suspend(v victim) {
 func (k *kueue) backOff(w *workload) {
 	p, now := k.PodsReady, k.world.Now()
 	if w.timeouts >= p.MaxRetries {
-		k.world.Reject(w.job, fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries))
+		why := fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries)
+		k.world.Reject(w.job, why)
 		return
 	}
 	const mostDoublings = 20

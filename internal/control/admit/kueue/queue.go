@@ -91,7 +91,7 @@ func (s *site) newQueue(written *spec.Member) *queue {
 		member: s.newMember(written), Policies: written.Policies, kinds: map[kindKey]*kind{},
 		activeByKey: map[laneKey]*lane{}, parkedByKey: map[laneKey]*lane{},
 	}
-	q.member.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
+	q.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
 	q.outbid = "another queue took the quota that ClusterQueue " + q.name + " could borrow"
 	for _, g := range written.Groups {
 		own := group{resources: g.Resources}

@@ -64,7 +64,7 @@ func newSite(given *spec.Site) (*site, error) {
 
 func (s *site) numberCells() {
 	var resources []string
-	for _, m := range slices.Concat(s.Site.Queues, s.Cohorts) {
+	for _, m := range slices.Concat(s.Queues, s.Cohorts) {
 		for _, group := range m.Groups {
 			for _, flavor := range group.Flavors {
 				for _, resource := range group.Resources {

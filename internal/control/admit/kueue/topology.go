@@ -56,7 +56,8 @@ func (l *layout) add(n *cluster.Node, levels []string) {
 	}
 	d := &l.top
 	for _, value := range append(values, n.Name()) {
-		at, found := slices.BinarySearchFunc(d.children, value, func(d *domain, v string) int { return cmp.Compare(d.value, v) })
+		byValue := func(d *domain, v string) int { return cmp.Compare(d.value, v) }
+		at, found := slices.BinarySearchFunc(d.children, value, byValue)
 		if !found {
 			d.children = slices.Insert(d.children, at, &domain{value: value})
 		}
@@ -156,7 +157,8 @@ func fill(domains []*domain, pods int) (portions []portion) {
 }
 
 func fillFromLeast(domains []*domain, pods int) (portions []portion) {
-	for _, d := range slices.SortedStableFunc(slices.Values(domains), func(a, b *domain) int { return a.room - b.room }) {
+	leastRoomFirst := func(a, b *domain) int { return a.room - b.room }
+	for _, d := range slices.SortedStableFunc(slices.Values(domains), leastRoomFirst) {
 		if taken := min(pods, d.room); taken > 0 {
 			portions = append(portions, portion{d, taken})
 			pods -= taken
