@@ -12,6 +12,8 @@ type Recorded struct {
 	// end of the record, and for one that was cancelled in the queue it is Never.
 	Start Time
 	Nodes []string // where it ran, if known
+	// Leads is as a Run's.
+	Leads []Time `json:",omitzero"`
 	// GPUModel is that of all the GPUs that it was given, if the record says.
 	GPUModel string `json:",omitzero"`
 	// Carried marks a job that was already running when the record began. Its
@@ -46,6 +48,9 @@ const (
 type Run struct {
 	Start, End Time
 	Nodes      []string
+	// Leads, if known, says how long before Start each pod began, in falling order.
+	// Nodes then has the node of each.
+	Leads []Time `json:",omitzero"`
 	// Lost is set if its work had to be done again. Otherwise it is part of the job's Duration.
 	Lost bool
 	// Again is when the job was eligible once more.
@@ -57,7 +62,7 @@ func (r *Recorded) Run(requeues int) Run {
 	if requeues < len(r.Earlier) {
 		return r.Earlier[requeues]
 	}
-	return Run{Start: r.Start, End: Never, Nodes: r.Nodes}
+	return Run{Start: r.Start, End: Never, Nodes: r.Nodes, Leads: r.Leads}
 }
 
 // EarlierTime returns how long the earlier runs lasted, and how much of that is part of the job's Duration.

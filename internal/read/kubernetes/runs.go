@@ -16,7 +16,8 @@ type course struct {
 	placed     bool       // start is when it got its nodes
 	linger     model.Time // from the end of its pods to that of their owner
 	nodes      []string
-	cancelled  model.Time // when it was deleted while it waited
+	leads      []model.Time // as in a model.Run
+	cancelled  model.Time   // when it was deleted while it waited
 	earlier    []model.Run
 }
 
@@ -60,9 +61,9 @@ func courseOf(wave, all []pod) course {
 	for _, p := range wave {
 		c.start = max(c.start, p.start, p.created)
 		c.placed = c.placed && p.placed
-		c.nodes = append(c.nodes, p.node)
 		started = started && p.start > 0
 	}
+	c.nodes, c.leads = placesOf(wave, c.start)
 	for _, p := range all {
 		c.end = max(c.end, cmp.Or(p.end, model.Never))
 	}
@@ -74,6 +75,21 @@ func courseOf(wave, all []pod) course {
 		c.start = 0
 	}
 	return c
+}
+
+// placesOf returns the Nodes and Leads of a model.Run. A single pod needs no lead.
+func placesOf(wave []pod, start model.Time) (nodes []string, leads []model.Time) {
+	byStart := func(a, b pod) int { return cmp.Compare(a.start, b.start) }
+	for _, p := range slices.SortedStableFunc(slices.Values(wave), byStart) {
+		if p.placed || p.node != "" {
+			nodes = append(nodes, p.node)
+			leads = append(leads, start-cmp.Or(p.start, start))
+		}
+	}
+	if len(wave) == 1 {
+		return nodes, nil
+	}
+	return nodes, leads
 }
 
 // course takes the times of the pods where there are any, and otherwise those of what owns them.
@@ -117,9 +133,9 @@ func appendLost(lost []model.Run, run []pod) []model.Run {
 	for _, p := range firstWave(run) {
 		if p.placed {
 			r.Start = max(r.Start, p.start)
-			r.Nodes = append(r.Nodes, p.node)
 		}
 	}
+	r.Nodes, r.Leads = placesOf(firstWave(run), r.Start)
 	for _, p := range run {
 		r.End = max(r.End, cmp.Or(p.end, p.stopped))
 	}
@@ -186,7 +202,7 @@ func (p progress) course(gone model.Time) (c course) {
 // record gives a job its run time and its record.
 func (d *dump) record(job *model.Job, c course) {
 	job.Extra = &model.Extra{Hold: c.hold, Linger: c.linger}
-	r := &model.Recorded{Start: max(c.start, job.Eligible()), Nodes: c.nodes}
+	r := &model.Recorded{Start: max(c.start, job.Eligible()), Nodes: c.nodes, Leads: c.leads}
 	switch {
 	case c.cancelled > 0:
 		r = &model.Recorded{Start: model.Never, Fate: model.CancelledInQueue}

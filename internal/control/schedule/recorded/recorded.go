@@ -33,7 +33,7 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 		b.PolicyNotef("starts no job before its real time, so more nodes shorten no wait; " +
 			"for a what-if, choose another policy.")
 	}
-	s := &replay{clock: b.Clock, placer: newPlacer(b.Cluster, record, b.Placer)}
+	s := &replay{clock: b.Clock, placer: newPlacer(b.Cluster, record, b.Placer), ahead: map[engine.Index]int{}}
 	b.OnResult(func(result.Result) {
 		if s.late > 0 {
 			b.Notef("Jobs that found no room at their recorded time (%d) started later: "+
@@ -62,20 +62,26 @@ func newPlacer(c *cluster.Cluster, record control.Record, fallback schedule.Plac
 
 // place returns nil if there is no room. The next call may overwrite the result.
 func (p *placer) place(j *engine.Job) []cluster.Slot {
-	p.among = p.among[:0]
+	var names []string
 	if r := p.record(j); r != nil {
-		for _, name := range r.Run(int(j.Preemptions())).Nodes {
-			if n := p.byName[name]; n != nil {
-				p.among = append(p.among, n)
-			}
+		names = r.Run(int(j.Preemptions())).Nodes
+	}
+	return p.placeOn(names, j.Shape())
+}
+
+func (p *placer) placeOn(names []string, shape *cluster.Shape) []cluster.Slot {
+	p.among = p.among[:0]
+	for _, name := range names {
+		if n := p.byName[name]; n != nil {
+			p.among = append(p.among, n)
 		}
 	}
 	if len(p.among) > 0 {
-		if slots := p.pinned.Place(j.Shape()); slots != nil {
+		if slots := p.pinned.Place(shape); slots != nil {
 			return slots
 		}
 	}
-	return p.fallback.Place(j.Shape())
+	return p.fallback.Place(shape)
 }
 
 // among is the Chooser that takes the first of a few nodes.
@@ -101,6 +107,8 @@ type replay struct {
 	// due is the jobs whose recorded start has come, or whose recorded requeue has.
 	due  []engine.Ref
 	late int // the jobs that could not start on time
+	// ahead counts the pods that a job has started ahead of the rest, in its present run.
+	ahead map[engine.Index]int
 }
 
 // run returns the recorded run that a job is in, or waits for.
@@ -116,9 +124,30 @@ func (s *replay) expect(j *engine.Job, at model.Time, keepAlive engine.KeepAlive
 
 // Enqueue implements engine.Scheduler.
 func (s *replay) Enqueue(_ engine.View, j *engine.Job) {
-	if s.placer.record(j) != nil {
-		s.expect(j, s.run(j).Start, engine.WhileJobsWait)
+	if s.placer.record(j) == nil {
+		return
 	}
+	run, pod := s.run(j), s.ahead[j.Index()]
+	switch {
+	case !s.goesByPod(j):
+		s.expect(j, run.Start, engine.WhileJobsWait)
+	case pod < len(run.Leads):
+		s.expect(j, run.Start-run.Leads[pod], engine.WhileJobsWait)
+	default:
+		s.expect(j, run.End, engine.WhileJobsWait)
+	}
+}
+
+// goesByPod reports whether the job's pods start one by one, each on its own node.
+// In a run that was lost, some may never have started.
+func (s *replay) goesByPod(j *engine.Job) bool {
+	run := s.run(j)
+	return j.Independent() && run.Leads != nil && (run.Lost || len(run.Leads) >= s.ahead[j.Index()]+j.Shape().Size)
+}
+
+// isOver reports whether a job that is due has come to the end of a run.
+func (s *replay) isOver(j *engine.Job) bool {
+	return !j.Waiting() || s.goesByPod(j) && s.ahead[j.Index()] == len(s.run(j).Leads)
 }
 
 // Observe implements engine.Observer.
@@ -131,7 +160,7 @@ func (s *replay) Observe(_ engine.View, ev engine.Event) {
 // Schedule implements engine.Scheduler.
 func (s *replay) Schedule(p engine.Pass) {
 	for _, ref := range s.due {
-		if ref.Current() && !ref.Job().Waiting() {
+		if ref.Current() && s.isOver(ref.Job()) {
 			s.requeue(p, ref.Job())
 		}
 	}
@@ -151,17 +180,32 @@ func (s *replay) Schedule(p engine.Pass) {
 }
 
 func (s *replay) requeue(p engine.Pass, j *engine.Job) {
-	if s.run(j).Lost {
+	delete(s.ahead, j.Index())
+	switch {
+	case j.Waiting():
+		p.Evict(j, engine.Reason{})
+		p.Admit(j)
+	case s.run(j).Lost:
 		p.Requeue(j)
-	} else {
+	default:
 		p.Preempt(j, 0)
 	}
 	p.PassTurn(j)
 }
 
 func (s *replay) try(p engine.Pass, j *engine.Job) {
-	grant, run := engine.Grant{Slots: s.placer.place(j)}, s.run(j)
+	run, pod := s.run(j), s.ahead[j.Index()]
+	names, shape := run.Nodes, j.Shape()
+	if s.goesByPod(j) {
+		names, shape = names[pod:pod+1], p.Cluster().WithSize(shape, 1)
+	}
+	grant := engine.Grant{Slots: s.placer.placeOn(names, shape)}
 	if grant.Slots == nil {
+		return
+	}
+	if shape != j.Shape() {
+		s.ahead[j.Index()]++
+		p.StartAhead(j, grant.Slots)
 		return
 	}
 	if p.Now() > run.Start && s.placer.record(j).Fate != model.StillPending {
