@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -110,48 +108,6 @@ func (r *Run) Result() *result.Result {
 	res := r.recorder.Result(r.World().View())
 	r.wiring.Complete(res)
 	return res
-}
-
-// Prepare resolves the scenario. If its policy has Timings, it also plays them and
-// keeps the one nearest to the average mean wait, or delay, lest luck pass for a result.
-func (s Scenario) Prepare(ctx context.Context) (*Setup, error) { return s.prepare(ctx, nil) }
-
-func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) (*Setup, error) {
-	setup, err := s.Resolve()
-	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
-		return setup, err
-	}
-	jobs := len(setup.Jobs)
-	if setup.Trials != nil {
-		jobs += setup.Trials.Spec.MaxTrials
-	}
-	count := setup.Policy.Timings(setup.Values, jobs)
-	if count < 3 {
-		return setup, nil
-	}
-	waits, judged, sum := make([]float64, count), make([]float64, count), 0.0
-	for i := range waits {
-		setup.timing.Number = i + 1
-		res, err := setup.play(ctx, Options{})
-		if err != nil {
-			return nil, err
-		}
-		if eachTiming != nil {
-			eachTiming(res)
-		}
-		waits[i], judged[i] = res.Wait.Mean, res.Wait.Mean
-		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
-			judged[i] = res.Recorded.SimulatedDelay.Mean
-		}
-		sum += judged[i]
-	}
-	average := sum / float64(count)
-	typical := slices.MinFunc(judged, func(a, b float64) int {
-		return cmp.Compare(math.Abs(a-average), math.Abs(b-average))
-	})
-	setup.timing.Number = slices.Index(judged, typical) + 1
-	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
-	return setup, nil
 }
 
 // Simulate prepares, wires and plays the scenario.

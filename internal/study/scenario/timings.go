@@ -1,0 +1,68 @@
+package scenario
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/measure/result"
+)
+
+// Prepare resolves the scenario. If its policy has Timings, it also plays them and keeps the one nearest
+// to the average in mean wait, or delay, and in Kueue's evictions, lest luck pass for a result.
+func (s Scenario) Prepare(ctx context.Context) (*Setup, error) { return s.prepare(ctx, nil) }
+
+func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) (*Setup, error) {
+	setup, err := s.Resolve()
+	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
+		return setup, err
+	}
+	jobs := len(setup.Jobs)
+	if setup.Trials != nil {
+		jobs += setup.Trials.Spec.MaxTrials
+	}
+	count := setup.Policy.Timings(setup.Values, jobs)
+	if count < 3 {
+		return setup, nil
+	}
+	waits, judged, evictions := make([]float64, count), make([]float64, count), make([]float64, count)
+	for i := range waits {
+		setup.timing.Number = i + 1
+		res, err := setup.play(ctx, Options{})
+		if err != nil {
+			return nil, err
+		}
+		if eachTiming != nil {
+			eachTiming(res)
+		}
+		waits[i], judged[i] = res.Wait.Mean, res.Wait.Mean
+		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
+			judged[i] = res.Recorded.SimulatedDelay.Mean
+		}
+		for _, q := range res.ClusterQueues {
+			evictions[i] += float64(q.Evictions)
+		}
+	}
+	setup.timing.Number = mostTypical(judged, evictions) + 1
+	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
+	return setup, nil
+}
+
+// mostTypical returns the first position at which some figures are nearest to their averages,
+// each as a share of its range.
+func mostTypical(figures ...[]float64) int {
+	distances := make([]float64, len(figures[0]))
+	for _, values := range figures {
+		sum, width := 0.0, slices.Max(values)-slices.Min(values)
+		if width == 0 {
+			continue
+		}
+		for _, v := range values {
+			sum += v
+		}
+		for i, v := range values {
+			distances[i] += math.Abs(v-sum/float64(len(values))) / width
+		}
+	}
+	return slices.Index(distances, slices.Min(distances))
+}
