@@ -18,14 +18,25 @@ type HeadStart struct {
 	Since model.Time
 	// Lost is set if they were stopped before their end, and so must run again.
 	Lost bool
+}
 
-	finite bool // they will end
+// GPUSeconds returns the GPU time that they have held up to now.
+func (h *HeadStart) GPUSeconds(now model.Time) float64 {
+	return (now - h.Since).Seconds() * h.Shape.Sum.GPU.Float()
 }
 
 // headStarts is what a job has run ahead.
 type headStarts struct {
 	running  []*HeadStart
 	finished int // pods
+}
+
+// Ahead returns the job's pods that are running ahead of the rest.
+func (j *Job) Ahead() []*HeadStart {
+	if j.ahead == nil {
+		return nil
+	}
+	return j.ahead.running
 }
 
 // Unfinished counts the job's pods that have not run to their end ahead of the rest.
@@ -73,10 +84,8 @@ func (e *Engine) planEnd(j *Job, h *HeadStart) {
 		part.shape, part.slots = h.Shape, h.Slots
 		work = work.Scale(1 / e.Stages.Speed(&part))
 	}
-	h.finite = true
-	e.finite++
 	ahead := j.ahead // the job's value may be another's by then
-	e.World().At(e.now+min(work, model.MaxTime), Incidental, func() {
+	e.World().At(e.now+min(work, model.MaxTime), WhileJobsWait, func() {
 		if slices.Contains(ahead.running, h) {
 			e.stopAhead(j, h)
 		}
@@ -85,19 +94,16 @@ func (e *Engine) planEnd(j *Job, h *HeadStart) {
 
 func (e *Engine) stopAhead(j *Job, h *HeadStart) {
 	j.ahead.running = slices.DeleteFunc(j.ahead.running, func(other *HeadStart) bool { return other == h })
-	j.gpuSeconds += (e.now - h.Since).Seconds() * h.Shape.Sum.GPU.Float()
+	j.gpuSeconds += h.GPUSeconds(e.now)
 	if !h.Lost {
 		j.ahead.finished += h.Shape.Size
-	}
-	if h.finite {
-		e.finite--
 	}
 	e.ledger.Release(h.Slots)
 	e.emit(Event{Kind: AheadStopped, Job: j, Ahead: h})
 	e.vacated(h.Shape, h.Slots)
 }
 
-// stopAllAhead is for a job that ends, or that loses its work. It then stands for all its unfinished pods again.
+// stopAllAhead is for a job that ends, or that is recalled or dropped. It then stands for all its unfinished pods again.
 func (e *Engine) stopAllAhead(j *Job, lost bool) {
 	if j.ahead == nil {
 		return

@@ -144,10 +144,19 @@ func (j *Job) Ran(now model.Time) model.Time {
 
 // GPUSeconds returns all the GPU time that the job has held up to now.
 func (j *Job) GPUSeconds(now model.Time) float64 {
-	if j.state != Running {
-		return j.gpuSeconds
+	held := j.gpuSeconds + j.runGPUSeconds(now)
+	for _, h := range j.Ahead() {
+		held += h.GPUSeconds(now)
 	}
-	return j.gpuSeconds + float64((now-j.since).Seconds()*j.shape.Sum.GPU.Float())
+	return held
+}
+
+// runGPUSeconds returns that of its present run, if it is running.
+func (j *Job) runGPUSeconds(now model.Time) float64 {
+	if j.state != Running {
+		return 0
+	}
+	return float64((now - j.since).Seconds() * j.shape.Sum.GPU.Float())
 }
 
 func (j *Job) remaining(now model.Time) model.Time {

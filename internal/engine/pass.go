@@ -121,7 +121,6 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 		j.work += added
 	}
 	j.shape = j.class.shape
-	e.stopAllAhead(j, true)
 	if why := e.impossible(j.class); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return
@@ -182,7 +181,7 @@ func (e *Engine) run(j *Job, g Grant) {
 
 // stop frees what a running job holds and cancels its end.
 func (e *Engine) stop(j *Job, ev Event) {
-	j.ran, j.gpuSeconds = j.Ran(e.now), j.GPUSeconds(e.now)
+	j.ran, j.gpuSeconds = j.Ran(e.now), j.gpuSeconds+j.runGPUSeconds(e.now)
 	if ev.Kind == Ended {
 		j.work, j.state = 0, Completed
 	} else {

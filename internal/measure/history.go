@@ -74,6 +74,9 @@ func (h *history) finish(v engine.View) {
 		return
 	}
 	for _, j := range v.Running() {
+		for _, ahead := range j.Ahead() {
+			h.add(v, j, ahead.Since, ahead.Slots, result.Running)
+		}
 		h.add(v, j, j.Since(), j.Slots(), result.Running)
 	}
 	for _, n := range v.Inventory().Nodes {

@@ -14,20 +14,24 @@ import (
 // queuedJob is a Job of the LocalQueue that has its namespace's name. Times are in seconds.
 type queuedJob struct {
 	id               string
-	submit, duration int
+	submit, duration int // a negative duration has no end
 	pods, gpus       int
 	podSpec          string // more fields, each with a comma after it
 }
 
 func (j queuedJob) String() string {
 	namespace, name, _ := strings.Cut(j.id, "/")
+	end := kueueStamp(j.submit + j.duration)
+	if j.duration < 0 {
+		end = ""
+	}
 	return fmt.Sprintf(`---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: %s, namespace: %s, creationTimestamp: %q, labels: {kueue.x-k8s.io/queue-name: %[2]s}}
 spec: {parallelism: %[4]d, template: {spec: {%s containers: [{resources: {limits: {nvidia.com/gpu: %d}}}]}}}
 status: {startTime: %[3]q, completionTime: %[7]q}
-`, name, namespace, kueueStamp(j.submit), j.pods, j.podSpec, j.gpus, kueueStamp(j.submit+j.duration))
+`, name, namespace, kueueStamp(j.submit), j.pods, j.podSpec, j.gpus, end)
 }
 
 // onTwoNodes has four GPUs on each, and the LocalQueues a and b.
@@ -82,6 +86,49 @@ func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
 	pair, a := res.Detail.Records[1], res.ClusterQueues[0]
 	if starts["b/fits"] != 120 || a.Evictions != 1 || math.Abs(pair.GPUSeconds-4*240) > 1 {
 		t.Errorf("got the starts %v, %+v and %+v", starts, pair, a)
+	}
+}
+
+func TestPodsAheadOutliveThePreemptionOfTheRest(t *testing.T) {
+	// One pod runs from 10 s to 110 s. The other starts at 50 s, is preempted at 60 s, and starts again at 70 s.
+	res := played(t, onTwoNodes(t, clusterQueue("a", 16, "", ""),
+		queuedJob{id: "a/small", duration: 50, pods: 1, gpus: 1},
+		queuedJob{id: "a/pair", submit: 10, duration: 100, pods: 2, gpus: 4},
+		queuedJob{id: "a/urgent", submit: 60, duration: 10, pods: 1, gpus: 4, podSpec: "priority: 5,"}))
+	if held, lost := res.Detail.Records[1].GPUSeconds, res.ClusterQueues[0].LostGPUHours; held != 4*210 || lost != 0 {
+		t.Errorf("the pair held %v GPU-seconds, want 840, and lost %v GPU-hours to Kueue, want 0", held, lost)
+	}
+}
+
+func TestPodsAheadCountIfTheyNeverEnd(t *testing.T) {
+	res := played(t, onTwoNodes(t, clusterQueue("a", 16, "", ""),
+		queuedJob{id: "a/small", duration: 50, pods: 1, gpus: 1},
+		queuedJob{id: "a/pair", submit: 10, duration: -1, pods: 2, gpus: 4}))
+	if held, runs := res.Detail.Records[1].GPUSeconds, len(res.Detail.History.Attempts); held != 4*40 || runs != 3 {
+		t.Errorf("the pair held %v GPU-seconds, want 160, and there are %d runs, want 3", held, runs)
+	}
+}
+
+func TestTimeoutsDoNotKeepARunGoing(t *testing.T) {
+	for want, stuck := range map[string][]queuedJob{
+		// Its first pod would be evicted before its end, again and again.
+		"running completed": {{id: "a/pair", submit: 10, duration: 7200, pods: 2, gpus: 4}},
+		// One would always be backing off while the other times out.
+		"running unschedulable unschedulable": {
+			{id: "a/one", submit: 10, duration: 60, pods: 2, gpus: 4, podSpec: "subdomain: all,"},
+			{id: "a/two", submit: 2700, duration: 60, pods: 2, gpus: 4, podSpec: "subdomain: all,"},
+		},
+	} {
+		jobs := append([]queuedJob{{id: "a/endless", duration: -1, pods: 1, gpus: 1}}, stuck...)
+		queues := clusterQueue("a", 32, "", "") +
+			kueueConfiguration("waitForPodsReady: {requeuingStrategy: {backoffBaseSeconds: 3600}}")
+		var states []string
+		for _, r := range played(t, onTwoNodes(t, queues, jobs...)).Detail.Records {
+			states = append(states, r.State.String())
+		}
+		if got := strings.Join(states, " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

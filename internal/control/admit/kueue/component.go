@@ -157,6 +157,10 @@ func build(w *control.Wiring) error {
 			w.Notef("Jobs evicted each other without end, as they would under Kueue. Here one that had been evicted "+
 				"%d times in a row was left to run, so the real waits would be longer.", mostHastyEvictions)
 		}
+		if k.spared {
+			w.Notef("Under waitForPodsReady, Kueue would evict some jobs for ever, as their pods never all find room " +
+				"in time. Here that stopped once no other job could end or arrive.")
+		}
 	})
 	return nil
 }

@@ -32,6 +32,8 @@ type kueue struct {
 	admissions int
 	// looped is set if jobs evicted each other so often that one was left alone.
 	looped bool
+	// spared is set if a job was left admitted that would have timed out for ever.
+	spared bool
 
 	bids     []*bid // scratch
 	layouts  map[*spec.Flavor]*layout
@@ -170,14 +172,19 @@ func (k *kueue) shapeOf(b *bid) *cluster.Shape {
 	return k.world.Cluster().Shape(k.requestOf(b), b.job.Class().Shape().Pool)
 }
 
-// awaitPods evicts a workload that has not started in time. Only the first timeout keeps a run going, lest it never end.
+// awaitPods evicts a workload that has not started in time.
+// It does so again only while other work goes on, lest the run never end.
 func (k *kueue) awaitPods(w *workload) {
 	admission, keepAlive := w.admitted, engine.WhileJobsWait
 	if w.timeouts > 0 {
 		keepAlive = engine.Incidental
 	}
 	k.world.At(k.world.Now()+k.PodsReady.Timeout, keepAlive, func() {
-		if w.admitted == admission && !w.started {
+		switch {
+		case w.admitted != admission || w.started:
+		case w.timeouts > 0 && !k.world.Working():
+			k.spared = true
+		default:
 			k.evict(victim{w, podsNotReadyInTime})
 		}
 	})
@@ -329,9 +336,7 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:
 		k.markStarted(w)
-	case ev.Kind == engine.AheadStopped && w != nil && ev.Ahead.Lost:
-		w.queue.countLoss(k.world.Now()-ev.Ahead.Since, ev.Ahead.Shape)
-	case ev.Kind == engine.AheadStopped && w != nil:
+	case ev.Kind == engine.AheadStopped && w != nil && !ev.Ahead.Lost:
 		k.shrink(w)
 	}
 	if over {

@@ -1,7 +1,6 @@
 package kueue
 
 import (
-	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
@@ -37,12 +36,11 @@ func (t *tally) countEviction(v victim, now model.Time) {
 	}
 	t.evictions[string(v.reason)]++
 	if !v.job.Waiting() {
-		t.countLoss(now-v.job.Since(), v.job.Shape())
+		t.lostHours += (now - v.job.Since()).Hours() * v.job.Shape().Sum.GPU.Float()
 	}
-}
-
-func (t *tally) countLoss(ran model.Time, shape *cluster.Shape) {
-	t.lostHours += ran.Hours() * shape.Sum.GPU.Float()
+	for _, h := range v.job.Ahead() {
+		t.lostHours += h.GPUSeconds(now) / model.Hour.Seconds()
+	}
 }
 
 func (k *kueue) results() (all []result.ClusterQueue) {
