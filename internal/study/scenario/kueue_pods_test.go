@@ -150,6 +150,23 @@ status: {phase: Succeeded, startTime: %[1]q, containerStatuses: [{state: {termin
 	}
 }
 
+func TestAJobThatWasAlreadyRunningHoldsQuota(t *testing.T) {
+	reclaims := clusterQueue("a", 0, "cohortName: all,", "") +
+		clusterQueue("b", 4, "cohortName: all, preemption: {reclaimWithinCohort: Any},", "")
+	for _, c := range []struct{ queues, second, want string }{
+		{clusterQueue("a", 4, "", ""), "a/second", "map[a/first:0 a/second:901]"},
+		{reclaims, "b/second", "map[a/first:111 b/second:100]"},
+	} {
+		s := onTwoNodes(t, c.queues, queuedJob{id: "a/first", duration: 1000, pods: 1, gpus: 4},
+			queuedJob{id: c.second, submit: 200, duration: 10, pods: 1, gpus: 4})
+		starts := lastStarts{}
+		observed(t, with(s, "workload.from", kueueStamp(100)), starts)
+		if got := fmt.Sprint(map[string]int(starts)); got != c.want {
+			t.Errorf("the starts are %s, want %s", got, c.want)
+		}
+	}
+}
+
 // podCounter adds up the pods that ran to their end.
 type podCounter map[string]int
 

@@ -75,11 +75,15 @@ func (k *kueue) Arrive(_ engine.View, j *engine.Job) {
 	case t.queue == nil:
 		k.unmanaged = append(k.unmanaged, j.Ref())
 	default:
-		w := &workload{job: j, queue: t.queue, priority: t.priority, age: j.Submit(), number: j.Index()}
-		w.kind = k.kindOf(t.queue, kindKey{j.Request(), j.Owner().Kueue.Topology})
-		k.workloads[j.Index()] = w
-		k.enqueue(w)
+		k.enqueue(k.newWorkload(j, t))
 	}
+}
+
+func (k *kueue) newWorkload(j *engine.Job, t terms) *workload {
+	w := &workload{job: j, queue: t.queue, priority: t.priority, age: j.Submit(), number: j.Index()}
+	w.kind = k.kindOf(t.queue, kindKey{j.Request(), j.Owner().Kueue.Topology})
+	k.workloads[j.Index()] = w
+	return w
 }
 
 func (k *kueue) enqueue(w *workload) {
@@ -124,12 +128,7 @@ func (k *kueue) admit(b *bid) {
 		slots = k.slotsFor(b, nil)
 	}
 	q.remove(w)
-	k.admissions++
-	k.unready++
-	w.claims, w.admitted, w.since = slices.Clone(b.wants), k.admissions, k.world.Now()
-	w.resume, w.why = nil, ""
-	k.account(q)
-	q.addAdmitted(w)
+	k.reserve(w, slices.Clone(b.wants))
 	q.admissions++
 	k.world.AdmitAs(w.job, k.requestOf(b))
 	switch {
@@ -139,6 +138,16 @@ func (k *kueue) admit(b *bid) {
 	case k.PodsReady != nil:
 		k.awaitPods(w)
 	}
+}
+
+// reserve gives a workload its quota. It is unready until it has started.
+func (k *kueue) reserve(w *workload, claims []claim) {
+	k.admissions++
+	k.unready++
+	w.claims, w.admitted, w.since = claims, k.admissions, k.world.Now()
+	w.resume, w.why = nil, ""
+	k.account(w.queue)
+	w.queue.addAdmitted(w)
 }
 
 // narrowing is a kind on some flavors, whose names are joined.
@@ -336,6 +345,8 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:
 		k.markStarted(w)
+	case ev.Kind == engine.Started && w == nil && ev.Job.Carried():
+		k.adopt(ev.Job)
 	case ev.Kind == engine.AheadStopped && w != nil && !ev.Ahead.Lost:
 		k.shrink(w)
 	}
