@@ -91,7 +91,7 @@ func (e *Engine) arrive(i Index) {
 	if spec.Extra != nil && spec.Extra.Cancelled > 0 {
 		e.World().At(spec.Extra.Cancelled, WhileJobsWait, func() { e.cancel(j, i) })
 	}
-	if why := e.impossible(j.class); why != "" {
+	if why := e.impossible(j); why != "" {
 		e.drop(j, Unschedulable, why)
 		return
 	}

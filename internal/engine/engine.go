@@ -41,6 +41,12 @@ type Scheduler interface {
 	Schedule(p Pass)
 }
 
+// Splitter is a Scheduler that may call Pass.StartAhead.
+type Splitter interface {
+	// Splits reports whether it does, so that an Independent job is possible if one of its pods is.
+	Splits() bool
+}
+
 // Autoscaler decides which nodes to buy and release.
 type Autoscaler interface {
 	// Scale runs last at every instant, so it must be quick when no round is

@@ -47,7 +47,7 @@ func (g Gate) AdmitAs(j *Job, r *model.Request) {
 	e.leave(j)
 	e.waitAs(j, e.cluster.Shape(r, j.class.shape.Pool))
 	e.join(j)
-	if why := e.impossible(j.class); why != "" {
+	if why := e.impossible(j); why != "" {
 		e.drop(j, Unschedulable, why)
 		return
 	}

@@ -9,8 +9,19 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// impossible says why a class's jobs can never run, or returns "".
-func (e *Engine) impossible(class *Class) string {
+// impossible says why a job can never run, or returns "".
+func (e *Engine) impossible(j *Job) string {
+	class := j.class
+	if j.Independent() {
+		if s, ok := e.Stages.Scheduler.(Splitter); ok && s.Splits() {
+			class = e.classOf(e.cluster.WithSize(class.shape, 1))
+		}
+	}
+	return e.impossibleWhole(class)
+}
+
+// impossibleWhole says why the nodes can never hold a class's shape, or returns "".
+func (e *Engine) impossibleWhole(class *Class) string {
 	if e.nodes.potential == nil {
 		e.nodes.potential = e.potential()
 	}
@@ -48,9 +59,15 @@ func (e *Engine) potential() *cluster.Potential {
 func (e *Engine) dropImpossible() {
 	for _, q := range e.queues {
 		for _, class := range slices.Clone(q.classes) {
-			why := e.impossible(class)
-			for why != "" && class.first != nil {
-				e.drop(class.first, Unschedulable, why)
+			if e.impossibleWhole(class) == "" {
+				continue
+			}
+			for j := class.first; j != nil; {
+				next := j.next
+				if why := e.impossible(j); why != "" {
+					e.drop(j, Unschedulable, why)
+				}
+				j = next
 			}
 		}
 	}

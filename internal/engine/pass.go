@@ -121,7 +121,7 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 		j.work += added
 	}
 	j.shape = j.class.shape
-	if why := e.impossible(j.class); why != "" { // its nodes have left for good
+	if why := e.impossible(j); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return
 	}

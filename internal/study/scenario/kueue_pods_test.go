@@ -73,6 +73,16 @@ func TestThePodsOfAJobStartApart(t *testing.T) {
 	}
 }
 
+func TestAJobMayHaveMorePodsThanFitAtOnce(t *testing.T) {
+	for podSpec, want := range map[string]string{"": "completed 200", "subdomain: all,": "unschedulable 0"} {
+		r := played(t, onTwoNodes(t, clusterQueue("a", 20, "", ""),
+			queuedJob{id: "a/five", duration: 100, pods: 5, gpus: 4, podSpec: podSpec})).Detail.Records[0]
+		if got := fmt.Sprint(r.State, " ", r.Wait.Seconds()); got != want {
+			t.Errorf("%q: got %s, want %s", podSpec, got, want)
+		}
+	}
+}
+
 func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
 	queues := clusterQueue("a", 4, "cohortName: all,", "") +
 		clusterQueue("b", 5, "cohortName: all, preemption: {reclaimWithinCohort: Any},", "")

@@ -34,6 +34,9 @@ type scheduler struct {
 	restTurn uint64
 }
 
+// Splits implements engine.Splitter.
+func (s *scheduler) Splits() bool { return s.splits }
+
 // Enqueue implements engine.Scheduler.
 func (s *scheduler) Enqueue(_ engine.View, j *engine.Job) {
 	if s.evicting {
