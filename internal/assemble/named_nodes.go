@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/kueue"
 )
 
 // mentions is the labels of nodes that jobs speak of.
@@ -55,7 +56,24 @@ func (in *Inputs) mentions() mentions {
 			m.addRequest(tally.Request)
 		}
 	}
+	if site, err := kueue.Read(in.Manifests); err == nil { // Kueue's own step reports an error
+		for _, f := range site.Flavors {
+			m.addFlavor(f)
+		}
+	}
 	return m
+}
+
+// addFlavor adds the labels that Kueue gives to pods as selectors, and those by which it places them.
+func (m mentions) addFlavor(f *kueue.Flavor) {
+	for key, value := range f.Labels {
+		m.values[[2]string{key, value}] = true
+	}
+	for _, level := range f.Levels {
+		if level != model.Hostname { // every node is a domain anyway
+			m.keys[level] = true
+		}
+	}
 }
 
 // singleOutNamedNodes gives each node that some job selects by its name, or by another

@@ -177,6 +177,25 @@ func TestAJobThatWasAlreadyRunningHoldsQuota(t *testing.T) {
 	}
 }
 
+func TestAFlavorMayNameANode(t *testing.T) {
+	for _, flavor := range []string{
+		"nodeLabels: {kubernetes.io/hostname: n-c}", "nodeLabels: {host: n-c}", "topologyName: hosts",
+	} {
+		objects := clusterQueue("a", 4, "", "") + `---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: any}, spec: {` + flavor + `}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: host}]}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n-c, labels: {kubernetes.io/hostname: n-c, host: n-c}},
+ status: {allocatable: {nvidia.com/gpu: 4}}}
+`
+		s := onTwoNodes(t, objects, queuedJob{id: "a/j", duration: 100, pods: 1, gpus: 4})
+		if got := outline(played(t, s)); got != "a/j:0@n-c" {
+			t.Errorf("%s: got %s, want a/j:0@n-c", flavor, got)
+		}
+	}
+}
+
 // podCounter adds up the pods that ran to their end.
 type podCounter map[string]int
 
