@@ -2,6 +2,7 @@ package kueue
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -43,6 +44,13 @@ func (r *reader) configure(m *model.Manifest) {
 	}
 	r.Uncounted = c.Resources.ExcludeResourcePrefixes
 	r.OnlyCovered = c.Resources.QuotaCheckStrategy == "IgnoreUndeclared"
+	isGPU := func(class string) bool { return strings.HasPrefix(class, "gpu.") }
+	r.DeviceGPUs = nil
+	for _, mapping := range c.Resources.DeviceClassMappings {
+		if slices.ContainsFunc(mapping.DeviceClassNames, isGPU) {
+			r.DeviceGPUs = append(r.DeviceGPUs, mapping.Name)
+		}
+	}
 	if len(c.Resources.Transformations) > 0 {
 		r.note("Kueue's transformations of resources are not modelled.")
 	}

@@ -3,6 +3,7 @@ package kueue
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -49,8 +50,14 @@ func Edit(all model.Manifests, kind, target, field, value string) (model.Manifes
 	if within != "" && quotaFields[field] == "" {
 		return nil, input.Errorf("%s is of a whole %s", field, kind).Fix("leave out /%s", within)
 	}
+	site, err := Read(all)
+	if err != nil {
+		return nil, err
+	}
 	all = slices.Clone(all)
 	var names []string
+	var lacking noSuchQuota
+	changed := false
 	for i, m := range all {
 		if m.Kind != kind {
 			continue
@@ -59,17 +66,34 @@ func Edit(all model.Manifests, kind, target, field, value string) (model.Manifes
 		if name != "*" && name != m.Name {
 			continue
 		}
-		edited, err := change(&m, func(spec tree) error { return setField(&m, spec, within, field, value) }, "spec")
-		if err != nil {
+		edited, err := change(&m, func(spec tree) error {
+			if key := quotaFields[field]; key != "" {
+				return site.setQuota(m.Name, spec, within, key, value)
+			}
+			setField(&m, spec, field, value)
+			return nil
+		}, "spec")
+		switch {
+		case err == nil:
+			all[i], changed = edited, true
+		case name == "*" && errors.As(err, &lacking): // such as a queue for CPUs alone
+		default:
 			return nil, err
 		}
-		all[i] = edited
 	}
 	if name != "*" && !slices.Contains(names, name) || len(names) == 0 {
 		return nil, input.Unknown(kind, name, names)
 	}
+	if !changed {
+		return nil, lacking.error
+	}
 	return all, nil
 }
+
+// noSuchQuota is the error for an object that lacks the quota to be set.
+type noSuchQuota struct{ error }
+
+func (e noSuchQuota) Unwrap() error { return e.error }
 
 // change returns a manifest with the part at a path changed.
 func change(m *model.Manifest, edit func(tree) error, path ...string) (model.Manifest, error) {
@@ -102,25 +126,22 @@ func descend(t tree, path []string) tree {
 	return t
 }
 
-func setField(m *model.Manifest, spec tree, within, field, value string) error {
-	if key := quotaFields[field]; key != "" {
-		return setQuota(m.Name, spec, within, key, value)
-	}
+func setField(m *model.Manifest, spec tree, field, value string) {
 	path := strings.Split(specFields[m.Kind][field], ".")
 	key := path[len(path)-1]
 	if old := oldNames[key]; old != "" && strings.HasSuffix(m.APIVersion, "v1beta1") {
 		key = old
 	}
 	put(descend(spec, path[:len(path)-1]), key, value)
-	return nil
 }
 
 // put writes a whole number as one, since not every field takes a string. A null makes kubectl apply remove a field.
 func put(t tree, key, value string) {
+	isName := key == "cohort" || strings.HasSuffix(key, "Name")
 	switch {
 	case value == "none":
 		t[key] = nil
-	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !strings.HasSuffix(key, "Name"):
+	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !isName:
 		t[key] = json.Number(value)
 	default:
 		t[key] = value
@@ -129,33 +150,33 @@ func put(t tree, key, value string) {
 
 // setQuota takes GPUs unless a resource is named. A limit is for every flavor unless
 // one is named, but a quota needs its flavor if there are several, lest it be multiplied.
-func setQuota(name string, spec tree, within, key, value string) error {
+func (c *Config) setQuota(name string, spec tree, within, key, value string) error {
 	flavor, resource, named := strings.Cut(within, "/")
-	if !named {
-		resource = GPU
-	}
 	if key == quotaFields["quota"] && value == "none" {
 		return input.Errorf("a quota cannot be lifted").Fix("give a large one")
 	}
 	var has []string
-	changed := 0
+	changed, names := 0, map[string]bool{}
 	for _, group := range objectsIn(spec, "resourceGroups") {
 		for _, f := range objectsIn(group, "flavors") {
 			for _, quota := range objectsIn(f, "resources") {
 				own, _ := f["name"].(string)
 				written, _ := quota["name"].(string)
 				has = append(has, own+"/"+written)
-				isResource := resourceName(scalar(written)) == resourceName(scalar(resource))
+				isResource := written == resource || !named && c.resourceName(written) == GPU
 				if isResource && slices.Contains([]string{"", "*", own}, flavor) {
 					put(quota, key, value)
 					changed++
+					names[written] = true
 				}
 			}
 		}
 	}
 	switch {
 	case changed == 0:
-		return input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))
+		return noSuchQuota{input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))}
+	case len(names) > 1 && key == quotaFields["quota"]:
+		return input.Errorf("%s has GPUs under several names", name).Fix("name one as %s/FLAVOR/RESOURCE", name)
 	case changed > 1 && flavor == "" && key == quotaFields["quota"]:
 		return input.Errorf("%s has several flavors", name).Fix("name one as %s/FLAVOR, or each as %[1]s/*", name)
 	}

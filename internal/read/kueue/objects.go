@@ -36,7 +36,7 @@ type memberSpec struct {
 		CoveredResources []scalar
 		Flavors          []struct {
 			Name      scalar
-			Resources []struct{ Name, NominalQuota, BorrowingLimit, LendingLimit scalar }
+			Resources []resourceQuota
 		}
 	}
 	NamespaceSelector *struct {
@@ -56,6 +56,8 @@ type memberSpec struct {
 	AdmissionChecks, AdmissionChecksStrategy, AdmissionScope any
 }
 
+type resourceQuota struct{ Name, NominalQuota, BorrowingLimit, LendingLimit scalar }
+
 type configuration struct {
 	ManageJobsWithoutQueueName scalar
 	FeatureGates               map[string]scalar
@@ -71,5 +73,9 @@ type configuration struct {
 		ExcludeResourcePrefixes []string
 		QuotaCheckStrategy      scalar
 		Transformations         []any
+		DeviceClassMappings     []struct {
+			Name             string
+			DeviceClassNames []string
+		}
 	}
 }

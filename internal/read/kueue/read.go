@@ -23,8 +23,8 @@ func Read(all model.Manifests) (*Site, error) {
 		Namespaces: map[string]map[string]string{},
 	}}
 	r.PodsReady = defaultPodsReady()
-	// A flavor needs its topology, which may come after it.
-	for _, m := range slices.Concat(all.OfKind("Topology"), all) {
+	// A quota needs the Configuration, and a flavor its topology, which may come after them.
+	for _, m := range slices.Concat(all.OfKind("Configuration"), all.OfKind("Topology"), all) {
 		r.add(&m)
 		if r.err != nil {
 			return nil, input.From(r.err).At(m.File, 0).In(strings.TrimSpace(m.Kind + " " + m.Name))
@@ -44,6 +44,12 @@ func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 func (r *reader) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, note) {
 		r.Notes = append(r.Notes, note)
+	}
+}
+
+func (r *reader) refuse(format string, args ...any) {
+	if why := fmt.Sprintf(format, args...); !slices.Contains(r.Refused, why) {
+		r.Refused = append(r.Refused, why)
 	}
 }
 
@@ -124,39 +130,49 @@ func (r *reader) member(m *model.Manifest, spec *memberSpec) *Member {
 		Name: m.Name, File: m.File, Parent: string(cmp.Or(spec.CohortName, spec.Cohort, spec.ParentName, spec.Parent)),
 		Weight: valueOr(r, spec.FairSharing.Weight, weight, 1),
 	}
-	limited := false
+	gpuNames := map[scalar]bool{}
 	for _, written := range spec.ResourceGroups {
 		var group ResourceGroup
-		for _, name := range written.CoveredResources {
-			group.Resources = append(group.Resources, resourceName(name))
+		for _, covered := range written.CoveredResources {
+			name := r.resourceName(string(covered))
+			if name == GPU {
+				gpuNames[covered] = true
+			}
+			if !slices.Contains(group.Resources, name) {
+				group.Resources = append(group.Resources, name)
+			}
 		}
 		for _, flavor := range written.Flavors {
 			quotas := FlavorQuotas{string(flavor.Name), map[string]Quota{}}
-			for _, q := range flavor.Resources {
-				name := resourceName(q.Name)
-				read := func(text string) (Units, error) { return units(name, text) }
-				quotas.Quotas[name] = Quota{
-					valueOr(r, q.NominalQuota, read, 0),
-					valueOr(r, q.BorrowingLimit, read, Unbounded), valueOr(r, q.LendingLimit, read, Unbounded),
+			for _, given := range flavor.Resources {
+				name := r.resourceName(string(given.Name))
+				q := r.quota(m, member, name, given)
+				if other, has := quotas.Quotas[name]; !has || q.Nominal > other.Nominal {
+					quotas.Quotas[name] = q
 				}
-				limited = limited || q.BorrowingLimit+q.LendingLimit != ""
 			}
 			group.Flavors = append(group.Flavors, quotas)
 		}
 		member.Groups = append(member.Groups, group)
 	}
-	if limited && member.Parent == "" {
-		r.Refused = append(r.Refused, fmt.Sprintf("%s %s is in no cohort, so Kueue would refuse its limits on "+
-			"borrowing and lending; they have no effect here.", m.Kind, m.Name))
+	if len(gpuNames) > 1 {
+		r.note("%s %s covers GPUs under several names, which are one resource here: a job may take any flavor "+
+			"of the first group that has GPUs, up to the largest of that flavor's quotas.", m.Kind, m.Name)
 	}
 	return member
 }
 
-func resourceName(written scalar) string {
-	if written == "amd.com/gpu" {
-		return GPU
+func (r *reader) quota(m *model.Manifest, of *Member, resource string, given resourceQuota) Quota {
+	read := func(text string) (Units, error) { return units(resource, text) }
+	q := Quota{
+		valueOr(r, given.NominalQuota, read, 0),
+		valueOr(r, given.BorrowingLimit, read, Unbounded), valueOr(r, given.LendingLimit, read, Unbounded),
 	}
-	return string(written)
+	if given.BorrowingLimit+given.LendingLimit != "" && of.Parent == "" {
+		r.refuse("%s %s is in no cohort, so Kueue would refuse its limits on borrowing and lending; "+
+			"they have no effect here.", m.Kind, m.Name)
+	}
+	return q
 }
 
 func weight(text string) (float64, error) {

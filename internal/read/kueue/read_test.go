@@ -22,6 +22,8 @@ func TestEdit(t *testing.T) {
 	for _, c := range []struct{ target, field, value, want string }{
 		{"a/old", "quota", "6", "nominalQuota: 6\n"},
 		{"*", "cohort", "other", "  cohort: other\n"},
+		{"a", "cohort", "2026", "  cohort: \"2026\"\n"},
+		{"*/older", "quota", "6", "no such quota"},
 		{"a", "cohort", "none", "would refuse its limits"},
 		{"a", "borrowing_limit", "none", "borrowingLimit: null\n"},
 		{"a/new/memory", "quota", "1Ti", "nominalQuota: 1Ti\n"},

@@ -2,6 +2,8 @@
 package kueue
 
 import (
+	"slices"
+
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -54,7 +56,7 @@ const Unbounded Units = 1 << 50
 // Quota is a member's share of one resource in one flavor. A limit is Unbounded if there is none.
 type Quota struct{ Nominal, BorrowingLimit, LendingLimit Units }
 
-// The resources that have fields of their own in model.Resources. GPU stands for AMD's too.
+// The resources that have fields of their own in model.Resources. GPU stands for AMD's and DRA's too.
 const (
 	CPU    = "cpu"
 	Memory = "memory"
@@ -107,8 +109,18 @@ type Config struct {
 	// Uncounted is the prefixes of the resources that need no quota. With OnlyCovered, nor do those that a queue omits.
 	Uncounted   []string
 	OnlyCovered bool
+	// DeviceGPUs is the resources that stand for GPUs claimed through DRA.
+	DeviceGPUs []string
 	// PodsReady is nil if waitForPodsReady is off.
 	PodsReady *PodsReady
+}
+
+// resourceName gives GPUs one name.
+func (c *Config) resourceName(written string) string {
+	if written == "amd.com/gpu" || slices.Contains(c.DeviceGPUs, written) {
+		return GPU
+	}
+	return written
 }
 
 // The strategies of fair sharing.

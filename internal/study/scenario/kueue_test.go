@@ -75,6 +75,26 @@ func TestKueueQuotas(t *testing.T) {
 	}
 }
 
+func TestKueueKnowsGPUsByOtherNames(t *testing.T) {
+	dra := strings.ReplaceAll(clusterQueue("a", 4, "", ""), "nvidia.com/gpu", "whole-gpus") +
+		kueueConfiguration("resources: {deviceClassMappings: [{name: whole-gpus, deviceClassNames: [gpu.nvidia.com]}]}")
+	twoMakers := strings.NewReplacer("[nvidia.com/gpu]", "[nvidia.com/gpu, amd.com/gpu]",
+		"nominalQuota: 4}", "nominalQuota: 4}, {name: amd.com/gpu, nominalQuota: 0}").Replace(clusterQueue("a", 4, "", ""))
+	cpusAlone := strings.ReplaceAll(clusterQueue("b", 4, "", ""), "nvidia.com/gpu", "cpu")
+	for _, c := range []struct{ name, manifests, settings, second string }{
+		{"DRA", dra, "", "101"},
+		{"a larger quota of DRA's", dra, "kueue.queue.a.quota 8", "0"},
+		{"two makers", twoMakers, "", "101"},
+		{"a larger quota of one maker's", twoMakers, "kueue.queue.a/any/nvidia.com/gpu.quota 8", "0"},
+		{"all that have GPUs", clusterQueue("a", 4, "", "") + cpusAlone, "kueue.queue.*.quota 8", "0"},
+	} {
+		got, _ := underKueue(t, c.manifests, "first,0,100,4,a second,0,100,4,a", strings.Fields(c.settings)...)
+		if want := "map[first:0 second:" + c.second + "]"; got != want {
+			t.Errorf("%s: the starts are %s, want %s", c.name, got, want)
+		}
+	}
+}
+
 func TestKueueCountsBorrowingAndLostWork(t *testing.T) {
 	manifests := clusterQueue("a", 4, "cohortName: all,", "") +
 		clusterQueue("b", 4, "cohortName: all, preemption: {reclaimWithinCohort: Any},", "")
