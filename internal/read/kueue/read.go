@@ -172,6 +172,10 @@ func (r *reader) quota(m *model.Manifest, of *Member, resource string, given res
 		r.refuse("%s %s is in no cohort, so Kueue would refuse its limits on borrowing and lending; "+
 			"they have no effect here.", m.Kind, m.Name)
 	}
+	if m.Kind == "ClusterQueue" && given.LendingLimit != "" && q.LendingLimit > q.Nominal {
+		r.refuse("Kueue would refuse ClusterQueue %s, whose lendingLimit of %s is above its nominalQuota.",
+			m.Name, given.Name)
+	}
 	return q
 }
 
@@ -207,6 +211,9 @@ func (r *reader) policies(name string, spec *memberSpec) Policies {
 		NextIfPreempting: r.oneOf("whenCanPreempt", fungibility.WhenCanPreempt, tryNext, mayStop, "Preempt") == tryNext,
 		PrefersOwnQuota: r.oneOf("preference", fungibility.Preference,
 			"BorrowingOverPreemption", "PreemptionOverBorrowing") == "PreemptionOverBorrowing",
+	}
+	if p.BorrowToPreempt && p.Reclaim == Never {
+		r.refuse("Kueue would refuse ClusterQueue %s, which has borrowWithinCohort but no reclaimWithinCohort.", name)
 	}
 	if written := spec.NamespaceSelector; written != nil {
 		selector := model.Selector{}

@@ -25,6 +25,8 @@ func TestEdit(t *testing.T) {
 		{"a", "cohort", "2026", "  cohort: \"2026\"\n"},
 		{"*/older", "quota", "6", "no such quota"},
 		{"a", "cohort", "none", "would refuse its limits"},
+		{"a", "lending_limit", "3", "lendingLimit of nvidia.com/gpu is above its nominalQuota"},
+		{"a", "preempt_to_borrow", "LowerPriority", "but no reclaimWithinCohort"},
 		{"a", "borrowing_limit", "none", "borrowingLimit: null\n"},
 		{"a/new/memory", "quota", "1Ti", "nominalQuota: 1Ti\n"},
 		{"a", "preempt_to_borrow_max", "-5", "maxPriorityThreshold: -5\n"},

@@ -118,6 +118,15 @@ func TestKueueEvictsPodsThatAreNotReady(t *testing.T) {
 	}
 }
 
+func TestKueueSaysWhenItAssumesItsConfiguration(t *testing.T) {
+	for configuration, want := range map[string]bool{"": true, kueueConfiguration("fairSharing: {}"): false} {
+		_, res := underKueue(t, clusterQueue("a", 4, "", "")+configuration, "first,0,100,4,a")
+		if got := strings.Contains(fmt.Sprint(res.Notes), "Kueue's Configuration"); got != want {
+			t.Errorf("with %q the notes are %q", configuration, res.Notes)
+		}
+	}
+}
+
 func TestTheRecordKeepsTheTolerationsOfAFlavor(t *testing.T) {
 	dump := clusterQueue("a", 4, "", "") + `---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: t}, spec: {clusterQueue: a}}

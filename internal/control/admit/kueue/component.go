@@ -176,6 +176,10 @@ func (s *site) noteGaps(w *control.Wiring) {
 	for _, note := range slices.Concat(s.Refused, s.Notes) {
 		w.Notef("%s", note)
 	}
+	if len(w.Manifests.OfKind("Configuration")) == 0 {
+		w.Notef("No file has Kueue's Configuration, so fair sharing is off, every resource needs quota, and a job " +
+			"whose pods wait 30 minutes for nodes is evicted; if yours differs, give it in kubernetes.manifests.")
+	}
 	for _, name := range s.cells {
 		if s.Flavors[name.flavor] == nil {
 			w.Notef("No file has the ResourceFlavor %s, so it is taken to be any node.", name.flavor)
