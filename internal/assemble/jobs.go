@@ -149,7 +149,7 @@ func (sel selection) apply() (*selected, error) {
 }
 
 // carryInto keeps what is left at an instant of the jobs before it that are
-// known to have held nodes or never to have got any, and then the later jobs.
+// known to have held nodes or quota, or never to have got any, and then the later jobs.
 func carryInto(at model.Time, earlier, later []model.Job) *selected {
 	s := &selected{}
 	for _, j := range earlier {
@@ -158,7 +158,7 @@ func carryInto(at model.Time, earlier, later []model.Job) *selected {
 			continue
 		}
 		stillThere := j.OpenAt(at)
-		if stillThere && (len(r.Nodes) > 0 || !j.ReallyRan()) {
+		if stillThere && (len(r.Nodes) > 0 || j.Owner.Kueue.Queued || !j.ReallyRan()) {
 			s.jobs = append(s.jobs, j)
 		} else if !stillThere && j.ReallyRan() {
 			s.past = append(s.past, j)
