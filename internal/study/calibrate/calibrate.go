@@ -117,6 +117,9 @@ func check(setup *scenario.Setup) error {
 	case setup.Added+setup.LeftOut > 0:
 		return input.Errorf("another demand cannot be held against the record").
 			Fix("calibrate without workload.demand, and set it in a what-if")
+	case len(setup.Manifests.OfKind("ClusterQueue")) > 0:
+		return input.Errorf("calibrate looks for site rules, which cannot be combined with Kueue's quotas").
+			Fix("use `rehearse run`, which sets the simulated waits beside the recorded ones")
 	case recorded == 0:
 		return input.Errorf("the workload has no real start times").At(file, 0).
 			Fix("give sacct's output, or a table with start and end columns")
