@@ -10,6 +10,8 @@ import (
 	"github.com/rehearse/rehearse/internal/record/kubectl"
 )
 
+var errNoHistoryFile = input.Errorf("there is no file to record into").Fix("give one with --out FILE")
+
 func newRecord() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "record",
@@ -37,6 +39,9 @@ It keeps no environment, commands, arguments, images or volumes.`,
   rehearse run --cluster history.jsonl --workload history.jsonl`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.Path == "" {
+				return errNoHistoryFile
+			}
 			var err error
 			if cmd.Flags().Changed("for") {
 				o.For, err = recordingSpan(span)
@@ -51,7 +56,6 @@ It keeps no environment, commands, arguments, images or volumes.`,
 	cmd.Flags().StringVar(&o.Path, "out", "", "append to this `FILE`")
 	cmd.Flags().StringVar(&o.Context, "context", "", "use the kubeconfig's context of this `NAME`, not the current one")
 	cmd.Flags().StringVar(&span, "for", "", "stop after this `DURATION`, such as 12h or 7d")
-	_ = cmd.MarkFlagRequired("out") // fails only if there is no such flag
 	return cmd
 }
 

@@ -24,6 +24,9 @@ and say what its metrics lack. The URL may hold a user and a password.`,
   rehearse run --cluster past.jsonl --workload past.jsonl`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.Path == "" {
+				return errNoHistoryFile
+			}
 			var err error
 			o.For, err = recordingSpan(span)
 			if err != nil {
@@ -47,7 +50,6 @@ and say what its metrics lack. The URL may hold a user and a password.`,
 	cmd.Flags().StringVar(&until, "until", "", "end at this `TIME` and not now; it is in UTC unless it has a zone")
 	cmd.Flags().StringArrayVar(&o.Labels, "label", nil, "use only series with this `NAME=VALUE`, such as cluster=prod")
 	cmd.Flags().StringVar(&tokenFile, "token-file", "", "send the bearer token in this `FILE`")
-	_ = cmd.MarkFlagRequired("out") // fails only if there is no such flag
 	return cmd
 }
 
