@@ -43,8 +43,8 @@ type Scheduler interface {
 
 // Splitter is a Scheduler that may call Pass.StartAhead.
 type Splitter interface {
-	// Splits reports whether it does, so that an Independent job is possible if one of its pods is.
-	Splits() bool
+	// Splits reports whether it may for an Independent job, which is then possible if one of its pods is.
+	Splits(j *Job) bool
 }
 
 // Autoscaler decides which nodes to buy and release.

@@ -13,7 +13,7 @@ import (
 func (e *Engine) impossible(j *Job) string {
 	class := j.class
 	if j.Independent() {
-		if s, ok := e.Stages.Scheduler.(Splitter); ok && s.Splits() {
+		if s, ok := e.Stages.Scheduler.(Splitter); ok && s.Splits(j) {
 			class = e.classOf(e.cluster.WithSize(class.shape, 1))
 		}
 	}

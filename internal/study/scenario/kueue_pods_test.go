@@ -83,6 +83,23 @@ func TestAJobMayHaveMorePodsThanFitAtOnce(t *testing.T) {
 	}
 }
 
+func TestTheRecordReplaysPodsThatRanInTurn(t *testing.T) {
+	objects := clusterQueue("a", 12, "", "")
+	for i, node := range []string{"n-a", "n-b", "n-a"} {
+		objects += fmt.Sprintf(`---
+apiVersion: v1
+kind: Pod
+metadata: {name: three-%d, namespace: a, creationTimestamp: %q, ownerReferences: [{kind: Job, name: three}]}
+spec: {nodeName: %s, containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]}
+status: {phase: Succeeded, startTime: %q, containerStatuses: [{state: {terminated: {finishedAt: %q}}}]}
+`, i, kueueStamp(0), node, kueueStamp(i/2*100), kueueStamp(i/2*100+100))
+	}
+	s := onTwoNodes(t, objects, queuedJob{id: "a/three", duration: 200, pods: 3, gpus: 4})
+	if got := outline(played(t, with(s, "policy", "recorded"))); got != "a/three:1@n-a" {
+		t.Errorf("got %s, want a/three:1@n-a", got)
+	}
+}
+
 func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
 	queues := clusterQueue("a", 4, "cohortName: all,", "") +
 		clusterQueue("b", 5, "cohortName: all, preemption: {reclaimWithinCohort: Any},", "")
@@ -217,8 +234,8 @@ func TestEveryPodFinishesOnce(t *testing.T) {
 		for i := range 8 {
 			jobs = append(jobs, queuedJob{
 				id: fmt.Sprint(oneOf(t, "team", "a", "b"), "/", i), submit: rapid.IntRange(0, 100).Draw(t, "submit"),
-				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2), gpus: oneOf(t, "gpus", 1, 3, 4),
-				podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
+				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2),
+				gpus: oneOf(t, "gpus", 1, 3, 4), podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
 			})
 		}
 		finished := podCounter{}

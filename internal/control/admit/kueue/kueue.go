@@ -13,7 +13,8 @@ import (
 const (
 	// wakeDelay is how long after quota is freed the parked jobs return, so that strict heads and victims get it first.
 	wakeDelay = model.Second
-	// evictionDelay is how long a victim takes to give up its quota. It is short, but jobs can evict each other in turn.
+	// evictionDelay is how long a victim takes to give up its quota.
+	// It is short, but jobs can evict each other in turn.
 	evictionDelay = 50 * model.Millisecond
 )
 
@@ -240,7 +241,8 @@ func (k *kueue) suspend(v victim) {
 func (k *kueue) backOff(w *workload) {
 	p, now := k.PodsReady, k.world.Now()
 	if w.timeouts >= p.MaxRetries {
-		k.world.Reject(w.job, fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries))
+		why := fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries)
+		k.world.Reject(w.job, why)
 		return
 	}
 	const mostDoublings = 20

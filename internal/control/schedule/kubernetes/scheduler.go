@@ -35,7 +35,7 @@ type scheduler struct {
 }
 
 // Splits implements engine.Splitter.
-func (s *scheduler) Splits() bool { return s.splits }
+func (s *scheduler) Splits(*engine.Job) bool { return s.splits }
 
 // Enqueue implements engine.Scheduler.
 func (s *scheduler) Enqueue(_ engine.View, j *engine.Job) {
