@@ -103,7 +103,8 @@ func (e *Engine) stopAhead(j *Job, h *HeadStart) {
 	e.vacated(h.Shape, h.Slots)
 }
 
-// stopAllAhead is for a job that ends, or that is recalled or dropped. It then stands for all its unfinished pods again.
+// stopAllAhead is for a job that ends, or that is recalled or dropped.
+// If they are lost, it then stands for all its unfinished pods again.
 func (e *Engine) stopAllAhead(j *Job, lost bool) {
 	if j.ahead == nil {
 		return

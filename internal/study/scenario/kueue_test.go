@@ -79,7 +79,8 @@ func TestKueueKnowsGPUsByOtherNames(t *testing.T) {
 	dra := strings.ReplaceAll(clusterQueue("a", 4, "", ""), "nvidia.com/gpu", "whole-gpus") +
 		kueueConfiguration("resources: {deviceClassMappings: [{name: whole-gpus, deviceClassNames: [gpu.nvidia.com]}]}")
 	twoMakers := strings.NewReplacer("[nvidia.com/gpu]", "[nvidia.com/gpu, amd.com/gpu]",
-		"nominalQuota: 4}", "nominalQuota: 4}, {name: amd.com/gpu, nominalQuota: 0}").Replace(clusterQueue("a", 4, "", ""))
+		"nominalQuota: 4}", "nominalQuota: 4}, {name: amd.com/gpu, nominalQuota: 0}").
+		Replace(clusterQueue("a", 4, "", ""))
 	cpusAlone := strings.ReplaceAll(clusterQueue("b", 4, "", ""), "nvidia.com/gpu", "cpu")
 	for _, c := range []struct{ name, manifests, settings, second string }{
 		{"DRA", dra, "", "101"},
