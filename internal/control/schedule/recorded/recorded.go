@@ -138,6 +138,11 @@ func (s *replay) Enqueue(_ engine.View, j *engine.Job) {
 	}
 }
 
+// Splits implements engine.Splitter.
+func (s *replay) Splits(j *engine.Job) bool {
+	return s.placer.record(j) != nil && s.run(j).Leads != nil
+}
+
 // goesByPod reports whether the job's pods start one by one, each on its own node.
 // In a run that was lost, some may never have started.
 func (s *replay) goesByPod(j *engine.Job) bool {
@@ -182,7 +187,7 @@ func (s *replay) Schedule(p engine.Pass) {
 func (s *replay) requeue(p engine.Pass, j *engine.Job) {
 	delete(s.ahead, j.Index())
 	switch {
-	case j.Waiting():
+	case j.Waiting() || len(j.Ahead()) > 0: // all its pods go
 		p.Evict(j, engine.Reason{})
 		p.Admit(j)
 	case s.run(j).Lost:
