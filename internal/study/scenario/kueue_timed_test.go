@@ -67,8 +67,9 @@ func (r *reasonsGiven) Elapse(engine.View, model.Time) {
 func TestKueuePredictsItsTimedRuns(t *testing.T) {
 	settings := []string{"none", "borrow", "reclaim"}
 	history := func(sharing string) string { return timedKueue + sharing + "/history.jsonl.gz" }
+	base := New(nil) // its copies read each file once
 	replay := func(sharing string) *Scenario {
-		return with(New(nil), "cluster", history(sharing), "workload", history(sharing))
+		return with(base, "cluster", history(sharing), "workload", history(sharing))
 	}
 	for _, target := range settings {
 		wait, evictions := played(t, replay(target)).Recorded.Recorded.Mean, realEvictions(t, target)
