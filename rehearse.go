@@ -8,6 +8,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/control/schedule/outside"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
 	"github.com/rehearse/rehearse/internal/study"
@@ -43,8 +44,8 @@ func Load(path string) (*Scenario, error) {
 
 // Set returns the scenario with one setting changed, as --set KEY=VALUE would.
 // The keys "cluster" and "workload" name the input files. A wrong key or value
-// is reported when the scenario is run. Setting "policy" undoes WithOrder, and
-// "placement" WithPlacement.
+// is reported when the scenario is run. Setting "policy" undoes WithOrder and
+// WithScheduler, and "placement" WithPlacement.
 func (s *Scenario) Set(key, value string) *Scenario {
 	custom := s.inner().Custom()
 	switch key {
@@ -68,6 +69,13 @@ func (s *Scenario) WithSkippingOrder(o policy.Order) *Scenario {
 func (s *Scenario) withOrder(o policy.Order, blocking schedule.Blocking) *Scenario {
 	custom := s.inner().Custom()
 	custom.Policy = customPolicy(o, blocking)
+	return &Scenario{s.inner().WithCustom(custom)}
+}
+
+// WithScheduler returns the scenario with a scheduler in place of its policy. Each run calls newScheduler for its own.
+func (s *Scenario) WithScheduler(newScheduler func() policy.Scheduler) *Scenario {
+	custom := s.inner().Custom()
+	custom.Policy = outside.Policy(customName, newScheduler)
 	return &Scenario{s.inner().WithCustom(custom)}
 }
 

@@ -1,8 +1,8 @@
-// Package policy declares the two decisions that a program can take over from
-// Rehearse, and the views on which they are made. Times are in seconds on the
-// workload's own axis.
+// Package policy declares the decisions that a program can take over from Rehearse, and the views
+// on which they are made: an Order of jobs, a Placement, or all of them as a Scheduler.
+// Times are in seconds on the workload's own axis.
 //
-// One value may serve several runs at once, so methods should keep no state.
+// One Order or Placement may serve several runs at once, so its methods should keep no state.
 // Fields may be added to the views.
 package policy
 

@@ -42,6 +42,7 @@ type common struct {
 	// hasBaseline is set for plan, which weighs the values that it varies against
 	// the present ones. A key may then have both a single value and a list.
 	hasBaseline bool
+	commands    policyCommands
 }
 
 // form is what the value of a flag holds.
@@ -180,13 +181,17 @@ func (c *common) sweep(cmd *cobra.Command, args []string) (s study.Sweep, err er
 
 // scenarios returns each file with the single values of the flags, or those values alone if there is no file.
 func (c *common) scenarios(cmd *cobra.Command, paths []string) (all []*scenario.Scenario, err error) {
+	more, err := c.outsidePolicies(cmd)
+	if err != nil {
+		return nil, err
+	}
 	var values []model.Setting
 	for _, f := range c.given {
 		if f.form == oneValue { // one that is replaced is still checked
 			values = append(values, f.Setting)
 		}
 	}
-	empty := scenario.New(cmd.InOrStdin())
+	empty := scenario.New(cmd.InOrStdin()).WithCustom(scenario.Custom{More: more})
 	if len(paths) == 0 {
 		return []*scenario.Scenario{empty.With(values...)}, nil
 	}

@@ -48,6 +48,7 @@ func newCompare() *cobra.Command {
 		},
 	}
 	flags.bind(cmd)
+	flags.bindPolicyCommand(cmd)
 	flags.bindVary(cmd)
 	flags.bindSeeds(cmd)
 	bindBaseline(cmd, &baseline)

@@ -44,7 +44,7 @@ It keeps no environment, commands, arguments, images or volumes.`,
 			}
 			var err error
 			if cmd.Flags().Changed("for") {
-				o.For, err = recordingSpan(span)
+				o.For, err = clockSpan("--for", span)
 			}
 			if err != nil {
 				return err
@@ -59,15 +59,15 @@ It keeps no environment, commands, arguments, images or volumes.`,
 	return cmd
 }
 
-// recordingSpan reads the value of --for.
-func recordingSpan(text string) (time.Duration, error) {
+// clockSpan reads the value of a flag that is a span of real time.
+func clockSpan(flag, text string) (time.Duration, error) {
 	const longest = 10 * 365 * 24 * time.Hour
 	span, err := parse.FiniteSpan(text)
 	if err != nil {
-		return 0, input.From(err).In("--for")
+		return 0, input.From(err).In(flag)
 	}
 	if span <= 0 || int64(span) > longest.Microseconds() {
-		return 0, input.Errorf("%q is out of range", text).In("--for").Fix("give more than 0, and at most ten years")
+		return 0, input.Errorf("%q is out of range", text).In(flag).Fix("give more than 0, and at most ten years")
 	}
 	return time.Duration(span) * time.Microsecond, nil
 }

@@ -28,7 +28,7 @@ and say what its metrics lack. The URL may hold a user and a password.`,
 				return errNoHistoryFile
 			}
 			var err error
-			o.For, err = recordingSpan(span)
+			o.For, err = clockSpan("--for", span)
 			if err != nil {
 				return err
 			}

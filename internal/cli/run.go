@@ -37,6 +37,7 @@ func newRun() *cobra.Command {
 		},
 	}
 	flags.bind(cmd)
+	flags.bindPolicyCommand(cmd)
 	return cmd
 }
 

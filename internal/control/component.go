@@ -50,6 +50,8 @@ type Policy struct {
 	Guesses func(settings *config.Values, precedence Precedence) []Guess
 	// Custom marks a library user's rule. What that may know is stated in package policy, not in notes.
 	Custom bool
+	// Command is the shell's line for a policy that is another program.
+	Command string
 }
 
 // Guess is settings that go together. Guesses whose first keys are the same exclude one another,

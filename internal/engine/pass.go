@@ -102,6 +102,9 @@ func (w World) Finish(j *Job) {
 	w.e.retired = append(w.e.retired, j)
 }
 
+// Abort ends the run with an error, for a scheduler that cannot go on.
+func (p Pass) Abort(err error) { p.e.Abort(err) }
+
 func (e *Engine) refuseDecision(what string, j *Job, why error) {
 	e.Abort(fmt.Errorf("at %v the policy tried to %s job %q, which is impossible: %w", e.now, what, j.ID(), why))
 }

@@ -91,7 +91,8 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 		if err := saved.load(i, &c.Runs[i]); err != nil {
 			return nil, err
 		}
-		if c.Runs[i].Result == nil {
+		// An outside program may have been edited since.
+		if c.Runs[i].Result == nil || len(s.Base.Custom().More) > 0 {
 			pending = append(pending, len(part.Runs))
 		}
 		part.Runs = append(part.Runs, c.Runs[i])

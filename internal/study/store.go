@@ -63,6 +63,9 @@ func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	if err := json.NewEncoder(hash).Encode(c.Runs); err != nil {
 		return "", err
 	}
+	for _, p := range s.Base.Custom().More {
+		fmt.Fprintf(hash, "%q\n", p.Command)
+	}
 	for _, setting := range s.Fixed {
 		fmt.Fprintf(hash, "%q\n", setting.Key)
 	}

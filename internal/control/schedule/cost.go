@@ -61,8 +61,8 @@ func (p *Preemption) Declare(k config.Keys) {
 		"or three for a job of one GPU, one node and several nodes").Default("7s/30s/60s")
 }
 
-// restartCost returns the cost of a preemption, and says what it was if any happen.
-func restartCost(b *control.PolicyBuilder) RestartCost {
+// NewRestartCost returns the cost of a preemption, and says what it was if any happen.
+func NewRestartCost(b *control.PolicyBuilder) RestartCost {
 	cost := config.Get[Preemption](b.Settings).cost
 	b.OnResult(func(res result.Result) {
 		if res.Preemptions > 0 {

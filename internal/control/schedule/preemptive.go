@@ -49,7 +49,7 @@ type Preemptive struct {
 
 // NewPreemptive returns the scheduler of a policy that has Preemption among its settings.
 func NewPreemptive(b *control.PolicyBuilder, d DynamicPriority, round model.Time) *Preemptive {
-	return &Preemptive{clock: b.Clock, priority: d, placer: b.Placer, cost: restartCost(b), interval: round}
+	return &Preemptive{clock: b.Clock, priority: d, placer: b.Placer, cost: NewRestartCost(b), interval: round}
 }
 
 // Enqueue implements engine.Scheduler.

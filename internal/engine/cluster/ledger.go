@@ -98,7 +98,7 @@ func (l Ledger) Commit(shape *Shape, slots []Slot) error {
 	if c.whatIfs > 0 {
 		return errors.New("a what-if is still open")
 	}
-	if err := shape.check(slots); err != nil {
+	if err := shape.Check(slots); err != nil {
 		return err
 	}
 	for _, s := range slots {

@@ -239,8 +239,8 @@ func (c *Cluster) groupSet(has func(*Group) bool) *[]bool {
 	return set
 }
 
-// check reports whether slots are the whole gang, laid out as its strategy asks.
-func (s *Shape) check(slots []Slot) error {
+// Check reports whether slots are the whole gang, laid out as its strategy asks.
+func (s *Shape) Check(slots []Slot) error {
 	if s.Size == 1 && len(slots) == 1 && slots[0].Need == s.Parts[0].Need && slots[0].Count == 1 {
 		return nil
 	}

@@ -40,6 +40,8 @@ type Scenario struct {
 type Custom struct {
 	Policy    *control.Policy
 	Placement *control.Placement
+	// More is policies that settings may name, besides the catalogue's.
+	More []*control.Policy
 }
 
 // New returns an empty scenario. The path "-" reads stdin.
@@ -125,7 +127,9 @@ func (s Scenario) decide(implied []model.Setting) (*config.Values, control.Choic
 	if err != nil {
 		return nil, control.Choice{}, err
 	}
-	chosen, err := catalog.All.Choose(values)
+	components := *catalog.All
+	components.Policies = slices.Concat(components.Policies, s.custom.More)
+	chosen, err := components.Choose(values)
 	chosen.Policy = cmp.Or(s.custom.Policy, chosen.Policy)
 	chosen.Placement = cmp.Or(s.custom.Placement, chosen.Placement)
 	return values, chosen, err

@@ -4,11 +4,7 @@ package local
 
 import "os/exec"
 
-// Without process groups, stopping a trial kills only its first process, and
-// nothing ends the trials of a runner that was killed.
-
-func isolate(*exec.Cmd) {}
-
+// warden does nothing. Without process groups, nothing ends the trials of a runner that was killed.
 type warden struct{}
 
 func startWarden() (*warden, error) { return &warden{}, nil }

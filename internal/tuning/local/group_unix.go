@@ -13,13 +13,6 @@ import (
 	"syscall"
 )
 
-// isolate gives a trial its own process group, so that stopping it also stops
-// its data loaders, and a terminal's Ctrl-C reaches only the runner.
-func isolate(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-}
-
 // wardenScript keeps the last whole line that it was sent. Its input ends when
 // the runner does, however that happens, and it then kills the groups in that line.
 const wardenScript = `trap '' HUP INT TERM

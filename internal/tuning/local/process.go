@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rehearse/rehearse/internal/base/process"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/tuning/journal"
 	"github.com/rehearse/rehearse/internal/tuning/tune"
@@ -125,7 +126,7 @@ func (r *runner) launch(id tune.ID, dir string) error {
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Env = append(append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...), env...)
 	cmd.WaitDelay = killAfter
-	isolate(cmd)
+	process.Isolate(cmd)
 	a.err = cmd.Start()
 	if a.err == nil {
 		r.warden.add(cmd)

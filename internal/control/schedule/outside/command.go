@@ -1,0 +1,169 @@
+package outside
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/process"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/policy"
+)
+
+// farewell is how long a program may take to exit, once its input has ended or it has been told to stop.
+const farewell = 2 * time.Second
+
+// Command is a program that reads a turn from each line of its input, and writes a reply as a line.
+type Command struct {
+	Line     string        // for the shell
+	Patience time.Duration // with one turn
+	Stderr   io.Writer
+}
+
+// Policy returns the component that starts the program for each run, and stops it if the context ends.
+func (c Command) Policy(ctx context.Context, name string) *control.Policy {
+	p := Policy(name, func() policy.Scheduler { return &program{Command: c, ctx: ctx} })
+	p.Command = c.Line
+	return p
+}
+
+// program is one process of a Command. It starts at its first turn.
+type program struct {
+	Command
+	ctx context.Context
+
+	cmd      *exec.Cmd
+	stop     func()
+	watchdog *time.Timer
+	turns    io.WriteCloser
+	replies  *bufio.Scanner
+	exit     error // its Wait's, once it has been closed
+}
+
+var errHung = errors.New("no reply in time")
+
+func (p *program) start() error {
+	ctx, cancel := context.WithCancelCause(p.ctx)
+	p.cmd = process.Shell(ctx, p.Line)
+	p.cmd.Stderr, p.cmd.WaitDelay = p.Stderr, farewell
+	p.cmd.Env = append(os.Environ(), "PYTHONUNBUFFERED=1")
+	turns, inErr := p.cmd.StdinPipe()
+	replies, outErr := p.cmd.StdoutPipe()
+	p.ctx, p.stop, p.turns = ctx, func() { cancel(nil) }, turns
+	if err := cmp.Or(inErr, outErr); err != nil {
+		return err
+	}
+	p.replies = bufio.NewScanner(replies)
+	p.replies.Buffer(nil, input.MaxLineBytes)
+	p.watchdog = time.AfterFunc(p.Patience, func() { cancel(errHung) })
+	// A program that ignores the signal, or a child of it, would keep the pipes open.
+	context.AfterFunc(ctx, func() { _, _ = turns.Close(), replies.Close() })
+	return p.cmd.Start()
+}
+
+// Schedule implements policy.Scheduler.
+func (p *program) Schedule(turn policy.Turn) (policy.Reply, error) {
+	if p.cmd == nil {
+		if err := p.start(); err != nil {
+			return policy.Reply{}, p.errorf("cannot be started: %v", err)
+		}
+	}
+	asked, err := json.Marshal(turn)
+	if err != nil {
+		return policy.Reply{}, err
+	}
+	p.watchdog.Reset(p.Patience)
+	_, _ = p.turns.Write(append(asked, '\n')) // if it has gone, what it wrote first says more
+	replied := p.replies.Scan()
+	p.watchdog.Stop()
+	if !replied {
+		return policy.Reply{}, p.whySilent(asked)
+	}
+	reply, err := parseReply(p.replies.Bytes())
+	if err != nil {
+		return reply, p.errorf("wrote %s, which is no reply: %v", excerpt(p.replies.Bytes()), err).
+			Fix("write one JSON object for each turn, and anything else to standard error")
+	}
+	return reply, nil
+}
+
+func (p *program) whySilent(asked []byte) error {
+	switch cause := context.Cause(p.ctx); {
+	case errors.Is(cause, errHung):
+		return p.errorf("did not reply within %v to %s", p.Patience, excerpt(asked)).
+			Fix("end each reply with a newline and flush it, or raise --policy-timeout")
+	case cause != nil:
+		return p.ctx.Err()
+	case errors.Is(p.replies.Err(), bufio.ErrTooLong):
+		return p.errorf("wrote a line of over %d MiB in reply to %s", input.MaxLineBytes>>20, excerpt(asked))
+	}
+	_ = p.Close() // which keeps the error
+	return p.errorf("ended (%v) with no reply to %s", cmp.Or(p.exit, errors.New("exit status 0")), excerpt(asked))
+}
+
+func (p *program) errorf(format string, args ...any) *input.Error {
+	return input.Errorf("the scheduler `%s` %s", p.Line, fmt.Sprintf(format, args...))
+}
+
+// Close ends the program's input and waits for it, though not for long.
+func (p *program) Close() error {
+	if p.cmd == nil || p.cmd.Process == nil || p.cmd.ProcessState != nil {
+		return nil
+	}
+	_ = p.turns.Close() // it fails only if it has been closed
+	p.watchdog.Reset(farewell)
+	p.exit = p.cmd.Wait()
+	p.watchdog.Stop()
+	p.stop()
+	return p.exit
+}
+
+// parseReply refuses unknown keys, since a misspelt one would change a decision unnoticed.
+func parseReply(line []byte) (policy.Reply, error) {
+	var written struct {
+		policy.Reply
+		Decisions []struct {
+			policy.Decision
+			Job *int `json:"job"`
+		} `json:"decisions"`
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+		return written.Reply, errors.New("it is not a JSON object")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&written); err != nil {
+		return written.Reply, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
+		return written.Reply, errors.New("more follows the object")
+	}
+	reply := written.Reply
+	for _, d := range written.Decisions {
+		if d.Job == nil {
+			return reply, errors.New(`a decision has no "job"`)
+		}
+		d.Decision.Job = *d.Job
+		reply.Decisions = append(reply.Decisions, d.Decision)
+	}
+	return reply, nil
+}
+
+// excerpt returns the start of a message, for an error.
+func excerpt(message []byte) string {
+	const most = 400
+	if len(message) > most {
+		message = append(message[:most:most], "..."...)
+	}
+	return "`" + strings.ToValidUTF8(string(message), "?") + "`"
+}

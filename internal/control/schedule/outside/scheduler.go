@@ -1,0 +1,140 @@
+// Package outside lets a scheduler that is not part of Rehearse run the cluster:
+// a policy.Scheduler in Go, or a program that speaks the same turns as JSON lines.
+package outside
+
+import (
+	"io"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/schedule"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/policy"
+)
+
+// Policy returns a component that makes a new scheduler for each run. One that is an io.Closer is closed at the end.
+func Policy(name string, newScheduler func() policy.Scheduler) *control.Policy {
+	build := func(b *control.PolicyBuilder) (engine.Scheduler, error) {
+		s := &scheduler{
+			name: name, builder: b, theirs: newScheduler(), news: newNews(b.Cluster),
+			cost: schedule.NewRestartCost(b), wakes: map[model.Time]bool{},
+		}
+		b.OnResult(func(result.Result) { s.close() })
+		return s, nil
+	}
+	return &control.Policy{
+		Name: name, Settings: []config.Section{&schedule.Preemption{}}, UsesPriority: true, Build: build,
+	}
+}
+
+// scheduler is the engine.Scheduler that stands for an outside one.
+type scheduler struct {
+	*news
+	name    string
+	builder *control.PolicyBuilder
+	theirs  policy.Scheduler
+	cost    schedule.RestartCost
+
+	greeted bool
+	wakes   map[model.Time]bool // those asked for that are still to come
+	// blockers has the job that holds up each blocked pool, in the pass in hand.
+	blockers []*engine.Job
+}
+
+// Schedule implements engine.Scheduler.
+func (s *scheduler) Schedule(p engine.Pass) {
+	err := s.takeTurns(p)
+	if err != nil {
+		s.close()
+		p.Abort(err)
+		return
+	}
+	s.giveReasons(p)
+}
+
+func (s *scheduler) takeTurns(p engine.Pass) error {
+	s.blockers = s.blockers[:0]
+	if !s.greeted {
+		s.greeted = true
+		if _, err := s.take(p, s.greeting(p.View(), s.builder.Seed)); err != nil {
+			return err
+		}
+	}
+	due := p.Admitted() > 0 || s.wakes[p.Now()]
+	delete(s.wakes, p.Now())
+	// Ten turns for each job is far more than any scheduler needs that is getting somewhere.
+	mostTurns := 1000 + 10*(p.Admitted()+len(p.Running()))
+	for turns := 0; due; turns++ {
+		if turns == mostTurns {
+			return input.Errorf("policy %s has taken %d turns at %v, and keeps undoing its decisions",
+				s.name, turns, p.Now()).Fix("reply with no decisions to let time pass")
+		}
+		turn := s.tell(p.View())
+		for _, j := range s.blockers {
+			turn.Blocked = append(turn.Blocked, j.Class().Queue().ID())
+		}
+		changed, err := s.take(p, turn)
+		if err != nil {
+			return err
+		}
+		due = changed && slices.ContainsFunc(p.Queues(), s.mayGoOn)
+	}
+	return nil
+}
+
+func (s *scheduler) mayGoOn(q *engine.Queue) bool { return q.Admitted() > 0 && s.blockerOf(q) == nil }
+
+// blockerOf returns nil unless the queue's pool is blocked.
+func (s *scheduler) blockerOf(q *engine.Queue) *engine.Job {
+	for _, j := range s.blockers {
+		if j.Class().Queue() == q {
+			return j
+		}
+	}
+	return nil
+}
+
+// take plays one turn, and reports whether the reply changed anything.
+func (s *scheduler) take(p engine.Pass, turn policy.Turn) (changed bool, err error) {
+	reply, err := s.theirs.Schedule(turn)
+	if err != nil {
+		return false, err
+	}
+	if reply.RunTimes && s.oracle == nil {
+		s.oracle = s.builder.Oracle()
+	}
+	for _, d := range reply.Decisions {
+		acted, fault := s.carryOut(p, d)
+		if fault != nil {
+			return false, s.wrong(p, d, fault)
+		}
+		changed = changed || acted
+	}
+	if fault := s.planWake(p, reply.Wake); fault != nil {
+		return false, s.wrong(p, policy.Reply{Wake: reply.Wake}, fault)
+	}
+	return changed, nil
+}
+
+func (s *scheduler) giveReasons(p engine.Pass) {
+	for _, q := range p.Queues() {
+		first := s.blockerOf(q)
+		if first == nil {
+			p.RefuseQueue(q, engine.Reason{Cause: model.Behind, Detail: "the scheduler did not start it"})
+			continue
+		}
+		p.ClearReasons(q)
+		p.NoRoom(first.Class())
+		p.RefuseRest(q, engine.Reason{Cause: model.Behind, Ahead: first.Submission()})
+	}
+}
+
+func (s *scheduler) close() {
+	if closer, ok := s.theirs.(io.Closer); ok {
+		_ = closer.Close() // it has made all its decisions
+	}
+}
