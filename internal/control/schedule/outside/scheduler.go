@@ -5,6 +5,7 @@ package outside
 import (
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
@@ -21,8 +22,9 @@ func Policy(name string, newScheduler func() policy.Scheduler) *control.Policy {
 	build := func(b *control.PolicyBuilder) (engine.Scheduler, error) {
 		s := &scheduler{
 			name: name, builder: b, theirs: newScheduler(), news: newNews(b.Cluster),
-			cost: schedule.NewRestartCost(b), wakes: map[model.Time]bool{},
+			wakes: map[model.Time]bool{},
 		}
+		s.cost = sync.OnceValue(func() schedule.RestartCost { return schedule.NewRestartCost(b) })
 		b.OnResult(func(result.Result) { s.close() })
 		return s, nil
 	}
@@ -37,7 +39,8 @@ type scheduler struct {
 	name    string
 	builder *control.PolicyBuilder
 	theirs  policy.Scheduler
-	cost    schedule.RestartCost
+	// cost is asked for when it is first needed, since that adds a note.
+	cost func() schedule.RestartCost
 
 	greeted bool
 	wakes   map[model.Time]bool // those asked for that are still to come
