@@ -66,7 +66,7 @@ def test_a_schedulers_own_exception_reaches_the_caller(scenario: Path) -> None:
 def test_the_example_places_shares_and_gangs_itself(examples: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(rehearse.__path__[0]))
     command = shlex.join([sys.executable, str(examples / "python/shortest_first.py")])
-    settings = {"policy": "fifo", "workload.rows": "0:300"}
+    settings = {"policy": "fifo", "workload.rows": "0:300", "workload.load": 3}
     fifo, ours = rehearse.compare(examples / "cluster/scheduler.yaml", settings, commands=[command])
     assert ours["jobs.completed"] == 300
     assert ours["wait_s.mean"] < fifo["wait_s.mean"]

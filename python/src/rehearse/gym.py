@@ -84,10 +84,11 @@ class SchedulingEnv(gymnasium.Env[Observation, int]):
 
     def _await_choice(self, program: Program) -> float:
         """Play until a job in the window has room or the run is over. Return the job-hours waited meanwhile."""
-        state, waited = self._state, 0.0
+        state = self._state
+        waited: float = 0
         for turn in self._turns:
-            started = sum(event["event"] == "started" for event in turn.get("events", ()))
-            waited += max(0, len(state.waiting) - started) * (turn["now"] - state.now) / _HOUR
+            started = len([event for event in turn.get("events", ()) if event["event"] == "started"])
+            waited += max(0, len(state.waiting) - started) * (float(turn["now"]) - state.now) / _HOUR
             state.learn(turn)
             self._jobs = list(islice(state.waiting.values(), self.window))
             self._has_room = [state.has_room(job) for job in self._jobs]

@@ -59,7 +59,7 @@ class Program:
                 # The caller may be training, or stopped in a debugger.
                 command += ["--policy-command", "exec " + shlex.join(relay), "--policy-timeout", "365d"]
             self._process = subprocess.Popen(
-                [*command, "--", *map(os.fspath, files)],
+                [*command, "--", *files],
                 stdin=subprocess.DEVNULL,
                 stdout=self._stdout,
                 stderr=self._stderr,
