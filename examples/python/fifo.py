@@ -11,6 +11,7 @@ from typing import Any
 
 # Trying a few jobs in one reply saves turns.
 BATCH = 4
+START = b'{"do":"start","job":%d,"blocks":true}'
 
 Place = tuple[float, int, int]  # when the job was submitted, its rank in joining the queue, and its number
 
@@ -45,9 +46,9 @@ def main() -> None:
         turn = json.loads(line)
         for event in turn.get("events", ()):
             fifo.follow(event)
-        starts = [{"do": "start", "job": job, "blocks": True} for _, _, job in fifo.next_jobs(turn.get("blocked", []))]
-        sys.stdout.write(json.dumps({"decisions": starts}) + "\n")
-        sys.stdout.flush()
+        starts = [START % job for _, _, job in fifo.next_jobs(turn.get("blocked", []))]
+        sys.stdout.buffer.write(b'{"decisions":[%s]}\n' % b",".join(starts))
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
