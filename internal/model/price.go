@@ -12,6 +12,8 @@ type Price struct {
 	// for a price that the user gave.
 	Source    string
 	Estimated bool
+	// Minimum is the shortest life that a node is billed for.
+	Minimum Time `json:",omitzero"`
 	// OtherMarket is the built-in spot price of an on-demand node, or the reverse.
 	// It is nil if unknown.
 	OtherMarket *Price
