@@ -1,7 +1,6 @@
 package kueue
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // The fields that a what-if can set, with their places in an object's spec.
@@ -36,8 +36,7 @@ func Fields(kind string) []string {
 	return append(slices.Sorted(maps.Keys(quotaFields)), slices.Sorted(maps.Keys(specFields[kind]))...)
 }
 
-// tree is a JSON object.
-type tree = map[string]any
+type tree = manifest.Tree
 
 // Edit returns the manifests with a field of some changed. The value none removes it. target is NAME
 // or, for a quota or a limit, NAME/FLAVOR or NAME/FLAVOR/RESOURCE. A name or a flavor may be *.
@@ -49,57 +48,9 @@ func Edit(all model.Manifests, kind, target, field, value string) (model.Manifes
 	if within != "" && quotaFields[field] == "" {
 		return nil, input.Errorf("%s is of a whole %s", field, kind).Fix("leave out /%s", within)
 	}
-	all = slices.Clone(all)
-	var names []string
-	for i, m := range all {
-		if m.Kind != kind {
-			continue
-		}
-		names = append(names, m.Name)
-		if name != "*" && name != m.Name {
-			continue
-		}
-		edited, err := change(&m, func(spec tree) error { return setField(&m, spec, within, field, value) }, "spec")
-		if err != nil {
-			return nil, err
-		}
-		all[i] = edited
-	}
-	if name != "*" && !slices.Contains(names, name) || len(names) == 0 {
-		return nil, input.Unknown(kind, name, names)
-	}
-	return all, nil
-}
-
-// change returns a manifest with the part at a path changed.
-func change(m *model.Manifest, edit func(tree) error, path ...string) (model.Manifest, error) {
-	var whole tree
-	decoder := json.NewDecoder(bytes.NewReader(m.JSON))
-	decoder.UseNumber()
-	if err := decoder.Decode(&whole); err != nil {
-		return *m, err
-	}
-	if err := edit(descend(whole, path)); err != nil {
-		return *m, err
-	}
-	edited := *m
-	edited.Edited = true
-	var err error
-	edited.JSON, err = json.Marshal(whole)
-	return edited, err
-}
-
-// descend makes what is missing on its way.
-func descend(t tree, path []string) tree {
-	for _, key := range path {
-		next, isObject := t[key].(tree)
-		if !isObject {
-			next = tree{}
-			t[key] = next
-		}
-		t = next
-	}
-	return t
+	return manifest.EditSpecs(all, kind, name, func(m *model.Manifest, spec tree) error {
+		return setField(m, spec, within, field, value)
+	})
 }
 
 func setField(m *model.Manifest, spec tree, within, field, value string) error {
@@ -111,7 +62,7 @@ func setField(m *model.Manifest, spec tree, within, field, value string) error {
 	if old := oldNames[key]; old != "" && strings.HasSuffix(m.APIVersion, "v1beta1") {
 		key = old
 	}
-	put(descend(spec, path[:len(path)-1]), key, value)
+	put(manifest.Descend(spec, path[:len(path)-1]...), key, value)
 	return nil
 }
 
@@ -139,9 +90,9 @@ func setQuota(name string, spec tree, within, key, value string) error {
 	}
 	var has []string
 	changed := 0
-	for _, group := range objectsIn(spec, "resourceGroups") {
-		for _, f := range objectsIn(group, "flavors") {
-			for _, quota := range objectsIn(f, "resources") {
+	for _, group := range manifest.ObjectsIn(spec, "resourceGroups") {
+		for _, f := range manifest.ObjectsIn(group, "flavors") {
+			for _, quota := range manifest.ObjectsIn(f, "resources") {
 				own, _ := f["name"].(string)
 				written, _ := quota["name"].(string)
 				has = append(has, own+"/"+written)
@@ -162,16 +113,6 @@ func setQuota(name string, spec tree, within, key, value string) error {
 	return nil
 }
 
-func objectsIn(t tree, key string) (objects []tree) {
-	list, _ := t[key].([]any)
-	for _, item := range list {
-		if object, isObject := item.(tree); isObject {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
 // WithFairSharing returns the manifests with that turned on or off in the Configuration, which it adds if there is none.
 func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
 	const version = "config.kueue.x-k8s.io/v1beta2"
@@ -180,8 +121,8 @@ func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
 	if given := all.OfKind(m.Kind); len(given) > 0 {
 		m = given[0]
 	}
-	edited, err := change(&m, func(c tree) error {
-		fair := descend(c, []string{"fairSharing"})
+	edited, err := manifest.Change(&m, func(c tree) error {
+		fair := manifest.Descend(c, "fairSharing")
 		if strings.HasSuffix(m.APIVersion, "v1beta1") {
 			fair["enable"] = true
 		}

@@ -1,19 +1,8 @@
 package kueue
 
-import (
-	"encoding/json"
-)
+import "github.com/rehearse/rehearse/internal/read/manifest"
 
-// scalar is any one value, since a file may or may not quote a number.
-type scalar string
-
-func (s *scalar) UnmarshalJSON(b []byte) error {
-	if b[0] == '"' || b[0] == '{' || b[0] == '[' || b[0] == 'n' {
-		return json.Unmarshal(b, (*string)(s))
-	}
-	*s = scalar(b)
-	return nil
-}
+type scalar = manifest.Scalar
 
 // object has the fields that are read of every kind. JSON's names are these but for case.
 type object struct {

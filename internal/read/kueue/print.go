@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // Edited returns the objects that Edit has changed, as YAML for kubectl apply. What the API server keeps
@@ -23,9 +22,9 @@ func Edited(all model.Manifests) ([]byte, error) {
 	}
 	for _, m := range all {
 		switch {
-		case !m.Edited:
+		case !m.Edited || specFields[m.Kind] == nil && !m.IsConfiguration():
 		case !m.IsConfiguration():
-			err = errors.Join(err, writeObject(&text, &m))
+			err = errors.Join(err, manifest.Write(&text, &m))
 		case site.FairStrategies == nil:
 			fmt.Fprintln(&text, "# Also take fairSharing out of Kueue's Configuration, and restart Kueue.")
 		default:
@@ -34,24 +33,4 @@ func Edited(all model.Manifests) ([]byte, error) {
 		}
 	}
 	return text.Bytes(), err
-}
-
-func writeObject(text *bytes.Buffer, m *model.Manifest) error {
-	var object struct {
-		APIVersion string `yaml:"apiVersion"`
-		Kind       string
-		Metadata   struct {
-			Name                string
-			Labels, Annotations map[string]string `yaml:",omitempty"`
-		}
-		Spec tree
-	}
-	if err := yaml.Unmarshal(m.JSON, &object); err != nil {
-		return err
-	}
-	delete(object.Metadata.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
-	text.WriteString("---\n")
-	encoder := yaml.NewEncoder(text)
-	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(object), encoder.Close())
 }

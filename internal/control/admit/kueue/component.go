@@ -17,6 +17,7 @@ import (
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // Part is the component. It is on if there is a ClusterQueue, and must follow any other of the admit stage.
@@ -53,7 +54,7 @@ func amend(in *assemble.Inputs) (err error) {
 				_, err = spec.Read(in.Manifests)
 			}
 			if err != nil {
-				return input.Errorf("%v", withoutPlace(err)).At(e.File, e.Line).In(e.Key)
+				return manifest.Blame(err, e.Setting)
 			}
 		}
 	}
@@ -69,12 +70,6 @@ func amend(in *assemble.Inputs) (err error) {
 	}
 	route(in, site)
 	return nil
-}
-
-func withoutPlace(err error) error {
-	plain := *input.From(err)
-	plain.File, plain.Line, plain.Column = "", 0, ""
-	return &plain
 }
 
 // route sets the ClusterQueue of each job that has one. A job from a table has no label, so
