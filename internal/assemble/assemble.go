@@ -116,7 +116,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 		}
 	}
 	in.noteUnlimited()
-	return in, in.takeWindow()
+	return in, cmp.Or(in.checkNodeNames(), in.takeWindow())
 }
 
 // Check reports a missing cluster or workload.

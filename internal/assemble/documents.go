@@ -70,7 +70,13 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	if workload != nil {
 		d.jobs = workload.Workload
 	}
-	return d, d.addManifests(asked.Manifests)
+	err = d.addManifests(asked.Manifests)
+	if pools := d.manifests.OfKind("NodePool"); len(pools) > 0 {
+		d.Implied = slices.Insert(d.Implied, 0, // a cluster file may say otherwise
+			model.Setting{Key: "policy", Value: "kubernetes", File: pools[0].File},
+			model.Setting{Key: "autoscaler.name", Value: "karpenter", File: pools[0].File})
+	}
+	return d, err
 }
 
 func (d *Documents) addManifests(paths config.Paths) error {
@@ -80,7 +86,7 @@ func (d *Documents) addManifests(paths config.Paths) error {
 			return err
 		}
 		if len(doc.Manifests) == 0 {
-			return input.Errorf("this file has no queues, flavors, priority classes or configuration").
+			return input.Errorf("this file has no queues, flavors, priority classes or configuration, and no NodePool").
 				At(string(path), 0).In("kubernetes.manifests").Fix("give nodes as --cluster and pods as --workload")
 		}
 		d.manifests = d.manifests.With(doc.Manifests...)

@@ -40,15 +40,49 @@ func (in *Inputs) takeNodes(from *model.Cluster) error {
 		in.Nodes, in.FiledTypes = *from, from.Types
 		in.Nodes.Types, in.Nodes.Resizes = slices.Clone(from.Types), slices.Clone(from.Resizes)
 	}
-	settings := in.nodeSettings()
-	in.addTypes(settings)
-	for _, e := range settings {
-		if err := in.setNodeField(e); err != nil {
+	in.addTypes(in.nodeSettings())
+	if err := in.setNodeFields(0); err != nil {
+		return err
+	}
+	if len(in.Manifests.OfKind("NodePool")) == 0 { // or else more types may come
+		if err := in.checkNodeNames(); err != nil {
+			return err
+		}
+	}
+	if len(in.Nodes.Types) == 0 {
+		return nil // an error only for a command that needs nodes
+	}
+	return collect.CheckSize(in.Nodes.Types, "")
+}
+
+// AddNodeTypes adds the types of NodePools, and applies the nodes.NAME.FIELD settings to them. It is for a Step.
+func (in *Inputs) AddNodeTypes(types []model.NodeType) error {
+	first := len(in.Nodes.Types)
+	in.Nodes.Types = append(in.Nodes.Types, types...)
+	return in.setNodeFields(first)
+}
+
+// checkNodeNames reports a setting that names no type.
+func (in *Inputs) checkNodeNames() error {
+	names := in.TypesWhere(func(*model.NodeType) bool { return true })
+	for _, e := range in.nodeSettings() {
+		if len(names) == 0 || e.Name != allTypes && !slices.Contains(names, e.Name) {
+			return input.Unknown("node type", e.Name, names).At(e.File, e.Line).In(e.Key)
+		}
+	}
+	return nil
+}
+
+// setNodeFields applies the settings to the types from a position on.
+func (in *Inputs) setNodeFields(first int) error {
+	types := in.Nodes.Types[first:]
+	for _, e := range in.nodeSettings() {
+		if err := in.setNodeField(types, e); err != nil {
 			return input.From(err).At(e.File, e.Line).In(e.Key)
 		}
 	}
-	for i, t := range in.Nodes.Types {
-		if err := in.priceOwned(&in.Nodes.Types[i]); err != nil {
+	for i, t := range types {
+		if err := in.priceOwned(&types[i]); err != nil {
 			return err
 		}
 		if t.Min > t.Max {
@@ -56,10 +90,7 @@ func (in *Inputs) takeNodes(from *model.Cluster) error {
 				Fix("set nodes.%s.max too", t.Name)
 		}
 	}
-	if len(in.Nodes.Types) == 0 {
-		return nil // an error only for a command that needs nodes
-	}
-	return collect.CheckSize(in.Nodes.Types, "")
+	return nil
 }
 
 // addTypes creates the types that the settings describe but the cluster lacks.
@@ -81,16 +112,12 @@ func (in *Inputs) addTypes(settings []config.Entry) {
 	}
 }
 
-func (in *Inputs) setNodeField(e config.Entry) error {
-	var names []string
-	found := false
-	for i := range in.Nodes.Types {
-		t := &in.Nodes.Types[i]
-		names = append(names, t.Name)
+func (in *Inputs) setNodeField(types []model.NodeType, e config.Entry) error {
+	for i := range types {
+		t := &types[i]
 		if e.Name != allTypes && e.Name != t.Name {
 			continue
 		}
-		found = true
 		wasSpot := t.Spot
 		if err := native.SetNodeField(t, e.Field, strings.TrimSpace(e.Value)); err != nil {
 			return err
@@ -104,9 +131,6 @@ func (in *Inputs) setNodeField(e config.Entry) error {
 				in.noteKin(t)
 			}
 		}
-	}
-	if !found {
-		return input.Unknown("node type", e.Name, names)
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ func (s *Settings) Declare(k config.Keys) {
 		"scontrol's nodes, partitions or reservations, sacctmgr's assoc, qos or event").Always()
 	k.Add("workload.shares", &s.Shares,
 		"the accounts' shares for Slurm's fair share, from sacctmgr show assoc or sshare")
-	k.Add("kubernetes.manifests", &s.Manifests, "files of Kueue's objects and a scheduler's configuration, "+
-		"with commas; they replace their namesakes in the cluster's file")
+	k.Add("kubernetes.manifests", &s.Manifests, "files of Kueue's objects, Karpenter's NodePools, DaemonSets and "+
+		"a scheduler's configuration, with commas; they replace their namesakes in the cluster's file")
 	k.Add("seed", &s.Seed, "selects the random numbers").Default("42")
 	s.Workload.declare(k.Under("workload."))
 }

@@ -41,6 +41,8 @@ type Wiring struct {
 	// Lacks lists what the policy's real scheduler knew and this run does not.
 	Lacks []string
 
+	// Evicts is set if the autoscaler takes nodes from running jobs.
+	Evicts bool
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 

@@ -110,7 +110,8 @@ func (e *Engine) cancel(j *Job, i Index) {
 	case j.index != i: // its value has been recycled
 	case j.state == Running:
 		e.World().Finish(j)
-	case j.state == Waiting:
+	case j.state == Waiting || j.backingOff:
+		e.endBackOff(j)
 		e.drop(j, Cancelled, "its owner cancelled it")
 	}
 }

@@ -97,6 +97,7 @@ type Engine struct {
 	holdChanges   uint64 // rises when a waiting job is held or admitted
 	ends          heap.Heap[*Job]
 	finite        int // running jobs that will end
+	backingOff    int // evicted jobs that will wait again
 
 	timers       timers
 	arrivals     arrivals
@@ -210,7 +211,7 @@ func (e *Engine) alive() bool {
 	return e.working() || e.timers.pending[Always] > 0 || e.waiting > 0 && e.timers.pending[WhileJobsWait] > 0
 }
 
-func (e *Engine) working() bool { return e.finite > 0 || e.MoreToCome() }
+func (e *Engine) working() bool { return e.finite > 0 || e.backingOff > 0 || e.MoreToCome() }
 
 func (e *Engine) advance(to model.Time) {
 	e.quiet++

@@ -85,6 +85,7 @@ func (p Pass) Hold(j *Job, why Reason) {
 // Recall holds a waiting job that was admitted, for a Scheduler that knows nothing
 // of holds. The job begins a new generation, and is enqueued again once it is admitted.
 func (g Gate) Recall(j *Job, why Reason) {
+	g.e.endBackOff(j)
 	if j.state != Waiting {
 		g.e.refuseState("recall", j)
 		return
@@ -115,6 +116,7 @@ func (e *Engine) countHeld(j *Job, change int) {
 
 // Reject drops a waiting or running job for good.
 func (g Gate) Reject(j *Job, why string) {
+	g.e.endBackOff(j)
 	if j.state != Running && j.state != Waiting {
 		g.e.refuseState("reject", j)
 		return

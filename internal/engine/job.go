@@ -10,7 +10,7 @@ type State uint8
 
 // The states. From Completed on they are final.
 const (
-	Pending State = iota // not yet eligible, or for a moment between two other states
+	Pending State = iota // not yet eligible, just evicted, or for a moment between two other states
 	Waiting              // held or admitted
 	Running
 	Completed
@@ -39,6 +39,7 @@ type Job struct {
 	held               bool // it waits and is not admitted
 	enqueued           bool // the scheduler has been told of it
 	hasTurn            bool // it counts against its array's throttle
+	backingOff         bool // it is Pending after World.Evict
 	preemptions, moves int32
 	generation         uint64
 

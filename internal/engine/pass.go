@@ -90,6 +90,32 @@ func (w World) Fail(j *Job, lost model.Time, why string) {
 	w.e.interrupt(j, lost, Event{Kind: Failed, Detail: why})
 }
 
+// Evict is Fail for a job that is Pending for a time before it waits again, as a Kubernetes Job is
+// until it makes new pods. It stays admitted.
+func (w World) Evict(j *Job, lost, backOff model.Time, why string) {
+	if !w.e.halt(j, lost, Event{Kind: Failed, Detail: why}) {
+		return
+	}
+	j.backingOff = true
+	w.e.backingOff++
+	ref := j.Ref()
+	w.At(w.Now()+backOff, Incidental, func() {
+		if ref.Current() {
+			w.e.endBackOff(j)
+			w.e.enqueue(j)
+		}
+	})
+}
+
+// endBackOff makes an evicted job wait. It does nothing to any other.
+func (e *Engine) endBackOff(j *Job) {
+	if j.backingOff {
+		j.backingOff = false
+		e.backingOff--
+		e.join(j)
+	}
+}
+
 // Finish completes a running job now, whatever work it has left.
 func (w World) Finish(j *Job) {
 	if j.state != Running {
@@ -110,9 +136,17 @@ func (e *Engine) refuseState(what string, j *Job) {
 }
 
 func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
+	if e.halt(j, added, ev) {
+		e.join(j)
+		e.enqueue(j)
+	}
+}
+
+// halt stops a running job, and reports whether it may run again.
+func (e *Engine) halt(j *Job, added model.Time, ev Event) bool {
 	if j.state != Running {
 		e.refuseState("stop", j)
-		return
+		return false
 	}
 	j.preemptions++
 	e.stop(j, ev)
@@ -122,10 +156,9 @@ func (e *Engine) interrupt(j *Job, added model.Time, ev Event) {
 	j.shape = j.class.shape
 	if why := e.impossible(j.class); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
-		return
+		return false
 	}
-	e.join(j)
-	e.enqueue(j)
+	return true
 }
 
 // run books a grant's slots and starts the job's clock.

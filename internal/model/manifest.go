@@ -7,6 +7,7 @@ import "slices"
 type Manifest struct {
 	APIVersion, Kind, Namespace, Name string
 	File                              string
+	Line                              int // where it begins in a YAML file, or 0
 	// JSON is the whole object. A number may be written as a string.
 	JSON []byte
 	// Edited is set if a setting has changed it.

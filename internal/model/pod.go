@@ -21,6 +21,11 @@ type Pod struct {
 	// Waived lists the rules that are not checked when this pod is placed. They still bind other pods.
 	Waived PodRules `json:",omitzero"`
 
+	// Disk is the ephemeral storage that it asks for, which only the nodes of a NodePool limit.
+	Disk Bytes `json:",omitzero"`
+	// Protected is how long from its start Karpenter must not evict it, or Never.
+	Protected Time `json:",omitzero"`
+
 	// The rest only weigh in the scores of kube-scheduler.
 	PreferredNodes  []Preference `json:",omitzero"`
 	PreferredPods   []PodTerm    `json:",omitzero"`

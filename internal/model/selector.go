@@ -47,6 +47,8 @@ const (
 	Namespace = "(namespace)"
 	// Pods is the named resource that limits how many bundles a node holds.
 	Pods = "pods"
+	// Disk is the named resource that stands for ephemeral storage, in GiB.
+	Disk = "GiB of ephemeral storage"
 )
 
 // Selector is a list of conditions that must all hold.

@@ -104,6 +104,10 @@ func scalingFindings(r *result.Result) []list {
 	for _, k := range s.Remaining {
 		leaving = append(leaving, nodesOf(k.Nodes, k.Type)+" still there at the end, kept by: "+k.HeldBy)
 	}
+	if e := s.Evictions; e != nil && e.Count > 0 {
+		waste = append(waste, fmt.Sprintf("%s job-hours and %s GPU-hours of work, lost to evictions (%s)",
+			Number(e.LostJobHours), Number(e.LostGPUHours), Count(e.Count)))
+	}
 	for _, b := range r.CostByType {
 		if b.GPUHoursOnCPUWork > 0 {
 			hours := Number(b.GPUHoursOnCPUWork) + " GPU-hours of " + b.Type

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/place/drr"
 	"github.com/rehearse/rehearse/internal/control/reschedule"
 	"github.com/rehearse/rehearse/internal/control/scale"
+	"github.com/rehearse/rehearse/internal/control/scale/karpenter"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/control/schedule/easy"
 	"github.com/rehearse/rehearse/internal/control/schedule/elastic"
@@ -64,8 +65,11 @@ var All = &control.Catalog{
 		drr.Placement,
 	},
 	DefaultPlacement: place.BestFit,
-	Autoscalers:      []*control.Autoscaler{scale.RayV2, scale.RayV1, scale.Cheapest, scale.None},
+	Autoscalers: []*control.Autoscaler{
+		scale.RayV2, scale.RayV1, scale.Cheapest, karpenter.Autoscaler, scale.None,
+	},
 	Parts: []*control.Part{
+		karpenter.Part,
 		speed.Part,
 		control.ChosenPolicy,
 		admit.Part,

@@ -51,8 +51,11 @@ var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w 
 		}
 	})
 	if opts.ReclaimRate+opts.FailureRate == 0 {
-		w.Unread("unless faults.failure_rate or faults.reclaim_rate is set",
-			"faults.checkpoint", "faults.retries", "faults.repair")
+		const why = "unless faults.failure_rate or faults.reclaim_rate is set"
+		w.Unread(why, "faults.repair")
+		if !w.Evicts {
+			w.Unread(why, "faults.checkpoint", "faults.retries")
+		}
 		return nil
 	}
 	if opts.Checkpoint == 0 {
@@ -146,18 +149,23 @@ func (s *source) interruptAll(n *cluster.Node, why string) {
 	}
 }
 
-func (s *source) interrupt(j *engine.Job, why string) {
+// LostWork returns the work that a running job must do again if it loses a node now.
+func (s *Settings) LostWork(w engine.World, j *engine.Job) model.Time {
+	if j.Endless() {
+		return 0
+	}
+	oracle := w.Oracle()
+	lost := max(oracle.Spec(j.Submission()).Duration-oracle.Remaining(j), 0)
+	if s.Checkpoint > 0 {
+		lost %= s.Checkpoint
+	}
 	// A policy that stops or moves a job saves it first, so no more than the
 	// present attempt's work is at stake.
-	var lost model.Time
-	if !j.Endless() {
-		oracle := s.world.Oracle()
-		lost = max(oracle.Spec(j.Submission()).Duration-oracle.Remaining(j), 0)
-		if s.opts.Checkpoint > 0 {
-			lost %= s.opts.Checkpoint
-		}
-		lost = min(lost, (s.world.Now() - j.Since()).Scale(j.Rate()))
-	}
+	return min(lost, (w.Now() - j.Since()).Scale(j.Rate()))
+}
+
+func (s *source) interrupt(j *engine.Job, why string) {
+	lost := s.opts.LostWork(s.world, j)
 	s.totals.Interruptions++
 	s.totals.LostJobHours += lost.Hours() / j.Rate()
 	s.totals.LostGPUHours += lost.Hours() / j.Rate() * j.Shape().Sum.GPU.Float()

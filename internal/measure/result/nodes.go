@@ -9,6 +9,15 @@ type Scaling struct {
 	Removals  []Removals  `json:"removals"`
 	Limits    []Limit     `json:"limits"`
 	Remaining []Remaining `json:"remaining"`
+	// Evictions is nil under an autoscaler that takes no node from a running job.
+	Evictions *Evictions `json:"evictions,omitempty"`
+}
+
+// Evictions counts the times that an autoscaler stopped a job, and the work that had to be done again.
+type Evictions struct {
+	Count        int     `json:"count"`
+	LostJobHours float64 `json:"lost_job_hours"`
+	LostGPUHours float64 `json:"lost_gpu_hours"`
 }
 
 // Launches is the nodes of one type that were launched for one purpose. Demand

@@ -74,6 +74,9 @@ var quantities = map[string]Quantity{
 
 	"autoscaling.*.nodes":                      {Unit: Number},
 	"autoscaling.*.(first_s|last_s|seconds)":   {Unit: Seconds},
+	"autoscaling.evictions.count":              {Unit: Number, ZeroIfAbsent: true},
+	"autoscaling.evictions.lost_job_hours":     {Unit: Hours, ZeroIfAbsent: true},
+	"autoscaling.evictions.lost_gpu_hours":     {Unit: GPUHours, ZeroIfAbsent: true},
 	"faults.(reclaims|failures|interruptions)": {Unit: Number},
 	"faults.lost_job_hours":                    {Unit: Hours},
 	"faults.lost_gpu_hours":                    {Unit: GPUHours},

@@ -16,6 +16,7 @@ type dump struct {
 	collect.Jobs
 	skipBad bool
 	err     error // the first fault in the object being read
+	line    int   // where that begins, or 0
 
 	watch
 	known     map[identity]*tracked

@@ -19,7 +19,9 @@ var standingKinds = map[text]string{
 	"ClusterQueue": kueueGroup, "LocalQueue": kueueGroup, "Cohort": kueueGroup, "ResourceFlavor": kueueGroup,
 	"Topology": kueueGroup, "WorkloadPriorityClass": kueueGroup, "AdmissionCheck": kueueGroup,
 	"Configuration": "config." + kueueGroup, "KubeSchedulerConfiguration": "kubescheduler.config.k8s.io",
-	"PriorityClass": "scheduling.k8s.io", "Namespace": "v1", "ConfigMap": "v1",
+	"PriorityClass": "scheduling.k8s.io", "Namespace": "v1", "ConfigMap": "v1", "DaemonSet": "apps",
+	"NodePool": "karpenter.sh", "Provisioner": "karpenter.sh", "NodeOverlay": "karpenter.sh",
+	"EC2NodeClass": "karpenter.k8s.aws", "NodeClass": "eks.amazonaws.com",
 }
 
 const kueueGroup = "kueue.x-k8s.io"
@@ -71,7 +73,7 @@ func (d *dump) addManifest(o *object) {
 	kept.uid, kept.version = m.UID, version
 	d.manifests[kept.place] = model.Manifest{
 		APIVersion: string(o.APIVersion), Kind: string(o.Kind),
-		Namespace: string(o.Metadata.Namespace), Name: string(o.Metadata.Name), JSON: o.raw,
+		Namespace: string(o.Metadata.Namespace), Name: string(o.Metadata.Name), JSON: o.raw, Line: d.line,
 	}
 }
 

@@ -180,10 +180,15 @@ func (d *dump) newPod(m, template *metadata, spec *podSpec) pod {
 	r, others, err := needs.resources()
 	d.fail(err)
 	for _, name := range others {
-		d.Note("Pods ask for %s, which is not modelled.", name)
+		if name == ephemeralStorage {
+			d.Note("Pods ask for %s, which is not modelled except on the nodes of a NodePool.", name)
+		} else {
+			d.Note("Pods ask for %s, which is not modelled.", name)
+		}
 	}
 	p.resources = r
 	p.traits = d.traitsOf(m, template, spec, r)
+	p.traits.Disk, p.traits.Protected = needs.disk(), protection(template)
 	if len(spec.SchedulingGates) > 0 {
 		d.Note("Gated pods and suspended Jobs are queued from their creation.")
 	}

@@ -70,6 +70,7 @@ func (d *dump) addYAML(doc yamldoc.Value) error {
 	var buffer bytes.Buffer
 	for _, v := range objects {
 		var o object
+		d.line = v.Line()
 		buffer.Reset()
 		writeJSON(&buffer, v.Node)
 		err := decode(buffer.Bytes(), &o)

@@ -63,6 +63,7 @@ func (s *site) askedBy(q *queue, b model.Bundle) map[string]units {
 	for _, named := range b.Named {
 		asked[named.Name] = units(named.Amount)
 	}
+	delete(asked, model.Disk)
 	asked[model.Pods] = 0 // they count only in a queue that covers them
 	if slices.ContainsFunc(q.groups, func(g group) bool { return slices.Contains(g.resources, model.Pods) }) {
 		asked[model.Pods] = units(model.One)

@@ -209,10 +209,10 @@ func (k *kueue) suspend(v victim) {
 	w, j := v.workload, v.job
 	w.queue.countEviction(v, k.world.Now())
 	k.release(w)
-	if !j.Waiting() {
+	if j.State() == engine.Running {
 		k.world.Requeue(j)
 	}
-	if !j.Waiting() { // its nodes have left for good
+	if j.State() == engine.Unschedulable { // its nodes have left for good
 		return
 	}
 	w.why = "Kueue evicted it: " + string(v.reason)

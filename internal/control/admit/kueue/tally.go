@@ -1,6 +1,7 @@
 package kueue
 
 import (
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
@@ -35,7 +36,7 @@ func (t *tally) countEviction(v victim, now model.Time) {
 		t.evictions = map[string]int{}
 	}
 	t.evictions[string(v.reason)]++
-	if !v.job.Waiting() {
+	if v.job.State() == engine.Running {
 		t.lostHours += (now - v.job.Since()).Hours() * v.job.Request().GPU().Float()
 	}
 }

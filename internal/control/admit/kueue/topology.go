@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
@@ -181,7 +182,7 @@ func (k *kueue) slotsFor(b *bid, victims []victim) (slots []cluster.Slot) {
 	l, trial := k.layoutOf(flavor), k.world.Cluster().Try()
 	defer trial.Undo()
 	for _, v := range victims {
-		if !v.job.Waiting() {
+		if v.job.State() == engine.Running {
 			trial.Release(v.job.Slots()...)
 		}
 	}

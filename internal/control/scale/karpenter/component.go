@@ -1,0 +1,144 @@
+// Package karpenter buys and removes nodes as Karpenter does. Package plan holds its decisions; this
+// one turns NodePools into types of node, says when the decisions fall, carries them out and records why.
+package karpenter
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/fault"
+	"github.com/rehearse/rehearse/internal/control/scale"
+	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+	spec "github.com/rehearse/rehearse/internal/read/karpenter"
+)
+
+// Autoscaler is the component that decides.
+var Autoscaler = &control.Autoscaler{Name: "karpenter", Build: build}
+
+// Part adds the NodePools' types of node to the cluster, for any autoscaler. It must come before those that read types.
+var Part = &control.Part{Settings: []config.Section{&Settings{}}, Amend: amend, Build: func(w *control.Wiring) error {
+	if w.Autoscaler != Autoscaler {
+		w.Unread("except under autoscaler karpenter", prefix+"spot_to_spot", prefix+"do_not_disrupt",
+			poolFamily+".*.consolidat", poolFamily+".*.budget", poolFamily+".*.expire_after", poolFamily+".*.weight")
+	}
+	if !slices.ContainsFunc(w.Manifests.OfKind("NodePool"), func(m model.Manifest) bool { return m.File != "" }) {
+		w.Unread("without a NodePool", prefix+"instance_types", poolFamily+".*.capacity_type")
+	}
+	return nil
+}}
+
+const (
+	prefix     = "karpenter."
+	poolFamily = prefix + "nodepool"
+)
+
+// Settings is the karpenter.* keys.
+type Settings struct {
+	InstanceTypes config.Path
+	SpotToSpot    bool
+	DoNotDisrupt  string
+}
+
+// Declare implements config.Section.
+func (s *Settings) Declare(k config.Keys) {
+	k.Add(prefix+"instance_types", &s.InstanceTypes,
+		"a JSON list of the machines that NodePools choose from, in place of the built-in list of AWS's")
+	k.Add(prefix+"spot_to_spot", &s.SpotToSpot, "Karpenter's feature gate SpotToSpotConsolidation")
+	k.Add(prefix+"do_not_disrupt", &s.DoNotDisrupt,
+		"which jobs Karpenter must not evict: those whose pods are annotated so, also those with GPUs, or all").
+		OneOf("annotated", "gpu", "all").Default("annotated")
+	k.Family(config.Family{
+		Prefix: poolFamily, Pattern: "NAME.FIELD", Fields: spec.Fields(),
+		Doc: "changes a NodePool, or all with * for NAME; none removes a limit or a weight. FIELD is " +
+			strings.Join(spec.Fields(), ", "),
+		Remedy: "write the name and then a field, as in " + poolFamily + ".gpu.consolidate_after",
+	})
+}
+
+func build(w *control.Wiring) error {
+	site, _ := spec.Read(w.Manifests) // amend has checked them
+	named := namedResources(w)
+	if len(named) > plan.MaxNamed {
+		return input.Errorf("jobs ask for %s, and karpenter follows at most %d resources besides CPU, memory and GPUs",
+			strings.Join(named, ", "), plan.MaxNamed).Fix("take those that never run short out of the jobs")
+	}
+	shared := config.Get[scale.Settings](w.Values)
+	books := plan.New(w.Nodes.Types, site.Pools, named)
+	books.SpotToSpot = config.Get[Settings](w.Values).SpotToSpot
+	c := newController(w.Engine.World(), books, options{
+		Settings: shared, faults: config.Get[fault.Settings](w.Values),
+		protects: config.Get[Settings](w.Values).DoNotDisrupt, luck: w.Seed.Stream("karpenter"),
+	})
+	c.kinds = newKinds(books, w.Cluster)
+	c.maxWorkers = math.MaxInt32
+	if shared.MaxWorkers != nil {
+		c.maxWorkers = *shared.MaxWorkers
+	}
+	stages := &w.Engine.Stages
+	stages.Autoscaler, stages.MaxWorkers = c, c.maxWorkers
+	stages.Scheduler = listener{stages.Scheduler, c}
+	w.Engine.Watch(c)
+	w.Evicts = true
+	w.Draws("Karpenter's ties")
+	noteGaps(w, books)
+	w.OnResult(func(res *result.Result) {
+		c.report(res)
+		c.noteEvictions(w)
+		res.Autoscaler = w.Autoscaler.Name
+	})
+	return nil
+}
+
+// namedResources lists those that jobs ask for and some node has. A program may yet ask for any other.
+func namedResources(w *control.Wiring) (names []string) {
+	var offered []string
+	for _, t := range w.Nodes.Types {
+		for _, n := range t.Resources.Named {
+			if !slices.Contains(offered, n.Name) {
+				offered = append(offered, n.Name)
+			}
+		}
+	}
+	if len(offered) <= plan.MaxNamed {
+		return offered
+	}
+	for j := range w.EveryJob {
+		for _, n := range j.Request.Sum().Named {
+			if slices.Contains(offered, n.Name) && !slices.Contains(names, n.Name) {
+				names = append(names, n.Name)
+			}
+		}
+	}
+	return names
+}
+
+func noteGaps(w *control.Wiring, books *plan.Cluster) {
+	unmeasured := func(o *plan.Offer) bool { return o.Launchable() && o.StartupDelay == nil }
+	if slices.ContainsFunc(books.Offers, unmeasured) && !w.Values.IsSet("autoscaler.startup_delay") {
+		w.Notef("A launched node takes work after %v (autoscaler.startup_delay); measure yours.",
+			config.Get[scale.Settings](w.Values).StartupDelay)
+	}
+	for _, o := range books.Offers {
+		switch {
+		case o.Max > 0 && o.Pool == nil:
+			w.Notef("Karpenter leaves %s as it is, since no NodePool has it.", o.Name)
+		case o.Launchable() && o.Price == nil:
+			w.Notef("Karpenter launches %s only as a last resort, for want of a price.", o.Name)
+		}
+	}
+	if !w.Dated && slices.ContainsFunc(books.Pools, func(p *plan.Pool) bool { return p.HasSchedule() }) {
+		w.Notef("The workload has no dates, so for the budgets' schedules its time 0 is a Thursday at 00:00 UTC.")
+	}
+	if len(w.Capacity) > 0 {
+		w.Notef("Karpenter knows nothing of request_resources.")
+	}
+	w.Unread("under autoscaler karpenter", "autoscaler.interval", "autoscaler.upscaling_speed", "nodes.*.reported_memory")
+	w.Unread("under autoscaler karpenter; set karpenter.nodepool.NAME.consolidate_after",
+		"autoscaler.idle_timeout", "nodes.*.idle_timeout")
+}
