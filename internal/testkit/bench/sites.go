@@ -33,6 +33,8 @@ func siteRuns() []siteRun {
 		{"slurm", "--cluster DIR/slurm.conf --workload DIR/sacct.txt --set workload.shares=DIR/assoc.txt", 60},
 		{"ray-v2", cloud + "ray-v2", 100},
 		{"cheapest", cloud + "cheapest", 100},
+		{"karpenter", "--workload DIR/jobs.csv --set kubernetes.manifests=DIR/nodepools.yaml " +
+			"--set karpenter.instance_types=DIR/instance_types.json", 150},
 		{"elasticflow with deadlines", fixed + "elasticflow --set workload.deadlines=0.5-1.5", 150},
 	}
 	for _, policy := range strings.Fields("priority sjf srtf tiresias ray elasticflow edf rp hops drr") {

@@ -19,7 +19,7 @@ const (
 
 // Write saves the site in two forms: slurm.conf, assoc.txt and sacct.txt, whose starts and nodes are made up;
 // and cluster.yaml and jobs.csv. cloud.yaml has the same nodes, autoscaled from none.
-// kueue.yaml has quotas for the jobs of jobs.csv.
+// kueue.yaml has quotas for the jobs of jobs.csv, and nodepools.yaml buys them nodes from instance_types.json.
 func (s *Site) Write(dir string) error {
 	files := []struct {
 		name  string
@@ -32,6 +32,8 @@ func (s *Site) Write(dir string) error {
 		{"cloud.yaml", func(w io.Writer) { s.cluster(w, "count: 0, max: %d") }},
 		{"jobs.csv", s.table},
 		{"kueue.yaml", s.quotas},
+		{"nodepools.yaml", nodePools},
+		{"instance_types.json", instanceTypes},
 	}
 	for _, file := range files {
 		var text bytes.Buffer
