@@ -1,11 +1,9 @@
 package scenario
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // kueueCase is what a real Kueue did with a series of submissions and ends, 100 s apart.
@@ -38,15 +37,7 @@ type kueueStep struct {
 }
 
 func kueueCases(t *testing.T, family string) (cases []kueueCase) {
-	file, err := os.Open("testdata/kueue/" + family + ".jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	lines := testkit.Gunzipped(t, "testdata/kueue/"+family+".jsonl.gz")
 	for decoder := json.NewDecoder(lines); decoder.More(); {
 		var c kueueCase
 		if err := decoder.Decode(&c); err != nil {
@@ -59,20 +50,23 @@ func kueueCases(t *testing.T, family string) (cases []kueueCase) {
 
 var kueueEpoch = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 
+func kueueStamp(seconds int) string {
+	return kueueEpoch.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339)
+}
+
 // dump writes the case as kubectl would, with each run time in its Job's status.
 func (c *kueueCase) dump() string {
-	stamp := func(seconds int) string {
-		return kueueEpoch.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339)
-	}
 	items := slices.Clone(c.Objects)
 	for _, step := range c.Steps {
 		if step.Submit == nil {
 			continue
 		}
 		meta := step.Submit["metadata"].(map[string]any)
-		meta["creationTimestamp"] = stamp(step.Time)
+		meta["creationTimestamp"] = kueueStamp(step.Time)
 		if seconds, ends := c.RunSeconds[meta["name"].(string)]; ends {
-			step.Submit["status"] = map[string]any{"startTime": stamp(step.Time), "completionTime": stamp(step.Time + seconds)}
+			step.Submit["status"] = map[string]any{
+				"startTime": kueueStamp(step.Time), "completionTime": kueueStamp(step.Time + seconds),
+			}
 		}
 		items = append(items, step.Submit)
 	}

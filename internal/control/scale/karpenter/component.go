@@ -5,6 +5,7 @@ package karpenter
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -73,7 +74,8 @@ func build(w *control.Wiring) error {
 	books.SpotToSpot = config.Get[Settings](w.Values).SpotToSpot
 	c := newController(w.Engine.World(), books, options{
 		Settings: shared, faults: config.Get[fault.Settings](w.Values),
-		protects: config.Get[Settings](w.Values).DoNotDisrupt, luck: w.Seed.Stream("karpenter"),
+		protects: config.Get[Settings](w.Values).DoNotDisrupt,
+		luck:     w.Seed.Stream("karpenter timing " + strconv.Itoa(max(1, w.Timing.Number))),
 	})
 	c.kinds = newKinds(books, w.Cluster)
 	c.maxWorkers = math.MaxInt32

@@ -264,7 +264,7 @@ func (c *controller) evict(j *engine.Job, why string) {
 	c.evictions.LostGPUHours += lost.Hours() / j.Rate() * j.Shape().Sum.GPU.Float()
 	before := c.evicted[j.Index()]
 	c.evicted[j.Index()]++
-	c.world.Evict(j, lost, min(firstBackOff<<min(before, 10), longestBackOff), why)
+	c.world.Displace(j, lost, min(firstBackOff<<min(before, 10), longestBackOff), why)
 	if before >= c.faults.Retries && j.State() == engine.Pending {
 		const outOfRetries = "Karpenter evicted it and it had used its %d retries; " +
 			"set karpenter.do_not_disrupt or faults.checkpoint, or raise faults.retries"
