@@ -44,7 +44,9 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 		cluster, err = s.Files.cluster(asked, s.AsOf)
 	}
 	if err == nil && asked.Workload.File != "" {
-		workload, err = s.Files.workload(asked.Workload.reading(s.AsOf))
+		r := asked.Workload.reading(s.AsOf)
+		r.prices = asked.Prices // so that a file with both nodes and jobs is read once
+		workload, err = s.Files.workload(r)
 	}
 	if err != nil {
 		return nil, err

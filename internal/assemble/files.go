@@ -11,6 +11,8 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read"
+	"github.com/rehearse/rehearse/internal/read/native"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
 
@@ -30,7 +32,7 @@ func Memoise[K comparable, T any](f *Files, key K, compute func() (T, error)) (T
 
 // reading is a file and the settings that change how it is read.
 type reading struct {
-	path                 config.Path
+	path, prices         config.Path
 	columns, units, zone string
 	skipBadRows          bool
 	with, add            string // lists of more files about the cluster, and about jobs
@@ -76,6 +78,10 @@ func (f *Files) read(r reading) (*model.Document, error) {
 		if err != nil {
 			return nil, input.From(err).In("workload.time_zone")
 		}
+		opts.Prices, err = f.Prices(r.prices)
+		if err != nil {
+			return nil, err
+		}
 		added, _ := parse.List(r.add)
 		paths := append([]string{string(r.path)}, added...)
 		docs, err := read.Files(paths, opts)
@@ -91,7 +97,7 @@ func (f *Files) cluster(s *Settings, asOf model.Time) (*model.Document, error) {
 	if s.Cluster == s.Workload.File { // one file for both, which may be stdin
 		r = s.Workload.reading(asOf)
 	}
-	r.with = s.exports()
+	r.with, r.prices = s.exports(), s.Prices
 	doc, err := f.read(r)
 	if err == nil && doc.Cluster == nil {
 		return nil, input.Errorf("this is a %s file, which lists no nodes", doc.Format).At(string(s.Cluster), 0).
@@ -115,7 +121,7 @@ func (f *Files) workload(r reading) (*model.Document, error) {
 // Inspect reads any one file under the settings for reading.
 func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) {
 	r := readingOf(path, &s.Workload)
-	r.with, r.add = s.exports(), joinPaths(s.Workload.Add)
+	r.with, r.add, r.prices = s.exports(), joinPaths(s.Workload.Add), s.Prices
 	doc, err := f.read(r)
 	if err != nil || doc.AsWorkload == nil {
 		return doc, err
@@ -129,6 +135,15 @@ func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) 
 func (f *Files) Throughputs(dir config.Path) (model.Throughputs, error) {
 	type throughputsIn config.Path
 	return Memoise(f, throughputsIn(dir), func() (model.Throughputs, error) { return read.Throughputs(string(dir)) })
+}
+
+// Prices reads a table of instance types. With no path it gives the built-in list.
+func (f *Files) Prices(path config.Path) (price.List, error) {
+	if path == "" {
+		return nil, nil
+	}
+	type pricesIn config.Path
+	return Memoise(f, pricesIn(path), func() (price.List, error) { return native.Prices(string(path)) })
 }
 
 // Text reads a file that a component parses for itself.

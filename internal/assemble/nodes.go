@@ -111,12 +111,12 @@ func (in *Inputs) setNodeField(e config.Entry) error {
 	return nil
 }
 
-// changeMarket gives a type that has become spot, or ceased to be, the built-in
-// price for that. A price that the user gave stays.
+// changeMarket gives a type that has become spot, or ceased to be, the listed
+// price for that. The only price that the user gave stays.
 func (in *Inputs) changeMarket(t *model.NodeType) {
 	switch was := t.Price; {
 	case was == nil:
-	case was.Source == "":
+	case was.Source == "" && was.OtherMarket == nil:
 		if !in.Values.IsSet("nodes." + t.Name + ".price") {
 			in.Notef("Changing spot leaves the price of %s as its file has it; set nodes.%[1]s.price too.", t.Name)
 		}

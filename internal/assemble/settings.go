@@ -19,8 +19,10 @@ type Settings struct {
 	Shares  config.Path
 	// Manifests replace their namesakes in the files of the cluster and the workload.
 	Manifests config.Paths
-	Workload  WorkloadSettings
-	Seed      random.Seed
+	// Prices goes before the built-in list of machines.
+	Prices   config.Path
+	Workload WorkloadSettings
+	Seed     random.Seed
 }
 
 // Declare implements config.Section.
@@ -32,6 +34,7 @@ func (s *Settings) Declare(k config.Keys) {
 		"the accounts' shares for Slurm's fair share, from sacctmgr show assoc or sshare")
 	k.Add("kubernetes.manifests", &s.Manifests, "files of Kueue's objects and a scheduler's configuration, "+
 		"with commas; they replace their namesakes in the cluster's file")
+	k.Add("prices", &s.Prices, "a table of instance types, whose prices and sizes replace the built-in ones")
 	k.Add("seed", &s.Seed, "selects the random numbers").Default("42")
 	s.Workload.declare(k.Under("workload."))
 }

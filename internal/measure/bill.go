@@ -99,11 +99,13 @@ func (b *bill) update(n *cluster.Node, now model.Time) {
 // byType returns the bill so far of each type that has had a node.
 func (b *bill) byType(v engine.View) []result.TypeBill {
 	bills := []result.TypeBill{}
+	unused := b.unusedMinimums(v)
 	for _, g := range v.Inventory().Groups {
 		a := b.groups[g.ID]
 		if a.peak == 0 {
 			continue
 		}
+		a.seconds[resting] += unused[g.NodeType].Seconds()
 		t := result.TypeBill{Type: g.Name, Nodes: len(g.Nodes), Peak: a.peak}
 		for _, n := range g.Nodes {
 			m := b.meters[n.ID]

@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
@@ -48,6 +49,8 @@ type Options struct {
 	With []string
 	// AsOf, if not 0, is the instant after which nothing in an export of Slurm's jobs is used.
 	AsOf model.Time
+	// Prices is where instance types are looked up.
+	Prices price.List
 }
 
 // File reads a path, or stdin if the path is "-".
@@ -134,6 +137,7 @@ func ParseColumns(s string) (map[string]string, error) {
 func (o Options) forTables() (table.Options, error) {
 	const maxColumns = 1000
 	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone, With: o.With}
+	opts.Prices = o.Prices
 	if units := []string{"percent", "whole"}; o.Units != "" && !slices.Contains(units, o.Units) {
 		return opts, input.Unknown("unit", o.Units, units).In("workload.units")
 	}

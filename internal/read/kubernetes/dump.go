@@ -8,6 +8,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/price"
 )
 
 // dump is the objects of one file. Each is reduced as it is read to what counts of its
@@ -15,6 +16,7 @@ import (
 type dump struct {
 	collect.Jobs
 	skipBad bool
+	prices  price.List
 	err     error // the first fault in the object being read
 
 	watch

@@ -19,6 +19,7 @@ func MatchJSON(head string, _ table.Options) bool {
 // ReadJSON reads objects, lists of them, arrays of them and events about them, one at a time.
 func ReadJSON(f *source.File, opts table.Options) (*model.Document, error) {
 	d := newDump(opts.SkipBadRows)
+	d.prices = opts.Prices
 	if MatchHistory(f.Head(), opts) && !eventStart.MatchString(f.Head()) {
 		if err := d.readLines(f); err != nil {
 			return nil, err

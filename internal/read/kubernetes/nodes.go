@@ -9,7 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
-	"github.com/rehearse/rehearse/internal/read/price"
 )
 
 // The labels in which clouds and device plugins say how a node is bought, and which GPU it has.
@@ -127,7 +126,7 @@ func (d *dump) shapeOf(o *object) *nodeShape {
 
 // nodeType adds the GPUs that DRA offers, which may be those that a device plugin offers too, and the price.
 func (d *dump) nodeType(s *nodeShape, dra offer) model.NodeType {
-	t, machine := s.NodeType, price.Find(s.Name)
+	t, machine := s.NodeType, d.prices.Find(s.Name)
 	t.Resources.GPU = max(t.Resources.GPU, model.Amount(len(dra.gpus))*model.One)
 	t.GPUModel = ""
 	if t.Resources.GPU > 0 {

@@ -33,6 +33,7 @@ func MatchYAML(docs []yamldoc.Value) bool {
 // ReadYAML reads the same as ReadJSON from YAML documents, a piece at a time.
 func ReadYAML(docs []yamldoc.Value, rest *yamldoc.Pieces, opts table.Options) (_ *model.Document, err error) {
 	d, file := newDump(opts.SkipBadRows), docs[0].File
+	d.prices = opts.Prices
 	d.beginListing()
 	var unfinished error // kubectl prints a list's kind after its items
 	for len(docs) > 0 {

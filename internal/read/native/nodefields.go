@@ -41,7 +41,8 @@ func SetNodeField(t *model.NodeType, field, value string) (err error) {
 	case "gpu_model":
 		t.GPUModel = value
 	case "price":
-		t.Price = &model.Price{}
+		// The cloud's minimum holds at any price.
+		t.Price = &model.Price{Minimum: cmp.Or(t.Price, &model.Price{}).Minimum}
 		t.Price.PerHour, err = dollars(value, "one node and hour")
 	case "purchase_price":
 		owned(t).Purchase = new(model.Dollars)

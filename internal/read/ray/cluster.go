@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
@@ -37,7 +38,7 @@ var (
 func MatchCluster(head string, _ table.Options) bool { return clusterKey.MatchString(head) }
 
 // ReadCluster reads a cluster file for `ray up`.
-func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
+func ReadCluster(f *source.File, opts table.Options) (*model.Document, error) {
 	text, err := f.Text()
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 		}
 		return nil, err
 	}
-	r := &clusterReader{reader: newReader("ray-cluster"), top: top}
+	r := &clusterReader{reader: newReader("ray-cluster"), top: top, prices: opts.Prices}
 	r.Fail(top.Only(slices.Concat(topKeys, oldKeys)...))
 	provider := top.Get("provider", "type")
 	r.cloud = r.Text(provider)
@@ -74,6 +75,7 @@ type clusterReader struct {
 	*reader
 	top        yamldoc.Value
 	cloud      string
+	prices     price.List
 	maxWorkers int
 }
 

@@ -18,20 +18,23 @@ const (
 	// object store.
 	taskMemory       = 0.7
 	acceleratorLabel = "ray.io/accelerator-type"
+	neuronCores      = "neuron_cores"
+	neuronType       = "accelerator_type:aws-neuron-core"
 )
 
 // machine is what a node_config rents.
 type machine struct {
 	price.Machine
 	name    string
-	listed  bool
+	listed  bool // its size is known
 	spot    bool
 	price   *model.Price
 	tpuHead string
 }
 
-func (m *machine) find(cloud string) {
-	m.Machine, m.listed = price.Lookup(cloud, m.name)
+func (r *clusterReader) find(m *machine) {
+	m.Machine = r.prices.Lookup(r.cloud, m.name)
+	m.listed = m.CPUs > 0
 	m.price = m.Price(m.spot)
 }
 
@@ -41,11 +44,11 @@ func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
 	case "aws":
 		m.name = r.Text(config.Get("InstanceType"))
 		m.spot = is(config.Get("InstanceMarketOptions", "MarketType"), "spot")
-		m.find(r.cloud)
+		r.find(&m)
 	case "azure":
 		arm := config.Get("azure_arm_parameters")
 		m.name, m.spot = r.Text(arm.Get("vmSize")), is(arm.Get("priority"), "spot")
-		m.find(r.cloud)
+		r.find(&m)
 	case "gcp":
 		options := []yamldoc.Value{config.Get("scheduling"), config.Get("schedulingConfig")}
 		if options[0].IsList() {
@@ -58,7 +61,7 @@ func (r *clusterReader) machine(config yamldoc.Value) (m machine) {
 		switch {
 		case name != "":
 			m.name = path.Base(name)
-			m.find(r.cloud)
+			r.find(&m)
 			r.attachGPUs(&m, config.Get("guestAccelerators"))
 		case r.Text(config.Get("acceleratorType")) != "":
 			m.name = r.Text(config.Get("acceleratorType"))
@@ -79,7 +82,7 @@ func (r *clusterReader) attachGPUs(m *machine, accelerators yamldoc.Value) {
 	for _, a := range r.List(accelerators) {
 		name := path.Base(r.Text(a.Get("acceleratorType")))
 		count := min(yamldoc.Read(r, a.Get("acceleratorCount"), parse.Count, 1), input.MaxGPUsPerNode+1)
-		card, _ := price.Lookup(r.cloud, name)
+		card := r.prices.Lookup(r.cloud, name)
 		m.GPUs, m.GPUModel = m.GPUs+count, card.GPUModel
 		m.name += " with " + name
 		m.price = m.price.Add(card.Price(m.spot), count)
@@ -97,6 +100,9 @@ func (m *machine) detected() amounts {
 	}
 	if chip, _, _ := strings.Cut(m.GPUModel, "-"); chip != "" {
 		a["accelerator_type:"+chip] = 1
+	}
+	if m.NeuronCores > 0 {
+		a[neuronCores], a[neuronType] = int64(m.NeuronCores), 1
 	}
 	return a
 }
@@ -124,6 +130,11 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 		if t.Head {
 			delete(declared, memory)
 		}
+		// Ray's own table of Neuron machines has only these two chips.
+		if m.Accelerator != "trainium" && m.Accelerator != "inferentia2" {
+			delete(declared, neuronCores)
+			delete(declared, neuronType)
+		}
 	}
 	maps.Copy(live, written)
 	maps.Copy(declared, written)
@@ -147,7 +158,7 @@ func (r *clusterReader) equip(t *model.NodeType, config, resources yamldoc.Value
 
 	if _, known := live[cpu]; !known && r.cloud == "aws" {
 		r.Fail(resources.Errorf("the size of instance type %s is not in the built-in list", parse.Quote(m.name)).
-			Fix("state it, as in `resources: {CPU: 8, GPU: 1}`"))
+			Fix("state it, as in `resources: {CPU: 8, GPU: 1}`, or give a table of types with --set prices=FILE"))
 	}
 	r.warnAbout(t, &m, written)
 }
@@ -171,7 +182,7 @@ func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts
 	case t.Price == nil:
 		r.Note("The price of %s (%s) is unknown. Set nodes.%s.price, in dollars an hour.",
 			t.Name, cmp.Or(m.name, "no machine type"), t.Name)
-	case region != "" && region != m.Region:
+	case region != "" && region != m.Region && t.Price.Source != "":
 		r.Note("Built-in prices are those of %s, not %s. Set nodes.NAME.price to use your own.", m.Region, region)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/source"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	// With lists further exports of the same Slurm site.
 	With     []string
 	TimeZone *time.Location // of dates that name none; nil is UTC
+	// Prices is where instance types are looked up.
+	Prices price.List
 }
 
 // Layout describes one format of table.
