@@ -34,6 +34,8 @@ type NodeType struct {
 	// Declared, if set, is what Ray's autoscalers are told that a node has, where
 	// that differs from the Resources that it turns out to have.
 	Declared *Resources
+	// LaunchPriority decides between types that Ray's autoscaler v2 scores alike. The higher wins.
+	LaunchPriority int `json:",omitzero"`
 	// Speed is how fast jobs run here, where 1 takes their Duration. 0 means 1.
 	Speed float64
 	// SoldOut lists when no node of this type can be launched, counted from the first submission.

@@ -73,6 +73,7 @@ func newView(c *cluster.Inventory, s *Settings, rules *Rules) view {
 	v.UpscalingSpeed = cmp.Or(s.UpscalingSpeed, v.rules.speedForZero)
 	for _, g := range c.Groups {
 		t := decide.Type{Name: g.Name, Min: g.Min, Max: g.Max, IdleTimeout: s.IdleTimeout, Speed: g.Speed}
+		t.Priority = g.LaunchPriority
 		believed := g.Resources
 		if g.Declared != nil && !v.rules.seesHardware {
 			believed = *g.Declared

@@ -11,7 +11,6 @@ var (
 	FIFO      = &control.Policy{Name: "fifo", Build: InOrder(ByArrival, Strict), Deployed: true}
 	Priority  = &control.Policy{Name: "priority", Build: InOrder(ByPriority, Strict), UsesPriority: true}
 	SJF       = &control.Policy{Name: "sjf", Build: shortestFirst}
-	Ray       = &control.Policy{Name: "ray", Build: InOrder(ByArrival, Skipping), Placement: place.RayHybrid}
 	FGD       = &control.Policy{Name: "fgd", Build: InOrder(ByArrival, Skipping), Placement: place.FGD}
 	Lookahead = &control.Policy{Name: "lookahead", Build: InOrder(ByArrival, Skipping), Placement: place.Lookahead}
 )

@@ -25,7 +25,7 @@ var (
 		worker_setup_commands head_start_ray_commands worker_start_ray_commands no_restart min_workers`)
 	oldKeys = strings.Fields(`head_node worker_nodes initial_workers target_utilization_fraction autoscaling_mode
 		worker_default_node_type`)
-	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels
+	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels priority
 		initialization_commands worker_setup_commands docker`)
 
 	clusterKey = regexp.MustCompile(`(?m)^["']?(available_node_types|head_node_type|head_node|cluster_name|provider)` +
@@ -144,6 +144,10 @@ func (r *clusterReader) readType(name string, v yamldoc.Value, head bool) {
 	}
 	t.Min = yamldoc.Read(r, v.Get("min_workers"), parse.Count, 0)
 	t.Max = yamldoc.Read(r, v.Get("max_workers"), parse.Count, t.Max)
+	t.LaunchPriority = yamldoc.Read(r, v.Get("priority"), parse.Int, 0)
+	if v.Get("priority").Exists() {
+		r.Note("A type's priority needs Ray 2.56. Under ray-v2 it decides only between types of equal score.")
+	}
 	r.equip(&t, v.Get("node_config"), v.Get("resources"))
 	r.add(v, t)
 }

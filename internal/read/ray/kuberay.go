@@ -3,6 +3,7 @@ package ray
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -68,6 +69,7 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 		r.Fail(head.Errorf("the head group is missing").Fix("every RayCluster needs one"))
 	}
 	r.readGroup(head, model.NodeType{Name: "headgroup", Head: true, Count: 1})
+	version := r.rayVersion(spec)
 	maxWorkers := 0
 	for _, g := range r.List(spec.Get("workerGroupSpecs")) {
 		count := func(key string, fallback int) int {
@@ -88,9 +90,7 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 			r.Note("%s has %d hosts to a replica. Its limits count hosts, "+
 				"which are launched and removed here one by one, not in whole replicas.", t.Name, hosts)
 		}
-		if g.Get("priority").Exists() {
-			r.Note("Group priorities are not modelled: Ray 2.54 does not read them.")
-		}
+		t.LaunchPriority = r.priority(g, version)
 		r.readGroup(g, t)
 		maxWorkers = min(maxWorkers+t.Max, math.MaxInt32)
 	}
@@ -103,35 +103,13 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 		r.Fail(mode.Wrap(input.Unknown("mode", r.Text(mode), modes)))
 	}
 	r.set(spec, "policy", "ray")
-	r.set(options, "autoscaler", r.autoscaler(spec))
+	r.set(options, "autoscaler", r.autoscaler(spec, version))
 	r.set(spec, "autoscaler.max_workers", maxWorkers)
 	r.set(options.Get("upscalingMode"), "autoscaler.upscaling_speed", speed)
 	idle := options.Get("idleTimeoutSeconds")
 	r.set(idle, "autoscaler.idle_timeout", yamldoc.Read(r, idle, parse.FiniteSpan, model.Minute))
 	r.Note("A node here is a pod. The machines under the pods are not modelled and pods have no price; " +
 		"set nodes.NAME.price, in dollars an hour.")
-}
-
-func (r *reader) autoscaler(spec yamldoc.Value) string {
-	if !yamldoc.Read(r, spec.Get("enableInTreeAutoscaling"), parse.Bool, false) {
-		r.Note("enableInTreeAutoscaling is off, so the cluster keeps its initial size. Try --autoscaler ray-v2.")
-		return "none"
-	}
-	options := spec.Get("autoscalerOptions")
-	switch version := options.Get("version"); r.Text(version) {
-	case "v1", "v2":
-		return "ray-" + r.Text(version)
-	case "":
-	default:
-		r.Fail(version.Wrap(input.Unknown("version", r.Text(version), []string{"v1", "v2"})))
-	}
-	head := r.container(spec.Get("headGroupSpec"))
-	for _, e := range slices.Concat(r.List(head.Get("env")), r.List(options.Get("env"))) {
-		if r.Text(e.Get("name")) == "RAY_enable_autoscaler_v2" && !yamldoc.Read(r, e.Get("value"), parse.Bool, true) {
-			return "ray-v1"
-		}
-	}
-	return "ray-v2"
 }
 
 // container returns the container that runs Ray in a group's pods.
@@ -173,11 +151,6 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 		r.Fail(pod.Errorf("Ray cannot tell how many CPUs group %s has", parse.Quote(t.Name)).
 			Fix("set a cpu limit, or num-cpus in rayStartParams"))
 	}
-	isMIG := func(key string) bool { return strings.HasPrefix(key, "nvidia.com/mig-") }
-	if a[gpu] == 0 && devices(isMIG).Exists() {
-		r.Note("%s has MIG devices, which Ray's autoscaler does not count as GPUs. Set num-gpus in rayStartParams.",
-			t.Name)
-	}
 	r.addCustom(a, own, params.Get("resources"))
 	selector := g.Get("template", "spec", "nodeSelector")
 	generation := tpuGenerations[r.Text(selector.Get("cloud.google.com/gke-tpu-accelerator"))]
@@ -190,10 +163,14 @@ func (r *reader) readGroup(g yamldoc.Value, t model.NodeType) {
 			"Move them to the group's labels.", t.Name)
 	}
 
-	t.Resources = r.resources(g, a)
+	live := r.started(g, t.Name, a)
+	t.Resources = r.resources(g, live)
 	t.Labels, t.IdleTimeout = r.labels(g.Get("labels")), r.seconds(g.Get("idleTimeoutSeconds"))
 	if _, known := a[memory]; !known {
-		t.Declared, t.Resources.Memory = new(t.Resources), model.Unlimited
+		t.Resources.Memory = model.Unlimited
+	}
+	if t.Resources.Memory == model.Unlimited || !maps.Equal(live, a) {
+		t.Declared = new(r.resources(g, a))
 	}
 	if t.Resources.GPU > 0 {
 		t.GPUModel = cmp.Or(t.Labels[acceleratorLabel], r.Text(selector.Get("cloud.google.com/gke-accelerator")))

@@ -56,10 +56,11 @@ type TieBreak string
 
 // The tie-breaks of the three autoscalers.
 const (
-	ByName    TieBreak = "the name that sorts last wins"
-	ByTurn    TieBreak = "equal types take turns"
-	ByFailure TieBreak = "the type without a recent failed launch wins"
-	BySize    TieBreak = "the node that holds more, then the earlier type, wins"
+	ByName     TieBreak = "the name that sorts last wins"
+	ByTurn     TieBreak = "equal types take turns"
+	ByFailure  TieBreak = "the type without a recent failed launch wins"
+	ByPriority TieBreak = "the higher priority wins"
+	BySize     TieBreak = "the node that holds more, then the earlier type, wins"
 )
 
 // Verdict says how a type was compared or, in words that follow its name, why it was not.

@@ -88,7 +88,8 @@ func (r *naiveV2) best(candidates []*naiveNode, list []Shape, spread bool) (best
 			continue
 		}
 		steadier := r.Types[candidates[best.at].Type].Failure - r.Types[n.Type].Failure
-		if cmp.Or(o.score.compare(&best.score), steadier) > 0 {
+		higher := r.Types[n.Type].Priority - r.Types[candidates[best.at].Type].Priority
+		if cmp.Or(o.score.compare(&best.score), steadier, higher) > 0 {
 			best = o
 		}
 	}

@@ -28,6 +28,7 @@ func newSite(seed uint64) site {
 		r := res{CPU: s.oneOf(8, 16, 64), GPU: s.oneOf(0, 2, 4, 8), Memory: s.oneOf(64e9, 256e9, math.Inf(1))}
 		t := offered(fmt.Sprint(i), model.Dollars(s.oneOf(1, 2, 5)), int(s.oneOf(3, 20, 50)), r)
 		t.Min, t.Failure = int(s.oneOf(0, 0, 2)), int(s.oneOf(0, 0, 1))
+		t.Priority = i / 2
 		s.Types = append(s.Types, t)
 	}
 	return s

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 )
@@ -136,10 +137,22 @@ func (a *auction) beats(x, y *offer) bool {
 	if c := x.score.compare(&y.score); c != 0 {
 		return c > 0
 	}
-	if f, g := a.Types[x.typ].Failure, a.Types[y.typ].Failure; f != g {
-		return f < g
+	if c, _ := a.Types[x.typ].preferredTo(&a.Types[y.typ]); c != 0 {
+		return c > 0
 	}
 	return x.rank < y.rank
+}
+
+// preferredTo compares types of equal score, and says by which rule. Ray forgives a failed launch after ten
+// minutes, and priority then counts again; here the failure stands.
+func (t *Type) preferredTo(other *Type) (int, TieBreak) {
+	switch {
+	case t.Failure != other.Failure:
+		return cmp.Compare(other.Failure, t.Failure), ByFailure
+	case t.Priority != other.Priority:
+		return cmp.Compare(t.Priority, other.Priority), ByPriority
+	}
+	return 0, ByTurn
 }
 
 // invite lets each offer that can take something bid.

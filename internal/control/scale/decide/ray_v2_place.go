@@ -319,10 +319,10 @@ func (r *v2) canBuyFor(list []Shape) bool {
 func (r *v2) tieBreak(winner int, rivals []Rival) (rule TieBreak) {
 	for typ, rival := range rivals {
 		if typ != winner && rival == rivals[winner] {
-			if r.Types[typ].Failure == r.Types[winner].Failure {
-				return ByTurn
+			_, rule = r.Types[winner].preferredTo(&r.Types[typ])
+			if rule == ByTurn {
+				return rule
 			}
-			rule = ByFailure
 		}
 	}
 	return rule

@@ -11,6 +11,8 @@ type Type struct {
 	// Failure orders the types by their last failed launch: larger is more
 	// recent and 0 is never. Only RayV2 reads it.
 	Failure int
+	// Priority decides between equal scores, the higher first. Only RayV2 reads it.
+	Priority int
 	// Essential may name resources that every waiting bundle which fits the type asks for. A busy node
 	// that has used one up is then only counted, which saves time and sways no decision.
 	Essential ResourceSet
