@@ -43,6 +43,8 @@ func FuzzFile(f *testing.F) {
 			`"status": {"allocatable": {"cpu": "1"}}}, {"metadata": {"name": "j"}, ` +
 			`"spec": {"parallelism": 2, ` +
 			`"template": {"spec": {"containers": [{"resources": {"limits": {"cpu": 1}}}]}}}}]}`,
+		rayFixture(f, "history-v1.jsonl"), rayFixture(f, "list.json"), rayFixture(f, "list.yaml"),
+		rayFixture(f, "api.json"), rayFixture(f, "export_events.log"), rayFixture(f, "http_events.json"),
 		evictedHistory, queuedKinds, claimedGPUs, comingAndGoing,
 		`{"type": "ADDED", "object": ` + podState("p", 0, 5, 0, "") + "}\n" +
 			`{"type": "DELETED", "object": ` + podState("p", 0, 5, 0, deletedAt(9)) + "}\n" + `{"type": "ADD`,

@@ -13,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/price"
+	"github.com/rehearse/rehearse/internal/read/raystate"
 	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
@@ -63,13 +64,15 @@ func File(path string, opts Options) (*model.Document, error) {
 }
 
 // Files returns a document for each path, except that exports of Slurm's jobs give
-// one together, in the place of the first, and nil in the places of the others.
+// one together, in the place of the first, and nil in the places of the others. So do Ray's exports.
 func Files(paths []string, opts Options) ([]*model.Document, error) {
 	tableOpts, err := opts.forTables()
 	if err != nil {
 		return nil, err
 	}
 	docs, exports := make([]*model.Document, len(paths)), &slurm.Exports{AsOf: opts.AsOf}
+	rayExports := raystate.NewExports(tableOpts)
+	var ofSlurm, ofRay []int // positions in paths
 	addsExports := false
 	for i, path := range paths {
 		f, err := source.Open(path, opts.Stdin)
@@ -77,14 +80,22 @@ func Files(paths []string, opts Options) ([]*model.Document, error) {
 			return nil, err
 		}
 		addsExports = len(opts.With) > 0 && !slurm.MatchSite(f.Head(), tableOpts) // which reads them itself
-		docs[i], err = recognise(f, opts, tableOpts, exports)
+		if raystate.Match(f.Head()) {
+			ofRay = append(ofRay, i)
+			err = rayExports.Read(f)
+		} else if docs[i], err = recognise(f, opts, tableOpts, exports); docs[i] == nil {
+			ofSlurm = append(ofSlurm, i)
+		}
 		f.Close()
 		if err != nil {
 			return nil, err
 		}
 	}
-	if first := slices.Index(docs, nil); first >= 0 {
-		docs[first], err = exports.Document()
+	if len(ofSlurm) > 0 {
+		docs[ofSlurm[0]], err = exports.Document()
+	}
+	if len(ofRay) > 0 && err == nil {
+		docs[ofRay[0]], err = rayExports.Document()
 	}
 	if err != nil || !addsExports {
 		return docs, err

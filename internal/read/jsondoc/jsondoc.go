@@ -52,6 +52,18 @@ func (s *Stream) CutShort() bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// AtArray reports whether the next value at the top of the file is an array. It is for the function given to All.
+func (s *Stream) AtArray() bool {
+	var next [1]byte
+	ahead := s.decoder.Buffered()
+	for {
+		n, _ := ahead.Read(next[:]) // from memory
+		if n == 0 || !strings.Contains(" \t\n", string(next[:])) {
+			return n == 1 && next[0] == '['
+		}
+	}
+}
+
 // Skip passes over the next value.
 func (s *Stream) Skip() error { return s.Decode(new(json.RawMessage)) }
 

@@ -31,6 +31,7 @@ type File struct {
 	line    int    // lines handed out
 	fenced  bool   // the text began with a Markdown code fence
 	unended bool   // the last line had no end
+	blanked string // the text of lines that read as empty
 	err     error  // why no more can be read; io.EOF at the end
 }
 
@@ -143,6 +144,26 @@ func (f *File) Next() (string, bool) {
 	return line, true
 }
 
+// Blank makes the lines that have just this text read as empty, from now on.
+func (f *File) Blank(line string) {
+	f.blanked = line
+	f.rest = f.blank(f.rest)
+}
+
+func (f *File) blank(lines string) string {
+	if f.blanked == "" || !strings.Contains(lines, f.blanked) {
+		return lines
+	}
+	var kept strings.Builder
+	for line := range strings.Lines(lines) {
+		if strings.TrimSpace(line) == f.blanked {
+			line = "\n"
+		}
+		kept.WriteString(line)
+	}
+	return kept.String()
+}
+
 // Line returns the number, from 1, of the last line that was read.
 func (f *File) Line() int { return f.line }
 
@@ -197,7 +218,7 @@ func (f *File) fill() bool {
 		}
 		// A CR at the very end may be half of a CRLF, so it waits.
 		whole := bytes.LastIndexAny(bytes.TrimSuffix(f.buffer, []byte("\r")), "\r\n") + 1
-		f.rest = f.tidy(string(f.buffer[:whole]))
+		f.rest = f.blank(f.tidy(string(f.buffer[:whole])))
 		f.buffer = f.buffer[:copy(f.buffer, f.buffer[whole:])]
 	}
 	return f.rest != ""
