@@ -18,7 +18,7 @@ func newRecord() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newRecordKubernetes(), newRecordPrometheus())
+	cmd.AddCommand(newRecordKubernetes(), newRecordPrometheus(), newRecordRay())
 	return cmd
 }
 

@@ -1,75 +1,43 @@
-// Package history writes a cluster's history as JSON lines, in the format of docs/history.md.
+// Package history writes a cluster's history as JSON lines, in the formats of docs/history.md.
 package history
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
-	"errors"
 	"maps"
-	"os"
 	"slices"
 	"time"
-
-	"github.com/gofrs/flock"
-
-	"github.com/rehearse/rehearse/internal/base/input"
 )
 
 const header = `{"rehearse":"kubernetes-history","version":1}` + "\n"
 
-// The types of lines.
-const (
-	added    = "ADDED"
-	modified = "MODIFIED"
-	deleted  = "DELETED"
-	gap      = "GAP"
-	mark     = "MARK"
-)
-
-type line struct {
-	Type   string          `json:"type"`
-	From   time.Time       `json:"from,omitzero"`
-	Time   time.Time       `json:"time"`
-	Kind   string          `json:"kind,omitempty"`
-	Object json.RawMessage `json:"object,omitempty"`
-}
-
-// File is a history that is open for appending. It is not safe for concurrent use.
-// Lines are buffered, and Flush and Close report any failure to write them.
+// File is the Log of a Kubernetes cluster, which knows the objects that exist.
 type File struct {
-	file *os.File
-	lock *flock.Flock
-	out  *bufio.Writer
-	err  error
+	*Log
 	live map[string]Object // by uid
-	last time.Time
 }
 
-// Open creates a history, or goes on with one. It refuses any other file, and one that another process is writing.
+// Open is OpenLog for a Kubernetes cluster.
 func Open(path string) (*File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	f := &File{live: map[string]Object{}}
+	var err error
+	f.Log, err = OpenLog(path, header, f.replay)
 	if err != nil {
-		return nil, input.From(err)
-	}
-	// The lock is a file of its own, since on Windows it would keep readers out.
-	f := &File{file: file, lock: flock.New(path + ".lock"), out: bufio.NewWriter(file), live: map[string]Object{}}
-	locked, err := f.lock.TryLock()
-	if err == nil && !locked {
-		err = input.Errorf("another recorder is writing this file").At(path, 0)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	err = f.resume()
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, err
 	}
 	return f, nil
 }
 
-// Last returns the time of the latest line, or zero if there is none.
-func (f *File) Last() time.Time { return f.last }
+func (f *File) replay(l Line) error {
+	o, err := identify(l.Object)
+	if err != nil {
+		return err
+	}
+	f.live[o.uid] = o
+	if l.Type == Deleted {
+		delete(f.live, o.uid)
+	}
+	return nil
+}
 
 // Put records that an object exists, unless the file already has it just so.
 func (f *File) Put(at time.Time, o Object) {
@@ -77,16 +45,16 @@ func (f *File) Put(at time.Time, o Object) {
 	f.live[o.uid] = o
 	switch {
 	case !known:
-		f.write(line{Type: added, Time: at, Object: o.text})
+		f.Write(Line{Type: Added, Time: at, Object: o.text})
 	case !bytes.Equal(old.text, o.text):
-		f.write(line{Type: modified, Time: at, Object: o.text})
+		f.Write(Line{Type: Modified, Time: at, Object: o.text})
 	}
 }
 
 // Delete records that an object has gone, and its last state.
 func (f *File) Delete(at time.Time, o Object) {
 	delete(f.live, o.uid)
-	f.write(line{Type: deleted, Time: at, Object: o.text})
+	f.Write(Line{Type: Deleted, Time: at, Object: o.text})
 }
 
 // Replace records that these are all the objects of a kind. Those that have gone come first, since a new one may
@@ -120,42 +88,4 @@ func (f *File) IsOfAnotherCluster(objects []Object) bool {
 		}
 	}
 	return false
-}
-
-// Gap records a time in which a kind was not watched, or every kind if it is "".
-func (f *File) Gap(from, to time.Time, kind string) {
-	f.write(line{Type: gap, From: from, Time: to, Kind: kind})
-}
-
-// Mark records that the cluster was being watched, but for the gaps.
-func (f *File) Mark(at time.Time) {
-	f.write(line{Type: mark, Time: at})
-}
-
-// write keeps times in order even if the clock is set back.
-func (f *File) write(l line) {
-	l.From = l.From.UTC().Truncate(time.Millisecond)
-	l.Time = l.Time.UTC().Truncate(time.Millisecond)
-	if l.Time.Before(f.last) {
-		l.Time = f.last
-	}
-	f.last = l.Time
-	if f.err == nil {
-		f.err = json.NewEncoder(f.out).Encode(l)
-	}
-}
-
-// Flush hands the lines so far to the operating system.
-func (f *File) Flush() error {
-	if f.err == nil {
-		f.err = f.out.Flush()
-	}
-	return f.err
-}
-
-// Close flushes the file and lets another process open it.
-func (f *File) Close() error {
-	err := errors.Join(f.Flush(), f.file.Close(), f.lock.Unlock())
-	_ = os.Remove(f.lock.Path()) // one that is left does no harm
-	return err
 }

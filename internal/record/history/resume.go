@@ -10,22 +10,22 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 )
 
-// resume learns from the file which objects exist, and leaves it ready for the next line.
-func (f *File) resume() error {
+// resume replays the file, and leaves it ready for the next line.
+func (f *Log) resume(header string, replay func(Line) error) error {
 	in := bufio.NewReader(f.file)
 	start, err := in.Peek(len(header))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if !strings.HasPrefix(header, string(start)) {
-		return input.Errorf("this is not an uncompressed history of version 1").At(f.file.Name(), 0).
-			Fix("record into a new file")
+		return input.Errorf("this is not an uncompressed history of version 1 from this command").
+			At(f.file.Name(), 0).Fix("record into a new file")
 	}
 	var whole int64 // bytes in complete lines
 	for number := 1; ; number++ {
 		text, err := in.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return f.cutAt(whole)
+			return f.cutAt(whole, header)
 		}
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (f *File) resume() error {
 		if number == 1 {
 			continue
 		}
-		err = f.replay(text)
+		err = f.replayLine(text, replay)
 		if err != nil {
 			return input.Errorf("the line is damaged").At(f.file.Name(), number).
 				Fix("delete it, or record into a new file")
@@ -42,8 +42,8 @@ func (f *File) resume() error {
 	}
 }
 
-func (f *File) replay(text []byte) error {
-	var l line
+func (f *Log) replayLine(text []byte, replay func(Line) error) error {
+	var l Line
 	err := json.Unmarshal(text, &l)
 	if err != nil {
 		return err
@@ -54,19 +54,11 @@ func (f *File) replay(text []byte) error {
 	if l.Object == nil {
 		return nil
 	}
-	o, err := identify(l.Object)
-	if err != nil {
-		return err
-	}
-	f.live[o.uid] = o
-	if l.Type == deleted {
-		delete(f.live, o.uid)
-	}
-	return nil
+	return replay(l)
 }
 
 // cutAt drops a torn last line. What it would have said is found again when the cluster is listed.
-func (f *File) cutAt(size int64) error {
+func (f *Log) cutAt(size int64, header string) error {
 	err := f.file.Truncate(size)
 	if err != nil {
 		return err
