@@ -1,5 +1,6 @@
 // Package read turns a user's file into the model, recognising its format by
-// content. Each format has a subpackage and a line in formats.go.
+// content. Each format has a subpackage and a line in formats.go,
+// but for Ray's history, which Files gathers.
 package read
 
 import (
