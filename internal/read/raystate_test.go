@@ -140,7 +140,8 @@ func TestRayRecordingOfVersion1(t *testing.T) {
 		doc := mustReadRay(t, text, Options{})
 		wantRayJobs(t, doc, "a1 0 0 20: 1 GPU", "71 1 4 21: 1 CPU", "91 2 3 57: 1 x (2 CPU) + 1 x (1 GPU)",
 			"a2 60 60 60: 1 CPU")
-		wantRayNotes(t, doc, "39 of its 40 tasks", "gaps (2)", "creation is missing (1)", "before it was seen to end (1)")
+		wantRayNotes(t, doc, "39 of its 40 tasks", "gaps (2)", "creation is missing (1)",
+			"before it was seen to end (1)")
 	}
 }
 
@@ -194,6 +195,7 @@ func TestRayDatesInAnotherZone(t *testing.T) {
 }
 
 func TestRayExportsThatCannotBeReplayed(t *testing.T) {
+	const inSeconds = `{"task_id": "b", "required_resources": {"CPU": 1}, "start_time_ms": 1772359200}`
 	task := rayTask("a", 0, "", "RUNNING", 1)
 	wantErrors(t, Options{}, map[string]string{
 		`[{"cat": "task::f", "ph": "X", "ts": 1, "dur": 2, "cname": "good"}]`: "`ray timeline`",
@@ -201,6 +203,7 @@ func TestRayExportsThatCannotBeReplayed(t *testing.T) {
 		"No resource in the cluster\n":                                        "holds no jobs",
 		`[{"task_id": "a", "attempt_number": 0, "events": null}]`:             "as without --detail",
 		`{"rehearse":"ray-history","version":2}`:                              "upgrade Rehearse",
+		task + inSeconds:                                                      "milliseconds",
 		"[" + task:                                                            "cut short",
 		task + "\n" + `{"result": false, "msg": "no", "data": {}}`:            "refused this request",
 		"[\n" + strings.Replace(task, `"CPU": 1`, `"CPU": -1`, 1) + "]":       ":2: CPU",

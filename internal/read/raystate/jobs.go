@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -43,6 +44,10 @@ func (e *Exports) addJobs() error {
 		begin = earlier(begin, earlier(w.asked, w.start))
 	}
 	begin = cmp.Or(begin, e.opened, e.until)
+	if e.until-begin > 20*model.Year {
+		return input.Errorf("the times span more than 20 years, so some are not in milliseconds as Ray's are").
+			Fix("give the export as Ray wrote it")
+	}
 	for _, w := range all {
 		if w.carried {
 			w.start = begin

@@ -96,7 +96,7 @@ func (e *Exports) add(value any) error {
 		o.addExportEvent()
 	case o.has("eventType") || o.has("event_type"):
 		o.snakeCased().addHTTPEvent()
-	case o.has("type") && o.has("time"):
+	case o.has("time") && (o.has("type") || o.has("object")):
 		o.addRecordedLine()
 	default:
 		e.listed[o.addRow(0)]++

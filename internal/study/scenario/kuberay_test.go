@@ -55,8 +55,8 @@ func TestARayHistoryIsReplayed(t *testing.T) {
 	const history = "../../read/testdata/ray/http_events.json"
 	res := played(t, with(New(nil), "cluster", history, "workload", history, "policy", "recorded"))
 	for i, rec := range res.Detail.Records {
-		if job := res.Detail.Spec(i); rec.Start != job.Recorded().Start {
-			t.Errorf("%s started at %v, not %v", job.ID, rec.Start, job.Recorded().Start)
+		if job := res.Detail.Spec(i); rec.Start != job.Recorded().Run(0).Start {
+			t.Errorf("%s started at %v, not %v", job.ID, rec.Start, job.Recorded().Run(0).Start)
 		}
 	}
 	// From the first job, at 1 s, to the end, at 100 s: the head, one worker, and another from 20 s.
