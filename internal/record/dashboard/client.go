@@ -97,7 +97,7 @@ func (c *client) get(ctx context.Context, address *url.URL, into any) error {
 	if err != nil {
 		return withoutAddress(err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }() // nothing was written, so nothing can be lost
 	switch status := response.StatusCode; status {
 	case http.StatusOK:
 	case http.StatusUnauthorized, http.StatusForbidden:
