@@ -99,6 +99,7 @@ func (g Gate) Recall(j *Job, why Reason) {
 
 // Evict is Recall for a job that may also be running. It loses its work, and counts as preempted either way.
 func (p Pass) Evict(j *Job, why Reason) {
+	p.e.endBackOff(j)
 	if j.state == Running {
 		p.Requeue(j)
 	} else {

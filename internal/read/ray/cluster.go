@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/price"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
 	"github.com/rehearse/rehearse/internal/read/yamldoc"
@@ -24,7 +25,7 @@ var (
 		worker_setup_commands head_start_ray_commands worker_start_ray_commands no_restart min_workers`)
 	oldKeys = strings.Fields(`head_node worker_nodes initial_workers target_utilization_fraction autoscaling_mode
 		worker_default_node_type`)
-	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels
+	typeKeys = strings.Fields(`node_config min_workers max_workers idle_timeout_s resources labels priority
 		initialization_commands worker_setup_commands docker`)
 
 	clusterKey = regexp.MustCompile(`(?m)^["']?(available_node_types|head_node_type|head_node|cluster_name|provider)` +
@@ -37,7 +38,7 @@ var (
 func MatchCluster(head string, _ table.Options) bool { return clusterKey.MatchString(head) }
 
 // ReadCluster reads a cluster file for `ray up`.
-func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
+func ReadCluster(f *source.File, opts table.Options) (*model.Document, error) {
 	text, err := f.Text()
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func ReadCluster(f *source.File, _ table.Options) (*model.Document, error) {
 		}
 		return nil, err
 	}
-	r := &clusterReader{reader: newReader("ray-cluster"), top: top}
+	r := &clusterReader{reader: newReader("ray-cluster"), top: top, prices: opts.Prices}
 	r.Fail(top.Only(slices.Concat(topKeys, oldKeys)...))
 	provider := top.Get("provider", "type")
 	r.cloud = r.Text(provider)
@@ -74,6 +75,7 @@ type clusterReader struct {
 	*reader
 	top        yamldoc.Value
 	cloud      string
+	prices     price.List
 	maxWorkers int
 }
 
@@ -142,6 +144,10 @@ func (r *clusterReader) readType(name string, v yamldoc.Value, head bool) {
 	}
 	t.Min = yamldoc.Read(r, v.Get("min_workers"), parse.Count, 0)
 	t.Max = yamldoc.Read(r, v.Get("max_workers"), parse.Count, t.Max)
+	t.LaunchPriority = yamldoc.Read(r, v.Get("priority"), parse.Int, 0)
+	if v.Get("priority").Exists() {
+		r.Note("A type's priority needs Ray 2.56. Under ray-v2 it decides only between types of equal score.")
+	}
 	r.equip(&t, v.Get("node_config"), v.Get("resources"))
 	r.add(v, t)
 }
