@@ -41,6 +41,9 @@ type Wiring struct {
 	// Lacks lists what the policy's real scheduler knew and this run does not.
 	Lacks []string
 
+	// SpeedBasis returns the speed at which a job takes its duration: that of the hardware on record, or 1.
+	SpeedBasis func(*engine.Job) float64
+
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 
@@ -63,6 +66,7 @@ func NewWiring(in *assemble.Inputs, chosen Choice, c *cluster.Cluster) *Wiring {
 	w := &Wiring{Inputs: *in, Choice: chosen, Cluster: c, Mix: demand.NewMix(c, in.Typical)}
 	w.Waste = demand.NewWaste(c, w.Mix)
 	w.Notes = slices.Clone(in.Notes)
+	w.SpeedBasis = func(*engine.Job) float64 { return 1 }
 	return w
 }
 

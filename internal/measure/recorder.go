@@ -28,6 +28,8 @@ type Options struct {
 	Series bool
 	// Window is the part of the run to measure, or nil for all.
 	Window *model.Period
+	// SpeedBasis returns the speed at which a job takes its duration. Nil means 1.
+	SpeedBasis func(*engine.Job) float64
 }
 
 // Recorder is the engine.Meter that every run has.
@@ -36,6 +38,7 @@ type Recorder struct {
 	records   []result.Record
 	fragments fragments
 	bill      bill
+	spending  *spending // nil if no type has a price
 	history   *history
 	causes    cellSet
 	window    window
@@ -67,6 +70,9 @@ func NewRecorder(o Options) *Recorder {
 		dropIndex: map[result.Drop]int{},
 		active:    -model.Never,
 	}
+	if slices.ContainsFunc(o.Cluster.Groups, func(g *cluster.Group) bool { return g.Price != nil }) {
+		r.spending = &spending{oracle: o.Oracle, window: r.window, tabs: map[engine.Index]tab{}, needed: newNeeded(o)}
+	}
 	if o.History || o.Series {
 		r.history = &history{seriesOnly: !o.History}
 	}
@@ -77,6 +83,9 @@ func NewRecorder(o Options) *Recorder {
 func (r *Recorder) Observe(v engine.View, ev engine.Event) {
 	if r.history != nil {
 		r.history.observe(v, ev)
+	}
+	if r.spending != nil {
+		r.spending.observe(v, ev)
 	}
 	switch ev.Kind {
 	case engine.Arrived:
@@ -193,6 +202,9 @@ func (r *Recorder) Result(v engine.View) *result.Result {
 	res.Starved = longestWaits(res.Detail)
 	r.sumUsage(v, res)
 	r.bill.sum(v, res)
+	if r.spending != nil {
+		r.spending.sum(v, res)
+	}
 	r.year(v).sum(v, res)
 	if r.history != nil {
 		r.history.finish(v)

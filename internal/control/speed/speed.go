@@ -37,9 +37,8 @@ func build(w *control.Wiring) error {
 		return nil
 	}
 	recorded, oracle := newHardware(&w.Inputs, s.Models), w.Engine.World().Oracle()
-	w.Engine.Stages.Speed = func(j *engine.Job) float64 {
-		return m.Of(j, j.Shape(), j.Slots()) / m.recordedPace(recorded, j, oracle.Spec(j.Submission()))
-	}
+	w.SpeedBasis = func(j *engine.Job) float64 { return m.recordedPace(recorded, j, oracle.Spec(j.Submission())) }
+	w.Engine.Stages.Speed = func(j *engine.Job) float64 { return m.Of(j, j.Shape(), j.Slots()) / w.SpeedBasis(j) }
 	if s.Spread.Low != s.Spread.High {
 		w.Draws("how much spreading slows each job")
 	}

@@ -79,6 +79,17 @@ type Split struct {
 	Idle     float64 `json:"idle"`
 }
 
+// CostByUse is dollars that add up to the bill.
+type CostByUse struct {
+	// Work is the part of busy nodes that jobs held, by each node's fullest resource, and PackingLoss the rest.
+	Work        float64 `json:"work"`
+	PackingLoss float64 `json:"packing_loss"`
+	Starting    float64 `json:"starting"`
+	Idle        float64 `json:"idle"`
+	// LostWork is what jobs held to do work again, to restart, or before they were given up. It is not in Work.
+	LostWork float64 `json:"lost_work"`
+}
+
 // TypeBill is what the nodes of one type cost.
 type TypeBill struct {
 	Type      string `json:"type"`

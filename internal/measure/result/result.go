@@ -62,6 +62,11 @@ type Result struct {
 	CostUSD       *float64       `json:"cost_usd"`
 	NodesLaunched map[string]int `json:"nodes_launched"`
 	CostByType    []TypeBill     `json:"cost_by_type"`
+	// CostByUse is nil if CostUSD is.
+	CostByUse *CostByUse `json:"cost_by_use_usd,omitempty"`
+	// LeastCostUSD is a bill that no autoscaler or schedule could go below, for the work that the
+	// run got done and on the same node types. It is nil without an autoscaler, or if CostUSD is.
+	LeastCostUSD *float64 `json:"cost_lower_bound_usd,omitempty"`
 	// PerYearUSD is the cost of a year of such demand, and is nil if CostUSD is. It
 	// includes a year's part of PurchaseUSD, which is paid at the start.
 	PerYearUSD  *float64 `json:"cost_per_year_usd,omitempty"`

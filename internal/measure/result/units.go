@@ -66,6 +66,8 @@ var quantities = map[string]Quantity{
 	"cost_by_type.*.(nodes|peak|never_used)":      {Unit: Number, ZeroIfAbsent: true},
 	"nodes_launched.*":                            {Unit: Number, ZeroIfAbsent: true},
 
+	"cost_by_use_usd.(work|packing_loss|starting|idle|lost_work)|cost_lower_bound_usd": {Unit: Dollars},
+
 	"cost_per_year_usd": {Unit: Dollars},
 	"purchase_usd|cost_by_type.*.(cost_per_year_usd|owned.purchase_usd)": {Unit: Dollars, ZeroIfAbsent: true},
 	"cost_by_type.*.owned.rent.(always|while_busy)_usd":                  {Unit: Dollars},

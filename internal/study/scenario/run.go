@@ -61,6 +61,7 @@ func (s *Setup) Start(o Options) (*Run, error) {
 	run.recorder = measure.NewRecorder(measure.Options{
 		Cluster: w.Cluster, Oracle: e.World().Oracle(), Mix: w.Mix, Waste: w.Waste,
 		History: o.History, Series: o.Series, Window: s.Window,
+		SpeedBasis: func(j *engine.Job) float64 { return w.SpeedBasis(j) },
 	})
 	e.Watch(run.recorder)
 	for _, observer := range o.Observers {

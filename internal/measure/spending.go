@@ -1,0 +1,179 @@
+package measure
+
+import (
+	"github.com/rehearse/rehearse/internal/base/dense"
+	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
+)
+
+// spending charges jobs for the nodes that they hold, and tells the work that counts from the work that is lost.
+// At each instant a node is charged by the resource of which the largest part is held. The rest is packing loss.
+type spending struct {
+	oracle engine.Oracle
+	window window
+	tills  []till // by node
+	tabs   map[engine.Index]tab
+	// These are dollars, of the attempts that have ended.
+	work, lost float64
+	needed     needed
+}
+
+// The resources that a node can be charged by. Its named ones follow.
+const (
+	byCPU = iota
+	byMemory
+	byGPU
+	byBundle // for a node that one job has to itself
+	byNamed
+)
+
+// till is the running charges of one node.
+type till struct {
+	since   model.Time
+	by      int       // the resource that is charged now
+	perHour float64   // dollars for one unit of it
+	charged []float64 // by resource: dollars for one unit that was held all along
+}
+
+// tab is the account of a job that has started and is not over.
+type tab struct {
+	began    model.Time // its latest attempt
+	reading  float64    // of its tills then
+	left     model.Time // its work at the latest start or stop
+	redo     model.Time // the part of that which it had done before, or which a restart added
+	paid     float64    // dollars of its earlier attempts that count as work
+	progress float64    // hours at speed 1 that those gained
+}
+
+func (s *spending) observe(v engine.View, ev engine.Event) {
+	j := ev.Job
+	switch {
+	case ev.Kind == engine.Started:
+		t, resumed := s.tabs[j.Index()]
+		left := s.oracle.Remaining(j)
+		if resumed {
+			t.redo += max(0, left-t.left)
+		}
+		t.began, t.left, t.reading = v.Now(), left, s.read(v, j)
+		s.tabs[j.Index()] = t
+	case ev.Kind.Stopped():
+		s.settle(v, j)
+	case ev.Kind == engine.Dropped:
+		paid := s.tabs[j.Index()].paid
+		s.work -= paid
+		s.lost += paid
+		delete(s.tabs, j.Index())
+	}
+}
+
+// settle ends a job's attempt, because it has stopped or the run is over.
+func (s *spending) settle(v engine.View, j *engine.Job) {
+	t := s.tabs[j.Index()]
+	dollars, held := s.read(v, j)-t.reading, v.Now()-t.began
+	left := s.oracle.Remaining(j)
+	counts := 1.0
+	// The engine rounds each end up to a microsecond, which is no loss.
+	if possible := held.Scale(j.Rate()); !j.Endless() && possible > 0 {
+		done := min(t.left-left, possible)
+		redone := min(t.redo, done)
+		t.redo -= redone
+		if wasted := possible - done + redone; wasted > model.Time(1+j.Rate()) {
+			counts = 1 - float64(wasted)/float64(possible)
+		}
+	}
+	kept := float64(dollars * counts)
+	s.work += kept
+	s.lost += dollars - kept
+	measured := s.window.clip(v.Now()) - s.window.clip(t.began)
+	t.progress += float64(measured.Hours() * counts * s.needed.speedOf(j))
+	t.left, t.paid = left, t.paid+kept
+	if j.State() == engine.Pending {
+		s.tabs[j.Index()] = t
+		return
+	}
+	s.needed.add(j, t.progress)
+	delete(s.tabs, j.Index())
+}
+
+// read brings the tills of a job's nodes up to date, and returns what its slots would owe had they always been held.
+func (s *spending) read(v engine.View, j *engine.Job) (dollars float64) {
+	now := s.window.clip(v.Now())
+	for _, slot := range j.Slots() {
+		n, need := v.Inventory().Nodes[slot.Node], slot.Need
+		if n.Group.Price == nil {
+			continue
+		}
+		t := dense.At(&s.tills, n.ID)
+		t.update(n, need.Exclusive, now)
+		each := float64(t.charged[byCPU]*float64(need.CPU)) + float64(t.charged[byMemory]*float64(need.Memory)) +
+			float64(t.charged[byGPU]*float64(need.GPU)) + t.charged[byBundle]
+		for _, wanted := range need.Named {
+			for i, has := range n.Group.Resources.Named {
+				if has.Name == wanted.Name {
+					each += float64(t.charged[byNamed+i] * float64(wanted.Amount))
+				}
+			}
+		}
+		dollars += float64(each * float64(slot.Count))
+	}
+	return dollars
+}
+
+// update charges for the time up to now, and chooses the resource to charge from now on.
+func (t *till) update(n *cluster.Node, exclusive bool, now model.Time) {
+	all := &n.Group.Resources
+	if t.charged == nil {
+		t.charged = make([]float64, byNamed+len(all.Named))
+	}
+	t.charged[t.by] += float64(t.perHour * (now - t.since).Hours())
+	t.since, t.perHour = now, 0
+	largest := 0.0
+	consider := func(by int, capacity, free int64) {
+		if capacity == free || capacity >= model.Unlimited {
+			return
+		}
+		if part := float64(capacity-free) / float64(capacity); part > largest {
+			largest, t.by, t.perHour = part, by, float64(n.Group.Price.PerHour)/float64(capacity)
+		}
+	}
+	if exclusive {
+		consider(byBundle, int64(n.Bundles), 0)
+	}
+	consider(byGPU, int64(n.Group.Blank().GPU), int64(n.GPU))
+	consider(byCPU, int64(all.CPU), int64(n.CPU))
+	consider(byMemory, int64(all.Memory), int64(n.Memory))
+	for i, named := range all.Named {
+		consider(byNamed+i, int64(named.Amount), int64(n.Named[i]))
+	}
+}
+
+// sum splits a result's cost, which it needs to have by type.
+func (s *spending) sum(v engine.View, res *result.Result) {
+	if res.CostUSD == nil {
+		return
+	}
+	for _, j := range v.Running() {
+		s.settle(v, j)
+	}
+	split := &result.CostByUse{Work: max(0, s.work), LostWork: s.lost}
+	busy := 0.0
+	for _, t := range res.CostByType {
+		busy += t.CostUSD.Busy
+		split.Starting += t.CostUSD.Starting
+		split.Idle += t.CostUSD.Idle
+	}
+	const rounding = 1e-9
+	if loss := busy - split.Work - split.LostWork; loss > busy*rounding {
+		split.PackingLoss = loss
+	}
+	res.CostByUse = split
+	if v.Autoscaled() {
+		least := float64(s.needed.leastCost(v, res.Detail.Lives, s.window))
+		if least > *res.CostUSD && least < *res.CostUSD*(1+rounding) {
+			least = *res.CostUSD
+		}
+		res.LeastCostUSD = &least
+	}
+}
