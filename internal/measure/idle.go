@@ -100,7 +100,7 @@ func (f *fragments) idle(v engine.View) (gpus idleness) {
 		f.sortWhole(&gpus, c.Whole, f.sum.stranded, v.Queues()[:1])
 		return gpus
 	}
-	for _, g := range c.Groups {
+	for _, g := range c.InUse {
 		f.sortWhole(&gpus, g.Whole, f.stranded[g.ID], v.QueuesOf(g))
 	}
 	return gpus

@@ -2,8 +2,8 @@ package read
 
 import (
 	"fmt"
-	"slices"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"

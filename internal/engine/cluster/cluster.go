@@ -26,8 +26,10 @@ func (s Slot) negated() Slot { return Slot{s.Need, s.Node, -s.Count, s.Device} }
 type Inventory struct {
 	Totals
 	Groups []*Group
-	Nodes  []*Node // by id; Gone nodes stay
-	Pools  []*Pool
+	// InUse is the groups, by rising ID, less perhaps some that have no node now.
+	InUse []*Group
+	Nodes []*Node // by id; Gone nodes stay
+	Pools []*Pool
 	// StateChanges rises whenever a node is added or changes its State.
 	StateChanges int
 }
@@ -41,6 +43,7 @@ type Cluster struct {
 	resized     map[resizing]*Shape
 	requests    model.Requests // those of resized
 	needs       map[needKey]*Need
+	choices     map[choiceKey]*[]bool
 	groupSets   map[string]*[]bool
 	log         changeLog
 	journal     []Slot // what the open what-ifs have applied

@@ -15,27 +15,46 @@ const (
 	freeMemory
 	gpuWithClosed // also what is free on nodes that are out of use
 	cpuWithClosed
+	freeSlots // of model.Pods
 	numLevels
 )
 
 // levels is those totals, or how much of each a shape wants.
 type levels [numLevels]int64
 
-func levelsOf(groups []*Group) (l levels) {
-	var unlimitedCPU, unlimitedMemory bool
-	for _, g := range groups {
-		l[freeGPU] += int64(g.FreeGPU())
-		l[freeCPU] += int64(g.FreeCPU)
-		l[freeMemory] += int64(g.FreeMemory)
-		l[gpuWithClosed] += int64(g.FreeGPU() + g.down.gpu)
-		l[cpuWithClosed] += int64(g.FreeCPU + g.down.cpu)
-		unlimitedCPU = unlimitedCPU || g.open > 0 && !g.LimitsCPU
-		unlimitedMemory = unlimitedMemory || g.open > 0 && !g.LimitsMemory
+// reading is the totals of some groups, and how many of those have an open node with no limit on CPU or on memory.
+type reading struct {
+	totals                        levels
+	unlimitedCPU, unlimitedMemory int64
+}
+
+func (g *Group) reading() (r reading) {
+	r.totals = levels{
+		freeGPU: int64(g.FreeGPU()), freeCPU: int64(g.FreeCPU), freeMemory: int64(g.FreeMemory),
+		gpuWithClosed: int64(g.FreeGPU() + g.down.gpu), cpuWithClosed: int64(g.FreeCPU + g.down.cpu),
 	}
-	if unlimitedCPU {
+	if g.slotsAt >= 0 {
+		r.totals[freeSlots] = int64(g.freeNamed[g.slotsAt])
+	}
+	r.unlimitedCPU = int64(oneIf(g.open > 0 && !g.LimitsCPU))
+	r.unlimitedMemory = int64(oneIf(g.open > 0 && !g.LimitsMemory))
+	return r
+}
+
+func (r *reading) add(other reading, sign int64) {
+	for i := range r.totals {
+		r.totals[i] += sign * other.totals[i]
+	}
+	r.unlimitedCPU += sign * other.unlimitedCPU
+	r.unlimitedMemory += sign * other.unlimitedMemory
+}
+
+func (r *reading) levels() levels {
+	l := r.totals
+	if r.unlimitedCPU > 0 {
 		l[freeCPU] = math.MaxInt64
 	}
-	if unlimitedMemory {
+	if r.unlimitedMemory > 0 {
 		l[freeMemory] = math.MaxInt64
 	}
 	return l
@@ -44,6 +63,7 @@ func levelsOf(groups []*Group) (l levels) {
 // wantedBy is 0 for a total that says nothing about a shape.
 func wantedBy(sum *model.Resources) levels {
 	l := levels{freeGPU: int64(sum.GPU), freeCPU: int64(sum.CPU), freeMemory: int64(sum.Memory)}
+	l[freeSlots] = int64(sum.NamedAmount(model.Pods))
 	if sum.GPU > 0 {
 		l[gpuWithClosed] = int64(sum.GPU)
 	} else {
@@ -54,10 +74,11 @@ func wantedBy(sum *model.Resources) levels {
 
 // gauge follows what some groups have free between them, and tells a monitor when a total passes what it wants.
 type gauge struct {
-	groups   []*Group
-	levels   levels
-	marks    [numLevels][]mark // by rising level
-	monitors int
+	groups []*Group
+	sum    reading
+	levels levels
+	marks  [numLevels][]mark // by rising level
+	moved  bool              // the sum is ahead of the levels
 }
 
 type mark struct {
@@ -67,22 +88,49 @@ type mark struct {
 
 // gaugeFor returns the gauge of the groups that a shape may use.
 func (c *Cluster) gaugeFor(s *Shape) *gauge {
-	groups := slices.DeleteFunc(slices.Clone(s.Pool.Groups), func(g *Group) bool { return !s.Uses(g) })
-	for _, known := range c.tracker.gauges {
-		if slices.Equal(known.groups, groups) {
-			return known
+	uses := s.Parts[0].Need.Allowed
+	if len(s.Parts) > 1 {
+		uses = *c.groupSet(s.Uses)
+	}
+	if known := c.tracker.gauges[&uses[0]]; known != nil {
+		return known
+	}
+	g := &gauge{}
+	for _, group := range c.Groups {
+		if uses[group.ID] {
+			g.groups, group.gauges = append(g.groups, group), append(group.gauges, g)
+			g.sum.add(group.gauged, 1)
 		}
 	}
-	g := &gauge{groups: groups}
-	c.tracker.gauges = append(c.tracker.gauges, g)
+	g.levels = g.sum.levels()
+	c.tracker.gauges[&uses[0]] = g
 	return g
 }
 
-func (g *gauge) add(m *Monitor) {
-	if g.monitors == 0 {
-		g.levels = levelsOf(g.groups)
+// readGauges corrects them for the groups that have changed. The tallies must be settled.
+func (c *Cluster) readGauges() {
+	t := &c.tracker
+	for _, group := range t.ungauged {
+		is := group.reading()
+		change := is
+		change.add(group.gauged, -1)
+		group.gauged, group.ungauged = is, false
+		for _, g := range group.gauges {
+			g.sum.add(change, 1)
+			if !g.moved {
+				g.moved = true
+				t.moved = append(t.moved, g)
+			}
+		}
+		c.dropIfUnused(group)
 	}
-	g.monitors++
+	for _, g := range t.moved {
+		g.update()
+	}
+	t.ungauged, t.moved = t.ungauged[:0], t.moved[:0]
+}
+
+func (g *gauge) add(m *Monitor) {
 	for i, level := range m.wants {
 		if level > 0 {
 			g.marks[i] = slices.Insert(g.marks[i], above(g.marks[i], level), mark{level, m.listener})
@@ -91,7 +139,6 @@ func (g *gauge) add(m *Monitor) {
 }
 
 func (g *gauge) remove(m *Monitor) {
-	g.monitors--
 	for i, level := range m.wants {
 		if level > 0 {
 			first := above(g.marks[i], level-1)
@@ -109,10 +156,13 @@ func above(marks []mark, level int64) int {
 	return sort.Search(len(marks), func(i int) bool { return marks[i].level > level })
 }
 
-// hasNamed reports whether some named resources are free in total. No mark
-// follows those: the tally of a shape that wants any tells of every change.
+// hasNamed reports whether some named resources are free in total, the slots for pods aside.
+// No mark follows those: the tally of a shape that wants any tells of every change.
 func (g *gauge) hasNamed(wanted []model.Named) bool {
 	for _, want := range wanted {
+		if want.Name == model.Pods {
+			continue
+		}
 		var free model.Amount
 		for _, group := range g.groups {
 			if i := group.namedIndex(want.Name); i >= 0 {
@@ -127,11 +177,8 @@ func (g *gauge) hasNamed(wanted []model.Named) bool {
 }
 
 func (g *gauge) update() {
-	if g.monitors == 0 {
-		return
-	}
 	was := g.levels
-	g.levels = levelsOf(g.groups)
+	g.levels, g.moved = g.sum.levels(), false
 	for i, is := range g.levels {
 		if is == was[i] {
 			continue

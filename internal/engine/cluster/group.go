@@ -34,6 +34,8 @@ type Group struct {
 	// Alive counts the nodes that are Starting or Up, and Starting the former.
 	Alive, Starting int
 
+	inUse   bool
+	slotsAt int     // the position of model.Pods in the type's Named, or -1
 	open    int     // nodes
 	byWhole []int32 // open nodes by their number of free GPUs
 	// freeNamed is on open nodes, in the order of the type's Named.
@@ -42,6 +44,11 @@ type Group struct {
 	down  struct{ gpu, cpu model.Amount }
 	idle  bitset // open idle nodes, by position in Nodes
 	blank Node   // an idle node that belongs to no cluster
+
+	// gauges is those that count the group, and gauged what they have of it.
+	gauges   []*gauge
+	gauged   reading
+	ungauged bool // it may have changed since
 
 	shelves     [shelves][]shelved
 	probes      [shelves][]probe
@@ -57,6 +64,7 @@ func newGroup(t *model.NodeType, id int) *Group {
 		LimitsCPU:    t.Resources.CPU != model.Unlimited,
 		LimitsMemory: t.Resources.Memory != model.Unlimited,
 	}
+	g.slotsAt = g.namedIndex(model.Pods)
 	g.freeNamed = make([]model.Amount, len(t.Resources.Named))
 	g.byWhole = make([]int32, g.GPUs+1)
 	g.blank = Node{Room: g.emptyRoom(), Group: g, State: Up}

@@ -29,7 +29,7 @@ func New(types []model.NodeType) Ledger {
 	for i := range types {
 		t := &types[i]
 		g := newGroup(t, i)
-		c.Groups = append(c.Groups, g)
+		c.addGroup(g, len(types))
 		c.softTaints = c.softTaints || t.Labels[model.SoftTaints] != ""
 		for m := range t.Count {
 			if m < len(t.Members) {
@@ -52,6 +52,7 @@ func newCluster() *Cluster {
 	c.resized = map[resizing]*Shape{}
 	c.tracker.tallies = map[tallyKey]*tally{}
 	c.census, c.topologies, c.likings = census{}, map[string]*Topology{}, map[string][]Liking{}
+	c.choices, c.tracker.gauges = map[choiceKey]*[]bool{}, map[*bool]*gauge{}
 	c.firstFit = NewPlacer(c, NewIndex(c, FirstFit{}))
 	return c
 }
@@ -59,6 +60,7 @@ func newCluster() *Cluster {
 // Add creates a Starting node.
 func (l Ledger) Add(g *Group) *Node {
 	c := l.c
+	c.use(g)
 	n := &Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
 	if c.countSizes {
 		n.sizeCount = make([]int32, g.GPUs+1)

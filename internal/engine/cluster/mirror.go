@@ -13,7 +13,7 @@ func (c *Cluster) Mirror() *Mirror {
 	m := &Mirror{Cluster: newCluster(), of: c, states: -1}
 	m.unfiltered = c.unfiltered
 	for _, g := range c.Groups {
-		m.Groups = append(m.Groups, newGroup(g.NodeType, g.ID))
+		m.addGroup(newGroup(g.NodeType, g.ID), len(c.Groups))
 	}
 	m.FollowNodes()
 	return m

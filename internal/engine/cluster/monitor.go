@@ -25,10 +25,12 @@ type Monitor struct {
 type tracker struct {
 	tallies map[tallyKey]*tally
 	opaque  []*tally
-	gauges  []*gauge
-	changes []pastRoom // since the last Settle, one for each node
-	// gaugesBehind is set if nodes have changed since the gauges were read.
-	gaugesBehind bool
+	counted []*tally         // the others
+	changes []pastRoom       // since the last Settle, one for each node
+	gauges  map[*bool]*gauge // by the first of a shared list of groups
+	// ungauged is the groups that have changed since the gauges were read, and moved is scratch.
+	ungauged []*Group
+	moved    []*gauge
 }
 
 type pastRoom struct {
@@ -68,6 +70,10 @@ func (m *Monitor) Stop() {
 
 // willChange notes a lasting change to a node, before it is made.
 func (c *Cluster) willChange(n *Node) {
+	if g := n.Group; !g.ungauged {
+		g.ungauged = true
+		c.tracker.ungauged = append(c.tracker.ungauged, g)
+	}
 	if !n.unsettled && len(c.tracker.tallies) > 0 {
 		n.unsettled = true
 		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent()})
@@ -84,11 +90,8 @@ func (c *Cluster) SettleFits() {
 // Settle brings every monitor up to date.
 func (c *Cluster) Settle() {
 	c.SettleFits()
-	if c.tracker.gaugesBehind {
-		c.tracker.gaugesBehind = false
-		for _, g := range c.tracker.gauges {
-			g.update()
-		}
+	if len(c.tracker.ungauged) > 0 {
+		c.readGauges()
 	}
 }
 
@@ -117,7 +120,7 @@ func (c *Cluster) recount() {
 			opaque.tellOfLack()
 		}
 	}
-	t.changes, t.gaugesBehind = t.changes[:0], true
+	t.changes = t.changes[:0]
 }
 
 // Fits is Cluster.Fits as of the last Settle or SettleFits.
@@ -143,7 +146,7 @@ func (m *Monitor) Lack() model.Cause {
 		return model.WrongModel
 	case m.gauge.levels[main] < m.wants[withClosed] && enough(withClosed):
 		return model.NodesDown
-	case !enough(main) || !m.gauge.hasNamed(m.shape.Sum.Named):
+	case !enough(main) || !enough(freeSlots) || !m.gauge.hasNamed(m.shape.Sum.Named):
 		return model.Full
 	case !enough(freeCPU) || !enough(freeMemory):
 		return model.Stranded

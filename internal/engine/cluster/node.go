@@ -97,9 +97,10 @@ func (n *Node) Fits(need *Need) bool { return n.HasRoom(need) && n.Admits(need) 
 // HasRoom reports whether the bundle's resources are free on the node.
 func (n *Node) HasRoom(need *Need) bool {
 	return n.CPU >= need.CPU && n.Memory >= need.Memory && n.Whole >= need.Whole &&
-		(n.Whole > 0 || n.Sliver >= need.Share) &&
-		(len(need.Named) == 0 || n.namedCopies(need) > 0)
+		(n.Whole > 0 || n.Sliver >= need.Share) && n.hasNamed(need)
 }
+
+func (n *Node) hasNamed(need *Need) bool { return len(need.Named) == 0 || n.namedCopies(need) > 0 }
 
 // Copies returns how many such bundles the node's free resources would hold.
 func (n *Node) Copies(need *Need) int {
@@ -135,6 +136,9 @@ func (n *Node) copiesBesideGPUs(need *Need) int {
 
 func (n *Node) namedCopies(need *Need) int64 {
 	most := int64(math.MaxInt32)
+	if at := n.Group.slotsAt; need.takesSlot && at >= 0 {
+		return min(most, int64(n.Named[at]/model.One))
+	}
 	for _, want := range need.Named {
 		i := n.Group.namedIndex(want.Name)
 		if i < 0 {

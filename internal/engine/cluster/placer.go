@@ -226,7 +226,7 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			continue
 		}
 		copies := 0
-		for _, g := range c.Groups {
+		for _, g := range c.InUse {
 			if !part.Need.Allowed[g.ID] {
 				continue
 			}
@@ -242,14 +242,13 @@ func (c *Cluster) mayHold(s *Shape) bool {
 			return false
 		}
 	}
-	var few [8]*Group
-	groups := few[:0]
-	for _, g := range c.Groups {
+	var sum reading
+	for _, g := range c.InUse {
 		if s.Uses(g) {
-			groups = append(groups, g)
+			sum.add(g.reading(), 1)
 		}
 	}
-	free := levelsOf(groups)
+	free := sum.levels()
 	return free[freeGPU] >= int64(s.Sum.GPU) && free[freeCPU] >= int64(s.Sum.CPU) &&
 		free[freeMemory] >= int64(s.Sum.Memory)
 }

@@ -53,13 +53,15 @@ func (c *Cluster) Impossible(s *Shape, p Potential) string {
 }
 
 func noNodeFor(need *Need, s *Shape, p Potential) string {
+	holds := func(g *Group) bool { return need.Allowed[g.ID] && g.blank.Fits(need) && p.of(g) > 0 }
+	if slices.ContainsFunc(s.Pool.Groups, holds) {
+		return ""
+	}
 	var inPool []*Group // those that can have nodes
 	var empty []string  // those that would hold the bundle, but can have no node
 	for _, g := range s.Pool.Groups {
-		switch fits := g.blank.Fits(need); {
-		case fits && p.of(g) > 0:
-			return ""
-		case fits:
+		switch {
+		case g.blank.Fits(need):
 			empty = append(empty, g.Name)
 		case p.of(g) > 0:
 			inPool = append(inPool, g)
@@ -99,6 +101,10 @@ func tooFewNodes(part Part, s *Shape, p Potential) string {
 			return 0
 		}
 		return g.blank.Copies(part.Need)
+	}
+	suffices := func(g *Group) bool { return !strict && each(g)*p.of(g) >= part.Count }
+	if slices.ContainsFunc(s.Pool.Groups, suffices) { // which spares a sort of thousands of types
+		return ""
 	}
 	groups := slices.Clone(s.Pool.Groups)
 	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(each(b), each(a)) })

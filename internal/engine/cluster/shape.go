@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -25,6 +26,8 @@ type Need struct {
 	StandIn model.StandIn
 	// Likings is by Group.ID. It is nil if the bundle has no rule of spread and likes all groups the same.
 	Likings []Liking
+
+	takesSlot bool // its only named resource is one of model.Pods
 }
 
 // Part is the bundles of a gang that have the same Need.
@@ -176,19 +179,50 @@ func (c *Cluster) need(b *model.Bundle, r *model.Request, pool *Pool, remainder 
 	if b.Pod != nil && b.Pod.StandIn != nil {
 		n.StandIn = *b.Pod.StandIn
 	}
-	return c.intern(n, func(g *Group) bool {
+	return c.intern(n, c.groupsFor(b, r, pool))
+}
+
+// choiceKey is the same for bundles that accept the same groups. Selectors are told by their addresses.
+type choiceKey struct {
+	pool         *Pool
+	models       string
+	where, own   *model.Selector
+	wheres, owns int
+}
+
+func firstOf(where []model.Selector) *model.Selector {
+	if len(where) == 0 {
+		return nil
+	}
+	return &where[0]
+}
+
+// groupsFor returns those that a bundle may use. On a large cluster it looks at them only for a new kind of choice.
+func (c *Cluster) groupsFor(b *model.Bundle, r *model.Request, pool *Pool) *[]bool {
+	accepts := func(g *Group) bool {
 		return pool.Has[g.ID] && (b.GPU == 0 || r.AcceptsModel(g.GPUModel)) &&
 			r.AcceptsLabels(g.Labels) && b.AcceptsLabels(g.Labels)
-	})
+	}
+	if len(c.Groups) <= fewGroups {
+		return c.groupSet(accepts)
+	}
+	key := choiceKey{pool, "", firstOf(r.Where), firstOf(b.Where), len(r.Where), len(b.Where)}
+	if b.GPU > 0 && len(r.Models) > 0 {
+		key.models = "\x00" + strings.Join(r.Models, "\x00")
+	}
+	if c.choices[key] == nil {
+		c.choices[key] = c.groupSet(accepts)
+	}
+	return c.choices[key]
 }
 
 // Within returns the need limited to the groups for which allow returns true.
 // It builds a key, so callers keep the answer.
 func (c *Cluster) Within(need *Need, allow func(*Group) bool) *Need {
-	return c.intern(*need, func(g *Group) bool { return need.Allowed[g.ID] && allow(g) })
+	return c.intern(*need, c.groupSet(func(g *Group) bool { return need.Allowed[g.ID] && allow(g) }))
 }
 
-func (c *Cluster) intern(n Need, allows func(*Group) bool) *Need {
+func (c *Cluster) intern(n Need, allowed *[]bool) *Need {
 	if n.GPU < model.One {
 		n.Share = n.GPU
 	} else {
@@ -196,11 +230,14 @@ func (c *Cluster) intern(n Need, allows func(*Group) bool) *Need {
 		n.GPU = model.Amount(n.Whole) * model.One
 	}
 	key := needKey{cpu: n.CPU, gpu: n.GPU, memory: n.Memory, exclusive: n.Exclusive, remainder: n.Remainder}
-	key.allowed, key.pod = c.groupSet(allows), n.Pod
+	key.allowed, key.pod = allowed, n.Pod
 	if n.Likings != nil {
 		key.likings = &n.Likings[0]
 	}
-	if len(n.Named) > 0 {
+	n.takesSlot = len(n.Named) == 1 && n.Named[0] == model.Named{Name: model.Pods, Amount: model.One}
+	if n.takesSlot {
+		key.named = model.Pods
+	} else if len(n.Named) > 0 {
 		key.named = fmt.Sprint(n.Named)
 	}
 	shared := c.needs[key]

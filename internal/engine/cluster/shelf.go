@@ -55,7 +55,7 @@ func (g *Group) unshelve(n *Node) {
 // idle nodes, which are all alike, it yields the first and may leave out any other.
 func (c *Cluster) Fitting(need *Need) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for _, g := range c.Groups {
+		for _, g := range c.InUse {
 			for _, shelf := range g.shelvesFor(need) {
 				for i := range shelf {
 					s := &shelf[i]
@@ -78,7 +78,7 @@ func (c *Cluster) HasRoom(need *Need) bool {
 
 // CopiesUpTo counts the bundles that all the nodes have room for. It may stop at enough.
 func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
-	for _, g := range c.Groups {
+	for _, g := range c.InUse {
 		if g.blank.Fits(need) {
 			count += g.idle.members * min(enough, g.blank.Copies(need))
 		}
@@ -97,13 +97,13 @@ func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
 // takesRest is Fits for an open node of an allowed group, whose CPU and memory are known to be enough.
 func (n *Node) takesRest(need *Need) bool {
 	return n.Whole >= need.Whole && (n.Whole > 0 || n.Sliver >= need.Share) && (!need.Exclusive || n.Bundles == 0) &&
-		(len(need.Named) == 0 || n.namedCopies(need) > 0)
+		n.hasNamed(need)
 }
 
 // FittingAtMost bounds the number of nodes that fit a need, at a cost that follows the groups.
 func (c *Cluster) FittingAtMost(need *Need) int {
 	count := c.candidates(need)
-	for _, g := range c.Groups {
+	for _, g := range c.InUse {
 		if need.Allowed[g.ID] && g.blank.HasRoom(need) {
 			count += g.idle.members
 		}
@@ -113,7 +113,7 @@ func (c *Cluster) FittingAtMost(need *Need) int {
 
 // candidates counts the nodes that Fitting looks at.
 func (c *Cluster) candidates(need *Need) (count int) {
-	for _, g := range c.Groups {
+	for _, g := range c.InUse {
 		for _, shelf := range g.shelvesFor(need) {
 			count += len(shelf)
 		}

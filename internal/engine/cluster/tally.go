@@ -11,6 +11,7 @@ import (
 type tally struct {
 	count     int64
 	fits      bool
+	position  int32 // in tracker.counted
 	followers []follower
 	inline    [1]follower // backs followers, since most tallies have one
 	tallyKey
@@ -33,11 +34,11 @@ type tallyKey struct {
 func (c *Cluster) tallyKeyOf(s *Shape) tallyKey {
 	need, size := s.Parts[0].Need, int64(s.Size)
 	switch {
-	case len(s.Parts) > 1 || len(need.Named) > 0 || c.Filters(s):
+	case len(s.Parts) > 1 || !need.IsBrief() || c.Filters(s):
 		return tallyKey{opaque: s}
 	case size == 1 || s.Request.Strategy == model.StrictSpread:
 		return tallyKey{need: need, wanted: size, perNode: 1}
-	case need.Share > 0:
+	case need.Share > 0 || need.takesSlot && s.Request.Strategy == model.StrictPack:
 		return tallyKey{opaque: s}
 	case s.Request.Strategy == model.StrictPack:
 		return tallyKey{need: s.together, wanted: 1, perNode: 1}
@@ -65,6 +66,7 @@ func (p *probe) copiesOn(room *Extent) int64 {
 	most := p.tally.perNode
 	for _, pair := range [...][2]int64{
 		{int64(room.cpu), int64(p.cpu)}, {int64(room.memory), int64(p.memory)}, {int64(room.gpu), int64(p.gpu)},
+		{int64(room.slots), int64(p.slots)},
 	} {
 		if has, wants := pair[0], pair[1]; wants > 0 {
 			most = min(most, has/wants)
@@ -99,14 +101,24 @@ func (c *Cluster) begin(t *tally) {
 			t.count += p.copiesOn(&room)
 		}
 	}
-	for _, g := range c.Groups {
-		if blank := g.blank.Extent(); t.need.Allowed[g.ID] && blank.Count(&p.Extent) > 0 {
+	for _, g := range c.InUse {
+		if blank := g.blank.Extent(); g.follow(p, &blank) {
 			t.count += int64(g.idle.members) * p.copiesOn(&blank)
-			shelf := &g.probes[p.shelfIn(g)]
-			*shelf = append(*shelf, p)
 		}
 	}
 	t.fits = t.count >= t.wanted
+	t.position = int32(len(c.tracker.counted))
+	c.tracker.counted = append(c.tracker.counted, t)
+}
+
+// follow shelves a probe if an idle node of the group could count for it, and reports whether it did.
+func (g *Group) follow(p probe, blank *Extent) bool {
+	if !p.tally.need.Allowed[g.ID] || blank.Count(&p.Extent) == 0 {
+		return false
+	}
+	shelf := &g.probes[p.shelfIn(g)]
+	*shelf = append(*shelf, p)
+	return true
 }
 
 // unfollow does nothing to a nil tally.
@@ -123,9 +135,13 @@ func (c *Cluster) unfollow(t *tally, f follower) {
 		c.tracker.opaque = removeOne(c.tracker.opaque, func(other *tally) bool { return other == t })
 		return
 	}
+	counted := c.tracker.counted
+	last := counted[len(counted)-1]
+	counted[t.position], last.position = last, t.position
+	c.tracker.counted = counted[:len(counted)-1]
 	p := t.probe()
-	for _, g := range c.Groups {
-		if t.need.Allowed[g.ID] {
+	for _, g := range c.InUse {
+		if t.need.Allowed[g.ID] && g.Resources.CPU >= p.cpu && g.Resources.Memory >= p.memory {
 			shelf := &g.probes[p.shelfIn(g)]
 			*shelf = removeOne(*shelf, func(other probe) bool { return other.tally == t })
 		}

@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -31,11 +32,21 @@ const usualPods = 110
 // familyParts finds the category and the generation, as g and 4 in g4dn.
 var familyParts = regexp.MustCompile(`^([a-z]+)(?:-[0-9]+tb)?([0-9]+)`)
 
+// awsName tells the names of its machines from those of other clouds.
+var awsName = regexp.MustCompile(`^[a-z0-9-]+\.[a-z0-9-]+$`)
+
 // xenFamilies are those from before the Nitro hypervisor.
 var xenFamilies = strings.Fields("c1 c3 c4 d2 f1 g2 g3 g3s h1 i2 i3 m1 m2 m3 m4 p2 p3 r3 r4 t1 t2 x1 x1e")
 
-func (c *nodeClass) instanceTypes() (types []InstanceType) {
-	for _, m := range price.All("aws") {
+func (c *nodeClass) instanceTypes(own price.List) (types []InstanceType) {
+	machines := price.All("aws")
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if price.Find(name).Name == "" && awsName.MatchString(name) {
+			machines = append(machines, own[name])
+		}
+	}
+	for _, m := range machines {
+		m = own.Find(m.Name)
 		if m.CPUs == 0 {
 			continue
 		}

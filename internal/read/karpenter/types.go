@@ -9,12 +9,15 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/price"
 )
 
 // Market is what the pools choose from.
 type Market struct {
 	// Types is nil for the built-in list of AWS's machines.
 	Types []InstanceType
+	// Prices goes before the built-in list.
+	Prices price.List
 	// Selected lists, by label, the values by which jobs select nodes. Where a pool leaves
 	// such a label open, as it may the zone, there is a type of node for each value.
 	Selected map[string][]string
@@ -35,7 +38,7 @@ func (s *Site) NodeTypes(p *NodePool, market Market) ([]model.NodeType, error) {
 		return nil, nil
 	}
 	if instances == nil {
-		instances = p.class.instanceTypes()
+		instances = p.class.instanceTypes(market.Prices)
 	}
 	known := p.knownLabels(instances)
 	checked, variants, err := s.splitRequirements(p, known, market.Selected)

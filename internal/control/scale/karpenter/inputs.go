@@ -1,6 +1,7 @@
 package karpenter
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -84,12 +85,13 @@ func readInstanceTypes(in *assemble.Inputs) ([]spec.InstanceType, error) {
 
 // addTypes is also for other autoscalers, which know a limit only as the max of each type.
 func addTypes(in *assemble.Inputs, site *spec.Site, underKarpenter bool) error {
-	instances, err := readInstanceTypes(in)
-	if err != nil {
+	instances, typesErr := readInstanceTypes(in)
+	prices, pricesErr := in.Files.Prices(in.Prices)
+	if err := cmp.Or(typesErr, pricesErr); err != nil {
 		return err
 	}
 	asked := demandOf(in)
-	market := spec.Market{Types: instances, Selected: asked.selected}
+	market := spec.Market{Types: instances, Prices: prices, Selected: asked.selected}
 	var added []model.NodeType
 	for _, p := range site.Pools {
 		if len(site.Daemons) == 0 {
