@@ -62,6 +62,7 @@ func (l Ledger) Add(g *Group) *Node {
 	c := l.c
 	c.use(g)
 	n := &Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
+	n.Named = append(n.inline[:0], n.Named...)
 	if c.countSizes {
 		n.sizeCount = make([]int32, g.GPUs+1)
 	}

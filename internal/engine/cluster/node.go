@@ -44,6 +44,7 @@ type Room struct {
 // Node is one machine. Everything outside this package only reads it.
 type Node struct {
 	Room
+	inline  [1]model.Amount // backs a Named of one, as most are, so that a node is read in one piece
 	Group   *Group
 	ID      NodeID
 	Bundles int32 // how many it holds

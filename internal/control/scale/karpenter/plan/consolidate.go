@@ -121,6 +121,10 @@ func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 			s.Constrained = true
 		}
 	}
+	var least model.Dollars
+	if len(lines) > 0 {
+		least = c.leastWorthTrying(now)
+	}
 	for turn := 0; len(lines) > 0; turn++ {
 		turn %= len(lines)
 		at := slices.IndexFunc(lines[turn], func(n *Node) bool { return n.isCandidate(now) })
@@ -131,7 +135,7 @@ func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 		}
 		candidate := lines[turn][at : at+1]
 		lines[turn] = lines[turn][at+1:]
-		if c.isHopeless(candidate[0]) {
+		if candidate[0].price < least || c.isHopeless(candidate[0]) {
 			continue
 		}
 		if command := c.consolidate(now, candidate); command != nil && command.isWorthwhile() {

@@ -1,6 +1,37 @@
 package plan
 
+import (
+	"math"
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/model"
+)
+
 // This file spares single-node consolidation a round for each of the many nodes that it cannot remove.
+
+// leastWorthTrying returns the price below which no node can go, because of the pods that need a new node anyway.
+// Their claim would be its replacement, and two claims rule out every node. That takes one node fewer never to
+// help those pods, which holds unless it frees a limit or first fit happens to pack them better.
+func (c *Cluster) leastWorthTrying(now model.Time) model.Dollars {
+	_, claims := c.Provision(now)
+	switch {
+	case len(claims) == 0 || slices.ContainsFunc(c.Pools, c.round.isNearLimit):
+		return 0
+	case len(claims) == 1:
+		return claims[0].Pool.offers[claims[0].offers.first()].price
+	}
+	return model.Dollars(math.Inf(1))
+}
+
+// isNearLimit reports whether a limit keeps some of a pool's types from being launched.
+func (r *round) isNearLimit(p *Pool) bool {
+	for i, left := range r.left[p.id] {
+		if p.sizes[i].atLeast(left+1).first() >= 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // proof shows that a node cannot go: some of its pods fit on no other, and no cheaper type holds them together.
 // It stands until the node's pods change, or another node gains room for one of them.
