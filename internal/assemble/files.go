@@ -99,7 +99,7 @@ func (f *Files) cluster(s *Settings, asOf model.Time) (*model.Document, error) {
 	}
 	r.with, r.prices = s.exports(), s.Prices
 	doc, err := f.read(r)
-	if err == nil && doc.Cluster == nil {
+	if err == nil && doc.Cluster == nil && len(doc.Manifests.OfKind("NodePool")) == 0 {
 		return nil, input.Errorf("this is a %s file, which lists no nodes", doc.Format).At(string(s.Cluster), 0).
 			Fix("give a workload as --workload and a cluster as --cluster")
 	}

@@ -56,6 +56,10 @@ func goldenCommands() map[string][]string {
 			each(autoscalers, "run $EXAMPLES/cluster/autoscaler.yaml --set nodes.a100.min=2 --autoscaler %s"),
 			each(autoscalers, "run --cluster $EXAMPLES/cheapest/mixed-gpus.yaml"+
 				" --workload $EXAMPLES/cheapest/pipeline.yaml --set run.until=idle --autoscaler %s")...),
+		"karpenter": {
+			"run $EXAMPLES/karpenter/scenario.yaml",
+			"compare $EXAMPLES/karpenter/scenario.yaml --autoscaler karpenter,cheapest,ray-v2",
+		},
 		"doubt": {
 			"compare $EXAMPLES/cluster/scheduler.yaml --policy fifo,easy,lookahead --seeds 1-3" + gap,
 			"plan $EXAMPLES/cluster/size.yaml --policy fifo,easy --vary nodes.a100.count=4..24" +

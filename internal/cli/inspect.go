@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/control/admit/kueue"
+	"github.com/rehearse/rehearse/internal/control/scale/karpenter"
 	"github.com/rehearse/rehearse/internal/measure"
 	"github.com/rehearse/rehearse/internal/report"
 )
@@ -27,6 +28,9 @@ func newInspect() *cobra.Command {
 			}
 			inspection := measure.Inspect(doc)
 			if err := kueue.Inspect(inspection, doc.Manifests); err != nil {
+				return err
+			}
+			if err := karpenter.Inspect(inspection, doc.Manifests); err != nil {
 				return err
 			}
 			return deliver(cmd, &flags.output, inspection, report.Inspection, nil)

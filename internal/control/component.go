@@ -84,6 +84,10 @@ type Autoscaler struct {
 	Placement func(b *Builder, policyDefault *Placement) *Placement
 	// Build is called if the cluster has a node type to scale.
 	Build func(*Wiring) error
+	// KeepsPodsApart is set if it buys a node for each of some pods that cannot share one.
+	KeepsPodsApart bool
+	// Timings, if set, says that it breaks ties at random. It returns how many timings to play for a number of jobs.
+	Timings func(jobs int) int
 	// Answer decides on one situation, given as JSON, with its reasons if why is set.
 	Answer func(situation []byte, why bool) (any, error)
 }

@@ -158,7 +158,11 @@ func (w *Wiring) wirePodRules(b *PolicyBuilder) {
 		return
 	}
 	w.OnResult(func(*result.Result) {
-		if w.Engine.Stages.Autoscaler != nil {
+		switch {
+		case w.Engine.Stages.Autoscaler == nil:
+		case w.Autoscaler.KeepsPodsApart:
+			w.Notef("Of %s, the autoscaler plans only for the ports and anti-affinity of pods that are alike.", rules)
+		default:
 			w.Notef("The autoscaler sees only room, so it buys no node for a pod that waits because of %s.", rules)
 		}
 	})

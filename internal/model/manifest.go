@@ -19,6 +19,12 @@ func (m *Manifest) IsConfiguration() bool {
 	return m.Kind == "Configuration" || m.Kind == "KubeSchedulerConfiguration"
 }
 
+// IsForKarpenter reports whether it is of a kind that only Karpenter reads.
+func (m *Manifest) IsForKarpenter() bool {
+	kinds := []string{"NodePool", "EC2NodeClass", "NodeClass", "NodeOverlay", "Provisioner", "DaemonSet"}
+	return slices.Contains(kinds, m.Kind)
+}
+
 // Manifests has each object once, and one configuration of each kind.
 type Manifests []Manifest
 

@@ -31,7 +31,8 @@ var Part = &control.Part{Settings: []config.Section{&Settings{}}, Build: func(w 
 	if w.Autoscaler.Build != nil && w.TypesWhere(isScalable) != nil {
 		return w.Autoscaler.Build(w)
 	}
-	if w.Autoscaler.Build != nil && config.Get[control.Names](w.Values).Autoscaler != "" {
+	isName := func(e config.Entry) bool { return e.Matches("autoscaler.name") }
+	if w.Autoscaler.Build != nil && slices.ContainsFunc(w.Values.Given, isName) {
 		w.Notef("No node type has a max, so the autoscaler has nothing to do; set nodes.NAME.max.")
 	}
 	if len(w.Capacity) > 0 {

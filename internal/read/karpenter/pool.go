@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -212,6 +213,18 @@ func readLifetime(written string) (model.Time, error) {
 		return 0, input.Errorf("a node that lasts %v could do no work", span).Fix("write 1m or more, or Never")
 	}
 	return span, err
+}
+
+// Describe sums the pool up in a sentence, given how many types it has.
+func (p *NodePool) Describe(types int) string {
+	text := fmt.Sprintf("NodePool %s can launch %d of the built-in types, counting each market", p.Name, types)
+	if p.Replicas != nil {
+		return fmt.Sprintf("%s, and keeps %d nodes.", text, *p.Replicas)
+	}
+	for _, limit := range p.Limits {
+		text += ", up to " + limit.String()
+	}
+	return fmt.Sprintf("%s. It consolidates %s after %v.", text, p.Policy, p.ConsolidateAfter)
 }
 
 // Limit bounds the capacity of all a pool's nodes together.

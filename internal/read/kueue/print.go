@@ -22,7 +22,7 @@ func Edited(all model.Manifests) ([]byte, error) {
 	}
 	for _, m := range all {
 		switch {
-		case !m.Edited || specFields[m.Kind] == nil && !m.IsConfiguration():
+		case !m.Edited || m.IsForKarpenter():
 		case !m.IsConfiguration():
 			err = errors.Join(err, manifest.Write(&text, &m))
 		case site.FairStrategies == nil:

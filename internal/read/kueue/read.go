@@ -25,6 +25,9 @@ func Read(all model.Manifests) (*Site, error) {
 	r.PodsReady = defaultPodsReady()
 	// A flavor needs its topology, which may come after it.
 	for _, m := range slices.Concat(all.OfKind("Topology"), all) {
+		if m.IsForKarpenter() {
+			continue
+		}
 		r.add(&m)
 		if r.err != nil {
 			return nil, input.From(r.err).At(m.File, 0).In(strings.TrimSpace(m.Kind + " " + m.Name))

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -136,10 +137,12 @@ func (a *auditor) checkNodes(e engine.View) {
 }
 
 func (a *auditor) Elapse(e engine.View, to model.Time) {
-	if len(a.waiting) != e.Waiting() {
-		a.failf("at %v the engine has %d waiting, the events %d", e.Now(), e.Waiting(), len(a.waiting))
+	waiting := maps.Clone(a.waiting)
+	maps.DeleteFunc(waiting, func(_ engine.Index, j *engine.Job) bool { return j.State() == engine.Pending }) // evicted
+	if len(waiting) != e.Waiting() {
+		a.failf("at %v the engine has %d waiting, the events %d", e.Now(), e.Waiting(), len(waiting))
 	}
-	for index, j := range a.waiting {
+	for index, j := range waiting {
 		a.noteRounds(j)
 		why := j.Why()
 		a.waited[index][why.Cause] += to - e.Now()

@@ -91,7 +91,7 @@ func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 	}
 }
 
-var realAutoscalers = []string{"ray-v1", "ray-v2", "cheapest"}
+var realAutoscalers = []string{"ray-v1", "ray-v2", "cheapest", "karpenter"}
 
 func TestAutoscalersAndFaultsKeepTheBooks(t *testing.T) {
 	for _, name := range realAutoscalers {
@@ -160,7 +160,7 @@ func TestSleepingEqualsPlayingEveryRound(t *testing.T) {
 		}
 		return log
 	}
-	for _, name := range realAutoscalers {
+	for _, name := range []string{"ray-v1", "ray-v2", "cheapest"} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s := with(drawScaled(t, name), "autoscaler.interval", "30s", "policy", "ray")
 			if diff := gocmp.Diff(steps(t, s, true), steps(t, s, false)); diff != "" {

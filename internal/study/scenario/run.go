@@ -113,24 +113,20 @@ func (r *Run) Result() *result.Result {
 	return res
 }
 
-// Prepare resolves the scenario. If its policy has Timings, it also plays them and
-// keeps the one nearest to the average mean wait, or delay, lest luck pass for a result.
+// Prepare resolves the scenario. If its policy or its autoscaler has Timings, it also plays them and keeps
+// the one nearest to the average mean wait, or delay, lest luck pass for a result. An autoscaler's bill counts too.
 func (s Scenario) Prepare(ctx context.Context) (*Setup, error) { return s.prepare(ctx, nil) }
 
 func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) (*Setup, error) {
 	setup, err := s.Resolve()
-	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
+	if err != nil || setup.Check() != nil {
 		return setup, err
 	}
-	jobs := len(setup.Jobs)
-	if setup.Trials != nil {
-		jobs += setup.Trials.Spec.MaxTrials
-	}
-	count := setup.Policy.Timings(setup.Values, jobs)
+	count := setup.countTimings()
 	if count < 3 {
 		return setup, nil
 	}
-	waits, judged, sum := make([]float64, count), make([]float64, count), 0.0
+	waits, judged, bills := make([]float64, count), make([]float64, count), make([]float64, count)
 	for i := range waits {
 		setup.timing.Number = i + 1
 		res, err := setup.play(ctx, Options{})
@@ -144,15 +140,43 @@ func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) 
 		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
 			judged[i] = res.Recorded.SimulatedDelay.Mean
 		}
-		sum += judged[i]
+		if res.CostUSD != nil && setup.Autoscaler.Timings != nil {
+			bills[i] = *res.CostUSD
+		}
 	}
-	average := sum / float64(count)
-	typical := slices.MinFunc(judged, func(a, b float64) int {
-		return cmp.Compare(math.Abs(a-average), math.Abs(b-average))
-	})
-	setup.timing.Number = slices.Index(judged, typical) + 1
+	setup.timing.Number = mostTypical(judged, bills) + 1
 	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
 	return setup, nil
+}
+
+func (s *Setup) countTimings() (count int) {
+	jobs := len(s.Jobs)
+	if s.Trials != nil {
+		jobs += s.Trials.Spec.MaxTrials
+	}
+	if s.Policy.Timings != nil {
+		count = s.Policy.Timings(s.Values, jobs)
+	}
+	if s.Autoscaler.Timings != nil && s.TypesWhere(func(t *model.NodeType) bool { return t.Max > 0 }) != nil {
+		count = max(count, s.Autoscaler.Timings(jobs))
+	}
+	return count
+}
+
+// mostTypical returns the first position at which some figures are nearest to their averages, each as a share of that.
+func mostTypical(figures ...[]float64) int {
+	distances := make([]float64, len(figures[0]))
+	for _, values := range figures {
+		sum := 0.0
+		for _, value := range values {
+			sum += value
+		}
+		average := sum / float64(len(values))
+		for i, value := range values {
+			distances[i] += math.Abs(value-average) / cmp.Or(average, 1)
+		}
+	}
+	return slices.Index(distances, slices.Min(distances))
 }
 
 // Simulate prepares, wires and plays the scenario.

@@ -20,7 +20,17 @@ import (
 )
 
 // Autoscaler is the component that decides.
-var Autoscaler = &control.Autoscaler{Name: "karpenter", Build: build}
+var Autoscaler = &control.Autoscaler{Name: "karpenter", Build: build, Timings: timings, KeepsPodsApart: true}
+
+// timings bounds the work. On a few dozen jobs the luck of ties moves the bill by a tenth.
+// A handful of jobs is read one by one, and is easier to follow in one timing.
+func timings(jobs int) int {
+	const fewestJobs, maxTimings, jobsInAll = 24, 15, 5_000
+	if jobs < fewestJobs {
+		return 1
+	}
+	return min(maxTimings, jobsInAll/jobs)
+}
 
 // Part adds the NodePools' types of node to the cluster, for any autoscaler. It must come before those that read types.
 var Part = &control.Part{Settings: []config.Section{&Settings{}}, Amend: amend, Build: func(w *control.Wiring) error {
@@ -69,19 +79,18 @@ func build(w *control.Wiring) error {
 		return input.Errorf("jobs ask for %s, and karpenter follows at most %d resources besides CPU, memory and GPUs",
 			strings.Join(named, ", "), plan.MaxNamed).Fix("take those that never run short out of the jobs")
 	}
-	shared := config.Get[scale.Settings](w.Values)
+	own, shared := config.Get[Settings](w.Values), config.Get[scale.Settings](w.Values)
 	books := plan.New(w.Nodes.Types, site.Pools, named)
-	books.SpotToSpot = config.Get[Settings](w.Values).SpotToSpot
-	c := newController(w.Engine.World(), books, options{
-		Settings: shared, faults: config.Get[fault.Settings](w.Values),
-		protects: config.Get[Settings](w.Values).DoNotDisrupt,
-		luck:     w.Seed.Stream("karpenter timing " + strconv.Itoa(max(1, w.Timing.Number))),
-	})
-	c.kinds = newKinds(books, w.Cluster)
-	c.maxWorkers = math.MaxInt32
-	if shared.MaxWorkers != nil {
-		c.maxWorkers = *shared.MaxWorkers
+	books.SpotToSpot = own.SpotToSpot
+	o := options{
+		Settings: shared, faults: config.Get[fault.Settings](w.Values), protects: own.DoNotDisrupt,
+		luck: w.Seed.Stream("karpenter timing " + strconv.Itoa(max(1, w.Timing.Number))), maxWorkers: math.MaxInt32,
 	}
+	if shared.MaxWorkers != nil {
+		o.maxWorkers = *shared.MaxWorkers
+	}
+	c := newController(w.Engine.World(), books, o)
+	c.kinds = newKinds(books, w.Cluster)
 	stages := &w.Engine.Stages
 	stages.Autoscaler, stages.MaxWorkers = c, c.maxWorkers
 	stages.Scheduler = listener{stages.Scheduler, c}
@@ -92,6 +101,7 @@ func build(w *control.Wiring) error {
 	w.OnResult(func(res *result.Result) {
 		c.report(res)
 		c.noteEvictions(w)
+		noteArm(w)
 		res.Autoscaler = w.Autoscaler.Name
 	})
 	return nil
@@ -143,4 +153,31 @@ func noteGaps(w *control.Wiring, books *plan.Cluster) {
 	w.Unread("under autoscaler karpenter", "autoscaler.interval", "autoscaler.upscaling_speed", "nodes.*.reported_memory")
 	w.Unread("under autoscaler karpenter; set karpenter.nodepool.NAME.consolidate_after",
 		"autoscaler.idle_timeout", "nodes.*.idle_timeout")
+}
+
+// noteArm is for pools that leave the architecture open, which is seldom meant.
+func noteArm(w *control.Wiring) {
+	for _, g := range w.Cluster.Groups {
+		if len(g.Nodes) > g.Count && g.Labels["kubernetes.io/arch"] == "arm64" {
+			w.Notef("NodePool %s launched Arm nodes; if the images do not run there, require kubernetes.io/arch to be amd64.",
+				g.Labels[spec.PoolLabel])
+		}
+	}
+}
+
+// Inspect adds a file's NodePools to its inspection, with what is not modelled of them.
+func Inspect(in *result.Inspection, manifests model.Manifests) error {
+	site, err := spec.Read(manifests)
+	if err != nil {
+		return err
+	}
+	for _, p := range site.Pools {
+		types, err := site.NodeTypes(p, spec.Market{})
+		if err != nil {
+			return err
+		}
+		in.Understood = append(in.Understood, p.Describe(len(types)))
+	}
+	in.Notes = slices.Concat(in.Notes, site.Notes)
+	return nil
 }

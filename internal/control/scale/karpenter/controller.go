@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
@@ -92,6 +93,7 @@ func newController(world engine.World, books *plan.Cluster, o options) *controll
 			c.scarce = append(c.scarce, offer)
 		}
 	}
+	books.Frozen = o.maxWorkers == 0
 	c.order = append(c.order, books.Pools...)
 	return c
 }
@@ -180,11 +182,16 @@ func (c *controller) forget(n *node, why string) {
 	}
 	c.workers--
 	c.restock(n.Offer)
-	if n.Kept {
-		c.short = append(c.short, n.Offer)
-	}
+	c.replaceIfKept(n)
 	if n.departure == nil || !n.departure.done {
 		c.note(entry{at: c.world.Now(), action: lost, node: n.real, reason: why})
+	}
+}
+
+// replaceIfKept is for a node that is leaving.
+func (c *controller) replaceIfKept(n *node) {
+	if n.Kept && !slices.Contains(c.short, n.Offer) {
+		c.short = append(c.short, n.Offer)
 	}
 }
 

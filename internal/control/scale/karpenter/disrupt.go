@@ -205,9 +205,7 @@ func (c *controller) mark(n *node, d *departure) {
 	c.world.Cordon(n.real)
 	c.disturb(c.world.Now())
 	c.marked = c.marked || len(n.Pods()) > 0
-	if n.Kept {
-		c.short = append(c.short, n.Offer)
-	}
+	c.replaceIfKept(n)
 }
 
 // expire drains a node that is too old, with no budget, no wait and no replacement beforehand.

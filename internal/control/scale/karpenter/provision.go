@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -140,12 +141,15 @@ func (c *controller) groupOf(o *plan.Offer) *cluster.Group { return c.world.Inve
 
 // keepMinimums is for a cluster file's own types. A NodePool has no minimum.
 func (c *controller) keepMinimums(f engine.Fleet) {
-	for _, offer := range c.short {
-		for c.keptOf(c.groupOf(offer)) < offer.Min && c.nodesOf(offer) < offer.Max && f.Err() == nil {
+	c.short = slices.DeleteFunc(c.short, func(offer *plan.Offer) bool {
+		for c.keptOf(c.groupOf(offer)) < offer.Min {
+			if !c.inStock(offer) || c.books.Frozen || f.Err() != nil {
+				return false
+			}
 			c.note(entry{at: f.Now(), action: launched, node: c.launch(f, offer).real, reason: forMinimum})
 		}
-	}
-	c.short = c.short[:0]
+		return true
+	})
 }
 
 // nodesOf counts those that count against a type's max.
@@ -161,8 +165,12 @@ func (c *controller) nodesOf(o *plan.Offer) int {
 func (c *controller) restock(o *plan.Offer) {
 	c.books.Frozen = c.workers >= c.maxWorkers
 	if o.Launchable() {
-		o.SetAvailable(c.nodesOf(o) < o.Max && c.soldOutUntil(o) == 0)
+		o.SetAvailable(c.inStock(o))
 	}
+}
+
+func (c *controller) inStock(o *plan.Offer) bool {
+	return c.nodesOf(o) < o.Max && c.soldOutUntil(o) == 0
 }
 
 // soldOutUntil returns 0 for a type that the cloud has now.

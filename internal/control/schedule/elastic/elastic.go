@@ -68,7 +68,7 @@ func (s *Scheduler) Enqueue(_ engine.View, j *engine.Job) {
 	q, l := &s.queues[j.Class().Queue().ID()], s.lineOf(j.Class())
 	q.idleAt = situation{}
 	if t := s.tasks[j.Index()]; t != nil {
-		if !t.recalled() {
+		if !t.over && !t.recalled() {
 			return
 		}
 		q.roster.drop(t)
@@ -110,6 +110,7 @@ func (s *Scheduler) Observe(v engine.View, ev engine.Event) {
 		}
 	case ev.Kind.Stopped():
 		q.stopped(j, t)
+		q.roster.lostNodes = q.roster.lostNodes || ev.Kind == engine.Failed
 		s.buddy.countRunning(j, -1)
 	}
 	if t != nil && (ev.Kind == engine.Ended || ev.Kind == engine.Dropped) {
@@ -159,7 +160,7 @@ func (s *Scheduler) decide(p engine.Pass, q *engine.Queue) (changed int) {
 	if s.method == EDF && own.idleAt == situationOf(p.View(), q) { // its targets do not depend on the time
 		return 0
 	}
-	if q.Admitted() < q.Waiting() {
+	if q.Admitted() < q.Waiting() || r.lostNodes {
 		r.dropRecalled()
 	}
 	r.prune()

@@ -32,8 +32,11 @@ type task struct {
 	end      model.Time // of a settled task's plan, or Never if it has none
 }
 
-// recalled reports whether the job's admission was taken back, which the engine does not announce.
-func (t *task) recalled() bool { return t.job.FirstStart() == model.Never && !t.enqueued.Current() }
+// recalled reports whether the job's admission was taken back, which the engine does not announce,
+// or it was evicted and does not wait again yet.
+func (t *task) recalled() bool {
+	return t.job.State() == engine.Pending || t.job.FirstStart() == model.Never && !t.enqueued.Current()
+}
 
 // gpus returns what the task is to hold after this decision.
 func (t *task) gpus() model.Amount {
@@ -61,6 +64,7 @@ type roster struct {
 	ending      []*task // the settled, by end
 	settledGPUs model.Amount
 	littered    bool // some active tasks are over
+	lostNodes   bool // some have, since dropRecalled
 }
 
 func insert[T any](list []T, element T, order func(a, b T) int) []T {
@@ -86,6 +90,7 @@ func (r *roster) drop(t *task) {
 }
 
 func (r *roster) dropRecalled() {
+	r.lostNodes = false
 	for _, t := range r.active {
 		if !t.over && t.recalled() {
 			r.drop(t)
