@@ -30,6 +30,7 @@ parts:
     pod-group.scheduling.sigs.k8s.io/min-available:
     pod-group-name:
     kai.scheduler/queue:
+    karpenter.sh/do-not-disrupt:
     gpu-fraction:
     gpu-fraction-num-devices:
     gpu-memory:
