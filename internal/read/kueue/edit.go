@@ -113,7 +113,8 @@ func setQuota(name string, spec tree, within, key, value string) error {
 	return nil
 }
 
-// WithFairSharing returns the manifests with that turned on or off in the Configuration, which it adds if there is none.
+// WithFairSharing returns the manifests with that turned on or off in the Configuration,
+// which it adds if there is none.
 func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
 	const version = "config.kueue.x-k8s.io/v1beta2"
 	m := model.Manifest{APIVersion: version, Kind: "Configuration"}

@@ -85,6 +85,24 @@ func TestAFinishedPodGivesUpItsQuotaForGood(t *testing.T) {
 	}
 }
 
+func TestAJobKeepsItsQuotaUntilItIsReportedDone(t *testing.T) {
+	pod := fmt.Sprintf(`---
+apiVersion: v1
+kind: Pod
+metadata: {name: first-0, namespace: a, creationTimestamp: %q,
+  ownerReferences: [{kind: Job, name: first, controller: true}]}
+spec: {nodeName: n-a, containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]}
+status: {phase: Succeeded, startTime: %[1]q, containerStatuses: [{state: {terminated: {finishedAt: %q}}}]}
+`, kueueStamp(0), kueueStamp(70))
+	starts := lastStarts{}
+	res := observed(t, onTwoNodes(t, clusterQueue("a", 4, "", "")+pod,
+		queuedJob{id: "a/first", duration: 100, pods: 1, gpus: 4},
+		queuedJob{id: "a/second", submit: 10, duration: 100, pods: 1, gpus: 4}), starts)
+	if ran := res.Detail.Records[0].Ran.Seconds(); ran != 70 || starts["a/second"] != 101 {
+		t.Errorf("the first ran for %v s, and the starts are %v", ran, starts)
+	}
+}
+
 // podCounter adds up the pods that ran to their end.
 type podCounter map[string]int
 
@@ -106,8 +124,8 @@ func TestEveryPodFinishesOnce(t *testing.T) {
 		for i := range 8 {
 			jobs = append(jobs, queuedJob{
 				id: fmt.Sprint(oneOf(t, "team", "a", "b"), "/", i), submit: rapid.IntRange(0, 100).Draw(t, "submit"),
-				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2), gpus: oneOf(t, "gpus", 1, 3, 4),
-				podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
+				duration: oneOf(t, "duration", 0, 20, 70), pods: oneOf(t, "pods", 1, 2),
+				gpus: oneOf(t, "gpus", 1, 3, 4), podSpec: oneOf(t, "priority", "", "", "priority: 5,"),
 			})
 		}
 		finished := podCounter{}

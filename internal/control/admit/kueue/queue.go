@@ -91,7 +91,7 @@ func (s *site) newQueue(written *spec.Member) *queue {
 		member: s.newMember(written), Policies: written.Policies, kinds: map[kindKey]*kind{},
 		activeByKey: map[laneKey]*lane{}, parkedByKey: map[laneKey]*lane{},
 	}
-	q.member.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
+	q.queue, q.behind = q, "other jobs of ClusterQueue "+q.name+" go first"
 	q.outbid = "another queue took the quota that ClusterQueue " + q.name + " could borrow"
 	for _, g := range written.Groups {
 		own := group{resources: g.Resources}
@@ -240,10 +240,10 @@ func (q *queue) addAdmitted(w *workload) {
 	q.take(w.claims)
 }
 
+// removeAdmitted leaves the workload's claims to the caller.
 func (q *queue) removeAdmitted(w *workload) {
 	at, _ := slices.BinarySearchFunc(q.admitted, w, firstVictimLast)
 	q.admitted = slices.Delete(q.admitted, at, at+1)
 	q.leaving = slices.DeleteFunc(q.leaving, func(other *workload) bool { return other == w })
-	q.give(w.claims)
 	w.claims, w.admitted, w.evicted, w.started = nil, 0, false, false
 }
