@@ -44,6 +44,8 @@ type Wiring struct {
 	// SpeedBasis returns the speed at which a job takes its duration: that of the hardware on record, or 1.
 	SpeedBasis func(*engine.Job) float64
 
+	// Evicts is set if the autoscaler takes nodes from running jobs.
+	Evicts bool
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 

@@ -36,6 +36,8 @@ type NodeType struct {
 	Declared *Resources
 	// LaunchPriority decides between types that Ray's autoscaler v2 scores alike. The higher wins.
 	LaunchPriority int `json:",omitzero"`
+	// Capacity is all that a node of a NodePool has, which is what the pool's limits count. It is nil if unknown.
+	Capacity *Resources `json:",omitzero"`
 	// Speed is how fast jobs run here, where 1 takes their Duration. 0 means 1.
 	Speed float64
 	// SoldOut lists when no node of this type can be launched, counted from the first submission.

@@ -18,6 +18,7 @@ type dump struct {
 	skipBad bool
 	prices  price.List
 	err     error // the first fault in the object being read
+	line    int   // where that begins, or 0
 
 	watch
 	known     map[identity]*tracked
