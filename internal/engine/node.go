@@ -43,6 +43,13 @@ func (f Fleet) Working() bool { return f.e.working() }
 // Working is the same as Fleet.Working.
 func (w World) Working() bool { return w.e.working() }
 
+// Guard says whether bundles need their cluster.Company, and has the scheduler look at the nodes again.
+func (f Fleet) Guard(on bool) {
+	f.e.ledger.Guard(on)
+	f.e.freedEverywhere()
+	f.e.changed = true
+}
+
 // Launch buys a node, which joins after delay.
 func (f Fleet) Launch(g *cluster.Group, delay model.Time) *cluster.Node {
 	if len(f.e.cluster.Nodes) >= input.MaxNodes {

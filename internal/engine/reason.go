@@ -88,6 +88,17 @@ func (f Fleet) Explain(class *Class, cause model.Cause, detail string) {
 	class.scaling = Reason{Cause: cause, Detail: detail}
 }
 
+// Blocker returns the class of the admitted job that the rest of the queue waits behind, or nil.
+func (q *Queue) Blocker() *Class {
+	if q.fallback.Ahead.spec == nil {
+		return nil
+	}
+	if class := q.e.classFor(q.fallback.Ahead.spec); class.queue == q && class.Admitted() > 0 {
+		return class
+	}
+	return nil
+}
+
 // Stuck reports whether the autoscaler last said that something keeps it from buying nodes for the class.
 func (c *Class) Stuck() bool { return c.scaling.Detail != "" }
 

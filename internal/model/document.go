@@ -16,10 +16,18 @@ type Document struct {
 	AsWorkload *Document
 	// Manifests is the standing Kubernetes objects.
 	Manifests Manifests
+	// KubeRay is nil unless the cluster is KubeRay's.
+	KubeRay *KubeRayLayout
 	// Settings are those the file implies. A scenario or a flag overrides them.
 	Settings []Setting
 	// Notes tell the user, a sentence each, what was assumed or is not modelled.
 	Notes []string
+}
+
+// KubeRayLayout is what is needed to write a cluster's settings back in its manifest's terms.
+type KubeRayLayout struct {
+	Path  []string       // the keys that lead to the cluster's spec
+	Hosts map[string]int // to a replica, by group
 }
 
 // Setting is one KEY=VALUE, as --set takes it.

@@ -91,7 +91,8 @@ func Comparison(w io.Writer, c *study.Comparison) {
 	}
 	fmt.Fprintln(w, Plain(comparisonFinding(c)))
 	writeLines(w, comparisonDoubts(c))
-	writeAll(w, valuesTable(c, columnsOf(c)), changesTable(c, c.Baseline), rangeTable(c), comparedBuyingTable(c))
+	writeAll(w, valuesTable(c, columnsOf(c)), changesTable(c, c.Baseline), rangeTable(c))
+	writeAll(w, comparedSpendingTable(c), comparedBuyingTable(c))
 	writeAll(w, gainsTables(c, c.Baseline, mostGroups)...)
 	writeAll(w, comparisonCaveats(c, comparisonNotes(c))...)
 }

@@ -143,7 +143,8 @@ func addComparison(p *page.Page, c *study.Comparison, title, intro string) {
 		return
 	}
 	timeline, spreads := sketchBlocks(c)
-	p.Add(title, intro, append(blocks, results, wide(tableBlock(comparedBuyingTable(c))))...)
+	spending, buying := wide(tableBlock(comparedSpendingTable(c))), wide(tableBlock(comparedBuyingTable(c)))
+	p.Add(title, intro, append(blocks, results, spending, buying)...)
 	addDifferences(p, c, "Differences, and who gains")
 	p.Add("The cluster over time", oneSeed(c), dated(sharedOrigin(c.Runs), timeline...)...)
 	p.Add("Waiting", "", append(spreads, causeBlocks(c)...)...)

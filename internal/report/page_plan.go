@@ -35,8 +35,12 @@ func AnswerPage(a *study.Answer) *page.Page {
 		wide(frontierChart(a)), titled("Against the requirements", checksTable(a)), tableBlock(frontierTable(a)),
 		wide(tableBlock(buyingTable(c.Result))))
 	blocks := slices.Concat([]page.Block{{Code: a.Command, Wide: true}},
-		runCauses(c.Result), tableBlocks(c.Result, timeSection), []page.Block{wide(tableBlock(billTable(c.Result)))})
+		runCauses(c.Result), tableBlocks(c.Result, timeSection),
+		[]page.Block{spendingBlock(c.Result), wide(tableBlock(billTable(c.Result)))})
 	p.Add("With the "+name+" settings", "These figures are from the one run that this command makes.", blocks...)
+	if a.Manifests != "" {
+		p.Add(manifestsTitle, "", page.Block{Code: a.Manifests, Wide: true})
+	}
 	addCaveats(p, caveats(droppedJobs(c.Result), c.Result.Skipped, answerNotes(a)))
 	return p
 }

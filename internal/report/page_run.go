@@ -37,7 +37,8 @@ func RunPage(r *result.Result) *page.Page {
 	addRecorded(p, r)
 	p.Add(groupsSection, "Click a heading to sort by it.", append(groupBlocks(r), tableBlocks(r, groupsSection)...)...)
 	addHabits(p, r)
-	p.Add(nodesSection, "", append(tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false)...)...)
+	p.Add(nodesSection, "", slices.Concat(
+		[]page.Block{spendingBlock(r)}, tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false))...)
 	addCaveats(p, caveats(droppedJobs(r), r.Skipped, r.Notes))
 	return p
 }
@@ -74,7 +75,11 @@ func addRunFigures(p *page.Page, r *result.Result) {
 	}
 	p.AddFigure("Makespan", Duration(r.Makespan), Counted(r.Jobs.Total, "job"))
 	if r.CostUSD != nil {
-		p.AddFigure("Cost", Money(*r.CostUSD), "")
+		note := ""
+		if r.LeastCostUSD != nil {
+			note = "lower bound " + Money(*r.LeastCostUSD)
+		}
+		p.AddFigure("Cost", Money(*r.CostUSD), note)
 	}
 }
 

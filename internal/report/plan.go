@@ -24,8 +24,16 @@ func Answer(w io.Writer, a *study.Answer) {
 	writeLines(w, answerBasis(a))
 	writeAll(w, checksTable(a), winnersTable(a), frontierTable(a), buyingTable(a.Winner().Result))
 	fmt.Fprintf(w, "\nTo repeat it\n  %s\n", Plain(a.Command))
+	if a.Manifests != "" {
+		fmt.Fprintf(w, "\n%s\n", manifestsTitle)
+		for line := range strings.SplitSeq(strings.TrimSpace(a.Manifests), "\n") {
+			fmt.Fprintf(w, "  %s\n", Plain(line))
+		}
+	}
 	writeAll(w, caveats(nil, a.Winner().Result.Skipped, answerNotes(a))...)
 }
+
+const manifestsTitle = "To apply it"
 
 // Figure writes the value of any key of a result in the unit that suits it.
 func Figure(key string, value float64) string {

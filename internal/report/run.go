@@ -26,6 +26,7 @@ var runTables = []struct {
 }{
 	{of: timesTable, section: timeSection, title: "Per job"},
 	{of: clusterTable, section: timeSection, title: "The whole run"},
+	{of: spendingTable, section: charted},
 	{of: billTable, section: nodesSection, wide: true},
 	{of: buyingTable, section: nodesSection, wide: true},
 	{of: faultsTable, section: nodesSection},
@@ -148,6 +149,9 @@ func clusterTable(r *result.Result) Table {
 	t.addIf(r.Deadlines > 0, "Deadlines met", Count(r.DeadlinesMet)+" of "+Count(r.Deadlines))
 	if r.CostUSD != nil {
 		t.Add("Cost", Money(*r.CostUSD))
+	}
+	if r.LeastCostUSD != nil {
+		t.Add("Cost, lower bound", Money(*r.LeastCostUSD))
 	}
 	if showsYear(r) {
 		t.Add("Cost a year", Money(*r.PerYearUSD))

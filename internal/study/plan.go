@@ -53,8 +53,10 @@ type Answer struct {
 	// Doubt is nil unless the scenario is calibrated. All else goes by the runs' own waits.
 	Doubt *Winners `json:"doubt,omitempty"`
 	// Command repeats the best, or else the nearest. The command line fills it in.
-	Command string   `json:"command"`
-	Notes   []string `json:"notes"`
+	Command string `json:"command"`
+	// Manifests is what the settings of Best change in the user's own files, as `rehearse manifests` prints it.
+	Manifests string   `json:"manifests,omitempty"`
+	Notes     []string `json:"notes"`
 }
 
 // Winner returns Best, or else Nearest.
@@ -83,6 +85,7 @@ type planner struct {
 	Sweep
 	Question
 	present *Candidate // nil if the scenario cannot run without the varied keys
+	ray     *raySpace  // nil unless the planner chose the axes
 	tried   []*Candidate
 	known   map[string]bool // the keys that some result has, even as null
 }
@@ -90,9 +93,6 @@ type planner struct {
 // Plan searches the sweep's choices. It tries all of them if the budget allows.
 func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 	switch {
-	case len(s.Axes) == 0:
-		return nil, input.Errorf("there is nothing to choose between").
-			Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
 	case len(q.Requirements) == 0:
 		return nil, input.Errorf("there is no requirement").Fix("give --require, as in --require 'wait_s.p95<=30m'")
 	case q.Budget < 1 || q.Budget > maxRuns:
@@ -107,18 +107,52 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 	err := p.run(ctx, present)
 	if err == nil {
 		p.present = present
-	} else if !input.IsBad(err) {
+	} else if !input.IsBad(err) || len(s.Axes) == 0 {
+		return nil, err
+	}
+	if err := p.chooseAxes(); err != nil {
 		return nil, err
 	}
 	if err := p.search(ctx); err != nil {
 		return nil, err
 	}
 	a := &Answer{
-		Schema: result.Schema, Axes: s.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
-		Space: s.size(), Tried: len(p.tried), Present: p.present,
+		Schema: result.Schema, Axes: p.Axes, Seeds: s.Seeds, Requirements: q.Requirements,
+		Space: p.size(), Tried: len(p.tried), Present: p.present,
 	}
 	a.Today = p.today()
-	return a, p.conclude(a)
+	if err := p.conclude(a); err != nil || a.Best == nil {
+		return a, err
+	}
+	return a, p.writeManifests(a)
+}
+
+// chooseAxes does nothing if the user gave some.
+func (p *planner) chooseAxes() error {
+	if len(p.Axes) > 0 {
+		return nil
+	}
+	setup, err := p.Base.Resolve()
+	if err != nil {
+		return err
+	}
+	p.ray = newRaySpace(setup, p.present.Result)
+	if p.ray == nil {
+		return input.Errorf("there is nothing to choose between").
+			Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
+	}
+	p.Axes = p.ray.axes
+	return nil
+}
+
+func (p *planner) writeManifests(a *Answer) error {
+	setup, err := p.Scenario(a.Best.Settings, p.Seeds[0]).Resolve()
+	if err != nil {
+		return err
+	}
+	text, err := setup.Edited()
+	a.Manifests = string(text)
+	return err
 }
 
 // run plays the candidates with every seed.

@@ -23,17 +23,23 @@ func (p *planner) search(ctx context.Context) error {
 	var batch []*Candidate
 	budget := int(min(float64(p.Budget), p.size()))
 	offer := func(position []int) {
+		if p.ray != nil && !p.ray.allows(p.choiceAt(position)) {
+			return
+		}
 		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
 			seen[key] = true
 			batch = append(batch, &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)})
 		}
 	}
 	rng := p.Seeds[0].Stream("plan")
-	if p.size() <= float64(p.Budget) {
+	switch {
+	case p.size() <= float64(p.Budget):
 		for n := range budget {
 			offer(p.positionOf(n))
 		}
-	} else {
+	case p.ray != nil: // most of its space is far dearer than today's settings, so the search starts from those
+		offer(p.ray.present)
+	default:
 		p.spread(max(2, budget/3), rng, offer)
 	}
 	for len(batch) > 0 {

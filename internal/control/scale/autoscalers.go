@@ -104,6 +104,8 @@ func buildCheapest(w *control.Wiring) error {
 		w.Notef("Autoscaler cheapest takes jobs to run equally fast on any node that fits; " +
 			"set nodes.NAME.speed where they do not.")
 	}
+	w.Notef("Autoscaler cheapest steers work to the nodes where it adds least to the bill, " +
+		"and the placement chooses among those. It may release idle nodes before their timeout.")
 	return wire(w, cheapestRules)
 }
 
@@ -140,6 +142,9 @@ func wire(w *control.Wiring, rules *Rules) error {
 	}
 	noteTiming(w, s)
 	c := newController(&w.Cluster.Inventory, s, rules)
+	if rules.learns {
+		c.beThrifty(w)
+	}
 	c.planRequests(w.Engine.World().Clock(), w.Capacity)
 	w.Engine.Watch(c)
 	w.Engine.Stages.Autoscaler, w.Engine.Stages.MaxWorkers = c, c.MaxWorkers

@@ -22,20 +22,23 @@ type Controller struct {
 	view
 	journal
 	review
+	thrift *thrift // nil but for cheapest
 
 	keepAlive engine.KeepAlive // of its rounds
 	queue     backlog
 	restock   []model.Time // by group: the end of the latest outage in which a launch failed
 	failed    int          // how many launches have failed first in their outage
 
-	newlyStopped []stoppedWant // scratch
+	spareWorkspace decide.Workspace // for a second decision in one round
+	newlyStopped   []stoppedWant    // scratch
+	anyStopped     bool             // the latest round found no node for some work that needs company
 
 	holdChanges uint64     // as last seen
 	jobsMoved   bool       // since the last round
 	nodesCame   bool       // likewise: launched or joined
 	unsettled   bool       // the next round must be played in full, even if no job waits
 	holding     bool       // an idle node is being kept for a reason that jobs may end
-	due         model.Time // when the first idle node times out
+	due         model.Time // when the first idle node times out, or a purchase can be put off no longer
 	lastRound   model.Time
 	wake        model.Time // the earliest timer set and not yet reached
 
@@ -77,10 +80,12 @@ func (c *Controller) Observe(v engine.View, ev engine.Event) {
 	case engine.NodeLaunched, engine.NodeJoined:
 		c.enrol(ev.Node, v.Now())
 		c.nodesCame = true
+		c.learnFrom(v, ev)
 		if ev.Kind == engine.NodeJoined {
 			c.due = min(c.due, c.expiry(ev.Node))
 		}
 	case engine.NodeLeft:
+		c.learnFrom(v, ev)
 		if !c.members[ev.Node.ID].removed {
 			c.unsettled = true
 			if ev.Node.Group.Max > 0 {
@@ -91,6 +96,7 @@ func (c *Controller) Observe(v engine.View, ev engine.Event) {
 		c.jobsMoved = true
 		c.futile, c.cycle = 0, v.Now()
 		c.stir(ev.Job.Class())
+		c.learnFrom(v, ev)
 	}
 	if ev.Kind != engine.Started && !ev.Kind.Stopped() {
 		return
@@ -111,7 +117,8 @@ func (c *Controller) expiry(n *cluster.Node) model.Time {
 	if n.Group.Max == 0 || n == c.head {
 		return model.Never
 	}
-	return min(c.members[n.ID].idleSince+c.Types[n.Group.ID].IdleTimeout+c.rules.grace, model.Never)
+	m := &c.members[n.ID]
+	return min(m.idleSince+c.Types[n.Group.ID].IdleTimeout-m.early+c.rules.grace, model.Never)
 }
 
 // Scale implements engine.Autoscaler.
@@ -119,6 +126,12 @@ func (c *Controller) Scale(f engine.Fleet) {
 	if c.holdChanges != f.HoldChanges() {
 		c.holdChanges = f.HoldChanges()
 		c.jobsMoved = true
+		if c.thrift != nil {
+			c.thrift.past.SetWaiting(f.Now(), f.Admitted())
+		}
+	}
+	if c.thrift != nil {
+		c.keepGuard(f)
 	}
 	now := f.Now()
 	if now >= c.wake {
@@ -164,7 +177,7 @@ func (c *Controller) round(f engine.Fleet) {
 		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
 	}
 	switch {
-	case quiet && !grew && c.saturated():
+	case quiet && !grew && !c.Guarded && c.saturated():
 		c.explainWaits(f, c.refusal())
 		return
 	case quiet && c.rules.whenCovered != nil && c.covered():
@@ -176,9 +189,12 @@ func (c *Controller) round(f engine.Fleet) {
 	c.unsettled = false // until something that the round does calls for another
 	out := c.rules.round(c, f)
 	c.explainWaits(f, out)
+	if c.Guarded && c.anyStopped {
+		c.liftGuard(f)
+	}
 	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
-	c.due = model.Never
+	c.due = cmp.Or(out.putOffUntil, model.Never)
 	for i, n := range c.shown {
 		if c.Nodes[i].Busy {
 			continue
@@ -212,6 +228,9 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, holds []d
 		}
 		m := &c.members[n.ID]
 		m.removed = true
+		if r.Cause == decide.Idle && m.early > 0 {
+			why = c.whyEarly(&c.Nodes[r.Node])
+		}
 		if m.launched > c.cycle && f.Waiting() > 0 && !f.Working() && !c.awaitsStock(f) {
 			c.futile++
 			c.cycle = f.Now()
@@ -231,7 +250,7 @@ func (c *Controller) launch(f engine.Fleet, p decide.Pick) {
 		return
 	}
 	g := c.cluster.Groups[p.Type]
-	delay := *cmp.Or(g.StartupDelay, &c.settings.StartupDelay)
+	delay := c.startupDelay(g)
 	n := f.Launch(g, delay)
 	c.members[n.ID].launched = f.Now() + 1
 	if c.settings.untilIdle() {

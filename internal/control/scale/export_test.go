@@ -50,7 +50,7 @@ func (c *Controller) auditNodes(t *testing.T, f engine.Fleet) {
 		var want decide.Node
 		fresh.describe(&want, n)
 		if want.Running && !want.Busy {
-			want.Idle = f.Now() - c.members[n.ID].idleSince
+			want.Idle, want.Early = f.Now()-c.members[n.ID].idleSince, c.members[n.ID].early
 		}
 		if c.shown[at] != n || !reflect.DeepEqual(c.Nodes[at], want) {
 			t.Fatalf("at %v node %s is shown as %+v, want %+v", f.Now(), n.Name(), c.Nodes[at], want)

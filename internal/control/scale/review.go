@@ -43,7 +43,7 @@ func (c *Controller) toReview(out *outcome, coming []bool) []*want {
 }
 
 func (c *Controller) prospectsAfter(out *outcome, coming []bool) []prospect {
-	if out.unseen || len(out.refused) > 0 || out.Planned == nil || c.futile >= maxFutile {
+	if out.unseen || len(out.refused)+len(out.putOff) > 0 || out.Planned == nil || c.futile >= maxFutile {
 		return nil
 	}
 	prospects := make([]prospect, len(c.Types))

@@ -16,6 +16,9 @@ type outcome struct {
 	// delayed is the nodes that the launch rate holds back, and refused those
 	// that the cloud could not give.
 	delayed, refused []decide.Pick
+	// putOff is the nodes that cheapest does without, at the latest until putOffUntil.
+	putOff      []decide.Pick
+	putOffUntil model.Time
 	// unseen is set if v1's cap hid some of the demand.
 	unseen bool
 }
@@ -30,6 +33,7 @@ type Rules struct {
 	// It does not if the nodes to keep are chosen by how recently they were used.
 	lasting func(decide.Purpose, *cluster.Group) bool
 
+	learns        bool       // it has a thrift, and steers work
 	seesHardware  bool       // it sees what nodes have, GPU by GPU, and not what they declare
 	inV2Order     bool       // it takes tasks in decide.V2Order, and not in that of the queue
 	groupsSeen    int        // how many waiting placement groups it sees
@@ -62,6 +66,7 @@ var (
 	cheapestRules = &Rules{
 		round:         (*Controller).roundCheapest,
 		lasting:       func(p decide.Purpose, _ *cluster.Group) bool { return p == decide.ForMinimum },
+		learns:        true,
 		seesHardware:  true,
 		groupsSeen:    math.MaxInt,
 		timeoutByType: true,
@@ -93,7 +98,7 @@ func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
 // roundV2 queues every node that it decides on, and never takes one back
 // because the demand for it has gone.
 func (c *Controller) roundV2(f engine.Fleet) outcome {
-	d := decide.RayV2(&c.Situation)
+	d := c.headsFirst(f, decide.RayV2)
 	c.remove(f, d.Remove, d.Kept)
 	c.queue.add(d.Launch)
 	out := c.releaseV2(f)
@@ -105,10 +110,16 @@ func (c *Controller) roundV2(f engine.Fleet) outcome {
 // and is taken by other work. What the launch rate holds back is planned afresh,
 // and so bought only if it is still wanted.
 func (c *Controller) roundCheapest(f engine.Fleet) (out outcome) {
-	out.Decision = decide.Cheapest(&c.Situation)
+	c.Outlook = c.outlook(f)
+	out.Decision = c.headsFirst(f, decide.Cheapest)
 	c.remove(f, out.Remove, out.Kept)
 	out.delayed, out.refused = c.inStock(f, out.Launch)
-	now := int(min(max(maxAtOnce, c.settings.UpscalingSpeed*float64(c.cluster.Present)), float64(len(out.delayed))))
+	out.delayed, out.putOff, out.putOffUntil = c.putOff(f.Now(), out.delayed)
+	nodes := 0
+	for _, g := range c.cluster.Groups {
+		nodes += g.Alive
+	}
+	now := int(min(max(maxAtOnce, c.settings.UpscalingSpeed*float64(nodes)), float64(len(out.delayed))))
 	for _, p := range out.delayed[:now] {
 		c.launch(f, p)
 	}

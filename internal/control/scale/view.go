@@ -48,6 +48,8 @@ type member struct {
 	launched       model.Time // just after its launch, or 0 if it was there
 	idleSince      model.Time
 	keptFor        decide.Purpose
+	inLull         bool       // cheapest has noted that it is idle
+	early          model.Time // see decide.Node.Early
 
 	touched  bool
 	position int           // in the Situation, or hidden
@@ -151,7 +153,8 @@ func (v *view) showNodes(now model.Time, queued []decide.Pick) {
 	v.touched = v.touched[:0]
 	for i := range v.Nodes {
 		if n := &v.Nodes[i]; n.Running && !n.Busy {
-			n.Idle = now - v.members[v.shown[i].ID].idleSince
+			m := &v.members[v.shown[i].ID]
+			n.Idle, n.Early = now-m.idleSince, m.early
 		}
 	}
 	for _, p := range queued {
@@ -229,7 +232,7 @@ func (v *view) showFree(shown *decide.Node, n *cluster.Node) {
 	for i, named := range n.Group.Resources.Named {
 		set(v.Space.Index(named.Name), n.Named[i].Float())
 	}
-	shown.Available, shown.UsedUp = free, free.Lacking()
+	shown.Available, shown.UsedUp, shown.Company = free, free.Lacking(), n.Company()
 	if v.rules.seesHardware && len(n.Shared) > 0 {
 		slivers := slices.DeleteFunc(slices.Clone(n.Shared), func(a model.Amount) bool { return a == model.One })
 		shown.Devices = append(slivers, slices.Repeat([]model.Amount{model.One}, int(n.Whole))...)

@@ -24,6 +24,9 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 		why := fmt.Sprintf("the launch rate, at an upscaling speed of %g", c.UpscalingSpeed)
 		c.bind(f.Now(), why, out.delayed[0].Work)
 	}
+	if len(out.putOff) > 0 {
+		c.bind(f.Now(), "running jobs were likely to make room soon", out.putOff[0].Work)
+	}
 	if out.unseen {
 		c.bind(f.Now(), demandCap, c.waiting[0].describe)
 	}
@@ -47,6 +50,7 @@ var (
 // explain gives some classes their reasons, and counts each against the limit that stops it.
 func (c *Controller) explain(f engine.Fleet, classes []*want, out *outcome, coming []bool) {
 	stopped := c.newlyStopped[:0]
+	c.anyStopped = false
 	for _, w := range classes {
 		if w.admitted == 0 {
 			w.release()
@@ -54,6 +58,9 @@ func (c *Controller) explain(f engine.Fleet, classes []*want, out *outcome, comi
 		}
 		helped := w.size.isHelped(coming, c.rounds)
 		s := c.stopOf(f, w, out, helped)
+		if c.Guarded && s.why != "" && slices.ContainsFunc(w.class.Shape().Parts, needsCompany) {
+			c.anyStopped, s = true, stop{} // the next round tells whether anything else is in its way
+		}
 		if w.limit != nil && w.limit.why != s.why {
 			w.release()
 		}
@@ -118,7 +125,8 @@ func (c *Controller) stopOf(f engine.Fleet, w *want, out *outcome, helped bool) 
 		return stop{model.AutoscalerMax, groupCap}
 	case !w.seen && out.unseen:
 		return stop{model.AutoscalerMax, demandCap}
-	case w.unmet == 0 && !helped && len(out.refused) == 0 && w.class.LacksRoom() && !f.Fits(w.class.Shape()):
+	case w.unmet == 0 && !helped && len(out.refused)+len(out.putOff) == 0 &&
+		w.class.LacksRoom() && !f.Fits(w.class.Shape()):
 		return stop{why: "the autoscaler sees room that the work cannot use, " +
 			"as Ray's does when it adds up shares of different GPUs"}
 	case w.unmet == 0:

@@ -298,7 +298,7 @@ func (v *view) bundle(s *cluster.Shape, need *cluster.Need) *decide.Bundle {
 		v.exclusive = true
 	}
 	b := v.Space.Bundle(resources)
-	b.Allowed = v.shared(need.Allowed)
+	b.Allowed, b.Company = v.shared(need.Allowed), need.Company
 	if where := s.Request.Where; len(where) > 0 {
 		b.Conditions = len(where[0])
 		for _, g := range v.cluster.Groups {

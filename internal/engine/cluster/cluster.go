@@ -30,6 +30,8 @@ type Inventory struct {
 	Pools  []*Pool
 	// StateChanges rises whenever a node is added or changes its State.
 	StateChanges int
+
+	guarded bool
 }
 
 // Cluster is an Inventory with the means to plan on it. It is not safe for concurrent use.
@@ -45,6 +47,8 @@ type Cluster struct {
 	whatIfs     int    // how many are open
 	countSizes  bool
 	firstFit    *Placer
+	steering    *Index              // or nil
+	companyOf   func(*Need) Company // or nil
 	watchers    []func(*Node)
 	tracker     tracker
 

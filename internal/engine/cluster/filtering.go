@@ -92,7 +92,7 @@ func (c *Cluster) passesSomewhere(need *Need) bool {
 // another. So a Chooser, and any index behind it, need know nothing of them.
 func (p *Placer) choose(need *Need) (*Node, Device) {
 	if !need.Pod.Ruled() || p.Unfiltered || p.c.unfiltered {
-		return p.Choose(need)
+		return p.steered(need)
 	}
 	if !p.c.passesSomewhere(need) {
 		return nil, Fresh

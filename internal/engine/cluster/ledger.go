@@ -59,6 +59,7 @@ func newCluster() *Cluster {
 func (l Ledger) Add(g *Group) *Node {
 	c := l.c
 	n := &Node{Room: g.emptyRoom(), Group: g, ID: NodeID(len(c.Nodes)), member: int32(len(g.Nodes)), logged: -1}
+	n.guarded = c.guarded
 	if c.countSizes {
 		n.sizeCount = make([]int32, g.GPUs+1)
 	}

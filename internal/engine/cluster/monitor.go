@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -32,13 +33,17 @@ type tracker struct {
 }
 
 type pastRoom struct {
-	node *Node
-	room Extent
+	node    *Node
+	room    Extent
+	company uint8
 }
+
+// isGuarded reports whether the node may lack company now, or may have then.
+func (p pastRoom) isGuarded() bool { return p.node.guarded || p.company < math.MaxUint8 }
 
 // isLike reports whether the node has changed just as another has, which now has some room.
 func (p pastRoom) isLike(other pastRoom, now Extent) bool {
-	return p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
+	return !p.isGuarded() && p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
 }
 
 // Listener is told, as monitors settle, when one may have a new answer. It must not use the cluster then.
@@ -70,7 +75,7 @@ func (m *Monitor) Stop() {
 func (c *Cluster) willChange(n *Node) {
 	if !n.unsettled && len(c.tracker.tallies) > 0 {
 		n.unsettled = true
-		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent()})
+		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent(), n.Company()})
 	}
 }
 
@@ -100,6 +105,10 @@ func (c *Cluster) recount() {
 	alike := int64(0) // a wide job changes many nodes in the same way
 	for i, was := range t.changes {
 		was.node.unsettled = false
+		if was.isGuarded() {
+			was.node.Group.recountGuarded(was)
+			continue
+		}
 		alike++
 		is := was.node.Extent()
 		if i+1 < len(t.changes) && t.changes[i+1].isLike(was, is) {

@@ -49,6 +49,7 @@ type Node struct {
 	Bundles int32 // how many it holds
 	State   State
 
+	guarded   bool // see Company
 	listed    bool // it has a current entry in the change log or the indexes, and is on a shelf
 	unsettled bool // it has changed since the monitors last settled
 	shelf     int8
@@ -92,7 +93,7 @@ func (n *Node) Admits(need *Need) bool {
 }
 
 // Fits reports whether the node can take the bundle now.
-func (n *Node) Fits(need *Need) bool { return n.HasRoom(need) && n.Admits(need) }
+func (n *Node) Fits(need *Need) bool { return n.HasRoom(need) && n.Admits(need) && n.welcomes(need) }
 
 // HasRoom reports whether the bundle's resources are free on the node.
 func (n *Node) HasRoom(need *Need) bool {

@@ -18,6 +18,8 @@ type Placer struct {
 	Gangs *Placer
 	// Unfiltered leaves the rules between pods to the Chooser, which applies them itself or overrules them.
 	Unfiltered bool
+	// Unsteered is for a Chooser whose choice must stand; see Cluster.Steer.
+	Unsteered bool
 
 	c     *Cluster
 	shape *Shape // the gang that is being placed

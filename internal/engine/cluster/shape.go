@@ -21,6 +21,7 @@ type Need struct {
 	Remainder bool
 	ID        int // dense, from 0
 
+	Company Company
 	Pod     *model.Pod // or nil
 	StandIn model.StandIn
 	// Likings is by Group.ID. It is nil if the bundle has no rule of spread and likes all groups the same.
@@ -190,6 +191,9 @@ func (c *Cluster) intern(n Need, allows func(*Group) bool) *Need {
 	if shared == nil {
 		n.ID, n.Allowed = len(c.needs), *key.allowed
 		shared = new(n)
+		if c.companyOf != nil {
+			shared.Company = c.companyOf(shared)
+		}
 		c.needs[key] = shared
 	}
 	return shared

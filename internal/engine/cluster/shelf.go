@@ -80,7 +80,7 @@ func (c *Cluster) HasRoom(need *Need) bool {
 func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
 	for _, g := range c.Groups {
 		if g.blank.Fits(need) {
-			count += g.idle.members * min(enough, g.blank.Copies(need))
+			count += g.idleFor(need) * min(enough, g.blank.Copies(need))
 		}
 	}
 	for n := range c.Fitting(need) {
@@ -97,7 +97,7 @@ func (c *Cluster) CopiesUpTo(need *Need, enough int) (count int) {
 // takesRest is Fits for an open node of an allowed group, whose CPU and memory are known to be enough.
 func (n *Node) takesRest(need *Need) bool {
 	return n.Whole >= need.Whole && (n.Whole > 0 || n.Sliver >= need.Share) && (!need.Exclusive || n.Bundles == 0) &&
-		(len(need.Named) == 0 || n.namedCopies(need) > 0)
+		(len(need.Named) == 0 || n.namedCopies(need) > 0) && n.welcomes(need)
 }
 
 // FittingAtMost bounds the number of nodes that fit a need, at a cost that follows the groups.

@@ -101,7 +101,7 @@ func (c *Cluster) begin(t *tally) {
 	}
 	for _, g := range c.Groups {
 		if blank := g.blank.Extent(); t.need.Allowed[g.ID] && blank.Count(&p.Extent) > 0 {
-			t.count += int64(g.idle.members) * p.copiesOn(&blank)
+			t.count += int64(g.idleFor(t.need)) * p.copiesOn(&blank)
 			shelf := &g.probes[p.shelfIn(g)]
 			*shelf = append(*shelf, p)
 		}

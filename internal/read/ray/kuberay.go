@@ -20,6 +20,12 @@ import (
 
 var kubeRayKind = regexp.MustCompile(`(?m)(^[ -]*|")kind"?\s*:\s*["']?Ray(Cluster|Job|Service)(List)?\b`)
 
+// DefaultKubeRaySpeed is the upscaling speed of every upscalingMode but Conservative.
+const DefaultKubeRaySpeed = 1000
+
+// unlimitedReplicas is the maxReplicas of a group that gives none.
+const unlimitedReplicas = math.MaxInt32
+
 // clusterKeys says where each kind of object keeps its cluster, under spec.
 var clusterKeys = map[string][]string{
 	"RayCluster": nil, "RayJob": {"rayClusterSpec"}, "RayService": {"rayClusterConfig"},
@@ -48,6 +54,7 @@ func ReadKubeRay(f *source.File, _ table.Options) (*model.Document, error) {
 		keys, isRay := clusterKeys[r.Text(o.Get("kind"))]
 		if spec := o.Get("spec").Get(keys...); isRay && spec.Exists() {
 			clusters = append(clusters, spec)
+			r.doc.KubeRay = &model.KubeRayLayout{Path: append([]string{"spec"}, keys...), Hosts: map[string]int{}}
 		}
 	}
 	switch {
@@ -77,8 +84,9 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 		}
 		hosts := max(min(count("numOfHosts", 1), input.MaxNodes), 1)
 		t := model.NodeType{Name: r.Text(g.Get("groupName"))}
-		t.Min, t.Max = count("minReplicas", 0)*hosts, count("maxReplicas", math.MaxInt32)*hosts
+		t.Min, t.Max = count("minReplicas", 0)*hosts, count("maxReplicas", unlimitedReplicas)*hosts
 		t.Count = min(max(count("replicas", 0)*hosts, t.Min), t.Max)
+		r.doc.KubeRay.Hosts[t.Name] = hosts
 		if t.Name == "" {
 			r.Fail(g.Get("groupName").Errorf("the group has no name").Fix("every worker group needs one"))
 		}
@@ -95,7 +103,7 @@ func (r *reader) readSpec(spec yamldoc.Value) {
 		maxWorkers = min(maxWorkers+t.Max, math.MaxInt32)
 	}
 
-	options, speed := spec.Get("autoscalerOptions"), 1000
+	options, speed := spec.Get("autoscalerOptions"), DefaultKubeRaySpeed
 	switch mode, modes := options.Get("upscalingMode"), []string{"Default", "Aggressive", "Conservative"}; {
 	case r.Text(mode) == "Conservative":
 		speed = 1

@@ -22,6 +22,10 @@ type bin struct {
 	left    Vector         // in exact units
 	whole   model.Amount   // how many GPUs are wholly free
 	slivers []model.Amount // the free share of each of the others
+
+	guarded bool // bundles need their Company
+	hasGPUs bool // so only bundles that take some begin its company
+	company int
 }
 
 func newBin(sp Space, typ int, room Vector) bin {
@@ -65,6 +69,7 @@ func (b *bin) addDevices(free model.Amount) {
 // set makes b a copy of from, reusing b's memory.
 func (b *bin) set(from *bin) {
 	b.typ, b.gpu, b.whole = from.typ, from.gpu, from.whole
+	b.guarded, b.hasGPUs, b.company = from.guarded, from.hasGPUs, from.company
 	b.left = append(b.left[:0], from.left...)
 	b.slivers = append(b.slivers[:0], from.slivers...)
 }
@@ -77,7 +82,7 @@ func (b *bin) clone() (c bin) {
 // room returns how many such bundles fit, up to most.
 func (b *bin) room(bundle *Bundle, most int) int {
 	ask := bundle.asks[asCluster]
-	if most == 0 || ask == nil || bundle.barredFrom(b.typ) || !meets(b.left, ask) {
+	if most == 0 || ask == nil || bundle.barredFrom(b.typ) || !meets(b.left, ask) || b.shuns(bundle) {
 		return 0
 	}
 	if b.gpu >= 0 && ask[b.gpu] > 0 {
@@ -89,6 +94,11 @@ func (b *bin) room(bundle *Bundle, most int) int {
 		}
 	}
 	return most
+}
+
+// shuns reports whether a bundle lacks company here.
+func (b *bin) shuns(bundle *Bundle) bool {
+	return b.guarded && bundle.Company != nil && b.company < int(bundle.Company[b.typ])
 }
 
 func (b *bin) deviceRoom(ask model.Amount) int {
@@ -117,6 +127,9 @@ func (b *bin) take(bundle *Bundle, most int) int {
 	if b.gpu >= 0 && ask[b.gpu] > 0 {
 		b.takeDevices(model.Amount(ask[b.gpu]), count)
 	}
+	if b.company > 0 || !b.hasGPUs || ask[b.gpu] > 0 {
+		b.company += count
+	}
 	return count
 }
 
@@ -142,8 +155,14 @@ func (b *bin) takeDevices(ask model.Amount, count int) {
 // pack offers the bin the shapes of a list in turn, and reports each count that it
 // took. If spread, it gets only one bundle.
 func (b *bin) pack(work *sieve, spread bool, took func(at, n int)) {
+	var few [16]int
+	shunned := few[:0] // they get another turn when the others have come
 	for at := range work.fitting(b.typ, b.left) {
 		s := work.list[at]
+		if b.shuns(s.Bundle) {
+			shunned = append(shunned, at)
+			continue
+		}
 		if spread {
 			s.Count = 1
 		}
@@ -154,6 +173,12 @@ func (b *bin) pack(work *sieve, spread bool, took func(at, n int)) {
 		took(at, n)
 		if spread {
 			return
+		}
+	}
+	for i := 0; i < len(shunned) && !spread; i++ {
+		s := work.list[shunned[i]]
+		if n := b.take(s.Bundle, s.Count); n > 0 {
+			took(shunned[i], n)
 		}
 	}
 }

@@ -96,6 +96,9 @@ type Bundle struct {
 	Needs []Need // sorted by name
 	// Allowed marks, by type, where the bundle may run. Nil allows all.
 	Allowed []bool
+	// Company is, by type, how many bundles a node must hold before it takes this one, in a
+	// Situation that is Guarded. Nil asks for none. Only Cheapest reads it.
+	Company []uint8
 	// Preference ranks, by type, the label selector that the type meets; higher
 	// is better. It is nil for a bundle without selectors.
 	Preference []int

@@ -16,7 +16,9 @@ type market struct {
 	// that holds such bundles most cheaply.
 	worth    map[*Bundle]float64
 	dearest  float64
-	unlisted []int // by type: the nodes that stay and that a plan only counts
+	unlisted []int   // by type: the nodes that stay and that a plan only counts
+	likely   []Shape // nil until it is needed
+	kin      kin     // the latest that was asked for
 }
 
 func newMarket(s *Situation) *market {
@@ -27,7 +29,9 @@ func newMarket(s *Situation) *market {
 	m.planMemory = &s.workspace().plan
 	m.spareBins.used = 0
 	for typ, t := range s.Types {
-		m.empty = append(m.empty, newBin(s.Space, typ, t.Resources))
+		empty := newBin(s.Space, typ, t.Resources)
+		empty.guarded, empty.hasGPUs = s.Guarded, empty.whole > 0
+		m.empty = append(m.empty, empty)
 		if t.Price != nil {
 			m.price[typ] = max(float64(*t.Price)/cmp.Or(t.Speed, 1), token)
 			m.dearest = max(m.dearest, m.price[typ])
@@ -121,7 +125,7 @@ func (m *market) fillingOrder(nodes []*v2Node) []*v2Node {
 func (m *market) bestPlan(nodes []*v2Node, fill func(*plan)) *plan {
 	var best *plan
 	for _, charge := range []float64{0, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4, 1, 1000} {
-		p := m.newPlan(nodes, charge*m.dearest)
+		p := m.newPlan(nodes, float64(charge*m.dearest)+m.Outlook.Charge)
 		fill(p)
 		p.economise()
 		if best == nil || cmp.Or(roughly(p.missed(), best.missed()), roughly(p.cost(), best.cost())) < 0 {

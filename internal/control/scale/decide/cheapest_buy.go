@@ -49,38 +49,52 @@ func (p *plan) unavailable(typ int) Verdict {
 }
 
 // quote prices a new node of a type for what it would hold of a list, and then of the
-// work ahead. work is the worth of all that, or 0 if the type cannot help with the list.
-func (p *plan) quote(typ int, list *sieve, spread bool) (r Rival, work float64) {
+// work ahead and the likely work. The load is all that, or zero if the type cannot help with the list.
+func (p *plan) quote(typ int, list *sieve, spread bool) (r Rival, l load) {
 	if why := p.unavailable(typ); why != "" {
-		return Rival{Verdict: why}, 0
+		return Rival{Verdict: why}, l
 	}
 	p.trial.set(&p.empty[typ])
-	work = p.tryOut(spread, list)
-	if work == 0 {
-		return misfit(list.head(), p.Types[typ].Resources), 0
+	dearest := p.tryOut(&l, spread, list)
+	if head := list.head(); l.worth == 0 && p.empty[typ].shuns(head) {
+		return Rival{Verdict: TooDear}, l
 	}
-	work += p.tryOut(false, p.ahead...)
-	return Rival{Verdict: Priced, Cost: p.price[typ] / work}, work
+	if l.worth == 0 {
+		return misfit(list.head(), p.Types[typ].Resources), l
+	}
+	p.tryOut(&l, false, p.ahead...)
+	p.topUp(&l, dearest)
+	return Rival{Verdict: Priced, Cost: p.price[typ] * p.overhead(l) / l.worth}, l
 }
 
-// tryOut packs the trial bin from lists and returns the worth of what it took.
-func (p *plan) tryOut(spread bool, lists ...*sieve) (work float64) {
+// tryOut packs the trial bin from lists and adds what it took to a load. It returns the dearest such bundle.
+func (p *plan) tryOut(l *load, spread bool, lists ...*sieve) (dearest *Bundle) {
+	most := -1.0
 	for _, s := range lists {
-		p.trial.pack(s, spread, func(at, n int) { work += float64(p.worthOf(s.list[at].Bundle) * float64(n)) })
+		p.trial.pack(s, spread, func(at, n int) {
+			worth := p.worthOf(s.list[at].Bundle)
+			l.worth += float64(worth * float64(n))
+			l.bundles += n
+			if worth > most {
+				dearest, most = s.list[at].Bundle, worth
+			}
+		})
 	}
-	return work
+	return dearest
 }
 
 // choose returns an empty node of the type that is cheapest for the work it would hold.
 func (p *plan) choose(list *sieve, spread bool) (best planned, found bool) {
 	best.rivals = make([]Rival, len(p.Types))
-	var leastCost, maxWork, work float64
+	var leastCost, maxWork float64
 	for typ := range p.Types {
-		best.rivals[typ], work = p.quote(typ, list, spread)
+		rival, l := p.quote(typ, list, spread)
+		best.rivals[typ] = rival
+		work := l.worth
 		if work == 0 {
 			continue
 		}
-		cost := (p.price[typ] + p.charge) / work
+		cost := (p.price[typ] + p.charge) * p.overhead(l) / work
 		switch order := roughly(cost, leastCost); {
 		case !found || order < 0:
 			best.tieBreak = ""
@@ -92,7 +106,7 @@ func (p *plan) choose(list *sieve, spread bool) (best planned, found bool) {
 				continue
 			}
 		}
-		best.typ, found = typ, true
+		best.typ, best.hopeful, found = typ, l.likely > 0, true
 		leastCost, maxWork = cost, work
 	}
 	best.bin = p.empty[best.typ].clone()
@@ -112,7 +126,7 @@ func (p *plan) economise() {
 		mergedFrom, freed := end, end
 		for start := end - 1; start >= max(end-longestRun, p.existing); start-- {
 			b := p.bins[start]
-			if apart && b.apart {
+			if apart && b.apart || b.hopeful {
 				break
 			}
 			apart = apart || b.apart
@@ -120,11 +134,13 @@ func (p *plan) economise() {
 				held = addShape(held, s)
 			}
 			slices.SortStableFunc(held, p.dearestFirst)
-			price += p.price[b.typ]
+			price += float64(p.price[b.typ] * p.Outlook.drag(total(b.held)))
+			drag := p.Outlook.drag(total(held))
 			p.count[b.typ]--
 			freed = start
 			for typ := range p.Types {
-				if p.unavailable(typ) != "" || roughly(p.price[typ]+saving, price) >= 0 {
+				cost := float64(p.price[typ] * drag)
+				if p.unavailable(typ) != "" || roughly(cost+saving, price) >= 0 {
 					continue
 				}
 				p.trial.set(&p.empty[typ])
@@ -132,7 +148,7 @@ func (p *plan) economise() {
 				if fits {
 					merged = planned{purpose: b.purpose, held: slices.Clone(held), apart: apart, rivals: b.rivals}
 					merged.typ = typ
-					mergedFrom, saving = start, price-p.price[typ]
+					mergedFrom, saving = start, price-cost
 				}
 			}
 		}

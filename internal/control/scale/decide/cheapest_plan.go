@@ -16,6 +16,7 @@ type planned struct {
 	// Only new nodes have the rest.
 	held     []Shape
 	apart    bool // it holds a STRICT_SPREAD bundle, so it must stay its own node
+	hopeful  bool // its type was chosen for work that has yet to arrive
 	rivals   []Rival
 	tieBreak TieBreak
 }
@@ -77,6 +78,7 @@ func (p *plan) open(empty bool, work ...*sieve) {
 			continue
 		}
 		b.typ, b.gpu = n.Type, gpu
+		b.guarded, b.hasGPUs, b.company = p.Guarded, p.empty[n.Type].hasGPUs, int(n.Company)
 		b.node, b.purpose = n, ""
 		b.setDevices(devices)
 		p.bins = append(p.bins, b)
@@ -88,7 +90,7 @@ func (p *plan) open(empty bool, work ...*sieve) {
 func (p *plan) cost() float64 {
 	sum := 0.0
 	for _, b := range p.bins[p.existing:] {
-		sum += p.price[b.typ]
+		sum += float64(p.price[b.typ] * p.Outlook.drag(total(b.held)))
 	}
 	return sum
 }

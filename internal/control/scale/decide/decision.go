@@ -74,6 +74,7 @@ const (
 	NotOffered  Verdict = "may have no workers"
 	AtMaximum   Verdict = "is at its maximum"
 	Barred      Verdict = "is ruled out by labels, GPU model or queue"
+	TooDear     Verdict = "costs too much to hold only this work"
 	SoldOut     Verdict = "is sold out"
 	NoResources Verdict = "has no whole unit of any resource" // so RayV1 does not score it
 )

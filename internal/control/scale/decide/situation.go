@@ -37,12 +37,15 @@ type Node struct {
 	// Devices is the free share of each GPU. If nil, the available GPUs are
 	// taken to be as whole as can be. Only Cheapest reads it.
 	Devices []model.Amount
+	// Company counts the bundles that it holds, or is 0 if it has GPUs and none is in use.
+	Company uint8
 	Idle    model.Time // how long it has held nothing
+	Early   model.Time // how much sooner than its type's timeout it is to go
 }
 
 // expired reports whether a node has been idle for longer than timeout.
 func (n *Node) expired(timeout model.Time) bool {
-	return n.Running && !n.Head && !n.Busy && n.Idle > timeout
+	return n.Running && !n.Head && !n.Busy && n.Idle > timeout-n.Early
 }
 
 // NoHead is the HeadType of a cluster without a head node.
@@ -68,6 +71,10 @@ type Situation struct {
 	// Requested is what the cluster must be able to hold when empty: Ray's
 	// request_resources.
 	Requested []Shape
+	// Outlook is read only by Cheapest.
+	Outlook Outlook
+	// Guarded is set if bundles need their Company.
+	Guarded bool
 
 	// Workspace, if not nil, lends the rules their memory. A Decision's Unfulfilled
 	// and Kept then last only until the next decision.

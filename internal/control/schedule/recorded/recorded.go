@@ -56,6 +56,7 @@ type placer struct {
 func newPlacer(c *cluster.Cluster, record control.Record, fallback schedule.Placer) *placer {
 	p := &placer{record: record, byName: c.ByName(), fallback: fallback}
 	p.pinned = cluster.NewPlacer(c, &p.among)
+	p.pinned.Unsteered = true
 	p.pinned.Unfiltered = true // what really ran there can run there
 	return p
 }

@@ -1,0 +1,152 @@
+package scenario
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rehearse/rehearse/internal/measure/result"
+)
+
+var (
+	familyFrom  = flag.Uint64("family-from", 1000, "the first seed of TestCheapestOnAFamily")
+	familyCases = flag.Uint64("family-cases", 6, "how many streams, and how many bursts, it plays")
+)
+
+var (
+	cpuMachines = strings.Fields(`c5.xlarge c5.2xlarge c5.4xlarge c5.9xlarge m5.xlarge m5.2xlarge m5.8xlarge m5.16xlarge
+		r5.2xlarge r5.4xlarge m5.4xlarge`)
+	gpuMachines = strings.Fields(`g4dn.xlarge g4dn.2xlarge g5.xlarge g5.4xlarge p3.2xlarge g5.48xlarge
+		p3.8xlarge g5.12xlarge g4dn.12xlarge`)
+	// Requests are cpus,gpus,memory.
+	cpuRequests = []string{"1,0,1Gi", "1,0,4Gi", "2,0,4Gi", "2,0,12Gi", "3,0,6Gi", "4,0,8Gi", "8,0,24Gi"}
+	gpuRequests = []string{"2,1,8Gi", "3,1,12Gi", "6,1,24Gi", "8,2,32Gi", "16,4,64Gi"}
+)
+
+// cloudCase is a cluster and a workload that a seed has drawn.
+type cloudCase struct {
+	machines        []string
+	jobs            string // a table
+	placement       string
+	startup, sketch string
+}
+
+func some[T any](rng *rand.Rand, list []T, least, most int) (chosen []T) {
+	for _, i := range rng.Perm(len(list))[:least+rng.IntN(most-least+1)] {
+		chosen = append(chosen, list[i])
+	}
+	return chosen
+}
+
+func drawCloudCase(seed uint64, burst bool) cloudCase {
+	rng := rand.New(rand.NewPCG(seed, 7))
+	between := func(low, high float64) float64 { return low * math.Pow(high/low, rng.Float64()) }
+	c := cloudCase{
+		// The last machines of each list can hold any request.
+		machines: slices.Concat(some(rng, cpuMachines[:9], 1, 4), some(rng, cpuMachines[9:], 1, 1),
+			some(rng, gpuMachines[:6], 1, 3), some(rng, gpuMachines[6:], 1, 2)),
+		placement: some(rng, []string{"best-fit", "ray-hybrid", "first-fit", "spread"}, 1, 1)[0],
+		startup:   some(rng, []string{"45s", "2m", "5m"}, 1, 1)[0],
+	}
+	onCPUs, onGPUs := some(rng, cpuRequests, 1, 4), some(rng, gpuRequests, 1, 3)
+	gpuShare := some(rng, []float64{0, 0.2, 0.5, 1}, 1, 1)[0]
+	mean, sigma := between(300, 7200), some(rng, []float64{0, 0.4, 0.8, 1.2}, 1, 1)[0]
+	atOnce, waves := between(10, 300), 1+rng.IntN(3)
+	count := int(atOnce * between(6, 20))
+	if burst {
+		count = int(atOnce) * waves
+	}
+	var table strings.Builder
+	table.WriteString("submit,duration,cpus,gpus,memory\n")
+	at := 0.0
+	for i := range count {
+		if burst {
+			at = float64(i/int(atOnce)) * 4 * mean
+		} else {
+			at += mean / atOnce * rng.ExpFloat64()
+		}
+		requests := onCPUs
+		if rng.Float64() < gpuShare {
+			requests = onGPUs
+		}
+		duration := mean * math.Exp(sigma*rng.NormFloat64()-sigma*sigma/2)
+		fmt.Fprintf(&table, "%.0f,%.0f,%s\n", at, duration+1, requests[rng.IntN(len(requests))])
+	}
+	c.jobs = table.String()
+	c.sketch = fmt.Sprintf("seed %d: %.0f jobs at once of %.0f s, sigma %g, %g on GPUs, %s, start-up %s",
+		seed, atOnce, mean, sigma, gpuShare, c.placement, c.startup)
+	return c
+}
+
+const familyPool = `apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: all}
+spec:
+  template:
+    spec:
+      requirements:
+      - {key: node.kubernetes.io/instance-type, operator: In, values: [%s]}
+      - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
+`
+
+// scenario gives the machines as a NodePool, so that every autoscaler has the same sizes and prices.
+func (c *cloudCase) scenario(t testing.TB) *Scenario {
+	path := filepath.Join(t.TempDir(), "pool.yaml")
+	if err := os.WriteFile(path, fmt.Appendf(nil, familyPool, strings.Join(c.machines, ", ")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return with(withJobs(t, New(nil), c.jobs), "kubernetes.manifests", path, "policy", "ray", "placement", c.placement,
+		"autoscaler.startup_delay", c.startup, "run.until", "idle")
+}
+
+// bestRival returns the cheaper run of the other autoscalers.
+func bestRival(t testing.TB, s *Scenario) *result.Result {
+	ray, karpenter := observed(t, with(s, "autoscaler", "ray-v2")), observed(t, with(s, "autoscaler", "karpenter"))
+	if karpenter.Jobs == ray.Jobs && *karpenter.CostUSD < *ray.CostUSD {
+		return karpenter
+	}
+	return ray
+}
+
+// TestCheapestOnAFamily logs the figures in docs/autoscaling.md.
+func TestCheapestOnAFamily(t *testing.T) {
+	for _, kind := range []string{"streams", "bursts"} {
+		var saved, slower, closed, over []float64
+		met := 0
+		for seed := *familyFrom; seed < *familyFrom+*familyCases; seed++ {
+			c := drawCloudCase(seed, kind == "bursts")
+			s := c.scenario(t)
+			rival, ours := bestRival(t, s), observed(t, with(s, "autoscaler", "cheapest"))
+			if ours.Jobs.Completed != ours.Jobs.Total || rival.Jobs != ours.Jobs {
+				t.Fatalf("%s: jobs %+v against %+v", c.sketch, ours.Jobs, rival.Jobs)
+			}
+			gain, room := 1 - *ours.CostUSD / *rival.CostUSD, 1 - *ours.LeastCostUSD / *rival.CostUSD
+			saved, closed = append(saved, 100*gain), append(closed, 100*gain/room)
+			slower = append(slower, 100*(ours.JCT.Mean/rival.JCT.Mean-1))
+			over = append(over, 100*(*ours.CostUSD / *ours.LeastCostUSD - 1))
+			if gain >= min(0.2, room/2) {
+				met++
+			}
+			u, all := ours.CostByUse, *ours.CostUSD/100
+			t.Logf("%s: %.1f%% cheaper than %s, of %.1f%% to gain; JCT %+.1f%%; packing %.0f%%, start-up %.0f%%, idle %.0f%%",
+				c.sketch, 100*gain, rival.Autoscaler, 100*room, slower[len(slower)-1], u.PackingLoss/all, u.Starting/all, u.Idle/all)
+		}
+		mean := 0.0
+		for _, o := range over {
+			mean += o / float64(len(over))
+		}
+		t.Logf("| %s | saved %s | closed %s | JCT %s | met %d | over %.2f", kind, quantiles(saved), quantiles(closed), quantiles(slower), met, mean)
+	}
+}
+
+// quantiles sorts percentages, and words the median and the range.
+func quantiles(list []float64) string {
+	slices.Sort(list)
+	return fmt.Sprintf("%.1f%% (%.1f to %.1f)", list[len(list)/2], list[0], list[len(list)-1])
+}
