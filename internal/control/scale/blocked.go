@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
@@ -11,10 +12,13 @@ import (
 // Under one that keeps to an order, they may spend a limit on jobs that only wait behind another, and leave that one
 // without. Then none of them ever starts.
 
+type rule func(*decide.Situation) decide.Decision
+
 // headsFirst applies a rule. If that starves a job which holds up its queue, it applies the rule again without the
 // jobs behind it, and keeps that decision if it serves the job or makes way for it under max_workers.
-func (c *Controller) headsFirst(f engine.Fleet, rule func(*decide.Situation) decide.Decision) decide.Decision {
-	d := rule(&c.Situation)
+// narrow is the situation without them, or nil if the first decision stands.
+func (c *Controller) headsFirst(f engine.Fleet, decideOn rule) (_ decide.Decision, narrow *decide.Situation) {
+	d := decideOn(&c.Situation)
 	var starved []*want
 	for _, q := range f.Queues() {
 		if head := q.Blocker(); head != nil && c.starves(&c.Situation, &d, c.wantOf(head)) && c.mayServe(&d, head) {
@@ -22,22 +26,43 @@ func (c *Controller) headsFirst(f engine.Fleet, rule func(*decide.Situation) dec
 		}
 	}
 	if starved == nil {
-		return d
+		return d, nil
 	}
-	narrow := c.without(starved)
-	other := rule(narrow)
+	narrow = c.without(starved)
+	other := decideOn(narrow)
 	crowdedOut := slices.ContainsFunc(starved, func(w *want) bool {
 		return c.starves(narrow, &other, w) && other.Obstacle(narrow, w.size.units).ClusterMax
 	})
 	switch served := slices.ContainsFunc(starved, func(w *want) bool { return !c.starves(narrow, &other, w) }); {
-	case crowdedOut && len(other.Remove) > len(d.Remove): // the idle nodes that the others keep must make way
-	case served:
+	case crowdedOut && (len(other.Remove) > len(d.Remove) || len(d.Launch) > 0):
+		// The others must give up their idle nodes, and take no more.
+	case served && (len(other.Launch) > 0 || len(d.Remove) > 0):
 		keepAsIn(&d, &other)
+		c.unsettled = c.unsettled || len(other.Launch) > 0 // the others have their turn next
 	default:
-		return d
+		return d, nil
 	}
 	c.widen(narrow, &other)
-	return other
+	return other, narrow
+}
+
+// narrowV1 returns the narrow situation of headsFirst for Ray's v1, which removes and launches
+// in two steps. It launches for part of a gang too, so only max_workers can starve one.
+func (c *Controller) narrowV1(f engine.Fleet) *decide.Situation {
+	most := 0
+	for _, g := range c.cluster.Groups {
+		most += g.Max
+	}
+	if most <= c.MaxWorkers || !slices.ContainsFunc(f.Queues(), func(q *engine.Queue) bool { return q.Blocker() != nil }) {
+		return nil
+	}
+	_, narrow := c.headsFirst(f, func(s *decide.Situation) decide.Decision {
+		remove, kept := decide.RayV1Removals(s)
+		d := decide.RayV1(s)
+		d.Remove, d.Kept = remove, kept
+		return d
+	})
+	return narrow
 }
 
 // keepAsIn takes back the removals that another decision would not make, as those nodes will be wanted next.
@@ -59,20 +84,40 @@ func keepAsIn(whole, d *decide.Decision) {
 func (c *Controller) starves(s *decide.Situation, d *decide.Decision, w *want) bool {
 	if w.isGroup {
 		row := c.rowIn(s.Groups, w)
-		return row >= 0 && d.Stuck[row] == s.Groups[row].Count
+		return row >= 0 && stuckIn(d, s.Groups, row) == s.Groups[row].Count
 	}
 	unmet := countIn(d.Unfulfilled, w.bundle)
 	return unmet > 0 && unmet == countIn(s.Demands, w.bundle)
 }
 
-// mayServe rules out the common case: a full cluster, in which no node for a class is idle or can be launched.
+// stuckIn counts the groups of a row that lack room. Ray's v1 tells of most only by their bundles.
+func stuckIn(d *decide.Decision, groups []decide.Group, row int) int {
+	stuck, g := d.Stuck[row], &groups[row]
+	for _, s := range g.Units() {
+		stuck = max(stuck, (countIn(d.Unfulfilled, s.Bundle)+s.Count-1)/s.Count)
+	}
+	return min(stuck, g.Count)
+}
+
+// mayServe rules out the common cases: a decision takes every type for a class to its
+// maximum, or the free room and all that could be launched are too little for one job.
 func (c *Controller) mayServe(d *decide.Decision, class *engine.Class) bool {
+	var gpus, cpus float64
+	headroom, w := false, c.wantOf(class)
 	for _, g := range c.cluster.Groups {
-		if c.wantOf(class).size.fits[g.ID] && (g.Alive < c.Limit(g.ID) || len(d.Kept) > 0) {
-			return true
+		if !w.size.fits[g.ID] {
+			continue
+		}
+		headroom = headroom || g.Max > 0 && d.Planned[g.ID] < c.Limit(g.ID)
+		more := float64(max(0, c.Limit(g.ID)-g.Alive) + g.Starting)
+		gpus += g.FreeGPU().Float() + float64(more*g.Resources.GPU.Float())
+		cpus += g.FreeCPU.Float() + float64(more*g.Resources.CPU.Float())
+		if !g.LimitsCPU {
+			cpus = math.Inf(1)
 		}
 	}
-	return false
+	sum := &class.Shape().Sum
+	return headroom && gpus >= sum.GPU.Float() && cpus >= sum.CPU.Float()
 }
 
 func (c *Controller) rowIn(groups []decide.Group, w *want) int {
@@ -125,7 +170,7 @@ func (c *Controller) widen(narrow *decide.Situation, d *decide.Decision) {
 		served[s.Bundle] -= s.Count
 	}
 	for row, g := range narrow.Groups {
-		served[g.Bundles[0].Bundle] = g.Count - d.Stuck[row]
+		served[g.Bundles[0].Bundle] = g.Count - stuckIn(d, narrow.Groups, row)
 	}
 	d.Unfulfilled, d.Stuck = nil, nil
 	for _, s := range c.Demands {

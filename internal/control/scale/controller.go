@@ -177,7 +177,7 @@ func (c *Controller) round(f engine.Fleet) {
 		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
 	}
 	switch {
-	case quiet && !grew && !c.Guarded && c.saturated():
+	case quiet && !grew && c.saturated():
 		c.explainWaits(f, c.refusal())
 		return
 	case quiet && c.rules.whenCovered != nil && c.covered():
@@ -189,9 +189,6 @@ func (c *Controller) round(f engine.Fleet) {
 	c.unsettled = false // until something that the round does calls for another
 	out := c.rules.round(c, f)
 	c.explainWaits(f, out)
-	if c.Guarded && c.anyStopped {
-		c.liftGuard(f)
-	}
 	c.unsettled = c.unsettled || out.RequestUnmet && len(out.Remove) > 0
 
 	c.due = cmp.Or(out.putOffUntil, model.Never)

@@ -77,6 +77,10 @@ var (
 
 // roundV1 removes nodes first, and launches at once all that its rate allows.
 func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
+	demands, groups, narrow := c.Demands, c.Groups, c.narrowV1(f)
+	if narrow != nil {
+		c.Demands, c.Groups = narrow.Demands, narrow.Groups
+	}
 	removals, kept := decide.RayV1Removals(&c.Situation)
 	c.remove(f, removals, kept)
 	if len(removals) > 0 {
@@ -84,6 +88,10 @@ func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
 	}
 	c.Demands, out.unseen = decide.RayV1Demand(&c.Situation)
 	out.Decision = decide.RayV1(&c.Situation)
+	if narrow != nil {
+		c.Demands, c.Groups = demands, groups
+		c.widen(narrow, &out.Decision)
+	}
 	var picks []decide.Pick
 	picks, out.refused = c.inStock(f, out.Launch)
 	out.delayed, _ = c.inStock(f, out.Deferred)
@@ -98,7 +106,7 @@ func (c *Controller) roundV1(f engine.Fleet) (out outcome) {
 // roundV2 queues every node that it decides on, and never takes one back
 // because the demand for it has gone.
 func (c *Controller) roundV2(f engine.Fleet) outcome {
-	d := c.headsFirst(f, decide.RayV2)
+	d, _ := c.headsFirst(f, decide.RayV2)
 	c.remove(f, d.Remove, d.Kept)
 	c.queue.add(d.Launch)
 	out := c.releaseV2(f)
@@ -111,7 +119,7 @@ func (c *Controller) roundV2(f engine.Fleet) outcome {
 // and so bought only if it is still wanted.
 func (c *Controller) roundCheapest(f engine.Fleet) (out outcome) {
 	c.Outlook = c.outlook(f)
-	out.Decision = c.headsFirst(f, decide.Cheapest)
+	out.Decision, _ = c.headsFirst(f, decide.Cheapest)
 	c.remove(f, out.Remove, out.Kept)
 	out.delayed, out.refused = c.inStock(f, out.Launch)
 	out.delayed, out.putOff, out.putOffUntil = c.putOff(f.Now(), out.delayed)

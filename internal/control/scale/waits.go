@@ -40,6 +40,9 @@ func (c *Controller) explainWaits(f engine.Fleet, out outcome) {
 		})
 	}
 	c.endRound(f.Now())
+	if c.anyStopped {
+		c.liftGuard(f)
+	}
 }
 
 var (

@@ -99,6 +99,7 @@ func TestAutoscalersAndFaultsKeepTheBooks(t *testing.T) {
 			s := drawFaults(t, drawScaled(t, name))
 			res, _ := audited(t, s)
 			checkLimits(t, s, res)
+			checkSpending(t, res)
 		}))
 	}
 	t.Run("none", rapid.MakeCheck(func(t *rapid.T) { audited(t, drawFaults(t, drawScenario(t))) }))

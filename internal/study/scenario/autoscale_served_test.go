@@ -1,11 +1,9 @@
 package scenario
 
 import (
-	"context"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -33,41 +31,34 @@ func TestTheHeadOfTheQueueGetsItsNodesFirst(t *testing.T) {
 	}
 }
 
-func gaveUp(t *rapid.T, s *Scenario) string {
-	res, err := s.Simulate(context.Background(), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, d := range res.Dropped {
-		if strings.Contains(d.Reason, "still waiting") {
-			return d.Example + ": " + d.Reason
-		}
-	}
-	return ""
-}
-
-// If an autoscaler serves each job when that is all there is, it must serve them together.
+// Each gang fits the limits on its own, so whatever the order all must run.
 func TestOtherWorkDoesNotMakeAnAutoscalerGiveUp(t *testing.T) {
 	for _, name := range realAutoscalers {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			s := with(drawScaled(t, name), "policy", oneOf(t, "order", "fifo", "easy", "sjf", "srtf", "ray", "slurm"))
-			for i := range s.sources.BuiltIn.Cluster.Types {
-				s.sources.BuiltIn.Cluster.Types[i].SoldOut = nil
+			most := rapid.IntRange(2, 5).Draw(t, "max")
+			price := &model.Price{PerHour: 1}
+			c := &model.Cluster{Types: []model.NodeType{
+				{Name: "gpu", Max: most, Price: price, Resources: model.Resources{CPU: 8 * model.One, GPU: 8 * model.One}},
+				{Name: "cpu", Max: most, Price: price, Resources: model.Resources{CPU: 32 * model.One}},
+			}}
+			w, now := &model.Workload{}, model.Time(0)
+			for i := range rapid.IntRange(2, 6).Draw(t, "jobs") {
+				now += oneOf(t, "gap", 0, 0, model.Minute)
+				size := oneOf(t, "size", model.Resources{GPU: 8 * model.One}, model.Resources{GPU: model.One},
+					model.Resources{CPU: 32 * model.One}, model.Resources{CPU: 12 * model.One})
+				w.Jobs = append(w.Jobs, model.Job{
+					ID: fmt.Sprint(i), Submit: now, Duration: 10 * model.Minute, Owner: model.Nobody,
+					Request: &model.Request{
+						Strategy: oneOf(t, "strategy", model.Pack, model.StrictSpread, model.Spread),
+						Bundles:  []model.Bundle{{Resources: size, Count: rapid.IntRange(1, most).Draw(t, "bundles")}},
+					},
+				})
 			}
-			w := s.sources.BuiltIn.Workload
-			all := slices.DeleteFunc(w.Jobs, func(j model.Job) bool { return j.Duration == model.Never || j.Extra != nil })
-			w.Jobs = all
-			if len(all) == 0 {
-				t.Skip()
-			}
-			why := gaveUp(t, s)
-			for i := 0; i < len(all) && why != ""; i++ {
-				if w.Jobs = all[i : i+1]; gaveUp(t, s) != "" {
-					return
-				}
-			}
-			if why != "" {
-				t.Fatal(why)
+			res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "autoscaler", name,
+				"autoscaler.max_workers", fmt.Sprint(most+oneOf(t, "spare", 0, 1, 100)),
+				"policy", oneOf(t, "policy", "fifo", "easy", "sjf", "srtf", "ray", "slurm", "kubernetes")))
+			if len(res.Dropped) > 0 {
+				t.Fatalf("%+v", res.Dropped)
 			}
 		}))
 	}

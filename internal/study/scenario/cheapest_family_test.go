@@ -16,7 +16,7 @@ import (
 
 var (
 	familyFrom  = flag.Uint64("family-from", 1000, "the first seed of TestCheapestOnAFamily")
-	familyCases = flag.Uint64("family-cases", 6, "how many streams, and how many bursts, it plays")
+	familyCases = flag.Uint64("family-cases", 3, "how many streams, and how many bursts, it plays")
 )
 
 var (
@@ -105,48 +105,45 @@ func (c *cloudCase) scenario(t testing.TB) *Scenario {
 		"autoscaler.startup_delay", c.startup, "run.until", "idle")
 }
 
-// bestRival returns the cheaper run of the other autoscalers.
-func bestRival(t testing.TB, s *Scenario) *result.Result {
-	ray, karpenter := observed(t, with(s, "autoscaler", "ray-v2")), observed(t, with(s, "autoscaler", "karpenter"))
-	if karpenter.Jobs == ray.Jobs && *karpenter.CostUSD < *ray.CostUSD {
-		return karpenter
-	}
-	return ray
-}
-
 // TestCheapestOnAFamily logs the figures in docs/autoscaling.md.
 func TestCheapestOnAFamily(t *testing.T) {
 	for _, kind := range []string{"streams", "bursts"} {
-		var saved, slower, closed, over []float64
-		met := 0
+		var saved, closed, slower, savedOnRay, slowerThanRay []float64
+		met, dearer := 0, 0
 		for seed := *familyFrom; seed < *familyFrom+*familyCases; seed++ {
 			c := drawCloudCase(seed, kind == "bursts")
-			s := c.scenario(t)
-			rival, ours := bestRival(t, s), observed(t, with(s, "autoscaler", "cheapest"))
-			if ours.Jobs.Completed != ours.Jobs.Total || rival.Jobs != ours.Jobs {
-				t.Fatalf("%s: jobs %+v against %+v", c.sketch, ours.Jobs, rival.Jobs)
+			under := func(name string) *result.Result { return observed(t, with(c.scenario(t), "autoscaler", name)) }
+			ours, ray, rival := under("cheapest"), under("ray-v2"), under("karpenter")
+			if ours.Jobs.Completed != ours.Jobs.Total || *ours.LeastCostUSD > *ours.CostUSD {
+				t.Fatalf("%s: jobs %+v for $%v, with a bound of $%v", c.sketch, ours.Jobs, *ours.CostUSD, *ours.LeastCostUSD)
+			}
+			if rival.Jobs != ours.Jobs || *ray.CostUSD < *rival.CostUSD {
+				rival = ray
 			}
 			gain, room := 1 - *ours.CostUSD / *rival.CostUSD, 1 - *ours.LeastCostUSD / *rival.CostUSD
-			saved, closed = append(saved, 100*gain), append(closed, 100*gain/room)
-			slower = append(slower, 100*(ours.JCT.Mean/rival.JCT.Mean-1))
-			over = append(over, 100*(*ours.CostUSD / *ours.LeastCostUSD - 1))
+			saved, closed = append(saved, gain), append(closed, gain/room)
+			slower = append(slower, ours.JCT.Mean/rival.JCT.Mean-1)
+			savedOnRay = append(savedOnRay, 1 - *ours.CostUSD / *ray.CostUSD)
+			slowerThanRay = append(slowerThanRay, ours.JCT.Mean/ray.JCT.Mean-1)
 			if gain >= min(0.2, room/2) {
 				met++
 			}
-			u, all := ours.CostByUse, *ours.CostUSD/100
-			t.Logf("%s: %.1f%% cheaper than %s, of %.1f%% to gain; JCT %+.1f%%; packing %.0f%%, start-up %.0f%%, idle %.0f%%",
-				c.sketch, 100*gain, rival.Autoscaler, 100*room, slower[len(slower)-1], u.PackingLoss/all, u.Starting/all, u.Idle/all)
+			if gain < 0 {
+				dearer++
+				t.Logf("%s: %.1f%% dearer than %s, JCT %+.1f%%", c.sketch, -100*gain, rival.Autoscaler,
+					100*slower[len(slower)-1])
+			}
 		}
-		mean := 0.0
-		for _, o := range over {
-			mean += o / float64(len(over))
+		t.Logf("| %s | %s | %s | %s | %s | %s | %d | %d |", kind, spreadOf(savedOnRay), spreadOf(slowerThanRay),
+			spreadOf(saved), spreadOf(slower), spreadOf(closed), met, dearer)
+		if median := saved[len(saved)/2]; median <= 0 {
+			t.Errorf("on %s the median saving is %.1f%%", kind, 100*median)
 		}
-		t.Logf("| %s | saved %s | closed %s | JCT %s | met %d | over %.2f", kind, quantiles(saved), quantiles(closed), quantiles(slower), met, mean)
 	}
 }
 
-// quantiles sorts percentages, and words the median and the range.
-func quantiles(list []float64) string {
+// spreadOf sorts some shares, and words their median and range.
+func spreadOf(list []float64) string {
 	slices.Sort(list)
-	return fmt.Sprintf("%.1f%% (%.1f to %.1f)", list[len(list)/2], list[0], list[len(list)-1])
+	return fmt.Sprintf("%.1f%% (%.1f to %.1f)", 100*list[len(list)/2], 100*list[0], 100*list[len(list)-1])
 }

@@ -54,9 +54,9 @@ func TestCheapestAgainstRay(t *testing.T) {
 				-100*saved, 100*slower,
 				100*(*samePlacement.CostUSD / *ray.CostUSD - 1), 100*(*cheapest.CostUSD / *rayPacked.CostUSD - 1))
 
-			least := 0.0
-			if nodes == "mixed-gpus" && work != "pipeline" || work == "burst" && nodes == "one-gpu" {
-				least = 0.2
+			least := 0.2
+			if work == "pipeline" {
+				least = 0
 			}
 			if saved < least || slower > 0.05 || cheapest.Jobs.Completed != cheapest.Jobs.Total ||
 				ray.Jobs != cheapest.Jobs {
