@@ -83,7 +83,9 @@ func (c *common) repeatCommand(args []string, a *study.Answer) string {
 		}
 	}
 	for _, axis := range a.Axes {
-		add(axis.Key, chosen[axis.Key])
+		if value, ok := chosen[axis.Key]; ok {
+			add(axis.Key, value)
+		}
 	}
 	if len(a.Seeds) > 1 {
 		words[1], words = "compare", append(words, "--seeds", c.seeds())

@@ -124,6 +124,9 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 	if err := p.conclude(a); err != nil || a.Best == nil {
 		return a, err
 	}
+	if p.ray != nil {
+		maps.DeleteFunc(a.Today, func(key, _ string) bool { return a.Best.Settings[key] == "" })
+	}
 	return a, p.writeManifests(a)
 }
 
@@ -253,7 +256,7 @@ func (p *planner) judge(candidates ...*Candidate) {
 func better(a, b *Candidate) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
 		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.Checks[0].excess, b.Checks[0].excess),
-		slices.Compare(a.position, b.position))
+		cmp.Compare(len(a.Settings), len(b.Settings)), slices.Compare(a.position, b.position))
 }
 
 // standingSize ranks runs that are over at their first instant, as when no job

@@ -30,7 +30,7 @@ func newRaySpace(setup *scenario.Setup, present *result.Result) *raySpace {
 	}
 	settings := config.Get[scale.Settings](setup.Values)
 	s := &raySpace{types: setup.Nodes.Types, maxWorkers: *cmp.Or(settings.MaxWorkers, new(math.MaxInt))}
-	timeouts := []model.Time{10 * model.Second, 30 * model.Second, model.Minute, 2 * model.Minute, 5 * model.Minute,
+	timeouts := []model.Time{15 * model.Second, 30 * model.Second, model.Minute, 2 * model.Minute, 5 * model.Minute,
 		10 * model.Minute, 30 * model.Minute, model.Hour}
 	addAxis(s, "autoscaler.idle_timeout", settings.IdleTimeout, timeouts, model.Time.String)
 	addAxis(s, "autoscaler.upscaling_speed", settings.UpscalingSpeed, []float64{1, ray.DefaultKubeRaySpeed},
@@ -84,6 +84,29 @@ func addAxis[T cmp.Ordered](s *raySpace, key string, present T, others []T, writ
 		axis.Values = append(axis.Values, written(v))
 	}
 	s.axes, s.present = append(s.axes, axis), append(s.present, slices.Index(values, present))
+}
+
+// keepChanges leaves out of a candidate's settings those that it has as they are today, but for the first.
+func (s *raySpace) keepChanges(c *Candidate) {
+	for i, axis := range s.axes[1:] {
+		if c.position[i+1] == s.present[i+1] {
+			delete(c.Settings, axis.Key)
+		}
+	}
+}
+
+// combine offers the best candidate with the changes of the next best added, one after another, since those to
+// different types often add up. ranked is best first.
+func (s *raySpace) combine(ranked []*Candidate, offer func([]int)) {
+	position := slices.Clone(ranked[0].position)
+	for _, c := range ranked[:min(len(ranked), searchBatch/2)] {
+		for i, at := range c.position {
+			if position[i] == s.present[i] {
+				position[i] = at
+			}
+		}
+		offer(position)
+	}
 }
 
 // allows reports whether Ray would accept a choice, and could still launch some node.

@@ -36,7 +36,7 @@ available_node_types:
 		t.Fatal(err)
 	}
 	const want = "---\n# Change these fields in the cluster file, and run `ray up` again.\n" +
-		"idle_timeout_minutes: 0.16666666666666666\nupscaling_speed: 1000\n"
+		"idle_timeout_minutes: 0.25\nupscaling_speed: 1000\n"
 	if a.Manifests != want || *a.Saving <= 0 {
 		t.Errorf("it saves %v by:\n%s", *a.Saving, a.Manifests)
 	}

@@ -28,7 +28,11 @@ func (p *planner) search(ctx context.Context) error {
 		}
 		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
 			seen[key] = true
-			batch = append(batch, &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)})
+			c := &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)}
+			if p.ray != nil {
+				p.ray.keepChanges(c)
+			}
+			batch = append(batch, c)
 		}
 	}
 	rng := p.Seeds[0].Stream("plan")
@@ -50,6 +54,9 @@ func (p *planner) search(ctx context.Context) error {
 		var leaders [][]*Candidate // by the runs' own waits, and at each end of their range
 		for _, view := range append([]*planner{p}, p.ends()...) {
 			leaders = append(leaders, view.leaders())
+		}
+		if p.ray != nil {
+			p.ray.combine(slices.SortedFunc(slices.Values(p.tried), better), offer)
 		}
 		for _, peers := range byRank(leaders) {
 			if len(batch) < searchBatch {
@@ -161,7 +168,7 @@ func (p *planner) neighbours(from []int, offer func([]int)) {
 	var numeric []int
 	for axis, a := range p.Axes {
 		_, err := parse.Span(a.Values[0]) // which reads plain numbers too
-		if err == nil {
+		if err == nil && p.ray == nil { // its axes are so many that the trades would take the whole budget
 			numeric = append(numeric, axis)
 		}
 		for step := 1; step < len(a.Values); step++ {

@@ -186,6 +186,8 @@ func (c *Controller) remaining(v engine.View) []result.Remaining {
 			by = "a placement group's bundle"
 		case !n.Idle():
 			by = "an actor or other running job"
+		case by == "" && c.members[n.ID].early > 0:
+			by = "a short wait for more work"
 		case by == "":
 			by = "the idle timeout of " + c.Types[n.Group.ID].IdleTimeout.String()
 		}

@@ -54,9 +54,14 @@ func TestOtherWorkDoesNotMakeAnAutoscalerGiveUp(t *testing.T) {
 					},
 				})
 			}
+			policies := []string{"fifo", "easy", "sjf"}
+			// Ray's v1 launches for parts of gangs, so where no job goes first each may keep a part of max_workers.
+			if name != "ray-v1" {
+				policies = append(policies, "srtf", "ray", "slurm", "kubernetes")
+			}
 			res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "autoscaler", name,
 				"autoscaler.max_workers", fmt.Sprint(most+oneOf(t, "spare", 0, 1, 100)),
-				"policy", oneOf(t, "policy", "fifo", "easy", "sjf", "srtf", "ray", "slurm", "kubernetes")))
+				"policy", oneOf(t, "policy", policies...)))
 			if len(res.Dropped) > 0 {
 				t.Fatalf("%+v", res.Dropped)
 			}
