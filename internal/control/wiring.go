@@ -41,11 +41,11 @@ type Wiring struct {
 	// Lacks lists what the policy's real scheduler knew and this run does not.
 	Lacks []string
 
-	// Evicts is set if the autoscaler takes nodes from running jobs.
-	Evicts bool
 	// SpeedBasis returns the speed at which a job takes its duration: that of the hardware on record, or 1.
 	SpeedBasis func(*engine.Job) float64
 
+	// Evicts is set if the autoscaler takes nodes from running jobs.
+	Evicts bool
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 

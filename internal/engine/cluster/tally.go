@@ -103,7 +103,7 @@ func (c *Cluster) begin(t *tally) {
 	}
 	for _, g := range c.InUse {
 		if blank := g.blank.Extent(); g.follow(p, &blank) {
-			t.count += int64(g.idle.members) * p.copiesOn(&blank)
+			t.count += int64(g.idleFor(t.need)) * p.copiesOn(&blank)
 		}
 	}
 	t.fits = t.count >= t.wanted
