@@ -96,6 +96,8 @@ linters:
             - github.com/rehearse/rehearse/internal/config
             - github.com/rehearse/rehearse/internal/assemble
             - github.com/rehearse/rehearse/internal/read/kueue
+            - github.com/rehearse/rehearse/internal/read/karpenter
+            - github.com/rehearse/rehearse/internal/read/manifest
             - github.com/rehearse/rehearse/internal/measure/result
             - github.com/rehearse/rehearse/internal/control
         measure:

@@ -22,8 +22,9 @@ func TestKarpenterAgainstTimedRuns(t *testing.T) {
 		if err != nil || json.Unmarshal(text, &real) != nil {
 			t.Fatalf("%s: cannot read its summary: %v", setting, err)
 		}
-		args := "run --json --workload jobs.csv --set kubernetes.manifests=" + setting + "/nodepools.yaml,daemonsets.yaml" +
-			" --set karpenter.instance_types=instance_types.json --set autoscaler.startup_delay=45s --set run.until=idle"
+		args := "run --json --workload jobs.csv --set karpenter.instance_types=instance_types.json" +
+			" --set kubernetes.manifests=" + setting + "/nodepools.yaml,daemonsets.yaml" +
+			" --set autoscaler.startup_delay=45s --set run.until=idle"
 		var ours result.Result
 		if err := json.Unmarshal([]byte(execute(t, "", strings.Fields(args)...)), &ours); err != nil {
 			t.Fatal(err)

@@ -73,7 +73,8 @@ func (n *Names) Declare(k config.Keys) {
 		"which node and GPU a job gets; the default is the policy's own, or "+c.DefaultPlacement.Name).
 		Suggest(c.Placements.Names())
 	k.Add("autoscaler.name", &n.Autoscaler, "which nodes to buy and release; the default is karpenter if there is a "+
-		"NodePool, "+c.Autoscalers[0].Name+" if a node type has a max, or else none").Suggest(c.Autoscalers.Names()).Main()
+		"NodePool, "+c.Autoscalers[0].Name+" if a node type has a max, or else none").
+		Suggest(c.Autoscalers.Names()).Main()
 }
 
 // Sections returns the settings of the inputs and of every component.

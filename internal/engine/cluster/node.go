@@ -43,9 +43,11 @@ type Room struct {
 
 // Node is one machine. Everything outside this package only reads it.
 type Node struct {
-	Room
-	inline  [1]model.Amount // backs a Named of one, as most are, so that a node is read in one piece
+	// What a score reads comes first, to share a line of the cache.
+	StandIn model.StandIn // of all that it holds
 	Group   *Group
+	inline  [1]model.Amount // backs a Named of one, as most are
+	Room
 	ID      NodeID
 	Bundles int32 // how many it holds
 	State   State
@@ -59,8 +61,6 @@ type Node struct {
 	member    int32   // position in Group.Nodes
 	logged    int64   // position of its latest log entry
 	sizeCount []int32 // see BundlesOfSize
-
-	StandIn model.StandIn // of all that it holds
 }
 
 // Idle reports whether the node holds nothing.

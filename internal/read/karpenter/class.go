@@ -71,7 +71,8 @@ func (s *Site) readClass(all model.Manifests, kind, name string) (nodeClass, err
 	at := slices.IndexFunc(all, func(m model.Manifest) bool { return m.Kind == c.kind && m.Name == name })
 	if at < 0 {
 		if c.isAWS() && name != "" {
-			s.notef("No file has the %s %s, so its nodes have a disk of %v and the usual kubelet.", c.kind, name, c.disk)
+			s.notef("No file has the %s %s, so its nodes have a disk of %v and the usual kubelet.",
+				c.kind, name, c.disk)
 		}
 		return c, nil
 	}

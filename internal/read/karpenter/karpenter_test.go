@@ -31,7 +31,8 @@ func requiring(requirements ...string) model.Manifest {
 		values := strings.ReplaceAll(fmt.Sprintf("%q", words[2:]), " ", ",")
 		list = append(list, fmt.Sprintf(`{"key": %q, "operator": %q, "values": %s}`, words[0], words[1], values))
 	}
-	return poolOf(`"template": {"spec": {"nodeClassRef": {"name": "c"}, "requirements": [` + strings.Join(list, ",") + "]}}")
+	const template = `"template": {"spec": {"nodeClassRef": {"name": "c"}, "requirements": [`
+	return poolOf(template + strings.Join(list, ",") + "]}}")
 }
 
 func typesOf(t *testing.T, market Market, manifests ...model.Manifest) []model.NodeType {
@@ -55,8 +56,10 @@ func TestAllocatableOnAWS(t *testing.T) {
 		{"g5.12xlarge", `"amiFamily": "Bottlerocket", "kubelet": {"maxPods": 110}, "blockDeviceMappings": [
 			{"deviceName": "/dev/xvdb", "ebs": {"volumeSize": "100Gi"}}, {"deviceName": "/dev/xvda"}]`,
 			"47.81 CPU, 180297 MiB, 110 pods, 89 GiB"},
-		{"g4dn.xlarge", `"kubelet": {"podsPerCore": 2, "kubeReserved": {"cpu": "200m"}, "systemReserved": {"memory": "1Gi"},
-			"evictionHard": {"memory.available": "200Mi", "nodefs.available": "5%"}}`, "3.8 CPU, 13357 MiB, 8 pods, 18 GiB"},
+		{"g4dn.xlarge", `"kubelet": {"podsPerCore": 2, "kubeReserved": {"cpu": "200m"},
+			"systemReserved": {"memory": "1Gi"},
+			"evictionHard": {"memory.available": "200Mi", "nodefs.available": "5%"}}`,
+			"3.8 CPU, 13357 MiB, 8 pods, 18 GiB"},
 	} {
 		r := typesOf(t, Market{}, requiring(TypeLabel+" In "+c.name), classOf(c.class))[0].Resources
 		got := fmt.Sprintf("%v CPU, %d MiB, %v pods, %v GiB",
@@ -69,7 +72,8 @@ func TestAllocatableOnAWS(t *testing.T) {
 
 func TestRequirements(t *testing.T) {
 	for requirement, want := range map[string]string{
-		"@cpu Lt 8": "xlarge", "@cpu Lte 8": "2xlarge xlarge", "@cpu Gt 96": "48xlarge", "@cpu Gte 96": "24xlarge 48xlarge",
+		"@cpu Lt 8": "xlarge", "@cpu Lte 8": "2xlarge xlarge", "@cpu Gt 96": "48xlarge",
+		"@cpu Gte 96":          "24xlarge 48xlarge",
 		"@gpu-count NotIn 1 4": "48xlarge", "@gpu-count DoesNotExist": "", "@memory In 16384": "xlarge",
 	} {
 		var sizes []string
@@ -167,8 +171,8 @@ func TestBudgets(t *testing.T) {
 
 func FuzzPool(f *testing.F) {
 	f.Add(string(requiring("@cpu Gt 4", "team In a").JSON), `"kubelet": {"maxPods": 3}`, "5m")
-	f.Add(string(poolOf(`"limits": {"cpu": 4}, "disruption": {"budgets": [{"schedule": "@daily", "duration": "1h"}]}`).JSON),
-		`"amiFamily": "Custom"`, "10%")
+	limited := poolOf(`"limits": {"cpu": 4}, "disruption": {"budgets": [{"schedule": "@daily", "duration": "1h"}]}`)
+	f.Add(string(limited.JSON), `"amiFamily": "Custom"`, "10%")
 	instances, _ := ReadInstanceTypes("", kwokTypes)
 	f.Fuzz(func(t *testing.T, pool, class, value string) {
 		all := model.Manifests{poolOf(""), classOf(class)}

@@ -82,11 +82,11 @@ func (s *Site) readPool(m *model.Manifest, all model.Manifests) (*NodePool, erro
 		f.fail("", input.Errorf("it has no name").Fix("give it a metadata.name"))
 	}
 	template, disruption := &o.Spec.Template.Spec, &o.Spec.Disruption
-	expiry := cmp.Or(template.ExpireAfter, disruption.ExpireAfter)
+	policy, expiry := disruption.ConsolidationPolicy, cmp.Or(template.ExpireAfter, disruption.ExpireAfter)
 	p := &NodePool{
 		Name: m.Name, StandIn: isStandIn(m), MinValues: map[string]int{},
 		Weight:           value(f, "weight", o.Spec.Weight, readWeight, 0),
-		Policy:           value(f, "consolidationPolicy", disruption.ConsolidationPolicy, readPolicy, WhenUnderutilized),
+		Policy:           value(f, "consolidationPolicy", policy, readPolicy, WhenUnderutilized),
 		ConsolidateAfter: value(f, "consolidateAfter", disruption.ConsolidateAfter, readSpan, 0),
 		ExpireAfter:      value(f, "expireAfter", expiry, readLifetime, 720*model.Hour),
 		Grace:            value(f, "terminationGracePeriod", template.TerminationGracePeriod, readSpan, model.Never),

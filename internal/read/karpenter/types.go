@@ -189,7 +189,8 @@ func (p *NodePool) typesOf(
 			t.Name += "-spot"
 		}
 		twin := slices.IndexFunc(types, func(other model.NodeType) bool {
-			return other.Spot == t.Spot && (selected[model.Zone] == nil || other.Labels[model.Zone] == labels[model.Zone])
+			sameZone := other.Labels[model.Zone] == labels[model.Zone]
+			return other.Spot == t.Spot && (sameZone || selected[model.Zone] == nil)
 		})
 		if twin < 0 {
 			types = append(types, t)

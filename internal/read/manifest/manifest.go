@@ -29,7 +29,9 @@ func (s *Scalar) UnmarshalJSON(b []byte) error {
 type Tree = map[string]any
 
 // EditSpecs returns the manifests with the spec of one object of a kind changed, or of all if the name is *.
-func EditSpecs(all model.Manifests, kind, name string, edit func(*model.Manifest, Tree) error) (model.Manifests, error) {
+func EditSpecs(
+	all model.Manifests, kind, name string, edit func(*model.Manifest, Tree) error,
+) (model.Manifests, error) {
 	all = slices.Clone(all)
 	var names []string
 	for i, m := range all {

@@ -27,7 +27,8 @@ func drawCloud(t *rapid.T, dir string) (_ *Scenario, gpuLimit int) {
 	expiry := oneOf(t, "expiry", "Never", "20m")
 	manifests := fmt.Sprintf(pool, "gpu", fmt.Sprintf("limits: {nvidia.com/gpu: %d}, %s", gpuLimit, disruption),
 		expiry, "g4dn, g5") + fmt.Sprintf(pool, "cpu", "weight: 1, "+disruption, expiry, "c6i") +
-		"---\n{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: c}, spec: {kubelet: {maxPods: 3}}}\n"
+		"---\n{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: c},\n" +
+		"  spec: {kubelet: {maxPods: 3}}}\n"
 	if rapid.Bool().Draw(t, "kueue") {
 		const reclaims = "cohortName: all, preemption: {reclaimWithinCohort: Any},"
 		manifests += clusterQueue("a", 2, reclaims, "") + clusterQueue("b", 2, reclaims, "") +
@@ -35,8 +36,9 @@ func drawCloud(t *rapid.T, dir string) (_ *Scenario, gpuLimit int) {
 	}
 	table := "submit,duration,gpus,cpus,instances,queue\n"
 	for range rapid.IntRange(1, 20).Draw(t, "jobs") {
-		table += fmt.Sprintf("%d,%d,%d,%d,%d,%s\n", oneOf(t, "submit", 0, 1, 30, 200, 500), oneOf(t, "run", 20, 300, 900),
-			oneOf(t, "gpus", 0, 1, 1, 2), oneOf(t, "cpus", 1, 3, 10), oneOf(t, "pods", 1, 1, 2), oneOf(t, "queue", "a", "b"))
+		table += fmt.Sprintf("%d,%d,%d,%d,%d,%s\n",
+			oneOf(t, "submit", 0, 1, 30, 200, 500), oneOf(t, "run", 20, 300, 900), oneOf(t, "gpus", 0, 1, 1, 2),
+			oneOf(t, "cpus", 1, 3, 10), oneOf(t, "pods", 1, 1, 2), oneOf(t, "queue", "a", "b"))
 	}
 	return with(New(nil), "workload", fileIn(t, dir, "jobs.csv", table), "run.until", "idle", "faults.checkpoint", "1m",
 		"kubernetes.manifests", fileIn(t, dir, "pools.yaml", manifests),

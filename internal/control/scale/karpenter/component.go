@@ -150,7 +150,8 @@ func noteGaps(w *control.Wiring, books *plan.Cluster) {
 	if len(w.Capacity) > 0 {
 		w.Notef("Karpenter knows nothing of request_resources.")
 	}
-	w.Unread("under autoscaler karpenter", "autoscaler.interval", "autoscaler.upscaling_speed", "nodes.*.reported_memory")
+	w.Unread("under autoscaler karpenter",
+		"autoscaler.interval", "autoscaler.upscaling_speed", "nodes.*.reported_memory")
 	w.Unread("under autoscaler karpenter; set karpenter.nodepool.NAME.consolidate_after",
 		"autoscaler.idle_timeout", "nodes.*.idle_timeout")
 }
@@ -159,8 +160,8 @@ func noteGaps(w *control.Wiring, books *plan.Cluster) {
 func noteArm(w *control.Wiring) {
 	for _, g := range w.Cluster.Groups {
 		if len(g.Nodes) > g.Count && g.Labels["kubernetes.io/arch"] == "arm64" {
-			w.Notef("NodePool %s launched Arm nodes; if the images do not run there, require kubernetes.io/arch to be amd64.",
-				g.Labels[spec.PoolLabel])
+			w.Notef("NodePool %s launched Arm nodes; if the images do not run there, "+
+				"require kubernetes.io/arch to be amd64.", g.Labels[spec.PoolLabel])
 		}
 	}
 }

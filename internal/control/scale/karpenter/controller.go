@@ -37,7 +37,8 @@ type options struct {
 	maxWorkers int
 }
 
-// controller is an engine.Autoscaler and an engine.Observer. Rounds and passes that could change nothing are not played.
+// controller is an engine.Autoscaler and an engine.Observer.
+// Rounds and passes that could change nothing are not played.
 type controller struct {
 	options
 	journal
@@ -148,12 +149,12 @@ func (c *controller) enrol(real *cluster.Node) *node {
 	c.workers++
 	n.Kept = c.keptOf(real.Group) < offer.Min
 	c.restock(offer)
-	c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(n) })
+	c.planExpiry(n)
 	return n
 }
 
 // isWorker is false for a node of no pool, and for a Ray head.
-func (n *node) isWorker() bool { return n.Pool != nil && !(n.Head && n.real == n.real.Group.Nodes[0]) }
+func (n *node) isWorker() bool { return n.Pool != nil && (!n.Head || n.real != n.real.Group.Nodes[0]) }
 
 // keptOf counts the nodes that make up a type's minimum.
 func (c *controller) keptOf(g *cluster.Group) (kept int) {

@@ -208,18 +208,24 @@ func (c *controller) mark(n *node, d *departure) {
 	c.replaceIfKept(n)
 }
 
+// planExpiry keeps only the node's number, since most are gone weeks before.
+func (c *controller) planExpiry(n *node) {
+	id := n.real.ID
+	c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(c.nodes[id]) })
+}
+
 // expire drains a node that is too old, with no budget, no wait and no replacement beforehand.
 func (c *controller) expire(n *node) {
 	switch {
-	case n.Leaving():
+	case n == nil || n.Leaving():
 		return
 	case !n.Ready(): // else no node would ever be of use
-		c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(n) })
+		c.planExpiry(n)
 		return
 	}
 	pool := n.Pool
 	c.mark(n, &departure{cause: "expired", deadline: min(c.world.Now()+pool.Grace, model.Never), why: func() string {
-		return fmt.Sprintf("it reached the age of %v at which NodePool %s lets nodes expire", pool.ExpireAfter, pool.Name)
+		return fmt.Sprintf("expired: NodePool %s keeps a node for %v", pool.Name, pool.ExpireAfter)
 	}})
 	c.drain(n)
 }

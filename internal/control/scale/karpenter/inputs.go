@@ -166,7 +166,8 @@ func adopt(in *assemble.Inputs, p *spec.NodePool, offered []model.NodeType) {
 			t.Price = offered[twin].Price
 		}
 		in.Nodes.Resizes = slices.DeleteFunc(in.Nodes.Resizes, func(r model.Resize) bool { return r.Type == t.Name })
-		in.Notef("The nodes of NodePools that are there at the start count as new. The autoscaler decides on all others.")
+		in.Notef("The nodes of NodePools that are there at the start count as new. " +
+			"The autoscaler decides on all others.")
 	}
 }
 

@@ -116,11 +116,12 @@ func (p *purchase) words() (demand string, choice []string) {
 		return "", []string{}
 	}
 	demand = fmt.Sprintf("%s with %v in all", plural(p.pods, "pod"), p.asked)
-	rank := fmt.Sprintf("the cheapest of %d that NodePool %s could choose", p.Among, p.Offer.Pool.Name)
+	among := "that NodePool " + p.Offer.Pool.Name + " could choose"
 	if p.RunnerUp == nil {
-		return demand, []string{priced(p.Offer) + ": the only type that NodePool " + p.Offer.Pool.Name + " could choose"}
+		return demand, []string{priced(p.Offer) + ": the only type " + among}
 	}
-	return demand, []string{priced(p.Offer) + ": " + rank, "next, " + priced(p.RunnerUp)}
+	winner := fmt.Sprintf("%s: the cheapest of %d %s", priced(p.Offer), p.Among, among)
+	return demand, []string{winner, "next, " + priced(p.RunnerUp)}
 }
 
 func (e *entry) inWords() result.ScalingEvent {
@@ -169,7 +170,8 @@ func (c *controller) report(res *result.Result) {
 		case removed:
 			row := removals.of(e.node.Group.Name, e.departure.cause)
 			if row.Nodes == 0 {
-				*row = result.Removals{Type: e.node.Group.Name, Cause: e.departure.cause, First: at, Why: e.departure.why()}
+				*row = result.Removals{Type: e.node.Group.Name, Cause: e.departure.cause, First: at}
+				row.Why = e.departure.why()
 			}
 			row.Nodes++
 			row.Last = at

@@ -19,7 +19,7 @@ type provisioner struct {
 	opened               model.Time
 	lastRound, nextRound model.Time
 	holdChanges          uint64
-	// nominated is the nodes that the last round chose. They stay so, since the rounds that are skipped would choose them.
+	// nominated is the nodes that the last round chose. They stay so, since skipped rounds would too.
 	nominated []*plan.Node
 	// classes is those of the pending pods, by their Tag.
 	classes []waiting

@@ -107,7 +107,8 @@ func (c *Cluster) MultiNode(now model.Time) Search {
 	return s
 }
 
-// SingleNode tries the first candidate of each pool, then each one's second, and so on. The pools come in a given order.
+// SingleNode tries the first candidate of each pool, then each one's second, and so on,
+// with the pools in a given order.
 func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 	var lines [][]*Node
 	for _, p := range pools {

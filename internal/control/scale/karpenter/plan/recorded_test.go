@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"encoding/json"
@@ -72,9 +73,8 @@ func must[T any](v T, err error) T {
 
 func readRecordings(t *testing.T, name string) (all []recording) {
 	t.Helper()
-	file := must(os.Open(*recordings + "/" + name + ".jsonl.gz"))
-	defer file.Close()
-	decoder := json.NewDecoder(must(gzip.NewReader(file)))
+	packed := must(os.ReadFile(*recordings + "/" + name + ".jsonl.gz"))
+	decoder := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(packed))))
 	for {
 		var r recording
 		if err := decoder.Decode(&r); err == io.EOF {
