@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -92,6 +93,9 @@ func (d *Documents) addManifests(paths config.Paths) error {
 				At(string(path), 0).In("kubernetes.manifests").Fix("give nodes as --cluster and pods as --workload")
 		}
 		d.manifests = d.manifests.With(doc.Manifests...)
+		for _, skip := range doc.Skipped {
+			d.notes.Notef("Left out of %s: %d x %s.", filepath.Base(string(path)), skip.Rows, skip.Reason)
+		}
 	}
 	return nil
 }

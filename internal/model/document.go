@@ -18,6 +18,8 @@ type Document struct {
 	Manifests Manifests
 	// KubeRay is nil unless the cluster is KubeRay's.
 	KubeRay *KubeRayLayout
+	// Skipped is the objects that were left out of a file which has no Workload to count them.
+	Skipped []Skip
 	// Settings are those the file implies. A scenario or a flag overrides them.
 	Settings []Setting
 	// Notes tell the user, a sentence each, what was assumed or is not modelled.

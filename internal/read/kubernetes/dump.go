@@ -153,6 +153,8 @@ func (d *dump) document(file string) (*model.Document, error) {
 			return nil, input.From(err).At(file, 0)
 		}
 		doc.Workload = new(d.Workload)
+	} else {
+		doc.Skipped = d.Skipped
 	}
 	d.noteGaps()
 	doc.Notes = d.Notes
