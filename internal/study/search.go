@@ -168,7 +168,7 @@ func (p *planner) neighbours(from []int, offer func([]int)) {
 	var numeric []int
 	for axis, a := range p.Axes {
 		_, err := parse.Span(a.Values[0]) // which reads plain numbers too
-		if err == nil && p.ray == nil { // its axes are so many that the trades would take the whole budget
+		if err == nil && p.ray == nil {   // its axes are so many that the trades would take the whole budget
 			numeric = append(numeric, axis)
 		}
 		for step := 1; step < len(a.Values); step++ {
