@@ -180,6 +180,10 @@ func (c *Controller) round(f engine.Fleet) {
 	case quiet && !grew && c.saturated():
 		c.explainWaits(f, c.refusal())
 		return
+	case !c.unsettled && !grew && c.saturated() && c.allIdleWanted():
+		c.holding, c.due = true, model.Never
+		c.explainWaits(f, c.refusal())
+		return
 	case quiet && c.rules.whenCovered != nil && c.covered():
 		c.explainWaits(f, c.rules.whenCovered(c, f))
 		return

@@ -1,9 +1,14 @@
 package scale
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/model"
+)
 
 // This file tells a round's outcome without showing the rules every node. It
-// applies only while no idle node is due or held and no node has been lost.
+// applies only while no idle node could go and no node has been lost.
 
 // covered reports whether all that waits is tasks of one shape, for which the
 // nodes on their way have room. Ray's v2 then decides nothing new.
@@ -40,12 +45,60 @@ func (c *Controller) saturated() bool {
 		return true
 	}
 	for _, g := range c.cluster.Groups {
-		helped := func(w *want) bool { return w.size.fits[g.ID] }
-		if g.Max > 0 && g.Alive < c.Limit(g.ID) && slices.ContainsFunc(c.waiting, helped) {
+		helped := func(s *size) bool { return s.waiting > 0 && s.fits[g.ID] }
+		if g.Max > 0 && g.Alive < c.Limit(g.ID) && slices.ContainsFunc(c.allSizes, helped) {
 			return false
 		}
 	}
 	return true
+}
+
+// allIdleWanted reports whether cheapest is sure to find waiting work for every idle node.
+func (c *Controller) allIdleWanted() bool {
+	if c.thrift == nil || c.Guarded {
+		return false
+	}
+	return !slices.ContainsFunc(c.cluster.Groups, func(g *cluster.Group) bool {
+		return g.Max > 0 && g.IdleNodes() > 0 && !c.oversubscribed(g)
+	})
+}
+
+// oversubscribed reports whether some waiting tasks that fit a group ask for more of its main resource than is free
+// wherever they fit. Unless nodes are added, one is then left over, and would have had any idle node of the group.
+func (c *Controller) oversubscribed(g *cluster.Group) bool {
+	var asked, free model.Amount
+	counted := make([]bool, len(c.Types))
+	var last *size
+	for _, s := range c.tasks {
+		w := c.owner(s.Bundle)
+		if !w.size.fits[g.ID] {
+			continue
+		}
+		for typ := 0; typ < len(counted) && w.size != last; typ++ {
+			other := c.cluster.Groups[typ]
+			switch {
+			case counted[typ] || !w.size.fits[typ]:
+				continue
+			case g.GPUs > 0:
+				free += other.FreeGPU()
+			case !other.LimitsCPU:
+				return false
+			default:
+				free += other.FreeCPU
+			}
+			counted[typ] = true
+		}
+		last = w.size
+		each := w.class.Shape().Sum.CPU
+		if g.GPUs > 0 {
+			each = w.class.Shape().Sum.GPU
+		}
+		asked += each * model.Amount(s.Count)
+		if asked > free {
+			return true
+		}
+	}
+	return false
 }
 
 // refusal is the outcome of a round in a saturated cluster.
