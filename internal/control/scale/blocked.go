@@ -53,7 +53,8 @@ func (c *Controller) narrowV1(f engine.Fleet) *decide.Situation {
 	for _, g := range c.cluster.Groups {
 		most += g.Max
 	}
-	if most <= c.MaxWorkers || !slices.ContainsFunc(f.Queues(), func(q *engine.Queue) bool { return q.Blocker() != nil }) {
+	blocked := func(q *engine.Queue) bool { return q.Blocker() != nil }
+	if most <= c.MaxWorkers || !slices.ContainsFunc(f.Queues(), blocked) {
 		return nil
 	}
 	_, narrow := c.headsFirst(f, func(s *decide.Situation) decide.Decision {

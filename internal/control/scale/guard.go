@@ -11,7 +11,8 @@ import (
 // This file keeps cheap work from holding dear nodes, for as long as cheapest can buy it others.
 
 const (
-	// fairShare is the most that a bundle's part of a node may cost, as a multiple of the least, on a type that suits it.
+	// fairShare is the most that a bundle's part of a node may cost, as a multiple of
+	// the least, on a type that suits it.
 	fairShare = 1.25
 	// worthRiding is the share of a GPU node's price that its CPUs must be worth, for work without
 	// GPUs to need no more company there than one bundle that has some.

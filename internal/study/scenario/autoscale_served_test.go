@@ -37,8 +37,9 @@ func TestOtherWorkDoesNotMakeAnAutoscalerGiveUp(t *testing.T) {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			most := rapid.IntRange(2, 5).Draw(t, "max")
 			price := &model.Price{PerHour: 1}
+			withGPUs := model.Resources{CPU: 8 * model.One, GPU: 8 * model.One}
 			c := &model.Cluster{Types: []model.NodeType{
-				{Name: "gpu", Max: most, Price: price, Resources: model.Resources{CPU: 8 * model.One, GPU: 8 * model.One}},
+				{Name: "gpu", Max: most, Price: price, Resources: withGPUs},
 				{Name: "cpu", Max: most, Price: price, Resources: model.Resources{CPU: 32 * model.One}},
 			}}
 			w, now := &model.Workload{}, model.Time(0)
@@ -59,7 +60,8 @@ func TestOtherWorkDoesNotMakeAnAutoscalerGiveUp(t *testing.T) {
 			if name != "ray-v1" {
 				policies = append(policies, "srtf", "ray", "slurm", "kubernetes")
 			}
-			res, _ := audited(t, with(New(nil).WithDocument(&model.Document{Cluster: c, Workload: w}), "autoscaler", name,
+			s := New(nil).WithDocument(&model.Document{Cluster: c, Workload: w})
+			res, _ := audited(t, with(s, "autoscaler", name,
 				"autoscaler.max_workers", fmt.Sprint(most+oneOf(t, "spare", 0, 1, 100)),
 				"policy", oneOf(t, "policy", policies...)))
 			if len(res.Dropped) > 0 {

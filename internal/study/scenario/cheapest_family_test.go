@@ -115,7 +115,8 @@ func TestCheapestOnAFamily(t *testing.T) {
 			under := func(name string) *result.Result { return observed(t, with(c.scenario(t), "autoscaler", name)) }
 			ours, ray, rival := under("cheapest"), under("ray-v2"), under("karpenter")
 			if ours.Jobs.Completed != ours.Jobs.Total || *ours.LeastCostUSD > *ours.CostUSD {
-				t.Fatalf("%s: jobs %+v for $%v, with a bound of $%v", c.sketch, ours.Jobs, *ours.CostUSD, *ours.LeastCostUSD)
+				t.Fatalf("%s: jobs %+v for $%v, with a bound of $%v",
+					c.sketch, ours.Jobs, *ours.CostUSD, *ours.LeastCostUSD)
 			}
 			if rival.Jobs != ours.Jobs || *ray.CostUSD < *rival.CostUSD {
 				rival = ray

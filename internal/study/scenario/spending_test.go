@@ -50,7 +50,8 @@ func TestNoRunBeatsTheBoundOfAnother(t *testing.T) {
 		checkSpending(t, first)
 		checkSpending(t, second)
 		all := first.Jobs.Total
-		if first.Jobs.Completed == all && second.Jobs.Completed == all && *second.LeastCostUSD > *first.CostUSD*(1+1e-6) {
+		sameWork := first.Jobs.Completed == all && second.Jobs.Completed == all
+		if sameWork && *second.LeastCostUSD > *first.CostUSD*(1+1e-6) {
 			t.Fatalf("a bill of %v is below the bound of %v", *first.CostUSD, *second.LeastCostUSD)
 		}
 	})
