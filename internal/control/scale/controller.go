@@ -130,9 +130,7 @@ func (c *Controller) Scale(f engine.Fleet) {
 			c.thrift.past.SetWaiting(f.Now(), f.Admitted())
 		}
 	}
-	if c.thrift != nil {
-		c.keepGuard(f)
-	}
+	c.keepGuard(f)
 	now := f.Now()
 	if now >= c.wake {
 		c.wake = model.Never
@@ -140,6 +138,7 @@ func (c *Controller) Scale(f engine.Fleet) {
 	next := c.nextRound(f)
 	if next == now {
 		c.round(f)
+		c.keepGuard(f) // a node may have gone
 		next = c.nextRound(f)
 	}
 	if next < c.wake {
@@ -177,7 +176,7 @@ func (c *Controller) round(f engine.Fleet) {
 		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
 	}
 	switch {
-	case quiet && !grew && c.saturated():
+	case quiet && !grew && !c.guardMatters() && c.saturated():
 		c.explainWaits(f, c.refusal())
 		return
 	case !c.unsettled && !grew && c.saturated() && c.allIdleWanted():

@@ -67,6 +67,9 @@ func copiesOf(need *cluster.Need, g *cluster.Group) float64 {
 // gone since. While it is up, a start may give another job the company that it lacked.
 func (c *Controller) keepGuard(f engine.Fleet) {
 	t := c.thrift
+	if t == nil {
+		return
+	}
 	switch guarded := c.cluster.Guarded(); {
 	case !guarded && !t.lifted && (f.Admitted() == 0 || f.Now() == f.Began()):
 		c.guard(f, true)
@@ -83,6 +86,11 @@ func hasWelcomeWork(q *engine.Queue) bool {
 }
 
 func needsCompany(p cluster.Part) bool { return p.Need.Company != nil }
+
+// guardMatters reports whether the guard may keep some waiting job off a node.
+func (c *Controller) guardMatters() bool {
+	return c.Guarded && slices.ContainsFunc(c.waiting, func(w *want) bool { return w.needsCompany })
+}
 
 func (c *Controller) guard(f engine.Fleet, on bool) {
 	f.Guard(on)

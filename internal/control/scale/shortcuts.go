@@ -55,7 +55,7 @@ func (c *Controller) saturated() bool {
 
 // allIdleWanted reports whether cheapest is sure to find waiting work for every idle node.
 func (c *Controller) allIdleWanted() bool {
-	if c.thrift == nil || c.Guarded {
+	if c.thrift == nil || c.guardMatters() {
 		return false
 	}
 	return !slices.ContainsFunc(c.cluster.Groups, func(g *cluster.Group) bool {

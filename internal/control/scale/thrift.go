@@ -40,14 +40,14 @@ func (c *Controller) learnFrom(v engine.View, ev engine.Event) {
 	if c.thrift == nil {
 		return
 	}
-	switch {
-	case ev.Kind == engine.NodeLeft:
+	switch ev.Kind {
+	case engine.NodeLeft:
 		c.thrift.lifted = false
 		return
-	case ev.Kind == engine.NodeLaunched:
+	case engine.NodeLaunched:
 		c.thrift.lulls[ev.Node.Group.ID].Launched(v.Now())
 		return
-	case ev.Kind == engine.NodeJoined:
+	case engine.NodeJoined:
 		// The nodes that a run begins with have their whole timeout, as nothing is known yet.
 		if c.members[ev.Node.ID].launched != 0 {
 			c.noteLull(ev.Node, v.Now())

@@ -61,7 +61,7 @@ func (c *Controller) explain(f engine.Fleet, classes []*want, out *outcome, comi
 		}
 		helped := w.size.isHelped(coming, c.rounds)
 		s := c.stopOf(f, w, out, helped)
-		if c.Guarded && s.why != "" && slices.ContainsFunc(w.class.Shape().Parts, needsCompany) {
+		if c.Guarded && s.why != "" && w.needsCompany {
 			c.anyStopped, s = true, stop{} // the next round tells whether anything else is in its way
 		}
 		if w.limit != nil && w.limit.why != s.why {

@@ -52,6 +52,8 @@ type want struct {
 	bundle *decide.Bundle // its first
 	oldest uint64         // the Generation of its first job
 	group  decide.Group
+
+	needsCompany bool // some bundle of it does, on some type
 }
 
 // size stands for the wants whose bundles ask for the same resources and fit the same
@@ -242,6 +244,7 @@ func (v *view) wantOf(class *engine.Class) *want {
 	}
 	w := &want{class: class, bundle: bundles[0].Bundle, isGroup: shape.Request.Group || shape.Size > 1}
 	w.group = v.Space.Group(shape.Request.Strategy, bundles)
+	w.needsCompany = slices.ContainsFunc(shape.Parts, needsCompany)
 	w.size = v.sizeOf(w.group.Units())
 	for _, s := range w.group.Units() {
 		w.unit += s.Count
