@@ -34,12 +34,13 @@ type Job struct {
 	class              *Class
 	shape              *cluster.Shape
 	slots              []cluster.Slot
+	ahead              *headStarts // nil unless some of its pods have run ahead
 	index              Index
 	state              State
 	held               bool // it waits and is not admitted
 	enqueued           bool // the scheduler has been told of it
 	hasTurn            bool // it counts against its array's throttle
-	backingOff         bool // it is Pending after World.Evict
+	backingOff         bool // it is Pending after World.Displace
 	preemptions, moves int32
 	generation         uint64
 
@@ -103,7 +104,7 @@ func (j *Job) Deadline() model.Time { return j.spec.Deadline() }
 func (j *Job) FirstStart() model.Time { return j.firstStart }
 
 // Preemptions counts the times that the job was stopped and put back to wait,
-// whether by the policy or by a lost node.
+// whether by the policy or by a lost node, and those that it was evicted before it started.
 func (j *Job) Preemptions() int32 { return j.preemptions }
 
 // Moves counts the job's moves and resizes.

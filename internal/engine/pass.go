@@ -90,9 +90,9 @@ func (w World) Fail(j *Job, lost model.Time, why string) {
 	w.e.interrupt(j, lost, Event{Kind: Failed, Detail: why})
 }
 
-// Evict is Fail for a job that is Pending for a time before it waits again, as a Kubernetes Job is
+// Displace is Fail for a job that is Pending for a time before it waits again, as a Kubernetes Job is
 // until it makes new pods. It stays admitted.
-func (w World) Evict(j *Job, lost, backOff model.Time, why string) {
+func (w World) Displace(j *Job, lost, backOff model.Time, why string) {
 	if !w.e.halt(j, lost, Event{Kind: Failed, Detail: why}) {
 		return
 	}
@@ -122,6 +122,7 @@ func (w World) Finish(j *Job) {
 		w.e.refuseState("finish", j)
 		return
 	}
+	w.e.stopAllAhead(j, false)
 	w.e.stop(j, Event{Kind: Ended})
 	w.e.settle(j)
 	w.e.retired = append(w.e.retired, j)
@@ -154,6 +155,7 @@ func (e *Engine) halt(j *Job, added model.Time, ev Event) bool {
 		j.work += added
 	}
 	j.shape = j.class.shape
+	e.stopAllAhead(j, true)
 	if why := e.impossible(j.class); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return false
@@ -179,7 +181,8 @@ func (e *Engine) run(j *Job, g Grant) {
 	e.enter(j, Running)
 	j.shape = g.Shape
 	j.slots = append(j.slots[:0], g.Slots...)
-	if j.firstStart == model.Never {
+	first := j.firstStart == model.Never
+	if first {
 		j.firstStart = e.now
 		e.noteStart(j)
 	}
@@ -203,7 +206,7 @@ func (e *Engine) run(j *Job, g Grant) {
 	if j.spec.Extra != nil {
 		e.takeTurn(j)
 	}
-	e.emit(Event{Kind: Started, Job: j})
+	e.emit(Event{Kind: Started, Job: j, First: first})
 	if e.cluster.BearsOnOthers(j.shape) && e.waiting > 0 {
 		e.freedEverywhere()
 		e.World().Wake(e.now)
@@ -227,10 +230,15 @@ func (e *Engine) stop(j *Job, ev Event) {
 	e.nodes.moveOut(j)
 	ev.Job = j
 	e.emit(ev)
-	if e.cluster.BearsOnOthers(j.shape) {
+	e.vacated(j.shape, j.slots)
+}
+
+// vacated offers released slots to the waiting jobs, and lets go of the nodes that only they kept.
+func (e *Engine) vacated(shape *cluster.Shape, slots []cluster.Slot) {
+	if e.cluster.BearsOnOthers(shape) {
 		e.freedEverywhere()
 	}
-	for _, s := range j.slots {
+	for _, s := range slots {
 		n := e.cluster.Nodes[s.Node]
 		e.freed(n)
 		if n.State == cluster.Draining && n.Idle() && e.leaving(n) {

@@ -22,14 +22,14 @@ func Edited(all model.Manifests) ([]byte, error) {
 	}
 	for _, m := range all {
 		switch {
-		case !m.Edited || specFields[m.Kind] == nil && !m.IsConfiguration():
+		case !m.Edited || m.IsForKarpenter():
 		case !m.IsConfiguration():
 			err = errors.Join(err, manifest.Write(&text, &m))
 		case site.FairStrategies == nil:
 			fmt.Fprintln(&text, "# Also take fairSharing out of Kueue's Configuration, and restart Kueue.")
 		default:
-			fmt.Fprintf(&text, "# Also turn fairSharing on in Kueue's Configuration, with the preemptionStrategies %q, "+
-				"and restart Kueue.\n", site.FairStrategies)
+			fmt.Fprintf(&text, "# Also turn fairSharing on in Kueue's Configuration, "+
+				"with the preemptionStrategies %q, and restart Kueue.\n", site.FairStrategies)
 		}
 	}
 	return text.Bytes(), err

@@ -25,6 +25,9 @@ func Read(all model.Manifests) (*Site, error) {
 	r.PodsReady = defaultPodsReady()
 	// A flavor needs its topology, which may come after it.
 	for _, m := range slices.Concat(all.OfKind("Topology"), all) {
+		if m.IsForKarpenter() {
+			continue
+		}
 		r.add(&m)
 		if r.err != nil {
 			return nil, input.From(r.err).At(m.File, 0).In(strings.TrimSpace(m.Kind + " " + m.Name))
@@ -84,6 +87,9 @@ func (r *reader) add(m *model.Manifest) {
 	r.decode(m, &o)
 	switch m.Kind {
 	case "ClusterQueue":
+		if m.Name == "" {
+			r.fail(input.Errorf("it has no name").Fix("give it a metadata.name"))
+		}
 		queue := r.member(m, &o.Spec.memberSpec)
 		queue.Policies = r.policies(m.Name, &o.Spec.memberSpec)
 		r.Queues = append(r.Queues, queue)

@@ -44,7 +44,7 @@ type lastStarts map[string]int
 
 func (s lastStarts) Observe(v engine.View, ev engine.Event) {
 	if ev.Kind == engine.Started {
-		s[ev.Job.ID()] = int(v.Now() / model.Second)
+		s[ev.Job.ID()] = int((v.Now() - v.Began()) / model.Second)
 	}
 }
 
@@ -95,6 +95,31 @@ func TestKueueEvictsPodsThatAreNotReady(t *testing.T) {
 	// It is evicted at 100 and at 260, and returns 60 and 120 s later.
 	if want := "map[first:0 second:380]"; starts != want || res.ClusterQueues[0].Evictions != 2 {
 		t.Errorf("got %s and %+v, want %s and two evictions", starts, res.ClusterQueues, want)
+	}
+}
+
+func TestTheRecordKeepsTheTolerationsOfAFlavor(t *testing.T) {
+	dump := clusterQueue("a", 4, "", "") + `---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: t}, spec: {clusterQueue: a}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: any},
+ spec: {tolerations: [{key: spot, operator: Exists}]}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n}, spec: {taints: [{key: spot, effect: NoSchedule}]},
+ status: {allocatable: {nvidia.com/gpu: 4}}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: j, namespace: t, creationTimestamp: "2026-03-02T00:00:00Z", labels: {kueue.x-k8s.io/queue-name: main}}
+spec:
+  template:
+    spec: {tolerations: [{key: spot, operator: Exists}], containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}
+status: {startTime: "2026-03-02T00:05:00Z", completionTime: "2026-03-02T01:00:00Z"}
+`
+	for policy, want := range map[string]string{"recorded": "t/j:3@n", "kubernetes": "t/j:0@n"} {
+		if got := outline(played(t, fromTexts(t, dump, dump, "policy", policy))); got != want {
+			t.Errorf("%s: got %s, want %s", policy, got, want)
+		}
 	}
 }
 

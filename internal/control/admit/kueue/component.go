@@ -38,8 +38,9 @@ func (s *Settings) Declare(k config.Keys) {
 		fields := spec.Fields(kinds[family])
 		k.Family(config.Family{
 			Prefix: family, Pattern: "NAME.FIELD", Fields: fields,
-			Doc: "changes a " + kinds[family] + ", or all with * for NAME; none removes a field. A quota or limit is of " +
-				"GPUs unless NAME is NAME/FLAVOR/RESOURCE. FIELD is " + strings.Join(fields, ", "),
+			Doc: "changes a " + kinds[family] + ", or all with * for NAME; none removes a field. " +
+				"A quota or limit is of GPUs unless NAME is NAME/FLAVOR/RESOURCE. FIELD is " +
+				strings.Join(fields, ", "),
 			Remedy: "write the name and then a field, as in " + family + ".vision.quota",
 		})
 	}
@@ -115,13 +116,10 @@ func build(w *control.Wiring) error {
 		w.Unread("without a ClusterQueue", prefix)
 		noteMissingQueues(w)
 		return nil
-	case w.ReplaysRecord:
-		w.Unread("under a policy that replays the record, which already shows Kueue's effect", prefix)
-		return nil
 	case w.Engine.Stages.Smallest != nil:
 		return input.Errorf("policy %s resizes jobs, which Kueue admits whole", w.Policy.Name).
 			Fix("choose another policy, or give a cluster with no ClusterQueue")
-	case w.Engine.Stages.Admitter != nil:
+	case w.Engine.Stages.Admitter != nil && !w.ReplaysRecord:
 		return input.Errorf("Kueue cannot be combined with Slurm's limits or with site.* rules").
 			Fix("leave out those rules and choose a policy other than slurm, or give a cluster with no ClusterQueue")
 	}
@@ -134,6 +132,11 @@ func build(w *control.Wiring) error {
 		site: s, world: w.Engine.World(), workloads: map[engine.Index]*workload{},
 		layouts: map[*spec.Flavor]*layout{}, narrowed: map[narrowing]*model.Request{},
 	}
+	w.Engine.Stages.Smallest = k.widest
+	if w.ReplaysRecord { // jobs need no quota, but still the tolerations that their flavors gave them
+		w.Unread("under a policy that replays the record, which already shows Kueue's effect", prefix)
+		return nil
+	}
 	known := map[*model.Owner]terms{}
 	k.terms = func(o *model.Owner) terms {
 		if _, found := known[o]; !found {
@@ -141,7 +144,7 @@ func build(w *control.Wiring) error {
 		}
 		return known[o]
 	}
-	w.Engine.Stages.Admitter, w.Engine.Stages.Smallest = k, k.widest
+	w.Engine.Stages.Admitter = k
 	w.Engine.Watch(k)
 	s.noteGaps(w)
 	w.OnResult(func(res *result.Result) {

@@ -128,37 +128,39 @@ func (k *kueue) stillFits(c *cycle, b *bid) bool {
 
 // fail leaves the head of a strict queue where it is, and parks any other that has tried all its flavors.
 func (k *kueue) fail(c *cycle, b *bid) {
-	cause, why := k.whyNot(b)
+	why := k.whyNot(b)
 	if b.queue.Strict || b.resume != nil {
 		b.queue.sticky = nil
-		k.explain(b.workload, cause, why)
+		k.explain(b.workload, model.Limit, why)
 		return
 	}
 	c.changed = true
 	parked := b.queue.park(b.workload, b.shortage)
-	k.explain(b.workload, cause, why)
+	k.explain(b.workload, model.Limit, why)
 	if parked[len(parked)-1].why == why { // the lane has been told before
 		return
 	}
 	for _, w := range parked {
-		k.explain(w, cause, why)
+		k.explain(w, model.Limit, why)
 	}
 }
 
-func (k *kueue) whyNot(b *bid) (model.Cause, string) {
+func (k *kueue) whyNot(b *bid) string {
 	if b.kind.never != "" {
-		return model.Limit, b.kind.never
+		return b.kind.never
 	}
 	q := b.queue
 	if q.lackOf == nil {
-		q.lackOf = map[cell]string{-1: "ClusterQueue " + q.name + " finds no nodes in one domain of its topology"}
+		q.lackOf = map[cell]string{
+			noDomain: "ClusterQueue " + q.name + " finds no nodes in one domain of its topology", noTurn: q.outbid,
+		}
 	}
 	if q.lackOf[b.lacks] == "" {
 		name := k.cells[b.lacks]
 		q.lackOf[b.lacks] = fmt.Sprintf("ClusterQueue %s has too little quota of %s in flavor %s",
 			q.name, name.resource, name.flavor)
 	}
-	return model.Limit, q.lackOf[b.lacks]
+	return q.lackOf[b.lacks]
 }
 
 func (k *kueue) explain(w *workload, cause model.Cause, why string) {
@@ -197,18 +199,21 @@ func (k *kueue) hopelessIn(q *queue) func(*lane) bool {
 		_, coveredBelowRoot := q.level(c)
 		return q.Reclaim != spec.Never && (coveredBelowRoot || k.preemptsToBorrow(q))
 	}
+	isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
+	mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }
+	mayBeMet := func(c claim) bool { return c.amount > 0 && !isOut(c) }
 	return func(l *lane) bool {
-		if l.kind != nil && (len(l.kind.choices) == 0 || l.kind.never != "") {
+		last := len(q.admitted) - 1
+		switch {
+		case q.WithinQueue != spec.Never && last >= 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[last].priority):
+			return l.kind != nil && l.kind.never != ""
+		case l.lacked != (shortage{}) && !slices.ContainsFunc(l.lacked[:], mayBeMet):
+			return true
+		case l.kind == nil:
+			return false
+		case len(l.kind.choices) == 0 || l.kind.never != "":
 			return l.kind.never != ""
 		}
-		if n := len(q.admitted); n > 0 && mayEvict(q.WithinQueue, l.priority, q.admitted[n-1].priority) {
-			return false
-		}
-		isOut := func(c claim) bool { return c.amount > free[c.cell] && !mayReclaim(c) }
-		if l.kind == nil {
-			return !slices.ContainsFunc(l.shortage[:], func(c claim) bool { return c.amount > 0 && !isOut(c) })
-		}
-		mayFit := func(o option) bool { return o.claims != nil && !slices.ContainsFunc(o.claims, isOut) }
 		return !slices.ContainsFunc(l.kind.choices[0].options, mayFit)
 	}
 }

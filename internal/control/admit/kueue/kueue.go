@@ -13,7 +13,8 @@ import (
 const (
 	// wakeDelay is how long after quota is freed the parked jobs return, so that strict heads and victims get it first.
 	wakeDelay = model.Second
-	// evictionDelay is how long a victim takes to give up its quota. It is short, but jobs can evict each other in turn.
+	// evictionDelay is how long a victim takes to give up its quota.
+	// It is short, but jobs can evict each other in turn.
 	evictionDelay = 50 * model.Millisecond
 )
 
@@ -170,7 +171,8 @@ func (k *kueue) shapeOf(b *bid) *cluster.Shape {
 	return k.world.Cluster().Shape(k.requestOf(b), b.job.Class().Shape().Pool)
 }
 
-// awaitPods evicts a workload that has not started in time. Only the first timeout keeps a run going, lest it never end.
+// awaitPods evicts a workload that has not started in time.
+// Only the first timeout keeps a run going, lest it never end.
 func (k *kueue) awaitPods(w *workload) {
 	admission, keepAlive := w.admitted, engine.WhileJobsWait
 	if w.timeouts > 0 {
@@ -208,15 +210,12 @@ func (k *kueue) evict(v victim) {
 func (k *kueue) suspend(v victim) {
 	w, j := v.workload, v.job
 	w.queue.countEviction(v, k.world.Now())
-	k.release(w)
-	if j.State() == engine.Running {
-		k.world.Requeue(j)
-	}
-	if j.State() == engine.Unschedulable { // its nodes have left for good
+	k.release(w, 0)
+	w.why = "Kueue evicted it: " + string(v.reason)
+	k.world.Evict(j, engine.Reason{Cause: model.Limit, Detail: w.why})
+	if !j.Waiting() { // its nodes have left for good
 		return
 	}
-	w.why = "Kueue evicted it: " + string(v.reason)
-	k.world.Recall(j, engine.Reason{Cause: model.Limit, Detail: w.why})
 	if v.reason == podsNotReadyInTime {
 		k.backOff(w)
 		return
@@ -227,7 +226,8 @@ func (k *kueue) suspend(v victim) {
 func (k *kueue) backOff(w *workload) {
 	p, now := k.PodsReady, k.world.Now()
 	if w.timeouts >= p.MaxRetries {
-		k.world.Reject(w.job, fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries))
+		why := fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries)
+		k.world.Reject(w.job, why)
 		return
 	}
 	const mostDoublings = 20
@@ -244,12 +244,36 @@ func (k *kueue) backOff(w *workload) {
 	})
 }
 
-// release frees an admitted workload's quota.
-func (k *kueue) release(w *workload) {
+// release ends a workload's admission, and frees its quota after a delay.
+func (k *kueue) release(w *workload, delay model.Time) {
 	k.markStarted(w)
-	k.account(w.queue)
+	k.free(w.queue, w.claims, delay)
 	w.queue.removeAdmitted(w)
-	k.freed(w.queue.tree)
+}
+
+// shrink frees the quota of an admitted workload's pods that have finished. They are never run again.
+func (k *kueue) shrink(w *workload) {
+	q, before, left := w.queue, w.kind.request.Size(), w.job.Unfinished()
+	w.kind = k.kindOf(q, kindKey{k.requests.Intern(w.kind.request.WithSize(left)), w.kind.topology})
+	spare := slices.Clone(w.claims)
+	for i := range spare {
+		spare[i].amount = spare[i].amount / units(before) * units(before-left)
+		w.claims[i].amount -= spare[i].amount
+	}
+	k.free(q, spare, w.job.Linger())
+}
+
+func (k *kueue) free(q *queue, claims []claim, delay model.Time) {
+	if delay > 0 {
+		k.world.At(k.world.Now()+delay, engine.WhileJobsWait, func() {
+			k.free(q, claims, 0)
+			k.world.Reschedule()
+		})
+		return
+	}
+	k.account(q)
+	q.give(claims)
+	k.freed(q.tree)
 }
 
 func (k *kueue) markStarted(w *workload) {
@@ -300,12 +324,18 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 	w := k.workloads[ev.Job.Index()]
 	over := ev.Kind == engine.Ended || ev.Kind == engine.Dropped
 	switch {
+	case ev.Kind == engine.Ended && w != nil && w.admitted > 0:
+		k.release(w, ev.Job.Linger())
 	case over && w != nil && w.admitted > 0:
-		k.release(w)
+		k.release(w, 0)
 	case over && w != nil:
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:
 		k.markStarted(w)
+	case ev.Kind == engine.AheadStopped && w != nil && ev.Ahead.Lost:
+		w.queue.countLoss(k.world.Now()-ev.Ahead.Since, ev.Ahead.Shape)
+	case ev.Kind == engine.AheadStopped && w != nil:
+		k.shrink(w)
 	}
 	if over {
 		delete(k.workloads, ev.Job.Index())

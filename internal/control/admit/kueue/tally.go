@@ -2,6 +2,7 @@ package kueue
 
 import (
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/kueue"
@@ -20,7 +21,7 @@ type tally struct {
 func (k *kueue) account(q *queue) {
 	hours := (k.world.Now() - q.asOf).Hours()
 	q.asOf = k.world.Now()
-	if hours == 0 || len(q.admitted) == 0 {
+	if hours == 0 {
 		return
 	}
 	for c, name := range k.cells {
@@ -37,8 +38,12 @@ func (t *tally) countEviction(v victim, now model.Time) {
 	}
 	t.evictions[string(v.reason)]++
 	if v.job.State() == engine.Running {
-		t.lostHours += (now - v.job.Since()).Hours() * v.job.Request().GPU().Float()
+		t.countLoss(now-v.job.Since(), v.job.Shape())
 	}
+}
+
+func (t *tally) countLoss(ran model.Time, shape *cluster.Shape) {
+	t.lostHours += ran.Hours() * shape.Sum.GPU.Float()
 }
 
 func (k *kueue) results() (all []result.ClusterQueue) {

@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/base/heap"
@@ -36,7 +37,8 @@ type options struct {
 	maxWorkers int
 }
 
-// controller is an engine.Autoscaler and an engine.Observer. Rounds and passes that could change nothing are not played.
+// controller is an engine.Autoscaler and an engine.Observer.
+// Rounds and passes that could change nothing are not played.
 type controller struct {
 	options
 	journal
@@ -92,6 +94,7 @@ func newController(world engine.World, books *plan.Cluster, o options) *controll
 			c.scarce = append(c.scarce, offer)
 		}
 	}
+	books.Frozen = o.maxWorkers == 0
 	c.order = append(c.order, books.Pools...)
 	return c
 }
@@ -146,12 +149,12 @@ func (c *controller) enrol(real *cluster.Node) *node {
 	c.workers++
 	n.Kept = c.keptOf(real.Group) < offer.Min
 	c.restock(offer)
-	c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(n) })
+	c.planExpiry(n)
 	return n
 }
 
 // isWorker is false for a node of no pool, and for a Ray head.
-func (n *node) isWorker() bool { return n.Pool != nil && !(n.Head && n.real == n.real.Group.Nodes[0]) }
+func (n *node) isWorker() bool { return n.Pool != nil && (!n.Head || n.real != n.real.Group.Nodes[0]) }
 
 // keptOf counts the nodes that make up a type's minimum.
 func (c *controller) keptOf(g *cluster.Group) (kept int) {
@@ -180,11 +183,16 @@ func (c *controller) forget(n *node, why string) {
 	}
 	c.workers--
 	c.restock(n.Offer)
-	if n.Kept {
-		c.short = append(c.short, n.Offer)
-	}
+	c.replaceIfKept(n)
 	if n.departure == nil || !n.departure.done {
 		c.note(entry{at: c.world.Now(), action: lost, node: n.real, reason: why})
+	}
+}
+
+// replaceIfKept is for a node that is leaving.
+func (c *controller) replaceIfKept(n *node) {
+	if n.Kept && !slices.Contains(c.short, n.Offer) {
+		c.short = append(c.short, n.Offer)
 	}
 }
 

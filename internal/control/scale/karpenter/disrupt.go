@@ -205,23 +205,27 @@ func (c *controller) mark(n *node, d *departure) {
 	c.world.Cordon(n.real)
 	c.disturb(c.world.Now())
 	c.marked = c.marked || len(n.Pods()) > 0
-	if n.Kept {
-		c.short = append(c.short, n.Offer)
-	}
+	c.replaceIfKept(n)
+}
+
+// planExpiry keeps only the node's number, since most are gone weeks before.
+func (c *controller) planExpiry(n *node) {
+	id := n.real.ID
+	c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(c.nodes[id]) })
 }
 
 // expire drains a node that is too old, with no budget, no wait and no replacement beforehand.
 func (c *controller) expire(n *node) {
 	switch {
-	case n.Leaving():
+	case n == nil || n.Leaving():
 		return
 	case !n.Ready(): // else no node would ever be of use
-		c.world.At(c.world.Now()+n.Pool.ExpireAfter, engine.Incidental, func() { c.expire(n) })
+		c.planExpiry(n)
 		return
 	}
 	pool := n.Pool
 	c.mark(n, &departure{cause: "expired", deadline: min(c.world.Now()+pool.Grace, model.Never), why: func() string {
-		return fmt.Sprintf("it reached the age of %v at which NodePool %s lets nodes expire", pool.ExpireAfter, pool.Name)
+		return fmt.Sprintf("expired: NodePool %s keeps a node for %v", pool.Name, pool.ExpireAfter)
 	}})
 	c.drain(n)
 }
@@ -264,7 +268,7 @@ func (c *controller) evict(j *engine.Job, why string) {
 	c.evictions.LostGPUHours += lost.Hours() / j.Rate() * j.Shape().Sum.GPU.Float()
 	before := c.evicted[j.Index()]
 	c.evicted[j.Index()]++
-	c.world.Evict(j, lost, min(firstBackOff<<min(before, 10), longestBackOff), why)
+	c.world.Displace(j, lost, min(firstBackOff<<min(before, 10), longestBackOff), why)
 	if before >= c.faults.Retries && j.State() == engine.Pending {
 		const outOfRetries = "Karpenter evicted it and it had used its %d retries; " +
 			"set karpenter.do_not_disrupt or faults.checkpoint, or raise faults.retries"

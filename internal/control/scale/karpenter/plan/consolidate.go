@@ -107,7 +107,8 @@ func (c *Cluster) MultiNode(now model.Time) Search {
 	return s
 }
 
-// SingleNode tries the first candidate of each pool, then each one's second, and so on. The pools come in a given order.
+// SingleNode tries the first candidate of each pool, then each one's second, and so on,
+// with the pools in a given order.
 func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 	var lines [][]*Node
 	for _, p := range pools {
@@ -121,6 +122,10 @@ func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 			s.Constrained = true
 		}
 	}
+	var least model.Dollars
+	if len(lines) > 0 {
+		least = c.leastWorthTrying(now)
+	}
 	for turn := 0; len(lines) > 0; turn++ {
 		turn %= len(lines)
 		at := slices.IndexFunc(lines[turn], func(n *Node) bool { return n.isCandidate(now) })
@@ -131,7 +136,7 @@ func (c *Cluster) SingleNode(now model.Time, pools []*Pool) (s Search) {
 		}
 		candidate := lines[turn][at : at+1]
 		lines[turn] = lines[turn][at+1:]
-		if c.isHopeless(candidate[0]) {
+		if candidate[0].price < least || c.isHopeless(candidate[0]) {
 			continue
 		}
 		if command := c.consolidate(now, candidate); command != nil && command.isWorthwhile() {
