@@ -28,12 +28,20 @@ func (s *Scalar) UnmarshalJSON(b []byte) error {
 // Tree is a JSON object.
 type Tree = map[string]any
 
+// Lacks is the error of an edit for an object that has no such part.
+type Lacks struct{ Why error }
+
+func (e Lacks) Error() string { return e.Why.Error() }
+func (e Lacks) Unwrap() error { return e.Why }
+
 // EditSpecs returns the manifests with the spec of one object of a kind changed, or of all if the name is *.
+// It then passes over those that lack the part to be changed, unless all do.
 func EditSpecs(
 	all model.Manifests, kind, name string, edit func(*model.Manifest, Tree) error,
 ) (model.Manifests, error) {
 	all = slices.Clone(all)
 	var names []string
+	var lacking []error
 	for i, m := range all {
 		if m.Kind != kind {
 			continue
@@ -43,6 +51,10 @@ func EditSpecs(
 			continue
 		}
 		edited, err := Change(&m, func(spec Tree) error { return edit(&m, spec) }, "spec")
+		if _, lacks := errors.AsType[Lacks](err); lacks && name == "*" {
+			lacking = append(lacking, err)
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -50,6 +62,9 @@ func EditSpecs(
 	}
 	if name != "*" && !slices.Contains(names, name) || len(names) == 0 {
 		return nil, input.Unknown(kind, name, names)
+	}
+	if len(lacking) == len(names) {
+		return nil, lacking[0]
 	}
 	return all, nil
 }

@@ -153,6 +153,10 @@ func build(w *control.Wiring) error {
 			w.Notef("Jobs evicted each other without end, as they would under Kueue. Here one that had been evicted "+
 				"%d times in a row was left to run, so the real waits would be longer.", mostHastyEvictions)
 		}
+		if k.spared {
+			w.Notef("Under waitForPodsReady, Kueue would evict some jobs for ever, as their pods never all find room " +
+				"in time. Here that stopped once no other job could end or arrive.")
+		}
 	})
 	return nil
 }
@@ -167,6 +171,10 @@ func noteMissingQueues(w *control.Wiring) {
 func (s *site) noteGaps(w *control.Wiring) {
 	for _, note := range slices.Concat(s.Refused, s.Notes) {
 		w.Notef("%s", note)
+	}
+	if len(w.Manifests.OfKind("Configuration")) == 0 {
+		w.Notef("No file has Kueue's Configuration, so fair sharing is off, every resource needs quota, and a job " +
+			"whose pods wait 30 minutes for nodes is evicted; if yours differs, give it in kubernetes.manifests.")
 	}
 	for _, name := range s.cells {
 		if s.Flavors[name.flavor] == nil {
