@@ -155,8 +155,7 @@ func (e *Engine) halt(j *Job, added model.Time, ev Event) bool {
 		j.work += added
 	}
 	j.shape = j.class.shape
-	e.stopAllAhead(j, true)
-	if why := e.impossible(j.class); why != "" { // its nodes have left for good
+	if why := e.impossible(j); why != "" { // its nodes have left for good
 		e.drop(j, Unschedulable, why)
 		return false
 	}
@@ -215,7 +214,7 @@ func (e *Engine) run(j *Job, g Grant) {
 
 // stop frees what a running job holds and cancels its end.
 func (e *Engine) stop(j *Job, ev Event) {
-	j.ran, j.gpuSeconds = j.Ran(e.now), j.GPUSeconds(e.now)
+	j.ran, j.gpuSeconds = j.Ran(e.now), j.gpuSeconds+j.runGPUSeconds(e.now)
 	if ev.Kind == Ended {
 		j.work, j.state = 0, Completed
 	} else {

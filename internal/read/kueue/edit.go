@@ -48,30 +48,35 @@ func Edit(all model.Manifests, kind, target, field, value string) (model.Manifes
 	if within != "" && quotaFields[field] == "" {
 		return nil, input.Errorf("%s is of a whole %s", field, kind).Fix("leave out /%s", within)
 	}
+	site, err := Read(all)
+	if err != nil {
+		return nil, err
+	}
 	return manifest.EditSpecs(all, kind, name, func(m *model.Manifest, spec tree) error {
-		return setField(m, spec, within, field, value)
+		if key := quotaFields[field]; key != "" {
+			return site.setQuota(m.Name, spec, within, key, value)
+		}
+		setField(m, spec, field, value)
+		return nil
 	})
 }
 
-func setField(m *model.Manifest, spec tree, within, field, value string) error {
-	if key := quotaFields[field]; key != "" {
-		return setQuota(m.Name, spec, within, key, value)
-	}
+func setField(m *model.Manifest, spec tree, field, value string) {
 	path := strings.Split(specFields[m.Kind][field], ".")
 	key := path[len(path)-1]
 	if old := oldNames[key]; old != "" && strings.HasSuffix(m.APIVersion, "v1beta1") {
 		key = old
 	}
 	put(manifest.Descend(spec, path[:len(path)-1]...), key, value)
-	return nil
 }
 
 // put writes a whole number as one, since not every field takes a string. A null makes kubectl apply remove a field.
 func put(t tree, key, value string) {
+	isName := key == "cohort" || strings.HasSuffix(key, "Name")
 	switch {
 	case value == "none":
 		t[key] = nil
-	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !strings.HasSuffix(key, "Name"):
+	case json.Valid([]byte(value)) && strings.Trim(value, "-0123456789") == "" && !isName:
 		t[key] = json.Number(value)
 	default:
 		t[key] = value
@@ -80,33 +85,33 @@ func put(t tree, key, value string) {
 
 // setQuota takes GPUs unless a resource is named. A limit is for every flavor unless
 // one is named, but a quota needs its flavor if there are several, lest it be multiplied.
-func setQuota(name string, spec tree, within, key, value string) error {
+func (c *Config) setQuota(name string, spec tree, within, key, value string) error {
 	flavor, resource, named := strings.Cut(within, "/")
-	if !named {
-		resource = GPU
-	}
 	if key == quotaFields["quota"] && value == "none" {
 		return input.Errorf("a quota cannot be lifted").Fix("give a large one")
 	}
 	var has []string
-	changed := 0
+	changed, names := 0, map[string]bool{}
 	for _, group := range manifest.ObjectsIn(spec, "resourceGroups") {
 		for _, f := range manifest.ObjectsIn(group, "flavors") {
 			for _, quota := range manifest.ObjectsIn(f, "resources") {
 				own, _ := f["name"].(string)
 				written, _ := quota["name"].(string)
 				has = append(has, own+"/"+written)
-				isResource := resourceName(scalar(written)) == resourceName(scalar(resource))
+				isResource := written == resource || !named && c.resourceName(written) == GPU
 				if isResource && slices.Contains([]string{"", "*", own}, flavor) {
 					put(quota, key, value)
 					changed++
+					names[written] = true
 				}
 			}
 		}
 	}
 	switch {
 	case changed == 0:
-		return input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))
+		return manifest.Lacks{Why: input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))}
+	case len(names) > 1 && key == quotaFields["quota"]:
+		return input.Errorf("%s has GPUs under several names", name).Fix("name one as %s/FLAVOR/RESOURCE", name)
 	case changed > 1 && flavor == "" && key == quotaFields["quota"]:
 		return input.Errorf("%s has several flavors", name).Fix("name one as %s/FLAVOR, or each as %[1]s/*", name)
 	}

@@ -25,7 +25,7 @@ type memberSpec struct {
 		CoveredResources []scalar
 		Flavors          []struct {
 			Name      scalar
-			Resources []struct{ Name, NominalQuota, BorrowingLimit, LendingLimit scalar }
+			Resources []resourceQuota
 		}
 	}
 	NamespaceSelector *struct {
@@ -45,6 +45,8 @@ type memberSpec struct {
 	AdmissionChecks, AdmissionChecksStrategy, AdmissionScope any
 }
 
+type resourceQuota struct{ Name, NominalQuota, BorrowingLimit, LendingLimit scalar }
+
 type configuration struct {
 	ManageJobsWithoutQueueName scalar
 	FeatureGates               map[string]scalar
@@ -62,5 +64,9 @@ type configuration struct {
 		ExcludeResourcePrefixes []string
 		QuotaCheckStrategy      scalar
 		Transformations         []any
+		DeviceClassMappings     []struct {
+			Name             string
+			DeviceClassNames []string
+		}
 	}
 }

@@ -33,6 +33,8 @@ type kueue struct {
 	admissions int
 	// looped is set if jobs evicted each other so often that one was left alone.
 	looped bool
+	// spared is set if a job was left admitted that would have timed out for ever.
+	spared bool
 
 	bids     []*bid // scratch
 	layouts  map[*spec.Flavor]*layout
@@ -74,11 +76,15 @@ func (k *kueue) Arrive(_ engine.View, j *engine.Job) {
 	case t.queue == nil:
 		k.unmanaged = append(k.unmanaged, j.Ref())
 	default:
-		w := &workload{job: j, queue: t.queue, priority: t.priority, age: j.Submit(), number: j.Index()}
-		w.kind = k.kindOf(t.queue, kindKey{j.Request(), j.Owner().Kueue.Topology})
-		k.workloads[j.Index()] = w
-		k.enqueue(w)
+		k.enqueue(k.newWorkload(j, t))
 	}
+}
+
+func (k *kueue) newWorkload(j *engine.Job, t terms) *workload {
+	w := &workload{job: j, queue: t.queue, priority: t.priority, age: j.Submit(), number: j.Index()}
+	w.kind = k.kindOf(t.queue, kindKey{j.Request(), j.Owner().Kueue.Topology})
+	k.workloads[j.Index()] = w
+	return w
 }
 
 func (k *kueue) enqueue(w *workload) {
@@ -123,12 +129,7 @@ func (k *kueue) admit(b *bid) {
 		slots = k.slotsFor(b, nil)
 	}
 	q.remove(w)
-	k.admissions++
-	k.unready++
-	w.claims, w.admitted, w.since = slices.Clone(b.wants), k.admissions, k.world.Now()
-	w.resume, w.why = nil, ""
-	k.account(q)
-	q.addAdmitted(w)
+	k.reserve(w, slices.Clone(b.wants))
 	q.admissions++
 	k.world.AdmitAs(w.job, k.requestOf(b))
 	switch {
@@ -138,6 +139,16 @@ func (k *kueue) admit(b *bid) {
 	case k.PodsReady != nil:
 		k.awaitPods(w)
 	}
+}
+
+// reserve gives a workload its quota. It is unready until it has started.
+func (k *kueue) reserve(w *workload, claims []claim) {
+	k.admissions++
+	k.unready++
+	w.claims, w.admitted, w.since = claims, k.admissions, k.world.Now()
+	w.resume, w.why = nil, ""
+	k.account(w.queue)
+	w.queue.addAdmitted(w)
 }
 
 // narrowing is a kind on some flavors, whose names are joined.
@@ -172,14 +183,18 @@ func (k *kueue) shapeOf(b *bid) *cluster.Shape {
 }
 
 // awaitPods evicts a workload that has not started in time.
-// Only the first timeout keeps a run going, lest it never end.
+// It does so again only while other work goes on, lest the run never end.
 func (k *kueue) awaitPods(w *workload) {
 	admission, keepAlive := w.admitted, engine.WhileJobsWait
 	if w.timeouts > 0 {
 		keepAlive = engine.Incidental
 	}
 	k.world.At(k.world.Now()+k.PodsReady.Timeout, keepAlive, func() {
-		if w.admitted == admission && !w.started {
+		switch {
+		case w.admitted != admission || w.started:
+		case w.timeouts > 0 && !k.world.Working():
+			k.spared = true
+		default:
 			k.evict(victim{w, podsNotReadyInTime})
 		}
 	})
@@ -332,9 +347,9 @@ func (k *kueue) Observe(_ engine.View, ev engine.Event) {
 		k.disturb(w.queue.tree) // it may have been a head
 	case ev.Kind == engine.Started && w != nil && w.admitted > 0:
 		k.markStarted(w)
-	case ev.Kind == engine.AheadStopped && w != nil && ev.Ahead.Lost:
-		w.queue.countLoss(k.world.Now()-ev.Ahead.Since, ev.Ahead.Shape)
-	case ev.Kind == engine.AheadStopped && w != nil:
+	case ev.Kind == engine.Started && w == nil && ev.Job.Carried():
+		k.adopt(ev.Job)
+	case ev.Kind == engine.AheadStopped && w != nil && !ev.Ahead.Lost:
 		k.shrink(w)
 	}
 	if over {
