@@ -84,6 +84,7 @@ func (e *Engine) remove(n *cluster.Node, why string) {
 		e.Abort(fmt.Errorf("at %v node %s was removed twice", e.now, n.Name()))
 	case n.Idle():
 		delete(e.nodes.leaving, n.ID)
+		delete(e.nodes.cordons, n.ID)
 		e.ledger.SetState(n, cluster.Gone)
 		e.emit(Event{Kind: NodeLeft, Node: n, Detail: why})
 	default:

@@ -104,7 +104,7 @@ func (n *Node) takesRest(need *Need) bool {
 func (c *Cluster) FittingAtMost(need *Need) int {
 	count := c.candidates(need)
 	for _, g := range c.InUse {
-		if need.Allowed[g.ID] && g.blank.HasRoom(need) {
+		if g.idle.members > 0 && need.Allowed[g.ID] && g.blank.HasRoom(need) {
 			count += g.idle.members
 		}
 	}
