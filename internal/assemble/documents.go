@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -44,7 +45,9 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 		cluster, err = s.Files.cluster(asked, s.AsOf)
 	}
 	if err == nil && asked.Workload.File != "" {
-		workload, err = s.Files.workload(asked.Workload.reading(s.AsOf))
+		r := asked.Workload.reading(s.AsOf)
+		r.prices = asked.Prices // so that a file with both nodes and jobs is read once
+		workload, err = s.Files.workload(r)
 	}
 	if err != nil {
 		return nil, err
@@ -70,7 +73,13 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	if workload != nil {
 		d.jobs = workload.Workload
 	}
-	return d, d.addManifests(asked.Manifests)
+	err = d.addManifests(asked.Manifests)
+	if pools := d.manifests.OfKind("NodePool"); len(pools) > 0 {
+		d.Implied = slices.Insert(d.Implied, 0, // a cluster file may say otherwise
+			model.Setting{Key: "policy", Value: "kubernetes", File: pools[0].File},
+			model.Setting{Key: "autoscaler.name", Value: "karpenter", File: pools[0].File})
+	}
+	return d, err
 }
 
 func (d *Documents) addManifests(paths config.Paths) error {
@@ -80,10 +89,13 @@ func (d *Documents) addManifests(paths config.Paths) error {
 			return err
 		}
 		if len(doc.Manifests) == 0 {
-			return input.Errorf("this file has no queues, flavors, priority classes or configuration").
+			return input.Errorf("this file has no queues, flavors, priority classes or configuration, and no NodePool").
 				At(string(path), 0).In("kubernetes.manifests").Fix("give nodes as --cluster and pods as --workload")
 		}
 		d.manifests = d.manifests.With(doc.Manifests...)
+		for _, skip := range doc.Skipped {
+			d.notes.Notef("Left out of %s: %d x %s.", filepath.Base(string(path)), skip.Rows, skip.Reason)
+		}
 	}
 	return nil
 }

@@ -41,6 +41,11 @@ type Wiring struct {
 	// Lacks lists what the policy's real scheduler knew and this run does not.
 	Lacks []string
 
+	// SpeedBasis returns the speed at which a job takes its duration: that of the hardware on record, or 1.
+	SpeedBasis func(*engine.Job) float64
+
+	// Evicts is set if the autoscaler takes nodes from running jobs.
+	Evicts bool
 	// Request replaces the standing request_resources. It is nil without an autoscaler.
 	Request func([]model.Bundle)
 
@@ -63,6 +68,7 @@ func NewWiring(in *assemble.Inputs, chosen Choice, c *cluster.Cluster) *Wiring {
 	w := &Wiring{Inputs: *in, Choice: chosen, Cluster: c, Mix: demand.NewMix(c, in.Typical)}
 	w.Waste = demand.NewWaste(c, w.Mix)
 	w.Notes = slices.Clone(in.Notes)
+	w.SpeedBasis = func(*engine.Job) float64 { return 1 }
 	return w
 }
 
@@ -152,7 +158,11 @@ func (w *Wiring) wirePodRules(b *PolicyBuilder) {
 		return
 	}
 	w.OnResult(func(*result.Result) {
-		if w.Engine.Stages.Autoscaler != nil {
+		switch {
+		case w.Engine.Stages.Autoscaler == nil:
+		case w.Autoscaler.KeepsPodsApart:
+			w.Notef("Of %s, the autoscaler plans only for the ports and anti-affinity of pods that are alike.", rules)
+		default:
 			w.Notef("The autoscaler sees only room, so it buys no node for a pod that waits because of %s.", rules)
 		}
 	})

@@ -84,6 +84,7 @@ func (p Pass) Hold(j *Job, why Reason) {
 // Recall holds a waiting job that was admitted, for a Scheduler that knows nothing
 // of holds. The job begins a new generation, and is enqueued again once it is admitted.
 func (g Gate) Recall(j *Job, why Reason) {
+	g.e.endBackOff(j)
 	if j.state != Waiting {
 		g.e.refuseState("recall", j)
 		return
@@ -98,6 +99,7 @@ func (g Gate) Recall(j *Job, why Reason) {
 
 // Evict is Recall for a job that may also be running. It loses its work, and counts as preempted either way.
 func (p Pass) Evict(j *Job, why Reason) {
+	p.e.endBackOff(j)
 	if j.state == Running {
 		p.Requeue(j)
 	} else {
@@ -127,6 +129,7 @@ func (e *Engine) countHeld(j *Job, change int) {
 
 // Reject drops a waiting or running job for good.
 func (g Gate) Reject(j *Job, why string) {
+	g.e.endBackOff(j)
 	if j.state != Running && j.state != Waiting {
 		g.e.refuseState("reject", j)
 		return

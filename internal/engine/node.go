@@ -43,6 +43,13 @@ func (f Fleet) Working() bool { return f.e.working() }
 // Working is the same as Fleet.Working.
 func (w World) Working() bool { return w.e.working() }
 
+// Guard says whether bundles need their cluster.Company, and has the scheduler look at the nodes again.
+func (f Fleet) Guard(on bool) {
+	f.e.ledger.Guard(on)
+	f.e.freedEverywhere()
+	f.e.changed = true
+}
+
 // Launch buys a node, which joins after delay.
 func (f Fleet) Launch(g *cluster.Group, delay model.Time) *cluster.Node {
 	if len(f.e.cluster.Nodes) >= input.MaxNodes {
@@ -77,6 +84,7 @@ func (e *Engine) remove(n *cluster.Node, why string) {
 		e.Abort(fmt.Errorf("at %v node %s was removed twice", e.now, n.Name()))
 	case n.Idle():
 		delete(e.nodes.leaving, n.ID)
+		delete(e.nodes.cordons, n.ID)
 		e.ledger.SetState(n, cluster.Gone)
 		e.emit(Event{Kind: NodeLeft, Node: n, Detail: why})
 	default:

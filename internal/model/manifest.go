@@ -7,6 +7,7 @@ import "slices"
 type Manifest struct {
 	APIVersion, Kind, Namespace, Name string
 	File                              string
+	Line                              int // where it begins in a YAML file, or 0
 	// JSON is the whole object. A number may be written as a string.
 	JSON []byte
 	// Edited is set if a setting has changed it.
@@ -16,6 +17,12 @@ type Manifest struct {
 // IsConfiguration reports whether it is a controller's configuration, and no object of the API.
 func (m *Manifest) IsConfiguration() bool {
 	return m.Kind == "Configuration" || m.Kind == "KubeSchedulerConfiguration"
+}
+
+// IsForKarpenter reports whether it is of a kind that only Karpenter reads.
+func (m *Manifest) IsForKarpenter() bool {
+	kinds := []string{"NodePool", "EC2NodeClass", "NodeClass", "NodeOverlay", "Provisioner", "DaemonSet"}
+	return slices.Contains(kinds, m.Kind)
 }
 
 // Manifests has each object once, and one configuration of each kind.

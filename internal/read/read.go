@@ -1,5 +1,6 @@
 // Package read turns a user's file into the model, recognising its format by
-// content. Each format has a subpackage and a line in formats.go.
+// content. Each format has a subpackage and a line in formats.go,
+// but for Ray's history, which Files gathers.
 package read
 
 import (
@@ -12,6 +13,8 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/price"
+	"github.com/rehearse/rehearse/internal/read/raystate"
 	"github.com/rehearse/rehearse/internal/read/slurm"
 	"github.com/rehearse/rehearse/internal/read/source"
 	"github.com/rehearse/rehearse/internal/read/table"
@@ -48,6 +51,8 @@ type Options struct {
 	With []string
 	// AsOf, if not 0, is the instant after which nothing in an export of Slurm's jobs is used.
 	AsOf model.Time
+	// Prices is where instance types are looked up.
+	Prices price.List
 }
 
 // File reads a path, or stdin if the path is "-".
@@ -60,13 +65,15 @@ func File(path string, opts Options) (*model.Document, error) {
 }
 
 // Files returns a document for each path, except that exports of Slurm's jobs give
-// one together, in the place of the first, and nil in the places of the others.
+// one together, in the place of the first, and nil in the places of the others. So do Ray's exports.
 func Files(paths []string, opts Options) ([]*model.Document, error) {
 	tableOpts, err := opts.forTables()
 	if err != nil {
 		return nil, err
 	}
 	docs, exports := make([]*model.Document, len(paths)), &slurm.Exports{AsOf: opts.AsOf}
+	rayExports := raystate.NewExports(tableOpts)
+	var ofSlurm, ofRay []int // positions in paths
 	addsExports := false
 	for i, path := range paths {
 		f, err := source.Open(path, opts.Stdin)
@@ -74,14 +81,22 @@ func Files(paths []string, opts Options) ([]*model.Document, error) {
 			return nil, err
 		}
 		addsExports = len(opts.With) > 0 && !slurm.MatchSite(f.Head(), tableOpts) // which reads them itself
-		docs[i], err = recognise(f, opts, tableOpts, exports)
+		if raystate.Match(f.Head()) {
+			ofRay = append(ofRay, i)
+			err = rayExports.Read(f)
+		} else if docs[i], err = recognise(f, opts, tableOpts, exports); docs[i] == nil {
+			ofSlurm = append(ofSlurm, i)
+		}
 		f.Close()
 		if err != nil {
 			return nil, err
 		}
 	}
-	if first := slices.Index(docs, nil); first >= 0 {
-		docs[first], err = exports.Document()
+	if len(ofSlurm) > 0 {
+		docs[ofSlurm[0]], err = exports.Document()
+	}
+	if len(ofRay) > 0 && err == nil {
+		docs[ofRay[0]], err = rayExports.Document()
 	}
 	if err != nil || !addsExports {
 		return docs, err
@@ -134,6 +149,7 @@ func ParseColumns(s string) (map[string]string, error) {
 func (o Options) forTables() (table.Options, error) {
 	const maxColumns = 1000
 	opts := table.Options{SkipBadRows: o.SkipBadRows, Units: o.Units, TimeZone: o.TimeZone, With: o.With}
+	opts.Prices = o.Prices
 	if units := []string{"percent", "whole"}; o.Units != "" && !slices.Contains(units, o.Units) {
 		return opts, input.Unknown("unit", o.Units, units).In("workload.units")
 	}

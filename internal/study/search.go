@@ -23,17 +23,27 @@ func (p *planner) search(ctx context.Context) error {
 	var batch []*Candidate
 	budget := int(min(float64(p.Budget), p.size()))
 	offer := func(position []int) {
+		if p.ray != nil && !p.ray.allows(p.choiceAt(position)) {
+			return
+		}
 		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
 			seen[key] = true
-			batch = append(batch, &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)})
+			c := &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)}
+			if p.ray != nil {
+				p.ray.keepChanges(c)
+			}
+			batch = append(batch, c)
 		}
 	}
 	rng := p.Seeds[0].Stream("plan")
-	if p.size() <= float64(p.Budget) {
+	switch {
+	case p.size() <= float64(p.Budget):
 		for n := range budget {
 			offer(p.positionOf(n))
 		}
-	} else {
+	case p.ray != nil: // most of its space is far dearer than today's settings, so the search starts from those
+		offer(p.ray.present)
+	default:
 		p.spread(max(2, budget/3), rng, offer)
 	}
 	for len(batch) > 0 {
@@ -44,6 +54,9 @@ func (p *planner) search(ctx context.Context) error {
 		var leaders [][]*Candidate // by the runs' own waits, and at each end of their range
 		for _, view := range append([]*planner{p}, p.ends()...) {
 			leaders = append(leaders, view.leaders())
+		}
+		if p.ray != nil {
+			p.ray.combine(slices.SortedFunc(slices.Values(p.tried), better), offer)
 		}
 		for _, peers := range byRank(leaders) {
 			if len(batch) < searchBatch {
@@ -155,7 +168,7 @@ func (p *planner) neighbours(from []int, offer func([]int)) {
 	var numeric []int
 	for axis, a := range p.Axes {
 		_, err := parse.Span(a.Values[0]) // which reads plain numbers too
-		if err == nil {
+		if err == nil && p.ray == nil {   // its axes are so many that the trades would take the whole budget
 			numeric = append(numeric, axis)
 		}
 		for step := 1; step < len(a.Values); step++ {

@@ -26,10 +26,14 @@ func (s Slot) negated() Slot { return Slot{s.Need, s.Node, -s.Count, s.Device} }
 type Inventory struct {
 	Totals
 	Groups []*Group
-	Nodes  []*Node // by id; Gone nodes stay
-	Pools  []*Pool
+	// InUse is the groups, by rising ID, less perhaps some that have no node now.
+	InUse []*Group
+	Nodes []*Node // by id; Gone nodes stay
+	Pools []*Pool
 	// StateChanges rises whenever a node is added or changes its State.
 	StateChanges int
+
+	guarded bool
 }
 
 // Cluster is an Inventory with the means to plan on it. It is not safe for concurrent use.
@@ -41,12 +45,15 @@ type Cluster struct {
 	resized     map[resizing]*Shape
 	requests    model.Requests // those of resized
 	needs       map[needKey]*Need
+	choices     map[choiceKey]*[]bool
 	groupSets   map[string]*[]bool
 	log         changeLog
 	journal     []Slot // what the open what-ifs have applied
 	whatIfs     int    // how many are open
 	countSizes  bool
 	firstFit    *Placer
+	steering    *Index              // or nil
+	companyOf   func(*Need) Company // or nil
 	watchers    []func(*Node)
 	tracker     tracker
 

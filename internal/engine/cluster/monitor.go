@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -25,20 +26,26 @@ type Monitor struct {
 type tracker struct {
 	tallies map[tallyKey]*tally
 	opaque  []*tally
-	gauges  []*gauge
-	changes []pastRoom // since the last Settle, one for each node
-	// gaugesBehind is set if nodes have changed since the gauges were read.
-	gaugesBehind bool
+	counted []*tally         // the others
+	changes []pastRoom       // since the last Settle, one for each node
+	gauges  map[*bool]*gauge // by the first of a shared list of groups
+	// ungauged is the groups that have changed since the gauges were read, and moved is scratch.
+	ungauged []*Group
+	moved    []*gauge
 }
 
 type pastRoom struct {
-	node *Node
-	room Extent
+	node    *Node
+	room    Extent
+	company uint8
 }
+
+// isGuarded reports whether the node may lack company now, or may have then.
+func (p pastRoom) isGuarded() bool { return p.node.guarded || p.company < math.MaxUint8 }
 
 // isLike reports whether the node has changed just as another has, which now has some room.
 func (p pastRoom) isLike(other pastRoom, now Extent) bool {
-	return p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
+	return !p.isGuarded() && p.room == other.room && p.node.Group == other.node.Group && p.node.Extent() == now
 }
 
 // Listener is told, as monitors settle, when one may have a new answer. It must not use the cluster then.
@@ -68,9 +75,13 @@ func (m *Monitor) Stop() {
 
 // willChange notes a lasting change to a node, before it is made.
 func (c *Cluster) willChange(n *Node) {
+	if g := n.Group; !g.ungauged {
+		g.ungauged = true
+		c.tracker.ungauged = append(c.tracker.ungauged, g)
+	}
 	if !n.unsettled && len(c.tracker.tallies) > 0 {
 		n.unsettled = true
-		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent()})
+		c.tracker.changes = append(c.tracker.changes, pastRoom{n, n.Extent(), n.Company()})
 	}
 }
 
@@ -84,11 +95,8 @@ func (c *Cluster) SettleFits() {
 // Settle brings every monitor up to date.
 func (c *Cluster) Settle() {
 	c.SettleFits()
-	if c.tracker.gaugesBehind {
-		c.tracker.gaugesBehind = false
-		for _, g := range c.tracker.gauges {
-			g.update()
-		}
+	if len(c.tracker.ungauged) > 0 {
+		c.readGauges()
 	}
 }
 
@@ -100,6 +108,10 @@ func (c *Cluster) recount() {
 	alike := int64(0) // a wide job changes many nodes in the same way
 	for i, was := range t.changes {
 		was.node.unsettled = false
+		if was.isGuarded() {
+			was.node.Group.recountGuarded(was)
+			continue
+		}
 		alike++
 		is := was.node.Extent()
 		if i+1 < len(t.changes) && t.changes[i+1].isLike(was, is) {
@@ -117,7 +129,7 @@ func (c *Cluster) recount() {
 			opaque.tellOfLack()
 		}
 	}
-	t.changes, t.gaugesBehind = t.changes[:0], true
+	t.changes = t.changes[:0]
 }
 
 // Fits is Cluster.Fits as of the last Settle or SettleFits.
@@ -143,7 +155,7 @@ func (m *Monitor) Lack() model.Cause {
 		return model.WrongModel
 	case m.gauge.levels[main] < m.wants[withClosed] && enough(withClosed):
 		return model.NodesDown
-	case !enough(main) || !m.gauge.hasNamed(m.shape.Sum.Named):
+	case !enough(main) || !enough(freeSlots) || !m.gauge.hasNamed(m.shape.Sum.Named):
 		return model.Full
 	case !enough(freeCPU) || !enough(freeMemory):
 		return model.Stranded

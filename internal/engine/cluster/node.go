@@ -43,12 +43,16 @@ type Room struct {
 
 // Node is one machine. Everything outside this package only reads it.
 type Node struct {
-	Room
+	// What a score reads comes first, to share a line of the cache.
+	StandIn model.StandIn // of all that it holds
 	Group   *Group
+	inline  [1]model.Amount // backs a Named of one, as most are
+	Room
 	ID      NodeID
 	Bundles int32 // how many it holds
 	State   State
 
+	guarded   bool // see Company
 	listed    bool // it has a current entry in the change log or the indexes, and is on a shelf
 	unsettled bool // it has changed since the monitors last settled
 	shelf     int8
@@ -57,8 +61,6 @@ type Node struct {
 	member    int32   // position in Group.Nodes
 	logged    int64   // position of its latest log entry
 	sizeCount []int32 // see BundlesOfSize
-
-	StandIn model.StandIn // of all that it holds
 }
 
 // Idle reports whether the node holds nothing.
@@ -92,14 +94,15 @@ func (n *Node) Admits(need *Need) bool {
 }
 
 // Fits reports whether the node can take the bundle now.
-func (n *Node) Fits(need *Need) bool { return n.HasRoom(need) && n.Admits(need) }
+func (n *Node) Fits(need *Need) bool { return n.HasRoom(need) && n.Admits(need) && n.welcomes(need) }
 
 // HasRoom reports whether the bundle's resources are free on the node.
 func (n *Node) HasRoom(need *Need) bool {
 	return n.CPU >= need.CPU && n.Memory >= need.Memory && n.Whole >= need.Whole &&
-		(n.Whole > 0 || n.Sliver >= need.Share) &&
-		(len(need.Named) == 0 || n.namedCopies(need) > 0)
+		(n.Whole > 0 || n.Sliver >= need.Share) && n.hasNamed(need)
 }
+
+func (n *Node) hasNamed(need *Need) bool { return len(need.Named) == 0 || n.namedCopies(need) > 0 }
 
 // Copies returns how many such bundles the node's free resources would hold.
 func (n *Node) Copies(need *Need) int {
@@ -135,6 +138,9 @@ func (n *Node) copiesBesideGPUs(need *Need) int {
 
 func (n *Node) namedCopies(need *Need) int64 {
 	most := int64(math.MaxInt32)
+	if at := n.Group.slotsAt; need.takesSlot && at >= 0 {
+		return min(most, int64(n.Named[at]/model.One))
+	}
 	for _, want := range need.Named {
 		i := n.Group.namedIndex(want.Name)
 		if i < 0 {

@@ -9,6 +9,15 @@ type Scaling struct {
 	Removals  []Removals  `json:"removals"`
 	Limits    []Limit     `json:"limits"`
 	Remaining []Remaining `json:"remaining"`
+	// Evictions is nil under an autoscaler that takes no node from a running job.
+	Evictions *Evictions `json:"evictions,omitempty"`
+}
+
+// Evictions counts the times that an autoscaler stopped a job, and the work that had to be done again.
+type Evictions struct {
+	Count        int     `json:"count"`
+	LostJobHours float64 `json:"lost_job_hours"`
+	LostGPUHours float64 `json:"lost_gpu_hours"`
 }
 
 // Launches is the nodes of one type that were launched for one purpose. Demand
@@ -77,6 +86,17 @@ type Split struct {
 	Starting float64 `json:"starting"`
 	Busy     float64 `json:"busy"`
 	Idle     float64 `json:"idle"`
+}
+
+// CostByUse is dollars that add up to the bill.
+type CostByUse struct {
+	// Work is the part of busy nodes that jobs held, by each node's fullest resource, and PackingLoss the rest.
+	Work        float64 `json:"work"`
+	PackingLoss float64 `json:"packing_loss"`
+	Starting    float64 `json:"starting"`
+	Idle        float64 `json:"idle"`
+	// LostWork is what jobs held to do work again, to restart, or before they were given up. It is not in Work.
+	LostWork float64 `json:"lost_work"`
 }
 
 // TypeBill is what the nodes of one type cost.

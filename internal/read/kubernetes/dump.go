@@ -8,6 +8,7 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
+	"github.com/rehearse/rehearse/internal/read/price"
 )
 
 // dump is the objects of one file. Each is reduced as it is read to what counts of its
@@ -15,7 +16,9 @@ import (
 type dump struct {
 	collect.Jobs
 	skipBad bool
+	prices  price.List
 	err     error // the first fault in the object being read
+	line    int   // where that begins, or 0
 
 	watch
 	known     map[identity]*tracked
@@ -150,6 +153,8 @@ func (d *dump) document(file string) (*model.Document, error) {
 			return nil, input.From(err).At(file, 0)
 		}
 		doc.Workload = new(d.Workload)
+	} else {
+		doc.Skipped = d.Skipped
 	}
 	d.noteGaps()
 	doc.Notes = d.Notes

@@ -1,15 +1,14 @@
 package kueue
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // The fields that a what-if can set, with their places in an object's spec.
@@ -37,8 +36,7 @@ func Fields(kind string) []string {
 	return append(slices.Sorted(maps.Keys(quotaFields)), slices.Sorted(maps.Keys(specFields[kind]))...)
 }
 
-// tree is a JSON object.
-type tree = map[string]any
+type tree = manifest.Tree
 
 // Edit returns the manifests with a field of some changed. The value none removes it. target is NAME
 // or, for a quota or a limit, NAME/FLAVOR or NAME/FLAVOR/RESOURCE. A name or a flavor may be *.
@@ -54,76 +52,13 @@ func Edit(all model.Manifests, kind, target, field, value string) (model.Manifes
 	if err != nil {
 		return nil, err
 	}
-	all = slices.Clone(all)
-	var names []string
-	var lacking noSuchQuota
-	changed := false
-	for i, m := range all {
-		if m.Kind != kind {
-			continue
+	return manifest.EditSpecs(all, kind, name, func(m *model.Manifest, spec tree) error {
+		if key := quotaFields[field]; key != "" {
+			return site.setQuota(m.Name, spec, within, key, value)
 		}
-		names = append(names, m.Name)
-		if name != "*" && name != m.Name {
-			continue
-		}
-		edited, err := change(&m, func(spec tree) error {
-			if key := quotaFields[field]; key != "" {
-				return site.setQuota(m.Name, spec, within, key, value)
-			}
-			setField(&m, spec, field, value)
-			return nil
-		}, "spec")
-		switch {
-		case err == nil:
-			all[i], changed = edited, true
-		case name == "*" && errors.As(err, &lacking): // such as a queue for CPUs alone
-		default:
-			return nil, err
-		}
-	}
-	if name != "*" && !slices.Contains(names, name) || len(names) == 0 {
-		return nil, input.Unknown(kind, name, names)
-	}
-	if !changed {
-		return nil, lacking.error
-	}
-	return all, nil
-}
-
-// noSuchQuota is the error for an object that lacks the quota to be set.
-type noSuchQuota struct{ error }
-
-func (e noSuchQuota) Unwrap() error { return e.error }
-
-// change returns a manifest with the part at a path changed.
-func change(m *model.Manifest, edit func(tree) error, path ...string) (model.Manifest, error) {
-	var whole tree
-	decoder := json.NewDecoder(bytes.NewReader(m.JSON))
-	decoder.UseNumber()
-	if err := decoder.Decode(&whole); err != nil {
-		return *m, err
-	}
-	if err := edit(descend(whole, path)); err != nil {
-		return *m, err
-	}
-	edited := *m
-	edited.Edited = true
-	var err error
-	edited.JSON, err = json.Marshal(whole)
-	return edited, err
-}
-
-// descend makes what is missing on its way.
-func descend(t tree, path []string) tree {
-	for _, key := range path {
-		next, isObject := t[key].(tree)
-		if !isObject {
-			next = tree{}
-			t[key] = next
-		}
-		t = next
-	}
-	return t
+		setField(m, spec, field, value)
+		return nil
+	})
 }
 
 func setField(m *model.Manifest, spec tree, field, value string) {
@@ -132,7 +67,7 @@ func setField(m *model.Manifest, spec tree, field, value string) {
 	if old := oldNames[key]; old != "" && strings.HasSuffix(m.APIVersion, "v1beta1") {
 		key = old
 	}
-	put(descend(spec, path[:len(path)-1]), key, value)
+	put(manifest.Descend(spec, path[:len(path)-1]...), key, value)
 }
 
 // put writes a whole number as one, since not every field takes a string. A null makes kubectl apply remove a field.
@@ -157,9 +92,9 @@ func (c *Config) setQuota(name string, spec tree, within, key, value string) err
 	}
 	var has []string
 	changed, names := 0, map[string]bool{}
-	for _, group := range objectsIn(spec, "resourceGroups") {
-		for _, f := range objectsIn(group, "flavors") {
-			for _, quota := range objectsIn(f, "resources") {
+	for _, group := range manifest.ObjectsIn(spec, "resourceGroups") {
+		for _, f := range manifest.ObjectsIn(group, "flavors") {
+			for _, quota := range manifest.ObjectsIn(f, "resources") {
 				own, _ := f["name"].(string)
 				written, _ := quota["name"].(string)
 				has = append(has, own+"/"+written)
@@ -174,23 +109,13 @@ func (c *Config) setQuota(name string, spec tree, within, key, value string) err
 	}
 	switch {
 	case changed == 0:
-		return noSuchQuota{input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))}
+		return manifest.Lacks{Why: input.Errorf("%s has no such quota", name).Fix("it has %s", strings.Join(has, ", "))}
 	case len(names) > 1 && key == quotaFields["quota"]:
 		return input.Errorf("%s has GPUs under several names", name).Fix("name one as %s/FLAVOR/RESOURCE", name)
 	case changed > 1 && flavor == "" && key == quotaFields["quota"]:
 		return input.Errorf("%s has several flavors", name).Fix("name one as %s/FLAVOR, or each as %[1]s/*", name)
 	}
 	return nil
-}
-
-func objectsIn(t tree, key string) (objects []tree) {
-	list, _ := t[key].([]any)
-	for _, item := range list {
-		if object, isObject := item.(tree); isObject {
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }
 
 // WithFairSharing returns the manifests with that turned on or off in the Configuration,
@@ -202,8 +127,8 @@ func WithFairSharing(all model.Manifests, on bool) (model.Manifests, error) {
 	if given := all.OfKind(m.Kind); len(given) > 0 {
 		m = given[0]
 	}
-	edited, err := change(&m, func(c tree) error {
-		fair := descend(c, []string{"fairSharing"})
+	edited, err := manifest.Change(&m, func(c tree) error {
+		fair := manifest.Descend(c, "fairSharing")
 		if strings.HasSuffix(m.APIVersion, "v1beta1") {
 			fair["enable"] = true
 		}

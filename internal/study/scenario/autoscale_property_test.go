@@ -91,7 +91,7 @@ func checkLimits(t *rapid.T, s *Scenario, res *result.Result) {
 	}
 }
 
-var realAutoscalers = []string{"ray-v1", "ray-v2", "cheapest"}
+var realAutoscalers = []string{"ray-v1", "ray-v2", "cheapest", "karpenter"}
 
 func TestAutoscalersAndFaultsKeepTheBooks(t *testing.T) {
 	for _, name := range realAutoscalers {
@@ -99,6 +99,7 @@ func TestAutoscalersAndFaultsKeepTheBooks(t *testing.T) {
 			s := drawFaults(t, drawScaled(t, name))
 			res, _ := audited(t, s)
 			checkLimits(t, s, res)
+			checkSpending(t, res)
 		}))
 	}
 	t.Run("none", rapid.MakeCheck(func(t *rapid.T) { audited(t, drawFaults(t, drawScenario(t))) }))
@@ -160,7 +161,7 @@ func TestSleepingEqualsPlayingEveryRound(t *testing.T) {
 		}
 		return log
 	}
-	for _, name := range realAutoscalers {
+	for _, name := range []string{"ray-v1", "ray-v2", "cheapest"} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s := with(drawScaled(t, name), "autoscaler.interval", "30s", "policy", "ray")
 			if diff := gocmp.Diff(steps(t, s, true), steps(t, s, false)); diff != "" {

@@ -6,26 +6,24 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/measure/result"
+	"github.com/rehearse/rehearse/internal/model"
 )
 
-// Prepare resolves the scenario. If its policy has Timings, it also plays them and keeps the one nearest
-// to the average in mean wait, or delay, and in Kueue's evictions, lest luck pass for a result.
+// Prepare resolves the scenario. If its policy or its autoscaler has Timings, it also plays them and keeps the one
+// nearest to the average in mean wait or delay, in Kueue's evictions and in the bill, lest luck pass for a result.
 func (s Scenario) Prepare(ctx context.Context) (*Setup, error) { return s.prepare(ctx, nil) }
 
 func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) (*Setup, error) {
 	setup, err := s.Resolve()
-	if err != nil || setup.Policy.Timings == nil || setup.Check() != nil {
+	if err != nil || setup.Check() != nil {
 		return setup, err
 	}
-	jobs := len(setup.Jobs)
-	if setup.Trials != nil {
-		jobs += setup.Trials.Spec.MaxTrials
-	}
-	count := setup.Policy.Timings(setup.Values, jobs)
+	count := setup.countTimings()
 	if count < 3 {
 		return setup, nil
 	}
-	waits, judged, evictions := make([]float64, count), make([]float64, count), make([]float64, count)
+	waits, judged := make([]float64, count), make([]float64, count)
+	evictions, bills := make([]float64, count), make([]float64, count)
 	for i := range waits {
 		setup.timing.Number = i + 1
 		res, err := setup.play(ctx, Options{})
@@ -39,13 +37,30 @@ func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) 
 		if res.Recorded != nil && res.Recorded.SimulatedDelay != nil {
 			judged[i] = res.Recorded.SimulatedDelay.Mean
 		}
+		if res.CostUSD != nil && setup.Autoscaler.Timings != nil {
+			bills[i] = *res.CostUSD
+		}
 		for _, q := range res.ClusterQueues {
 			evictions[i] += float64(q.Evictions)
 		}
 	}
-	setup.timing.Number = mostTypical(judged, evictions) + 1
+	setup.timing.Number = mostTypical(judged, evictions, bills) + 1
 	setup.timing.Tried = &result.Timings{Count: count, Lowest: slices.Min(waits), Highest: slices.Max(waits)}
 	return setup, nil
+}
+
+func (s *Setup) countTimings() (count int) {
+	jobs := len(s.Jobs)
+	if s.Trials != nil {
+		jobs += s.Trials.Spec.MaxTrials
+	}
+	if s.Policy.Timings != nil {
+		count = s.Policy.Timings(s.Values, jobs)
+	}
+	if s.Autoscaler.Timings != nil && s.TypesWhere(func(t *model.NodeType) bool { return t.Max > 0 }) != nil {
+		count = max(count, s.Autoscaler.Timings(jobs))
+	}
+	return count
 }
 
 // mostTypical returns the first position at which some figures are nearest to their averages,

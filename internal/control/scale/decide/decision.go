@@ -56,10 +56,11 @@ type TieBreak string
 
 // The tie-breaks of the three autoscalers.
 const (
-	ByName    TieBreak = "the name that sorts last wins"
-	ByTurn    TieBreak = "equal types take turns"
-	ByFailure TieBreak = "the type without a recent failed launch wins"
-	BySize    TieBreak = "the node that holds more, then the earlier type, wins"
+	ByName     TieBreak = "the name that sorts last wins"
+	ByTurn     TieBreak = "equal types take turns"
+	ByFailure  TieBreak = "the type without a recent failed launch wins"
+	ByPriority TieBreak = "the higher priority wins"
+	BySize     TieBreak = "the node that holds more, then the earlier type, wins"
 )
 
 // Verdict says how a type was compared or, in words that follow its name, why it was not.
@@ -73,6 +74,7 @@ const (
 	NotOffered  Verdict = "may have no workers"
 	AtMaximum   Verdict = "is at its maximum"
 	Barred      Verdict = "is ruled out by labels, GPU model or queue"
+	TooDear     Verdict = "costs too much to hold only this work"
 	SoldOut     Verdict = "is sold out"
 	NoResources Verdict = "has no whole unit of any resource" // so RayV1 does not score it
 )
