@@ -24,7 +24,7 @@ runtime environments, arguments, messages or addresses.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error
 			if cmd.Flags().Changed("for") {
-				o.For, err = recordingSpan(span)
+				o.For, err = clockSpan("--for", span)
 			}
 			if err != nil {
 				return err
