@@ -22,7 +22,8 @@ func newPlan() *cobra.Command {
 requirement bounds any number that 'run --json' prints, named by its keys joined
 with dots. Without prices, GPU-hours of capacity are minimised. With nothing
 to vary, it searches the idle timeout, upscaling speed, minimums and maximums of
-Ray's autoscaler. The answer is also printed in the format of your own files.`,
+Ray's autoscaler, or how Karpenter's NodePools consolidate. The answer is also
+printed in the format of your own files.`,
 		Example: `  rehearse plan scenario.yaml --vary nodes.a100.count=4..64 --require 'wait_s.p95<=30m'
   rehearse plan scenario.yaml --policy fifo,easy --vary nodes.a100.count=4..64:2 --seeds 1-5 \
       --require 'wait_s.mean<=10m' --require 'gpu_allocation>=60%'

@@ -76,6 +76,7 @@ type Candidate struct {
 	NotRun float64 `json:"jobs_not_run"`
 
 	position  []int // on each axis
+	changes   int   // how many of those differ from today's, if the planner chose the axes
 	figures   map[string]Estimate
 	bySeed    samples
 	shortfall float64 // 0 if it qualifies
@@ -85,7 +86,7 @@ type planner struct {
 	Sweep
 	Question
 	present *Candidate // nil if the scenario cannot run without the varied keys
-	ray     *raySpace  // nil unless the planner chose the axes
+	space   *space     // nil unless the planner chose the axes
 	tried   []*Candidate
 	known   map[string]bool // the keys that some result has, even as null
 }
@@ -121,11 +122,14 @@ func Plan(ctx context.Context, s Sweep, q Question) (*Answer, error) {
 		Space: p.size(), Tried: len(p.tried), Present: p.present,
 	}
 	a.Today = p.today()
-	if err := p.conclude(a); err != nil || a.Best == nil {
+	if err := p.conclude(a); err != nil {
 		return a, err
 	}
-	if p.ray != nil {
-		maps.DeleteFunc(a.Today, func(key, _ string) bool { return a.Best.Settings[key] == "" })
+	if p.space != nil {
+		a.Today = p.space.today(a.Winner().Settings)
+	}
+	if a.Best == nil || p.space != nil && a.Best.changes == 0 {
+		return a, nil
 	}
 	return a, p.writeManifests(a)
 }
@@ -139,12 +143,15 @@ func (p *planner) chooseAxes() error {
 	if err != nil {
 		return err
 	}
-	p.ray = newRaySpace(setup, p.present.Result)
-	if p.ray == nil {
+	p.space, err = newSpace(setup, p.present.Result)
+	if err != nil {
+		return err
+	}
+	if len(p.space.axes) == 0 {
 		return input.Errorf("there is nothing to choose between").
 			Fix("give --vary KEY=VALUES, as in --vary nodes.a100.count=4..64")
 	}
-	p.Axes = p.ray.axes
+	p.Axes = p.space.axes
 	return nil
 }
 
@@ -208,6 +215,8 @@ func (p *planner) objective() string {
 		return YearKey // nodes that are bought cost the same however soon the work is done
 	case priced:
 		return CostKey
+	case p.space != nil && p.present.figures["capacity_gpu_hours"].Mean == 0:
+		return "node_hours" // the work takes no GPUs, though some minimum that was tried may keep them
 	case some(func(c *Candidate) bool { return c.figures["capacity_gpu_hours"].Mean > 0 }):
 		return "capacity_gpu_hours"
 	}
@@ -252,11 +261,11 @@ func (p *planner) judge(candidates ...*Candidate) {
 }
 
 // better orders candidates: those that qualify by cost, and then the rest by
-// how near they come. Of equals, the one further within the first requirement wins.
+// how near they come. Of equals, the one with fewer changes wins, and then the one further within the first requirement.
 func better(a, b *Candidate) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
-		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.Checks[0].excess, b.Checks[0].excess),
-		cmp.Compare(len(a.Settings), len(b.Settings)), slices.Compare(a.position, b.position))
+		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.changes, b.changes),
+		cmp.Compare(a.Checks[0].excess, b.Checks[0].excess), slices.Compare(a.position, b.position))
 }
 
 // standingSize ranks runs that are over at their first instant, as when no job

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control/scale"
@@ -15,27 +14,15 @@ import (
 	"github.com/rehearse/rehearse/internal/study/scenario"
 )
 
-// raySpace is the settings of Ray's autoscaler that Plan searches when it is given nothing to vary.
-type raySpace struct {
-	axes       []Axis
-	present    []int // the position on each axis of today's value
-	types      []model.NodeType
-	maxWorkers int
-}
-
-// newRaySpace takes its sizes from the present run. It returns nil if that is not under one of Ray's autoscalers.
-func newRaySpace(setup *scenario.Setup, present *result.Result) *raySpace {
-	if !strings.HasPrefix(present.Autoscaler, "ray-") {
-		return nil
-	}
-	settings := config.Get[scale.Settings](setup.Values)
-	s := &raySpace{types: setup.Nodes.Types, maxWorkers: *cmp.Or(settings.MaxWorkers, new(math.MaxInt))}
-	timeouts := []model.Time{15 * model.Second, 30 * model.Second, model.Minute, 2 * model.Minute, 5 * model.Minute,
-		10 * model.Minute, 30 * model.Minute, model.Hour}
-	addAxis(s, "autoscaler.idle_timeout", settings.IdleTimeout, timeouts, model.Time.String)
+// raySpace varies the idle timeouts, the upscaling speed and the sizes of the types.
+func raySpace(setup *scenario.Setup, present *result.Result) *space {
+	settings, types := config.Get[scale.Settings](setup.Values), setup.Nodes.Types
+	maxWorkers := *cmp.Or(settings.MaxWorkers, new(math.MaxInt))
+	s := &space{allows: func(c Choice) bool { return rayAllows(c, types, maxWorkers) }}
+	addAxis(s, "autoscaler.idle_timeout", settings.IdleTimeout, idleTimeouts, model.Time.String)
 	addAxis(s, "autoscaler.upscaling_speed", settings.UpscalingSpeed, []float64{1, ray.DefaultKubeRaySpeed},
 		func(speed float64) string { return strconv.FormatFloat(speed, 'f', -1, 64) })
-	for _, t := range s.types {
+	for _, t := range types {
 		if t.Max == 0 {
 			continue
 		}
@@ -44,8 +31,8 @@ func newRaySpace(setup *scenario.Setup, present *result.Result) *raySpace {
 			hosts = max(setup.Documents[0].KubeRay.Hosts[t.Name], 1)
 		}
 		s.addSizes(&t, peakOf(present, t.Name), hosts)
-		if t.IdleTimeout != nil {
-			addAxis(s, nodeKey(&t, "idle_timeout"), *t.IdleTimeout, timeouts, model.Time.String)
+		if t.IdleTimeout != nil && present.Autoscaler != "ray-v1" { // which ignores it
+			addAxis(s, nodeKey(&t, "idle_timeout"), *t.IdleTimeout, idleTimeouts, model.Time.String)
 		}
 	}
 	return s
@@ -53,18 +40,9 @@ func newRaySpace(setup *scenario.Setup, present *result.Result) *raySpace {
 
 func nodeKey(t *model.NodeType, field string) string { return "nodes." + t.Name + "." + field }
 
-func peakOf(r *result.Result, nodeType string) int {
-	for _, b := range r.CostByType {
-		if b.Type == nodeType {
-			return b.Peak
-		}
-	}
-	return 0
-}
-
 // addSizes tries minimums and maximums in eighths of the type's peak, in whole replicas. It never raises a
 // maximum, which may stand for a quota. A maximum of 0 turns Ray to the other types.
-func (s *raySpace) addSizes(t *model.NodeType, peak, hosts int) {
+func (s *space) addSizes(t *model.NodeType, peak, hosts int) {
 	var sizes []int
 	for eighths := range 9 {
 		sizes = append(sizes, min((peak/hosts*eighths+7)/8*hosts, t.Max))
@@ -74,43 +52,8 @@ func (s *raySpace) addSizes(t *model.NodeType, peak, hosts int) {
 	addAxis(s, nodeKey(t, "max"), t.Max, sizes, strconv.Itoa)
 }
 
-func addAxis[T cmp.Ordered](s *raySpace, key string, present T, others []T, written func(T) string) {
-	values := slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(others), present))))
-	if len(values) == 1 {
-		return
-	}
-	axis := Axis{Key: key}
-	for _, v := range values {
-		axis.Values = append(axis.Values, written(v))
-	}
-	s.axes, s.present = append(s.axes, axis), append(s.present, slices.Index(values, present))
-}
-
-// keepChanges leaves out of a candidate's settings those that it has as they are today, but for the first.
-func (s *raySpace) keepChanges(c *Candidate) {
-	for i, axis := range s.axes[1:] {
-		if c.position[i+1] == s.present[i+1] {
-			delete(c.Settings, axis.Key)
-		}
-	}
-}
-
-// combine offers the best candidate with the changes of the next best added, one after another, since those to
-// different types often add up. ranked is best first.
-func (s *raySpace) combine(ranked []*Candidate, offer func([]int)) {
-	position := slices.Clone(ranked[0].position)
-	for _, c := range ranked[:min(len(ranked), searchBatch/2)] {
-		for i, at := range c.position {
-			if position[i] == s.present[i] {
-				position[i] = at
-			}
-		}
-		offer(position)
-	}
-}
-
-// allows reports whether Ray would accept a choice, and could still launch some node.
-func (s *raySpace) allows(c Choice) bool {
+// rayAllows reports whether Ray would accept a choice, and could still launch some node.
+func rayAllows(c Choice, types []model.NodeType, maxWorkers int) bool {
 	size := func(t *model.NodeType, field string, present int) int {
 		if n, err := strconv.Atoi(c[nodeKey(t, field)]); err == nil {
 			return n
@@ -118,7 +61,7 @@ func (s *raySpace) allows(c Choice) bool {
 		return present
 	}
 	allLeast, allMost := 0, 0
-	for _, t := range s.types {
+	for _, t := range types {
 		least, most := size(&t, "min", t.Min), size(&t, "max", t.Max)
 		if least > most {
 			return false
@@ -126,5 +69,5 @@ func (s *raySpace) allows(c Choice) bool {
 		allLeast += least
 		allMost += most
 	}
-	return allLeast <= s.maxWorkers && allMost > 0
+	return allLeast <= maxWorkers && allMost > 0
 }

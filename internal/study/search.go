@@ -23,14 +23,14 @@ func (p *planner) search(ctx context.Context) error {
 	var batch []*Candidate
 	budget := int(min(float64(p.Budget), p.size()))
 	offer := func(position []int) {
-		if p.ray != nil && !p.ray.allows(p.choiceAt(position)) {
+		if p.space != nil && p.space.allows != nil && !p.space.allows(p.choiceAt(position)) {
 			return
 		}
 		if key := fmt.Sprint(position); !seen[key] && len(seen) < budget {
 			seen[key] = true
 			c := &Candidate{Settings: p.choiceAt(position), position: slices.Clone(position)}
-			if p.ray != nil {
-				p.ray.keepChanges(c)
+			if p.space != nil {
+				p.space.keepChanges(c)
 			}
 			batch = append(batch, c)
 		}
@@ -41,8 +41,8 @@ func (p *planner) search(ctx context.Context) error {
 		for n := range budget {
 			offer(p.positionOf(n))
 		}
-	case p.ray != nil: // most of its space is far dearer than today's settings, so the search starts from those
-		offer(p.ray.present)
+	case p.space != nil: // most of its space is far dearer than today's settings, so the search starts from those
+		offer(p.space.present)
 	default:
 		p.spread(max(2, budget/3), rng, offer)
 	}
@@ -55,8 +55,8 @@ func (p *planner) search(ctx context.Context) error {
 		for _, view := range append([]*planner{p}, p.ends()...) {
 			leaders = append(leaders, view.leaders())
 		}
-		if p.ray != nil {
-			p.ray.combine(slices.SortedFunc(slices.Values(p.tried), better), offer)
+		if p.space != nil {
+			p.space.combine(slices.SortedFunc(slices.Values(p.tried), better), offer)
 		}
 		for _, peers := range byRank(leaders) {
 			if len(batch) < searchBatch {
@@ -168,7 +168,7 @@ func (p *planner) neighbours(from []int, offer func([]int)) {
 	var numeric []int
 	for axis, a := range p.Axes {
 		_, err := parse.Span(a.Values[0]) // which reads plain numbers too
-		if err == nil && p.ray == nil {   // its axes are so many that the trades would take the whole budget
+		if err == nil && p.space == nil { // its axes are so many that the trades would take the whole budget
 			numeric = append(numeric, axis)
 		}
 		for step := 1; step < len(a.Values); step++ {

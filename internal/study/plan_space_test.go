@@ -2,8 +2,11 @@ package study
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rehearse/rehearse/internal/model"
@@ -30,11 +33,7 @@ available_node_types:
   head: {node_config: {InstanceType: m5.large}}
   worker: {node_config: {InstanceType: m5.xlarge}}
 `, model.Setting{Key: "run.until", Value: "idle"})
-	required, _ := ParseRequirement("wait_s.max<=3m")
-	a, err := Plan(context.Background(), Sweep{Base: s}, Question{Requirements: []Requirement{required}, Budget: 60})
-	if err != nil {
-		t.Fatal(err)
-	}
+	a := planned(t, s, "wait_s.max<=3m")
 	const want = "---\n# Change these fields in the cluster file, and run `ray up` again.\n" +
 		"idle_timeout_minutes: 0.25\nupscaling_speed: 1000\n"
 	if a.Manifests != want || *a.Saving <= 0 {
@@ -65,5 +64,47 @@ spec:
 `
 	if text, err := setup.Edited(); string(text) != want || err != nil {
 		t.Errorf("%v:\n%s", err, text)
+	}
+}
+
+func planned(t *testing.T, s *scenario.Scenario, requirement string) *Answer {
+	t.Helper()
+	required, _ := ParseRequirement(requirement)
+	a, err := Plan(context.Background(), Sweep{Base: s}, Question{Requirements: []Requirement{required}, Budget: 60})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func TestPlanChangesNothingThatSavesNothing(t *testing.T) {
+	a := planned(t, rayScenario(t, "nodes: [{name: w, cpu: 32, price: 1, max: 1}]"), "wait_s.max<=3m")
+	if a.Manifests != "" || !maps.Equal(a.Best.Settings, a.Today) {
+		t.Errorf("it goes from %v to %v by:\n%s", a.Today, a.Best.Settings, a.Manifests)
+	}
+}
+
+func TestPlanWithoutPricesCountsTheNodesOfWorkWithoutGPUs(t *testing.T) {
+	s := rayScenario(t, "nodes: [{name: w, cpu: 32, max: 1}, {name: g, cpu: 4, gpu: 1, max: 8}]")
+	if a := planned(t, s, "wait_s.max<=1h"); a.Minimised != "node_hours" {
+		t.Errorf("it minimises %s", a.Minimised)
+	}
+}
+
+func TestPlanChoosesKarpentersSettings(t *testing.T) {
+	const pool = `---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: %s}
+spec:
+  disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: %s}
+  template: {spec: {requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [%s]}]}}
+`
+	pools := fmt.Sprintf(pool, "team.a", "20m", "m5.2xlarge") + fmt.Sprintf(pool, "unused", "Never", "m5.large")
+	a := planned(t, rayScenario(t, pools, model.Setting{Key: "run.until", Value: "idle"}), "wait_s.max<=3m")
+	const key = "karpenter.nodepool.team.a.consolidate_after"
+	if a.Today[key] != "20m" || len(a.Axes) != 2 || *a.Saving <= 0 ||
+		!strings.Contains(a.Manifests, "consolidateAfter: 0s") || strings.Contains(a.Manifests, "unused") {
+		t.Errorf("of %v, it saves %v on %v by:\n%s", a.Axes, *a.Saving, a.Today, a.Manifests)
 	}
 }
