@@ -41,12 +41,8 @@ func (n *needed) speedOf(j *engine.Job) float64 {
 	return speed
 }
 
-// add counts a job that has completed, or that still runs at the end. One that a policy resizes
-// counts at its latest size, so it is left out if it has had others.
+// add counts a job that has completed, or that still runs at the end.
 func (n *needed) add(j *engine.Job, hours float64) {
-	if j.Training() != nil && j.Moves()+j.Preemptions() > 0 {
-		return
-	}
 	at, known := n.positions[j.Shape()]
 	if !known {
 		at = len(n.shapes)

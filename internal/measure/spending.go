@@ -45,6 +45,7 @@ type tab struct {
 	redo     model.Time // the part of that which it had done before, or which a restart added
 	paid     float64    // dollars of its earlier attempts that count as work
 	progress float64    // hours at speed 1 that those gained
+	resized  bool       // a policy has changed its size or pace, so its hours say nothing of what it needs
 }
 
 func (s *spending) observe(v engine.View, ev engine.Event) {
@@ -56,6 +57,7 @@ func (s *spending) observe(v engine.View, ev engine.Event) {
 		if resumed {
 			t.redo += max(0, left-t.left)
 		}
+		t.resized = t.resized || j.Shape() != j.Class().Shape() || j.GrantedRate() != 1
 		t.began, t.left, t.reading = v.Now(), left, s.read(v, j)
 		s.tabs[j.Index()] = t
 	case ev.Kind.Stopped():
@@ -93,7 +95,9 @@ func (s *spending) settle(v engine.View, j *engine.Job) {
 		s.tabs[j.Index()] = t
 		return
 	}
-	s.needed.add(j, t.progress)
+	if !t.resized {
+		s.needed.add(j, t.progress)
+	}
 	delete(s.tabs, j.Index())
 }
 

@@ -97,3 +97,15 @@ func TestCheapestNeverSeesTheFuture(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBoundLeavesOutJobsThatAPolicyResized(t *testing.T) {
+	s := withNodes(t, New(nil), "nodes: [{name: a, gpu: 8, price: 8, count: 1, max: 1}]")
+	s = withJobs(t, s, "submit,duration,gpus,instances\n0,8h,1,2\n")
+	asAsked := observed(t, with(s, "policy", "fifo"))
+	// On all eight GPUs the job takes far more GPU-hours than the 16 that it needs.
+	grown := observed(t, with(s, "policy", "elasticflow", "elasticflow.scaling", "0.5"))
+	if grown.JCT.Mean >= asAsked.JCT.Mean || *grown.LeastCostUSD > asAsked.CostByUse.Work {
+		t.Errorf("in %v s the bound is $%v, but the work can be done for $%v",
+			grown.JCT.Mean, *grown.LeastCostUSD, asAsked.CostByUse.Work)
+	}
+}
