@@ -33,7 +33,7 @@ type evictor struct {
 	stop     func(*engine.Job)
 	totals   result.Evictions
 
-	look, alarm model.Time // the earliest time for the next look, and the latest timer set for one
+	looked, alarm model.Time // the latest look that found no move, and the timer for the next
 }
 
 // newEvictor returns nil if no job would survive an eviction.
@@ -44,6 +44,7 @@ func newEvictor(w *control.Wiring) *evictor {
 		return nil
 	}
 	e := &evictor{
+		alarm:    -model.Never,
 		lostTime: func(j *engine.Job) model.Time { return faults.LostWork(world, j).Scale(1 / j.Rate()) },
 		stop: func(j *engine.Job) {
 			world.Fail(j, faults.LostWork(world, j), "autoscaler cheapest gave up its node")
@@ -72,21 +73,23 @@ type move struct {
 // considerMoves runs at every instant. It does nothing while jobs wait or nodes are requested, as all room is wanted.
 func (c *Controller) considerMoves(f engine.Fleet) {
 	t := c.thrift
-	if t == nil || t.evictor == nil || !t.stirred || !c.Guarded || f.Admitted()+len(c.Requested) > 0 {
+	if t == nil || t.evictor == nil || t.past.MeanRun() == 0 || !c.Guarded || f.Admitted()+len(c.Requested) > 0 {
 		return
 	}
-	e := t.evictor
-	if f.Now() < e.look {
-		if e.alarm != e.look {
-			e.alarm = e.look
-			f.At(e.look, engine.Incidental, nil)
+	e, now := t.evictor, f.Now()
+	// A job that outlasts all others brings no event, so the looks go on, but ever more seldom.
+	span := max(t.past.MeanRun(), e.looked-t.stirred)
+	look := e.looked + max(span/looksPerRun, c.settings.Interval)
+	if now >= look {
+		if best, found := c.bestMove(f); found {
+			c.carryOut(f, &best) // the next look is as soon as its jobs run again
+			return
 		}
-		return
+		e.looked, look = now, now+max(span/looksPerRun, c.settings.Interval)
 	}
-	t.stirred, e.look = false, f.Now()+max(t.past.MeanRun()/looksPerRun, c.settings.Interval)
-	if best, found := c.bestMove(f); found {
-		c.carryOut(f, &best)
-		e.look = f.Now() + c.settings.Interval
+	if t.past.Running() > 0 && (look < e.alarm || e.alarm <= now) {
+		e.alarm = look
+		f.At(look, engine.Incidental, nil)
 	}
 }
 
@@ -94,9 +97,6 @@ func (c *Controller) considerMoves(f engine.Fleet) {
 // A move must take a larger share off the bill so far than it adds to the time that jobs have run.
 func (c *Controller) bestMove(f engine.Fleet) (best move, found bool) {
 	past := c.thrift.past
-	if past.MeanRun() == 0 {
-		return best, false
-	}
 	forecast := past.Forecast(f.View())
 	affordable, perSecond := past.Delays(f.Now())
 	pays := func(m *move) bool { return m.delay <= affordable && m.stay-m.leave > perSecond*m.delay }

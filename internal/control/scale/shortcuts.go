@@ -89,9 +89,9 @@ func (c *Controller) oversubscribed(g *cluster.Group) bool {
 			counted[typ] = true
 		}
 		last = w.size
-		each := w.class.Shape().Sum.CPU
+		each := w.cpu
 		if g.GPUs > 0 {
-			each = w.class.Shape().Sum.GPU
+			each = w.gpu
 		}
 		asked += each * model.Amount(s.Count)
 		if asked > free {

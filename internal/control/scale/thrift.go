@@ -23,8 +23,8 @@ type thrift struct {
 	// lifted is set from when the guard had to be lifted until a node goes, and started if a job has at this instant.
 	lifted, started bool
 
-	evictor *evictor // nil if no job would survive an eviction
-	stirred bool     // a job has started or stopped since the last look for a node to give up
+	evictor *evictor   // nil if no job would survive an eviction
+	stirred model.Time // when a job last started or stopped
 }
 
 // beThrifty has the controller learn from a run, and steer its work.
@@ -64,7 +64,7 @@ func (c *Controller) learnFrom(v engine.View, ev engine.Event) {
 	c.thrift.past.Observe(v, ev)
 	c.thrift.started = c.thrift.started || ev.Kind == engine.Started
 	if ev.Kind == engine.Started || ev.Kind.Stopped() {
-		c.thrift.stirred = true
+		c.thrift.stirred = v.Now()
 		for _, s := range ev.Job.Slots() {
 			c.noteLull(c.cluster.Nodes[s.Node], v.Now())
 		}

@@ -98,6 +98,9 @@ func (p *Past) noteEnd(class int, seconds float64) {
 	}
 }
 
+// Running counts the jobs that run and will end.
+func (p *Past) Running() int { return p.running }
+
 // MeanRun returns the mean run time of the jobs that have ended, or 0.
 func (p *Past) MeanRun() model.Time { return model.Seconds(p.ended.mean()) }
 
