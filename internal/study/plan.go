@@ -261,7 +261,8 @@ func (p *planner) judge(candidates ...*Candidate) {
 }
 
 // better orders candidates: those that qualify by cost, and then the rest by
-// how near they come. Of equals, the one with fewer changes wins, and then the one further within the first requirement.
+// how near they come. Of equals, the one with fewer changes wins, and then the one
+// further within the first requirement.
 func better(a, b *Candidate) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.Objective, b.Objective),
 		cmp.Compare(a.standingSize(), b.standingSize()), cmp.Compare(a.changes, b.changes),

@@ -23,7 +23,8 @@ func karpenterSpace(setup *scenario.Setup, present *result.Result) (*space, erro
 		}
 		key := "karpenter.nodepool." + pool.Name + "."
 		addAxis(s, key+"consolidate_after", pool.ConsolidateAfter, delays, writtenDelay)
-		addAxis(s, key+"consolidation_policy", pool.Policy, policies, func(p karpenter.Policy) string { return string(p) })
+		addAxis(s, key+"consolidation_policy", pool.Policy, policies,
+			func(p karpenter.Policy) string { return string(p) })
 	}
 	return s, nil
 }
