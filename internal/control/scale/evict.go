@@ -44,6 +44,7 @@ func newEvictor(w *control.Wiring) *evictor {
 		return nil
 	}
 	e := &evictor{
+		looked:   -model.Never,
 		alarm:    -model.Never,
 		lostTime: func(j *engine.Job) model.Time { return faults.LostWork(world, j).Scale(1 / j.Rate()) },
 		stop: func(j *engine.Job) {
@@ -65,7 +66,7 @@ type move struct {
 	jobs []*engine.Job
 	// again is, by job, the hours that it is likely to run once it has started again.
 	again []float64
-	// stay is the dollars that the node is likely to cost until its jobs have ended, and leave what they cost elsewhere.
+	// stay is the likely dollars for the node until its jobs have ended, and leave those for the jobs elsewhere.
 	stay, leave float64
 	delay       float64 // the seconds by which the jobs would end later, added up
 }
