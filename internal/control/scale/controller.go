@@ -131,7 +131,6 @@ func (c *Controller) Scale(f engine.Fleet) {
 		}
 	}
 	c.keepGuard(f)
-	c.considerMoves(f)
 	now := f.Now()
 	if now >= c.wake {
 		c.wake = model.Never

@@ -23,16 +23,22 @@ const (
 // elsewhere. A bundle that joins k others is the last to end one time in k+1, and the node is then paid for only for
 // its sake. That risk must cost no more than a node of its own would.
 func companyFor(groups []*cluster.Group, need *cluster.Need) (company cluster.Company) {
-	leastPart, leastNode := leastPartFor(groups, need), math.Inf(1)
+	onOffer := func(g *cluster.Group) bool { return g.Max > 0 && g.Price != nil && g.Blank().Fits(need) }
+	leastPart, leastNode := math.Inf(1), math.Inf(1)
+	for _, g := range groups {
+		if onOffer(g) {
+			leastPart = min(leastPart, priceFor(g, need)/copiesOf(need, g))
+		}
+	}
 	isFair := func(g *cluster.Group) bool { return priceFor(g, need)/copiesOf(need, g) <= fairShare*leastPart }
 	for _, g := range groups {
-		if onOffer(g, need) && isFair(g) {
+		if onOffer(g) && isFair(g) {
 			leastNode = min(leastNode, priceFor(g, need))
 		}
 	}
 	for _, g := range groups {
 		paidAnyway := g.Max == 0 || g.Min > 0 || g.Head
-		if paidAnyway || !onOffer(g, need) || leastNode == 0 {
+		if paidAnyway || !onOffer(g) || leastNode == 0 {
 			continue
 		}
 		price := priceFor(g, need)
@@ -48,21 +54,6 @@ func companyFor(groups []*cluster.Group, need *cluster.Need) (company cluster.Co
 		}
 	}
 	return company
-}
-
-func onOffer(g *cluster.Group, need *cluster.Need) bool {
-	return g.Max > 0 && g.Price != nil && g.Blank().Fits(need)
-}
-
-// leastPartFor returns the dollars an hour that a bundle costs on a full node of the type that suits it best.
-func leastPartFor(groups []*cluster.Group, need *cluster.Need) float64 {
-	least := math.Inf(1)
-	for _, g := range groups {
-		if onOffer(g, need) {
-			least = min(least, priceFor(g, need)/copiesOf(need, g))
-		}
-	}
-	return least
 }
 
 func copiesOf(need *cluster.Need, g *cluster.Group) float64 {

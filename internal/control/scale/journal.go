@@ -131,9 +131,6 @@ func (c *Controller) Report(v engine.View, res *result.Result) {
 		s.Limits = append(s.Limits, row)
 	}
 	slices.SortStableFunc(s.Limits, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	if c.thrift != nil && c.thrift.evictor != nil {
-		s.Evictions = new(c.thrift.evictor.totals)
-	}
 	res.Scaling = s
 
 	entries, types := c.entries, c.Types

@@ -89,9 +89,9 @@ func (c *Controller) oversubscribed(g *cluster.Group) bool {
 			counted[typ] = true
 		}
 		last = w.size
-		each := w.cpu
+		each := w.class.Shape().Sum.CPU
 		if g.GPUs > 0 {
-			each = w.gpu
+			each = w.class.Shape().Sum.GPU
 		}
 		asked += each * model.Amount(s.Count)
 		if asked > free {

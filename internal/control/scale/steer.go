@@ -15,22 +15,17 @@ type leastAdded struct{}
 // Score implements cluster.Rule. It is minus the millionths of a dollar an hour that the bundle adds.
 func (leastAdded) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device) {
 	const strandingGPUs = 1 << 50 // work without GPUs takes what those need, so it goes there last
-	score := -int64(min(math.Round(1e6*addedBy(need, n)), strandingGPUs))
-	if g := n.Group; g.Max > 0 && g.Price != nil && need.GPU == 0 && n.Whole > 0 {
-		score -= strandingGPUs
+	g, score := n.Group, int64(0)
+	if g.Max > 0 && g.Price != nil {
+		all := &g.Resources
+		part := max(float64(need.CPU)/float64(max(all.CPU, 1)), float64(need.GPU)/float64(max(all.GPU, 1)),
+			float64(need.Memory)/float64(max(all.Memory, 1)))
+		score = -int64(min(math.Round(1e6*priceFor(g, need)*(1/float64(n.Bundles+1)+part)), strandingGPUs))
+		if need.GPU == 0 && n.Whole > 0 {
+			score -= strandingGPUs
+		}
 	}
 	return score, n.Tightest(need.Share)
-}
-
-// addedBy returns the dollars an hour that a bundle adds to the bill on a node.
-func addedBy(need *cluster.Need, n *cluster.Node) float64 {
-	g, all := n.Group, &n.Group.Resources
-	if g.Max == 0 || g.Price == nil {
-		return 0
-	}
-	part := max(float64(need.CPU)/float64(max(all.CPU, 1)), float64(need.GPU)/float64(max(all.GPU, 1)),
-		float64(need.Memory)/float64(max(all.Memory, 1)))
-	return priceFor(g, need) * (1/float64(n.Bundles+1) + part)
 }
 
 // priceFor returns the dollars that a node of a priced group costs for an hour of some work at speed 1.

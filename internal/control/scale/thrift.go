@@ -22,15 +22,11 @@ type thrift struct {
 	likely []decide.Shape // scratch
 	// lifted is set from when the guard had to be lifted until a node goes, and started if a job has at this instant.
 	lifted, started bool
-
-	evictor *evictor   // nil if no job would survive an eviction
-	stirred model.Time // when a job last started or stopped
 }
 
 // beThrifty has the controller learn from a run, and steer its work.
 func (c *Controller) beThrifty(w *control.Wiring) {
 	c.thrift = &thrift{past: learn.NewPast(w.Engine.World().Began()), lulls: make([]learn.Lulls, len(c.Types))}
-	c.thrift.evictor = newEvictor(w)
 	w.Cluster.Steer(leastAdded{})
 	w.Cluster.SetCompany(func(need *cluster.Need) cluster.Company { return companyFor(w.Cluster.Groups, need) })
 }
@@ -43,9 +39,6 @@ func (c *Controller) startupDelay(g *cluster.Group) model.Time {
 func (c *Controller) learnFrom(v engine.View, ev engine.Event) {
 	if c.thrift == nil {
 		return
-	}
-	if ev.Job == nil {
-		c.thrift.past.NodesChanged(v)
 	}
 	switch ev.Kind {
 	case engine.NodeLeft:
@@ -64,7 +57,6 @@ func (c *Controller) learnFrom(v engine.View, ev engine.Event) {
 	c.thrift.past.Observe(v, ev)
 	c.thrift.started = c.thrift.started || ev.Kind == engine.Started
 	if ev.Kind == engine.Started || ev.Kind.Stopped() {
-		c.thrift.stirred = v.Now()
 		for _, s := range ev.Job.Slots() {
 			c.noteLull(c.cluster.Nodes[s.Node], v.Now())
 		}

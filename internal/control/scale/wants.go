@@ -38,7 +38,6 @@ type want struct {
 	unit     int // bundles to a job, as the rules count them
 	admitted int // 0 if it is in no list
 	isGroup  bool
-	cpu, gpu model.Amount // of a whole job
 
 	isUnsure  bool // it is in that list
 	explained bool // the engine has been given told
@@ -244,7 +243,6 @@ func (v *view) wantOf(class *engine.Class) *want {
 		bundles = append(bundles, decide.Shape{Bundle: b, Count: part.Count})
 	}
 	w := &want{class: class, bundle: bundles[0].Bundle, isGroup: shape.Request.Group || shape.Size > 1}
-	w.cpu, w.gpu = shape.Sum.CPU, shape.Sum.GPU
 	w.group = v.Space.Group(shape.Request.Strategy, bundles)
 	w.needsCompany = slices.ContainsFunc(shape.Parts, needsCompany)
 	w.size = v.sizeOf(w.group.Units())

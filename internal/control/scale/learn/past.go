@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// waitShare is the waiting and lost work that may be accepted to save money, as a share of the time that jobs run.
+	// waitShare is the waiting that may be accepted to save money, as a share of the time that jobs run.
 	waitShare = 0.045
 	// Credit for waiting, and debt, are remembered for so many mean run times, and credit is spent over so many.
 	rememberedFor, spentOver = 4, 0.3
@@ -26,20 +26,14 @@ type Past struct {
 	ran         float64 // job-seconds
 	ended       runTimes
 	byClass     []runTimes
-	bands       []band // of the jobs that ended without a stop
 	// scatter adds up, for each job that was not the first of its class to end, its relative
 	// distance from the class's mean.
 	scatter, scattered float64
 	// credit is the job-seconds of waiting that the waitShare allows and that have not been used.
 	credit float64
-	// unspent is the credit that has lapsed, less the work that evictions have lost.
-	unspent float64
-
-	spent, perHour float64 // dollars up to billedTo, and from then on
-	billedTo       model.Time
 }
 
-type runTimes struct{ jobs, seconds, longest float64 }
+type runTimes struct{ jobs, seconds float64 }
 
 func (r runTimes) mean() float64 { return r.seconds / max(r.jobs, 1) }
 
@@ -58,9 +52,6 @@ func (p *Past) Observe(v engine.View, ev engine.Event) {
 		p.running--
 		if ev.Kind == engine.Ended {
 			p.noteEnd(j.Class().ID(), j.Ran(v.Now()).Seconds())
-		}
-		if ev.Kind == engine.Ended && j.Preemptions() == 0 {
-			count(&p.bands, j.Ran(v.Now()).Seconds(), 1)
 		}
 	}
 }
@@ -81,7 +72,6 @@ func (p *Past) elapse(now model.Time) {
 	p.credit += float64((float64(waitShare*running) - float64(p.waiting)) * seconds)
 	// Neither a long calm nor a burst, for which any autoscaler makes jobs wait, is remembered for long.
 	most := rememberedFor * waitShare * max(running, 1) * p.ended.mean()
-	p.unspent += max(0, p.credit-most)
 	p.credit = min(max(p.credit, -most), most)
 }
 
@@ -94,39 +84,8 @@ func (p *Past) noteEnd(class int, seconds float64) {
 	for _, r := range []*runTimes{own, &p.ended} {
 		r.jobs++
 		r.seconds += seconds
-		r.longest = max(r.longest, seconds)
 	}
 }
-
-// Running counts the jobs that run and will end.
-func (p *Past) Running() int { return p.running }
-
-// MeanRun returns the mean run time of the jobs that have ended, or 0.
-func (p *Past) MeanRun() model.Time { return model.Seconds(p.ended.mean()) }
-
-// NodesChanged is for when a node has come or gone.
-func (p *Past) NodesChanged(v engine.View) {
-	p.spent, p.billedTo, p.perHour = p.bill(v.Now()), v.Now(), 0
-	for _, g := range v.Inventory().InUse {
-		if g.Price != nil {
-			p.perHour += float64(float64(g.Alive) * float64(g.Price.PerHour))
-		}
-	}
-}
-
-// bill is reckoned here, since the run's own leaves out what lies outside the window that is measured.
-func (p *Past) bill(now model.Time) float64 {
-	return p.spent + float64(p.perHour*(now-p.billedTo).Hours())
-}
-
-// Delays returns the job-seconds that the waitShare still leaves for evictions, and the dollars that
-// a second of a job has cost so far. Some job must have run.
-func (p *Past) Delays(now model.Time) (affordable, perSecond float64) {
-	return p.unspent + p.credit, p.bill(now) / p.ran
-}
-
-// Lose notes that an evicted job must run for some time again.
-func (p *Past) Lose(again model.Time) { p.unspent -= again.Seconds() }
 
 // InDebt reports whether jobs have lately waited more than their share.
 func (p *Past) InDebt() bool { return p.credit < 0 }
