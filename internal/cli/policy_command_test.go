@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,9 +32,7 @@ func TestThePythonFIFOIsFIFO(t *testing.T) {
 	}
 	jobs := "id,submit,duration,gpus,queue"
 	for i := range 200 {
-		jobs += "\n" + strings.Join([]string{
-			strconv.Itoa(i), strconv.Itoa(i / 7 * 40), strconv.Itoa(i * 37 % 200), strconv.Itoa(1 << (i % 4)), "xyx"[i%3:][:1],
-		}, ",")
+		jobs += fmt.Sprintf("\n%d,%d,%d,%d,%c", i, i/7*40, i*37%200, 1<<(i%4), "xyx"[i%3])
 	}
 	for _, flags := range []string{
 		"examples/cluster/scheduler.yaml",
