@@ -144,6 +144,7 @@ parts:
   - &device
     capacity: {"*": {value: }}
     attributes: {type: , productName: , brand: , architecture: , profile: }
+  - &kubelet {maxPods: , podsPerCore: , kubeReserved: , systemReserved: , evictionHard: }
 
 # Every object keeps these.
 common:
@@ -167,6 +168,8 @@ kinds:
       initContainerStatuses: *containerStatuses
       resourceClaimStatuses: {name: , resourceClaimName: }
   Job: {spec: *jobSpec, status: *jobStatus}
+  DaemonSet:
+    spec: {template: *template}
   Namespace: {}
   PriorityClass: {value: , globalDefault: , preemptionPolicy: }
 
@@ -231,6 +234,37 @@ kinds:
   Topology:
     spec: {levels: {nodeLabel: }}
   WorkloadPriorityClass: {value: }
+
+  NodePool:
+    spec:
+      weight:
+      replicas:
+      limits:
+      disruption:
+        consolidationPolicy:
+        consolidateAfter:
+        expireAfter:
+        budgets: {nodes: , schedule: , duration: , reasons: }
+      template:
+        metadata: {labels: , annotations: *annotations}
+        spec:
+          requirements: {key: , operator: , values: , minValues: }
+          taints: *taints
+          startupTaints: *taints
+          nodeClassRef: {group: , kind: , name: }
+          expireAfter:
+          terminationGracePeriod:
+          kubelet: *kubelet
+  EC2NodeClass:
+    spec:
+      amiFamily:
+      amiSelectorTerms: {alias: }
+      instanceStorePolicy:
+      blockDeviceMappings: {deviceName: , rootVolume: , ebs: {volumeSize: }}
+      kubelet: *kubelet
+  NodeClass:
+    spec: {ephemeralStorage: {size: }}
+  NodeOverlay: {}
 
   JobSet:
     spec:
