@@ -81,6 +81,9 @@ func build(w *control.Wiring) error {
 	}
 	own, shared := config.Get[Settings](w.Values), config.Get[scale.Settings](w.Values)
 	books := plan.New(w.Nodes.Types, site.Pools, named)
+	if err := checkLifetimes(books, shared.StartupDelay); err != nil {
+		return err
+	}
 	books.SpotToSpot = own.SpotToSpot
 	o := options{
 		Settings: shared, faults: config.Get[fault.Settings](w.Values), protects: own.DoNotDisrupt,

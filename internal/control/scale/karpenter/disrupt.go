@@ -219,7 +219,8 @@ func (c *controller) expire(n *node) {
 	switch {
 	case n == nil || n.Leaving():
 		return
-	case !n.Ready(): // else no node would ever be of use
+	case !c.world.Working() && n.real.Idle() && n.NominatedUntil == model.Never:
+		// It would be bought again for the same pods, for ever if they are a gang that can never start.
 		c.planExpiry(n)
 		return
 	}

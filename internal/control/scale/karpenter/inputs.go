@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
 	"github.com/rehearse/rehearse/internal/read/manifest"
@@ -122,6 +123,17 @@ func addTypes(in *assemble.Inputs, site *spec.Site, underKarpenter bool) error {
 	spec.NameApart(added, in.Nodes.Types)
 	asked.fitTo(in, added)
 	return in.AddNodeTypes(added)
+}
+
+// checkLifetimes refuses a pool whose nodes would be bought again and again, and never be ready.
+func checkLifetimes(books *plan.Cluster, usualDelay model.Time) error {
+	for _, o := range books.Offers {
+		if delay := *cmp.Or(o.StartupDelay, &usualDelay); o.Launchable() && o.Pool.ExpireAfter <= delay {
+			return input.Errorf("the nodes of NodePool %s expire after %v, and %s takes %v to start",
+				o.Pool.Name, o.Pool.ExpireAfter, o.Name, delay).Fix("raise its expireAfter")
+		}
+	}
+	return nil
 }
 
 func isOf(p *spec.NodePool, t *model.NodeType) bool { return t.Labels[spec.PoolLabel] == p.Name }
