@@ -18,3 +18,10 @@ func TestExpiryDoesNotKeepAStuckRunGoing(t *testing.T) {
 	gang := textFile(t, t.TempDir(), "gang.csv", "submit,duration,gpus,instances\n0,30,1,3\n")
 	checkBought(t, played(t, with(s, "workload", gang)), 0, map[string]int{"p/g5.xlarge": 2})
 }
+
+func TestAFlavorSelectsByALabelThatThePoolLeavesOpen(t *testing.T) {
+	const flavor = "---\n{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: any}, " +
+		"spec: {nodeLabels: {topology.kubernetes.io/zone: us-east-1b}}}\n"
+	s := inCloud(t, nodePool("p", "g5.xlarge", "", "")+clusterQueue("q", 1, "", "")+flavor, "a,0,100,1,0,q")
+	checkBought(t, played(t, s), 1, map[string]int{"g5.xlarge": 1})
+}

@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -211,7 +212,21 @@ func demandOf(in *assemble.Inputs) *demand {
 			}
 		}
 	}
+	d.addFlavors(in.Manifests)
 	return d
+}
+
+// addFlavors takes in the selectors that Kueue gives a job as it admits it.
+func (d *demand) addFlavors(manifests model.Manifests) {
+	for _, m := range manifests.OfKind("ResourceFlavor") {
+		var flavor struct {
+			Spec struct{ NodeLabels map[string]manifest.Scalar }
+		}
+		_ = json.Unmarshal(m.JSON, &flavor) // a fault is Kueue's to report
+		for key, value := range flavor.Spec.NodeLabels {
+			d.addSelectors([]model.Selector{{{Key: key, Values: []string{string(value)}}}})
+		}
+	}
 }
 
 func (d *demand) addSelectors(where []model.Selector) {
