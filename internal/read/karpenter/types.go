@@ -52,12 +52,15 @@ func (s *Site) NodeTypes(p *NodePool, market Market) ([]model.NodeType, error) {
 		}
 	}
 	keepOneMakeOfGPU(types)
-	for i := range types {
-		s.deductDaemons(&types[i], market.Overhead)
-		types[i].Max = p.mostNodes(&types[i])
+	roomy := types[:0]
+	for _, t := range types {
+		if s.deductDaemons(&t, market.Overhead) {
+			t.Max = p.mostNodes(&t)
+			roomy = append(roomy, t)
+		}
 	}
-	s.noteMissing(p, instances, len(types))
-	return types, nil
+	s.noteMissing(p, instances, len(roomy))
+	return roomy, nil
 }
 
 // mostNodes is at least 1, so that it is the limit that is blamed if a job waits for such a node.
@@ -181,6 +184,11 @@ func (p *NodePool) typesOf(
 			continue
 		}
 		maps.Copy(labels, variant)
+		for old, key := range aliases { // which nodes still carry
+			if value, has := labels[string(key)]; has {
+				labels[string(old)] = value
+			}
+		}
 		t := model.NodeType{
 			Name: instance.Name, Resources: instance.Allocatable, Capacity: &instance.Capacity,
 			GPUModel: instance.GPUModel, Labels: labels, Price: o.Price, Spot: o.Spot,
@@ -216,7 +224,8 @@ func keepOneMakeOfGPU(types []model.NodeType) {
 	}
 }
 
-func (s *Site) deductDaemons(t *model.NodeType, fallback model.Resources) {
+// deductDaemons reports whether the type has the CPU, memory and slots for them.
+func (s *Site) deductDaemons(t *model.NodeType, fallback model.Resources) bool {
 	daemons := model.Request{Bundles: []model.Bundle{{Resources: fallback, Count: 1}}}
 	for _, pod := range s.Daemons {
 		if pod.AcceptsLabels(t.Labels) {
@@ -224,9 +233,11 @@ func (s *Site) deductDaemons(t *model.NodeType, fallback model.Resources) {
 			daemons.Bundles = append(daemons.Bundles, pod)
 		}
 	}
-	whole := t.Resources
-	t.Resources = less(whole, daemons.Sum())
+	whole, taken := t.Resources, daemons.Sum()
+	t.Resources = less(whole, taken)
 	t.Overhead = less(whole, t.Resources)
+	return taken.CPU <= whole.CPU && taken.Memory <= whole.Memory &&
+		taken.NamedAmount(model.Pods) <= whole.NamedAmount(model.Pods)
 }
 
 // noteMissing says what a pool asks for by name that the list lacks.
@@ -251,7 +262,7 @@ func (s *Site) noteMissing(p *NodePool, instances []InstanceType, found int) {
 			p.Name, strings.Join(missing, ", "))
 	}
 	if found == 0 {
-		s.notef("No instance type meets the requirements of NodePool %s.", p.Name)
+		s.notef("No instance type meets the requirements of NodePool %s and holds its DaemonSets.", p.Name)
 	}
 	if p.class.kind == autoModeClass {
 		s.notef("The fee of EKS Auto Mode is not in the bill.")

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -24,4 +25,15 @@ func TestAFlavorSelectsByALabelThatThePoolLeavesOpen(t *testing.T) {
 		"spec: {nodeLabels: {topology.kubernetes.io/zone: us-east-1b}}}\n"
 	s := inCloud(t, nodePool("p", "g5.xlarge", "", "")+clusterQueue("q", 1, "", "")+flavor, "a,0,100,1,0,q")
 	checkBought(t, played(t, s), 1, map[string]int{"g5.xlarge": 1})
+}
+
+func TestDaemonSetsRuleOutSmallTypes(t *testing.T) {
+	const daemon = "---\n{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d}, spec: {template: {spec: " +
+		"{nodeSelector: {%s: linux}, containers: [{resources: {requests: {cpu: 5}}}]}}}}\n"
+	pool := nodePool("p", "g5.xlarge, g5.2xlarge", "", "")
+	for _, label := range []string{"kubernetes.io/os", "beta.kubernetes.io/os"} {
+		res := played(t, inCloud(t, pool+fmt.Sprintf(daemon, label), "a,0,100,1,0,"))
+		checkBought(t, res, 1, map[string]int{"g5.2xlarge": 1})
+	}
+	checkNote(t, played(t, inCloud(t, pool, "a,0,100,1,0,")), "No file has DaemonSets")
 }

@@ -99,6 +99,9 @@ func addTypes(in *assemble.Inputs, site *spec.Site, underKarpenter bool) error {
 		if len(site.Daemons) == 0 {
 			market.Overhead = seenOverhead(in, p)
 		}
+		if len(site.Daemons) == 0 && market.Overhead.CPU == 0 && market.Overhead.Memory == 0 {
+			in.Notef("No file has DaemonSets, so jobs may fit smaller nodes here than they really do.")
+		}
 		types, err := site.NodeTypes(p, market)
 		if err != nil {
 			return err
