@@ -48,6 +48,8 @@ type Inputs struct {
 	Added, LeftOut int
 	// ForForecast is set if the jobs are as they were read, for a forecast to divide into past and present.
 	ForForecast bool
+	// AsOf is the instant of that forecast.
+	AsOf model.Time
 	// Dated is set if times count from the Unix epoch, and Untimed if jobs have none.
 	Dated, Untimed bool
 
@@ -79,7 +81,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	in := &Inputs{
 		Settings: config.Get[Settings](values), Values: values,
 		Files: d.sources.Files, Documents: d.all, Manifests: d.manifests, Notes: slices.Clone(d.notes),
-		ForForecast: d.sources.AsOf > 0,
+		ForForecast: d.sources.AsOf > 0, AsOf: d.sources.AsOf,
 	}
 	// The experiment is first, since on its own it brings a cluster.
 	nodes, err := in.takeExperiment(d)

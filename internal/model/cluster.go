@@ -57,6 +57,16 @@ type Member struct {
 	Labels map[string]string `json:",omitzero"`
 	// Stay is when it was there, if its file follows nodes as they come and go. The Resizes say the same.
 	Stay Period `json:"-"`
+	// Created is when the node was made, or 0 if its file does not say.
+	Created Time `json:"-"`
+}
+
+// WasThere reports whether, as far as its file says, the node was there at an instant.
+func (m *Member) WasThere(at Time) bool {
+	if m.Stay == (Period{}) {
+		return m.Created <= at
+	}
+	return m.Stay.From <= at && at < m.Stay.To
 }
 
 // Resize sets the number of nodes of a type from an instant on. Nodes that

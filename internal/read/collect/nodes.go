@@ -58,6 +58,9 @@ func (b *Nodes) AddLikeLast(name string) error {
 // LabelLast gives the last node labels of its own.
 func (b *Nodes) LabelLast(own map[string]string) { b.last.Members[len(b.last.Members)-1].Labels = own }
 
+// DateLast says when the last node was created.
+func (b *Nodes) DateLast(created model.Time) { b.last.Members[len(b.last.Members)-1].Created = created }
+
 // Types returns the groups in order of first appearance. Each is named by its
 // members' common prefix. Groups that would share a name add to it whichever of
 // GPU model, GPUs, CPUs and memory differ among them, and last all but the largest a number.

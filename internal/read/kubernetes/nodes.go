@@ -166,6 +166,7 @@ func (d *dump) cluster() (*model.Cluster, error) {
 			return nil, input.From(err).In("Node " + name)
 		}
 		nodes.LabelLast(last.shape.own)
+		nodes.DateLast(last.created)
 	}
 	d.NoteCount("Nodes that are cordoned or not ready are left out: %d.", unusable)
 	if len(names) == 0 {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/rehearse/rehearse/internal/model"
 )
 
 func TestANodeMustOutliveItsStart(t *testing.T) {
@@ -36,4 +39,53 @@ func TestDaemonSetsRuleOutSmallTypes(t *testing.T) {
 		checkBought(t, res, 1, map[string]int{"g5.2xlarge": 1})
 	}
 	checkNote(t, played(t, inCloud(t, pool, "a,0,100,1,0,")), "No file has DaemonSets")
+}
+
+func TestNodesThatCameForTheJobsAreNotThereBeforeThem(t *testing.T) {
+	const node = "name: system-1\n  creationTimestamp: '%s'\n  labels: {karpenter.sh/nodepool: gpu, "
+	const before, after = "2026-03-01T00:00:00Z", "2026-03-02T00:01:00Z"
+	dump := func(created string) *Scenario {
+		return karpenterDump(t, "batch-buys-big-node", "name: system-1\n  labels: {", fmt.Sprintf(node, created))
+	}
+	for created, want := range map[string]string{before: "+g5.12xlarge@1 -system@320", after: "+g5.12xlarge@1"} {
+		if got := comingsAndGoings(played(t, dump(created))); got != want {
+			t.Errorf("created at %s: got %s, want %s", created, got, want)
+		}
+	}
+}
+
+// karpenterHistory has one node from 1:00 to 2:00 and another from 3:00, and a pool that is deleted.
+func karpenterHistory(t *testing.T) *Scenario {
+	t.Helper()
+	const pool = `{"apiVersion":"karpenter.sh/v1","kind":"NodePool","metadata":{"name":"%s","uid":"%[1]s"}}`
+	const node = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"%s","uid":"%[1]s",` +
+		`"creationTimestamp":"2026-03-02T0%d:00:00Z","labels":{"karpenter.sh/nodepool":"p"}},` +
+		`"status":{"allocatable":{"cpu":"4"}}}`
+	const pod = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","uid":"a",` +
+		`"creationTimestamp":"2026-03-02T00:00:00Z"},"spec":{"containers":[{"resources":{"limits":{"cpu":"1"}}}]}}`
+	text := `{"rehearse":"kubernetes-history","version":1}` + "\n"
+	add := func(typ string, hour int, object string, args ...any) {
+		const line = `{"type":"%s","time":"2026-03-02T0%d:00:00Z","object":%s}` + "\n"
+		text += fmt.Sprintf(line, typ, hour, fmt.Sprintf(object, args...))
+	}
+	add("ADDED", 0, pool, "p")
+	add("ADDED", 0, pool, "old")
+	add("ADDED", 0, pod)
+	add("ADDED", 1, node, "n1", 1)
+	add("DELETED", 2, node, "n1", 1)
+	add("DELETED", 2, pool, "old")
+	add("ADDED", 3, node, "n2", 3)
+	path := textFile(t, t.TempDir(), "history.jsonl", text+`{"type":"MARK","time":"2026-03-02T04:00:00Z"}`+"\n")
+	return with(New(nil), "cluster", path, "workload", path)
+}
+
+func TestAForecastStartsFromThePoolsPresentNodes(t *testing.T) {
+	at := model.Time(time.Date(2026, 3, 2, 4, 0, 0, 0, time.UTC).UnixMicro())
+	setup, _, err := karpenterHistory(t).ResolveAt(at, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if own := setup.Nodes.Types[0]; own.Count != 1 || own.Members[0].Name != "n2" {
+		t.Errorf("it has %d of %+v, want n2", own.Count, own.Members)
+	}
 }

@@ -171,6 +171,9 @@ func adopt(in *assemble.Inputs, p *spec.NodePool, offered []model.NodeType) {
 		if !isOf(p, t) {
 			continue
 		}
+		if start := startOf(in); start > 0 && !isResized(in, t) {
+			keepThoseThere(t, start)
+		}
 		t.Max = max(t.Max, t.Count)
 		twin := slices.IndexFunc(offered, func(o model.NodeType) bool {
 			return o.Labels[spec.TypeLabel] == t.Labels[spec.TypeLabel] && o.Spot == t.Spot
@@ -185,6 +188,34 @@ func adopt(in *assemble.Inputs, p *spec.NodePool, offered []model.NodeType) {
 		in.Notef("The nodes of NodePools that are there at the start count as new. " +
 			"The autoscaler decides on all others.")
 	}
+}
+
+// startOf returns the date at which the run begins, or 0 if it has none.
+func startOf(in *assemble.Inputs) model.Time {
+	if in.ForForecast || !in.Dated || len(in.Jobs) == 0 {
+		return in.AsOf
+	}
+	return in.Jobs[0].Submit
+}
+
+func isResized(in *assemble.Inputs, t *model.NodeType) bool {
+	return in.Values.IsSet("nodes."+t.Name+".count") || in.Values.IsSet("nodes.*.count")
+}
+
+// keepThoseThere leaves a type the nodes that it had at an instant, which become its first members.
+func keepThoseThere(t *model.NodeType, at model.Time) {
+	if len(t.Members) == 0 {
+		return
+	}
+	var there, absent []model.Member
+	for _, m := range t.Members {
+		if m.WasThere(at) {
+			there = append(there, m)
+		} else {
+			absent = append(absent, m)
+		}
+	}
+	t.Members, t.Count = slices.Concat(there, absent), len(there)
 }
 
 // demand is what the jobs ask of nodes, as far as that shapes the pools' types.
