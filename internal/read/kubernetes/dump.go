@@ -70,6 +70,10 @@ func (d *dump) addState(o *object, seen sighting) error {
 		if !isStub || d.standing[nameOf(o.Kind, o.Metadata.Namespace, o.Metadata.Name)] == nil {
 			d.addManifest(o)
 		}
+		if seen.deleted && (o.Kind == "NodePool" || o.Kind == "DaemonSet") {
+			d.Note("The %s %s is deleted within the file, but under Karpenter it counts throughout.",
+				o.Kind, o.Metadata.Name)
+		}
 		return in(d.err, o)
 	}
 	s := d.track(o, seen)

@@ -89,3 +89,7 @@ func TestAForecastStartsFromThePoolsPresentNodes(t *testing.T) {
 		t.Errorf("it has %d of %+v, want n2", own.Count, own.Members)
 	}
 }
+
+func TestADeletedNodePoolIsNamed(t *testing.T) {
+	checkNote(t, played(t, karpenterHistory(t)), "The NodePool old is deleted within the file")
+}
