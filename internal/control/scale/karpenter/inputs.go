@@ -2,7 +2,6 @@ package karpenter
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
+	"github.com/rehearse/rehearse/internal/read/kueue"
 	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
@@ -252,13 +252,13 @@ func demandOf(in *assemble.Inputs) *demand {
 
 // addFlavors takes in the selectors that Kueue gives a job as it admits it.
 func (d *demand) addFlavors(manifests model.Manifests) {
-	for _, m := range manifests.OfKind("ResourceFlavor") {
-		var flavor struct {
-			Spec struct{ NodeLabels map[string]manifest.Scalar }
-		}
-		_ = json.Unmarshal(m.JSON, &flavor) // a fault is Kueue's to report
-		for key, value := range flavor.Spec.NodeLabels {
-			d.addSelectors([]model.Selector{{{Key: key, Values: []string{string(value)}}}})
+	queues, err := kueue.Read(manifests)
+	if err != nil {
+		return // it is Kueue's to report
+	}
+	for _, name := range slices.Sorted(maps.Keys(queues.Flavors)) {
+		for key, value := range queues.Flavors[name].Labels {
+			d.addSelectors([]model.Selector{{{Key: key, Values: []string{value}}}})
 		}
 	}
 }
