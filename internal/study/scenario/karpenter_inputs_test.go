@@ -10,7 +10,8 @@ import (
 )
 
 func TestANodeMustOutliveItsStart(t *testing.T) {
-	_, err := inCloud(t, nodePool("p", "g5.xlarge", "", "expireAfter: 1m,"), "a,0,30,1,1,").Simulate(t.Context(), Options{})
+	s := inCloud(t, nodePool("p", "g5.xlarge", "", "expireAfter: 1m,"), "a,0,30,1,1,")
+	_, err := s.Simulate(t.Context(), Options{})
 	if err == nil || !strings.Contains(err.Error(), "expire after 1m") {
 		t.Errorf("got %v", err)
 	}
