@@ -10,8 +10,10 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
+	"github.com/rehearse/rehearse/internal/read/kueue"
 	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
@@ -97,6 +99,9 @@ func addTypes(in *assemble.Inputs, site *spec.Site, underKarpenter bool) error {
 		if len(site.Daemons) == 0 {
 			market.Overhead = seenOverhead(in, p)
 		}
+		if len(site.Daemons) == 0 && market.Overhead.CPU == 0 && market.Overhead.Memory == 0 {
+			in.Notef("No file has DaemonSets, so jobs may fit smaller nodes here than they really do.")
+		}
 		types, err := site.NodeTypes(p, market)
 		if err != nil {
 			return err
@@ -122,6 +127,17 @@ func addTypes(in *assemble.Inputs, site *spec.Site, underKarpenter bool) error {
 	spec.NameApart(added, in.Nodes.Types)
 	asked.fitTo(in, added)
 	return in.AddNodeTypes(added)
+}
+
+// checkLifetimes refuses a pool whose nodes would be bought again and again, and never be ready.
+func checkLifetimes(books *plan.Cluster, usualDelay model.Time) error {
+	for _, o := range books.Offers {
+		if delay := *cmp.Or(o.StartupDelay, &usualDelay); o.Launchable() && o.Pool.ExpireAfter <= delay {
+			return input.Errorf("the nodes of NodePool %s expire after %v, and %s takes %v to start",
+				o.Pool.Name, o.Pool.ExpireAfter, o.Name, delay).Fix("raise its expireAfter")
+		}
+	}
+	return nil
 }
 
 func isOf(p *spec.NodePool, t *model.NodeType) bool { return t.Labels[spec.PoolLabel] == p.Name }
@@ -155,6 +171,9 @@ func adopt(in *assemble.Inputs, p *spec.NodePool, offered []model.NodeType) {
 		if !isOf(p, t) {
 			continue
 		}
+		if start := startOf(in); start > 0 && !isResized(in, t) {
+			keepThoseThere(t, start)
+		}
 		t.Max = max(t.Max, t.Count)
 		twin := slices.IndexFunc(offered, func(o model.NodeType) bool {
 			return o.Labels[spec.TypeLabel] == t.Labels[spec.TypeLabel] && o.Spot == t.Spot
@@ -169,6 +188,34 @@ func adopt(in *assemble.Inputs, p *spec.NodePool, offered []model.NodeType) {
 		in.Notef("The nodes of NodePools that are there at the start count as new. " +
 			"The autoscaler decides on all others.")
 	}
+}
+
+// startOf returns the date at which the run begins, or 0 if it has none.
+func startOf(in *assemble.Inputs) model.Time {
+	if in.ForForecast || !in.Dated || len(in.Jobs) == 0 {
+		return in.AsOf
+	}
+	return in.Jobs[0].Submit
+}
+
+func isResized(in *assemble.Inputs, t *model.NodeType) bool {
+	return in.Values.IsSet("nodes."+t.Name+".count") || in.Values.IsSet("nodes.*.count")
+}
+
+// keepThoseThere leaves a type the nodes that it had at an instant, which become its first members.
+func keepThoseThere(t *model.NodeType, at model.Time) {
+	if len(t.Members) == 0 {
+		return
+	}
+	var there, absent []model.Member
+	for _, m := range t.Members {
+		if m.WasThere(at) {
+			there = append(there, m)
+		} else {
+			absent = append(absent, m)
+		}
+	}
+	t.Members, t.Count = slices.Concat(there, absent), len(there)
 }
 
 // demand is what the jobs ask of nodes, as far as that shapes the pools' types.
@@ -199,7 +246,21 @@ func demandOf(in *assemble.Inputs) *demand {
 			}
 		}
 	}
+	d.addFlavors(in.Manifests)
 	return d
+}
+
+// addFlavors takes in the selectors that Kueue gives a job as it admits it.
+func (d *demand) addFlavors(manifests model.Manifests) {
+	queues, err := kueue.Read(manifests)
+	if err != nil {
+		return // it is Kueue's to report
+	}
+	for _, name := range slices.Sorted(maps.Keys(queues.Flavors)) {
+		for key, value := range queues.Flavors[name].Labels {
+			d.addSelectors([]model.Selector{{{Key: key, Values: []string{value}}}})
+		}
+	}
 }
 
 func (d *demand) addSelectors(where []model.Selector) {
