@@ -16,9 +16,9 @@ func newTrain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train [SCENARIO.yaml]",
 		Short: "Train the DRR placement agent",
-		Long: `Train the agent by imitating best fit and then by policy gradient: on your cluster
-and workload, or with neither on generated ones. It writes ` + weightsName + `
-into --out (default drr); use that with --set drr.weights=FILE.`,
+		Long: `Train the agent by imitating best fit and then by an evolution strategy: on your
+cluster and workload, or with neither on generated ones. It writes
+` + weightsName + ` into --out (default drr); use that with --set drr.weights=FILE.`,
 		Example: `  rehearse train --seed 1 --out drr
   rehearse train --cluster cluster.yaml --workload jobs.csv --set drr.rounds=30`,
 		Args: cobra.MaximumNArgs(1),

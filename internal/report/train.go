@@ -23,10 +23,9 @@ func Trained(w io.Writer, t Training) {
 	}
 	var table Table
 	table.Add("Agreement with the teacher after imitation", Percent(t.Agreement))
-	table.Add("Round of policy gradient that was kept", fmt.Sprintf("%d of %d", t.KeptRound, t.Rounds))
+	table.Add("Round of improvement that was kept", fmt.Sprintf("%d of %d", t.KeptRound, t.Rounds))
 	table.Add("Teacher's cost", fmt.Sprintf("%.4f", t.TeacherCost))
 	table.Add("Agent's cost", fmt.Sprintf("%.4f", t.AgentCost))
 	table.Write(w)
-	fmt.Fprintln(w, "\nCost is the share of GPUs left loose on busy nodes, "+
-		"plus a tenth of the share that waiting jobs ask for.")
+	fmt.Fprintln(w, "\nCost is the share of GPU time that is idle in slivers, stranded or scattered.")
 }

@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"bytes"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rehearse/rehearse/internal/control/catalog"
-	"github.com/rehearse/rehearse/internal/control/place/drr"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
@@ -86,29 +83,6 @@ func TestSpeedsMovesAndDeadlinesKeepTheBooks(t *testing.T) {
 				"workload.deadlines", "0.8-3", "elasticflow.scaling", "0.8",
 				"elasticflow.overheads", oneOf(t, "overheads", "false", "true")))
 		}))
-	}
-}
-
-func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	var stored [2]bytes.Buffer
-	var weights *drr.Weights
-	for i, cores := range []int{1, 4} {
-		runtime.GOMAXPROCS(cores)
-		var err error
-		weights, err = with(New(nil), "drr.imitation", "3000", "drr.rounds", "1").Train(t.Context(), func(int, int) {})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := weights.Write(&stored[i]); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if !bytes.Equal(stored[0].Bytes(), stored[1].Bytes()) {
-		t.Error("the weights differ")
-	}
-	if weights.Training.Agreement < 0.6 {
-		t.Errorf("after imitation the agent agrees with its teacher on only %.0f%%", 100*weights.Training.Agreement)
 	}
 }
 

@@ -5,22 +5,22 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rehearse/rehearse/internal/assemble/synth"
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
+	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place/drr"
-	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
 )
 
-// episodeJobs is the length of a training episode.
+// episodeJobs is the most jobs in an episode that is cut from a workload.
 const episodeJobs = 2000
 
 // Train trains the DRR agent on the scenario's cluster and workload, or on
 // generated ones if it has neither.
 func (s Scenario) Train(ctx context.Context, progress func(done, total int)) (*drr.Weights, error) {
-	setup, err := s.WithCustom(Custom{Policy: drr.Policy}).Resolve()
+	setup, err := s.WithCustom(Custom{Policy: drr.TrainingPolicy}).Resolve()
 	if err != nil {
 		return nil, err
 	}
@@ -34,43 +34,24 @@ func (s Scenario) Train(ctx context.Context, progress func(done, total int)) (*d
 			return nil, input.Errorf("%d jobs are too few to train on", len(setup.Jobs)).Fix("give at least %d", fewest)
 		}
 	}
-	env := func(ep drr.Episode, weights *drr.Weights) (*engine.Engine, *drr.Agent, error) {
+	env := func(ep drr.Episode) drr.Player {
 		episode := *setup
-		episode.Placement = drr.PlacementWith(weights)
+		episode.Window = nil // it is a part of the whole workload's time
 		seed := random.Seed(uint64(setup.Seed)<<32 + uint64(ep.Split)<<30 + uint64(ep.Number))
 		if generated {
 			episode.generateEpisode(seed)
 		} else {
 			episode.cutEpisode(ep.Split, seed)
 		}
-		run, err := episode.Start(Options{})
-		if err != nil {
-			return nil, nil, err
-		}
-		return run.Engine, run.wiring.Placer.Chooser.(*drr.Agent), nil
-	}
-	return drr.Train(ctx, env, *config.Get[drr.Settings](setup.Values), setup.Seed, progress)
-}
-
-// generateEpisode makes the GPUs of 32 to 64 large nodes, at 70% to 110% load. In
-// half the episodes some of them are in smaller nodes, with more or less CPU.
-func (s *Setup) generateEpisode(seed random.Seed) {
-	rng := seed.Stream("episode")
-	nodes := 32 + rng.IntN(33)
-	s.Nodes.Types = []model.NodeType{synth.Node(nodes)}
-	if rng.IntN(2) == 0 {
-		for i, gpus := range []int{2, 4} {
-			replaced := 1 + rng.IntN(nodes/4)
-			small := synth.Node(replaced * 8 / gpus)
-			small.Name = []string{"small", "medium"}[i]
-			small.Resources.GPU = model.Amount(gpus) * model.One
-			small.Resources.CPU = model.Amount(gpus*(8+8*rng.IntN(5))) * model.One
-			s.Nodes.Types[0].Count -= replaced
-			s.Nodes.Types = append(s.Nodes.Types, small)
+		return func(placement *control.Placement) (*result.Result, error) {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			episode.Placement = placement
+			return episode.play(ctx, Options{})
 		}
 	}
-	load := 0.7 + 0.4*rng.Float64()
-	s.Jobs = slices.Collect(synth.Jobs(synth.Spec{Jobs: episodeJobs, GPUs: 8 * nodes, Load: load, Seed: seed}))
+	return drr.Train(env, *config.Get[drr.Settings](setup.Values), setup.Seed, progress)
 }
 
 // cutEpisode takes a stretch of the workload: from its first 60% for training,

@@ -11,15 +11,18 @@ import (
 
 var (
 	// Placement is the agent, with the weights that the settings name.
-	Placement = PlacementWith(nil)
-	// Policy is the whole of DRR: the agent and the rescheduler.
-	Policy = &control.Policy{
-		Name: "drr", Placement: Placement, Reschedules: true,
-		Build: schedule.InOrder(schedule.ByArrival, schedule.Skipping),
+	Placement = &control.Placement{
+		Name: "drr", Settings: []config.Section{&weightsFile{}}, Reads: []string{"drr."}, Placer: namedPlacer,
 	}
+	// Policy is the whole of DRR: the agent and the rescheduler.
+	Policy = &control.Policy{Name: "drr", Placement: Placement, Reschedules: true, Build: queueing}
+	// TrainingPolicy is Policy without the rescheduler, which would mend the agent's mistakes and so hide them.
+	TrainingPolicy = &control.Policy{Name: "drr", Placement: Placement, Build: queueing}
 	// Part declares the keys of Train.
 	Part = &control.Part{Settings: []config.Section{&Settings{}}}
 )
+
+var queueing = schedule.InOrder(schedule.ByArrival, schedule.Skipping)
 
 // weightsFile is the setting that names an agent.
 type weightsFile struct{ path config.Path }
@@ -43,23 +46,22 @@ func namedWeights(b *control.Builder) (*Weights, error) {
 	return ParseWeights(string(path), []byte(text))
 }
 
-// PlacementWith returns the placement of an agent in training. Its Placer's Chooser is the *Agent.
-func PlacementWith(training *Weights) *control.Placement {
-	placer := func(b *control.Builder) (_ *cluster.Placer, err error) {
-		weights := training
-		if weights == nil {
-			weights, err = namedWeights(b)
-		}
-		if err != nil {
-			return nil, err
-		}
-		b.Notef("DRR is a reconstruction from its paper's outline; " +
-			"its features, network and training are Rehearse's own.")
-		agent, placer := NewAgent(b.Cluster, weights)
-		b.Watch(agent)
-		return placer, nil
+func namedPlacer(b *control.Builder) (*cluster.Placer, error) {
+	weights, err := namedWeights(b)
+	if err != nil {
+		return nil, err
 	}
-	return &control.Placement{
-		Name: "drr", Settings: []config.Section{&weightsFile{}}, Reads: []string{"drr."}, Placer: placer,
+	b.Notef("DRR is a reconstruction from its paper's outline; " +
+		"its features, network and training are Rehearse's own.")
+	if weights.Version == 1 {
+		return newV1Placer(b.Cluster, watchAges(b), weights.Scorer), nil
 	}
+	return cluster.NewPlacer(b.Cluster, newAgent(b, weights.matrix())), nil
+}
+
+// placementOf returns a placement that asks a new chooser in each run.
+func placementOf(chooser func(*control.Builder) cluster.Chooser) *control.Placement {
+	return &control.Placement{Name: "drr", Placer: func(b *control.Builder) (*cluster.Placer, error) {
+		return cluster.NewPlacer(b.Cluster, chooser(b)), nil
+	}}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // weightsVersion changes whenever the features or the layout of the file do.
-const weightsVersion = 1
+const weightsVersion = 2
 
 const weightsFormat = "rehearse-drr-weights"
 
@@ -20,8 +20,11 @@ type Weights struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 	// Training says how it came about.
-	Training Outcome  `json:"training"`
-	Scorer   *network `json:"scorer"`
+	Training Outcome `json:"training"`
+	// Scorer is set in version 1 only.
+	Scorer *network `json:"scorer,omitempty"`
+	// BySituation is set from version 2: in each situation, what one unit of each feature adds to a score.
+	BySituation map[string]map[string]float64 `json:"weights,omitempty"`
 }
 
 //go:embed default_weights.json
@@ -40,14 +43,51 @@ func ParseWeights(file string, data []byte) (*Weights, error) {
 	switch {
 	case w.Format == weightsFormat && w.Version > weightsVersion:
 		return nil, bad("these weights are from a newer version").Fix("upgrade Rehearse, or train again")
-	case err != nil || w.Format != weightsFormat || w.Version != weightsVersion:
+	case err != nil || w.Format != weightsFormat || w.Version < 1:
 		return nil, bad("this is not a file of DRR weights")
-	case w.Scorer == nil || !slices.Equal(w.Scorer.Sizes, scorerSizes),
-		len(w.Scorer.Params) != paramCount(scorerSizes),
-		slices.ContainsFunc(w.Scorer.Params, func(p float64) bool { return math.Abs(p) > 1e6 }):
+	case !w.whole():
 		return nil, bad("the weights are damaged")
 	}
 	return &w, nil
+}
+
+// whole reports whether the weights are all that their version needs, and small enough for finite scores.
+func (w *Weights) whole() bool {
+	huge := func(p float64) bool { return math.Abs(p) > 1e6 }
+	if w.Version == 1 {
+		return w.Scorer != nil && slices.Equal(w.Scorer.Sizes, scorerSizes) &&
+			len(w.Scorer.Params) == paramCount(scorerSizes) && !slices.ContainsFunc(w.Scorer.Params, huge)
+	}
+	for _, situation := range situationNames {
+		byFeature := w.BySituation[situation]
+		for _, feature := range featureNames {
+			if weight, ok := byFeature[feature]; !ok || huge(weight) || len(byFeature) != numFeatures {
+				return false
+			}
+		}
+	}
+	return len(w.BySituation) == numSituations
+}
+
+func newWeights(m matrix, training Outcome) *Weights {
+	w := &Weights{Format: weightsFormat, Version: weightsVersion, Training: training}
+	w.BySituation = map[string]map[string]float64{}
+	for s, situation := range situationNames {
+		w.BySituation[situation] = map[string]float64{}
+		for f, feature := range featureNames {
+			w.BySituation[situation][feature] = m[s][f]
+		}
+	}
+	return w
+}
+
+func (w *Weights) matrix() (m matrix) {
+	for s, situation := range situationNames {
+		for f, feature := range featureNames {
+			m[s][f] = w.BySituation[situation][feature]
+		}
+	}
+	return m
 }
 
 // Write stores the weights as JSON.

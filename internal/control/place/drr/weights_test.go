@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/testkit"
 )
@@ -22,9 +24,18 @@ func FuzzWeights(f *testing.F) {
 			}
 			return
 		}
-		score := w.Scorer.forward(w.Scorer.newTape(), slices.Repeat([]float64{1}, scorerSizes[0]))[0]
-		if math.IsNaN(score) || math.IsInf(score, 0) {
+		if score := scoreOfOnes(w); math.IsNaN(score) || math.IsInf(score, 0) {
 			t.Fatalf("the score is %v", score)
 		}
 	})
+}
+
+func scoreOfOnes(w *Weights) (score float64) {
+	if w.Version == 1 {
+		return w.Scorer.forward(w.Scorer.newLayers(), slices.Repeat([]float64{1}, v1Features))[0]
+	}
+	for _, weights := range w.matrix() {
+		score += floats.Sum(weights[:])
+	}
+	return score
 }

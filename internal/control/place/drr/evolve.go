@@ -1,0 +1,97 @@
+package drr
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// The search is an evolution strategy with mirrored samples (Salimans et al., 2017). Lengths are those
+// of a search.point.
+const (
+	pairsARound = 32
+	nudgeSize   = 0.1  // the standard deviation of a nudge to each weight
+	firstStep   = 0.02 // that of a round's step in each weight; it falls to 0 by the last round
+)
+
+// search is a walk among weights. One placement changes a run's cost too little and too late to be judged
+// by itself, so it compares whole runs of one episode under two opposite nudges.
+type search struct {
+	// point is the weights in units of their features' spreads. Its length is 1, since no choice depends on that.
+	point  matrix
+	spread vector
+	rng    *rand.Rand
+}
+
+func newSearch(from *pupil, rng *rand.Rand) *search {
+	s := &search{spread: from.spread(), rng: rng}
+	floats.MulTo(s.point[always][:], from.weights[:], s.spread[:])
+	s.normalise()
+	return s
+}
+
+func (s *search) normalise() {
+	squares := 0.0
+	for i := range s.point {
+		squares += s.point[i].dot(&s.point[i])
+	}
+	if squares == 0 {
+		return
+	}
+	for i := range s.point {
+		floats.Scale(1/math.Sqrt(squares), s.point[i][:])
+	}
+}
+
+// weights returns those of the point, rounded as they are stored.
+func (s *search) weights() matrix { return s.nudged(&matrix{}, 0) }
+
+func (s *search) nudged(direction *matrix, by float64) (weights matrix) {
+	for i := range weights {
+		for f := range weights[i] {
+			weights[i][f] = math.Round((s.point[i][f]+by*direction[i][f])/s.spread[f]*1e6) / 1e6
+		}
+	}
+	return weights
+}
+
+// direction draws a nudge. The weights that always hold get more of it than those that refine them.
+func (s *search) direction() (d matrix) {
+	for i := range d {
+		size := 0.35
+		if i == always {
+			size = 1
+		}
+		for f := range d[i] {
+			d[i][f] = size * s.rng.NormFloat64()
+		}
+	}
+	return d
+}
+
+// round tries nudges on the training episodes from first on, and steps towards those that did better.
+func (s *search) round(env Environment, first int, step float64) error {
+	var directions [pairsARound]matrix
+	for i := range directions {
+		directions[i] = s.direction()
+	}
+	var gains [pairsARound]float64
+	err := each(pairsARound, func(i int) error {
+		along, against := s.nudged(&directions[i], nudgeSize), s.nudged(&directions[i], -nudgeSize)
+		costs, err := compare(env(Episode{Training, first + i}), placementWith(along), placementWith(against))
+		gains[i] = costs[0].gainOver(costs[1])
+		return err
+	})
+	size := floats.Norm(gains[:], 2)
+	if err != nil || size == 0 {
+		return err
+	}
+	for i := range directions {
+		for situation := range s.point {
+			s.point[situation].addScaled(step*gains[i]/size, &directions[i][situation])
+		}
+	}
+	s.normalise()
+	return nil
+}
