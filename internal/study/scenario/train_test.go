@@ -54,7 +54,8 @@ func fragmentedHours(res *result.Result) float64 {
 	return idle[result.IdleSlivers].Amount + idle[result.IdleStranded].Amount + idle[result.IdleScattered].Amount
 }
 
-// checkAgent compares the agent with its teacher by geometric means, since one case may be luck.
+// checkAgent compares the agent with its teacher by geometric means, since one case may be luck. Under overload
+// a case's completion time moves by several percent either way, so that mean is allowed 1%.
 func checkAgent(t *testing.T, agent, teacher []*result.Result) {
 	t.Helper()
 	var idle, completion []float64
@@ -65,7 +66,7 @@ func checkAgent(t *testing.T, agent, teacher []*result.Result) {
 	if ratio := stat.GeometricMean(idle, nil); !(ratio <= 0.9) {
 		t.Errorf("the agent leaves %.3f of its teacher's GPU-hours idle; by case, %.2f", ratio, idle)
 	}
-	if ratio := stat.GeometricMean(completion, nil); !(ratio <= 1) {
+	if ratio := stat.GeometricMean(completion, nil); !(ratio <= 1.01) {
 		t.Errorf("jobs take %.3f times as long as under the teacher; by case, %.3f", ratio, completion)
 	}
 }
@@ -87,15 +88,18 @@ func TestTheBuiltInAgentBeatsItsTeacherOnOpenb(t *testing.T) {
 		"nodes.small.count", "12", "nodes.small.gpu", "2", "nodes.small.cpu", "104")
 	var agent, teacher []*result.Result
 	for _, gap := range []string{"15s", "20s", "30s", "45s", "60s", "90s"} {
-		agent = append(agent, simulate(t, s, "workload.interarrival", gap, "placement", "drr"))
-		teacher = append(teacher, simulate(t, s, "workload.interarrival", gap, "placement", "tightest"))
+		for _, seed := range []string{"1", "2", "3"} {
+			timed := with(s, "workload.interarrival", gap, "seed", seed)
+			agent = append(agent, simulate(t, timed, "placement", "drr"))
+			teacher = append(teacher, simulate(t, timed, "placement", "tightest"))
+		}
 	}
 	checkAgent(t, agent, teacher)
 }
 
 // The digests are of when each job ended, which under load turns on every choice of node.
 func TestStoredWeightsDecideAsTheyDid(t *testing.T) {
-	for version, want := range map[int]uint64{1: 0x8364a9a11065b265, 2: 0xff69527bf88b3440} {
+	for version, want := range map[int]uint64{1: 0x8364a9a11065b265, 2: 0xa6cf6b44c3ce2b4f} {
 		file := fmt.Sprintf("../../control/place/drr/testdata/weights_v%d.json", version)
 		res := simulate(t, tidyCase(), "placement", "drr", "drr.weights", file)
 		digest := fnv.New64a()

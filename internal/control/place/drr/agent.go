@@ -13,8 +13,7 @@ import (
 // its features. The highest score wins, and then the lowest node.
 type agent struct {
 	*describer
-	learned matrix
-	weights vector // for the decision in hand
+	weights vector
 }
 
 // pick is a node and GPU, with its score.
@@ -28,14 +27,11 @@ func (p pick) beats(best pick) bool {
 	return best.node == nil || p.score > best.score || p.score == best.score && p.node.ID < best.node.ID
 }
 
-func newAgent(b *control.Builder, learned matrix) *agent {
-	return &agent{describer: newDescriber(b), learned: learned}
-}
+func newAgent(b *control.Builder, weights vector) *agent { return &agent{newDescriber(b), weights} }
 
 // Choose implements cluster.Chooser.
 func (a *agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 	a.begin(need)
-	a.weights = a.weightsFor(need)
 	best := pick{device: cluster.Fresh}
 	for n := range a.c.Fitting(need) {
 		if p := a.bestOn(n); p.beats(best) {
@@ -48,7 +44,6 @@ func (a *agent) Choose(need *cluster.Need) (*cluster.Node, cluster.Device) {
 // DeviceOn implements cluster.Chooser.
 func (a *agent) DeviceOn(n *cluster.Node, need *cluster.Need) cluster.Device {
 	a.begin(need)
-	a.weights = a.weightsFor(need)
 	return a.bestOn(n).device
 }
 

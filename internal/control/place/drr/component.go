@@ -56,7 +56,7 @@ func namedPlacer(b *control.Builder) (*cluster.Placer, error) {
 	if weights.Version == 1 {
 		return newV1Placer(b.Cluster, watchAges(b), weights.Scorer), nil
 	}
-	return cluster.NewPlacer(b.Cluster, newAgent(b, weights.matrix())), nil
+	return cluster.NewPlacer(b.Cluster, newAgent(b, weights.vector())), nil
 }
 
 // placementOf returns a placement that asks a new chooser in each run.

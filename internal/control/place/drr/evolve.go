@@ -19,62 +19,41 @@ const (
 // by itself, so it compares whole runs of one episode under two opposite nudges.
 type search struct {
 	// point is the weights in units of their features' spreads. Its length is 1, since no choice depends on that.
-	point  matrix
+	point  vector
 	spread vector
 	rng    *rand.Rand
 }
 
 func newSearch(from *pupil, rng *rand.Rand) *search {
 	s := &search{spread: from.spread(), rng: rng}
-	floats.MulTo(s.point[always][:], from.weights[:], s.spread[:])
+	floats.MulTo(s.point[:], from.weights[:], s.spread[:])
 	s.normalise()
 	return s
 }
 
 func (s *search) normalise() {
-	squares := 0.0
-	for i := range s.point {
-		squares += s.point[i].dot(&s.point[i])
-	}
-	if squares == 0 {
-		return
-	}
-	for i := range s.point {
-		floats.Scale(1/math.Sqrt(squares), s.point[i][:])
+	if length := math.Sqrt(s.point.dot(&s.point)); length > 0 {
+		floats.Scale(1/length, s.point[:])
 	}
 }
 
 // weights returns those of the point, rounded as they are stored.
-func (s *search) weights() matrix { return s.nudged(&matrix{}, 0) }
+func (s *search) weights() vector { return s.nudged(&vector{}, 0) }
 
-func (s *search) nudged(direction *matrix, by float64) (weights matrix) {
-	for i := range weights {
-		for f := range weights[i] {
-			weights[i][f] = math.Round((s.point[i][f]+by*direction[i][f])/s.spread[f]*1e6) / 1e6
-		}
+func (s *search) nudged(direction *vector, by float64) (weights vector) {
+	for f := range weights {
+		weights[f] = math.Round((s.point[f]+by*direction[f])/s.spread[f]*1e6) / 1e6
 	}
 	return weights
 }
 
-// direction draws a nudge. The weights that always hold get more of it than those that refine them.
-func (s *search) direction() (d matrix) {
-	for i := range d {
-		size := 0.35
-		if i == always {
-			size = 1
-		}
-		for f := range d[i] {
-			d[i][f] = size * s.rng.NormFloat64()
-		}
-	}
-	return d
-}
-
 // round tries nudges on the training episodes from first on, and steps towards those that did better.
 func (s *search) round(env Environment, first int, step float64) error {
-	var directions [pairsARound]matrix
+	var directions [pairsARound]vector
 	for i := range directions {
-		directions[i] = s.direction()
+		for f := range directions[i] {
+			directions[i][f] = s.rng.NormFloat64()
+		}
 	}
 	var gains [pairsARound]float64
 	err := each(pairsARound, func(i int) error {
@@ -88,9 +67,7 @@ func (s *search) round(env Environment, first int, step float64) error {
 		return err
 	}
 	for i := range directions {
-		for situation := range s.point {
-			s.point[situation].addScaled(step*gains[i]/size, &directions[i][situation])
-		}
+		s.point.addScaled(step*gains[i]/size, &directions[i])
 	}
 	s.normalise()
 	return nil

@@ -17,8 +17,7 @@ func TestWeightsOfVersion1Open(t *testing.T) {
 
 func TestWeightsOfVersion2Open(t *testing.T) {
 	checkStored(t, 2, `"opens_gpu"`, `"opens"`)
-	checkStored(t, 2, `"busy":{`, `"busy":{"other":1,`)
-	checkStored(t, 2, `"weights":{`, `"weights":{"other":{},`)
+	checkStored(t, 2, `"weights":{`, `"weights":{"other":1,`)
 }
 
 // checkStored opens the fixture of a version, and then copies that are newer, cut short and damaged by one edit.

@@ -47,7 +47,7 @@ func (s *Settings) Declare(k config.Keys) {
 	k = k.Under("drr.")
 	k.Add("imitation", &s.Imitation, "how many of best fit's decisions 'rehearse train' imitates").
 		Default("50000").Min("100").Max("1000000")
-	k.Add("rounds", &s.Rounds, "how many rounds of improvement follow").Default("300").Min("0").Max("100000")
+	k.Add("rounds", &s.Rounds, "how many rounds of improvement follow").Default("500").Min("0").Max("100000")
 }
 
 // Outcome is how training went. A cost is the share of GPU time that is idle in
@@ -139,7 +139,7 @@ func judge(env Environment, split Split, placement, rival *control.Placement) (v
 	return v, err
 }
 
-func placementWith(weights matrix) *control.Placement {
+func placementWith(weights vector) *control.Placement {
 	return placementOf(func(b *control.Builder) cluster.Chooser { return newAgent(b, weights) })
 }
 

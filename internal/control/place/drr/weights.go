@@ -23,8 +23,8 @@ type Weights struct {
 	Training Outcome `json:"training"`
 	// Scorer is set in version 1 only.
 	Scorer *network `json:"scorer,omitempty"`
-	// BySituation is set from version 2: in each situation, what one unit of each feature adds to a score.
-	BySituation map[string]map[string]float64 `json:"weights,omitempty"`
+	// ByFeature is set from version 2: what one unit of each feature adds to a choice's score.
+	ByFeature map[string]float64 `json:"weights,omitempty"`
 }
 
 //go:embed default_weights.json
@@ -58,36 +58,27 @@ func (w *Weights) whole() bool {
 		return w.Scorer != nil && slices.Equal(w.Scorer.Sizes, scorerSizes) &&
 			len(w.Scorer.Params) == paramCount(scorerSizes) && !slices.ContainsFunc(w.Scorer.Params, huge)
 	}
-	for _, situation := range situationNames {
-		byFeature := w.BySituation[situation]
-		for _, feature := range featureNames {
-			if weight, ok := byFeature[feature]; !ok || huge(weight) || len(byFeature) != numFeatures {
-				return false
-			}
+	for _, name := range featureNames {
+		if weight, ok := w.ByFeature[name]; !ok || huge(weight) {
+			return false
 		}
 	}
-	return len(w.BySituation) == numSituations
+	return len(w.ByFeature) == numFeatures
 }
 
-func newWeights(m matrix, training Outcome) *Weights {
-	w := &Weights{Format: weightsFormat, Version: weightsVersion, Training: training}
-	w.BySituation = map[string]map[string]float64{}
-	for s, situation := range situationNames {
-		w.BySituation[situation] = map[string]float64{}
-		for f, feature := range featureNames {
-			w.BySituation[situation][feature] = m[s][f]
-		}
+func newWeights(v vector, training Outcome) *Weights {
+	w := &Weights{Format: weightsFormat, Version: weightsVersion, Training: training, ByFeature: map[string]float64{}}
+	for f, name := range featureNames {
+		w.ByFeature[name] = v[f]
 	}
 	return w
 }
 
-func (w *Weights) matrix() (m matrix) {
-	for s, situation := range situationNames {
-		for f, feature := range featureNames {
-			m[s][f] = w.BySituation[situation][feature]
-		}
+func (w *Weights) vector() (v vector) {
+	for f, name := range featureNames {
+		v[f] = w.ByFeature[name]
 	}
-	return m
+	return v
 }
 
 // Write stores the weights as JSON.

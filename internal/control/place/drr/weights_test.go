@@ -30,12 +30,10 @@ func FuzzWeights(f *testing.F) {
 	})
 }
 
-func scoreOfOnes(w *Weights) (score float64) {
+func scoreOfOnes(w *Weights) float64 {
 	if w.Version == 1 {
 		return w.Scorer.forward(w.Scorer.newLayers(), slices.Repeat([]float64{1}, v1Features))[0]
 	}
-	for _, weights := range w.matrix() {
-		score += floats.Sum(weights[:])
-	}
-	return score
+	weights := w.vector()
+	return floats.Sum(weights[:])
 }
