@@ -48,7 +48,8 @@ func (d episodeDraw) oneOf(values ...float64) float64 { return values[d.IntN(len
 
 func resourcesOf(gpus, cpus, gibibytes float64) model.Resources {
 	return model.Resources{
-		GPU: model.Units(gpus), CPU: model.Units(math.Ceil(cpus)), Memory: model.Bytes(math.Ceil(gibibytes)) * model.GiB,
+		GPU: model.Units(gpus), CPU: model.Units(math.Ceil(cpus)),
+		Memory: model.Bytes(math.Ceil(gibibytes)) * model.GiB,
 	}
 }
 

@@ -119,7 +119,8 @@ func TestTrainingIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	for i, cores := range []int{1, 4} {
 		runtime.GOMAXPROCS(cores)
 		var err error
-		weights, err = with(tidyCase(), "drr.imitation", "3000", "drr.rounds", "2").Train(t.Context(), func(int, int) {})
+		s := with(tidyCase(), "drr.imitation", "3000", "drr.rounds", "2")
+		weights, err = s.Train(t.Context(), func(int, int) {})
 		if err != nil {
 			t.Fatal(err)
 		}

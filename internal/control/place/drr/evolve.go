@@ -7,8 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The search is an evolution strategy with mirrored samples (Salimans et al., 2017). Lengths are those
-// of a search.point.
+// The search is an evolution strategy with mirrored samples. Lengths are those of a search.point.
 const (
 	pairsARound = 32
 	nudgeSize   = 0.1  // the standard deviation of a nudge to each weight
