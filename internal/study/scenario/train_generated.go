@@ -135,8 +135,7 @@ func byCPU(a, b model.NodeType) int { return cmp.Compare(a.Resources.CPU, b.Reso
 
 func canHold(t model.NodeType, r *model.Request) bool {
 	b, has := r.Bundles[0], t.Resources
-	return b.Count <= t.Count && b.Resources.GPU <= has.GPU && b.Resources.CPU <= has.CPU &&
-		b.Resources.Memory <= has.Memory
+	return b.Count <= t.Count && b.GPU <= has.GPU && b.CPU <= has.CPU && b.Memory <= has.Memory
 }
 
 // bundle draws CPUs for some GPUs, log-normally about a ratio.
