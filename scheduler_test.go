@@ -23,7 +23,7 @@ func (s *script) Schedule(turn policy.Turn) (policy.Reply, error) {
 		return s.replies[-1], nil
 	}
 	for _, e := range turn.Events {
-		line := fmt.Sprint(turn.Now, " ", e.Kind, " ", e.Job, e.Nodes)
+		line := fmt.Sprint(e.At, " ", e.Kind, " ", e.Job, e.Nodes)
 		if e.Request != nil && e.Remaining != nil {
 			line += fmt.Sprint(" ", *e.Remaining)
 		}
@@ -71,7 +71,7 @@ func TestASchedulerHasEveryPower(t *testing.T) {
 		t.Fatal(err)
 	}
 	// By 10 s job a has worked for 5 s, and the preemption takes that back.
-	const want = "0 waiting 0 [] 100, 4 started 0 [1], 10 started 0 [0], 10 waiting 1 [] 100, " +
+	const want = "0 waiting 0 [] 100, 0 started 0 [1], 4 started 0 [0], 10 waiting 1 [] 100, " +
 		"10 waiting 0 [] 100, 10 started 1 [0], 20 waiting 2 [] 100, 20 withdrawn 2 [], 110 ended 1 []"
 	if got := strings.Join(s.told, ", "); got != want {
 		t.Errorf("it was told\n%s, want\n%s", got, want)
@@ -79,6 +79,13 @@ func TestASchedulerHasEveryPower(t *testing.T) {
 	notes := strings.Join(res.Notes, " ")
 	if res.Makespan != 210 || res.Jobs.Rejected != 1 || !strings.Contains(notes, "used true run times") {
 		t.Errorf("got %+v", res)
+	}
+}
+
+func TestAWakeIsNeverEarly(t *testing.T) {
+	s := &script{replies: map[float64]policy.Reply{0: reply(1.0 / 3), 0.333334: reply(0, do(policy.Start, 0))}}
+	if res, err := twoNodes(t, s).Run(t.Context()); err != nil || res.Jobs.Completed != 1 {
+		t.Errorf("got %v and %+v", err, res)
 	}
 }
 

@@ -62,13 +62,15 @@ const (
 	Waiting   EventKind = "waiting"   // it has arrived, or was stopped and waits again
 	Started   EventKind = "started"   // also after a move
 	Ended     EventKind = "ended"     // it ran to its end
-	Withdrawn EventKind = "withdrawn" // it was cancelled or given up, or lost its admission and may wait again
+	Withdrawn EventKind = "withdrawn" // it was cancelled or given up, or was evicted and may wait again
 )
 
 // Event is one thing that happened to a job.
 type Event struct {
 	Kind EventKind `json:"event"`
 	Job  int       `json:"job"` // its number in the run
+	// At is when it happened. That is before Turn.Now if no turn was due then, or it follows from the last reply.
+	At float64 `json:"at"`
 	// Nodes is where it has Started, with an entry for each bundle.
 	Nodes []int `json:"nodes,omitempty"`
 	// Request is there if the job is Waiting, or has Started without ever having waited.

@@ -30,7 +30,7 @@ func (s *scheduler) wrong(p engine.Pass, part any, fault error) error {
 func (s *scheduler) carryOut(p engine.Pass, d policy.Decision) (bool, error) {
 	j := s.jobs[d.Job]
 	switch {
-	case j == nil || j.Held():
+	case j == nil:
 		return false, fmt.Errorf("job %d is neither waiting nor running", d.Job)
 	case d.Do == policy.Start && !j.Waiting():
 		return false, fmt.Errorf("job %d is running already", d.Job)
@@ -136,6 +136,9 @@ func (s *scheduler) planWake(p engine.Pass, seconds float64) error {
 		return errors.New("no run lasts that long")
 	}
 	at := model.Seconds(seconds)
+	if at.Seconds() < seconds { // woken early, it would ask for the same time again
+		at += model.Microsecond
+	}
 	if at <= p.Now() {
 		return errors.New("a wake must be later than now")
 	}

@@ -16,7 +16,7 @@ import (
 type news struct {
 	cluster *cluster.Cluster
 	oracle  engine.Oracle // nil unless it has asked for run times
-	// jobs has those that it knows, by number, and waiting those of them that it takes to be waiting.
+	// jobs has those that it knows, by number, and waiting those of them that do not run.
 	jobs    map[int]*engine.Job
 	waiting map[int]bool
 	events  []policy.Event
@@ -33,14 +33,19 @@ func newNews(c *cluster.Cluster) *news {
 }
 
 // Enqueue implements engine.Scheduler.
-func (n *news) Enqueue(_ engine.View, j *engine.Job) {
+func (n *news) Enqueue(v engine.View, j *engine.Job) {
 	number := int(j.Index())
 	n.jobs[number], n.waiting[number] = j, true
-	n.events = append(n.events, policy.Event{Kind: policy.Waiting, Job: number, Request: n.requestOf(j)})
+	n.add(v, policy.Event{Kind: policy.Waiting, Job: number, Request: n.requestOf(j)})
+}
+
+func (n *news) add(v engine.View, event policy.Event) {
+	event.At = v.Now().Seconds()
+	n.events = append(n.events, event)
 }
 
 // Observe implements engine.Observer.
-func (n *news) Observe(_ engine.View, ev engine.Event) {
+func (n *news) Observe(v engine.View, ev engine.Event) {
 	if ev.Kind == engine.Started || ev.Kind.Stopped() {
 		for _, s := range ev.Slots() {
 			n.touched = append(n.touched, s.Node)
@@ -48,15 +53,17 @@ func (n *news) Observe(_ engine.View, ev engine.Event) {
 	}
 	switch ev.Kind {
 	case engine.Started:
-		n.started(ev.Job)
+		n.started(v, ev.Job)
+	case engine.Failed:
+		n.waiting[int(ev.Job.Index())] = true
 	case engine.Ended:
-		n.forget(int(ev.Job.Index()), policy.Ended)
+		n.forget(v, int(ev.Job.Index()), policy.Ended)
 	case engine.Dropped:
-		n.forget(int(ev.Job.Index()), policy.Withdrawn)
+		n.forget(v, int(ev.Job.Index()), policy.Withdrawn)
 	}
 }
 
-func (n *news) started(j *engine.Job) {
+func (n *news) started(v engine.View, j *engine.Job) {
 	event := policy.Event{Kind: policy.Started, Job: int(j.Index())}
 	for _, part := range j.Shape().Parts {
 		for _, s := range j.Slots() {
@@ -69,34 +76,34 @@ func (n *news) started(j *engine.Job) {
 		n.jobs[event.Job], event.Request = j, n.requestOf(j)
 	}
 	delete(n.waiting, event.Job)
-	n.events = append(n.events, event)
+	n.add(v, event)
 }
 
-func (n *news) forget(number int, why policy.EventKind) {
+func (n *news) forget(v engine.View, number int, why policy.EventKind) {
 	if n.jobs[number] != nil {
 		delete(n.jobs, number)
 		delete(n.waiting, number)
-		n.events = append(n.events, policy.Event{Kind: why, Job: number})
+		n.add(v, policy.Event{Kind: why, Job: number})
 	}
 }
 
 // tell returns the next turn.
 func (n *news) tell(v engine.View) policy.Turn {
-	n.withdrawRecalled(v)
 	n.addRunTimes()
 	turn := policy.Turn{Now: v.Now().Seconds(), Events: n.events, Nodes: n.changedNodes()}
 	n.events = nil
 	return turn
 }
 
-// withdrawRecalled finds the jobs that have lost their admission, for which the engine has no event.
-func (n *news) withdrawRecalled(v engine.View) {
+// withdrawEvicted finds the jobs that have lost their admission or are backing off,
+// for which the engine has no event.
+func (n *news) withdrawEvicted(v engine.View) {
 	if len(n.waiting) == v.Admitted() {
 		return
 	}
 	for _, number := range slices.Sorted(maps.Keys(n.waiting)) {
-		if n.jobs[number].Held() {
-			n.forget(number, policy.Withdrawn)
+		if j := n.jobs[number]; j.Held() || !j.Waiting() {
+			n.forget(v, number, policy.Withdrawn)
 		}
 	}
 }

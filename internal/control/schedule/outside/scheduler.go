@@ -61,6 +61,7 @@ func (s *scheduler) Schedule(p engine.Pass) {
 
 func (s *scheduler) takeTurns(p engine.Pass) error {
 	s.blockers = s.blockers[:0]
+	s.withdrawEvicted(p.View())
 	if !s.greeted {
 		s.greeted = true
 		if _, err := s.take(p, s.greeting(p.View(), s.builder.Seed)); err != nil {
