@@ -155,7 +155,7 @@ func (s *Simulation) Finish(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	if err := s.world.Err(); err != nil {
+	if err := cmp.Or(s.world.Err(), s.run.Close()); err != nil {
 		return nil, err
 	}
 	if s.result == nil {

@@ -4,6 +4,7 @@ package policy
 const Version = 1
 
 // Scheduler decides which job runs, when and where. One value serves one run, so it may keep state.
+// If it is an io.Closer, it is closed when the run has ended or failed, and an error from that fails the run.
 // Its turns and replies are also, as JSON lines, the protocol of `rehearse run --policy-command`.
 type Scheduler interface {
 	// Schedule is told what has changed. An error ends the run.

@@ -3,6 +3,7 @@ package control
 import (
 	"math/rand/v2"
 	"strconv"
+	"sync"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
@@ -184,6 +185,9 @@ func (b *PolicyBuilder) Resizes(smallest func(engine.Submission) *model.Request)
 
 // Lacks gives a reason why waits may differ from those on record.
 func (b *PolicyBuilder) Lacks(reason string) { b.w.Lacks = append(b.w.Lacks, reason) }
+
+// OnClose has f called once when the run is over, even if it has failed. An error fails it.
+func (b *PolicyBuilder) OnClose(f func() error) { b.w.closePolicy = sync.OnceValue(f) }
 
 // PolicyNotef, Unread and OnResult are those of the Wiring. The result is for reading.
 func (b *PolicyBuilder) PolicyNotef(format string, args ...any) { b.w.PolicyNotef(format, args...) }

@@ -54,6 +54,7 @@ type Wiring struct {
 	policyNotes   []string
 	knowsRunTimes bool
 	finish        []func(*result.Result)
+	closePolicy   func() error // or nil
 }
 
 // Timing is one of a policy's Timings. The zero value is for a run that was played only once.
@@ -101,6 +102,14 @@ func (w *Wiring) PolicyNotef(format string, args ...any) {
 
 // OnResult has f called when the run is over, to add figures to the result or notes to the wiring.
 func (w *Wiring) OnResult(f func(*result.Result)) { w.finish = append(w.finish, f) }
+
+// Close lets go of what the policy holds outside the run, however that ended. Later calls do nothing more.
+func (w *Wiring) Close() error {
+	if w.closePolicy == nil {
+		return nil
+	}
+	return w.closePolicy()
+}
 
 // Complete adds to a result what the inputs and the components have to say.
 func (w *Wiring) Complete(res *result.Result) {

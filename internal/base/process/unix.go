@@ -16,6 +16,11 @@ func Isolate(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }
 
+// KillRest kills what is left of the group of an isolated command that has exited.
+func KillRest(cmd *exec.Cmd) {
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually there is nobody left
+}
+
 // Shell returns an isolated command that has the system's shell run a line.
 func Shell(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -91,7 +92,7 @@ func (r *Run) RequestResources(bundles []model.Bundle) error {
 
 // Finish plays the run to its end.
 func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
-	err := r.Run(ctx, r.options.Progress)
+	err := cmp.Or(r.Run(ctx, r.options.Progress), r.Close())
 	switch {
 	case err == nil:
 		return r.Result(), nil
@@ -103,6 +104,9 @@ func (r *Run) Finish(ctx context.Context) (*result.Result, error) {
 	}
 	return nil, err
 }
+
+// Close is for a caller that has stepped the run to its end or to an error. Finish calls it.
+func (r *Run) Close() error { return r.wiring.Close() }
 
 // Result sums up the run. Call it once, when the run is over.
 func (r *Run) Result() *result.Result {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/rehearse/rehearse/internal/base/process"
 )
 
 // wardenScript keeps the last whole line that it was sent. Its input ends when
@@ -55,7 +57,7 @@ func (w *warden) add(cmd *exec.Cmd) {
 
 // finish ends what remains of a trial's group, as the end of a pod would.
 func (w *warden) finish(cmd *exec.Cmd) {
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually there is nobody left
+	process.KillRest(cmd)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	i := slices.Index(w.groups, strconv.Itoa(cmd.Process.Pid))

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
@@ -20,13 +20,13 @@ import (
 	"github.com/rehearse/rehearse/policy"
 )
 
-// farewell is how long a program may take to exit, once its input has ended or it has been told to stop.
+// farewell is how long a program may take to exit, once it has been told to stop.
 const farewell = 2 * time.Second
 
 // Command is a program that reads a turn from each line of its input, and writes a reply as a line.
 type Command struct {
 	Line     string        // for the shell
-	Patience time.Duration // with one turn
+	Patience time.Duration // with one turn, and with its exit
 	Stderr   io.Writer
 }
 
@@ -42,40 +42,52 @@ type program struct {
 	Command
 	ctx context.Context
 
-	cmd      *exec.Cmd
-	stop     func()
+	stop     context.CancelCauseFunc
 	watchdog *time.Timer
 	turns    io.WriteCloser
 	replies  *bufio.Scanner
-	exit     error // its Wait's, once it has been closed
+	// wait returns how it exited, and kills its children. It is nil until it has started.
+	wait func() error
 }
 
 var errHung = errors.New("no reply in time")
 
 func (p *program) start() error {
-	ctx, cancel := context.WithCancelCause(p.ctx)
-	p.cmd = process.Shell(ctx, p.Line)
-	p.cmd.Stderr, p.cmd.WaitDelay = p.Stderr, farewell
-	p.cmd.Env = append(os.Environ(), "PYTHONUNBUFFERED=1")
-	turns, inErr := p.cmd.StdinPipe()
-	replies, outErr := p.cmd.StdoutPipe()
-	p.ctx, p.stop, p.turns = ctx, func() { cancel(nil) }, turns
-	if err := cmp.Or(inErr, outErr); err != nil {
+	p.ctx, p.stop = context.WithCancelCause(p.ctx)
+	cmd := process.Shell(p.ctx, p.Line)
+	cmd.Stderr, cmd.WaitDelay = p.Stderr, farewell
+	cmd.Env = append(os.Environ(), "PYTHONUNBUFFERED=1")
+	replies, stdout, err := os.Pipe() // Wait would close a StdoutPipe before all of it was read
+	if err != nil {
 		return err
 	}
+	defer func() { _ = stdout.Close() }() // the program has its own copy
+	cmd.Stdout = stdout
+	if p.turns, err = cmd.StdinPipe(); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		_ = replies.Close()
+		return err
+	}
+	p.wait = sync.OnceValue(func() error {
+		defer process.KillRest(cmd)
+		return cmd.Wait()
+	})
+	go func() { _ = p.wait() }() // after a crash, a child would keep the pipes open
+	// So would a program that ignores the signal.
+	context.AfterFunc(p.ctx, func() { _, _ = p.turns.Close(), replies.Close() })
 	p.replies = bufio.NewScanner(replies)
 	p.replies.Buffer(nil, input.MaxLineBytes)
-	p.watchdog = time.AfterFunc(p.Patience, func() { cancel(errHung) })
-	// A program that ignores the signal, or a child of it, would keep the pipes open.
-	context.AfterFunc(ctx, func() { _, _ = turns.Close(), replies.Close() })
-	return p.cmd.Start()
+	p.watchdog = time.AfterFunc(p.Patience, func() { p.stop(errHung) })
+	return nil
 }
 
 // Schedule implements policy.Scheduler.
 func (p *program) Schedule(turn policy.Turn) (policy.Reply, error) {
-	if p.cmd == nil {
+	if p.wait == nil {
 		if err := p.start(); err != nil {
-			return policy.Reply{}, p.errorf("cannot be started: %v", err)
+			return policy.Reply{}, cmp.Or(p.ctx.Err(), error(p.errorf("cannot be started: %v", err)))
 		}
 	}
 	asked, err := json.Marshal(turn)
@@ -91,6 +103,7 @@ func (p *program) Schedule(turn policy.Turn) (policy.Reply, error) {
 	}
 	reply, err := parseReply(p.replies.Bytes())
 	if err != nil {
+		p.stop(nil)
 		return reply, p.errorf("wrote %s, which is no reply: %v", excerpt(p.replies.Bytes()), err).
 			Fix("write one JSON object for each turn, and anything else to standard error")
 	}
@@ -105,27 +118,36 @@ func (p *program) whySilent(asked []byte) error {
 	case cause != nil:
 		return p.ctx.Err()
 	case errors.Is(p.replies.Err(), bufio.ErrTooLong):
+		p.stop(nil)
 		return p.errorf("wrote a line of over %d MiB in reply to %s", input.MaxLineBytes>>20, excerpt(asked))
 	}
-	_ = p.Close() // which keeps the error
-	return p.errorf("ended (%v) with no reply to %s", cmp.Or(p.exit, errors.New("exit status 0")), excerpt(asked))
+	p.watchdog.Reset(farewell) // it may only have closed its output
+	return p.errorf("ended (%v) with no reply to %s", cmp.Or(p.wait(), errors.New("exit status 0")), excerpt(asked))
 }
 
 func (p *program) errorf(format string, args ...any) *input.Error {
 	return input.Errorf("the scheduler `%s` %s", p.Line, fmt.Sprintf(format, args...))
 }
 
-// Close ends the program's input and waits for it, though not for long.
-func (p *program) Close() error {
-	if p.cmd == nil || p.cmd.Process == nil || p.cmd.ProcessState != nil {
+// Close ends the program's input and waits for it to exit, since it may have something to save.
+// A reply that is left over means that earlier ones were taken for the answers to later turns.
+func (p *program) Close() (err error) {
+	if p.wait == nil {
 		return nil
 	}
 	_ = p.turns.Close() // it fails only if it has been closed
-	p.watchdog.Reset(farewell)
-	p.exit = p.cmd.Wait()
+	p.watchdog.Reset(p.Patience)
+	for err == nil && p.replies.Scan() {
+		if _, noReply := parseReply(p.replies.Bytes()); noReply == nil {
+			err = p.errorf("wrote more replies than it had turns, such as %s", excerpt(p.replies.Bytes())).
+				Fix("put all the decisions of a turn on one line, and exit when the input ends")
+			p.stop(nil)
+		}
+	}
+	_ = p.wait() // it has made all its decisions
 	p.watchdog.Stop()
-	p.stop()
-	return p.exit
+	p.stop(nil)
+	return err
 }
 
 // parseReply refuses unknown keys, since a misspelt one would change a decision unnoticed.

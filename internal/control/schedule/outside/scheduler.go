@@ -12,7 +12,6 @@ import (
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/schedule"
 	"github.com/rehearse/rehearse/internal/engine"
-	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/policy"
 )
@@ -25,7 +24,9 @@ func Policy(name string, newScheduler func() policy.Scheduler) *control.Policy {
 			wakes: map[model.Time]bool{},
 		}
 		s.cost = sync.OnceValue(func() schedule.RestartCost { return schedule.NewRestartCost(b) })
-		b.OnResult(func(result.Result) { s.close() })
+		if closer, ok := s.theirs.(io.Closer); ok {
+			b.OnClose(closer.Close)
+		}
 		return s, nil
 	}
 	return &control.Policy{
@@ -50,9 +51,7 @@ type scheduler struct {
 
 // Schedule implements engine.Scheduler.
 func (s *scheduler) Schedule(p engine.Pass) {
-	err := s.takeTurns(p)
-	if err != nil {
-		s.close()
+	if err := s.takeTurns(p); err != nil {
 		p.Abort(err)
 		return
 	}
@@ -134,11 +133,5 @@ func (s *scheduler) giveReasons(p engine.Pass) {
 		p.ClearReasons(q)
 		p.NoRoom(first.Class())
 		p.RefuseRest(q, engine.Reason{Cause: model.Behind, Ahead: first.Submission()})
-	}
-}
-
-func (s *scheduler) close() {
-	if closer, ok := s.theirs.(io.Closer); ok {
-		_ = closer.Close() // it has made all its decisions
 	}
 }
