@@ -72,7 +72,8 @@ func (s *Scenario) withOrder(o policy.Order, blocking schedule.Blocking) *Scenar
 	return &Scenario{s.inner().WithCustom(custom)}
 }
 
-// WithScheduler returns the scenario with a scheduler in place of its policy. Each run calls newScheduler for its own.
+// WithScheduler returns the scenario with a scheduler in place of its policy. Each run calls newScheduler
+// for its own, as does each timing that an autoscaler tries.
 func (s *Scenario) WithScheduler(newScheduler func() policy.Scheduler) *Scenario {
 	custom := s.inner().Custom()
 	custom.Policy = outside.Policy(customName, newScheduler)

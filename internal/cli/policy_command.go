@@ -15,6 +15,7 @@ import (
 type policyCommands struct {
 	lines   []string
 	timeout string
+	once    bool
 }
 
 func (c *common) bindPolicyCommand(cmd *cobra.Command) {
@@ -22,6 +23,8 @@ func (c *common) bindPolicyCommand(cmd *cobra.Command) {
 		"a shell `COMMAND` that schedules over JSON lines, as the policy named command")
 	cmd.Flags().StringVar(&c.commands.timeout, "policy-timeout", "20s",
 		"the `DURATION` that it may take over one reply")
+	cmd.Flags().BoolVar(&c.commands.once, "policy-once", false,
+		"start it only once for a run, even if the autoscaler has several timings to try")
 }
 
 // outsidePolicies returns the commands as policies, and adds them to those that --policy lists.
@@ -45,7 +48,7 @@ func (c *common) outsidePolicies(cmd *cobra.Command) (policies []*control.Policy
 		if i > 0 {
 			name += "-" + strconv.Itoa(i+1)
 		}
-		command := outside.Command{Line: line, Patience: patience, Stderr: cmd.ErrOrStderr()}
+		command := outside.Command{Line: line, Patience: patience, Once: c.commands.once, Stderr: cmd.ErrOrStderr()}
 		policies = append(policies, command.Policy(cmd.Context(), name))
 		if !slices.Contains(names, name) {
 			names = append(names, name)

@@ -52,6 +52,8 @@ type Policy struct {
 	Custom bool
 	// Command is the shell's line for a policy that is another program.
 	Command string
+	// PlaysOnce is set if it cannot begin again, so that no timings are tried.
+	PlaysOnce bool
 }
 
 // Guess is settings that go together. Guesses whose first keys are the same exclude one another,

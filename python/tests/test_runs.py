@@ -70,3 +70,18 @@ def test_the_example_places_shares_and_gangs_itself(examples: Path, monkeypatch:
     fifo, ours = rehearse.compare(examples / "cluster/scheduler.yaml", settings, commands=[command])
     assert ours["jobs.completed"] == 300
     assert ours["wait_s.mean"] < fifo["wait_s.mean"]
+
+
+class Eager(rehearse.Scheduler):
+    def schedule(self) -> None:
+        for job in self.waiting.values():
+            self.start(job)
+
+
+def test_a_scheduler_serves_one_timing_of_one_run(examples: Path) -> None:
+    scenario, scheduler = examples / "karpenter/scenario.yaml", Eager()
+    summary = rehearse.run(scenario, scheduler=scheduler).summary
+    assert summary["jobs"]["completed"] == 80
+    assert "Only one timing" in " ".join(summary["notes"])
+    with pytest.raises(ValueError, match="earlier run"):
+        rehearse.run(scenario, scheduler=scheduler)

@@ -22,6 +22,10 @@ func (s Scenario) prepare(ctx context.Context, eachTiming func(*result.Result)) 
 	if count < 3 {
 		return setup, nil
 	}
+	if setup.Policy.PlaysOnce {
+		setup.Notef("Only one timing was played, and not %d (--policy-once), so the result may be untypical.", count)
+		return setup, nil
+	}
 	waits, judged := make([]float64, count), make([]float64, count)
 	evictions, bills := make([]float64, count), make([]float64, count)
 	for i := range waits {

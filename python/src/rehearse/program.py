@@ -58,6 +58,7 @@ class Program:
                 relay = [sys.executable, "-I", str(Path(__file__).with_name("relay.py")), str(theirs.fileno())]
                 # The caller may be training, or stopped in a debugger.
                 command += ["--policy-command", "exec " + shlex.join(relay), "--policy-timeout", "365d"]
+                command.append("--policy-once")  # its state would be carried from one timing into the next
             self._process = subprocess.Popen(
                 [*command, "--", *files],
                 stdin=subprocess.DEVNULL,

@@ -114,6 +114,8 @@ class Scheduler:
     def _greet(self, turn: Message) -> None:
         if turn["version"] != VERSION:
             raise ValueError(f"rehearse speaks version {turn['version']} of the protocol; upgrade this package")
+        if self.types:
+            raise ValueError("this scheduler has the state of an earlier run; make a new one for each")
         self.seed = turn["seed"]
         self.types = [NodeType.read(t) for t in turn["types"]]
         self._reply["run_times"] = self.knows_run_times

@@ -27,13 +27,14 @@ const farewell = 2 * time.Second
 type Command struct {
 	Line     string        // for the shell
 	Patience time.Duration // with one turn, and with its exit
+	Once     bool          // it cannot be started again for another timing
 	Stderr   io.Writer
 }
 
 // Policy returns the component that starts the program for each run, and stops it if the context ends.
 func (c Command) Policy(ctx context.Context, name string) *control.Policy {
 	p := Policy(name, func() policy.Scheduler { return &program{Command: c, ctx: ctx} })
-	p.Command = c.Line
+	p.Command, p.PlaysOnce = c.Line, c.Once
 	return p
 }
 
