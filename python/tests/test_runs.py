@@ -85,3 +85,26 @@ def test_a_scheduler_serves_one_timing_of_one_run(examples: Path) -> None:
     assert "Only one timing" in " ".join(summary["notes"])
     with pytest.raises(ValueError, match="earlier run"):
         rehearse.run(scenario, scheduler=scheduler)
+
+
+class FirstWithRoom(rehearse.Scheduler):
+    def schedule(self) -> None:
+        for job in filter(self.has_room, self.waiting.values()):
+            self.start(job)
+            return
+
+
+@pytest.mark.parametrize(
+    ("first", "stuck"),
+    [
+        ("strategy: SPREAD, bundles: [{GPU: 3, count: 2}]", "gpus: 1, exclusive: true"),
+        ("strategy: SPREAD, bundles: [{GPU: 3, count: 2}]", "strategy: STRICT_PACK, bundles: [{GPU: 1, count: 2}]"),
+        ("gpus: 4", "strategy: STRICT_SPREAD, bundles: [{GPU: 1, count: 2}]"),
+        ("bundles: [{memory: 1000000000001, count: 2}]", "bundles: [{memory: 1000000000000}]"),
+    ],
+)
+def test_has_room_agrees_with_the_placement(tmp_path: Path, first: str, stuck: str) -> None:
+    jobs = tmp_path / "jobs.yaml"
+    jobs.write_text("jobs:\n" + "".join(f"- {{duration: 100, {job}}}\n" for job in (first, stuck, "gpus: 1")))
+    settings = {"nodes.n.count": 2, "nodes.n.gpu": 4, "nodes.n.memory": 2 * 10**12, "workload": jobs}
+    assert [job["wait_s"] for job in rehearse.run(None, settings, scheduler=FirstWithRoom()).jobs] == [0, 100, 0]

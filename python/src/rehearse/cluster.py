@@ -7,8 +7,8 @@ from typing import Any
 
 Message = dict[str, Any]
 
-# Amounts are multiples of a ten-thousandth, so this absorbs only the rounding of floats.
-_SLACK = 1e-9
+# Amounts are multiples of a ten-thousandth, and are divided as whole numbers of those.
+_PARTS = 10_000
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ class Node:
 
 
 def _times(free: float, each: float) -> int:
-    return int(free / each + _SLACK)
+    return round(free * _PARTS) // round(each * _PARTS)
 
 
 @dataclass(slots=True, eq=False)

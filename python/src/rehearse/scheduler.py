@@ -72,8 +72,16 @@ class Scheduler:
         self._reply["wake"] = min(at, self._reply.get("wake", at))
 
     def has_room(self, job: Job) -> bool:
-        """Tell whether there is room for each kind of bundle on its own. Rules of layout may still forbid a start."""
-        return all(sum(node.room_for(b) for node in self.nodes.values()) >= b.count for b in job.bundles)
+        """Tell whether there is room for each kind of bundle on its own. Rules between pods may forbid a start."""
+        nodes = list(self.nodes.values())
+        if job.exclusive:
+            busy = {number for other in self.running.values() for number in other.nodes}
+            nodes = [node for node in nodes if node.number not in busy]
+        if job.strategy == "STRICT_PACK":
+            return any(all(node.room_for(b) == b.count for b in job.bundles) for node in nodes)
+        if job.strategy == "STRICT_SPREAD":
+            return all(sum(node.room_for(b) > 0 for node in nodes) >= b.count for b in job.bundles)
+        return all(sum(node.room_for(b) for node in nodes) >= b.count for b in job.bundles)
 
     def serve(self) -> None:
         """Take turns on standard input until it ends. What `schedule` prints goes to standard error."""
