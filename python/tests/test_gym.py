@@ -30,3 +30,14 @@ def test_the_rewards_add_up_to_the_waiting(scenario: Path, second: int, waited: 
 def test_the_training_example_runs(scenario: Path, examples: Path, capsys: pytest.CaptureFixture[str]) -> None:
     runpy.run_path(str(examples / "python/train.py"))["main"](str(scenario), 1)
     assert "round 1: 0." in capsys.readouterr().out
+
+
+def test_the_reschedulers_moves_leave_the_rewards_right(examples: Path) -> None:
+    settings = {"workload.rows": "0:300", "workload.load": 3, "rescheduler": True}
+    with closing(SchedulingEnv(examples / "cluster/scheduler.yaml", settings)) as env:
+        _, info = env.reset(seed=1)
+        total, over = 0.0, False
+        while not over:
+            _, reward, over, _, info = env.step(int(info["action_mask"].argmax()))
+            total += reward
+    assert -total * 3600 == pytest.approx(300 * info["summary"]["wait_s"]["mean"], rel=1e-4)

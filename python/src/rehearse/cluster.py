@@ -107,6 +107,8 @@ class Job:
     exclusive: bool
     nodes: list[int] = field(default_factory=list)
     """While it runs, the node of each bundle."""
+    since: float = 0
+    """When it last began to wait, started, moved or ended, which may be before the turn that says so."""
 
     @classmethod
     def read(cls, m: Message) -> Job:

@@ -24,6 +24,17 @@ FEATURES = ("present", "has_room", "gpus", "bundles", "waited", "time_limit")
 _HOUR = 3600
 
 
+def _seconds_waited(state: Scheduler, turn: Message) -> float:
+    """Return the job-seconds waited between the last turn that a scheduler has learnt and the next."""
+    since = dict.fromkeys(state.waiting, state.now)
+    waited: float = 0
+    for event in turn.get("events", ()):
+        waited += event["at"] - since.pop(event["job"], event["at"])
+        if event["event"] == "waiting":
+            since[event["job"]] = event["at"]
+    return waited + sum(float(turn["now"]) - began for began in since.values())
+
+
 class SchedulingEnv(gymnasium.Env[Observation, int]):
     """One episode is one run. The run's placement chooses the nodes.
 
@@ -35,7 +46,8 @@ class SchedulingEnv(gymnasium.Env[Observation, int]):
     with room starts if nothing runs. The agent is asked only when some job in its window has room.
     `info["action_mask"]` marks the actions that make sense.
 
-    The reward is minus the job-hours waited since the last step. The last step's `info["summary"]` is the result.
+    The reward is minus the job-hours waited since the last step, by jobs that have been admitted. The last step's
+    `info["summary"]` is the result. Passing while only endless jobs run may leave the rest unschedulable, unpunished.
     """
 
     def __init__(self, scenario: FilePath | None = None, settings: Settings | None = None, window: int = 8) -> None:
@@ -66,7 +78,7 @@ class SchedulingEnv(gymnasium.Env[Observation, int]):
     def step(self, action: int) -> tuple[Observation, float, bool, bool, Info]:
         if self._program is None or not any(self._has_room):
             raise gymnasium.error.ResetNeeded("call reset before step")
-        if action < len(self._jobs) and self._has_room[action]:
+        if 0 <= action < len(self._jobs) and self._has_room[action]:
             self._state.start(self._jobs[action])
         elif not self._state.running:  # else the run would give the jobs up, and end the penalty
             self._state.start(self._jobs[self._has_room.index(True)])
@@ -87,8 +99,7 @@ class SchedulingEnv(gymnasium.Env[Observation, int]):
         state = self._state
         waited: float = 0
         for turn in self._turns:
-            started = len([event for event in turn.get("events", ()) if event["event"] == "started"])
-            waited += max(0, len(state.waiting) - started) * (float(turn["now"]) - state.now) / _HOUR
+            waited += _seconds_waited(state, turn) / _HOUR
             state.learn(turn)
             self._jobs = list(islice(state.waiting.values(), self.window))
             self._has_room = [state.has_room(job) for job in self._jobs]

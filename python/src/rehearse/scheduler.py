@@ -42,7 +42,7 @@ class Scheduler:
         """Learn that a job has arrived, or was stopped and waits again."""
 
     def on_ended(self, job: Job) -> None:
-        """Learn that a job ran to its end, since the last turn."""
+        """Learn that a job ran to its end at `job.since`. The ends after the last turn are never told."""
 
     def start(self, job: Job, nodes: Sequence[int] | None = None, *, blocks: bool = False) -> None:
         """Start a job with each bundle on a node, or else where the run's placement finds room.
@@ -135,6 +135,7 @@ class Scheduler:
         job = self.waiting.pop(number, None) or self.running.pop(number, None)
         if job is None or "id" in event:
             job = Job.read(event)
+        job.since = event["at"]
         if kind == "waiting":
             self.waiting[number] = job
             self.on_waiting(job)
