@@ -1,11 +1,13 @@
 import os
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import rehearse
+from rehearse.program import Program
 
 
 def test_a_run_gives_its_summary_and_jobs(scenario: Path) -> None:
@@ -108,3 +110,13 @@ def test_has_room_agrees_with_the_placement(tmp_path: Path, first: str, stuck: s
     jobs.write_text("jobs:\n" + "".join(f"- {{duration: 100, {job}}}\n" for job in (first, stuck, "gpus: 1")))
     settings = {"nodes.n.count": 2, "nodes.n.gpu": 4, "nodes.n.memory": 2 * 10**12, "workload": jobs}
     assert [job["wait_s"] for job in rehearse.run(None, settings, scheduler=FirstWithRoom()).jobs] == [0, 100, 0]
+
+
+def test_closing_the_program_stops_its_commands(scenario: Path, tmp_path: Path) -> None:
+    pipe = tmp_path / "pid"
+    os.mkfifo(pipe)
+    command = f"echo $$ > {shlex.quote(str(pipe))}; exec sleep 60"
+    with closing(Program(["compare", "--policy=fifo", f"--policy-command={command}"], [scenario])):
+        pid = int(pipe.read_text())
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)

@@ -11,13 +11,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from .cluster import Message
 
 FilePath = str | os.PathLike[str]
 Settings = Mapping[str, object]
+
+_FAREWELL_S = 10
 
 
 class RehearseError(Exception):
@@ -85,6 +87,9 @@ class Program:
         return printed
 
     def close(self) -> None:
+        self._process.terminate()  # so that it stops the commands that it has started
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_FAREWELL_S)
         self._process.kill()
         self._process.wait()
         self._owned.close()
