@@ -157,3 +157,41 @@ func TestASchedulerIsToldOfKueuesEvictions(t *testing.T) {
 		t.Errorf("got %v, %+v and %d withdrawals", err, res, s.withdrawn)
 	}
 }
+
+// auditor is an eager scheduler that checks what is free against the jobs that it takes to be running.
+type auditor struct {
+	eager
+	t     *testing.T
+	types []policy.NodeType
+	nodes map[int][]int // by job
+}
+
+func (s *auditor) Schedule(turn policy.Turn) (policy.Reply, error) {
+	for _, e := range turn.Events {
+		s.nodes[e.Job] = e.Nodes
+	}
+	for _, n := range turn.Nodes {
+		for job, nodes := range s.nodes {
+			if n.CPU == s.types[n.Type].CPU && slices.Contains(nodes, n.Node) {
+				s.t.Errorf("at %v s, job %d seems to run on node %d, which is empty", turn.Now, job, n.Node)
+			}
+		}
+	}
+	s.types = append(s.types, turn.Types...)
+	return s.eager.Schedule(turn)
+}
+
+func TestASchedulerIsToldOfKarpentersEvictions(t *testing.T) {
+	scenario, err := rehearse.Load("examples/karpenter/scenario.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var s *auditor
+	_, err = scenario.WithScheduler(func() policy.Scheduler {
+		s = &auditor{t: t, nodes: map[int][]int{}}
+		return s
+	}).Run(t.Context())
+	if err != nil || s.withdrawn == 0 {
+		t.Errorf("got %v and %d withdrawals", err, s.withdrawn)
+	}
+}
