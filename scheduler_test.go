@@ -23,7 +23,7 @@ func (s *script) Schedule(turn policy.Turn) (policy.Reply, error) {
 		return s.replies[-1], nil
 	}
 	for _, e := range turn.Events {
-		line := fmt.Sprint(turn.Now, " ", e.Kind, " ", e.Job, e.Nodes)
+		line := fmt.Sprint(e.At, " ", e.Kind, " ", e.Job, e.Nodes)
 		if e.Request != nil && e.Remaining != nil {
 			line += fmt.Sprint(" ", *e.Remaining)
 		}
@@ -71,7 +71,7 @@ func TestASchedulerHasEveryPower(t *testing.T) {
 		t.Fatal(err)
 	}
 	// By 10 s job a has worked for 5 s, and the preemption takes that back.
-	const want = "0 waiting 0 [] 100, 4 started 0 [1], 10 started 0 [0], 10 waiting 1 [] 100, " +
+	const want = "0 waiting 0 [] 100, 0 started 0 [1], 4 started 0 [0], 10 waiting 1 [] 100, " +
 		"10 waiting 0 [] 100, 10 started 1 [0], 20 waiting 2 [] 100, 20 withdrawn 2 [], 110 ended 1 []"
 	if got := strings.Join(s.told, ", "); got != want {
 		t.Errorf("it was told\n%s, want\n%s", got, want)
@@ -79,6 +79,13 @@ func TestASchedulerHasEveryPower(t *testing.T) {
 	notes := strings.Join(res.Notes, " ")
 	if res.Makespan != 210 || res.Jobs.Rejected != 1 || !strings.Contains(notes, "used true run times") {
 		t.Errorf("got %+v", res)
+	}
+}
+
+func TestAWakeIsNeverEarly(t *testing.T) {
+	s := &script{replies: map[float64]policy.Reply{0: reply(1.0 / 3), 0.333334: reply(0, do(policy.Start, 0))}}
+	if res, err := twoNodes(t, s).Run(t.Context()); err != nil || res.Jobs.Completed != 1 {
+		t.Errorf("got %v and %+v", err, res)
 	}
 }
 
@@ -148,5 +155,43 @@ func TestASchedulerIsToldOfKueuesEvictions(t *testing.T) {
 		WithScheduler(func() policy.Scheduler { return s }).Run(t.Context())
 	if err != nil || res.Jobs.Completed != 200 || s.withdrawn == 0 {
 		t.Errorf("got %v, %+v and %d withdrawals", err, res, s.withdrawn)
+	}
+}
+
+// auditor is an eager scheduler that checks what is free against the jobs that it takes to be running.
+type auditor struct {
+	eager
+	t     *testing.T
+	types []policy.NodeType
+	nodes map[int][]int // by job
+}
+
+func (s *auditor) Schedule(turn policy.Turn) (policy.Reply, error) {
+	for _, e := range turn.Events {
+		s.nodes[e.Job] = e.Nodes
+	}
+	for _, n := range turn.Nodes {
+		for job, nodes := range s.nodes {
+			if n.CPU == s.types[n.Type].CPU && slices.Contains(nodes, n.Node) {
+				s.t.Errorf("at %v s, job %d seems to run on node %d, which is empty", turn.Now, job, n.Node)
+			}
+		}
+	}
+	s.types = append(s.types, turn.Types...)
+	return s.eager.Schedule(turn)
+}
+
+func TestASchedulerIsToldOfKarpentersEvictions(t *testing.T) {
+	scenario, err := rehearse.Load("examples/karpenter/scenario.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var s *auditor
+	_, err = scenario.WithScheduler(func() policy.Scheduler {
+		s = &auditor{t: t, nodes: map[int][]int{}}
+		return s
+	}).Run(t.Context())
+	if err != nil || s.withdrawn == 0 {
+		t.Errorf("got %v and %d withdrawals", err, s.withdrawn)
 	}
 }

@@ -4,6 +4,7 @@ package policy
 const Version = 1
 
 // Scheduler decides which job runs, when and where. One value serves one run, so it may keep state.
+// If it is an io.Closer, it is closed when the run has ended or failed, and an error from that fails the run.
 // Its turns and replies are also, as JSON lines, the protocol of `rehearse run --policy-command`.
 type Scheduler interface {
 	// Schedule is told what has changed. An error ends the run.
@@ -62,13 +63,15 @@ const (
 	Waiting   EventKind = "waiting"   // it has arrived, or was stopped and waits again
 	Started   EventKind = "started"   // also after a move
 	Ended     EventKind = "ended"     // it ran to its end
-	Withdrawn EventKind = "withdrawn" // it was cancelled or given up, or lost its admission and may wait again
+	Withdrawn EventKind = "withdrawn" // it was cancelled or given up, or was evicted and may wait again
 )
 
 // Event is one thing that happened to a job.
 type Event struct {
 	Kind EventKind `json:"event"`
 	Job  int       `json:"job"` // its number in the run
+	// At is when it happened. That is before Turn.Now if no turn was due then, or it follows from the last reply.
+	At float64 `json:"at"`
 	// Nodes is where it has Started, with an entry for each bundle.
 	Nodes []int `json:"nodes,omitempty"`
 	// Request is there if the job is Waiting, or has Started without ever having waited.

@@ -1,11 +1,13 @@
 import os
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import rehearse
+from rehearse.program import Program
 
 
 def test_a_run_gives_its_summary_and_jobs(scenario: Path) -> None:
@@ -70,3 +72,51 @@ def test_the_example_places_shares_and_gangs_itself(examples: Path, monkeypatch:
     fifo, ours = rehearse.compare(examples / "cluster/scheduler.yaml", settings, commands=[command])
     assert ours["jobs.completed"] == 300
     assert ours["wait_s.mean"] < fifo["wait_s.mean"]
+
+
+class Eager(rehearse.Scheduler):
+    def schedule(self) -> None:
+        for job in self.waiting.values():
+            self.start(job)
+
+
+def test_a_scheduler_serves_one_timing_of_one_run(examples: Path) -> None:
+    scenario, scheduler = examples / "karpenter/scenario.yaml", Eager()
+    summary = rehearse.run(scenario, scheduler=scheduler).summary
+    assert summary["jobs"]["completed"] == 80
+    assert "Only one timing" in " ".join(summary["notes"])
+    with pytest.raises(ValueError, match="earlier run"):
+        rehearse.run(scenario, scheduler=scheduler)
+
+
+class FirstWithRoom(rehearse.Scheduler):
+    def schedule(self) -> None:
+        for job in filter(self.has_room, self.waiting.values()):
+            self.start(job)
+            return
+
+
+@pytest.mark.parametrize(
+    ("first", "stuck"),
+    [
+        ("strategy: SPREAD, bundles: [{GPU: 3, count: 2}]", "gpus: 1, exclusive: true"),
+        ("strategy: SPREAD, bundles: [{GPU: 3, count: 2}]", "strategy: STRICT_PACK, bundles: [{GPU: 1, count: 2}]"),
+        ("gpus: 4", "strategy: STRICT_SPREAD, bundles: [{GPU: 1, count: 2}]"),
+        ("bundles: [{memory: 1000000000001, count: 2}]", "bundles: [{memory: 1000000000000}]"),
+    ],
+)
+def test_has_room_agrees_with_the_placement(tmp_path: Path, first: str, stuck: str) -> None:
+    jobs = tmp_path / "jobs.yaml"
+    jobs.write_text("jobs:\n" + "".join(f"- {{duration: 100, {job}}}\n" for job in (first, stuck, "gpus: 1")))
+    settings = {"nodes.n.count": 2, "nodes.n.gpu": 4, "nodes.n.memory": 2 * 10**12, "workload": jobs}
+    assert [job["wait_s"] for job in rehearse.run(None, settings, scheduler=FirstWithRoom()).jobs] == [0, 100, 0]
+
+
+def test_closing_the_program_stops_its_commands(scenario: Path, tmp_path: Path) -> None:
+    pipe = tmp_path / "pid"
+    os.mkfifo(pipe)
+    command = f"echo $$ > {shlex.quote(str(pipe))}; exec sleep 60"
+    with closing(Program(["compare", "--policy=fifo", f"--policy-command={command}"], [scenario])):
+        pid = int(pipe.read_text())
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)

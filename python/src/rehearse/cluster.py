@@ -7,8 +7,8 @@ from typing import Any
 
 Message = dict[str, Any]
 
-# Amounts are multiples of a ten-thousandth, so this absorbs only the rounding of floats.
-_SLACK = 1e-9
+# Amounts are multiples of a ten-thousandth, and are divided as whole numbers of those.
+_PARTS = 10_000
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ class Node:
 
 
 def _times(free: float, each: float) -> int:
-    return int(free / each + _SLACK)
+    return round(free * _PARTS) // round(each * _PARTS)
 
 
 @dataclass(slots=True, eq=False)
@@ -107,6 +107,8 @@ class Job:
     exclusive: bool
     nodes: list[int] = field(default_factory=list)
     """While it runs, the node of each bundle."""
+    since: float = 0
+    """When it last began to wait, started, moved or ended, which may be before the turn that says so."""
 
     @classmethod
     def read(cls, m: Message) -> Job:

@@ -11,13 +11,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from .cluster import Message
 
 FilePath = str | os.PathLike[str]
 Settings = Mapping[str, object]
+
+_FAREWELL_S = 10
 
 
 class RehearseError(Exception):
@@ -58,6 +60,7 @@ class Program:
                 relay = [sys.executable, "-I", str(Path(__file__).with_name("relay.py")), str(theirs.fileno())]
                 # The caller may be training, or stopped in a debugger.
                 command += ["--policy-command", "exec " + shlex.join(relay), "--policy-timeout", "365d"]
+                command.append("--policy-once")  # its state would be carried from one timing into the next
             self._process = subprocess.Popen(
                 [*command, "--", *files],
                 stdin=subprocess.DEVNULL,
@@ -84,6 +87,9 @@ class Program:
         return printed
 
     def close(self) -> None:
+        self._process.terminate()  # so that it stops the commands that it has started
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_FAREWELL_S)
         self._process.kill()
         self._process.wait()
         self._owned.close()

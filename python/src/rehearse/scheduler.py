@@ -42,7 +42,7 @@ class Scheduler:
         """Learn that a job has arrived, or was stopped and waits again."""
 
     def on_ended(self, job: Job) -> None:
-        """Learn that a job ran to its end, since the last turn."""
+        """Learn that a job ran to its end at `job.since`. The ends after the last turn are never told."""
 
     def start(self, job: Job, nodes: Sequence[int] | None = None, *, blocks: bool = False) -> None:
         """Start a job with each bundle on a node, or else where the run's placement finds room.
@@ -72,8 +72,16 @@ class Scheduler:
         self._reply["wake"] = min(at, self._reply.get("wake", at))
 
     def has_room(self, job: Job) -> bool:
-        """Tell whether there is room for each kind of bundle on its own. Rules of layout may still forbid a start."""
-        return all(sum(node.room_for(b) for node in self.nodes.values()) >= b.count for b in job.bundles)
+        """Tell whether there is room for each kind of bundle on its own. Rules between pods may forbid a start."""
+        nodes = list(self.nodes.values())
+        if job.exclusive:
+            busy = {number for other in self.running.values() for number in other.nodes}
+            nodes = [node for node in nodes if node.number not in busy]
+        if job.strategy == "STRICT_PACK":
+            return any(all(node.room_for(b) == b.count for b in job.bundles) for node in nodes)
+        if job.strategy == "STRICT_SPREAD":
+            return all(sum(node.room_for(b) > 0 for node in nodes) >= b.count for b in job.bundles)
+        return all(sum(node.room_for(b) for node in nodes) >= b.count for b in job.bundles)
 
     def serve(self) -> None:
         """Take turns on standard input until it ends. What `schedule` prints goes to standard error."""
@@ -114,6 +122,8 @@ class Scheduler:
     def _greet(self, turn: Message) -> None:
         if turn["version"] != VERSION:
             raise ValueError(f"rehearse speaks version {turn['version']} of the protocol; upgrade this package")
+        if self.types:
+            raise ValueError("this scheduler has the state of an earlier run; make a new one for each")
         self.seed = turn["seed"]
         self.types = [NodeType.read(t) for t in turn["types"]]
         self._reply["run_times"] = self.knows_run_times
@@ -125,6 +135,7 @@ class Scheduler:
         job = self.waiting.pop(number, None) or self.running.pop(number, None)
         if job is None or "id" in event:
             job = Job.read(event)
+        job.since = event["at"]
         if kind == "waiting":
             self.waiting[number] = job
             self.on_waiting(job)
