@@ -21,7 +21,7 @@ linters:
           list-mode: lax
           deny: &others
             - pkg: github.com/rehearse/rehearse/internal
-              desc: see the layers in docs/architecture.md
+              desc: see the layers in docs/reference/architecture.md
           allow:
             - github.com/rehearse/rehearse/internal/base
         model:

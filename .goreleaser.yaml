@@ -21,7 +21,8 @@ archives:
     wrap_in_directory: true
     files:
       - LICENSE
-      - docs/*
+      - docs/*.*
+      - docs/reference/*
       - deploy/sweep/*
       - {src: build/THIRD_PARTY_LICENSES, strip_parent: true}
       - {src: build/completions/*, dst: completions, strip_parent: true}
@@ -35,7 +36,8 @@ nfpms:
     contents:
       - {src: LICENSE, dst: /usr/share/doc/rehearse/copyright}
       - {src: build/THIRD_PARTY_LICENSES, dst: /usr/share/doc/rehearse/THIRD_PARTY_LICENSES}
-      - {src: docs/*, dst: /usr/share/doc/rehearse/docs/}
+      - {src: docs/*.*, dst: /usr/share/doc/rehearse/docs/}
+      - {src: docs/reference/*, dst: /usr/share/doc/rehearse/docs/reference/}
       - {src: deploy/sweep/*, dst: /usr/share/doc/rehearse/deploy/sweep/}
       - {src: build/completions/rehearse.bash, dst: /usr/share/bash-completion/completions/rehearse}
       - {src: build/completions/rehearse.zsh, dst: /usr/share/zsh/vendor-completions/_rehearse}

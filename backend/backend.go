@@ -2,7 +2,7 @@
 // of a fixed number of slots, run for a stated time and sometimes fail.
 //
 // It follows the BackendSimulator of Ax 0.3.7, with that one's bugs corrected;
-// docs/backend.md lists the differences. Times are seconds. Nothing moves by
+// docs/reference/backend.md lists the differences. Times are seconds. Nothing moves by
 // itself: trials end, and others take their slots, during Update, Advance or AdvanceBy.
 package backend
 

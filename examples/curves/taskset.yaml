@@ -1,5 +1,5 @@
 # A search space that fits the TaskSet curves of Metz et al. (2020), for --simulate.
-# docs/simulated-tuning.md shows how to use it.
+# docs/reference/simulated-tuning.md shows how to use it.
 apiVersion: kubeflow.org/v1beta1
 kind: Experiment
 metadata:

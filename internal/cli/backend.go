@@ -14,7 +14,7 @@ func newBackend() *cobra.Command {
 		Use:   "backend",
 		Short: "Offer a fake trial queue to a tuner, as JSON lines",
 		Long: `Answer each JSON line on stdin with one on stdout: {"result": ...} or {"error": "..."}.
-The queue behaves as Ax's BackendSimulator does. docs/backend.md lists the operations.`,
+The queue behaves as Ax's BackendSimulator does. docs/reference/backend.md lists the operations.`,
 		Example: `  printf '%s\n' '{"op":"new","options":{"internal_clock":0}}' \
     '{"op":"run_trial","index":0,"runtime":30}' '{"op":"advance"}' | rehearse backend`,
 		Args: cobra.NoArgs,

@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkTypicalCommands is the work that cmd/rehearse/default.pgo is a profile
-// of. docs/performance.md says how to renew that.
+// of. docs/reference/performance.md says how to renew that.
 func BenchmarkTypicalCommands(b *testing.B) {
 	b.Chdir(b.TempDir())
 	for name, flags := range map[string]string{

@@ -154,5 +154,5 @@ func unknownFormat(name string, role Role) error {
 		own = "YAML with a `nodes:` list and CSV with name and count columns"
 	}
 	return input.Errorf("the format is not one that Rehearse knows").At(name, 0).
-		Fix("its own are %s; docs/inputs.md has the rest", own)
+		Fix("its own are %s; docs/reference/inputs.md has the rest", own)
 }

@@ -1,4 +1,4 @@
-// Package history writes a cluster's history as JSON lines, in the formats of docs/history.md.
+// Package history writes a cluster's history as JSON lines, in the formats of docs/reference/history.md.
 package history
 
 import (
