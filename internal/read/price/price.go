@@ -1,5 +1,5 @@
 // Package price is the built-in, dated list of cloud machines: their sizes and
-// what they cost. docs/autoscaling.md credits its sources.
+// what they cost. docs/reference/cost.md credits its sources.
 package price
 
 import (

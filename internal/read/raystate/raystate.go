@@ -1,6 +1,6 @@
 // Package raystate reads what a Ray cluster ran: recordings of `rehearse record ray`, the output of `ray list`,
 // replies of the state API, and both kinds of exported events. Each adds what it knows to one set of tasks, actors,
-// placement groups and nodes, which then become a workload and a cluster. docs/ray.md has the rules.
+// placement groups and nodes, which then become a workload and a cluster. docs/reference/ray.md has the rules.
 package raystate
 
 import (

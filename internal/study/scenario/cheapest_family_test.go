@@ -105,7 +105,7 @@ func (c *cloudCase) scenario(t testing.TB) *Scenario {
 		"autoscaler.startup_delay", c.startup, "run.until", "idle")
 }
 
-// TestCheapestOnAFamily logs the figures in docs/autoscaling.md.
+// TestCheapestOnAFamily logs the figures in docs/reference/cheapest.md.
 func TestCheapestOnAFamily(t *testing.T) {
 	for _, kind := range []string{"streams", "bursts"} {
 		var saved, closed, slower, savedOnRay, slowerThanRay []float64

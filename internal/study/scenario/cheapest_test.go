@@ -36,7 +36,7 @@ func streamOfJobs() string {
 	return b.String()
 }
 
-// TestCheapestAgainstRay logs the table in docs/autoscaling.md.
+// TestCheapestAgainstRay logs the table in docs/reference/cheapest.md.
 func TestCheapestAgainstRay(t *testing.T) {
 	example := func(name string) string { return filepath.Join(testkit.Root(), "examples", "cheapest", name+".yaml") }
 	for _, nodes := range []string{"mixed-gpus", "one-gpu", "one-family"} {

@@ -16,7 +16,7 @@ import (
 )
 
 // Each test here holds the service to the right behaviour where the PBT service
-// of Katib 0.19 has a defect. docs/katib.md lists them under the same numbers.
+// of Katib 0.19 has a defect. docs/reference/katib.md lists them under the same numbers.
 
 func wantTrials(t *testing.T, what string, got, want []*fakeTrial) {
 	t.Helper()
