@@ -53,7 +53,8 @@ func ReadInstanceTypes(file, text string) ([]InstanceType, error) {
 		return nil, err.At(file, 1+strings.Count(text[:start], "\n"))
 	}
 	if open, _ := decoder.Token(); open != json.Delim('[') || !decoder.More() {
-		return fail(0, input.Errorf("this is no JSON list of instance types").Fix("see docs/reference/karpenter.md for the form"))
+		return fail(0, input.Errorf("this is no JSON list of instance types").
+			Fix("see docs/reference/karpenter.md for the form"))
 	}
 	var types []InstanceType
 	seen := map[string]bool{}
