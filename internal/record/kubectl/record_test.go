@@ -99,7 +99,7 @@ func (r *recording) expect(want ...string) {
 
 func TestOnlyChangesToWhatIsKeptAreWritten(t *testing.T) {
 	c := newCluster(t)
-	c.forbidden = "nodes"
+	c.locked(func() { c.forbidden = "nodes" })
 	c.change("ADDED", "pods", "a", `"phase":"Pending"`)
 	c.change("ADDED", "pods", "b", `"phase":"Running"`)
 	c.change("ADDED", "cohorts", "org", "")
@@ -198,7 +198,7 @@ func TestAnotherClustersFileIsRefused(t *testing.T) {
 
 func TestAFailureAtTheStartIsReported(t *testing.T) {
 	c := newCluster(t)
-	c.down = true
+	c.locked(func() { c.down = true })
 	for want, kubeContext := range map[string]string{"(ServiceUnavailable)": "", "no such context": "a b; c"} {
 		err := Record(t.Context(), Options{Path: newPath(t), Context: kubeContext, Log: io.Discard})
 		if err == nil || !strings.Contains(err.Error(), want) {
