@@ -47,7 +47,7 @@ def main() -> None:
         for event in turn.get("events", ()):
             fifo.follow(event)
         starts = [START % job for _, _, job in fifo.next_jobs(turn.get("blocked", []))]
-        sys.stdout.buffer.write(b'{"decisions":[%s]}\n' % b",".join(starts))
+        sys.stdout.buffer.write(b'{"in_order":true,"decisions":[%s]}\n' % b",".join(starts))
         sys.stdout.buffer.flush()
 
 

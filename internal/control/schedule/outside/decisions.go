@@ -71,7 +71,7 @@ func (s *scheduler) start(p engine.Pass, j *engine.Job, d policy.Decision) (bool
 		return true, nil
 	}
 	if d.Blocks {
-		s.blockers = append(s.blockers, j)
+		s.blockers = append(s.blockers, j.Ref())
 	}
 	return d.Blocks, nil
 }

@@ -20,6 +20,8 @@ type news struct {
 	jobs    map[int]*engine.Job
 	waiting map[int]bool
 	events  []policy.Event
+	// oldestUntold is the earliest submission among the jobs that have begun to wait since the last turn.
+	oldestUntold model.Time
 
 	touched []cluster.NodeID
 	// states has each node's as last told, and stateChanges the cluster's count then.
@@ -36,6 +38,7 @@ func newNews(c *cluster.Cluster) *news {
 func (n *news) Enqueue(v engine.View, j *engine.Job) {
 	number := int(j.Index())
 	n.jobs[number], n.waiting[number] = j, true
+	n.oldestUntold = min(n.oldestUntold, j.Eligible())
 	n.add(v, policy.Event{Kind: policy.Waiting, Job: number, Request: n.requestOf(j)})
 }
 
@@ -91,7 +94,7 @@ func (n *news) forget(v engine.View, number int, why policy.EventKind) {
 func (n *news) tell(v engine.View) policy.Turn {
 	n.addRunTimes()
 	turn := policy.Turn{Now: v.Now().Seconds(), Events: n.events, Nodes: n.changedNodes()}
-	n.events = nil
+	n.events, n.oldestUntold = nil, model.Never
 	return turn
 }
 

@@ -45,8 +45,9 @@ type scheduler struct {
 
 	greeted bool
 	wakes   map[model.Time]bool // those asked for that are still to come
-	// blockers has the job that holds up each blocked pool, in the pass in hand.
-	blockers []*engine.Job
+	// blockers has the job that holds up each blocked pool, as of the last turn.
+	blockers []engine.Ref
+	inOrder  bool // it has said that it takes jobs as they were submitted
 }
 
 // Schedule implements engine.Scheduler.
@@ -59,8 +60,11 @@ func (s *scheduler) Schedule(p engine.Pass) {
 }
 
 func (s *scheduler) takeTurns(p engine.Pass) error {
-	s.blockers = s.blockers[:0]
 	s.withdrawEvicted(p.View())
+	if s.inOrder && !s.wakes[p.Now()] && s.isStillBlocked(p) {
+		return nil
+	}
+	s.blockers = s.blockers[:0]
 	if !s.greeted {
 		s.greeted = true
 		if _, err := s.take(p, s.greeting(p.View(), s.builder.Seed)); err != nil {
@@ -77,8 +81,8 @@ func (s *scheduler) takeTurns(p engine.Pass) error {
 				s.name, turns, p.Now()).Fix("reply with no decisions to let time pass")
 		}
 		turn := s.tell(p.View())
-		for _, j := range s.blockers {
-			turn.Blocked = append(turn.Blocked, j.Class().Queue().ID())
+		for _, ref := range s.blockers {
+			turn.Blocked = append(turn.Blocked, ref.Job().Class().Queue().ID())
 		}
 		changed, err := s.take(p, turn)
 		if err != nil {
@@ -89,13 +93,25 @@ func (s *scheduler) takeTurns(p engine.Pass) error {
 	return nil
 }
 
+// isStillBlocked reports whether a scheduler that takes jobs in order could start none.
+func (s *scheduler) isStillBlocked(p engine.Pass) bool {
+	for _, ref := range s.blockers {
+		j := ref.Job()
+		// A placement may find room for unequal bundles where the engine finds none.
+		if !ref.Current() || s.oldestUntold < j.Eligible() || len(j.Shape().Parts) > 1 || j.Class().HasRoom() {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Queues(), s.mayGoOn)
+}
+
 func (s *scheduler) mayGoOn(q *engine.Queue) bool { return q.Admitted() > 0 && s.blockerOf(q) == nil }
 
 // blockerOf returns nil unless the queue's pool is blocked.
 func (s *scheduler) blockerOf(q *engine.Queue) *engine.Job {
-	for _, j := range s.blockers {
-		if j.Class().Queue() == q {
-			return j
+	for _, ref := range s.blockers {
+		if ref.Job().Class().Queue() == q {
+			return ref.Job()
 		}
 	}
 	return nil
@@ -110,6 +126,7 @@ func (s *scheduler) take(p engine.Pass, turn policy.Turn) (changed bool, err err
 	if reply.RunTimes && s.oracle == nil {
 		s.oracle = s.builder.Oracle()
 	}
+	s.inOrder = s.inOrder || reply.InOrder
 	for _, d := range reply.Decisions {
 		acted, fault := s.carryOut(p, d)
 		if fault != nil {
