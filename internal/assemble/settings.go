@@ -58,7 +58,7 @@ func (w *WorkloadSettings) declare(k config.Keys) {
 	k.Add("file", &w.File, "the file that lists the jobs").Main()
 	k.Add("add", &w.Add, "more workloads, with commas, to play together with the first; a job in several counts once")
 	k.Add("typical", &w.Typical,
-		"the workload that fgd and lookahead take as typical; the default is all of the workload's file")
+		"the workload that fgd, lookahead and drr take as typical; the default is all of the workload's file")
 	k.Add("columns", &w.Columns, "maps an unfamiliar table, as in submit=Created,duration=Runtime; "+
 		"or names the columns of one with no header").Pairs()
 	k.Add("units", &w.Units, "the unit of plan_cpu and plan_gpu in a PAI table").OneOf("percent", "whole")
