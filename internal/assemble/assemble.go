@@ -24,10 +24,10 @@ type Inputs struct {
 	Documents []*model.Document
 	// Nodes is the cluster, after the nodes.* settings.
 	Nodes model.Cluster
-	// Manifests is the standing Kubernetes objects of all the files.
-	Manifests model.Manifests
 	// FiledTypes is its node types before those, which is what a record was made on.
 	FiledTypes []model.NodeType
+	// Manifests is the standing Kubernetes objects of all the files.
+	Manifests model.Manifests
 	// Jobs is the workload after shaping, in order of submission.
 	Jobs []model.Job
 	// Past is the recorded jobs that had ended before the first of Jobs, if the workload was cut there.
@@ -88,7 +88,7 @@ func (d *Documents) Assemble(values *config.Values, amendments []Step) (*Inputs,
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs, in.ForForecast)); err != nil {
+	if err := cmp.Or(in.takeNodes(nodes), in.takeJobs(d.jobs)); err != nil {
 		return nil, err
 	}
 	if err := in.rankPods(); err != nil {

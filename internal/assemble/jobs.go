@@ -34,7 +34,7 @@ func (r *RowRange) UnmarshalText(text []byte) error {
 }
 
 // takeJobs shapes the workload and finds the typical demand.
-func (in *Inputs) takeJobs(w *model.Workload, forForecast bool) error {
+func (in *Inputs) takeJobs(w *model.Workload) error {
 	if w == nil {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (in *Inputs) takeJobs(w *model.Workload, forForecast bool) error {
 	if in.Workload.Rows.End > len(w.Jobs) {
 		in.Notef("workload.rows ends at %d, but the file has only %d jobs.", in.Workload.Rows.End, len(w.Jobs))
 	}
-	if !forForecast {
+	if !in.ForForecast {
 		in.guessRunTimes()
 	}
 	return in.retime()
