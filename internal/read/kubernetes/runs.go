@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
 // This file works out when a job ran.
@@ -219,19 +220,7 @@ func (d *dump) record(job *model.Job, c course) {
 		d.endless++
 	}
 	if c.placed || r.Fate != model.Ended {
-		r.Earlier = inTurn(c.earlier, job.Eligible(), r.Start)
+		r.Earlier = collect.InTurn(c.earlier, job.Eligible(), r.Start)
 		job.Extra.Recorded = r
 	}
-}
-
-// inTurn trims runs to follow one another between two instants. Evicted pods may outlast the start of the next run.
-func inTurn(runs []model.Run, from, to model.Time) []model.Run {
-	for i := len(runs) - 1; i >= 0; i-- {
-		r := &runs[i]
-		r.Start = min(max(r.Start, from), to)
-		r.End = min(max(r.End, r.Start), to)
-		r.Again = r.End
-		to = r.Start
-	}
-	return runs
 }

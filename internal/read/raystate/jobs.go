@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
 // work is a task, an actor or a placement group on its way to being a job. Its life has no end if it had none
@@ -85,7 +86,7 @@ func (e *Exports) job(w *work) model.Job {
 	default:
 		*r = model.Recorded{Start: e.until, Fate: model.StillPending}
 	}
-	r.Earlier = inTurn(w.earlier, job.Submit, r.Start)
+	r.Earlier = collect.InTurn(w.earlier, job.Submit, r.Start)
 	return job
 }
 
@@ -97,16 +98,4 @@ func names(nodes ...id) (all []string) {
 		}
 	}
 	return all
-}
-
-// inTurn trims runs to follow one another between two instants, since their times come from several clocks.
-func inTurn(runs []model.Run, from, to model.Time) []model.Run {
-	for i := len(runs) - 1; i >= 0; i-- {
-		r := &runs[i]
-		r.Start = min(max(r.Start, from), to)
-		r.End = min(max(r.End, r.Start), to)
-		r.Again = r.End
-		to = r.Start
-	}
-	return runs
 }
