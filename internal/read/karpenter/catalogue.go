@@ -12,6 +12,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // InstanceType is a machine that a cloud rents.
@@ -96,7 +97,7 @@ func nextType(decoder *json.Decoder) (InstanceType, error) {
 }
 
 func (o *typeObject) instanceType() (t InstanceType, err error) {
-	t = InstanceType{Name: o.Name, Labels: textMap(o.Labels)}
+	t = InstanceType{Name: o.Name, Labels: manifest.Texts(o.Labels)}
 	t.Labels[archLabel] = cmp.Or(t.Labels[archLabel], o.Architecture, "amd64")
 	sizeErr := o.readSizes(&t)
 	for _, market := range slices.Sorted(maps.Keys(o.Prices)) {

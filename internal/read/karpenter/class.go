@@ -2,7 +2,6 @@ package karpenter
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -128,7 +127,7 @@ func readKubelet(f *fields, o *kubeletObject) kubelet {
 	f.fail("kubeReserved", err)
 	k.systemReserved, err = readResources(o.SystemReserved)
 	f.fail("systemReserved", err)
-	for name := range maps.Keys(o.KubeReserved) {
+	for name := range o.KubeReserved {
 		k.replaces[name] = true
 	}
 	return k

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // Policy says which nodes a pool gives up to save money.
@@ -92,7 +93,7 @@ func (s *Site) readPool(m *model.Manifest, all model.Manifests) (*NodePool, erro
 		Grace:            value(f, "terminationGracePeriod", template.TerminationGracePeriod, readSpan, model.Never),
 		Budgets:          readBudgets(f, disruption.Budgets),
 		Limits:           readLimits(f, o.Spec.Limits),
-		labels:           textMap(o.Spec.Template.Metadata.Labels),
+		labels:           manifest.Texts(o.Spec.Template.Metadata.Labels),
 	}
 	if o.Spec.Replicas != "" {
 		p.Replicas = new(value(f, "replicas", o.Spec.Replicas, parse.Count, 0))

@@ -129,11 +129,3 @@ func texts(values []scalar) (all []string) {
 	}
 	return all
 }
-
-func textMap(values map[string]scalar) map[string]string {
-	all := map[string]string{}
-	for key, v := range values {
-		all[key] = string(v)
-	}
-	return all
-}

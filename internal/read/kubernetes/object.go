@@ -4,21 +4,14 @@ package kubernetes
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/rehearse/rehearse/internal/read/manifest"
 )
 
 // text is any scalar, since YAML does not say whether 4 is a string.
-type text string
-
-func (t *text) UnmarshalJSON(b []byte) error {
-	if b[0] == '"' || b[0] == '{' || b[0] == '[' || b[0] == 'n' {
-		return json.Unmarshal(b, (*string)(t))
-	}
-	*t = text(b)
-	return nil
-}
+type text = manifest.Scalar
 
 // object has the fields that are read of a Node, a Pod and a Job. JSON's names
 // are these but for case.

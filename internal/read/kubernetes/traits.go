@@ -19,7 +19,7 @@ type traits struct {
 
 // traitsOf reads those of a pod that asks for some resources.
 func (d *dump) traitsOf(m, template *metadata, spec *podSpec, asked model.Resources) *traits {
-	t := &traits{labels: template.Labels, namespace: cmp.Or(m.Namespace, "default")}
+	t := &traits{labels: template.Labels, namespace: m.namespace()}
 	if template != m { // the pods of a Job are given its name
 		t.labels = map[string]text{"job-name": m.Name, "batch.kubernetes.io/job-name": m.Name}
 		maps.Copy(t.labels, template.Labels)

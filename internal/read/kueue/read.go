@@ -13,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
+	"github.com/rehearse/rehearse/internal/read/manifest"
 	"github.com/rehearse/rehearse/internal/read/quantity"
 )
 
@@ -116,16 +117,8 @@ func (r *reader) add(m *model.Manifest) {
 	case "WorkloadPriorityClass":
 		r.Priorities[m.Name] = valueOr(r, o.Value, parse.Int, 0)
 	case "Namespace":
-		r.Namespaces[m.Name] = texts(o.Metadata.Labels)
+		r.Namespaces[m.Name] = manifest.Texts(o.Metadata.Labels)
 	}
-}
-
-func texts(scalars map[string]scalar) map[string]string {
-	plain := map[string]string{}
-	for key, value := range scalars {
-		plain[key] = string(value)
-	}
-	return plain
 }
 
 func (r *reader) member(m *model.Manifest, spec *memberSpec) *Member {
@@ -242,7 +235,7 @@ func (r *reader) policies(name string, spec *memberSpec) Policies {
 }
 
 func (r *reader) flavor(name string, o *object) *Flavor {
-	f := &Flavor{Name: name, Labels: texts(o.Spec.NodeLabels)}
+	f := &Flavor{Name: name, Labels: manifest.Texts(o.Spec.NodeLabels)}
 	for _, t := range o.Spec.NodeTaints {
 		if t.Effect != "PreferNoSchedule" {
 			f.Taints = append(f.Taints, string(t.Key+"="+t.Value+":"+t.Effect))

@@ -1,4 +1,5 @@
-// Package manifest changes the fields of standing Kubernetes objects, and prints them for kubectl.
+// Package manifest has what the readers of Kubernetes objects share. It also changes the
+// fields of standing objects, and prints them for kubectl.
 package manifest
 
 import (
@@ -23,6 +24,15 @@ func (s *Scalar) UnmarshalJSON(b []byte) error {
 	}
 	*s = Scalar(b)
 	return nil
+}
+
+// Texts returns labels, or the like, as strings. The map is never nil.
+func Texts(scalars map[string]Scalar) map[string]string {
+	texts := map[string]string{}
+	for key, value := range scalars {
+		texts[key] = string(value)
+	}
+	return texts
 }
 
 // Tree is a JSON object.
