@@ -102,7 +102,10 @@ func setBudget(spec tree, value string) error {
 
 // setWeight writes 0, which the API refuses, as no weight. A null makes kubectl apply remove a field.
 func setWeight(spec tree, value string) error {
-	weight, err := readWeight(strings.Replace(value, "none", "0", 1))
+	if value == "none" {
+		value = "0"
+	}
+	weight, err := readWeight(value)
 	spec["weight"] = weight
 	if weight == 0 {
 		spec["weight"] = nil

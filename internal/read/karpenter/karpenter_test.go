@@ -149,6 +149,15 @@ func TestBadInputIsPlaced(t *testing.T) {
 	}
 }
 
+func TestOnlyTheWordNoneLiftsAWeight(t *testing.T) {
+	for value, refused := range map[string]bool{"none": false, "10": false, "1none": true} {
+		_, err := Edit(model.Manifests{poolOf("")}, "p", "weight", value)
+		if input.IsBad(err) != refused {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+}
+
 func TestBudgets(t *testing.T) {
 	site, err := Read(model.Manifests{poolOf(`"disruption": {"budgets": [{"nodes": "20%"}, {"nodes": "5"},
 		{"nodes": "0", "reasons": ["Underutilized"], "schedule": "0 9 * * mon-fri", "duration": "8h"}]}`)})
