@@ -206,6 +206,20 @@ func TestARequeuedRunInJSONCounts(t *testing.T) {
 	}
 }
 
+func TestAPendingJobWaitsInTheFirstOfItsPartitions(t *testing.T) {
+	for _, text := range []string{
+		"JobID|State|Partition|Submit|Start|End|ReqTRES\n1|PENDING|gpu,cpu|10000|Unknown|Unknown|cpu=1\n",
+		`{"jobs": [{"job_id": 1, "partition": "gpu,cpu", "job_state": "PENDING", "submit_time": 10000}]}`,
+		`{"jobs": [{"job_id": 1, "partition": "gpu,cpu", "state": {"current": "PENDING"},
+			"time": {"submission": 10000}}]}`,
+	} {
+		doc := mustRead(t, text, Options{})
+		if got := doc.Workload.Jobs[0].Owner.Queue; got != "gpu" {
+			t.Errorf("%s: got %q", doc.Format, got)
+		}
+	}
+}
+
 func TestTheHourThatComesTwice(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {

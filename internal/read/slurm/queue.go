@@ -84,15 +84,14 @@ func (h *history) addQueued(q *queued) error {
 	if q.Submit.time(model.Second) == 0 {
 		return input.Errorf("the job has no time of submission").Fix("list the jobs again with `scontrol show job`")
 	}
-	partition, _, _ := strings.Cut(q.Partition, ",")
 	r := row{reason: q.Reason, nodeList: q.Nodes, state: stateOf(q.State, false), record: record{
 		id: q.id(), rawID: int(q.JobID), name: q.Name, line: q.line, elapsed: q.runTime,
 		submit: q.Submit.time(model.Second), eligible: q.Eligible.time(model.Second),
 		start: q.Start.time(model.Second), end: q.End.time(model.Second), limit: q.Limit.time(model.Minute),
 		intent: intent{dependency: dependencyOf(q.Dependency), throttle: int(q.Throttle), live: true},
 		owner: h.Owner(model.Owner{
-			Queue: partition, User: cmp.Or(q.User, fmt.Sprint(q.UserID)), Account: q.Account, QOS: q.QOS,
-			Reservation: q.Resv,
+			Queue: firstPartition(q.Partition), User: cmp.Or(q.User, fmt.Sprint(q.UserID)),
+			Account: q.Account, QOS: q.QOS, Reservation: q.Resv,
 		}),
 	}}
 	r.unlimited, r.ineligible = r.limit == 0, r.eligible == 0

@@ -213,7 +213,7 @@ func (s *sacctTable) owner() *model.Owner {
 		}
 		return cell
 	}
-	partition, _, _ := strings.Cut(s.uncut(s.Column("partition")), ",")
+	partition := firstPartition(s.uncut(s.Column("partition")))
 	return s.Owner(model.Owner{
 		Queue: partition, User: name("user"), Account: name("account"), QOS: name("qos"),
 		Reservation: name("reservation"),

@@ -84,7 +84,7 @@ func (h *history) addAccounted(j *jsonJob) (err error) {
 		elapsed: j.Time.Elapsed.time(model.Second), limit: j.Time.Limit.time(model.Minute),
 		intent: intentOf(j.SubmitLine).or(intent{throttle: int(j.Array.Limits.Max.Running.Tasks)}),
 		owner: h.Owner(model.Owner{
-			Queue: j.Partition, User: j.User, Account: j.Account, QOS: j.QOS,
+			Queue: firstPartition(j.Partition), User: j.User, Account: j.Account, QOS: j.QOS,
 			Reservation: strings.Join(j.Reservation.Name, " "),
 		}),
 	}}

@@ -28,6 +28,12 @@ func isUnlimited(s string) bool {
 	return isUnset(s) || s == "-1" || is("UNLIMITED") || is("INFINITE") || is("Partition_Limit")
 }
 
+// firstPartition picks one of those that a job lists until it has started.
+func firstPartition(names string) string {
+	first, _, _ := strings.Cut(names, ",")
+	return first
+}
+
 func containsAny(s string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
 }
