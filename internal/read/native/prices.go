@@ -11,6 +11,9 @@ import (
 	"github.com/rehearse/rehearse/internal/read/table"
 )
 
+// maxPrices bounds the rows of a table. It is four times those of the built-in list.
+const maxPrices = 10_000
+
 // priceTable also takes the columns of the built-in list, so that an edited copy of that can be given.
 var priceTable = &table.Layout{
 	Format: "rehearse-prices-csv", Cluster: true,
@@ -32,6 +35,9 @@ func Prices(path string) (price.List, error) {
 			case list.Has(t.Raw(name)):
 				t.Fail(name, input.Errorf("%s is listed twice", parse.Quote(t.Raw(name))).
 					Fix("keep the row of one region"))
+			case len(list) == maxPrices:
+				t.Fail(table.Whole, input.Errorf("there are more instance types than the limit of %d", maxPrices).
+					Fix("keep those that the cluster can use"))
 			default:
 				list.Add(pricedMachine(t, t.Text(name)))
 			}
