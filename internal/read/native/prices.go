@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"regexp"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
@@ -27,6 +28,9 @@ func Prices(path string) (price.List, error) {
 	otherwise := input.Errorf("this is not a table of prices").
 		Fix("give it the columns instance_type and price, in dollars an hour")
 	err := table.With(path, priceTable, otherwise, func(t *table.Table) error {
+		if err := checkHourly(t); err != nil {
+			return err
+		}
 		for t.Next() {
 			name := t.Column("instance_type")
 			switch {
@@ -45,6 +49,19 @@ func Prices(path string) (price.List, error) {
 		return t.Err()
 	})
 	return list, err
+}
+
+// notHourly matches a title such as "price (USD/month)".
+var notHourly = regexp.MustCompile(`(?i)[(\[].*\b(cent|sec|second|min|minute|day|week|mo|month|yr|year)(s|ly)?\b`)
+
+func checkHourly(t *table.Table) error {
+	for _, c := range t.Columns("price", "spot_price") {
+		if notHourly.MatchString(c.Title()) {
+			return input.Errorf("the title gives another unit than dollars an hour").At(t.Name(), 0).In(c.Title()).
+				Fix("convert the column, and rename it")
+		}
+	}
+	return nil
 }
 
 func pricedMachine(t *table.Table, name string) price.Machine {

@@ -36,6 +36,18 @@ func TestPricesHaveALimit(t *testing.T) {
 	}
 }
 
+func TestPricesInAnotherUnitAreRefused(t *testing.T) {
+	for titles, refused := range map[string]bool{
+		"price (USD/month),spot_price": true, "price,spot_price [cents]": true, "price (yearly),spot_price": true,
+		"price ($/h),spot_price (USD per hour)": false,
+	} {
+		_, err := pricesOf(t, "instance_type,"+titles+"\nm5.large,70,30\n")
+		if input.IsBad(err) != refused {
+			t.Errorf("%s: got %v", titles, err)
+		}
+	}
+}
+
 // FuzzPrices wants an error that the user can mend, or machines that can be rented.
 func FuzzPrices(f *testing.F) {
 	testkit.MinimiseBriefly(f)
