@@ -206,6 +206,15 @@ func writeFiles(t *testing.T, files map[string]string) (dir string) {
 	return dir
 }
 
+func TestAFaultyTimeOfAReservationIsPlaced(t *testing.T) {
+	const nodes = "NodeName=n CPUs=1\n"
+	wantErrors(t, Options{}, map[string]string{
+		nodes + "ReservationName=r StartTime=soon EndTime=2 Nodes=n\n":  "stdin:2: StartTime: ",
+		nodes + "ReservationName=r StartTime=1 EndTime=later Nodes=n\n": "stdin:2: EndTime: ",
+		nodes + "ReservationName=r StartTime=1 Nodes=n\n":               "stdin:2: ReservationName: ",
+	})
+}
+
 func TestSlurmSite(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
 		"slurm.conf": `schedulertype=sched/backfill  # a comment
