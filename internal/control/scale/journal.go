@@ -1,11 +1,9 @@
 package scale
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -98,40 +96,26 @@ func (j *journal) endRound(now model.Time) {
 
 // Report adds the autoscaler's account of the run so far to a result.
 func (c *Controller) Report(v engine.View, res *result.Result) {
-	s := &result.Scaling{Launches: []result.Launches{}, Removals: []result.Removals{}, Limits: []result.Limit{}}
-	s.Remaining = c.remaining(v)
-	type key struct{ typ, why string }
-	launches, removals := map[key]int{}, map[key]int{}
-	for _, en := range c.entries {
-		switch at := (en.at - v.Began()).Seconds(); en.action {
+	s := NewSummary(v.Began())
+	for i := range c.entries {
+		switch en := &c.entries[i]; en.action {
 		case launched:
-			k := key{en.node.Group.Name, string(en.pick.Purpose)}
-			row := rowOf(&s.Launches, launches, k)
-			if row.Nodes == 0 {
-				*row = result.Launches{Type: k.typ, Purpose: k.why, First: at}
-				row.Demand, row.Choice = decide.Describe(en.pick.Demand), en.pick.Choice(c.Types)
-			}
-			row.Nodes++
+			s.AddLaunch(en.at, en.node.Group.Name, string(en.pick.Purpose), func() (string, []string) {
+				return decide.Describe(en.pick.Demand), en.pick.Choice(c.Types)
+			})
 		case removed:
-			k := key{en.node.Group.Name, string(en.cause)}
-			row := rowOf(&s.Removals, removals, k)
-			if row.Nodes == 0 {
-				*row = result.Removals{Type: k.typ, Cause: k.why, First: at, Why: en.reason}
-			}
-			row.Nodes++
-			row.Last = at
+			s.AddRemoval(en.at, en.node.Group.Name, string(en.cause), func() string { return en.reason })
 		}
 	}
 	for _, l := range c.limits {
-		total, first := l.total, l.first-v.Began()
+		total := l.total
 		if l.binds {
 			total += v.Now() - l.since
 		}
-		row := result.Limit{Why: l.why, Work: l.work, First: first.Seconds(), Seconds: total.Seconds()}
-		s.Limits = append(s.Limits, row)
+		s.AddLimit(l.why, l.work, l.first, total)
 	}
-	slices.SortStableFunc(s.Limits, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	res.Scaling = s
+	c.addRemaining(v, s)
+	res.Scaling = s.Result()
 
 	entries, types := c.entries, c.Types
 	res.Detail.ScalingLog = func(yield func(result.ScalingEvent) bool) {
@@ -141,14 +125,6 @@ func (c *Controller) Report(v engine.View, res *result.Result) {
 			}
 		}
 	}
-}
-
-// rowOf returns the row that has a key, and adds an empty one if none has.
-func rowOf[Row any, Key comparable](rows *[]Row, positions map[Key]int, k Key) *Row {
-	if _, known := positions[k]; !known {
-		positions[k] = len(*rows)
-	}
-	return dense.At(rows, positions[k])
 }
 
 func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
@@ -165,15 +141,14 @@ func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
 	return ev
 }
 
-// remaining says what keeps each worker that is still there.
-func (c *Controller) remaining(v engine.View) []result.Remaining {
+// addRemaining says what keeps each worker that is still there.
+func (c *Controller) addRemaining(v engine.View, summary *Summary) {
 	inGroup := map[cluster.NodeID]bool{}
 	for _, j := range v.Running() {
 		for _, s := range j.Slots() {
 			inGroup[s.Node] = inGroup[s.Node] || j.Request().Group
 		}
 	}
-	rows, positions := []result.Remaining{}, map[[2]string]int{}
 	for _, n := range c.nodes {
 		if n.State == cluster.Gone || n.Group.Max == 0 || n == c.head {
 			continue
@@ -191,8 +166,6 @@ func (c *Controller) remaining(v engine.View) []result.Remaining {
 		case by == "":
 			by = "the idle timeout of " + c.Types[n.Group.ID].IdleTimeout.String()
 		}
-		row := rowOf(&rows, positions, [2]string{n.Group.Name, by})
-		*row = result.Remaining{Type: n.Group.Name, HeldBy: by, Nodes: row.Nodes + 1}
+		summary.AddRemaining(n.Group.Name, by)
 	}
-	return rows
 }

@@ -1,13 +1,12 @@
 package karpenter
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/base/dense"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/scale"
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -139,48 +138,32 @@ func (e *entry) inWords() result.ScalingEvent {
 	return ev
 }
 
-// rows is a table of which each row has a type and a reason as its key.
-type rows[Row any] struct {
-	all       []Row
-	positions map[[2]string]int
-}
-
-func newRows[Row any]() *rows[Row] { return &rows[Row]{all: []Row{}, positions: map[[2]string]int{}} }
-
-func (r *rows[Row]) of(typ, why string) *Row {
-	key := [2]string{typ, why}
-	if _, known := r.positions[key]; !known {
-		r.positions[key] = len(r.all)
-	}
-	return dense.At(&r.all, r.positions[key])
-}
-
 // report adds Karpenter's account of the run so far to a result.
 func (c *controller) report(res *result.Result) {
-	launches, removals := newRows[result.Launches](), newRows[result.Removals]()
+	s, now := scale.NewSummary(c.world.Began()), c.world.Now()
 	for _, e := range c.entries {
-		switch at := (e.at - c.world.Began()).Seconds(); e.action {
+		switch e.action {
 		case launched:
-			row := launches.of(e.node.Group.Name, e.reason)
-			if row.Nodes == 0 {
-				*row = result.Launches{Type: e.node.Group.Name, Purpose: e.reason, First: at}
-				row.Demand, row.Choice = e.purchase.words()
-			}
-			row.Nodes++
+			s.AddLaunch(e.at, e.node.Group.Name, e.reason, e.purchase.words)
 		case removed:
-			row := removals.of(e.node.Group.Name, e.departure.cause)
-			if row.Nodes == 0 {
-				*row = result.Removals{Type: e.node.Group.Name, Cause: e.departure.cause, First: at}
-				row.Why = e.departure.why()
-			}
-			row.Nodes++
-			row.Last = at
+			s.AddRemoval(e.at, e.node.Group.Name, e.departure.cause, e.departure.why)
 		}
 	}
-	res.Scaling = &result.Scaling{
-		Launches: launches.all, Removals: removals.all, Limits: c.limitRows(), Remaining: c.remaining(),
-		Evictions: new(c.evictions),
+	for _, l := range c.limits {
+		total := l.total
+		if slices.Contains(c.binding, l) {
+			total += now - l.since
+		}
+		s.AddLimit(l.why, l.work, l.first, total)
 	}
+	for _, n := range c.nodes {
+		if n != nil && n.isWorker() {
+			s.AddRemaining(n.Name, n.keptBy(now))
+		}
+	}
+	res.Scaling = s.Result()
+	res.Scaling.Evictions = new(c.evictions)
+
 	entries := c.entries
 	res.Detail.ScalingLog = func(yield func(result.ScalingEvent) bool) {
 		for i := range entries {
@@ -189,31 +172,6 @@ func (c *controller) report(res *result.Result) {
 			}
 		}
 	}
-}
-
-func (c *controller) limitRows() []result.Limit {
-	all := []result.Limit{}
-	for _, l := range c.limits {
-		total, first := l.total, l.first-c.world.Began()
-		if slices.Contains(c.binding, l) {
-			total += c.world.Now() - l.since
-		}
-		all = append(all, result.Limit{Why: l.why, Work: l.work, First: first.Seconds(), Seconds: total.Seconds()})
-	}
-	slices.SortStableFunc(all, func(a, b result.Limit) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	return all
-}
-
-func (c *controller) remaining() []result.Remaining {
-	table := newRows[result.Remaining]()
-	for _, n := range c.nodes {
-		if n != nil && n.isWorker() {
-			by := n.keptBy(c.world.Now())
-			row := table.of(n.Name, by)
-			*row = result.Remaining{Type: n.Name, HeldBy: by, Nodes: row.Nodes + 1}
-		}
-	}
-	return table.all
 }
 
 func (n *node) keptBy(now model.Time) string {
