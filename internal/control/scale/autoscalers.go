@@ -10,6 +10,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
 	"github.com/rehearse/rehearse/internal/control/scale/situation"
+	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
@@ -67,6 +68,14 @@ func (s *Settings) Declare(k config.Keys) {
 }
 
 func (s *Settings) untilIdle() bool { return s.Until == "idle" }
+
+// KeepAlive says whether an autoscaler's timers keep a run going once its work is done.
+func (s *Settings) KeepAlive() engine.KeepAlive {
+	if s.untilIdle() {
+		return engine.Always
+	}
+	return engine.WhileJobsWait
+}
 
 func noteLateBill(w *control.Wiring, res *result.Result) {
 	v := w.Engine.World()
@@ -141,7 +150,7 @@ func wire(w *control.Wiring, rules *Rules) error {
 		return input.Errorf("the limit of %d is below the %d that the types' minimums add up to",
 			*s.MaxWorkers, least).In("autoscaler.max_workers").Fix("raise it or lower nodes.NAME.min")
 	}
-	noteTiming(w, s)
+	noteTiming(w)
 	c := newController(&w.Cluster.Inventory, s, rules)
 	if rules.learns {
 		c.beThrifty(w)
@@ -157,10 +166,17 @@ func wire(w *control.Wiring, rules *Rules) error {
 	return nil
 }
 
-func noteTiming(w *control.Wiring, s *Settings) {
-	unmeasured := w.TypesWhere(func(t *model.NodeType) bool { return isScalable(t) && t.StartupDelay == nil })
-	if unmeasured != nil && !w.Values.IsSet("autoscaler.startup_delay") {
-		w.Notef("A launched node takes work after %v (autoscaler.startup_delay); measure yours.", s.StartupDelay)
+// NoteStartupDelay is for a run that may launch a type with no delay of its own. It notes a default that stands in.
+func NoteStartupDelay(w *control.Wiring) {
+	if !w.Values.IsSet("autoscaler.startup_delay") {
+		w.Notef("A launched node takes work after %v (autoscaler.startup_delay); measure yours.",
+			config.Get[Settings](w.Values).StartupDelay)
+	}
+}
+
+func noteTiming(w *control.Wiring) {
+	if w.TypesWhere(func(t *model.NodeType) bool { return isScalable(t) && t.StartupDelay == nil }) != nil {
+		NoteStartupDelay(w)
 	}
 	if len(w.Capacity) == 0 || len(w.Jobs) == 0 {
 		return

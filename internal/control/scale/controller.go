@@ -54,14 +54,10 @@ const maxFutile = 3
 
 // newController returns an autoscaler for the groups of c that have a maximum.
 func newController(c *cluster.Inventory, s *Settings, rules *Rules) *Controller {
-	keepAlive := engine.WhileJobsWait
-	if s.untilIdle() {
-		keepAlive = engine.Always
-	}
 	return &Controller{
 		settings: s, view: newView(c, s, rules), journal: journal{limitByWhy: map[string]*limit{}},
 		queue: backlog{byType: make([]int, len(c.Groups))}, restock: make([]model.Time, len(c.Groups)),
-		keepAlive: keepAlive, unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
+		keepAlive: s.KeepAlive(), unsettled: true, due: model.Never, wake: model.Never, lastRound: -model.Never,
 	}
 }
 

@@ -135,9 +135,8 @@ func namedResources(w *control.Wiring) (names []string) {
 
 func noteGaps(w *control.Wiring, books *plan.Cluster) {
 	unmeasured := func(o *plan.Offer) bool { return o.Launchable() && o.StartupDelay == nil }
-	if slices.ContainsFunc(books.Offers, unmeasured) && !w.Values.IsSet("autoscaler.startup_delay") {
-		w.Notef("A launched node takes work after %v (autoscaler.startup_delay); measure yours.",
-			config.Get[scale.Settings](w.Values).StartupDelay)
+	if slices.ContainsFunc(books.Offers, unmeasured) {
+		scale.NoteStartupDelay(w)
 	}
 	for _, o := range books.Offers {
 		switch {

@@ -79,12 +79,9 @@ func newController(world engine.World, books *plan.Cluster, o options) *controll
 	c := &controller{
 		options: o, world: world, books: books, evicted: map[engine.Index]int{},
 		journal:   journal{stops: map[obstacle]stop{}},
-		keepAlive: engine.WhileJobsWait, wake: model.Never,
+		keepAlive: o.KeepAlive(), wake: model.Never,
 		provisioner: provisioner{opened: model.Never, nextRound: model.Never},
 		loop:        loop{nextPass: model.Never, lastPass: world.Began(), stateAt: world.Began(), state: 1},
-	}
-	if o.Until == "idle" {
-		c.keepAlive = engine.Always
 	}
 	for _, offer := range books.Offers {
 		if offer.Launchable() && offer.Min > 0 {
