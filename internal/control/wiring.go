@@ -97,7 +97,9 @@ func (w *Wiring) WirePacking() error {
 func (w *Wiring) PolicyNotef(format string, args ...any) {
 	note := "Policy " + w.Policy.Name + " " + fmt.Sprintf(format, args...)
 	w.Notef("%s", note)
-	w.policyNotes = append(w.policyNotes, note)
+	if !slices.Contains(w.policyNotes, note) {
+		w.policyNotes = append(w.policyNotes, note)
+	}
 }
 
 // OnResult has f called when the run is over, to add figures to the result or notes to the wiring.
