@@ -13,10 +13,13 @@ import (
 // bundle adds the least to demand.Waste.
 var FGD = &control.Placement{Name: "fgd", Rule: func(b *control.Builder) cluster.Rule { return &fgd{waste: b.Waste} }}
 
+// recentBits is the width of a position in fgd.recent.
+const recentBits = 10
+
 type fgd struct {
 	waste *demand.Waste
 	// recent spares most calls of math.Exp, since the same few falls come again and again.
-	recent [1 << 10]struct {
+	recent [1 << recentBits]struct {
 		fall float64
 		rise int64 // of the score, from that of no change
 	}
@@ -58,7 +61,7 @@ func (r *fgd) Score(n *cluster.Node, need *cluster.Need) (int64, cluster.Device)
 // sigmoid turns a fall in waste, in GPUs, into a score; no change gives 50.
 func (r *fgd) sigmoid(fall float64) int64 {
 	const noChange, scramble = 50, 0x9e3779b97f4a7c15
-	known := &r.recent[math.Float64bits(fall)*scramble>>(64-10)]
+	known := &r.recent[math.Float64bits(fall)*scramble>>(64-recentBits)]
 	if known.fall != fall {
 		known.fall, known.rise = fall, int64(100/(1+math.Exp(-fall)))-noChange
 	}

@@ -127,10 +127,8 @@ func (h *hybrid) rungs(need *cluster.Need) []standing {
 	if h.held > maxHeld {
 		h.ladders, h.held = nil, 0
 	}
-	if need.ID >= len(h.ladders) {
-		h.ladders = append(h.ladders, make([]ladder, need.ID+1-len(h.ladders))...)
-	}
-	l, added := &h.ladders[need.ID], len(h.seats)-len(h.ladders[need.ID].bySeat)
+	l := dense.At(&h.ladders, need.ID)
+	added := len(h.seats) - len(l.bySeat)
 	l.bySeat, h.held = append(l.bySeat, make([]standing, added)...), h.held+added
 	if l.era != h.era || len(h.changes)-l.read > len(h.seats) {
 		l.rungs = l.rungs[:0]

@@ -88,12 +88,18 @@ type describer struct {
 	features vector
 }
 
-func newDescriber(b *control.Builder) *describer {
+// largestNode returns the most CPU and the most GPU that any node has. Neither is 0.
+func largestNode(c *cluster.Cluster) model.Resources {
 	largest := model.Resources{CPU: 1, GPU: model.One}
-	for _, g := range b.Cluster.Groups {
+	for _, g := range c.Groups {
 		largest.CPU = max(largest.CPU, g.Blank().SpareCPU())
 		largest.GPU = max(largest.GPU, g.Resources.GPU)
 	}
+	return largest
+}
+
+func newDescriber(b *control.Builder) *describer {
+	largest := largestNode(b.Cluster)
 	return &describer{
 		c: b.Cluster, ages: watchAges(b), outlook: newOutlook(b),
 		perGPU: 1 / float64(largest.GPU), perCPU: 1 / float64(largest.CPU),

@@ -58,11 +58,7 @@ type choice struct {
 
 // newV1Placer returns a placer that asks the network, one bundle at a time.
 func newV1Placer(c *cluster.Cluster, seen *ages, scorer *network) *cluster.Placer {
-	a := &v1Agent{ages: seen, c: c, scorer: scorer, layers: scorer.newLayers()}
-	a.largest = model.Resources{CPU: 1, GPU: model.One}
-	for _, g := range c.Groups {
-		a.largest.CPU, a.largest.GPU = max(a.largest.CPU, g.Blank().SpareCPU()), max(a.largest.GPU, g.Resources.GPU)
-	}
+	a := &v1Agent{ages: seen, c: c, scorer: scorer, layers: scorer.newLayers(), largest: largestNode(c)}
 	a.placer = cluster.NewPlacer(c, a)
 	a.placer.OneByOne = true
 	return a.placer
