@@ -16,8 +16,9 @@ const (
 	rejectAll     = "reject"
 )
 
-// killWait is how long a job that times out may seem to outlast its limit: Slurm looks every 30 s, and then waits 30 s.
-const killWait = model.Minute
+// overrunSlack is how long a job that times out may seem to outlast its limit:
+// Slurm looks every 30 s, and then waits 30 s.
+const overrunSlack = model.Minute
 
 // clampRequests makes jobs ask for no more than their limits allow, as users do once they have been refused.
 // It leaves a forecast's alone: a job that it changes loses its record, and would seem never to have started.
@@ -82,7 +83,7 @@ func (c *clamper) clamp(j *model.Job, own *owner) bool {
 		*j = j.Unrecorded()
 		j.Request, j.Duration, j.TimeLimit = to.request, j.Duration.Scale(to.stretch), j.TimeLimit.Scale(to.stretch)
 	}
-	overruns := j.Duration > own.maxTime+killWait && j.Duration < model.Never
+	overruns := j.Duration > own.maxTime+overrunSlack && j.Duration < model.Never
 	if own.maxTime > 0 && (j.TimeLimit > own.maxTime || j.TimeLimit == 0 && overruns) {
 		c.shortened++
 		j.TimeLimit = own.maxTime

@@ -190,16 +190,16 @@ func (s *Scheduler) warn(j *engine.Job, end model.Time) {
 	}
 	s.warned[j.Index()] = true
 	s.timers.WhileRunning(j, end, engine.WhileJobsWait, func() {
-		s.graceOver = append(s.graceOver, &waiter{job: j, ref: j.Ref()})
+		s.graceOver = append(s.graceOver, j.Ref())
 		s.disturb()
 	})
 }
 
 // endGrace stops the jobs whose grace time has run out.
 func (s *Scheduler) endGrace(p engine.Pass) {
-	for _, w := range s.graceOver {
-		if !w.gone() {
-			s.stop(p, w.job)
+	for _, ref := range s.graceOver {
+		if ref.Current() {
+			s.stop(p, ref.Job())
 		}
 	}
 	s.graceOver = nil

@@ -56,7 +56,7 @@ type Scheduler struct {
 	unsorted  bool // the queue has jobs at its end that belong elsewhere
 	outlooks  []*outlook
 	warned    map[engine.Index]bool // running jobs in their grace time
-	graceOver []*waiter
+	graceOver []engine.Ref
 	ranBefore func(*engine.Job) model.Time
 
 	rooms    rooms
