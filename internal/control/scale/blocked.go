@@ -28,7 +28,7 @@ func (c *Controller) headsFirst(f engine.Fleet, decideOn rule) (_ decide.Decisio
 	if starved == nil {
 		return d, nil
 	}
-	narrow = c.without(starved)
+	narrow = c.narrowTo(starved)
 	other := decideOn(narrow)
 	crowdedOut := slices.ContainsFunc(starved, func(w *want) bool {
 		return c.starves(narrow, &other, w) && other.Obstacle(narrow, w.size.units).ClusterMax
@@ -134,8 +134,8 @@ func countIn(list []decide.Shape, b *decide.Bundle) (count int) {
 	return count
 }
 
-// without returns the Situation less all the jobs that wait behind the first of some classes.
-func (c *Controller) without(heads []*want) *decide.Situation {
+// narrowTo returns the Situation less all the jobs that wait behind the first of some classes.
+func (c *Controller) narrowTo(heads []*want) *decide.Situation {
 	shown := func(b *decide.Bundle, count int) int {
 		w := c.owner(b)
 		switch {

@@ -16,8 +16,10 @@ const (
 	reclaimedByBorrower reason = "InCohortReclaimWhileBorrowing"
 	forFairness         reason = "InCohortFairSharing"
 	podsNotReadyInTime  reason = "PodsReadyTimeout"
-	mostHastyEvictions         = 20
 )
+
+// mostHastyEvictions is how many a workload suffers before it is left to run, lest jobs evict each other for ever.
+const mostHastyEvictions = 20
 
 type victim struct {
 	*workload

@@ -293,7 +293,7 @@ func (d *demand) fitTo(in *assemble.Inputs, added []model.NodeType) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.named)) {
-		d.assumeInterfaces(in, added, name)
+		assumeInterfaces(in, added, name)
 	}
 	tolerated := ownTaints(in.Nodes.Types)
 	isTainted := slices.ContainsFunc(added, func(t model.NodeType) bool { return t.Labels[model.Taints] != "" })
@@ -319,7 +319,7 @@ func (d *demand) mayFillSlots(types []model.NodeType) bool {
 }
 
 // assumeInterfaces lets every type have a kind of network interface, if the list does not say which have.
-func (*demand) assumeInterfaces(in *assemble.Inputs, types []model.NodeType, name string) {
+func assumeInterfaces(in *assemble.Inputs, types []model.NodeType, name string) {
 	listed := slices.ContainsFunc(types, func(t model.NodeType) bool { return t.Resources.NamedAmount(name) > 0 })
 	if listed || !strings.HasPrefix(name, "vpc.amazonaws.com/") {
 		return

@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -48,7 +47,7 @@ func (e *evictor) observe(ev engine.Event) {
 	if e.running[priority] == 0 {
 		delete(e.running, priority)
 		e.lowest = math.MaxInt
-		for other := range maps.Keys(e.running) {
+		for other := range e.running {
 			e.lowest = min(e.lowest, other)
 		}
 	}

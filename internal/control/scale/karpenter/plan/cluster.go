@@ -232,6 +232,9 @@ func (n *Node) recount() {
 	}
 }
 
+// Ready reports whether the node has joined.
+func (n *Node) Ready() bool { return n.isReady }
+
 // Leaving reports whether the node is marked for removal.
 func (n *Node) Leaving() bool { return n.isLeaving }
 

@@ -14,9 +14,6 @@ type Step struct {
 	Claim *Claim
 }
 
-// Ready reports whether the node has joined.
-func (n *Node) Ready() bool { return n.isReady }
-
 // round is the state of the one that is being played, or was last.
 type round struct {
 	number uint64
