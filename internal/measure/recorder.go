@@ -71,7 +71,7 @@ func NewRecorder(o Options) *Recorder {
 		active:    -model.Never,
 	}
 	if slices.ContainsFunc(o.Cluster.Groups, func(g *cluster.Group) bool { return g.Price != nil }) {
-		r.spending = &spending{oracle: o.Oracle, window: r.window, tabs: map[engine.Index]tab{}, needed: newNeeded(o)}
+		r.spending = newSpending(o, r.window)
 	}
 	if o.History || o.Series {
 		r.history = &history{seriesOnly: !o.History}

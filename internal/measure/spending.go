@@ -15,6 +15,7 @@ type spending struct {
 	window window
 	tills  []till // by node
 	tabs   map[engine.Index]tab
+	ahead  map[*engine.HeadStart]float64 // of those that run, the reading of their tills when they began
 	// These are dollars, of the attempts that have ended.
 	work, lost float64
 	needed     needed
@@ -37,7 +38,7 @@ type till struct {
 	charged []float64 // by resource: dollars for one unit that was held all along
 }
 
-// tab is the account of a job that has started and is not over.
+// tab is the account of a job that has held nodes and is not over.
 type tab struct {
 	began    model.Time // its latest attempt
 	reading  float64    // of its tills then
@@ -48,20 +49,30 @@ type tab struct {
 	resized  bool       // a policy has changed its size or pace, so its hours say nothing of what it needs
 }
 
+func newSpending(o Options, w window) *spending {
+	return &spending{
+		oracle: o.Oracle, window: w, needed: newNeeded(o),
+		tabs: map[engine.Index]tab{}, ahead: map[*engine.HeadStart]float64{},
+	}
+}
+
 func (s *spending) observe(v engine.View, ev engine.Event) {
 	j := ev.Job
 	switch {
 	case ev.Kind == engine.Started:
-		t, resumed := s.tabs[j.Index()]
-		left := s.oracle.Remaining(j)
-		if resumed {
+		t, left := s.tabs[j.Index()], s.oracle.Remaining(j)
+		if !ev.First {
 			t.redo += max(0, left-t.left)
 		}
 		t.resized = t.resized || j.Shape() != j.Class().Shape() || j.GrantedRate() != 1
-		t.began, t.left, t.reading = v.Now(), left, s.read(v, j)
+		t.began, t.left, t.reading = v.Now(), left, s.read(v, j.Slots())
 		s.tabs[j.Index()] = t
 	case ev.Kind.Stopped():
 		s.settle(v, j)
+	case ev.Kind == engine.AheadStarted:
+		s.ahead[ev.Ahead] = s.read(v, ev.Ahead.Slots)
+	case ev.Kind == engine.AheadStopped:
+		s.settleAhead(v, j, ev.Ahead)
 	case ev.Kind == engine.Dropped:
 		paid := s.tabs[j.Index()].paid
 		s.work -= paid
@@ -73,7 +84,7 @@ func (s *spending) observe(v engine.View, ev engine.Event) {
 // settle ends a job's attempt, because it has stopped or the run is over.
 func (s *spending) settle(v engine.View, j *engine.Job) {
 	t := s.tabs[j.Index()]
-	dollars, held := s.read(v, j)-t.reading, v.Now()-t.began
+	dollars, held := s.read(v, j.Slots())-t.reading, v.Now()-t.began
 	left := s.oracle.Remaining(j)
 	counts := 1.0
 	// The engine rounds each end up to a microsecond, which is no loss.
@@ -101,10 +112,25 @@ func (s *spending) settle(v engine.View, j *engine.Job) {
 	delete(s.tabs, j.Index())
 }
 
-// read brings the tills of a job's nodes up to date, and returns what its slots would owe had they always been held.
-func (s *spending) read(v engine.View, j *engine.Job) (dollars float64) {
+// settleAhead is settle for pods that ran ahead of the rest of their job. Their work is kept or lost whole.
+func (s *spending) settleAhead(v engine.View, j *engine.Job, h *engine.HeadStart) {
+	dollars := s.read(v, h.Slots) - s.ahead[h]
+	delete(s.ahead, h)
+	if h.Lost {
+		s.lost += dollars
+		return
+	}
+	t := s.tabs[j.Index()]
+	t.paid += dollars
+	s.tabs[j.Index()] = t
+	s.work += dollars
+}
+
+// read brings the tills of some slots' nodes up to date, and returns what the slots would owe had they
+// always been held.
+func (s *spending) read(v engine.View, slots []cluster.Slot) (dollars float64) {
 	now := s.window.clip(v.Now())
-	for _, slot := range j.Slots() {
+	for _, slot := range slots {
 		n, need := v.Inventory().Nodes[slot.Node], slot.Need
 		if n.Group.Price == nil {
 			continue
@@ -159,6 +185,9 @@ func (s *spending) sum(v engine.View, res *result.Result) {
 		return
 	}
 	for _, j := range v.Running() {
+		for _, h := range j.Ahead() {
+			s.settleAhead(v, j, h)
+		}
 		s.settle(v, j)
 	}
 	split := &result.CostByUse{Work: max(0, s.work), LostWork: s.lost}

@@ -38,6 +38,16 @@ func TestTheBillIsSplitByUse(t *testing.T) {
 	}
 }
 
+func TestPodsThatRunAheadAreChargedAsWork(t *testing.T) {
+	// Each pod fills a node for 100 s, at a dollar a second. Two run at a time, and the fifth alone.
+	s := onTwoNodes(t, clusterQueue("a", 20, "", ""), queuedJob{id: "a/five", duration: 100, pods: 5, gpus: 4})
+	res := observed(t, with(s, "nodes.*.price", "3600"))
+	want := &result.CostByUse{Work: 500, Idle: 100}
+	if diff := gocmp.Diff(want, res.CostByUse, cmpopts.EquateApprox(0, 1e-6)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // The bound of one run must hold for every other that does the same work.
 func TestNoRunBeatsTheBoundOfAnother(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
