@@ -60,6 +60,18 @@ func TestImpossibleDecisionsAreRefused(t *testing.T) {
 	}
 }
 
+func TestATotalIsNotCutForATypeThatHasNoNodes(t *testing.T) {
+	absent := model.NodeType{Name: "absent", Resources: gpus(8)}
+	small := model.NodeType{Name: "small", Count: 2, Resources: gpus(4)}
+	total := &model.Request{Total: true, Bundles: []model.Bundle{{Resources: gpus(8), Count: 1}}}
+	for _, types := range [][]model.NodeType{{absent, small}, {small, absent}} {
+		c := cluster.New(types).Cluster()
+		if shape := c.Shape(total, c.Pool("")); !c.Fits(shape) {
+			t.Errorf("with %s listed first, the job is cut into %d and does not fit", types[0].Name, shape.Size)
+		}
+	}
+}
+
 // restless asks for another round for ever, and starts nothing.
 type restless struct{}
 

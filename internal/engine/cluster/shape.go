@@ -145,16 +145,7 @@ type resizing struct {
 // and a remainder. GPUs decide the cut, or CPUs for a job without GPUs; the
 // other resources follow in proportion.
 func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle {
-	total, largest := sum.GPU, model.Amount(0)
-	for _, g := range pool.Groups {
-		switch {
-		case g.Count == 0 && g.Max == 0 && largest > 0: // may never have a node
-		case sum.GPU == 0:
-			total, largest = sum.CPU, max(largest, g.Resources.CPU)
-		case r.AcceptsModel(g.GPUModel):
-			largest = max(largest, g.Resources.GPU)
-		}
-	}
+	total, largest := cmp.Or(sum.GPU, sum.CPU), largestNode(sum, r, pool)
 	if largest == 0 || total <= largest {
 		return []model.Bundle{{Resources: sum, Count: 1}}
 	}
@@ -172,6 +163,27 @@ func cutTotal(sum model.Resources, r *model.Request, pool *Pool) []model.Bundle 
 		bundles = append(bundles, piece(rest, 1))
 	}
 	return bundles
+}
+
+// largestNode returns the most that a node has of the resource that decides a cut. The types that may
+// never have a node count only if no other would do.
+func largestNode(sum model.Resources, r *model.Request, pool *Pool) model.Amount {
+	var largest, largestAbsent model.Amount
+	for _, g := range pool.Groups {
+		var size model.Amount
+		switch {
+		case sum.GPU == 0:
+			size = g.Resources.CPU
+		case r.AcceptsModel(g.GPUModel):
+			size = g.Resources.GPU
+		}
+		if g.Count > 0 || g.Max > 0 {
+			largest = max(largest, size)
+		} else {
+			largestAbsent = max(largestAbsent, size)
+		}
+	}
+	return cmp.Or(largest, largestAbsent)
 }
 
 func (c *Cluster) need(b *model.Bundle, r *model.Request, pool *Pool, remainder bool) *Need {
