@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -18,7 +17,7 @@ import (
 
 // Enquiry is what a forecast is asked.
 type Enquiry struct {
-	// At is the instant, as the user wrote it.
+	// At is the instant, as a date or as a time on the workload's axis.
 	At string
 	// Users and Jobs, if not empty, choose among the pending jobs. An array's id chooses its tasks.
 	Users, Jobs []string
@@ -131,9 +130,6 @@ func instantOf(s *scenario.Scenario, text string) (at model.Time, dated bool, er
 	zone, err := parse.Zone(asked.Workload.TimeZone)
 	if err != nil {
 		return 0, false, input.From(err).In("workload.time_zone")
-	}
-	if text == "now" {
-		return model.Time(time.Now().Unix()) * model.Second, true, nil
 	}
 	at, dated, err = parse.Calendar{Zone: zone}.Instant(text)
 	if err != nil {
