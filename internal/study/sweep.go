@@ -1,4 +1,4 @@
-// Package study makes many runs and sums them up: compare, pack and plan.
+// Package study makes many runs and sums them up: compare, pack, plan and forecast.
 package study
 
 import (

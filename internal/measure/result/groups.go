@@ -11,7 +11,7 @@ type Summary struct {
 
 // Breakdown is the jobs that ran, divided by one trait.
 type Breakdown struct {
-	// By is "queue", "account", "user", "size" or "gpu_model", the model that a job got.
+	// By is "queue", "cluster_queue", "account", "user", "size" or "gpu_model", the model that a job got.
 	By string `json:"by"`
 	// Fairness is Jain's index of the groups' slowdowns: 1 if all are equal,
 	// down to 1/n if one of n has all the delay.
@@ -61,7 +61,7 @@ type Agreement struct {
 	Agrees bool `json:"agrees"`
 	// Changed is set if the run is a what-if, which agrees only by chance.
 	Changed bool `json:"changed,omitempty"`
-	// Reasons lists the likely causes if they are not.
+	// Reasons lists the likely causes if the run does not agree.
 	Reasons []string `json:"reasons,omitempty"`
 }
 

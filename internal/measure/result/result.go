@@ -113,7 +113,7 @@ func (r *Result) HasOwnedNodes() bool {
 	return slices.ContainsFunc(r.CostByType, func(t TypeBill) bool { return t.Owned != nil })
 }
 
-// JobCounts counts jobs. The last four add up to the first.
+// JobCounts counts jobs. Those from Completed to Cancelled add up to the Total, unless the run is Partial.
 type JobCounts struct {
 	Total         int `json:"total"`
 	Completed     int `json:"completed"`

@@ -21,8 +21,8 @@ type Story struct {
 
 // Passage is a stretch of a job's life or, if From equals To, a moment in it.
 type Passage struct {
-	// What is "held", "waiting" or "running" for a stretch, and "preempted",
-	// "failed", "moved", "completed", "unschedulable" or "rejected" for a moment.
+	// What is "held", "waiting" or "running" for a stretch, and "started" (some pods, ahead of the rest),
+	// "preempted", "failed", "moved", "completed", "unschedulable", "rejected" or "cancelled" for a moment.
 	What string  `json:"what"`
 	From float64 `json:"from_s"`
 	To   float64 `json:"to_s"`
