@@ -6,12 +6,11 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rehearse/rehearse/internal/report/page"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rehearse/rehearse/internal/base/outdir"
 	"github.com/rehearse/rehearse/internal/report"
+	"github.com/rehearse/rehearse/internal/report/page"
 )
 
 // output is where a result goes.

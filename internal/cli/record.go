@@ -43,9 +43,7 @@ It keeps no environment, commands, arguments, images or volumes.`,
 				return errNoHistoryFile
 			}
 			var err error
-			if cmd.Flags().Changed("for") {
-				o.For, err = clockSpan("--for", span)
-			}
+			o.For, err = recordingSpan(cmd, span)
 			if err != nil {
 				return err
 			}
@@ -57,6 +55,14 @@ It keeps no environment, commands, arguments, images or volumes.`,
 	cmd.Flags().StringVar(&o.Context, "context", "", "use the kubeconfig's context of this `NAME`, not the current one")
 	cmd.Flags().StringVar(&span, "for", "", "stop after this `DURATION`, such as 12h or 7d")
 	return cmd
+}
+
+// recordingSpan reads the --for of a command that follows a cluster. It is 0, for no end, if that was not given.
+func recordingSpan(cmd *cobra.Command, text string) (time.Duration, error) {
+	if !cmd.Flags().Changed("for") {
+		return 0, nil
+	}
+	return clockSpan("--for", text)
 }
 
 // clockSpan reads the value of a flag that is a span of real time.

@@ -23,9 +23,7 @@ runtime environments, arguments, messages or addresses.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error
-			if cmd.Flags().Changed("for") {
-				o.For, err = clockSpan("--for", span)
-			}
+			o.For, err = recordingSpan(cmd, span)
 			if err != nil {
 				return err
 			}

@@ -15,9 +15,7 @@ import (
 func Calibration(w io.Writer, c *calibrate.Calibration) {
 	const spans, mostOutages = 8, 8
 	fmt.Fprintln(w, calibrationFinding(c))
-	for _, remark := range calibrationRemarks(c) {
-		fmt.Fprintln(w, remark)
-	}
+	writeLines(w, calibrationRemarks(c))
 	standing, outages := findingLists(c)
 	if more := len(outages.items) - mostOutages; more > 1 {
 		rest := fmt.Sprintf("and %d more, which --out and --json list", more)

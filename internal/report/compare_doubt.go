@@ -109,10 +109,8 @@ func rangeTable(c *study.Comparison) Table {
 	if shown == nil {
 		return Table{}
 	}
-	t := Table{Title: "Waits if the gap to the record scales with the queue, or stays as it is", Header: []string{""}}
-	for _, col := range shown {
-		t.Header = append(t.Header, col.title)
-	}
+	t := Table{Title: "Waits if the gap to the record scales with the queue, or stays as it is"}
+	t.Header = headerOf(shown)
 	if len(c.Rows) > 1 {
 		changed = shown[:len(result.Gaps)]
 		t.Header = append(t.Header, "change in mean: scales", "stays")

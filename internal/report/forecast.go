@@ -13,9 +13,7 @@ import (
 // Forecast prints when jobs will start.
 func Forecast(w io.Writer, f *study.Forecast) {
 	fmt.Fprintln(w, Plain(forecastFinding(f)))
-	for _, doubt := range forecastDoubts(f) {
-		fmt.Fprintln(w, doubt)
-	}
+	writeLines(w, forecastDoubts(f))
 	const mostRows = 100
 	jobs := prospectsTable(f)
 	if more := len(jobs.Rows) - mostRows; more > 0 {

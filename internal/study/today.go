@@ -41,7 +41,7 @@ func nodeValue(types []model.NodeType, key string) string {
 	for _, t := range types {
 		for field, n := range map[string]int{"count": t.Count, "min": t.Min, "max": t.Max} {
 			isOnly := len(types) == 1 && key == assemble.NodesKey+".*."+field
-			if isOnly || key == assemble.NodesKey+"."+t.Name+"."+field {
+			if isOnly || key == nodeKey(&t, field) {
 				return strconv.Itoa(n)
 			}
 		}

@@ -74,9 +74,9 @@ func (o *Overrides) Declare(k config.Keys) {
 		"replaces the experiment's algorithm; tune.ALGORITHM.SETTING changes one of an algorithm's own settings").
 		OneOf(append([]string{"asha"}, tune.Algorithms()...)...)
 	k.Add("early_stopping", &o.Stopping, "replaces the experiment's early-stopping rule").
-		OneOf(none, "asha", "medianstop")
-	k.Add("parallel", &o.Parallel, "replaces parallelTrialCount").Min("1").Max("100000")
-	k.Add("max_trials", &o.MaxTrials, "replaces maxTrialCount").Min("1").Max("10000000")
+		OneOf(append([]string{none}, tune.Stoppers()...)...)
+	k.Add("parallel", &o.Parallel, "replaces parallelTrialCount").Min("1").Max(strconv.Itoa(MaxParallel))
+	k.Add("max_trials", &o.MaxTrials, "replaces maxTrialCount").Min("1").Max(strconv.Itoa(MaxTrials))
 	o.maxFailed = new(unchanged)
 	k.Add("max_failed", o.maxFailed, "replaces maxFailedTrialCount").OrNone()
 	k.Add("max_time", &o.MaxTime, "ends the experiment once it has run for this long").Above("0").OrNone()
