@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 func calibrated(s Sweep, recorded, replayed float64) Sweep {
@@ -18,6 +19,7 @@ func calibrated(s Sweep, recorded, replayed float64) Sweep {
 
 // Each end's winner is that of a plain search, with the bound moved in place of the waits.
 func TestPlanFindsEachEndsWinnerOnPartOfTheSpace(t *testing.T) {
+	testkit.SkipUnderRace(t)
 	for _, space := range []struct {
 		budget int
 		axes   []string

@@ -84,6 +84,7 @@ func TestPlanAgreesWithExhaustiveSearchWhereMoreNodesCanHurt(t *testing.T) {
 }
 
 func TestPlanFindsTheOptimumOnAFifthOfTheSpace(t *testing.T) {
+	testkit.SkipUnderRace(t)
 	s := sweepOf(t, 150, 2, "nodes.a100.count=1..24", "nodes.half.count=0..15", "policy=fifo,easy")
 	all := compare(t, s)
 	for _, wait := range []float64{5, 60, 600} {

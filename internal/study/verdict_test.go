@@ -9,6 +9,7 @@ import (
 	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/random"
+	"github.com/rehearse/rehearse/internal/testkit"
 )
 
 // comparisonOf makes a comparison of results that have already been played, by row and seed.
@@ -27,6 +28,7 @@ func comparisonOf(t *testing.T, names []string, results ...[]*result.Result) *Co
 }
 
 func TestAScenarioRarelyBeatsItselfOnOtherSeeds(t *testing.T) {
+	testkit.SkipUnderRace(t)
 	s := sweepOf(t, 150, 1)
 	s.Base = s.Base.With(model.Setting{Key: "workload.interarrival", Value: "60s"})
 	for seed := range random.Seed(300) {
