@@ -117,8 +117,8 @@ type Reply struct {
 	Wake float64 `json:"wake,omitempty"`
 	// RunTimes asks for Request.Remaining from now on. Results then say that the policy knew it.
 	RunTimes bool `json:"run_times,omitempty"`
-	// InOrder says that jobs are taken strictly by Request.Submit, from now on. That saves
-	// the turns in which every pool is still blocked by a job that has no room.
+	// InOrder says that jobs are taken strictly by Request.Submit, and then as they began to wait, from now on.
+	// No turn then comes while every pool is still blocked by a job that has no room, except for a Wake.
 	InOrder bool `json:"in_order,omitempty"`
 }
 
