@@ -127,6 +127,9 @@ func (j *Job) Stretch(limit model.Time) model.Time {
 // Resumes returns when a running job makes progress again after a pause.
 func (j *Job) Resumes() model.Time { return j.resume }
 
+// PauseLeft returns what is left of the pause that a running job is in. A move adds its own to that.
+func (j *Job) PauseLeft(now model.Time) model.Time { return max(0, j.resume-now) }
+
 // Waited returns all the time that the job has waited up to now.
 func (j *Job) Waited(now model.Time) model.Time {
 	if j.state != Waiting {

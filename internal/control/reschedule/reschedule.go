@@ -133,7 +133,7 @@ func (r *rescheduler) empty(from *cluster.Node, jobs []*engine.Job) int {
 	changes := make([]engine.Change, len(jobs))
 	for i, j := range jobs {
 		changes[i].Job = j
-		pause := max(0, j.Resumes()-now) + r.Pause
+		pause := j.PauseLeft(now) + r.Pause
 		changes[i].Grant = engine.Grant{Shape: j.Shape(), Rate: j.GrantedRate(), Pause: pause}
 		for _, s := range j.Slots() {
 			switch {

@@ -114,7 +114,7 @@ func (d *Draft) Commit(cost func(*engine.Job) model.Time) (changed int) {
 			d.pass.Preempt(j, cost(j))
 			changed++
 		case g.Shape != j.Shape() || !slices.Equal(g.Slots, j.Slots()):
-			g.Pause = max(0, j.Resumes()-d.pass.Now()) + cost(j)
+			g.Pause = j.PauseLeft(d.pass.Now()) + cost(j)
 			moves = append(moves, engine.Change{Job: j, Grant: g})
 		}
 	}

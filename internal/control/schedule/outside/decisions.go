@@ -81,7 +81,7 @@ func (s *scheduler) move(p engine.Pass, j *engine.Job, nodes []int) error {
 	if err != nil {
 		return err
 	}
-	pause := max(0, j.Resumes()-p.Now()) + s.cost().Of(j)
+	pause := j.PauseLeft(p.Now()) + s.cost().Of(j)
 	p.Move(engine.Change{Job: j, Grant: engine.Grant{Slots: slots, Pause: pause}})
 	return nil
 }
