@@ -106,7 +106,7 @@ func (s *spending) settle(v engine.View, j *engine.Job) {
 		s.tabs[j.Index()] = t
 		return
 	}
-	if !t.resized {
+	if v.Autoscaled() && !t.resized { // no other run has a lower bound
 		s.needed.add(j, t.progress)
 	}
 	delete(s.tabs, j.Index())
