@@ -22,6 +22,9 @@ runtime environments, arguments, messages or addresses.`,
   rehearse run --cluster cluster.yaml --workload ray.jsonl`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.Path == "" {
+				return errNoHistoryFile
+			}
 			var err error
 			o.For, err = recordingSpan(cmd, span)
 			if err != nil {
@@ -39,6 +42,5 @@ runtime environments, arguments, messages or addresses.`,
 	cmd.Flags().StringVar(&o.Path, "out", "", "append to this `FILE`")
 	cmd.Flags().StringVar(&span, "for", "", "stop after this `DURATION`, such as 12h or 7d")
 	cmd.Flags().StringVar(&tokenFile, "token-file", "", "send the bearer token in this `FILE`")
-	_ = cmd.MarkFlagRequired("out") // fails only if there is no such flag
 	return cmd
 }
