@@ -112,6 +112,7 @@ type Engine struct {
 	nodes        nodes
 	retired      []*Job // ended at this instant, and unused from the next
 	unused       []*Job // values for newJob to recycle
+	seats        Seat   // how many values it has made
 }
 
 // New prepares a run, which starts at the first submission. The jobs are sorted

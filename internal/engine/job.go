@@ -27,6 +27,10 @@ func (s State) String() string {
 // Index numbers a run's jobs: first those of the workload, then those submitted later.
 type Index int32
 
+// Seat is a small number that a job has to itself from its arrival until the instant of its final state is over.
+// It is then another's. A slice by Seat is quicker than a map by Index, and as small as the most jobs present at once.
+type Seat int32
+
 // Job is a job between its arrival and its final state. The value of a Completed
 // job is used again for another after that instant, so keep a Ref and not a pointer.
 type Job struct {
@@ -36,6 +40,7 @@ type Job struct {
 	slots              []cluster.Slot
 	ahead              *headStarts // nil unless some of its pods have run ahead
 	index              Index
+	seat               Seat
 	state              State
 	held               bool // it waits and is not admitted
 	enqueued           bool // the scheduler has been told of it
@@ -66,6 +71,9 @@ type Job struct {
 
 // Index returns the job's number in the run.
 func (j *Job) Index() Index { return j.index }
+
+// Seat returns the job's number among those present.
+func (j *Job) Seat() Seat { return j.seat }
 
 // State returns where the job is in its life.
 func (j *Job) State() State { return j.state }
@@ -189,7 +197,8 @@ func (e *Engine) newJob(index Index) *Job {
 	if len(e.unused) == 0 {
 		block := make([]Job, 64)
 		for i := range block {
-			block[i].slots = block[i].inline[:0]
+			block[i].slots, block[i].seat = block[i].inline[:0], e.seats
+			e.seats++
 			e.unused = append(e.unused, &block[i])
 		}
 	}
@@ -198,7 +207,7 @@ func (e *Engine) newJob(index Index) *Job {
 	spec := e.arrivals.spec(index)
 	class := e.classFor(spec)
 	*j = Job{
-		submission: Submission{spec}, index: index, class: class, shape: class.shape, slots: j.slots[:0],
+		submission: Submission{spec}, index: index, seat: j.seat, class: class, shape: class.shape, slots: j.slots[:0],
 		since: e.now, firstStart: model.Never, end: model.Never, work: spec.Duration,
 	}
 	return j

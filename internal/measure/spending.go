@@ -13,8 +13,8 @@ import (
 type spending struct {
 	oracle engine.Oracle
 	window window
-	tills  []till // by node
-	tabs   map[engine.Index]tab
+	tills  []till                        // by node
+	tabs   []tab                         // by seat
 	ahead  map[*engine.HeadStart]float64 // of those that run, the reading of their tills when they began
 	// These are dollars, of the attempts that have ended.
 	work, lost float64
@@ -33,9 +33,11 @@ const (
 // till is the running charges of one node.
 type till struct {
 	since   model.Time
-	by      int       // the resource that is charged now
-	perHour float64   // dollars for one unit of it
-	charged []float64 // by resource: dollars for one unit that was held all along
+	by      int     // the resource that is charged now
+	perHour float64 // dollars for one unit of it
+	// charged and named are, by resource, dollars for one unit that was held all along.
+	charged [byNamed]float64
+	named   []float64
 }
 
 // tab is the account of a job that has held nodes and is not over.
@@ -50,23 +52,21 @@ type tab struct {
 }
 
 func newSpending(o Options, w window) *spending {
-	return &spending{
-		oracle: o.Oracle, window: w, needed: newNeeded(o),
-		tabs: map[engine.Index]tab{}, ahead: map[*engine.HeadStart]float64{},
-	}
+	return &spending{oracle: o.Oracle, window: w, needed: newNeeded(o), ahead: map[*engine.HeadStart]float64{}}
 }
+
+func (s *spending) tabOf(j *engine.Job) *tab { return dense.At(&s.tabs, j.Seat()) }
 
 func (s *spending) observe(v engine.View, ev engine.Event) {
 	j := ev.Job
 	switch {
 	case ev.Kind == engine.Started:
-		t, left := s.tabs[j.Index()], s.oracle.Remaining(j)
+		t, left := s.tabOf(j), s.oracle.Remaining(j)
 		if !ev.First {
 			t.redo += max(0, left-t.left)
 		}
 		t.resized = t.resized || j.Shape() != j.Class().Shape() || j.GrantedRate() != 1
 		t.began, t.left, t.reading = v.Now(), left, s.read(v, j.Slots())
-		s.tabs[j.Index()] = t
 	case ev.Kind.Stopped():
 		s.settle(v, j)
 	case ev.Kind == engine.AheadStarted:
@@ -74,16 +74,16 @@ func (s *spending) observe(v engine.View, ev engine.Event) {
 	case ev.Kind == engine.AheadStopped:
 		s.settleAhead(v, j, ev.Ahead)
 	case ev.Kind == engine.Dropped:
-		paid := s.tabs[j.Index()].paid
-		s.work -= paid
-		s.lost += paid
-		delete(s.tabs, j.Index())
+		t := s.tabOf(j)
+		s.work -= t.paid
+		s.lost += t.paid
+		*t = tab{}
 	}
 }
 
 // settle ends a job's attempt, because it has stopped or the run is over.
 func (s *spending) settle(v engine.View, j *engine.Job) {
-	t := s.tabs[j.Index()]
+	t := s.tabOf(j)
 	dollars, held := s.read(v, j.Slots())-t.reading, v.Now()-t.began
 	left := s.oracle.Remaining(j)
 	counts := 1.0
@@ -103,13 +103,12 @@ func (s *spending) settle(v engine.View, j *engine.Job) {
 	t.progress += float64(measured.Hours() * counts * s.needed.speedOf(j))
 	t.left, t.paid = left, t.paid+kept
 	if j.State() == engine.Pending {
-		s.tabs[j.Index()] = t
 		return
 	}
 	if v.Autoscaled() && !t.resized { // no other run has a lower bound
 		s.needed.add(j, t.progress)
 	}
-	delete(s.tabs, j.Index())
+	*t = tab{}
 }
 
 // settleAhead is settle for pods that ran ahead of the rest of their job. Their work is kept or lost whole.
@@ -120,9 +119,7 @@ func (s *spending) settleAhead(v engine.View, j *engine.Job, h *engine.HeadStart
 		s.lost += dollars
 		return
 	}
-	t := s.tabs[j.Index()]
-	t.paid += dollars
-	s.tabs[j.Index()] = t
+	s.tabOf(j).paid += dollars
 	s.work += dollars
 }
 
@@ -142,7 +139,7 @@ func (s *spending) read(v engine.View, slots []cluster.Slot) (dollars float64) {
 		for _, wanted := range need.Named {
 			for i, has := range n.Group.Resources.Named {
 				if has.Name == wanted.Name {
-					each += float64(t.charged[byNamed+i] * float64(wanted.Amount))
+					each += float64(t.named[i] * float64(wanted.Amount))
 				}
 			}
 		}
@@ -154,10 +151,15 @@ func (s *spending) read(v engine.View, slots []cluster.Slot) (dollars float64) {
 // update charges for the time up to now, and chooses the resource to charge from now on.
 func (t *till) update(n *cluster.Node, exclusive bool, now model.Time) {
 	all := &n.Group.Resources
-	if t.charged == nil {
-		t.charged = make([]float64, byNamed+len(all.Named))
+	if t.named == nil && len(all.Named) > 0 {
+		t.named = make([]float64, len(all.Named))
 	}
-	t.charged[t.by] += float64(t.perHour * (now - t.since).Hours())
+	dollars := float64(t.perHour * (now - t.since).Hours())
+	if t.by < byNamed {
+		t.charged[t.by] += dollars
+	} else {
+		t.named[t.by-byNamed] += dollars
+	}
 	t.since, t.perHour = now, 0
 	largest := 0.0
 	consider := func(by int, capacity, free int64) {
