@@ -66,6 +66,13 @@ type Class struct {
 	touched        bool // it is to be counted again
 	// refused is set if it was by name, and hasReason if reason was given then.
 	refused, hasReason bool
+	wantsGPUs          bool
+
+	// What counting it again reads comes next.
+	limited int    // of the held jobs, those whose cause is Limit
+	since   uint64 // the generation of its first job
+	waits   classWaits
+	scaling Reason // from Fleet.Explain
 
 	shape       *cluster.Shape
 	position    int // in Queue.classes
@@ -73,9 +80,6 @@ type Class struct {
 
 	reason    Reason
 	inRefused int
-	scaling   Reason // from Fleet.Explain
-	limited   int    // of the held jobs, those whose cause is Limit
-	waits     classWaits
 
 	impossible string             // why its jobs can never run, if they cannot
 	judged     *cluster.Potential // the one for which impossible holds
@@ -142,7 +146,7 @@ func (e *Engine) classFor(spec *model.Job) *Class {
 func (e *Engine) classOf(shape *cluster.Shape) *Class {
 	class := dense.At(&e.classes, shape.ID)
 	if *class == nil {
-		*class = &Class{shape: shape, id: shape.ID, queue: e.queues[shape.Pool.ID]}
+		*class = &Class{shape: shape, id: shape.ID, queue: e.queues[shape.Pool.ID], wantsGPUs: shape.Sum.GPU > 0}
 	}
 	return *class
 }
@@ -177,7 +181,7 @@ func (e *Engine) join(j *Job) {
 	class, q := j.class, j.class.queue
 	e.enter(j, Waiting)
 	if class.waiting == 0 {
-		class.first = j
+		class.first, class.since = j, j.generation
 		class.position = len(q.classes)
 		q.classes = append(q.classes, class)
 		class.wake()
@@ -228,6 +232,9 @@ func (c *Class) unlink(j *Job) {
 		j.next.prev = j.prev
 	} else {
 		c.last = j.prev
+	}
+	if j.prev == nil && j.next != nil {
+		c.since = j.next.generation
 	}
 	j.prev, j.next = nil, nil
 }

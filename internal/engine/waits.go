@@ -83,6 +83,7 @@ func (c *Class) recount() {
 	w.round, w.at, w.queueAwaited = books.round, c.queue.e.now, books.awaited
 	books.jobs[w.cause] -= w.admitted
 	books.jobs[w.limitCause] -= w.limited
+	cause, limitCause := w.cause, w.limitCause
 	w.cause, w.admitted, w.limited = ofQueue, c.Admitted(), c.limited
 	c.hasReason = c.hasReason && !c.LacksRoom()
 	if w.admitted > 0 {
@@ -95,13 +96,13 @@ func (c *Class) recount() {
 	}
 	books.jobs[w.cause] += w.admitted
 	books.jobs[w.limitCause] += w.limited
-	c.queue.turn(&c.admittedClock, w.cause)
-	c.queue.turn(&c.limitedClock, w.limitCause)
+	c.queue.turn(&c.admittedClock, cause, w.cause)
+	c.queue.turn(&c.limitedClock, limitCause, w.limitCause)
 
 	was := w.blockedSince
 	w.blockedSince = 0
-	if c.waiting > 0 && c.shape.Sum.GPU > 0 && (c.first.held || c.isRefused()) {
-		w.blockedSince = c.first.generation
+	if c.waiting > 0 && c.wantsGPUs && (c.isRefused() || c.held > 0 && c.first.held) {
+		w.blockedSince = c.since
 	}
 	if w.blockedSince != 0 && w.blockedSince != was {
 		books.blocked.Push(0, w.blockedSince, c)

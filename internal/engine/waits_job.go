@@ -15,12 +15,9 @@ func (t *CauseTimes) add(other *CauseTimes, sign model.Time) {
 	}
 }
 
-// causeClock runs for one cause at a time, which may be ofQueue.
-type causeClock struct {
-	cause model.Cause
-	// offset is the clock's reading less what addRunning gives for its cause.
-	offset CauseTimes
-}
+// causeClock runs for one cause at a time, which may be ofQueue and is kept in classWaits.
+// It holds its reading less what addRunning gives for that cause.
+type causeClock = CauseTimes
 
 // addRunning adds the reading of a clock that has always run for one cause.
 func (q *Queue) addRunning(to *CauseTimes, cause model.Cause, sign model.Time) {
@@ -31,28 +28,28 @@ func (q *Queue) addRunning(to *CauseTimes, cause model.Cause, sign model.Time) {
 	}
 }
 
-// turn has a clock run for a cause from now on.
-func (q *Queue) turn(clock *causeClock, cause model.Cause) {
-	if cause == clock.cause {
-		return
+// turn has a clock run for another cause from now on.
+func (q *Queue) turn(clock *causeClock, from, to model.Cause) {
+	if from != to {
+		q.addRunning(clock, from, 1)
+		q.addRunning(clock, to, -1)
 	}
-	q.addRunning(&clock.offset, clock.cause, 1)
-	q.addRunning(&clock.offset, cause, -1)
-	clock.cause = cause
 }
 
-func (j *Job) addReading(clock *causeClock, sign model.Time) {
-	j.byCause.add(&clock.offset, sign)
-	j.class.queue.addRunning(&j.byCause, clock.cause, sign)
+func (j *Job) addReading(clock *causeClock, cause model.Cause, sign model.Time) {
+	j.byCause.add(clock, sign)
+	j.class.queue.addRunning(&j.byCause, cause, sign)
 }
 
 // timeAdmitted takes a sign of -1 when the job begins to compete, and of 1 when it stops.
-func (j *Job) timeAdmitted(sign model.Time) { j.addReading(&j.class.admittedClock, sign) }
+func (j *Job) timeAdmitted(sign model.Time) {
+	j.addReading(&j.class.admittedClock, j.class.waits.cause, sign)
+}
 
 // timeHold takes a sign of -1 when a hold begins, and of 1 when it ends.
 func (j *Job) timeHold(cause model.Cause, sign model.Time) {
 	if cause == model.Limit {
-		j.addReading(&j.class.limitedClock, sign)
+		j.addReading(&j.class.limitedClock, j.class.waits.limitCause, sign)
 	} else {
 		j.class.queue.addRunning(&j.byCause, cause, sign)
 	}
