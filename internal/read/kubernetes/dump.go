@@ -30,6 +30,7 @@ type dump struct {
 	devices   devices
 	minimums  map[string]int // how many pods must start together, by gang
 	made      int            // pods that the Jobs would make
+	gpuName   string         // the first of gpuResources that the file names
 
 	pods                  []pod // those that become jobs
 	endless, stillRunning int

@@ -31,7 +31,22 @@ func (d *dump) amounts(lists ...map[string]text) amounts {
 		}
 		a[name] = q
 	}
+	d.noteMakesOfGPU(a)
 	return a
+}
+
+// noteMakesOfGPU warns of a file that names more than one of the gpuResources.
+func (d *dump) noteMakesOfGPU(a amounts) {
+	for _, name := range gpuResources {
+		switch {
+		case !a.has(name) || name == d.gpuName:
+		case d.gpuName == "":
+			d.gpuName = name
+		default:
+			d.Note("%s count as one resource, so only selectors and taints keep a pod to its own make of GPU.",
+				strings.Join(gpuResources, " and "))
+		}
+	}
 }
 
 func (a amounts) has(name string) bool { return !new(a[name]).IsZero() }

@@ -44,6 +44,19 @@ func TestEvictionsAreReplayedOnlyByTheRecord(t *testing.T) {
 	}
 }
 
+func TestTwoMakesOfGPUAreSaidToCountAsOne(t *testing.T) {
+	const dump = `{apiVersion: v1, kind: Node, metadata: {name: n}, status: {allocatable: {nvidia.com/gpu: 1}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{resources: {limits: {MAKER.com/gpu: 1}}}]}}`
+	for maker, want := range map[string]bool{"nvidia": false, "amd": true} {
+		text := strings.Replace(dump, "MAKER", maker, 1)
+		notes := strings.Join(played(t, fromTexts(t, text, text)).Notes, "\n")
+		if strings.Contains(notes, "count as one resource") != want {
+			t.Errorf("a pod for %s: the notes are %q", maker, notes)
+		}
+	}
+}
+
 func TestMoreNodesShortenTheWaitForAdmission(t *testing.T) {
 	res := played(t, fromDump(t, "kueue-wait-lost.json", "nodes.n1.count", "3"))
 	if res.Makespan != 7200 {
