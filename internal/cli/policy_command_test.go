@@ -37,6 +37,7 @@ func TestThePythonFIFOIsFIFO(t *testing.T) {
 	for _, flags := range []string{
 		"examples/cluster/scheduler.yaml",
 		"examples/cluster/scheduler.yaml --set faults.failure_rate=0.1 --placement fgd",
+		"examples/cluster/scheduler.yaml --set faults.failure_rate=0.1 --placement random --seed 2",
 		"examples/cluster/autoscaler.yaml",
 		"--workload - --cluster " + pools,
 	} {

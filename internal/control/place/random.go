@@ -11,7 +11,9 @@ import (
 // Random picks uniformly among the nodes that fit, and among the GPUs that do.
 var Random = &control.Placement{Name: "random", Placer: func(b *control.Builder) (*cluster.Placer, error) {
 	b.Draws("the placements")
-	return cluster.NewPlacer(b.Cluster, &random{b.Cluster, b.Seed.Stream("placement")}), nil
+	placer := cluster.NewPlacer(b.Cluster, &random{b.Cluster, b.Seed.Stream("placement")})
+	placer.Draws = true
+	return placer, nil
 }}
 
 type random struct {

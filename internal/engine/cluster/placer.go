@@ -20,6 +20,9 @@ type Placer struct {
 	Unfiltered bool
 	// Unsteered is for a Chooser whose choice must stand; see Cluster.Steer.
 	Unsteered bool
+	// Draws is for a Chooser that draws lots. It is not asked about a gang that has no room, so
+	// that its luck does not depend on how often a policy tries in vain.
+	Draws bool
 
 	c     *Cluster
 	shape *Shape // the gang that is being placed
@@ -63,7 +66,7 @@ func (p *Placer) Place(s *Shape) []Slot {
 		p.slots = append(p.slots, SlotOn(n, need, device, 1))
 		return p.slots
 	}
-	if !p.c.mayHold(s) {
+	if !p.c.mayHold(s) || p.Draws && !p.c.Fits(s) {
 		return nil
 	}
 	for first := range min(len(s.Parts), maxOrders) {
