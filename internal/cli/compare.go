@@ -70,7 +70,10 @@ func compareInto(cmd *cobra.Command, out *output, sweep study.Sweep, shardText s
 	}
 	progress := newBar(cmd, "runs")
 	sweep.Progress = progress.update
-	part, err := study.CompareInto(cmd.Context(), sweep, shard, out.dir)
+	part, err := study.CompareInto(cmd.Context(), sweep, shard, out.dir, func(aside string) {
+		note(cmd, "Another version of Rehearse made the runs in %s, and its figures may differ, "+
+			"so every run of every shard is to be made again. The earlier ones are kept in %s.", out.dir, aside)
+	})
 	progress.clear()
 	if err != nil {
 		return err

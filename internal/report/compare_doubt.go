@@ -38,6 +38,9 @@ func comparisonDoubts(c *study.Comparison) []string {
 			lines[0] += " The baseline, " + c.Baseline.Name + ", does not."
 		}
 	}
+	if c.MadeBy != "" {
+		lines = append(lines, "These runs and their figures are those of another version of Rehearse ("+c.MadeBy+").")
+	}
 	if !c.SameWindow() {
 		return lines
 	}

@@ -44,6 +44,8 @@ type Comparison struct {
 	Verdicts []*Verdict `json:"verdicts,omitempty"`
 	// Doubt is nil unless the scenario is calibrated and there is a choice to make.
 	Doubt *Leads `json:"doubt,omitempty"`
+	// MadeBy names the version of Rehearse that made the runs, if it is not this one.
+	MadeBy string `json:"-"`
 }
 
 // Compare makes every run of the sweep, on all cores.
@@ -70,8 +72,9 @@ type Part struct {
 }
 
 // CompareInto makes the runs of a shard that are not yet in an --out folder, and
-// saves each as it ends. Merge then gives the comparison.
-func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, error) {
+// saves each as it ends. Merge then gives the comparison. Runs of another version of Rehearse
+// are made again: before any run, they are moved to a folder, and onSetAside is told which.
+func CompareInto(ctx context.Context, s Sweep, shard Shard, out string, onSetAside func(dir string)) (*Part, error) {
 	c, err := s.outline()
 	if err != nil {
 		return nil, err
@@ -79,6 +82,13 @@ func CompareInto(ctx context.Context, s Sweep, shard Shard, out string) (*Part, 
 	fingerprint, err := s.fingerprint(c)
 	if err != nil {
 		return nil, err
+	}
+	aside, err := setAside(out)
+	if err != nil {
+		return nil, err
+	}
+	if aside != "" {
+		onSetAside(aside)
 	}
 	h := header{storeFormat, storeVersion, version.String(), fingerprint, c.Axes, c.Seeds, shard.Count, s.ownSeeds}
 	saved, err := openStore(ctx, out, h)

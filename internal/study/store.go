@@ -24,11 +24,14 @@ import (
 
 // A comparison keeps its runs in a folder under --out: one file that says which
 // comparison it is, and one for each finished run. Shards may share the folder.
+//
+// Every version up to storeVersion is read. The version also rises when a figure is defined anew, since
+// builds with no stamp have no other way to tell their runs apart. Version 2 redefines fragmentation.
 const (
 	storeDir     = "runs"
 	headerName   = "sweep.json"
 	storeFormat  = "rehearse-sweep"
-	storeVersion = 1
+	storeVersion = 2
 )
 
 type header struct {
@@ -59,7 +62,7 @@ type store struct {
 
 func (s *Sweep) fingerprint(c *Comparison) (string, error) {
 	hash := sha256.New()
-	fmt.Fprintln(hash, version.String())
+	fmt.Fprintln(hash, version.String(), storeVersion)
 	if err := json.NewEncoder(hash).Encode(c.Runs); err != nil {
 		return "", err
 	}
@@ -102,13 +105,36 @@ func readStore(out string) (*store, error) {
 	}
 	err = json.Unmarshal(data, &s.header)
 	switch {
-	case err != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1:
+	case err != nil || s.Format != storeFormat || len(s.Seeds) == 0 || s.Shards < 1 || s.Version < 1:
 		return nil, input.Errorf("this is not a file that Rehearse wrote, or it is damaged").At(path, 0).
 			Fix("use another folder")
-	case s.Version != storeVersion:
+	case s.Version > storeVersion:
 		return nil, input.Errorf("these runs are from a newer version").At(path, 0).Fix("upgrade Rehearse")
 	}
 	return s, nil
+}
+
+// setAside moves the runs that another version made to a new --out folder within out, so that they
+// are neither lost nor mixed with this version's. It returns that folder, or "" if it moved nothing.
+func setAside(out string) (string, error) {
+	old, err := readStore(out)
+	if err != nil || old == nil || old.isOfThisBuild() {
+		return "", err
+	}
+	// Shards that start together all choose this name, so only the first can move anything to it.
+	sum := sha256.Sum256([]byte(old.Fingerprint))
+	aside := filepath.Join(out, fmt.Sprintf("earlier-%x", sum[:4]))
+	if err := os.MkdirAll(aside, 0o777); err != nil {
+		return "", err
+	}
+	err = os.Rename(old.dir, filepath.Join(aside, storeDir))
+	switch {
+	case errors.Is(err, fs.ErrExist), errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case err != nil:
+		return "", err
+	}
+	return aside, nil
 }
 
 // openStore prepares an --out folder for a comparison. It replaces the runs of
@@ -141,9 +167,21 @@ func writeJSON(ctx context.Context, path string, document any) error {
 	return outdir.Replace(ctx, path, func(w io.Writer) error { return json.NewEncoder(w).Encode(document) })
 }
 
+func (h header) isOfThisBuild() bool {
+	return h.Version == storeVersion && h.Rehearse == version.String()
+}
+
+// maker names the build that made the runs.
+func (h header) maker() string {
+	if h.Version < storeVersion && h.Rehearse == version.String() {
+		return "an earlier " + h.Rehearse
+	}
+	return h.Rehearse
+}
+
 func (h header) differences(other header) string {
-	if h.Rehearse != other.Rehearse {
-		return fmt.Sprintf("another version of Rehearse (%s, not %s)", h.Rehearse, other.Rehearse)
+	if h.maker() != other.maker() {
+		return fmt.Sprintf("another version of Rehearse (%s, not %s)", h.maker(), other.maker())
 	}
 	return "other input files, settings or seeds"
 }
@@ -192,13 +230,16 @@ func Merge(dirs []string, baseline string) (*Comparison, error) {
 				Fix("give the --out folders of `rehearse compare --shard`")
 		case len(stores) > 0 && s.Fingerprint != stores[0].Fingerprint:
 			return nil, input.Errorf("this shard was run with %s than %s", s.differences(stores[0].header), dirs[0]).
-				At(dir, 0).Fix("run every shard with the same command and files")
+				At(dir, 0).Fix("run every shard with the same version, command and files")
 		}
 		stores = append(stores, s)
 	}
 	c, err := gather(stores)
 	if err != nil {
 		return nil, err
+	}
+	if !stores[0].isOfThisBuild() {
+		c.MadeBy = stores[0].maker()
 	}
 	return c, c.sumUp(baseline)
 }
