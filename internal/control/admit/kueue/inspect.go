@@ -22,7 +22,7 @@ func Inspect(in *result.Inspection, manifests model.Manifests) error {
 			in.GPUs += q.GPUs
 		}
 	}
-	in.Notes = slices.Concat(in.Notes, given.Refused, given.Notes)
+	in.Notes = append(in.Notes, slices.Concat(given.Refused, given.Notes)...)
 	for _, m := range manifests {
 		if in.Objects == nil {
 			in.Objects = map[string]int{}

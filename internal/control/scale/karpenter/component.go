@@ -181,6 +181,6 @@ func Inspect(in *result.Inspection, manifests model.Manifests) error {
 		}
 		in.Understood = append(in.Understood, p.Describe(len(types)))
 	}
-	in.Notes = slices.Concat(in.Notes, site.Notes)
+	in.Notes = append(in.Notes, site.Notes...)
 	return nil
 }
