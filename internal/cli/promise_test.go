@@ -26,6 +26,7 @@ import (
 	"github.com/rehearse/rehearse/internal/study/calibrate"
 	"github.com/rehearse/rehearse/internal/study/scenario"
 	"github.com/rehearse/rehearse/internal/testkit"
+	"github.com/rehearse/rehearse/policy"
 )
 
 var promise = flag.Bool("promise", false, "add new names to testdata/promised.txt")
@@ -111,6 +112,8 @@ func (n *names) addDocuments() {
 		"tune":      reflect.TypeFor[report.Tuning](),
 		"train":     reflect.TypeFor[report.Training](),
 		"autoscale": reflect.TypeFor[situation.Answer](),
+		"turn":      reflect.TypeFor[policy.Turn](),
+		"reply":     reflect.TypeFor[policy.Reply](),
 	} {
 		n.addKeys("json "+name+" ", "json", document)
 	}
