@@ -87,6 +87,11 @@ func (k *Key) Max(limit string) *Key {
 	return k.limit(bound{"at most", limit, func(v, limit float64) bool { return v <= limit }})
 }
 
+// Finite refuses never, for a time to which that gives no meaning.
+func (k *Key) Finite() *Key {
+	return k.limit(bound{"a length of time, and not", "never", func(v, never float64) bool { return v < never }})
+}
+
 func (k *Key) limit(b bound) *Key {
 	k.bounds = append(k.bounds, b)
 	return k

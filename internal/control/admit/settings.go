@@ -48,7 +48,7 @@ func (s *Scope) declare(k config.Keys) {
 	k.Add("account", &s.Account, "only this account's jobs")
 	k.Add("qos", &s.QOS, "only the jobs of this QOS")
 	k.Add("queue", &s.Queue, "only the jobs of this queue or partition")
-	k.Add("time_over", &s.TimeOver, "only jobs whose time limit is longer than this")
+	k.Add("time_over", &s.TimeOver, "only jobs whose time limit is longer than this").Finite()
 	k.Add("nodes_over", &s.NodesOver, "only jobs of more nodes than this")
 	k.Add("gpus_over", &s.GPUsOver, "only jobs of more GPUs than this")
 }

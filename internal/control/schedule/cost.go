@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -18,8 +19,18 @@ type RestartCost struct {
 	OneGPU, OneNode, ManyNodes model.Time
 }
 
-// Of returns the cost of preempting a running job.
-func (c RestartCost) Of(j *engine.Job) model.Time {
+// Charge returns the cost of preempting a running job. It ends the run if the job could then never finish.
+// That is not refused sooner, since a run that preempts no such job is right whatever the cost.
+func (c RestartCost) Charge(p engine.Pass, j *engine.Job) model.Time {
+	cost := c.of(j)
+	if cost == model.Never {
+		p.Abort(input.Errorf("at a cost of never, job %s would not end once preempted", parse.Quote(j.ID())).
+			In("preemption.cost").Fix("write a time such as 30s, or choose a policy that does not preempt"))
+	}
+	return cost
+}
+
+func (c RestartCost) of(j *engine.Job) model.Time {
 	switch {
 	case cluster.CountNodes(j.Slots()) > 1:
 		return c.ManyNodes

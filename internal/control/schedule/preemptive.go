@@ -196,7 +196,7 @@ func (s *Preemptive) offer(class *engine.Class) {
 
 func (s *Preemptive) apply(p engine.Pass, q *engine.Queue) {
 	for _, j := range s.evicted {
-		p.Preempt(j, s.cost.Of(j))
+		p.Preempt(j, s.cost.Charge(p, j))
 	}
 	var ahead engine.Submission // a job that could not be placed, and has the budget
 	for _, item := range s.chosen {

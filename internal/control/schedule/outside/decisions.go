@@ -45,7 +45,7 @@ func (s *scheduler) carryOut(p engine.Pass, d policy.Decision) (bool, error) {
 	case policy.Move:
 		return true, s.move(p, j, d.Nodes)
 	case policy.Preempt:
-		p.Preempt(j, s.cost().Of(j))
+		p.Preempt(j, s.cost().Charge(p, j))
 	case policy.Reject:
 		p.Reject(j, cmp.Or(d.Reason, "the scheduler rejected it"))
 	default:
@@ -81,7 +81,7 @@ func (s *scheduler) move(p engine.Pass, j *engine.Job, nodes []int) error {
 	if err != nil {
 		return err
 	}
-	pause := j.PauseLeft(p.Now()) + s.cost().Of(j)
+	pause := j.PauseLeft(p.Now()) + s.cost().Charge(p, j)
 	p.Move(engine.Change{Job: j, Grant: engine.Grant{Slots: slots, Pause: pause}})
 	return nil
 }

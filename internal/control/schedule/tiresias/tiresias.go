@@ -4,6 +4,7 @@
 package tiresias
 
 import (
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/schedule"
@@ -18,7 +19,22 @@ var Policy = &control.Policy{
 
 func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	t := config.Get[Tiresias](b.Settings)
+	if t.Interval == model.Never {
+		return oneRound{schedule.NewPreemptive(b, *t, t.Interval)}, nil
+	}
 	return schedule.NewPreemptive(b, *t, t.Interval), nil
+}
+
+// oneRound is the policy with no round after the first. That is right only if it leaves no job waiting.
+type oneRound struct{ *schedule.Preemptive }
+
+// Schedule implements engine.Scheduler.
+func (s oneRound) Schedule(p engine.Pass) {
+	s.Preemptive.Schedule(p)
+	if p.Admitted() > 0 {
+		p.Abort(input.Errorf("with never, jobs wait for a round that does not come").In("tiresias.interval").
+			Fix("write a time such as 60s, or 0 to schedule at every change"))
+	}
 }
 
 // Tiresias is the settings, and a schedule.DynamicPriority.
