@@ -90,13 +90,11 @@ func newReserving(s *Settings, c *cluster.Cluster) (*reserving, error) {
 		}
 	}
 	isSeparator := func(r rune) bool { return strings.ContainsRune(",;| ", r) }
-	for name := range strings.FieldsFuncSeq(strings.ToLower(s.Tiers), isSeparator) {
+	named := strings.FieldsFunc(strings.ToLower(s.Tiers), isSeparator)
+	for _, name := range slices.Concat(named, models) {
 		if !slices.Contains(models, name) {
 			return nil, input.Unknown("GPU model", name, models).In("rp.tiers")
 		}
-		r.tiers = append(r.tiers, name)
-	}
-	for _, name := range models {
 		if !slices.Contains(r.tiers, name) {
 			r.tiers = append(r.tiers, name)
 		}
