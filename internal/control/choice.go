@@ -77,6 +77,18 @@ func (n *Names) Declare(k config.Keys) {
 		Suggest(c.Autoscalers.Names()).Main()
 }
 
+// NamesPolicy reports whether the settings name a policy, in any spelling that the catalog takes.
+func (n *Names) NamesPolicy(p *Policy) bool {
+	named, _ := n.catalog.Policies.Find("policy", n.Policy)
+	return named == p
+}
+
+// NamesAutoscaler is NamesPolicy for an autoscaler. It is false for one that is only the default.
+func (n *Names) NamesAutoscaler(a *Autoscaler) bool {
+	named, _ := n.catalog.Autoscalers.Find("autoscaler", n.Autoscaler)
+	return named == a
+}
+
 // Sections returns the settings of the inputs and of every component.
 func (c *Catalog) Sections() []config.Section {
 	all := append(slices.Clone(assemble.Sections), &Names{catalog: c})

@@ -10,7 +10,9 @@ import (
 	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
+	"github.com/rehearse/rehearse/internal/control/scale"
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
+	"github.com/rehearse/rehearse/internal/control/schedule/recorded"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
 	"github.com/rehearse/rehearse/internal/read/kueue"
@@ -20,7 +22,7 @@ import (
 // amend applies the settings to the NodePools, and gives the cluster the types that they can launch.
 func amend(in *assemble.Inputs) error {
 	names := config.Get[control.Names](in.Values)
-	isChosen := strings.EqualFold(names.Autoscaler, "karpenter")
+	isChosen := names.NamesAutoscaler(Autoscaler)
 	standsIn := isChosen && len(in.Manifests.OfKind("NodePool")) == 0
 	if standsIn {
 		in.Manifests = in.Manifests.With(spec.StandIn())
@@ -35,7 +37,7 @@ func amend(in *assemble.Inputs) error {
 	case standsIn && in.TypesWhere(func(t *model.NodeType) bool { return t.Max > 0 }) != nil:
 		in.Notef("With no NodePool, Karpenter has one named default, over the types that have a max.")
 	case standsIn || len(site.Pools) == 0:
-	case strings.EqualFold(names.Autoscaler, "none") || strings.EqualFold(names.Policy, "recorded"):
+	case names.NamesAutoscaler(scale.None) || names.NamesPolicy(recorded.Policy):
 		return nil
 	default:
 		err = addTypes(in, site, isChosen)
