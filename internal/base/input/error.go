@@ -75,3 +75,9 @@ func IsBad(err error) bool {
 	var e *Error
 	return errors.As(err, &e)
 }
+
+// Within returns err as the fault of a part of something larger, whose name goes before the part's own.
+func Within(name string, err error) *Error {
+	e := From(err)
+	return e.In(strings.TrimSuffix(name+", "+e.Column, ", "))
+}

@@ -142,15 +142,16 @@ func (s *Stream) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	e := input.From(err)
+	worded := input.Mismatch(err)
+	e := input.From(worded)
 	if e.File != "" {
 		return e
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return input.Errorf("the JSON is cut short").At(s.file.Name, s.file.Line()).Fix("copy or export it again")
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		e = input.Errorf("unexpected %s in the record that ends here", mismatch.Value).In(mismatch.Field)
+	if input.IsBad(worded) && !input.IsBad(err) {
+		e.Cause += " in the record that ends here"
 	} else if !input.IsBad(err) {
 		e = input.Errorf("not valid JSON in the record that starts here: %v", err)
 	}
@@ -159,10 +160,9 @@ func (s *Stream) wrap(err error) error {
 
 // depthLimit passes a file on, and fails where brackets nest too deeply.
 type depthLimit struct {
-	file            *source.File
-	depth           int
-	quoted, escaped bool
-	err             error // kept, because Decoder.More drops an error and reads again
+	file    *source.File
+	nesting input.Nesting
+	err     error // kept, because Decoder.More drops an error and reads again
 }
 
 func (d *depthLimit) Read(p []byte) (int, error) {
@@ -171,24 +171,10 @@ func (d *depthLimit) Read(p []byte) (int, error) {
 	}
 	line := d.file.Line() + 1
 	n, err := d.file.Read(p)
-	for i, c := range p[:n] {
-		switch {
-		case d.escaped:
-			d.escaped = false
-		case c == '"':
-			d.quoted = !d.quoted
-		case d.quoted:
-			d.escaped = c == '\\'
-		case c == ']' || c == '}':
-			d.depth--
-		case c == '[' || c == '{':
-			d.depth++
-			if d.depth > input.MaxNesting {
-				d.err = input.Errorf("nested deeper than the limit of %d levels", input.MaxNesting).
-					At(d.file.Name, line+bytes.Count(p[:i], []byte("\n")))
-				return 0, d.err
-			}
-		}
+	offset, tooDeep := d.nesting.Scan(p[:n])
+	if tooDeep != nil {
+		d.err = input.From(tooDeep).At(d.file.Name, line+bytes.Count(p[:offset], []byte("\n")))
+		return 0, d.err
 	}
 	return n, err
 }

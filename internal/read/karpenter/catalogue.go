@@ -86,8 +86,8 @@ func nextType(decoder *json.Decoder) (InstanceType, error) {
 		return InstanceType{}, input.Errorf("this is not valid JSON: %v", err)
 	}
 	var o typeObject
-	if field, err := decode(raw, &o); err != nil {
-		return InstanceType{}, input.From(err).In(field)
+	if err := input.DecodeJSON(raw, &o); err != nil {
+		return InstanceType{}, err
 	}
 	t, err := o.instanceType()
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *Site) readClass(all model.Manifests, kind, name string) (nodeClass, err
 	}
 	f := &fields{of: &all[at]}
 	var template struct{ Spec string }
-	if _, err := decode(f.of.JSON, &template); err == nil && template.Spec != "" {
+	if err := input.DecodeJSON(f.of.JSON, &template); err == nil && template.Spec != "" {
 		s.notef("The spec of %s %s is a template that was not filled in, so its nodes have a disk of %v and "+
 			"the usual kubelet.", c.kind, name, c.disk)
 		return c, nil

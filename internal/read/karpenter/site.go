@@ -4,8 +4,6 @@ package karpenter
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,15 +100,10 @@ func (f *fields) fail(field string, err error) {
 	}
 }
 
-func (f *fields) decode(into any) { f.fail(decode(f.of.JSON, into)) }
-
-// decode is json.Unmarshal, and also returns the field that has the wrong type.
-func decode(data []byte, into any) (field string, err error) {
-	err = json.Unmarshal(data, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return mismatch.Field, input.Errorf("unexpected %s", mismatch.Value)
+func (f *fields) decode(into any) {
+	if err := input.DecodeJSON(f.of.JSON, into); err != nil {
+		f.fail(input.From(err).Column, err)
 	}
-	return "", err
 }
 
 // value reads a field that may be absent.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
@@ -61,7 +62,7 @@ func (d *dump) addSlice(s state) {
 			}
 		}
 	}
-	d.fail(decode(s.object.raw, &given))
+	d.fail(input.DecodeJSON(s.object.raw, &given))
 	spec := &given.Spec
 	if !isGPU(spec.Driver) || spec.NodeName == "" {
 		d.Note("DRA devices that are not GPUs of one node are not modelled.")
@@ -142,7 +143,7 @@ func (d *dump) addClaim(s state) {
 			}
 		}
 	}
-	d.fail(decode(s.object.raw, &given))
+	d.fail(input.DecodeJSON(s.object.raw, &given))
 	c := d.asked(given.Spec.claimSpec)
 	if s.kind == "ResourceClaimTemplate" {
 		c = d.asked(given.Spec.Spec)

@@ -50,7 +50,7 @@ func (d *dump) addMinimums(s state) {
 			}
 		}
 	}
-	d.fail(decode(s.object.raw, &g))
+	d.fail(input.DecodeJSON(s.object.raw, &g))
 	set := func(gang string, minimum text) {
 		if minimum != "" && s.latest {
 			d.minimums[gang] = max(1, value(d, minimum, parse.Count))

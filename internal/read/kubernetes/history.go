@@ -82,7 +82,7 @@ func (d *dump) readLines(f *source.File) error {
 			continue
 		}
 		var e event
-		err := decode([]byte(line), &e)
+		err := input.DecodeJSON([]byte(line), &e)
 		if torn != nil && e.Type != "GAP" && e.Rehearse == "" {
 			return torn
 		}

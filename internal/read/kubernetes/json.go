@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/jsondoc"
 	"github.com/rehearse/rehearse/internal/read/source"
@@ -78,13 +79,14 @@ func (r *jsonReader) readValue() error {
 	whole, _ := json.Marshal(parts) // they have just been read as JSON
 	if parts["metadata"] == nil && (parts["type"] != nil || parts["rehearse"] != nil) {
 		var e event
-		if err := decode(whole, &e); err != nil {
+		if err := input.DecodeJSON(whole, &e); err != nil {
 			return err
 		}
 		return r.addEvent(&e)
 	}
 	var o object
-	if err := decode(whole, &o); err != nil || o.Metadata.Name == "" && !o.isStanding() { // a list has no name
+	err = input.DecodeJSON(whole, &o)
+	if err != nil || o.Metadata.Name == "" && !o.isStanding() { // a list has no name
 		return err
 	}
 	return r.add(&o)

@@ -34,7 +34,7 @@ func PodOf(m *model.Manifest) (model.Bundle, error) {
 		}
 	}
 	d := newDump(false)
-	d.fail(decode(m.JSON, &o))
+	d.fail(input.DecodeJSON(m.JSON, &o))
 	spec := &o.Spec.podSpec
 	if o.Spec.Template != nil {
 		spec = &o.Spec.Template.Spec

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/input"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 )
@@ -58,7 +59,7 @@ type workload struct {
 func (d *dump) addWorkload(s state) {
 	var w workload
 	o, m := s.object, s.object.Metadata
-	d.fail(decode(o.raw, &w))
+	d.fail(input.DecodeJSON(o.raw, &w))
 	p := &parent{created: d.time(m.CreationTimestamp), owner: m.controller(), original: true}
 	p.queue, p.terms = string(w.Spec.QueueName), d.workloadTerms(&w)
 	p.starts = withInstant(nil, d.time(o.condition("Admitted")))

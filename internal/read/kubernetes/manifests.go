@@ -87,7 +87,7 @@ var configurationKind = regexp.MustCompile(`(?m)^\W*kind\W+(KubeScheduler)?Confi
 // addConfigMap keeps the configurations that a map holds as text, and nothing else of it.
 func (d *dump) addConfigMap(holder *object) {
 	var m struct{ Data map[string]text }
-	d.fail(json.Unmarshal(holder.raw, &m))
+	d.fail(input.DecodeJSON(holder.raw, &m))
 	for _, key := range slices.Sorted(maps.Keys(m.Data)) {
 		if !configurationKind.MatchString(string(m.Data[key])) {
 			continue

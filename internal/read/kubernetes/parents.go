@@ -126,7 +126,7 @@ func (d *dump) count(field text) int {
 func (d *dump) addComposite(s state) {
 	var c composite
 	o, spec := s.object, &c.Spec
-	d.fail(decode(o.raw, &c))
+	d.fail(input.DecodeJSON(o.raw, &c))
 	end := cmp.Or(o.jobEnd(), o.condition("Completed", "Succeeded"), c.Status.EndTime)
 	p := d.newParent(s, cmp.Or(spec.Suspend, spec.RunPolicy.Suspend), end)
 	p.rayCluster = c.Status.RayClusterName

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 
 	"go.yaml.in/yaml/v3"
 
@@ -74,22 +73,13 @@ func (d *dump) addYAML(doc yamldoc.Value) error {
 		d.line = v.Line()
 		buffer.Reset()
 		writeJSON(&buffer, v.Node)
-		err := decode(buffer.Bytes(), &o)
+		err := input.DecodeJSON(buffer.Bytes(), &o)
 		if err == nil {
 			err = d.add(&o)
 		}
 		if err != nil {
 			return input.From(err).At(v.File, v.Line())
 		}
-	}
-	return err
-}
-
-// decode is json.Unmarshal with an error that names the field.
-func decode(data []byte, into any) error {
-	err := json.Unmarshal(data, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return input.Errorf("unexpected %s", mismatch.Value).In(mismatch.Field)
 	}
 	return err
 }

@@ -2,8 +2,6 @@ package kueue
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -31,7 +29,7 @@ func Read(all model.Manifests) (*Site, error) {
 		}
 		r.add(&m)
 		if r.err != nil {
-			return nil, input.From(r.err).At(m.File, 0).In(strings.TrimSpace(m.Kind + " " + m.Name))
+			return nil, input.Within(strings.TrimSpace(m.Kind+" "+m.Name), r.err).At(m.File, 0)
 		}
 	}
 	return &r.Site, nil
@@ -75,13 +73,7 @@ func (r *reader) oneOf(what string, field scalar, words ...string) string {
 	return cmp.Or(string(field), words[0])
 }
 
-func (r *reader) decode(m *model.Manifest, into any) {
-	err := json.Unmarshal(m.JSON, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = input.Errorf("unexpected %s in %s", mismatch.Value, mismatch.Field)
-	}
-	r.fail(err)
-}
+func (r *reader) decode(m *model.Manifest, into any) { r.fail(input.DecodeJSON(m.JSON, into)) }
 
 func (r *reader) add(m *model.Manifest) {
 	if m.Kind == "Configuration" {

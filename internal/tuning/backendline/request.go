@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/rehearse/rehearse/backend"
@@ -43,35 +42,11 @@ func (r *request) optional(name string, into any) bool {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%.40s does not fit; write %s", wrong.Value, spelling(wrong.Type.Kind()))
-		if wrong.Field != "" {
-			name += "." + wrong.Field
-		}
-	}
+	err := input.Mismatch(decoder.Decode(into))
 	if err != nil && r.err == nil {
 		r.err = fmt.Errorf("%s: %w", name, err)
 	}
 	return true
-}
-
-// spelling says how JSON gives a Go value of this kind.
-func spelling(kind reflect.Kind) string {
-	switch kind {
-	case reflect.Int, reflect.Uint64:
-		return "an integer, with no point or quotes"
-	case reflect.Float64:
-		return "a number, with no quotes"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.String:
-		return "a string"
-	case reflect.Slice:
-		return "a list"
-	default:
-		return "an object"
-	}
 }
 
 // snapshot reads a state. Its version goes first, since a later one may hold anything.

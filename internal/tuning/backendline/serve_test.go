@@ -83,7 +83,7 @@ func TestABadLineGetsAnErrorAndChangesNothing(t *testing.T) {
 		`{"op":"update","ticks":3}`:      "unknown argument",
 		`{"op":"stop_trial"}`:            "index is missing",
 		`{"op":"run_trial","index":0,"runtime":1}`:                       "already a trial 0",
-		`{"op":"run_trial","index":1.5,"runtime":1}`:                     "index: number 1.5",
+		`{"op":"run_trial","index":1.5,"runtime":1}`:                     "index: unexpected number 1.5",
 		`{"op":"run_trial","index":1,"runtime":-1}`:                      "runtime",
 		`{"op":"run_trial","index":1,"runtime":1e999}`:                   "runtime",
 		`{"op":"set_failure_rate","rate":2}`:                             "failure_rate",

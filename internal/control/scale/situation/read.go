@@ -3,10 +3,8 @@
 package situation
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -86,16 +84,14 @@ type Case struct {
 // Omitted limits take the defaults of a Ray cluster file.
 func Parse(line []byte) (*Case, error) {
 	var wrapper struct{ Input json.RawMessage }
-	if err := json.Unmarshal(line, &wrapper); err != nil {
+	if err := input.DecodeJSON(line, &wrapper); err != nil {
 		return nil, jsonError(err)
 	}
 	if wrapper.Input != nil {
 		line = wrapper.Input
 	}
 	doc := document{MaxWorkers: 2, UpscalingSpeed: 1, IdleTimeout: 300}
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&doc); err != nil {
+	if err := input.DecodeKnownJSON(line, &doc, knownKeys); err != nil {
 		return nil, jsonError(err)
 	}
 	b := &builder{typeAt: map[string]int{}}
@@ -111,12 +107,8 @@ func Parse(line []byte) (*Case, error) {
 }
 
 func jsonError(err error) error {
-	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return input.Unknown("key", strings.Trim(key, `"`), knownKeys)
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && e.Field != "" {
-		return input.Errorf("cannot use this %s", e.Value).In(e.Field).
-			Fix("see `rehearse autoscale --help` for the form")
+	if input.IsBad(err) {
+		return err
 	}
 	return input.Errorf("not a JSON object (%v)", err).Fix("write each situation on one line, as `jq -c` does")
 }

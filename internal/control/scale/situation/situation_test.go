@@ -61,10 +61,11 @@ func TestRefusesBadSituations(t *testing.T) {
 	with := func(keys string) string { return `{"node_types":[{"name":"cpu","resources":{"CPU":2}}],` + keys + `}` }
 	const overfull = `{"id":"a","type":"cpu","state":"running","available":{"CPU":3}}`
 	for _, c := range [][2]string{
-		{`[1]`, "not a JSON object"},
+		{`[1]`, "unexpected array; write an object"},
+		{`{`, "not a JSON object"},
 		{`{}`, "node_types: there are none"},
 		{`{"node_type":[]}`, `did you mean "node_types"`},
-		{`{"max_workers":"many"}`, "max_workers: cannot use this string"},
+		{`{"max_workers":"many"}`, "max_workers: unexpected string; write an integer"},
 		{with(`"head_type":"cpus"`), `head_type: unknown node type "cpus"`},
 		{with(`"demands":[{"resources":{"CPU":-1}}]`), "demands[0].resources.CPU: -1 is out of range"},
 		{with(`"demands":[{"resources":{"CPU":1e-9}}]`), "too small"},

@@ -2,8 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -98,17 +96,14 @@ func readProfiles(manifests model.Manifests, note notef) (profiles, error) {
 	}
 	all, err := parseProfiles(m.JSON, note)
 	if err != nil {
-		return nil, input.From(err).In(kind).At(m.File, 0)
+		return nil, input.Within(kind, err).At(m.File, 0)
 	}
 	return all, nil
 }
 
 func parseProfiles(text []byte, note notef) (all profiles, _ error) {
 	var c configuration
-	err := json.Unmarshal(text, &c)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, input.Errorf("unexpected %s in %s", mismatch.Value, mismatch.Field)
-	}
+	err := input.DecodeJSON(text, &c)
 	if err != nil {
 		return nil, err
 	}

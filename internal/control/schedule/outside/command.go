@@ -166,7 +166,7 @@ func parseReply(line []byte) (policy.Reply, error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&written); err != nil {
-		return written.Reply, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+		return written.Reply, errors.New(strings.TrimPrefix(input.Mismatch(err).Error(), "json: "))
 	}
 	if len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
 		return written.Reply, errors.New("more follows the object")
