@@ -38,12 +38,20 @@ type typeObject struct {
 	Architecture string
 	Resources    map[string]scalar
 	Offerings    []offeringObject
+	// OperatingSystems is passed over, since every node is taken to run Linux.
+	OperatingSystems json.RawMessage
 }
 
 type offeringObject struct {
 	Price, CapacityType, Zone scalar
 	Requirements              []requirement
+	// These are passed over: only nodes.NAME.sold_out makes a type run short.
+	Available, ReservationCapacity json.RawMessage
 }
+
+// typeKeys is offered in place of a key that neither form has.
+var typeKeys = strings.Fields(`name labels capacity allocatable prices architecture operatingSystems resources
+	offerings price capacityType zone requirements key operator values`)
 
 // ReadInstanceTypes reads a JSON list of them.
 func ReadInstanceTypes(file, text string) ([]InstanceType, error) {
@@ -86,7 +94,7 @@ func nextType(decoder *json.Decoder) (InstanceType, error) {
 		return InstanceType{}, input.Errorf("this is not valid JSON: %v", err)
 	}
 	var o typeObject
-	if err := input.DecodeJSON(raw, &o); err != nil {
+	if err := input.DecodeKnownJSON(raw, &o, typeKeys); err != nil {
 		return InstanceType{}, err
 	}
 	t, err := o.instanceType()

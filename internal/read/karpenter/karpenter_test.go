@@ -139,10 +139,12 @@ func TestBadInputIsPlaced(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"{}": "1: this is no JSON list",
-		strings.Replace(kwokTypes, `"b"`, `"a"`, 1):      "4: a is listed twice",
-		strings.Replace(kwokTypes, `"8"`, `"-8"`, 1):     "4: b: cpu: ",
-		strings.Replace(kwokTypes, `"Price": 3,`, "", 1): "4: b: ",
-		strings.TrimSuffix(kwokTypes, "]"):               "6: ",
+		strings.Replace(kwokTypes, `"zone"`, `"zoen"`, 1): `2: unknown key "zoen"; did you mean "zone"?`,
+		`[{"name": "a", "alocatable": {}}]`:               `1: unknown key "alocatable"; did you mean "allocatable"?`,
+		strings.Replace(kwokTypes, `"b"`, `"a"`, 1):       "4: a is listed twice",
+		strings.Replace(kwokTypes, `"8"`, `"-8"`, 1):      "4: b: cpu: ",
+		strings.Replace(kwokTypes, `"Price": 3,`, "", 1):  "4: b: ",
+		strings.TrimSuffix(kwokTypes, "]"):                "6: ",
 	} {
 		_, err := ReadInstanceTypes("f.json", text)
 		check(err, "f.json:"+want)
