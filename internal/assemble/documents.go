@@ -73,6 +73,11 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	if workload != nil {
 		d.jobs = workload.Workload
 	}
+	prices, err := s.Files.priceTable(asked.Prices)
+	if err != nil {
+		return nil, err
+	}
+	d.notes = append(d.notes, prices.notes...)
 	err = d.addManifests(asked.Manifests)
 	if pools := d.manifests.OfKind("NodePool"); len(pools) > 0 {
 		d.Implied = slices.Insert(d.Implied, 0, // a cluster file may say otherwise

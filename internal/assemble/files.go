@@ -3,6 +3,7 @@ package assemble
 import (
 	"cmp"
 	"io"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -123,12 +124,16 @@ func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) 
 	r := readingOf(path, &s.Workload)
 	r.with, r.add, r.prices = s.exports(), joinPaths(s.Workload.Add), s.Prices
 	doc, err := f.read(r)
-	if err != nil || doc.AsWorkload == nil {
-		return doc, err
+	if err != nil {
+		return nil, err
 	}
-	both := *doc
-	both.Workload, both.Notes = doc.AsWorkload.Workload, slices.Concat(doc.Notes, doc.AsWorkload.Notes)
-	return &both, nil
+	whole := *doc
+	if doc.AsWorkload != nil {
+		whole.Workload, whole.Notes = doc.AsWorkload.Workload, slices.Concat(doc.Notes, doc.AsWorkload.Notes)
+	}
+	prices, err := f.priceTable(s.Prices)
+	whole.Notes = slices.Concat(whole.Notes, prices.notes)
+	return &whole, err
 }
 
 // Throughputs reads a folder of speed tables.
@@ -139,11 +144,32 @@ func (f *Files) Throughputs(dir config.Path) (model.Throughputs, error) {
 
 // Prices reads a table of instance types. With no path it gives the built-in list.
 func (f *Files) Prices(path config.Path) (price.List, error) {
+	table, err := f.priceTable(path)
+	return table.list, err
+}
+
+type priceTable struct {
+	list  price.List
+	notes []string
+}
+
+func (f *Files) priceTable(path config.Path) (priceTable, error) {
 	if path == "" {
-		return nil, nil
+		return priceTable{}, nil
 	}
 	type pricesIn config.Path
-	return Memoise(f, pricesIn(path), func() (price.List, error) { return native.Prices(string(path)) })
+	return Memoise(f, pricesIn(path), func() (priceTable, error) {
+		list, notes, err := native.Prices(string(path))
+		return priceTable{list, notesOn(path, notes)}, err
+	})
+}
+
+// notesOn puts a file's name before its notes, which would else be taken for the workload's or the cluster's.
+func notesOn(path config.Path, notes []string) (named []string) {
+	for _, note := range notes {
+		named = append(named, filepath.Base(string(path))+": "+note)
+	}
+	return named
 }
 
 // Text reads a file that a component parses for itself.

@@ -23,7 +23,8 @@ var priceTable = &table.Layout{
 }
 
 // Prices reads a table of instance types. An empty cell keeps what the built-in list has.
-func Prices(path string) (price.List, error) {
+// The notes say what was not read.
+func Prices(path string) (_ price.List, notes []string, _ error) {
 	list := price.List{}
 	otherwise := input.Errorf("this is not a table of prices").
 		Fix("give it the columns instance_type and price, in dollars an hour")
@@ -46,9 +47,11 @@ func Prices(path string) (price.List, error) {
 				list.Add(pricedMachine(t, t.Text(name)))
 			}
 		}
+		noteIgnored(t, priceTable.Optional)
+		notes = t.Notes
 		return t.Err()
 	})
-	return list, err
+	return list, notes, err
 }
 
 // notHourly matches a title such as "price (USD/month)".

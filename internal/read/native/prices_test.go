@@ -18,7 +18,8 @@ func pricesOf(t *testing.T, text string) (price.List, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Prices(path)
+	list, _, err := Prices(path)
+	return list, err
 }
 
 func TestPricesHaveALimit(t *testing.T) {

@@ -196,7 +196,11 @@ func noteIgnored(t *table.Table, known []string) {
 			unused = append(unused, name)
 		}
 	}
-	if len(ignored) > 0 {
+	switch {
+	case len(ignored) == 0:
+	case len(unused) == 0:
+		t.Note("Ignored columns: %s.", strings.Join(ignored, ", "))
+	default:
 		t.Note("Ignored columns: %s. Columns that would be read: %s.",
 			strings.Join(ignored, ", "), strings.Join(unused, ", "))
 	}
