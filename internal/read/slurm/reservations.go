@@ -11,15 +11,22 @@ import (
 
 const reservationColumns = "name nodename|nodenames|nodes timestart|start timeend|end flags tres"
 
+// isReservations goes before isEvents, whose exports also have nodes and times, but neither a name nor flags.
 func isReservations(titles []string) bool {
-	return hasAny(titles, "name") && hasAny(titles, "timestart") && hasAny(titles, "timeend")
+	if hasAny(titles, "name") && hasAny(titles, "timestart") && hasAny(titles, "timeend") {
+		return true
+	}
+	ownColumn := hasAny(titles, "name", "flags", "id", "assocs", "associations", "unusedwall")
+	return isEvents(titles) && ownColumn && !hasAny(titles, "state", "reason")
 }
 
 // readReservations reads `sacctmgr show reservation`, which has past ones too, as if scontrol had listed them.
 func (t *siteTable) readReservations() error {
-	if !t.Column("nodename").Exists() {
-		return input.Errorf("the reservations' nodes are not listed").At(t.Name(), 0).
-			Fix("run sacctmgr -P show reservation start=DATE format=Name,NodeName,TimeStart,TimeEnd,Flags,TRES")
+	for _, needed := range [][2]string{{"nodename", "nodes"}, {"name", "names"}, {"timeend", "ends"}} {
+		if !t.Column(needed[0]).Exists() {
+			return input.Errorf("the reservations' %s are not listed", needed[1]).At(t.Name(), 0).
+				Fix("run sacctmgr -P show reservation start=DATE format=Name,NodeName,TimeStart,TimeEnd,Flags,TRES")
+		}
 	}
 	for t.Next() {
 		value := func(column string, read func(string) string) setting {

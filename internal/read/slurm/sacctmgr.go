@@ -207,6 +207,10 @@ func isEvents(titles []string) bool {
 
 // readEvents reads `sacctmgr show event`: the times when nodes were down or drained.
 func (t *siteTable) readEvents() error {
+	if !t.Column("state").Exists() {
+		t.site.Note("%s has no State column, and is read as outages. If it lists reservations, export their Name too.",
+			t.Name())
+	}
 	for t.Next() {
 		// Events of the whole cluster name no node, and a powered-down node wakes for a job.
 		state := strings.ToUpper(t.Raw(t.Column("state")))

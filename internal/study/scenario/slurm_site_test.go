@@ -85,14 +85,24 @@ func TestSlurmReservations(t *testing.T) {
 		{"a few cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-1\n   TRES=cpu=2\n"), "1:0@n1"},
 		{"most cores", twoNodes, wide, listed("99000", "", "     NodeName=n2 CoreIDs=0-6\n   TRES=cpu=7\n"), "1:50@n1"},
 		{"from sacctmgr", twoNodes, wide, exports(past + "cpu=8\n"), "1:50@n1"},
+		{"short titles", twoNodes, narrow + "r", exports("Name|NodeName|Start|End\nr|n2|99000|105000\n"), "1:0@n2"},
 		{"a few cores from sacctmgr", twoNodes, wide, exports(past + "cpu=2\n"), "1:0@n1"},
 		{"a job that lacks reserved nodes holds up no other", twoNodes + "SchedulerType=sched/builtin",
 			wide + "\n2|100010|100010|100100|20:00|1|4|n1|", exports(past + "cpu=8\n"), "1:50@n1 2:0@n1"},
 	})
-	_, err := fromTexts(t, twoNodes, wide, exports("Name|TRES|TimeStart|TimeEnd\nr|cpu=8|1|2\n")...).
-		Simulate(context.Background(), Options{})
-	if !input.IsBad(err) || !strings.Contains(err.Error(), "nodes are not listed") {
-		t.Errorf("reservations with no nodes gave %v", err)
+	for export, want := range map[string]string{
+		"Name|TRES|TimeStart|TimeEnd\nr|cpu=8|1|2\n":      "nodes are not listed",
+		"NodeName|TimeStart|TimeEnd|Flags\nn2|1|2|FLEX\n": "names are not listed",
+		"Name|NodeName|TimeStart\nr|n2|1\n":               "ends are not listed",
+	} {
+		_, err := fromTexts(t, twoNodes, wide, exports(export)...).Simulate(context.Background(), Options{})
+		if !input.IsBad(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", export, err)
+		}
+	}
+	unsure := played(t, fromTexts(t, twoNodes, wide, exports("NodeName|TimeStart|TimeEnd\nn2|1|2\n")...))
+	if !strings.Contains(strings.Join(unsure.Notes, " "), "is read as outages") {
+		t.Errorf("an export that could be of either kind has the notes %q", unsure.Notes)
 	}
 }
 
