@@ -133,6 +133,14 @@ func (in *Inputs) Check() error {
 	return nil
 }
 
+// Origins lists those of all the files of nodes and jobs.
+func (in *Inputs) Origins() (all []model.Origin) {
+	for _, doc := range in.Documents {
+		all = append(all, doc.Origins()...)
+	}
+	return all
+}
+
 // EveryJob visits the workload's jobs, and then one that stands for the trials.
 func (in *Inputs) EveryJob(yield func(*model.Job) bool) {
 	for i := range in.Jobs {

@@ -98,6 +98,8 @@ func (d *Documents) addManifests(paths config.Paths) error {
 				At(string(path), 0).In("kubernetes.manifests").Fix("give nodes as --cluster and pods as --workload")
 		}
 		d.manifests = d.manifests.With(doc.Manifests...)
+		isKnown := func(note string) bool { return slices.Contains(d.notes, note) } // as when it is the cluster too
+		d.notes = append(d.notes, notesOn(path, slices.DeleteFunc(slices.Clone(doc.ManifestNotes), isKnown))...)
 		for _, skip := range doc.Skipped {
 			d.notes.Notef("Left out of %s: %d x %s.", filepath.Base(string(path)), skip.Rows, skip.Reason)
 		}

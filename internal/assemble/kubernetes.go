@@ -55,7 +55,7 @@ func (in *Inputs) deductOverhead() {
 // dropUnlisted takes out of all requests each resource that no node lists, but that a pod had on one of them.
 // Something other than the scheduler's own count hands it out, as HAMi does nvidia.com/gpumem.
 func (in *Inputs) dropUnlisted() {
-	if !slices.ContainsFunc(in.Documents, func(d *model.Document) bool { return d.Format == "kubernetes" }) {
+	if !slices.ContainsFunc(in.Origins(), func(o model.Origin) bool { return o.Format == "kubernetes" }) {
 		return
 	}
 	unlisted := in.unlistedButUsed()

@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/read/collect"
 )
 
-// merge returns the first document with the jobs of the others added. The document
+// merge returns the first document with the jobs and manifests of the others added. The document
 // of a path is nil if its jobs are in an earlier one.
 func merge(paths []string, docs []*model.Document) (*model.Document, error) {
 	if !slices.ContainsFunc(docs[1:], func(d *model.Document) bool { return d != nil }) {
@@ -32,6 +33,7 @@ func merge(paths []string, docs []*model.Document) (*model.Document, error) {
 	}
 	merged := *cmp.Or(docs[0].AsWorkload, docs[0])
 	merged.Workload, merged.Notes = &m.Workload, m.Notes
+	merged.Added, merged.Manifests = m.origins[1:], m.manifests
 	return &merged, nil
 }
 
@@ -40,6 +42,9 @@ type merger struct {
 	ids   map[string]bool
 	seen  map[sameJob]bool
 	began model.Time // the first file's first submission
+
+	origins   []model.Origin
+	manifests model.Manifests
 }
 
 // sameJob is what two files' records of one job have in common.
@@ -61,9 +66,9 @@ func (m *merger) add(position int, name string, doc *model.Document) error {
 			name)
 	}
 	m.Skipped = append(m.Skipped, w.Skipped...)
-	if m.Overhead == nil {
-		m.Overhead = w.Overhead
-	}
+	m.origins = append(m.origins, doc.Origins()...)
+	m.manifests = m.manifests.With(doc.Manifests...)
+	m.addOverhead(w.Overhead)
 	if len(m.Capacity) == 0 && shift == 0 {
 		m.Capacity = w.Capacity
 	} else if len(w.Capacity) > 0 {
@@ -91,6 +96,16 @@ func (m *merger) add(position int, name string, doc *model.Document) error {
 		}
 	}
 	return nil
+}
+
+// addOverhead takes that of the nodes which no earlier file has.
+func (m *merger) addOverhead(byNode map[string]model.Resources) {
+	if len(byNode) == 0 {
+		return
+	}
+	all := maps.Clone(byNode)
+	maps.Copy(all, m.Overhead)
+	m.Overhead = all
 }
 
 // newJobs leaves out the recorded jobs that an earlier file has, and reports whether others have an id that is taken.

@@ -20,7 +20,7 @@ type settler struct {
 // settle takes the cluster as its file has it, which may be nil.
 func (in *Inputs) settle(filed *model.Cluster) {
 	s := &settler{Inputs: in}
-	fromSlurm := slices.ContainsFunc(in.Documents, func(d *model.Document) bool { return d.Scheduler == "Slurm" })
+	fromSlurm := slices.ContainsFunc(in.Origins(), func(o model.Origin) bool { return o.Scheduler == "Slurm" })
 	withGRES := in.TypesWhere(func(t *model.NodeType) bool { return slices.ContainsFunc(t.Resources.Named, isGRES) })
 	if filed == nil || !fromSlurm && len(withGRES) == 0 {
 		return

@@ -9,6 +9,9 @@ type Document struct {
 	// "Slurm". It is empty if the format does not say.
 	Scheduler string
 
+	// Added is the origins of the other files whose jobs were joined to this one's.
+	Added []Origin
+
 	Cluster  *Cluster
 	Workload *Workload
 	// AsWorkload is how the file reads when it is given as jobs, if that is
@@ -16,6 +19,8 @@ type Document struct {
 	AsWorkload *Document
 	// Manifests is the standing Kubernetes objects.
 	Manifests Manifests
+	// ManifestNotes is those of the Notes that bear on the Manifests.
+	ManifestNotes []string
 	// KubeRay is nil unless the cluster is KubeRay's.
 	KubeRay *KubeRayLayout
 	// Skipped is the objects that were left out of a file which has no Workload to count them.
@@ -25,6 +30,12 @@ type Document struct {
 	// Notes tell the user, a sentence each, what was assumed or is not modelled.
 	Notes []string
 }
+
+// Origin is the Format and the Scheduler of one file.
+type Origin struct{ Format, Scheduler string }
+
+// Origins lists the document's own, and then the Added.
+func (d *Document) Origins() []Origin { return append([]Origin{{d.Format, d.Scheduler}}, d.Added...) }
 
 // KubeRayLayout is what is needed to write a cluster's settings back in its manifest's terms.
 type KubeRayLayout struct {

@@ -26,11 +26,13 @@ type dump struct {
 	nodes     []*node
 	manifests model.Manifests
 	standing  map[identity]*keptManifest
-	daemons   map[daemon]amounts
-	devices   devices
-	minimums  map[string]int // how many pods must start together, by gang
-	made      int            // pods that the Jobs would make
-	gpuName   string         // the first of gpuResources that the file names
+	// manifestNotes is the notes that hold even if only the manifests are used.
+	manifestNotes collect.Notes
+	daemons       map[daemon]amounts
+	devices       devices
+	minimums      map[string]int // how many pods must start together, by gang
+	made          int            // pods that the Jobs would make
+	gpuName       string         // the first of gpuResources that the file names
 
 	pods                  []pod // those that become jobs
 	endless, stillRunning int
@@ -42,6 +44,11 @@ func newDump(skipBad bool) *dump {
 		daemons: map[daemon]amounts{}, devices: newDevices(), minimums: map[string]int{},
 		watch: watch{clocks: map[text]model.Time{}},
 	}
+}
+
+func (d *dump) noteOnManifests(format string, args ...any) {
+	d.Note(format, args...)
+	d.manifestNotes.Note(format, args...)
 }
 
 func (d *dump) fail(err error) { d.err = cmp.Or(d.err, err) }
@@ -72,7 +79,7 @@ func (d *dump) addState(o *object, seen sighting) error {
 			d.addManifest(o)
 		}
 		if seen.deleted && (o.Kind == "NodePool" || o.Kind == "DaemonSet") {
-			d.Note("The %s %s is deleted within the file, but under Karpenter it counts throughout.",
+			d.noteOnManifests("The %s %s is deleted within the file, but under Karpenter it counts throughout.",
 				o.Kind, o.Metadata.Name)
 		}
 		return in(d.err, o)
@@ -162,7 +169,7 @@ func (d *dump) document(file string) (*model.Document, error) {
 		doc.Skipped = d.Skipped
 	}
 	d.noteGaps()
-	doc.Notes = d.Notes
+	doc.Notes, doc.ManifestNotes = d.Notes, d.manifestNotes
 	if cluster != nil {
 		doc.Settings = []model.Setting{{Key: "policy", Value: "kubernetes", File: file}}
 	}

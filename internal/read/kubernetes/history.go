@@ -88,7 +88,7 @@ func (d *dump) readLines(f *source.File) error {
 		}
 		torn = nil
 		if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
-			d.Note("Line %d was cut short, as when a recording is stopped, and is left out.", f.Line())
+			d.noteOnManifests("Line %d was cut short, as when a recording is stopped, and is left out.", f.Line())
 			torn = input.Errorf("not valid JSON: %v", err).At(f.Name, f.Line()).Fix("remove the line")
 			continue
 		}
@@ -129,7 +129,7 @@ func (d *dump) addEvent(e *event) error {
 		}
 		d.gaps = append(d.gaps, gap{model.Period{From: from, To: max(from, at)}, e.Kind})
 	case "ERROR":
-		d.Note("A watch ended with an error, so the changes that followed it may be missing.")
+		d.noteOnManifests("A watch ended with an error, so the changes that followed it may be missing.")
 	case "MARK", "BOOKMARK":
 	default:
 		types := []string{"ADDED", "MODIFIED", "DELETED", "GAP", "MARK"}

@@ -65,7 +65,7 @@ func (d *dump) addManifest(o *object) {
 		d.standing[name] = kept
 		d.manifests = append(d.manifests, model.Manifest{})
 	case !sameSpec(d.manifests[kept.place].JSON, o.raw):
-		d.Note("The %s %s changes within the file; its latest state counts throughout.", o.Kind, m.Name)
+		d.noteOnManifests("The %s %s changes within the file; its latest state counts throughout.", o.Kind, m.Name)
 	}
 	if kept.uid == m.UID && version > 0 && version < kept.version {
 		return

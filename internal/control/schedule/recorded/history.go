@@ -50,9 +50,9 @@ func whyWaitsDiffer(w *control.Wiring, res *result.Result) (reasons []string) {
 	}
 	add(res.Recorded.Changed,
 		"this run changes the cluster or its settings, and the record is of the cluster as it was")
-	for _, doc := range w.Documents {
-		add(doc.Scheduler != "" && doc.Scheduler != w.Policy.StandsFor && !w.ReplaysRecord,
-			"the jobs ran under "+doc.Scheduler+", and this run used policy "+w.Policy.Name)
+	for _, from := range w.Origins() {
+		add(from.Scheduler != "" && from.Scheduler != w.Policy.StandsFor && !w.ReplaysRecord,
+			"the jobs ran under "+from.Scheduler+", and this run used policy "+w.Policy.Name)
 	}
 	add(res.Recorded.NotRun > 0, "the cluster file has less than the cluster had, "+
 		"or jobs were placed otherwise than they really were (policy recorded keeps their nodes)")
