@@ -119,6 +119,20 @@ func TestKwoksInstanceTypes(t *testing.T) {
 	}
 }
 
+func TestTheLargestMinValuesOfAKeyCounts(t *testing.T) {
+	const template = `"template": {"spec": {"requirements": [
+		{"key": "k", "operator": "Exists", "minValues": %d}, {"key": "k", "operator": "Exists", "minValues": %d}]}}`
+	for _, order := range [][]any{{5, 2}, {2, 5}} {
+		site, err := Read(model.Manifests{poolOf(fmt.Sprintf(template, order...))})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := site.Pools[0].MinValues["k"]; got != 5 {
+			t.Errorf("%v gave %d, want 5", order, got)
+		}
+	}
+}
+
 func TestBadInputIsPlaced(t *testing.T) {
 	check := func(err error, want string) {
 		t.Helper()

@@ -134,7 +134,7 @@ func (p *NodePool) addRequirement(f *fields, r requirement) {
 	f.fail(field, err)
 	p.requirements = append(p.requirements, match)
 	if least := value(f, field, r.MinValues, parse.Count, 0); least > 1 {
-		p.MinValues[match.Key] = least
+		p.MinValues[match.Key] = max(p.MinValues[match.Key], least) // as Karpenter joins requirements
 	}
 }
 
