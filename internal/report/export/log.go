@@ -16,7 +16,7 @@ var endingWords = map[result.State]string{
 }
 
 // writeLog writes one line for each thing that happened to a job, in order of time,
-// and then the summary.
+// and then the summary. That of an interrupted run stops where the run did.
 func writeLog(w io.Writer, r *result.Result) error {
 	d, h := r.Detail, r.Detail.History
 	var line []byte
@@ -37,8 +37,14 @@ func writeLog(w io.Writer, r *result.Result) error {
 	add := func(at model.Time, tie uint64) {
 		events = append(events, heap.Item[struct{}]{Key: int64(at), Tie: tie})
 	}
+	until := model.Never
+	if r.Partial != nil {
+		until = d.Began + model.Seconds(r.Partial.Played)
+	}
 	for i := range d.Records {
-		add(d.Spec(i).Submit, submits+uint64(i))
+		if submit := d.Spec(i).Submit; submit <= until {
+			add(submit, submits+uint64(i))
+		}
 	}
 	for i, s := range h.Attempts {
 		add(s.From, starts+uint64(i))
