@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // NodeType is a group of identical nodes.
 type NodeType struct {
 	Name string
@@ -42,6 +44,19 @@ type NodeType struct {
 	Speed float64
 	// SoldOut lists when no node of this type can be launched, counted from the first submission.
 	SoldOut []Period
+}
+
+// InStockAt returns when a node of the type can next be launched, which may be now or Never.
+// began is the first submission. Periods that touch or overlap count as one.
+func (t *NodeType) InStockAt(now, began Time) Time {
+	at := now - began
+	for {
+		i := slices.IndexFunc(t.SoldOut, func(p Period) bool { return p.From <= at && at < p.To })
+		if i < 0 {
+			return min(began+at, Never)
+		}
+		at = t.SoldOut[i].To
+	}
 }
 
 // Period is a stretch of time. It includes From but not To, which may be Never.

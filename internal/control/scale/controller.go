@@ -169,7 +169,7 @@ func (c *Controller) round(f engine.Fleet) {
 	c.jobsMoved, c.nodesCame = false, false
 	c.showWork(f)
 	for _, g := range c.cluster.Groups {
-		c.Types[g.ID].SoldOut = soldOutUntil(f, g) > now
+		c.Types[g.ID].SoldOut = g.InStockAt(f.Now(), f.Began()) > now
 	}
 	switch {
 	case quiet && !grew && !c.guardMatters() && c.saturated():

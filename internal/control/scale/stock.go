@@ -9,18 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// soldOutUntil returns when a group can next be launched, which may be now or Never.
-func soldOutUntil(f engine.Fleet, g *cluster.Group) model.Time {
-	at := f.Now() - f.Began()
-	for {
-		i := slices.IndexFunc(g.SoldOut, func(p model.Period) bool { return p.From <= at && at < p.To })
-		if i < 0 {
-			return min(f.Began()+at, model.Never)
-		}
-		at = g.SoldOut[i].To
-	}
-}
-
 // inStock splits picks, whose memory it reuses, by whether the cloud has them.
 func (c *Controller) inStock(f engine.Fleet, picks []decide.Pick) (available, refused []decide.Pick) {
 	available = picks[:0]
@@ -38,7 +26,7 @@ func (c *Controller) inStock(f engine.Fleet, picks []decide.Pick) (available, re
 // awaitStock sleeps until a sold-out group is back. Ray asks again every round,
 // but only the first refusal tells it anything, so only that brings on a round.
 func (c *Controller) awaitStock(f engine.Fleet, g *cluster.Group) {
-	until := soldOutUntil(f, g)
+	until := g.InStockAt(f.Now(), f.Began())
 	if c.restock[g.ID] == until {
 		return
 	}

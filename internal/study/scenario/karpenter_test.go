@@ -105,6 +105,8 @@ func TestKarpenterStepByStep(t *testing.T) {
 			pairs: set("capacity_type", "spot+on-demand"), want: "+g5.xlarge-spot@1 -g5.xlarge-spot@190"},
 		{name: "a sold-out type", manifests: nodePool("p", small, "", ""), rows: "a,0,100,1,1,",
 			pairs: []string{"nodes.g5.xlarge.sold_out", "0..1m"}, want: "+g5.xlarge@61 -g5.xlarge@250"},
+		{name: "sold-out periods that touch", manifests: nodePool("p", small, "", ""), rows: "a,0,100,1,1,",
+			pairs: []string{"nodes.g5.xlarge.sold_out", "0..25s,25s..1m"}, want: "+g5.xlarge@61 -g5.xlarge@250"},
 		{name: "nothing is bought for a job that Kueue holds", rows: "a,0,100,1,0,q b,0,100,1,0,q",
 			manifests: nodePool("p", small, "", "") + clusterQueue("q", 1, "", ""),
 			want:      "+g5.xlarge@1 -g5.xlarge@290"},

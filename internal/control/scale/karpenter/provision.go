@@ -170,24 +170,18 @@ func (c *controller) restock(o *plan.Offer) {
 }
 
 func (c *controller) inStock(o *plan.Offer) bool {
-	return c.nodesOf(o) < o.Max && c.soldOutUntil(o) == 0
+	return c.nodesOf(o) < o.Max && !c.isSoldOut(o)
 }
 
-// soldOutUntil returns 0 for a type that the cloud has now.
-func (c *controller) soldOutUntil(o *plan.Offer) model.Time {
-	at := c.world.Now() - c.world.Began()
-	for _, period := range o.SoldOut {
-		if period.From <= at && at < period.To {
-			return min(c.world.Began()+period.To, model.Never)
-		}
-	}
-	return 0
+func (c *controller) isSoldOut(o *plan.Offer) bool {
+	now := c.world.Now()
+	return o.InStockAt(now, c.world.Began()) > now
 }
 
 func (c *controller) nextRestock(now model.Time) model.Time {
 	next := model.Never
 	for _, o := range c.scarce {
-		if until := c.soldOutUntil(o); until > now {
+		if until := o.InStockAt(now, c.world.Began()); until > now {
 			next = min(next, until)
 		}
 	}

@@ -48,7 +48,7 @@ func (c *controller) explainWaits(f engine.Fleet, steps []plan.Step) {
 // stopOf says what kept the last round from buying a node for some pods.
 func (c *controller) stopOf(k *plan.Kind) stop {
 	o := c.books.Obstacle(k)
-	key := obstacle{o, c.books.Frozen, o.Absent != nil && c.soldOutUntil(o.Absent) > 0}
+	key := obstacle{o, c.books.Frozen, o.Absent != nil && c.isSoldOut(o.Absent)}
 	s, known := c.stops[key]
 	if !known {
 		s = key.stop(c.maxWorkers)
