@@ -118,6 +118,27 @@ func TestChartsAddUpToTheResult(t *testing.T) {
 	}
 }
 
+func TestTheCostChartHasTheUnusedMinimum(t *testing.T) {
+	const ray = `cluster_name: c
+provider: {type: aws}
+head_node_type: head
+available_node_types:
+  head: {node_config: {InstanceType: m5.large}}
+  gpu: {min_workers: 1, max_workers: 1, node_config: {InstanceType: g5.xlarge}}
+`
+	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", ray), "--set", "autoscaler.startup_delay=0",
+		"--workload", inputFile(t, "j.csv", "submit,duration,gpus\n0,10,1\n"))
+	var charted float64
+	for _, series := range chartsIn(t, dir)["Cost of nodes by type"].Series {
+		charted += slices.Max(series.Y)
+	}
+	const aMinuteOfEach = (0.096 + 1.006) / 60
+	billed := *decoded[result.Result](t, contentOf(t, dir, report.SummaryName)).CostUSD
+	if math.Abs(charted-aMinuteOfEach) > 1e-5 || math.Abs(billed-aMinuteOfEach) > 1e-5 {
+		t.Errorf("the chart ends at $%v and the bill is $%v, want $%v", charted, billed, aMinuteOfEach)
+	}
+}
+
 func TestOccupancyAndSpreadOfAKnownRun(t *testing.T) {
 	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", "nodes: [{name: n, count: 2, cpu: 8, gpu: 4}]"),
 		"--workload", inputFile(t, "j.csv", "submit,duration,gpus\n100,4,4\n100,1.5,2\n101,2,4\n"))

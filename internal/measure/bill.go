@@ -175,6 +175,9 @@ func (r *Recorder) Cost(v engine.View) *float64 {
 
 func (b *bill) sum(v engine.View, res *result.Result) {
 	res.CostByType, res.Detail.Lives = b.byType(v), slices.Concat(b.lives, b.ended)
+	for i, life := range res.Detail.Lives {
+		res.Detail.Lives[i].UnusedMinimum = b.unusedMinimum(v, life)
+	}
 	res.NodesLaunched = map[string]int{}
 	for _, g := range v.Inventory().Groups {
 		if n := b.groups[g.ID].launched; n > 0 {

@@ -32,6 +32,12 @@ func (t *tally) add(from, to model.Time, weight float64) {
 	}
 }
 
+// addAt counts a whole span in the step of one instant, or else in the nearest step.
+func (t *tally) addAt(at, span model.Time, weight float64) {
+	at = max(t.start, min(at, t.end-1))
+	t.part[(at-t.start)/t.step] += float64(weight * float64(span))
+}
+
 func (t *tally) turn(at model.Time, weight float64) {
 	t.change[at/t.step] += float64(weight * float64(t.step))
 	t.part[at/t.step] -= float64(weight * float64(at%t.step))
@@ -137,7 +143,9 @@ func fleetBlocks(r *result.Result) (blocks []page.Block) {
 		l := lines[lineOf[life.Type.Name]]
 		l.nodes.add(life.Launched, life.Left, 1)
 		if r.CostUSD != nil {
-			l.dollars.add(life.Launched, life.Left, float64(life.Type.Price.PerHour)/3600)
+			perSecond := float64(life.Type.Price.PerHour) / model.Hour.Seconds()
+			l.dollars.add(life.Launched, life.Left, perSecond)
+			l.dollars.addAt(life.Launched, life.UnusedMinimum, perSecond)
 		}
 		changed = changed || life.Launched > s.Start || life.Left < model.Never
 	}

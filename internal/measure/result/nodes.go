@@ -145,4 +145,6 @@ type NodeLife struct {
 	Type *model.NodeType
 	// Joined and Left are Never if the node had not by the end.
 	Launched, Joined, Left model.Time
+	// UnusedMinimum is the time that is billed although the node did not live to use it. It falls due at the launch.
+	UnusedMinimum model.Time
 }
