@@ -130,8 +130,8 @@ func (r Requirement) checkKnown(known map[string]bool) error {
 	err := input.Unknown("figure", r.Key, slices.Sorted(maps.Keys(known))).In("--require")
 	if rest, ok := strings.CutPrefix(r.Key, "breakdowns."); ok {
 		if by, _, _ := strings.Cut(rest, "."); !known["breakdowns."+by+".fairness"] {
-			return err.Fix("a breakdown by queue, account, user, size or gpu_model exists only if " +
-				"jobs of two or more of them run; for all jobs, use a key such as wait_s.p95")
+			return err.Fix("a breakdown by queue, cluster_queue, account, user, size or gpu_model exists " +
+				"only if jobs of two or more of them run; for all jobs, use a key such as wait_s.p95")
 		}
 	}
 	return err
