@@ -79,12 +79,20 @@ func (s Sources) Read(asked *Settings) (d *Documents, err error) {
 	}
 	d.notes = append(d.notes, prices.notes...)
 	err = d.addManifests(asked.Manifests)
-	if pools := d.manifests.OfKind("NodePool"); len(pools) > 0 {
-		d.Implied = slices.Insert(d.Implied, 0, // a cluster file may say otherwise
-			model.Setting{Key: "policy", Value: "kubernetes", File: pools[0].File},
-			model.Setting{Key: "autoscaler.name", Value: "karpenter", File: pools[0].File})
-	}
+	d.Implied = slices.Concat(impliedBy(d.manifests), d.Implied) // a cluster file may say otherwise
 	return d, err
+}
+
+// impliedBy returns the settings that follow from manifests.
+func impliedBy(manifests model.Manifests) []model.Setting {
+	pools := manifests.OfKind("NodePool")
+	if len(pools) == 0 {
+		return nil
+	}
+	return []model.Setting{
+		{Key: "policy", Value: "kubernetes", File: pools[0].File},
+		{Key: "autoscaler.name", Value: "karpenter", File: pools[0].File},
+	}
 }
 
 func (d *Documents) addManifests(paths config.Paths) error {

@@ -128,6 +128,7 @@ func (f *Files) Inspect(path config.Path, s *Settings) (*model.Document, error) 
 		return nil, err
 	}
 	whole := *doc
+	whole.Settings = slices.Concat(impliedBy(doc.Manifests), doc.Settings)
 	if doc.AsWorkload != nil {
 		whole.Workload, whole.Notes = doc.AsWorkload.Workload, slices.Concat(doc.Notes, doc.AsWorkload.Notes)
 	}
