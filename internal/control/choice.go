@@ -72,9 +72,19 @@ func (n *Names) Declare(k config.Keys) {
 	k.Add("placement", &n.Placement,
 		"which node and GPU a job gets; the default is the policy's own, or "+c.DefaultPlacement.Name).
 		Suggest(c.Placements.Names())
-	k.Add("autoscaler.name", &n.Autoscaler, "which nodes to buy and release; the default is karpenter if there is a "+
-		"NodePool, "+c.Autoscalers[0].Name+" if a node type has a max, or else none").
+	k.Add("autoscaler.name", &n.Autoscaler, "which nodes to buy and release; the default is "+c.defaultAutoscalers()).
 		Suggest(c.Autoscalers.Names()).Main()
+}
+
+// defaultAutoscalers says which is the default when. The first of the list yields to any that the inputs imply.
+func (c *Catalog) defaultAutoscalers() string {
+	var cases []string
+	for _, a := range c.Autoscalers {
+		if a.ImpliedIf != "" {
+			cases = append(cases, a.Name+" if "+a.ImpliedIf)
+		}
+	}
+	return strings.Join(append(cases, c.Autoscalers[0].Name+" if a node type has a max, or else none"), ", ")
 }
 
 // NamesPolicy reports whether the settings name a policy, in any spelling that the catalog takes.

@@ -83,7 +83,9 @@ type Placement struct {
 // Autoscaler decides which nodes to buy and release. All but Name may be left out.
 type Autoscaler struct {
 	Name, Alias string
-	Amend       assemble.Step
+	// ImpliedIf says, for help, which inputs make it the default, if any do.
+	ImpliedIf string
+	Amend     assemble.Step
 	// Placement may replace a policy's default placement.
 	Placement func(b *Builder, policyDefault *Placement) *Placement
 	// Build is called if the cluster has a node type to scale.

@@ -20,7 +20,9 @@ import (
 )
 
 // Autoscaler is the component that decides.
-var Autoscaler = &control.Autoscaler{Name: "karpenter", Build: build, Timings: timings, KeepsPodsApart: true}
+var Autoscaler = &control.Autoscaler{
+	Name: "karpenter", ImpliedIf: "there is a NodePool", Build: build, Timings: timings, KeepsPodsApart: true,
+}
 
 // timings bounds the work. On a few dozen jobs the luck of ties moves the bill by a tenth.
 // A handful of jobs is read one by one, and is easier to follow in one timing.
