@@ -141,11 +141,20 @@ func (b *PolicyBuilder) Reservations() []Outage {
 	return b.w.Outages(true)
 }
 
-// Count returns how many jobs pass a test, with all trials as one. It is for checks and
-// notes: it shows what was asked for, but neither when nor for how long.
-func (b *PolicyBuilder) Count(test func(engine.Submission) bool) (count int) {
+// Submissions visits the jobs, with all trials as one. It is for checks and notes:
+// it shows what was asked for, but neither when nor for how long.
+func (b *PolicyBuilder) Submissions(yield func(engine.Submission) bool) {
 	for j := range b.w.EveryJob {
-		if test(engine.Submitted(j)) {
+		if !yield(engine.Submitted(j)) {
+			return
+		}
+	}
+}
+
+// Count returns how many of the Submissions pass a test.
+func (b *PolicyBuilder) Count(test func(engine.Submission) bool) (count int) {
+	for j := range b.Submissions {
+		if test(j) {
 			count++
 		}
 	}

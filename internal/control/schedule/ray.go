@@ -45,15 +45,14 @@ func noteHangingShares(b *control.PolicyBuilder) {
 // sharesOf returns the different amounts of GPU that bundles ask for, if any is less than one GPU.
 // All whole amounts count as one, and no more than two amounts are given.
 func sharesOf(b *control.PolicyBuilder) (shares []model.Amount) {
-	b.Count(func(j engine.Submission) bool {
+	for j := range b.Submissions {
 		for _, bundle := range j.Request().Bundles {
 			share := min(bundle.GPU, model.One)
 			if share > 0 && len(shares) < 2 && !slices.Contains(shares, share) {
 				shares = append(shares, share)
 			}
 		}
-		return false
-	})
+	}
 	if slices.Equal(shares, []model.Amount{model.One}) {
 		return nil
 	}

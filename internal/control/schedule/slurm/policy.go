@@ -75,12 +75,11 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 
 func arraySizes(b *control.PolicyBuilder) map[*model.Array]int {
 	sizes := map[*model.Array]int{}
-	b.Count(func(j engine.Submission) bool { // only to visit the jobs
+	for j := range b.Submissions {
 		if a := j.Array(); a != nil {
 			sizes[a]++
 		}
-		return false
-	})
+	}
 	return sizes
 }
 
