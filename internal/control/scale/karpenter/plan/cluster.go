@@ -113,9 +113,6 @@ func bankOf(banks []*bank, n *Node) *bank {
 	return banks[1+n.Pool.id]
 }
 
-// SearchInOrder has rounds try nodes in the order in which they are added, and not pool by pool. Call it first.
-func (c *Cluster) SearchInOrder() { c.ready, c.starting = c.ready[:1], c.starting[:1] }
-
 // count adds a node to its pool's sums and lists, or takes it out if sign is -1. They bracket every change.
 func (n *Node) count(sign int) {
 	p := n.Pool

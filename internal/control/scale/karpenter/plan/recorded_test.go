@@ -111,7 +111,8 @@ func stage(r *recording) *staged {
 	}
 	s := &staged{Cluster: New(types, site.Pools, []string{model.Pods})}
 	s.SpotToSpot = r.SpotToSpot
-	s.SearchInOrder()
+	// With one bank, rounds try nodes in the order of the recording, and not pool by pool.
+	s.ready, s.starting = s.ready[:1], s.starting[:1]
 	nodes := map[string]*Node{}
 	for _, raw := range r.Nodes {
 		o, _ := parseObject(raw)
