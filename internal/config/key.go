@@ -31,7 +31,7 @@ func (k Keys) Under(prefix string) Keys {
 	return k
 }
 
-// Add declares a key. field points to a string, Path, Paths, bool, int, float64,
+// Add declares a key. field points to a string of any type, Path, Paths, bool, int, float64,
 // model.Time, model.Amount, model.Bytes, random.Seed or encoding.TextUnmarshaler,
 // or to a pointer to one of these, which stays nil until it is set.
 func (k Keys) Add(name string, field any, doc string) *Key {

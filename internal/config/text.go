@@ -123,7 +123,10 @@ func convert(t reflect.Type, text, writtenIn string) (v reflect.Value, err error
 		n, err = parse.Count(text)
 		*p = random.Seed(n)
 	default:
-		panic("config: no way to read a " + t.String())
+		if t.Kind() != reflect.String {
+			panic("config: no way to read a " + t.String())
+		}
+		v.SetString(text)
 	}
 	return v, err
 }

@@ -99,7 +99,7 @@ func (s *Scheduler) mightStart(p engine.Pass, w *waiter) bool {
 	switch {
 	case w.gone():
 		return false
-	case s.cfg.Preempt != "none":
+	case s.cfg.Preempt != preemptNone:
 		return true
 	case !cl.HasRoom() || !w.mayRun(now):
 		return false
@@ -236,6 +236,6 @@ func (s *Scheduler) noteObstacle(p engine.Pass, cl *class) {
 
 // mayReserve reports whether a job is old and urgent enough to hold others up.
 func (s *Scheduler) mayReserve(w *waiter, now model.Time) bool {
-	urgent := s.cfg.Priority == "basic" || w.priority >= int64(s.cfg.BFMinPrioReserve)
+	urgent := s.cfg.Priority == basicPriority || w.priority >= int64(s.cfg.BFMinPrioReserve)
 	return urgent && now-w.since >= s.cfg.BFMinAgeReserve
 }

@@ -9,13 +9,6 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// The values of slurm.over_limit.
-const (
-	clampRecorded = "clamp_recorded"
-	clampAll      = "clamp"
-	rejectAll     = "reject"
-)
-
 // overrunSlack is how long a job that times out may seem to outlast its limit:
 // Slurm looks every 30 s, and then waits 30 s.
 const overrunSlack = model.Minute

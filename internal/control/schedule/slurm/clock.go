@@ -39,7 +39,7 @@ func newClock(cfg *Config, site Site) clock {
 	began := c.second(site.Clock.Began())
 	c.lastPass, c.cycle = began-cfg.BatchSchedDelay, began
 	c.offset, c.fullPass = within(model.Day), began+within(c.schedInterval())
-	if cfg.Scheduler != "backfill" || cfg.BFInterval == model.Never {
+	if cfg.Scheduler != backfilling || cfg.BFInterval == model.Never {
 		c.cycle = model.Never
 	} else {
 		c.cycle += within(c.bfInterval())

@@ -13,7 +13,7 @@ const prefix = "slurm."
 
 // Config is Slurm's scheduling parameters, with Slurm's defaults.
 type Config struct {
-	Scheduler string
+	Scheduler SchedulerType
 
 	SchedInterval, BatchSchedDelay       model.Time
 	Epilog, Defer                        bool
@@ -25,7 +25,7 @@ type Config struct {
 	BFMaxJobUserPart, BFMaxJobStart, BFJobPartCountReserve, BFNodeSpaceSize int
 	BFMinPrioReserve, BFMaxJobArrayResv                                     int
 
-	Priority                                                                 string
+	Priority                                                                 PriorityType
 	WeightAge, WeightFairshare, WeightJobSize, WeightPartition, WeightQOS    int
 	WeightTRES                                                               Weights
 	FavorSmall, SmallRelativeToTime, NoNormalPart, NoNormalQOS, NoNormalTRES bool
@@ -35,14 +35,15 @@ type Config struct {
 	Exclusive, LLN   bool
 	DefaultPartition string
 
-	Preempt, PreemptMode string
-	PreemptExemptTime    Minutes
-	JobRequeue           bool
-	RequeueDelay         model.Time
+	Preempt           PreemptType
+	PreemptMode       PreemptMode
+	PreemptExemptTime Minutes
+	JobRequeue        bool
+	RequeueDelay      model.Time
 
 	Limits Limits
 	// OverLimit and Timings are Rehearse's own.
-	OverLimit string
+	OverLimit OverLimit
 	Timings   int
 
 	// The keys of these have a name in them, as in slurm.partition.NAME.tier.
@@ -55,7 +56,8 @@ type Config struct {
 // Declare implements config.Section.
 func (c *Config) Declare(k config.Keys) {
 	k = k.Under(prefix)
-	k.Add("scheduler", &c.Scheduler, "SchedulerType").OneOf("backfill", "builtin").Default("backfill")
+	k.Add("scheduler", &c.Scheduler, "SchedulerType").
+		OneOf(spelt(backfilling, builtIn)...).Default(string(backfilling))
 
 	k.Add("sched_interval", &c.SchedInterval,
 		"the time between full passes of the main loop; never turns the loop off").Default("60s")
@@ -90,7 +92,8 @@ func (c *Config) Declare(k config.Keys) {
 	k.Add("bf_min_age_reserve", &c.BFMinAgeReserve, "how long a job must have waited to reserve nodes").Max("365d")
 	k.Add("bf_min_prio_reserve", &c.BFMinPrioReserve, "the priority that a job needs to reserve nodes").Min("0")
 
-	k.Add("priority", &c.Priority, "PriorityType").OneOf("basic", "multifactor").Default("multifactor")
+	k.Add("priority", &c.Priority, "PriorityType").
+		OneOf(spelt(basicPriority, multifactor)...).Default(string(multifactor))
 	k.Add("weight_age", &c.WeightAge, "PriorityWeightAge").Min("0")
 	k.Add("weight_fairshare", &c.WeightFairshare, "PriorityWeightFairshare").Min("0")
 	k.Add("weight_job_size", &c.WeightJobSize, "PriorityWeightJobSize").Min("0")
@@ -112,15 +115,17 @@ func (c *Config) Declare(k config.Keys) {
 	k.Add("lln", &c.LLN, "choose the least loaded nodes")
 	k.Add("default_partition", &c.DefaultPartition, "whose settings apply to jobs that name no partition")
 
-	k.Add("preempt", &c.Preempt, "PreemptType").OneOf("none", "partition_prio", "qos").Default("none")
-	k.Add("preempt_mode", &c.PreemptMode, "PreemptMode").OneOf("off", "requeue", "cancel").Default("off")
+	k.Add("preempt", &c.Preempt, "PreemptType").
+		OneOf(spelt(preemptNone, preemptByPartition, preemptByQOS)...).Default(string(preemptNone))
+	k.Add("preempt_mode", &c.PreemptMode, "PreemptMode").OneOf(preemptModes...).Default(string(modeOff))
 	k.Add("preempt_exempt_time", &c.PreemptExemptTime, "PreemptExemptTime; a bare number is minutes")
 	k.Add("job_requeue", &c.JobRequeue, "JobRequeue; without it a preempted job is cancelled").Default("true")
 	k.Add("requeue_delay", &c.RequeueDelay, "how long a requeued job is held").Default("120s").Max("1d")
 
 	c.Limits.declare(k)
 	k.Add("over_limit", &c.OverLimit, "whether a job that is over a limit on its own asks for less; "+
-		"by default only one that really ran does").OneOf(clampRecorded, clampAll, rejectAll).Default(clampRecorded)
+		"by default only one that really ran does").
+		OneOf(spelt(clampRecorded, clampAll, rejectAll)...).Default(string(clampRecorded))
 	k.Add("timings", &c.Timings, "play this many timings of Slurm's loops and keep the one nearest their average; "+
 		"0 is up to 31, and fewer for a larger workload").Min("0").Max("1000").Passive()
 
@@ -133,13 +138,14 @@ func (c *Config) Declare(k config.Keys) {
 
 // Partition is the settings of one partition.
 type Partition struct {
-	Tier, JobFactor  int
-	DefaultTime      Minutes
-	GraceTime        model.Time
-	Exclusive, LLN   bool
-	PreemptMode, QOS string
-	Billing          Weights
-	Limits           Limits
+	Tier, JobFactor int
+	DefaultTime     Minutes
+	GraceTime       model.Time
+	Exclusive, LLN  bool
+	PreemptMode     PreemptMode
+	QOS             string
+	Billing         Weights
+	Limits          Limits
 }
 
 // Declare implements config.Section.
@@ -149,7 +155,7 @@ func (p *Partition) Declare(k config.Keys) {
 	k.Add("default_time", &p.DefaultTime, "the time limit of a job that has none")
 	k.Add("exclusive", &p.Exclusive, "its jobs take whole nodes").Always()
 	k.Add("lln", &p.LLN, "choose the least loaded nodes")
-	k.Add("preempt_mode", &p.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("preempt_mode", &p.PreemptMode, "what is done to its jobs").OneOf(preemptModes...)
 	k.Add("grace_time", &p.GraceTime, "how long its jobs go on once preempted").Max("365d")
 	k.Add("qos", &p.QOS, "the QOS whose limits it has")
 	k.Add("billing", &p.Billing, "TRESBillingWeights; the default counts CPUs")
@@ -159,7 +165,8 @@ func (p *Partition) Declare(k config.Keys) {
 // QOS is the settings of one quality of service.
 type QOS struct {
 	Priority                        int
-	Preempt, PreemptMode            string
+	Preempt                         string
+	PreemptMode                     PreemptMode
 	PreemptExemptTime               *Minutes
 	GraceTime                       model.Time
 	UsageFactor                     float64
@@ -171,7 +178,7 @@ type QOS struct {
 func (q *QOS) Declare(k config.Keys) {
 	k.Add("priority", &q.Priority, "its part in a job's priority").Min("0")
 	k.Add("preempt", &q.Preempt, "the QOS whose jobs it may preempt, with commas")
-	k.Add("preempt_mode", &q.PreemptMode, "what is done to its jobs").OneOf("off", "requeue", "cancel")
+	k.Add("preempt_mode", &q.PreemptMode, "what is done to its jobs").OneOf(preemptModes...)
 	k.Add("preempt_exempt_time", &q.PreemptExemptTime, "replaces the cluster's; a bare number is minutes")
 	k.Add("grace_time", &q.GraceTime, "how long its jobs go on once preempted").Max("365d")
 	k.Add("usage_factor", &q.UsageFactor, "scales what its jobs add to usage").Default("1").Min("0").Max("1e9")

@@ -24,14 +24,14 @@ func guesses(settings *config.Values, precedence control.Precedence) []control.G
 	}
 	qos := ranking(precedence, func(o *model.Owner) string { return o.QOS })
 	byQOS := rankSettings(qos, "qos.%s.priority", "weight_qos", cfg.WeightQOS)
-	if cfg.Preempt == "qos" && len(qos) > 1 {
+	if cfg.Preempt == preemptByQOS && len(qos) > 1 {
 		pairs := slices.Clone(byQOS)
 		for _, name := range qos[:len(qos)-1] {
 			pairs = append(pairs, "qos."+name+".preempt", qos[len(qos)-1])
 		}
 		add("QOS go in the order "+strings.Join(qos, ", ")+", and the last is preempted", pairs...)
 	}
-	if cfg.Priority != "basic" {
+	if cfg.Priority != basicPriority {
 		if len(qos) > 1 {
 			add("QOS go in the order "+strings.Join(qos, ", "), byQOS...)
 		}
@@ -47,7 +47,7 @@ func guesses(settings *config.Values, precedence control.Precedence) []control.G
 		add("jobs that are large for their time limit go first",
 			"weight_job_size", "1000000", "weight_age", "1000", "small_relative_to_time", "true")
 	}
-	if cfg.Scheduler == "backfill" {
+	if cfg.Scheduler == backfilling {
 		add("backfill plans a month ahead", "bf_window", "30d", "bf_resolution", "10m")
 		add("only the first job of a partition reserves nodes", "bf_job_part_count_reserve", "1")
 		for _, jobs := range []string{"100", "40", "20"} {

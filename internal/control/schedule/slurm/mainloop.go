@@ -93,7 +93,7 @@ func (s *Scheduler) holdsUpOthers(cl *class) bool {
 // try starts a job on some of the given nodes, or else preempts for it if it may.
 func (s *Scheduler) try(p engine.Pass, w *waiter, among nodeSet) bool {
 	slots := s.place(w, among)
-	if slots == nil && s.cfg.Preempt != "none" {
+	if slots == nil && s.cfg.Preempt != preemptNone {
 		s.preemptFor(p, w, among)
 	}
 	if slots != nil {

@@ -19,7 +19,7 @@ const preemptable model.Time = 1
 
 // roomsFor returns the rooms by which an owner's jobs are planned.
 func (s *Scheduler) roomsFor(own *owner) *rooms {
-	if s.cfg.Preempt == "none" || s.cfg.Preempt == "qos" && len(own.preemptees) == 0 {
+	if s.cfg.Preempt == preemptNone || s.cfg.Preempt == preemptByQOS && len(own.preemptees) == 0 {
 		return &s.rooms
 	}
 	for _, o := range s.outlooks {
@@ -40,7 +40,7 @@ func (s *Scheduler) roomsFor(own *owner) *rooms {
 }
 
 func (s *Scheduler) preemptAlike(a, b *owner) bool {
-	if s.cfg.Preempt == "qos" {
+	if s.cfg.Preempt == preemptByQOS {
 		return slices.Equal(a.preemptees, b.preemptees)
 	}
 	return a.partition.Tier == b.partition.Tier
@@ -49,7 +49,7 @@ func (s *Scheduler) preemptAlike(a, b *owner) bool {
 // endIn returns when a running job ends in an outlook, given when its time limit ends it.
 func (s *Scheduler) endIn(o *outlook, j *engine.Job, end model.Time) model.Time {
 	own := s.owners[j.Owner()]
-	if own.preemptMode != "off" && s.mayPreempt(o.by, own) && s.exemptUntil(own, j) <= s.timers.Now() {
+	if own.preemptMode != modeOff && s.mayPreempt(o.by, own) && s.exemptUntil(own, j) <= s.timers.Now() {
 		return preemptable
 	}
 	return end

@@ -60,7 +60,7 @@ func build(b *control.PolicyBuilder) (engine.Scheduler, error) {
 	if len(site.Reservations) > 0 && slices.ContainsFunc(b.Cluster.Groups, scalable) {
 		b.Notef("An autoscaler takes idle reserved nodes for room, and so launches too few during a reservation.")
 	}
-	if cfg.Preempt == "none" {
+	if cfg.Preempt == preemptNone {
 		b.Unread("unless slurm.preempt is set", "slurm.preempt_")
 	} else if !cfg.hasPreemptMode() {
 		b.Notef("No job is preempted, because slurm.preempt_mode is off, and so is that of every partition and QOS.")
@@ -96,7 +96,7 @@ func (c *Config) pastUse(b *control.PolicyBuilder) []control.Use {
 	}
 	used := b.PastUse(model.Time(c.DecayHalfLife), billsByModel)
 	switch {
-	case c.Priority == "basic": // fair share has no effect, so there is nothing to note
+	case c.Priority == basicPriority: // fair share has no effect, so there is nothing to note
 	case len(used) > 0:
 		b.Notef("Fair share starts from the usage that the export shows before the run; " +
 			"sshare's output would give all of it.")
@@ -114,7 +114,7 @@ func (c *Config) notePriority(b *control.PolicyBuilder) {
 	if len(c.QOS) == 0 {
 		b.Lacks("no QOS limits or priorities were given (slurm.exports)")
 	}
-	if c.Priority == "basic" {
+	if c.Priority == basicPriority {
 		b.Unread("unless slurm.priority is multifactor",
 			"slurm.weight_", "slurm.decay_half_life", "slurm.calc_period", "slurm.max_age", "slurm.favor_small")
 		return
@@ -126,7 +126,7 @@ func (c *Config) notePriority(b *control.PolicyBuilder) {
 }
 
 func (c *Config) noteBackfill(b *control.PolicyBuilder) {
-	if c.Scheduler != "backfill" {
+	if c.Scheduler != backfilling {
 		b.Unread("unless slurm.scheduler is backfill", "slurm.bf_")
 		return
 	}
@@ -141,14 +141,14 @@ func (c *Config) noteBackfill(b *control.PolicyBuilder) {
 }
 
 func (c *Config) hasPreemptMode() bool {
-	modes := []string{c.PreemptMode}
+	modes := []PreemptMode{c.PreemptMode}
 	for _, p := range c.Partitions {
 		modes = append(modes, p.PreemptMode)
 	}
 	for _, q := range c.QOS {
 		modes = append(modes, q.PreemptMode)
 	}
-	return slices.Contains(modes, "requeue") || slices.Contains(modes, "cancel")
+	return slices.Contains(modes, modeRequeue) || slices.Contains(modes, modeCancel)
 }
 
 func (c *Config) hasLimits() bool {

@@ -18,7 +18,7 @@ func preemptees(q QOS) []string {
 // addPreemption works out how an owner's jobs are preempted.
 func (s *Scheduler) addPreemption(own *owner) {
 	own.preemptMode, own.grace = cmp.Or(own.partition.PreemptMode, s.cfg.PreemptMode), own.partition.GraceTime
-	if s.cfg.Preempt == "qos" {
+	if s.cfg.Preempt == preemptByQOS {
 		own.preemptMode, own.grace = cmp.Or(own.qos.PreemptMode, s.cfg.PreemptMode), own.qos.GraceTime
 		if s.cfg.hasPreemptMode() {
 			own.lane = s.laneOf(own.qosName)
@@ -39,7 +39,7 @@ func (s *Scheduler) exemptUntil(own *owner, j *engine.Job) model.Time {
 
 // notePreemptable lists a job that has started, if another could ever preempt it.
 func (s *Scheduler) notePreemptable(own *owner, j *engine.Job) {
-	if s.cfg.Preempt == "none" || own.preemptMode == "off" {
+	if s.cfg.Preempt == preemptNone || own.preemptMode == modeOff {
 		return
 	}
 	if own.running == nil {
@@ -55,7 +55,7 @@ func (s *Scheduler) notePreemptable(own *owner, j *engine.Job) {
 }
 
 func (s *Scheduler) mayPreempt(by, victim *owner) bool {
-	if s.cfg.Preempt == "qos" {
+	if s.cfg.Preempt == preemptByQOS {
 		return slices.Contains(by.preemptees, victim.qosName)
 	}
 	return by.partition.Tier > victim.partition.Tier
@@ -121,7 +121,7 @@ func (s *Scheduler) candidates(w *waiter, among nodeSet, now model.Time) (list [
 		}
 	}
 	importance := func(j *engine.Job) int {
-		if s.cfg.Preempt == "qos" {
+		if s.cfg.Preempt == preemptByQOS {
 			return s.owners[j.Owner()].qos.Priority
 		}
 		return s.owners[j.Owner()].partition.Tier
@@ -206,7 +206,7 @@ func (s *Scheduler) endGrace(p engine.Pass) {
 }
 
 func (s *Scheduler) stop(p engine.Pass, j *engine.Job) {
-	if s.owners[j.Owner()].preemptMode == "requeue" && s.cfg.JobRequeue {
+	if s.owners[j.Owner()].preemptMode == modeRequeue && s.cfg.JobRequeue {
 		p.Requeue(j)
 	} else {
 		p.Reject(j, "it was preempted and cancelled")

@@ -139,7 +139,7 @@ func (s *Scheduler) rate(own *owner, job size, gpuModel string) float64 {
 }
 
 func (s *Scheduler) priorityAt(w *waiter, at model.Time) int64 {
-	if s.cfg.Priority == "basic" {
+	if s.cfg.Priority == basicPriority {
 		return 0
 	}
 	age := min(1, float64(max(0, at-w.since))/float64(max(1, s.cfg.MaxAge)))
@@ -148,7 +148,9 @@ func (s *Scheduler) priorityAt(w *waiter, at model.Time) int64 {
 }
 
 // drifts reports whether priorities change as time passes.
-func (c *Config) drifts() bool { return c.Priority != "basic" && c.WeightAge+c.WeightFairshare > 0 }
+func (c *Config) drifts() bool {
+	return c.Priority != basicPriority && c.WeightAge+c.WeightFairshare > 0
+}
 
 func (c *Config) period() model.Time { return max(model.Second, model.Time(c.CalcPeriod)) }
 

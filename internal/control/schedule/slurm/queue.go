@@ -17,7 +17,7 @@ type owner struct {
 	qos           QOS
 	share         *share
 	lane          *lane // nil unless preemption goes by QOS
-	preemptMode   string
+	preemptMode   PreemptMode
 	exempt, grace model.Time // how long its jobs run before they may be preempted, and after
 	preemptees    []string
 	quotas        []*quota // on its running jobs
@@ -127,7 +127,7 @@ func (s *Scheduler) date(w *waiter, now model.Time) {
 		w.notBefore = now + s.cfg.RequeueDelay
 		w.since = w.notBefore
 		s.timers.At(w.notBefore, engine.WhileJobsWait, s.disturb)
-		if s.cfg.Priority != "basic" { // which gives a job its place for good
+		if s.cfg.Priority != basicPriority { // which gives a job its place for good
 			w.submitted = now
 		}
 	case j.Aged() > 0:

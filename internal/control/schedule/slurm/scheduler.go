@@ -250,7 +250,7 @@ func (s *Scheduler) Schedule(p engine.Pass) {
 // planWake asks for the next tick that could start something. If no job fits,
 // none can until something else happens.
 func (s *Scheduler) planWake(p engine.Pass, anyFits bool) {
-	if p.Waiting() == 0 || !anyFits && s.cfg.Preempt == "none" {
+	if p.Waiting() == 0 || !anyFits && s.cfg.Preempt == preemptNone {
 		return
 	}
 	p.Wake(s.clock.nextWork())

@@ -34,7 +34,7 @@ func TestShortcutsStartTheSameJobs(t *testing.T) {
 			cfg.BFMaxJobTest, cfg.BFMaxJobUser = []int{500, 8}[seed%2], []int{0, 0, 2}[seed%3]
 			cfg.WeightAge, cfg.WeightFairshare = 1000, int(seed/3)*1000
 			if preempts {
-				cfg.Preempt, cfg.PreemptMode = "qos", "requeue"
+				cfg.Preempt, cfg.PreemptMode = preemptByQOS, modeRequeue
 				cfg.PreemptExemptTime = Minutes(seed%2) * Minutes(model.Hour)
 				cfg.QOS = map[string]QOS{"normal": {Preempt: "low"}}
 			}
