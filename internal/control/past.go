@@ -77,7 +77,7 @@ func (t useTerms) sum(jobs []model.Job) []Use {
 		if j.Carried() {
 			tally.add(j, runBefore(j))
 		}
-		tally.add(j, model.Run{Start: r.Start, End: j.RecordedEnd(), Nodes: r.Nodes})
+		tally.add(j, j.LastRun())
 	}
 	return tally.uses
 }

@@ -149,6 +149,14 @@ func (j *Job) RecordedEnd() Time {
 	return min(j.Recorded().Start+j.Duration-kept, Never)
 }
 
+// LastRun returns the last run, with its End, of a job that ReallyRan.
+func (j *Job) LastRun() Run {
+	r := j.Recorded()
+	last := r.Run(len(r.Earlier))
+	last.End = j.RecordedEnd()
+	return last
+}
+
 // OpenAt cuts off what the job did before an instant. It reports false for a
 // job that was over by then, or that came before it and has no record.
 func (j *Job) OpenAt(at Time) bool {

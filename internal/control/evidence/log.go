@@ -71,8 +71,7 @@ func Recorded(in *assemble.Inputs) *Log {
 			return 0, nil
 		}
 		r := j.Recorded()
-		last := model.Run{Start: r.Start, End: j.RecordedEnd(), Nodes: r.Nodes}
-		return max(j.Eligible(), r.Eligible), append(slices.Clip(r.Earlier), last)
+		return max(j.Eligible(), r.Eligible), append(slices.Clip(r.Earlier), j.LastRun())
 	})
 }
 

@@ -91,7 +91,7 @@ func recordedRuns(jobs []model.Job) iter.Seq[model.Run] {
 					return
 				}
 			}
-			if j.ReallyRan() && !yield(model.Run{Start: r.Start, End: j.RecordedEnd(), Nodes: r.Nodes}) {
+			if j.ReallyRan() && !yield(j.LastRun()) {
 				return
 			}
 		}
