@@ -13,6 +13,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/decide"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -85,7 +86,7 @@ func (c *Controller) Observe(v engine.View, ev engine.Event) {
 		if !c.members[ev.Node.ID].removed {
 			c.unsettled = true
 			if ev.Node.Group.Max > 0 {
-				c.note(entry{at: v.Now(), action: lost, node: ev.Node, reason: ev.Detail})
+				c.note(entry{at: v.Now(), action: result.NodeLost, node: ev.Node, reason: ev.Detail})
 			}
 		}
 	default:
@@ -209,7 +210,7 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, holds []d
 		c.holding = c.holding || !c.rules.lasting(h.Purpose, n.Group)
 		if m := &c.members[n.ID]; m.keptFor != h.Purpose && n.Group.Max > 0 {
 			m.keptFor = h.Purpose
-			c.note(entry{at: f.Now(), action: kept, node: n, reason: string(h.Purpose)})
+			c.note(entry{at: f.Now(), action: result.NodeKept, node: n, reason: string(h.Purpose)})
 		}
 	}
 	var cancelled []int
@@ -231,7 +232,7 @@ func (c *Controller) remove(f engine.Fleet, removals []decide.Removal, holds []d
 			c.futile++
 			c.cycle = f.Now()
 		}
-		c.note(entry{at: f.Now(), action: removed, node: n, cause: r.Cause, reason: why})
+		c.note(entry{at: f.Now(), action: result.NodeRemoved, node: n, cause: r.Cause, reason: why})
 		f.Remove(n, why)
 		c.unsettled = c.unsettled || f.Waiting() > 0 || r.Cause != decide.Idle
 	}
@@ -252,5 +253,5 @@ func (c *Controller) launch(f engine.Fleet, p decide.Pick) {
 	if c.settings.untilIdle() {
 		f.At(f.Now()+delay, engine.Always, nil)
 	}
-	c.note(entry{at: f.Now(), action: launched, node: n, pick: p})
+	c.note(entry{at: f.Now(), action: result.NodeLaunched, node: n, pick: p})
 }

@@ -11,19 +11,10 @@ import (
 	"github.com/rehearse/rehearse/internal/model"
 )
 
-// The actions of a result.ScalingEvent.
-const (
-	launched = "launch"
-	removed  = "remove"
-	kept     = "keep"
-	lost     = "lost"
-	blocked  = "blocked"
-)
-
 // entry is one step. Launches are put into words only if someone reads them.
 type entry struct {
 	at     model.Time
-	action string
+	action result.ScalingAction
 	node   *cluster.Node // nil if blocked
 	pick   decide.Pick
 	cause  decide.Cause
@@ -65,7 +56,7 @@ func (j *journal) bind(now model.Time, why string, work func() string) *limit {
 	if !l.binds {
 		l.binds, l.since = true, now
 		j.binding = append(j.binding, l)
-		j.note(entry{at: now, action: blocked, reason: work(), limit: why})
+		j.note(entry{at: now, action: result.LaunchBlocked, reason: work(), limit: why})
 	}
 	return l
 }
@@ -88,7 +79,7 @@ func (j *journal) endRound(now model.Time) {
 		whys = append(whys, l.why)
 	}
 	for all := strings.Join(whys, "; "); j.stamped < len(j.entries); j.stamped++ {
-		if e := &j.entries[j.stamped]; e.action == launched {
+		if e := &j.entries[j.stamped]; e.action == result.NodeLaunched {
 			e.limit = all
 		}
 	}
@@ -99,11 +90,11 @@ func (c *Controller) Report(v engine.View, res *result.Result) {
 	s := NewSummary(v.Began())
 	for i := range c.entries {
 		switch en := &c.entries[i]; en.action {
-		case launched:
+		case result.NodeLaunched:
 			s.AddLaunch(en.at, en.node.Group.Name, string(en.pick.Purpose), func() (string, []string) {
 				return decide.Describe(en.pick.Demand), en.pick.Choice(c.Types)
 			})
-		case removed:
+		case result.NodeRemoved:
 			s.AddRemoval(en.at, en.node.Group.Name, string(en.cause), func() string { return en.reason })
 		}
 	}
@@ -130,10 +121,10 @@ func (c *Controller) Report(v engine.View, res *result.Result) {
 func (en *entry) inWords(types []decide.Type) result.ScalingEvent {
 	ev := result.ScalingEvent{Time: en.at, Action: en.action, Reason: en.reason, Limit: en.limit}
 	switch en.action {
-	case blocked:
+	case result.LaunchBlocked:
 		ev.Reason, ev.Demand = "", en.reason
 		return ev
-	case launched:
+	case result.NodeLaunched:
 		ev.Reason, ev.Demand = string(en.pick.Purpose), decide.Describe(en.pick.Demand)
 		ev.Choice = strings.Join(en.pick.Choice(types), "; ")
 	}

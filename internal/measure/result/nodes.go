@@ -56,12 +56,22 @@ type Remaining struct {
 	HeldBy string `json:"held_by"`
 }
 
+// ScalingAction is the kind of a ScalingEvent, as autoscaler.csv spells it.
+type ScalingAction string
+
+// The actions.
+const (
+	NodeLaunched  ScalingAction = "launch"
+	NodeRemoved   ScalingAction = "remove"
+	NodeKept      ScalingAction = "keep"    // although it is idle past its timeout
+	NodeLost      ScalingAction = "lost"    // and not removed by the autoscaler
+	LaunchBlocked ScalingAction = "blocked" // a limit began to bind
+)
+
 // ScalingEvent is one step of an autoscaler, in words.
 type ScalingEvent struct {
-	Time model.Time // on the workload's axis
-	// Action is launch, remove, keep (an idle node past its timeout), lost (a node
-	// that the autoscaler did not remove) or blocked (a limit began to bind).
-	Action     string
+	Time       model.Time // on the workload's axis
+	Action     ScalingAction
 	Type, Node string
 	Reason     string
 	Demand     string

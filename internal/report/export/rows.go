@@ -56,7 +56,9 @@ type ScalingRow struct {
 }
 
 func scalingRow(ev result.ScalingEvent) ScalingRow {
-	return ScalingRow{ev.Time.Seconds(), ev.Action, ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit}
+	return ScalingRow{
+		ev.Time.Seconds(), string(ev.Action), ev.Type, ev.Node, ev.Reason, ev.Demand, ev.Choice, ev.Limit,
+	}
 }
 
 // TrialRow is one line of trials.csv, which holds the whole family tree.

@@ -40,7 +40,7 @@ func inCloud(t *testing.T, manifests, rows string, pairs ...string) *Scenario {
 func comingsAndGoings(res *result.Result) string {
 	var steps []string
 	for ev := range res.Detail.ScalingLog {
-		if sign := map[string]string{"launch": "+", "remove": "-"}[ev.Action]; sign != "" {
+		if sign := map[result.ScalingAction]string{"launch": "+", "remove": "-"}[ev.Action]; sign != "" {
 			steps = append(steps, fmt.Sprintf("%s%s@%v", sign, ev.Type, (ev.Time-res.Detail.Began).Seconds()))
 		}
 	}

@@ -39,7 +39,7 @@ type nodesAt struct {
 	Nodes map[string]int
 }
 
-func timeline(res *result.Result, action string) (steps []nodesAt) {
+func timeline(res *result.Result, action result.ScalingAction) (steps []nodesAt) {
 	for ev := range res.Detail.ScalingLog {
 		if ev.Action != action {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -182,7 +183,7 @@ func (c *controller) forget(n *node, why string) {
 	c.restock(n.Offer)
 	c.replaceIfKept(n)
 	if n.departure == nil || !n.departure.done {
-		c.note(entry{at: c.world.Now(), action: lost, node: n.real, reason: why})
+		c.note(entry{at: c.world.Now(), action: result.NodeLost, node: n.real, reason: why})
 	}
 }
 

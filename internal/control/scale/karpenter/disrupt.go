@@ -6,6 +6,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
 )
@@ -254,7 +255,7 @@ func (c *controller) drain(n *node) {
 	c.world.At(now+drainTime, c.keepAlive, func() {
 		if c.nodes[n.Tag] != nil {
 			d.done = true
-			c.note(entry{at: c.world.Now(), action: removed, node: n.real, departure: d})
+			c.note(entry{at: c.world.Now(), action: result.NodeRemoved, node: n.real, departure: d})
 			c.world.Remove(n.real, d.cause)
 		}
 	})

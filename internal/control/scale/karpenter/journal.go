@@ -14,14 +14,6 @@ import (
 	spec "github.com/rehearse/rehearse/internal/read/karpenter"
 )
 
-// The actions of a result.ScalingEvent.
-const (
-	launched = "launch"
-	removed  = "remove"
-	lost     = "lost"
-	blocked  = "blocked"
-)
-
 // The purposes of a launch.
 const (
 	forPods    = "pending pods"
@@ -41,7 +33,7 @@ type journal struct {
 // entry is one step, which is put into words only if someone reads it.
 type entry struct {
 	at        model.Time
-	action    string
+	action    result.ScalingAction
 	node      *cluster.Node
 	reason    string
 	purchase  *purchase
@@ -80,7 +72,7 @@ func (j *journal) bindLimit(now model.Time, why string, w waiting) {
 	l := j.limits[at]
 	l.since, l.last = now, now
 	j.binding = append(j.binding, l)
-	j.note(entry{at: now, action: blocked, reason: work, limit: l})
+	j.note(entry{at: now, action: result.LaunchBlocked, reason: work, limit: l})
 }
 
 func withoutSlot(r model.Resources) model.Resources { return r.WithNamed(model.Pods, 0) }
@@ -126,12 +118,12 @@ func (p *purchase) words() (demand string, choice []string) {
 func (e *entry) inWords() result.ScalingEvent {
 	ev := result.ScalingEvent{Time: e.at, Action: e.action, Reason: e.reason}
 	switch e.action {
-	case blocked:
-		return result.ScalingEvent{Time: e.at, Action: blocked, Demand: e.reason, Limit: e.limit.why}
-	case launched:
+	case result.LaunchBlocked:
+		return result.ScalingEvent{Time: e.at, Action: result.LaunchBlocked, Demand: e.reason, Limit: e.limit.why}
+	case result.NodeLaunched:
 		demand, choice := e.purchase.words()
 		ev.Demand, ev.Choice = demand, strings.Join(choice, "; ")
-	case removed:
+	case result.NodeRemoved:
 		ev.Reason = e.departure.why()
 	}
 	ev.Type, ev.Node = e.node.Group.Name, e.node.Name()
@@ -143,9 +135,9 @@ func (c *controller) report(res *result.Result) {
 	s, now := scale.NewSummary(c.world.Began()), c.world.Now()
 	for _, e := range c.entries {
 		switch e.action {
-		case launched:
+		case result.NodeLaunched:
 			s.AddLaunch(e.at, e.node.Group.Name, e.reason, e.purchase.words)
-		case removed:
+		case result.NodeRemoved:
 			s.AddRemoval(e.at, e.node.Group.Name, e.departure.cause, e.departure.why)
 		}
 	}

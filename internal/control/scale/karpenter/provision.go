@@ -7,6 +7,7 @@ import (
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
+	"github.com/rehearse/rehearse/internal/measure/result"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -124,7 +125,7 @@ func (c *controller) launchClaim(f engine.Fleet, claim *plan.Claim, purpose stri
 	}
 	n := c.launch(f, choice.Offer)
 	bought := &purchase{Launch: choice, pods: claim.Pods, asked: claim.Asked()}
-	c.note(entry{at: f.Now(), action: launched, node: n.real, reason: purpose, purchase: bought})
+	c.note(entry{at: f.Now(), action: result.NodeLaunched, node: n.real, reason: purpose, purchase: bought})
 	return n
 }
 
@@ -146,7 +147,7 @@ func (c *controller) keepMinimums(f engine.Fleet) {
 			if !c.inStock(offer) || c.books.Frozen || f.Err() != nil {
 				return false
 			}
-			c.note(entry{at: f.Now(), action: launched, node: c.launch(f, offer).real, reason: forMinimum})
+			c.note(entry{at: f.Now(), action: result.NodeLaunched, node: c.launch(f, offer).real, reason: forMinimum})
 		}
 		return true
 	})
