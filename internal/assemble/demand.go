@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -39,8 +40,8 @@ func (in *Inputs) changeDemand(factors []float64) error {
 	in.Added, in.LeftOut = g.copies, len(in.Jobs)+g.copies-len(jobs)
 	if in.Added > 0 {
 		in.Draws("the jobs that are added or left out")
-		in.Notef("Demand adds %d jobs to the %d given. They are copies of users' bursts, %s.",
-			in.Added, len(in.Jobs), g.rhythm.words)
+		in.Notef("Demand adds %s to the %d given. They are copies of users' bursts, %s.",
+			plural.Of(in.Added, "job"), len(in.Jobs), g.rhythm.words)
 	}
 	if in.LeftOut > 0 {
 		in.Notef("Demand leaves out %d of the %d jobs given.", in.LeftOut, len(in.Jobs))

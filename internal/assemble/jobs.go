@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/engine/demand"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
@@ -63,7 +64,8 @@ func (in *Inputs) takeJobs(w *model.Workload) error {
 		in.Skipped = append(in.Skipped, model.Skip{Reason: "outside the chosen rows or time window", Rows: left})
 	}
 	if in.Workload.Rows.End > len(w.Jobs) {
-		in.Notef("workload.rows ends at %d, but the file has only %d jobs.", in.Workload.Rows.End, len(w.Jobs))
+		in.Notef("workload.rows ends at %d, but the file has only %s.",
+			in.Workload.Rows.End, plural.Of(len(w.Jobs), "job"))
 	}
 	if !in.ForForecast {
 		in.guessRunTimes()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/read/collect"
@@ -158,8 +159,8 @@ func (in *Inputs) noteKin(t *model.NodeType) {
 		return len(t.Members) > 0 && len(other.Members) > 0 && strings.HasPrefix(other.Name, t.Name+"-")
 	})
 	if kin != nil {
-		in.Notef("The file has %d nodes of type %s. Those of %s, whose partitions, labels or sizes differ, "+
-			"are not in its count.", len(t.Members), t.Name, strings.Join(kin, ", "))
+		in.Notef("The file has %s of type %s. Those of %s, whose partitions, labels or sizes differ, "+
+			"are not in its count.", plural.Of(len(t.Members), "node"), t.Name, strings.Join(kin, ", "))
 	}
 }
 

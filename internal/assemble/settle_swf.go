@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -37,7 +38,7 @@ func SplitMachine(in *Inputs) error {
 		return nil
 	}
 	in.Notef("Backfill reserves whole nodes, and every job takes a multiple of %d processors, "+
-		"so the machine is %d nodes of that size.", unit, t.Count)
+		"so the machine is %s of that size.", unit, plural.Of(t.Count, "node"))
 	in.askInUnits(unit)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
@@ -96,8 +97,8 @@ func (b *PolicyBuilder) Estimator() engine.Estimator {
 		unlimited--
 	}
 	if unlimited > 0 {
-		b.noteOracle("used true run times for the %d jobs with no time limit; "+
-			"a real scheduler does not know them.", unlimited)
+		b.noteOracle("used true run times for the %s with no time limit; "+
+			"a real scheduler does not know them.", plural.Of(unlimited, "job"))
 	}
 	if unlimitedTrials {
 		b.noteOracle("used the trials' true run times; set trial.time_limit to what they would declare.")

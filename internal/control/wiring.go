@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse/rehearse/internal/assemble"
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/engine/demand"
@@ -165,7 +166,7 @@ func (w *Wiring) wirePodRules(b *PolicyBuilder) {
 	}
 	if w.Policy.IgnoresPodRules {
 		w.Cluster.IgnorePodRules()
-		w.PolicyNotef("ignores %s, which bear on %d jobs.", rules, ruled)
+		w.PolicyNotef("ignores %s, which bear on %s.", rules, plural.Of(ruled, "job"))
 		return
 	}
 	w.OnResult(func(*result.Result) {

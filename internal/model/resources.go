@@ -118,7 +118,11 @@ func (r Resources) String() string {
 		parts = append(parts, r.Memory.String())
 	}
 	for _, n := range r.Named {
-		parts = append(parts, n.Amount.String()+" "+n.Name)
+		name := n.Name
+		if n == (Named{Pods, One}) {
+			name = "pod"
+		}
+		parts = append(parts, n.Amount.String()+" "+name)
 	}
 	if len(parts) == 0 {
 		return "nothing"

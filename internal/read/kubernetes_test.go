@@ -112,7 +112,7 @@ items:
 `, Options{})
 	wantJobs(t, doc, "a/g 0s never: 2 x (8 GPU)", "b/g 0s never: 0.5 GPU", "default/listed-x 0s never: 8 GPU",
 		"default/loose-0 0s never: 8 GPU", "default/loose-1 0s never: 8 GPU", "default/queued 0s never: 3 x (8 GPU)")
-	if got := doc.Workload.Overhead["n"].String(); got != "1 CPU, 1 pods" || doc.Workload.Jobs[5].Owner.Queue != "q" {
+	if got := doc.Workload.Overhead["n"].String(); got != "1 CPU, 1 pod" || doc.Workload.Jobs[5].Owner.Queue != "q" {
 		t.Errorf("got the overhead %s and %+v", got, doc.Workload.Jobs[5].Owner)
 	}
 	wantErrors(t, Options{}, map[string]string{

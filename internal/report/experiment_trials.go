@@ -71,11 +71,11 @@ func statusFinding(r *experiment.Result, s *experiment.Status) string {
 	if s.Active {
 		state = "is running"
 	}
-	finished := Count(r.Trials.Finished())
+	finished := Counted(r.Trials.Finished(), "trial")
 	if s.MaxTrials != nil {
-		finished += " of " + Count(*s.MaxTrials)
+		finished = Count(r.Trials.Finished()) + " of " + Counted(*s.MaxTrials, "trial")
 	}
-	text := fmt.Sprintf("Experiment %s (%s) %s, with %s trials finished after %s.",
+	text := fmt.Sprintf("Experiment %s (%s) %s, with %s finished after %s.",
 		r.Name, r.Method(), state, finished, Duration(r.Makespan))
 	if r.Best == nil {
 		return text + " No trial has a score yet."

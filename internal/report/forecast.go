@@ -56,8 +56,8 @@ func forecastFinding(f *study.Forecast) string {
 
 // forecastDoubts says how far to trust a forecast. Each remark is one line, since a page escapes line breaks.
 func forecastDoubts(f *study.Forecast) []string {
-	s := fmt.Sprintf("Eight in ten starts should lie between p10 and p90, by %d futures under policy %s.",
-		f.Futures, f.Policy)
+	s := fmt.Sprintf("Eight in ten starts should lie between p10 and p90, by %s under policy %s.",
+		Counted(f.Futures, "future"), f.Policy)
 	b := f.Baseline
 	if b.Jobs == 0 {
 		return []string{s + " There is no history to check the policy against, so they may well not."}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/rehearse/rehearse/internal/base/plural"
 )
 
 // JSON writes one document, indented.
@@ -99,12 +101,7 @@ func Money(dollars float64) string {
 }
 
 // Counted writes a count with its noun, adding an s unless it is one.
-func Counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Count(n) + " " + noun + "s"
-}
+func Counted(n int, noun string) string { return Count(n) + " " + plural.Noun(n, noun) }
 
 // instant writes a time on the workload's axis.
 func instant(seconds float64, dated bool) string {

@@ -180,8 +180,5 @@ func droppedJobs(r *result.Result) (items []string) {
 		jobs := Counted(d.Jobs, "job")
 		items = append(items, fmt.Sprintf("%s %s, such as %q: %s", jobs, d.State, d.Example, d.Reason))
 	}
-	if len(items) > maxFindings {
-		return cutShort(items, maxFindings, "more reasons")
-	}
-	return items
+	return firstFew(items, maxFindings, "more reasons")
 }

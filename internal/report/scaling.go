@@ -129,9 +129,5 @@ func firstFew(items []string, most int, rest string) []string {
 	if len(items) <= most+1 {
 		return items
 	}
-	return cutShort(items, most, rest)
-}
-
-func cutShort(items []string, most int, rest string) []string {
 	return append(items[:most:most], fmt.Sprintf("%d %s are in the JSON output", len(items)-most, rest))
 }

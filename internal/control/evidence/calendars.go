@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -197,7 +198,8 @@ func (l *Log) calendarRule(c closure, all []moment) Rule {
 	r.Subject, r.Waiting = fmt.Sprint(r.Key, c.scope), float64(c.waiting)*l.weight
 	r.set("closed", closed)
 	r.Says = fmt.Sprintf("%s do not start %v (%v)", r.setScope(c.scope), closed, l.zone)
-	r.Evidence = fmt.Sprintf("in the fitted part %d bursts of such jobs came in those hours and %d started; "+
-		"they waited then with room for %s of its waiting", c.arrivals, c.starts, percent(share(c.waiting, all)))
+	r.Evidence = fmt.Sprintf("in the fitted part %s of such jobs came in those hours and %d started; "+
+		"they waited then with room for %s of its waiting",
+		plural.Of(c.arrivals, "burst"), c.starts, percent(share(c.waiting, all)))
 	return r
 }

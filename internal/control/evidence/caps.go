@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/model"
 )
@@ -181,8 +182,8 @@ func (c *ceiling) rule(explained, all []moment) Rule {
 	if c.measure == admit.Jobs {
 		r.Says = fmt.Sprintf("%s run at most %v at a time", jobs, c.Most[c.measure])
 	}
-	r.Evidence = fmt.Sprintf("%d jobs waited with room while they would have passed it, "+
+	r.Evidence = fmt.Sprintf("%s waited with room while they would have passed it, "+
 		"which is %s of the fitted part's waiting; %d of %d starts there went over it",
-		countJobs(explained), percent(share(len(explained), all)), c.broken, c.starts)
+		plural.Of(countJobs(explained), "job"), percent(share(len(explained), all)), c.broken, c.starts)
 	return r
 }

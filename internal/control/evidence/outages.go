@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/control/admit"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -98,8 +99,9 @@ func (l *Log) outageRule(found lull, name string) Rule {
 	}
 	r.set("nodes", hostlist.Compress(names))
 	r.Says = "no job starts on " + hostlist.Compress(names)
-	r.Evidence = fmt.Sprintf("they stood idle while at least %d jobs that could have run on them waited, "+
-		"which is %s of all waiting", countJobs(found.witnesses), percent(share(len(found.witnesses), l.waiting)))
+	r.Evidence = fmt.Sprintf("they stood idle while at least %s that could have run on them waited, "+
+		"which is %s of all waiting",
+		plural.Of(countJobs(found.witnesses), "job"), percent(share(len(found.witnesses), l.waiting)))
 	if !l.namesNodes() {
 		r.Evidence += fmt.Sprintf("; the log names no nodes, so these stand for any %d", len(names))
 	}

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/engine"
@@ -172,7 +173,7 @@ func (s *source) interrupt(j *engine.Job, why string) {
 	s.world.Fail(j, lost, why)
 	s.losses[j.Index()]++
 	if s.losses[j.Index()] > s.opts.Retries && j.Waiting() {
-		const outOfRetries = "it lost a node and had used its %d retries; raise faults.retries or set faults.checkpoint"
-		s.world.Reject(j, fmt.Sprintf(outOfRetries, s.opts.Retries))
+		const outOfRetries = "it lost a node and had used its %s; raise faults.retries or set faults.checkpoint"
+		s.world.Reject(j, fmt.Sprintf(outOfRetries, plural.Of(s.opts.Retries, "retry")))
 	}
 }

@@ -64,7 +64,7 @@ func readRun(dir string) (*Set, error) {
 	if err == nil && !slices.ContainsFunc(set.Rows, func(r Row) bool { return !r.Fails }) {
 		err = input.Errorf("no trial of the run succeeded with its times recorded").At(path, 0)
 	}
-	set.Notes.NoteCount("%d recorded trials were cut short and are left out, "+
+	set.Notes.NoteCount("Recorded trials that were cut short (%d) are left out, "+
 		"so the rest may look better than a fresh sample would.", len(cutShort))
 	return set, err
 }

@@ -145,6 +145,6 @@ func (s *Set) takePoints(file string, points [][]point, timed bool) error {
 	if len(s.Rows) == 0 {
 		return input.Errorf("no curve has a step after 0").At(file, 0)
 	}
-	s.Notes.NoteCount("%d recorded configurations have no curve and are left out.", listed-len(s.Rows))
+	s.Notes.NoteCount("Recorded configurations with no curve (%d) are left out.", listed-len(s.Rows))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/manifest"
@@ -220,7 +221,7 @@ func readLifetime(written string) (model.Time, error) {
 func (p *NodePool) Describe(types int) string {
 	text := fmt.Sprintf("NodePool %s can launch %d of the built-in types, counting each market", p.Name, types)
 	if p.Replicas != nil {
-		return fmt.Sprintf("%s, and keeps %d nodes.", text, *p.Replicas)
+		return fmt.Sprintf("%s, and keeps %s.", text, plural.Of(*p.Replicas, "node"))
 	}
 	for _, limit := range p.Limits {
 		text += ", up to " + limit.String()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/price"
@@ -171,8 +172,8 @@ func (r *clusterReader) warnAbout(t *model.NodeType, m *machine, written amounts
 		r.Note("%s has GPUs but does not declare them, so GPU work never launches it.", t.Name)
 	}
 	if m.listed && (written[cpu] > int64(m.CPUs) || written[gpu] > int64(m.GPUs)) {
-		r.Note("%s declares more than the %d CPUs and %d GPUs of %s. Ray believes the file, and so does this run.",
-			t.Name, m.CPUs, m.GPUs, m.name)
+		r.Note("%s declares more than the %s and %s of %s. Ray believes the file, and so does this run.",
+			t.Name, plural.Of(m.CPUs, "CPU"), plural.Of(m.GPUs, "GPU"), m.name)
 	}
 	region := cmp.Or(r.Text(r.top.Get("provider", "region")), r.Text(r.top.Get("provider", "location")))
 	switch {

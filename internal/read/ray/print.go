@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -131,8 +132,8 @@ func (e *edit) kubeRay(layout *model.KubeRayLayout) fields {
 		spec["workerGroupSpecs"] = groups
 	}
 	if e.is.MaxWorkers < most && e.is.MaxWorkers < unlimitedReplicas {
-		e.commentf("The run had at most %d workers in all (autoscaler.max_workers). "+
-			"KubeRay has no such limit, and would allow %d.", e.is.MaxWorkers, most)
+		e.commentf("The run had at most %s in all (autoscaler.max_workers). "+
+			"KubeRay has no such limit, and would allow %d.", plural.Of(e.is.MaxWorkers, "worker"), most)
 	}
 	for _, key := range slices.Backward(layout.Path) {
 		outer := fields{}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
@@ -102,7 +103,7 @@ func (r *reader) add(v yamldoc.Value, t model.NodeType) {
 	case r.names[t.Name]:
 		r.Fail(v.Errorf("the name %s is used twice", parse.Quote(t.Name)).Fix("give each group its own"))
 	case t.Min > t.Max:
-		r.Fail(v.Errorf("the minimum of %d workers is above the maximum of %d", t.Min, t.Max).
+		r.Fail(v.Errorf("the minimum of %s is above the maximum of %d", plural.Of(t.Min, "worker"), t.Max).
 			Fix("lower one or raise the other"))
 	case r.nodes > input.MaxNodes:
 		r.Fail(v.Errorf("the cluster would have more than %d nodes", input.MaxNodes).

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/hostlist"
 	"github.com/rehearse/rehearse/internal/model/parse"
@@ -124,8 +125,8 @@ func (s *site) queues() map[string][]string {
 			fallback = partition
 		}
 	}
-	s.NoteCount("Partitions name nodes that are defined nowhere (%d mentions)%s; those are left out.",
-		unknown, s.missingIncludes())
+	s.NoteCount("Partitions name nodes that are defined nowhere (%d %s)%s; those are left out.",
+		unknown, plural.Noun(unknown, "mention"), s.missingIncludes())
 	for name, list := range queues {
 		if len(list) > 0 && (fallback == "" || slices.Contains(list, fallback)) {
 			list = append(list, "")

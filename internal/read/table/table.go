@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/read/collect"
@@ -90,7 +91,7 @@ func (t *Table) Next() bool {
 		if len(t.cells) >= t.width && !slices.ContainsFunc(surplus, isFilled) {
 			return true
 		}
-		t.bad = input.Errorf("the row has %d cells but there are %d columns", len(t.cells), t.width).
+		t.bad = input.Errorf("the row has %s but there are %d columns", plural.Of(len(t.cells), "cell"), t.width).
 			At(t.file.Name, t.line).Fix("check for a missing cell, a separator inside a cell or a file cut short")
 	}
 	return false

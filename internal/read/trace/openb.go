@@ -69,7 +69,7 @@ func readOpenBPods(t *table.Table) (*model.Document, error) {
 	if t.Untimed {
 		t.Note("The pods have no times, which suits `pack` but not a replay.")
 	}
-	t.NoteCount("%d pods have no scheduled time; each runs for as long as it existed.", unscheduled)
+	t.NoteCount("Pods with no scheduled time (%d) run for as long as they existed.", unscheduled)
 	return t.Workload()
 }
 

@@ -183,7 +183,7 @@ func (p *planReader) finish() (*model.Document, error) {
 			"but these (at most %v and %v) look already divided by 100", 100*p.maxCPU, 100*p.maxGPU).
 			At(t.Name(), 0).Fix("say which with --set workload.units=whole or --set workload.units=percent")
 	}
-	t.NoteCount("%d rows ask for more than one GPU but not a whole number; they are rounded up.", p.rounded)
+	t.NoteCount("Rows that ask for more than one GPU but not a whole number (%d) are rounded up.", p.rounded)
 	if t.Column("gpu_type").Exists() {
 		t.Note("gpu_type is the model that a task was given, not one that it asked for, " +
 			"so it does not limit placement.")

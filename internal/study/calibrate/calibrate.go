@@ -124,7 +124,8 @@ func check(setup *scenario.Setup) error {
 		return input.Errorf("the workload has no real start times").At(file, 0).
 			Fix("give sacct's output, or a table with start and end columns")
 	case recorded < fewestJobs:
-		return input.Errorf("%d jobs with real starts are too few to tell a rule from chance", recorded).At(file, 0).
+		return input.Errorf("jobs with real starts (%d) are too few to tell a rule from chance", recorded).
+			At(file, 0).
 			Fix("give a log of at least %d jobs, and better of thousands", fewestJobs)
 	}
 	if err := checkPaths(setup.Values); err != nil {

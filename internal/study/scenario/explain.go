@@ -33,7 +33,7 @@ func (s Scenario) Explain(ctx context.Context, id string, o Options) (*result.St
 	}
 	story.Policy, story.Dated, story.Notes = res.Policy, setup.Dated, res.Notes
 	if namesakes > 0 {
-		note := fmt.Sprintf("%d more jobs have this id; this is the first to arrive.", namesakes)
+		note := fmt.Sprintf("This is the first to arrive of %d jobs with this id.", namesakes+1)
 		story.Notes = append(story.Notes, note)
 	}
 	return story, nil

@@ -31,7 +31,8 @@ func (s Scenario) Train(ctx context.Context, progress func(done, total int)) (*d
 			return nil, err
 		}
 		if len(setup.Jobs) < fewest {
-			return nil, input.Errorf("%d jobs are too few to train on", len(setup.Jobs)).Fix("give at least %d", fewest)
+			return nil, input.Errorf("there are too few jobs to train on (%d)", len(setup.Jobs)).
+				Fix("give at least %d", fewest)
 		}
 	}
 	env := func(ep drr.Episode) drr.Player {

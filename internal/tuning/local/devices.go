@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model"
 )
 
@@ -49,7 +50,8 @@ func newDevices(listed []string, each, parallel int) (devices, error) {
 		room[gpu]++
 	}
 	if len(distinct) < each {
-		return devices{}, input.Errorf("a trial needs %d GPUs, and only %d are available", each, len(distinct)).
+		return devices{}, input.Errorf("a trial needs %s, and has only %d to choose from",
+			plural.Of(each, "GPU"), len(distinct)).
 			Fix("list more with --gpus")
 	}
 	seats := makeSeats(distinct, room, each, parallel)

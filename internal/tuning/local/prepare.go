@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/model/parse"
 	"github.com/rehearse/rehearse/internal/tuning/experiment"
 )
@@ -41,8 +42,8 @@ func (r *runner) prepare(spec *experiment.Spec) (err error) {
 	r.advise(spec)
 	if r.devices.dealt && len(r.devices.free) < spec.Parallel {
 		spec.Parallel = len(r.devices.free)
-		r.sayf("note: There are GPUs for only %d trials at a time. To share one, repeat it, as in --gpus 0,0.",
-			spec.Parallel)
+		r.sayf("note: There are GPUs for only %s at a time. To share one, repeat it, as in --gpus 0,0.",
+			plural.Of(spec.Parallel, "trial"))
 	}
 	if !spec.Patient {
 		spec.Probation = max(leastProbation, spec.Parallel)

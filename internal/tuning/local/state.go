@@ -116,7 +116,7 @@ func (r *runner) setAsideScoreless(header journal.Header) error {
 	if finished == 0 {
 		r.sayf("Starting again with another %s, since no trial in %s had finished.", changed, r.Dir)
 	} else {
-		r.sayf("Starting again: none of the %d trials that finished in %s had a score, so they do not count.",
+		r.sayf("Starting again: no trial had a score, of the %d that finished in %s, so none counts.",
 			finished, r.Dir)
 	}
 	return r.store.Begin(header)

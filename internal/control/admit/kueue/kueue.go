@@ -1,9 +1,9 @@
 package kueue
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -241,7 +241,7 @@ func (k *kueue) suspend(v victim) {
 func (k *kueue) backOff(w *workload) {
 	p, now := k.PodsReady, k.world.Now()
 	if w.timeouts >= p.MaxRetries {
-		why := fmt.Sprintf("its pods were not ready in time, and Kueue retries only %d times", p.MaxRetries)
+		why := "its pods were not ready in time, and Kueue retries only " + plural.Of(p.MaxRetries, "time")
 		k.world.Reject(w.job, why)
 		return
 	}

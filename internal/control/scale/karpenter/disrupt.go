@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/measure/result"
@@ -193,7 +194,8 @@ func departureOf(command *plan.Command, n, replacement *node) *departure {
 		d.cause = "replaced"
 		by := replacement.Offer
 		d.why = func() string {
-			return fmt.Sprintf("underutilized: %s replaces %s at $%.4g", priced(by), plural(together, "node"), price)
+			nodes := plural.Of(together, "node")
+			return fmt.Sprintf("underutilized: %s replaces %s at $%.4g", priced(by), nodes, price)
 		}
 	}
 	return d
@@ -272,8 +274,8 @@ func (c *controller) evict(j *engine.Job, why string) {
 	c.evicted[j.Index()]++
 	c.world.Displace(j, lost, min(firstBackOff<<min(before, 10), longestBackOff), why)
 	if before >= c.faults.Retries && j.State() == engine.Pending {
-		const outOfRetries = "Karpenter evicted it and it had used its %d retries; " +
+		const outOfRetries = "Karpenter evicted it and it had used its %s; " +
 			"set karpenter.do_not_disrupt or faults.checkpoint, or raise faults.retries"
-		c.world.Reject(j, fmt.Sprintf(outOfRetries, c.faults.Retries))
+		c.world.Reject(j, fmt.Sprintf(outOfRetries, plural.Of(c.faults.Retries, "retry")))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/scale"
 	"github.com/rehearse/rehearse/internal/control/scale/karpenter/plan"
@@ -87,13 +88,6 @@ func (j *journal) endRound(now model.Time) {
 	})
 }
 
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
 func priced(o *plan.Offer) string {
 	if o.Price == nil {
 		return o.Name + " with no price"
@@ -106,7 +100,7 @@ func (p *purchase) words() (demand string, choice []string) {
 	if p == nil {
 		return "", []string{}
 	}
-	demand = fmt.Sprintf("%s with %v in all", plural(p.pods, "pod"), p.asked)
+	demand = fmt.Sprintf("%s with %v in all", plural.Of(p.pods, "pod"), p.asked)
 	among := "that NodePool " + p.Offer.Pool.Name + " could choose"
 	if p.RunnerUp == nil {
 		return demand, []string{priced(p.Offer) + ": the only type " + among}

@@ -71,8 +71,8 @@ func policy(name string, method Method, settings ...config.Section) *control.Pol
 func (s *Scheduler) survey(b *control.PolicyBuilder, name string) {
 	unmatched := b.Count(func(j engine.Submission) bool { return j.Training() != nil && !s.sizer.Elastic(j) })
 	if unmatched > 0 {
-		b.Notef("%d jobs name a model and batch size that has no speed table in workload.throughputs, "+
-			"so they keep their recorded size.", unmatched)
+		b.Notef("Jobs whose model and batch size have no speed table in workload.throughputs (%d) "+
+			"keep their recorded size.", unmatched)
 	}
 	resizes := b.Count(s.sizer.Elastic) > 0 || b.Open && s.Scaling > 0
 	switch {

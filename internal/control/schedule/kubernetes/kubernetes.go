@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/config"
 	"github.com/rehearse/rehearse/internal/control"
 	"github.com/rehearse/rehearse/internal/control/place"
@@ -110,7 +111,7 @@ func noteStrangers(b *control.PolicyBuilder, all profiles) {
 		return pod != nil && pod.Scheduler != "" && all.named(pod.Scheduler) == nil
 	})
 	if strangers > 0 {
-		b.PolicyNotef("has no profile for the schedulerName of %d jobs, and places them by %s.",
-			strangers, all.of(nil).name)
+		b.PolicyNotef("has no profile for the schedulerName of %s, and places such jobs by %s.",
+			plural.Of(strangers, "job"), all.of(nil).name)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/rehearse/rehearse/internal/base/input"
+	"github.com/rehearse/rehearse/internal/base/plural"
 	"github.com/rehearse/rehearse/internal/engine"
 	"github.com/rehearse/rehearse/internal/engine/cluster"
 	"github.com/rehearse/rehearse/internal/model"
@@ -89,7 +90,8 @@ func (s *scheduler) move(p engine.Pass, j *engine.Job, nodes []int) error {
 // layOut puts each bundle on its node, once the slots that the job leaves are free.
 func layOut(c *cluster.Cluster, shape *cluster.Shape, nodes []int, leaves []cluster.Slot) ([]cluster.Slot, error) {
 	if len(nodes) != shape.Size {
-		return nil, fmt.Errorf("the job needs one node for each of its %d bundles, and not %d", shape.Size, len(nodes))
+		return nil, fmt.Errorf("the job needs one node for each bundle, which is %s and not %d",
+			plural.Of(shape.Size, "node"), len(nodes))
 	}
 	trial := c.Try()
 	defer trial.Undo()
