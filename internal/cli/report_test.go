@@ -139,6 +139,15 @@ available_node_types:
 	}
 }
 
+func TestTheCostChartSaysThatItIgnoresAWindow(t *testing.T) {
+	const nodes = "nodes: [{name: a, count: 1, gpu: 1, price: 1}, {name: b, count: 1, gpu: 1, price: 1}]"
+	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", nodes), "--set", "measure.to=30m",
+		"--workload", inputFile(t, "j.csv", "submit,duration,gpus\n0,1h,1\n"))
+	if !strings.Contains(string(contentOf(t, dir, report.PageName)), "the bill only of the window") {
+		t.Error("the page does not say why its chart ends above the bill")
+	}
+}
+
 func TestOccupancyAndSpreadOfAKnownRun(t *testing.T) {
 	dir := written(t, "run", "--cluster", inputFile(t, "c.yaml", "nodes: [{name: n, count: 2, cpu: 8, gpu: 4}]"),
 		"--workload", inputFile(t, "j.csv", "submit,duration,gpus\n100,4,4\n100,1.5,2\n101,2,4\n"))

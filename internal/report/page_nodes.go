@@ -173,7 +173,11 @@ func fleetBlocks(r *result.Result) (blocks []page.Block) {
 		blocks = append(blocks, timeChart("Nodes"+byType, "A node counts from its launch.", y, counts...))
 	}
 	if r.CostUSD != nil && (changed || len(lines) > 1) {
-		blocks = append(blocks, timeChart("Cost of nodes"+byType, "", costSoFar, costs...))
+		note := ""
+		if r.Window != nil {
+			note = "The chart is of the whole run, and the bill only of the window that is measured."
+		}
+		blocks = append(blocks, timeChart("Cost of nodes"+byType, note, costSoFar, costs...))
 	}
 	return blocks
 }
