@@ -47,6 +47,8 @@ type offeringObject struct {
 	Requirements              []requirement
 	// These are passed over: only nodes.NAME.sold_out makes a type run short.
 	Available, ReservationCapacity json.RawMessage
+	// kwok's generator writes these as null.
+	CapacityOverride, OverheadOverride map[string]json.RawMessage
 }
 
 // typeKeys is offered in place of a key that neither form has.
@@ -152,6 +154,10 @@ func (o *typeObject) readSizes(t *InstanceType) (err error) {
 }
 
 func (o *offeringObject) offering() (Offering, error) {
+	if len(o.CapacityOverride) > 0 || len(o.OverheadOverride) > 0 {
+		return Offering{}, input.Errorf("an offering's own capacity or overhead is not modelled").
+			Fix("make it an instance type of its own")
+	}
 	labels := map[string]string{MarketLabel: string(o.CapacityType)}
 	if o.Zone != "" {
 		labels[model.Zone] = string(o.Zone)

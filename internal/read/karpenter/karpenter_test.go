@@ -101,7 +101,8 @@ const kwokTypes = `[
  {"name": "a", "architecture": "amd64", "resources": {"cpu": "4", "memory": "1Gi"}, "offerings": [
    {"capacityType": "on-demand", "zone": "x", "price": 2}, {"capacityType": "on-demand", "zone": "y", "price": 1}]},
  {"name": "b", "resources": {"cpu": "8", "memory": "1Gi", "nvidia.com/gpu": "1"}, "offerings": [{"Price": 3,
-   "Requirements": [{"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]}]}]}
+   "Requirements": [{"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]}],
+   "CapacityOverride": null}]}
 ]`
 
 func TestKwoksInstanceTypes(t *testing.T) {
@@ -153,12 +154,13 @@ func TestBadInputIsPlaced(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"{}": "1: this is no JSON list",
-		strings.Replace(kwokTypes, `"zone"`, `"zoen"`, 1): `2: unknown key "zoen"; did you mean "zone"?`,
-		`[{"name": "a", "alocatable": {}}]`:               `1: unknown key "alocatable"; did you mean "allocatable"?`,
-		strings.Replace(kwokTypes, `"b"`, `"a"`, 1):       "4: a is listed twice",
-		strings.Replace(kwokTypes, `"8"`, `"-8"`, 1):      "4: b: cpu: ",
-		strings.Replace(kwokTypes, `"Price": 3,`, "", 1):  "4: b: ",
-		strings.TrimSuffix(kwokTypes, "]"):                "6: ",
+		strings.Replace(kwokTypes, `"zone"`, `"zoen"`, 1):   `2: unknown key "zoen"; did you mean "zone"?`,
+		strings.Replace(kwokTypes, "null", `{"cpu": 1}`, 1): "4: b: an offering's own capacity",
+		`[{"name": "a", "alocatable": {}}]`:                 `1: unknown key "alocatable"; did you mean "allocatable"?`,
+		strings.Replace(kwokTypes, `"b"`, `"a"`, 1):         "4: a is listed twice",
+		strings.Replace(kwokTypes, `"8"`, `"-8"`, 1):        "4: b: cpu: ",
+		strings.Replace(kwokTypes, `"Price": 3,`, "", 1):    "4: b: ",
+		strings.TrimSuffix(kwokTypes, "]"):                  "7: ",
 	} {
 		_, err := ReadInstanceTypes("f.json", text)
 		check(err, "f.json:"+want)
