@@ -52,7 +52,7 @@ func namedPlacer(b *control.Builder) (*cluster.Placer, error) {
 		return nil, err
 	}
 	b.Notef("DRR is a reconstruction from its paper's outline; " +
-		"its features, network and training are Rehearse's own.")
+		"its features, scoring and training are Rehearse's own.")
 	if weights.Version == 1 {
 		return newV1Placer(b.Cluster, watchAges(b), weights.Scorer), nil
 	}
