@@ -7,6 +7,12 @@ function number(x, digits) {
   return x.toLocaleString("en-US", rounding);
 }
 
+// Below $1,000 the cents are kept, so that a final 0 is never a rounded digit.
+function dollars(x, digits) {
+  const withCents = x < 1000 ? Math.floor(x).toString().length + 2 : 0;
+  return "$" + number(x, Math.max(digits, withCents)).replace(/\.\d$/, "$&0");
+}
+
 const TIME_UNITS = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [1, "s"]];
 const timeUnit = seconds => TIME_UNITS.find(([size]) => seconds >= size) ?? [1, "s"];
 
@@ -19,7 +25,7 @@ function write(axis, x, digits = 4, size = x / 2) {
       return number(x / length, digits) + " " + name;
     }
     case "share": return number(100 * x, digits) + "%";
-    case "dollars": return "$" + number(x, digits).replace(/\.\d$/, "$&0");
+    case "dollars": return dollars(x, digits);
     default: return number(x, digits);
   }
 }

@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+// testCents points at a candidate of a plan that costs more than four digits can write.
+func testCents(t *testing.T, b *browser) {
+	nodes := inputFile(t, "c.yaml", "nodes: [{name: n, count: 1, cpu: 8, gpu: 8, price: 109.57}]")
+	jobs := inputFile(t, "j.csv", "submit,duration,gpus\n0,1h,8\n")
+	plan := with("plan --vary policy=fifo,easy --require wait_s.p95<=1h", "--cluster", nodes, "--workload", jobs)
+	b.open(t, written(t, plan...), 1200, "light")
+	chart := block("Candidates tried")
+	box := b.reach(t, chart+`.querySelector(".u-over")`)
+	b.do(t, chromedp.MouseEvent("mouseMoved", box.X+box.Width/2, box.Y+box.Height-4))
+	wantText(t, ask[string](t, b, chart+`.querySelector(".tip").innerText`), "Cost: $109.57")
+}
