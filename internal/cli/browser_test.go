@@ -211,6 +211,7 @@ func TestReportsInABrowser(t *testing.T) {
 	t.Run("sorting", func(t *testing.T) { testSorting(t, b) })
 	t.Run("dates", func(t *testing.T) { testDates(t, b) })
 	t.Run("cents", func(t *testing.T) { testCents(t, b) })
+	t.Run("names of nodes", func(t *testing.T) { testNodeNames(t, b) })
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })
 	t.Run("troubles are heard", func(t *testing.T) {
 		ask[bool](t, b, `new Promise(done => {

@@ -17,3 +17,19 @@ func testCents(t *testing.T, b *browser) {
 	b.do(t, chromedp.MouseEvent("mouseMoved", box.X+box.Width/2, box.Y+box.Height-4))
 	wantText(t, ask[string](t, b, chart+`.querySelector(".tip").innerText`), "Cost: $109.57")
 }
+
+// testNodeNames has two nodes whose names differ only in the middle.
+func testNodeNames(t *testing.T, b *browser) {
+	nodes := inputFile(t, "c.yaml",
+		"nodes: [{name: g6.12xlarge, count: 1, cpu: 8, gpu: 4}, {name: g6.48xlarge, count: 1, cpu: 8, gpu: 8}]")
+	jobs := inputFile(t, "j.csv", "submit,duration,gpus\n0,1h,8\n0,1h,4\n")
+	b.open(t, written(t, "run", "--cluster", nodes, "--workload", jobs), 1200, "light")
+	svg := string(b.save(t, "Occupancy by node", "svg"))
+	wantText(t, svg, ">g6.12xlarge-0<")
+	wantText(t, svg, ">g6.48xlarge-0<")
+	const plot = `.querySelector(".u-over")`
+	occupancy, queue := b.reach(t, block("Occupancy by node")+plot), b.reach(t, block("Queue")+plot)
+	if occupancy.X != queue.X || occupancy.Width != queue.Width {
+		t.Errorf("the map is at %v, out of line with the queue at %v", occupancy, queue)
+	}
+}

@@ -12,6 +12,7 @@ class Chart {
     if (this.map) {
       this.map.bytes = Uint8Array.from(atob(this.map.cells), c => c.charCodeAt(0));
       this.map.columns = this.map.bytes.length / this.map.rows.length;
+      this.group.roomForRows = roomForRows(this.map.rows);
     }
     const xs = this.map ? [0, this.map.end] : this.series.flatMap(s => s.x);
     const ends = extent([...padded(this.x, extent(xs), this.marks.length ? 0.03 : 0), ...(this.group.whole ?? [])]);
@@ -71,16 +72,16 @@ class Chart {
     const data = align(this.lines, group.whole);
     // uPlot draws an axis only if some series uses its scale.
     data.push(data[0].map(() => null));
+    const yAxis = map ? rowAxis(this.y, map.rows, height - 54, narrow) : axisOptions(this.y, true, narrow);
+    // Every chart of a group leaves room for its map's names, so that their X axes line up.
+    if (!narrow) yAxis.size = Math.max(yAxis.size, group.roomForRows ?? 0);
     return new uPlot({
       width, height, padding: [10, narrow ? 14 : 18, 0, 0], legend: { show: false },
       scales: {
         x: { time: false, distr: this.x.log ? 3 : 1, range: () => group.view },
         y: { distr: this.y.log ? 3 : 1, dir: map || this.y.down ? -1 : 1, range: () => this.rangeY() },
       },
-      axes: [
-        calendar ? dateAxis(this.x, calendar, narrow) : axisOptions(this.x, false, narrow),
-        map ? rowAxis(this.y, map.rows, height - 54, narrow) : axisOptions(this.y, true, narrow),
-      ],
+      axes: [calendar ? dateAxis(this.x, calendar, narrow) : axisOptions(this.x, false, narrow), yAxis],
       series: [{}, ...this.lines.map(lineOptions), {}],
       ...more,
     }, data, parent);

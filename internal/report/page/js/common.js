@@ -15,6 +15,10 @@ function add(parent, tag, className, text = "") {
   return child;
 }
 
+function textWidth(text, font = FONT) {
+  return Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font }).measureText(text).width;
+}
+
 function addKey(parent, series) {
   add(parent, "span", "key " + series.style).style.color = `var(--c${series.colour})`;
 }

@@ -27,13 +27,22 @@ function drawMap(u, map, image) {
   u.ctx.drawImage(image, left, u.bbox.top, right - left, u.bbox.height);
 }
 
+const ROW_FONT = FONT.replace("12", "11");
+
+// A row of several nodes goes by its first. A long name loses its middle, since its end numbers it.
+function rowName(row, narrow) {
+  const [name] = row.split(" to "), most = narrow ? 10 : 24;
+  return name.length > most ? name.slice(0, most - 7) + "…" + name.slice(-5) : name;
+}
+
+// Returns the pixels that the names of rows need on a wide screen.
+const roomForRows = rows => 6 + Math.ceil(Math.max(...rows.map(row => textWidth(rowName(row, false), ROW_FONT))));
+
 function rowAxis(axis, rows, height, narrow) {
   const stride = Math.ceil(rows.length / (height / 20));
-  const short = name => (name.length > 10 ? name.slice(0, 3) + "…" + name.slice(-5) : name);
   return {
-    ...axisOptions(axis, true, narrow), grid: { show: false }, gap: 2,
+    ...axisOptions(axis, true, narrow), grid: { show: false }, gap: 2, font: ROW_FONT,
     splits: () => rows.map((_, i) => i + 0.5).filter((_, i) => i % stride === 0),
-    values: (_, ticks) => ticks.map(t => short(rows[Math.floor(t)].split(" to ")[0])),
-    font: FONT.replace("12", "11"),
+    values: (_, ticks) => ticks.map(t => rowName(rows[Math.floor(t)], narrow)),
   };
 }

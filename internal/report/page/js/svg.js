@@ -11,10 +11,6 @@ function addShape(parent, tag, attributes, text) {
   return shape;
 }
 
-function textWidth(text, font = FONT) {
-  return Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font }).measureText(text).width;
-}
-
 // A picture is filled from the top down.
 class Picture {
   constructor(element) {
