@@ -19,10 +19,6 @@ function textWidth(text, font = FONT) {
   return Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font }).measureText(text).width;
 }
 
-function addKey(parent, series) {
-  add(parent, "span", "key " + series.style).style.color = `var(--c${series.colour})`;
-}
-
 function addButton(parent, text, label, onclick) {
   return Object.assign(add(parent, "button", "", text), { ariaLabel: label, onclick });
 }

@@ -16,12 +16,15 @@ function align(lines, ends) {
 
 const lineWidth = s => ({ shade: 0, area: 1, steps: 1.5 })[s.style] ?? 2;
 
+// The opacity of what is under a line, or undefined if it is not filled.
+const fillOpacity = s => ({ area: 0.44, shade: 0.19 })[s.style];
+
 function lineOptions(s) {
-  const colour = colourOf(s);
+  const colour = colourOf(s), opacity = fillOpacity(s);
   return {
     show: !s.hidden, stroke: colour, width: lineWidth(s), points: { show: false },
     dash: s.style === "dashed" ? [6 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
-    fill: { area: colour + "70", shade: colour + "30" }[s.style],
+    fill: opacity && colour + Math.round(255 * opacity).toString(16),
     paths: isStepped(s) ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
   };
 }
@@ -50,4 +53,11 @@ function drawMarks(u, s) {
     ctx.arc(...p, look.radius * px, 0, 2 * Math.PI);
     s.style === "rings" ? ctx.stroke() : ctx.fill();
   }
+}
+
+// A key shows in a legend or a tip how a series is drawn.
+function addKey(parent, s) {
+  const { style } = add(parent, "span", "key " + s.style);
+  style.color = `var(--c${s.colour})`;
+  style.opacity = fillOpacity(s) ?? 1;
 }

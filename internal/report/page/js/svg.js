@@ -72,7 +72,7 @@ function addLine(parent, s, points, floor) {
     if (p && points[i - 1] && isStepped(s)) runs.at(-1).push([p[0], points[i - 1][1]]);
     p ? runs.at(-1).push(p) : runs.push([]);
   });
-  const drawn = runs.filter(run => run.length > 1), opacity = { area: 0.44, shade: 0.19 }[s.style];
+  const drawn = runs.filter(run => run.length > 1), opacity = fillOpacity(s);
   if (opacity) {
     const d = drawn.map(run => pathOf([[run[0][0], floor], ...run, [run.at(-1)[0], floor]]) + "Z").join("");
     addShape(parent, "path", { d, fill: colourOf(s), "fill-opacity": opacity });
@@ -107,7 +107,7 @@ function legendOf({ series, map }) {
     return [["idle", swatch(css("--idle"))], ["fully allocated", swatch(css("--full"))], ...absent];
   }
   const keyPoints = s => {
-    if (s.style === "area" || s.style === "shade") return [[0, -5], [16, -5]];
+    if (fillOpacity(s)) return [[0, -5], [16, -5]];
     return isMarks(s) && s.style !== "links" ? [[8, 0]] : [[0, 0], [16, 0]];
   };
   return series.filter(s => !s.hidden).map(s => [s.name, key => addSeries(key, s, keyPoints(s), 5)]);
