@@ -61,7 +61,7 @@ func figureName(key string) string {
 
 func frontierChart(a *study.Answer) page.Block {
 	met := newSeries("meets the requirements", page.Dots, page.Green)
-	missed := newSeries("misses them", page.Rings, page.Grey)
+	missed := newSeries("misses the requirements", page.Rings, page.Grey)
 	winner := newSeries(winnerName(a), page.Dots, page.Blue)
 	present := newSeries("present settings", page.Rings, page.Red)
 	frontier := newSeries("frontier", page.Steps, page.Sky)
