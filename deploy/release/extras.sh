@@ -13,14 +13,16 @@ done
 # Prints a name and a folder on each line. Some modules are linked on one system only.
 components() {
 	echo "Go $(go env GOROOT)"
+	local format='{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}'
 	for os in linux darwin windows; do
-		GOOS=$os go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/rehearse
+		GOOS=$os go list -deps -f "$format" ./cmd/rehearse
 	done
 	echo "uplot internal/report/page/uplot"
 }
 
 components | sort -u | while read -r name dir; do
-	files=$(find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' -o -iname patents \) | sort)
+	files=$(find "$dir" -maxdepth 1 -type f \
+		\( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' -o -iname patents \) | sort)
 	if [[ -z $files ]]; then
 		echo "extras.sh: found no licence for $name in $dir" >&2
 		exit 1
