@@ -27,6 +27,7 @@ func testComparisonFigures(t *testing.T, b *browser) {
 			}
 		}
 	}
+	wantText(t, ask[string](t, b, block("Who gains")+".innerText"), "Under do-nothing is the mean wait")
 	const shown = `[...document.querySelectorAll("h3")].filter(h => h.offsetParent && h.innerText.startsWith("Against"))
 		.map(h => h.innerText.split(" ")[1])`
 	before := ask[[]string](t, b, shown)

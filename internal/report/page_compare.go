@@ -161,6 +161,7 @@ func addDifferences(p *page.Page, c *study.Comparison, title string) {
 	for _, base := range bases {
 		option := page.Option{Name: base.Label, Blocks: []page.Block{wide(tableBlock(changesTable(c, base)))}}
 		for _, t := range gainsTables(c, base, mostGroups) {
+			t.Note = cmp.Or(t.Note, gainsNote(c, base))
 			option.Blocks = append(option.Blocks, wide(folded(tableBlock(t))))
 		}
 		choice.Options = append(choice.Options, option)
@@ -168,6 +169,15 @@ func addDifferences(p *page.Page, c *study.Comparison, title string) {
 	if len(bases) > 1 {
 		p.AddChoice(title, intro, choice)
 	}
+}
+
+// gainsNote says how to read a table of gainsTables, whose columns all look like waits.
+func gainsNote(c *study.Comparison, base *study.Row) string {
+	note := "Under " + base.Label + " is the mean wait, and to its right the change from that: a minus is a gain."
+	if len(c.Seeds) > 1 {
+		note += " A ~ marks a change within its 95% interval."
+	}
+	return note
 }
 
 func oneSeed(c *study.Comparison) string {
