@@ -100,7 +100,7 @@ func droppedList(c *calibrate.Calibration) list {
 }
 
 func waitsHeader(first string) []string {
-	return []string{first, "jobs", "recorded", "before", "", "calibrated", ""}
+	return []string{first, "jobs", "recorded", "before", "error before", "calibrated", "error after"}
 }
 
 func waitsRow(name string, jobs int, recorded, before, after float64) []string {
