@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/rehearse/rehearse/internal/report"
 )
 
 // testCents points at a candidate of a plan that costs more than four digits can write.
@@ -31,5 +34,18 @@ func testNodeNames(t *testing.T, b *browser) {
 	occupancy, queue := b.reach(t, block("Occupancy by node")+plot), b.reach(t, block("Queue")+plot)
 	if occupancy.X != queue.X || occupancy.Width != queue.Width {
 		t.Errorf("the map is at %v, out of line with the queue at %v", occupancy, queue)
+	}
+}
+
+func TestPageDrawsNoTotalThatRepeatsTheGoal(t *testing.T) {
+	compare := with("compare ../../examples/pbt/experiment.yaml --set tune.goal=0.2 --set trial.duration=20m " +
+		"--set nodes.slot.price=2 --vary tune.algorithm=random,pbt")
+	html := string(contentOf(t, written(t, compare...), report.PageName))
+	for title, want := range map[string]bool{
+		"Time to goal": true, "Cost to goal": true, "Time in all": false, "Cost in all": false,
+	} {
+		if got := strings.Contains(html, "<h3>"+title+"</h3>"); got != want {
+			t.Errorf("%s is drawn: %v, want %v", title, got, want)
+		}
 	}
 }

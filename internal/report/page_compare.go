@@ -79,6 +79,7 @@ func chartedColumns(c *study.Comparison) (chosen []column) {
 	}
 	if allReachedGoal(c) { // every search stopped there, so only what that took differs
 		keys = slices.DeleteFunc(keys, func(key string) bool { return key == study.BestKey || key == study.ReachedKey })
+		keys = slices.DeleteFunc(keys, func(key string) bool { return repeatsGoalFigure(c, key) })
 	} else {
 		keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, "_to_goal") })
 	}
@@ -89,6 +90,16 @@ func chartedColumns(c *study.Comparison) (chosen []column) {
 		}
 	}
 	return chosen
+}
+
+// repeatsGoalFigure reports whether a total of an experiment is, in every row, just what reaching the goal took.
+func repeatsGoalFigure(c *study.Comparison, key string) bool {
+	toGoal, isTotal := map[string]string{
+		"experiment.makespan_s": study.TimeToGoalKey, "experiment.cost_usd": study.CostToGoalKey,
+	}[key]
+	return isTotal && !slices.ContainsFunc(c.Rows, func(r *study.Row) bool {
+		return math.Abs(r.Mean(key)-r.Mean(toGoal)) > study.TieShare*r.Mean(key)
+	})
 }
 
 // Bounds on what a comparison's page shows.
