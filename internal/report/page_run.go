@@ -35,12 +35,21 @@ func RunPage(r *result.Result) *page.Page {
 		spreadLine("completion time (JCT)", page.Line, page.Blue, jcts.Shares()))
 	p.Add(timeSection, "", slices.Concat(runCauses(r), []page.Block{wide(spreads)}, tableBlocks(r, timeSection))...)
 	addRecorded(p, r)
-	p.Add(groupsSection, "Click a heading to sort by it.", append(groupBlocks(r), tableBlocks(r, groupsSection)...)...)
+	p.Add(groupsSection, groupsIntro(r), append(groupBlocks(r), tableBlocks(r, groupsSection)...)...)
 	addHabits(p, r)
 	p.Add(nodesSection, "", slices.Concat(
 		[]page.Block{spendingBlock(r)}, tableBlocks(r, nodesSection), listBlocks(scalingFindings(r), false))...)
 	addCaveats(p, caveats(droppedJobs(r), r.Skipped, r.Notes))
 	return p
+}
+
+func groupsIntro(r *result.Result) string {
+	const sorting = "Click a heading to sort by it."
+	if len(r.Breakdowns) == 0 {
+		return sorting
+	}
+	return "Slowdown is the time spent waiting and running, divided by that spent running. " +
+		"Fairness is 1 if all groups are slowed alike. " + sorting
 }
 
 // tableBlocks returns those of runTables that are in one section, the wide ones first.
