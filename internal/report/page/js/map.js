@@ -42,6 +42,7 @@ function rowAxis(axis, rows, height, narrow) {
   const stride = Math.ceil(rows.length / (height / 20));
   return {
     ...axisOptions(axis, true, narrow), grid: { show: false }, gap: 2, font: ROW_FONT,
+    label: narrow ? "" : axis.label, // on a phone the names need its room
     splits: () => rows.map((_, i) => i + 0.5).filter((_, i) => i % stride === 0),
     values: (_, ticks) => ticks.map(t => rowName(rows[Math.floor(t)], narrow)),
   };
