@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func comparisonFinding(c *study.Comparison) string {
 	}
 	main := c.Verdicts[0]
 	s := verdictWords(main, claims[main.Figure], len(c.Rows)) + gainOverBaseline(c, main) + leftAside(c)
-	return s + "." + oneSeedWarning(c.Verdicts[0]) + lesserVerdicts(c)
+	return s + "." + seedsAdvice(c.Verdicts[0]) + lesserVerdicts(c)
 }
 
 // lesserVerdicts words those after the first, unless all their rows tie.
@@ -78,12 +79,24 @@ func verdictWords(v *study.Verdict, words claim, rows int) string {
 		if len(v.Leaders) == rows {
 			return fmt.Sprintf("It is a tie%s: every row's %s is %s", within, words.noun, figures)
 		}
-		return fmt.Sprintf("It is a tie%s: %s share %s, %s", within, labelsOf(v.Leaders), words.best(), figures)
+		verb := "share"
+		if isLooseTie(v) {
+			verb = "could each have"
+		}
+		return fmt.Sprintf("It is a tie%s: %s %s %s, %s", within, labelsOf(v.Leaders), verb, words.best(), figures)
 	case study.OneSeed:
 		equals := where(v.Leaders, func(r *study.Row) bool { return r.Mean(v.Figure) == v.Best.Mean(v.Figure) })
 		return fmt.Sprintf("With this one seed, %s had %s, %s", labelsOf(equals), words.best(), figure)
 	}
 	return v.Best.Label + " " + fmt.Sprintf(words.wins, figure)
+}
+
+// isLooseTie reports whether the leaders tie only for want of evidence, and are too far apart to be called alike.
+func isLooseTie(v *study.Verdict) bool {
+	const alike = 0.05 // of the best figure
+	best := v.Best.Mean(v.Figure)
+	isFar := func(r *study.Row) bool { return math.Abs(r.Mean(v.Figure)-best) > alike*math.Abs(best) }
+	return slices.ContainsFunc(v.Leaders, isFar)
 }
 
 // labelsOf lists a few rows, and counts the rest.
@@ -146,8 +159,11 @@ func leftAside(c *study.Comparison) string {
 	return " (leaving aside " + strings.Join(parts, ", and ") + ")"
 }
 
-// oneSeedWarning is empty unless a verdict may be the luck of the only seed.
-func oneSeedWarning(v *study.Verdict) string {
+// seedsAdvice is empty unless a verdict has too few seeds to rest on.
+func seedsAdvice(v *study.Verdict) string {
+	if v.Tie == study.BySeeds && isLooseTie(v) {
+		return " More seeds may tell them apart."
+	}
 	if v.Tie != study.OneSeed {
 		return ""
 	}
@@ -205,13 +221,13 @@ func experimentsFinding(c *study.Comparison) string {
 		return "No row had a score with every seed."
 	case c.VerdictOn(study.BestKey) == nil:
 		s := verdictWords(c.Verdicts[0], claims[study.TimeToGoalKey], len(c.Rows)) + "."
-		s += oneSeedWarning(c.Verdicts[0]) + lesserVerdicts(c)
+		s += seedsAdvice(c.Verdicts[0]) + lesserVerdicts(c)
 		if !allReachedGoal(c) {
 			s += " A row that sometimes missed the goal cannot win, as its figures are of its lucky seeds."
 		}
 		return s + scores
 	}
-	s := verdictWords(c.Verdicts[0], best, len(c.Rows)) + "." + oneSeedWarning(c.Verdicts[0])
+	s := verdictWords(c.Verdicts[0], best, len(c.Rows)) + "." + seedsAdvice(c.Verdicts[0])
 	if e.Goal != nil {
 		s += " No row reached the goal with every seed."
 	}

@@ -24,7 +24,7 @@ func packingFinding(p *study.Packing) string {
 		return only.Placement + " allocated " + percent(only.AllocationAt[last]) + asked
 	}
 	words := claim{"did best: it allocated %s", "highest", "allocation", percent}
-	return verdictWords(p.Verdict, words, len(p.Results)) + asked + oneSeedWarning(p.Verdict)
+	return verdictWords(p.Verdict, words, len(p.Results)) + asked + seedsAdvice(p.Verdict)
 }
 
 func packingTable(p *study.Packing) Table {
