@@ -24,6 +24,7 @@ archives:
       - docs/*.*
       - docs/reference/*
       - deploy/sweep/*
+      - examples/*/*
       - {src: build/THIRD_PARTY_LICENSES, strip_parent: true}
       - {src: build/completions/*, dst: completions, strip_parent: true}
 
@@ -39,6 +40,7 @@ nfpms:
       - {src: docs/*.*, dst: /usr/share/doc/rehearse/docs/}
       - {src: docs/reference/*, dst: /usr/share/doc/rehearse/docs/reference/}
       - {src: deploy/sweep/*, dst: /usr/share/doc/rehearse/deploy/sweep/}
+      - {src: examples, dst: /usr/share/doc/rehearse/examples, type: tree}
       - {src: build/completions/rehearse.bash, dst: /usr/share/bash-completion/completions/rehearse}
       - {src: build/completions/rehearse.zsh, dst: /usr/share/zsh/vendor-completions/_rehearse}
       - {src: build/completions/rehearse.fish, dst: /usr/share/fish/vendor_completions.d/rehearse.fish}
