@@ -2,6 +2,8 @@ package model
 
 // KueueTerms is what a job asks of Kueue.
 type KueueTerms struct {
+	// ByLabel is set for a job from Kubernetes, which Kueue leaves alone unless it is Queued.
+	ByLabel bool
 	// Queued is set if the Owner's Queue is a LocalQueue, in the namespace that is its Account.
 	Queued bool
 	// ClusterQueue is the one that it goes to, once that is known.

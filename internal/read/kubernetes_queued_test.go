@@ -78,7 +78,7 @@ func TestAnEvictedJobIsOneJob(t *testing.T) {
 		})
 	}
 	j := mustRead(t, evictedHistory, Options{}).Workload.Jobs[0]
-	want := model.KueueTerms{Queued: true, ClusterQueue: "team", PriorityClass: "high"}
+	want := model.KueueTerms{ByLabel: true, Queued: true, ClusterQueue: "team", PriorityClass: "high"}
 	want.Priority.Value, want.Priority.Known = 70, true
 	if j.Owner.Kueue != want || j.Owner.Queue != "q" || j.RecordedWait() != 15*model.Minute {
 		t.Errorf("got %+v, which waited %v", j.Owner, j.RecordedWait())

@@ -208,10 +208,10 @@ func lead(group []pod) pod {
 }
 
 func (d *dump) addGroup(group []pod) error {
-	first := group[0]
+	first, owner := group[0], lead(group).owner
+	owner.Kueue.ByLabel = true
 	job := model.Job{
-		ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: first.request,
-		Owner: d.Owner(lead(group).owner),
+		ID: cmp.Or(first.gang, first.id), Submit: first.created, Request: first.request, Owner: d.Owner(owner),
 	}
 	if first.queued != nil {
 		d.record(&job, *first.queued)

@@ -76,9 +76,6 @@ func amend(in *assemble.Inputs) (err error) {
 // route sets the ClusterQueue of each job that has one. A job from a table has no label, so
 // it goes by its queue, as a LocalQueue or a ClusterQueue, or else by its account as a ClusterQueue.
 func route(in *assemble.Inputs, site *spec.Site) {
-	fromKubernetes := slices.ContainsFunc(in.Documents, func(d *model.Document) bool {
-		return d.Format == "kubernetes" && d.Workload != nil && (d.Cluster == nil || in.Cluster == in.Workload.File)
-	})
 	named := func(name string) string {
 		if slices.ContainsFunc(site.Queues, func(q *spec.Member) bool { return q.Name == name }) {
 			return name
@@ -94,7 +91,7 @@ func route(in *assemble.Inputs, site *spec.Site) {
 			local := site.LocalQueues[spec.LocalQueue{Namespace: cmp.Or(o.Account, "default"), Name: o.Queue}]
 			if o.Kueue.Queued {
 				own.Kueue.ClusterQueue = cmp.Or(local, named(o.Kueue.ClusterQueue))
-			} else if !fromKubernetes {
+			} else if !o.Kueue.ByLabel {
 				own.Kueue.ClusterQueue = cmp.Or(local, named(o.Queue), named(o.Account))
 			}
 			routed[o] = &own
