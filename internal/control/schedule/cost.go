@@ -23,7 +23,7 @@ type RestartCost struct {
 // That is not refused sooner, since a run that preempts no such job is right whatever the cost.
 func (c RestartCost) Charge(p engine.Pass, j *engine.Job) model.Time {
 	cost := c.of(j)
-	if cost == model.Never {
+	if cost == model.Never && !j.Endless() {
 		p.Abort(input.Errorf("at a cost of never, job %s would not end once preempted", parse.Quote(j.ID())).
 			In("preemption.cost").Fix("write a time such as 30s, or choose a policy that does not preempt"))
 	}

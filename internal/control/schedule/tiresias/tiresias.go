@@ -31,7 +31,11 @@ type oneRound struct{ *schedule.Preemptive }
 // Schedule implements engine.Scheduler.
 func (s oneRound) Schedule(p engine.Pass) {
 	s.Preemptive.Schedule(p)
-	if p.Admitted() > 0 {
+	switch {
+	case p.Admitted() == 0:
+	case p.Now() == p.Began(): // the round lasts as long as this instant
+		p.Wake(p.Now() + 1)
+	default:
 		p.Abort(input.Errorf("with never, jobs wait for a round that does not come").In("tiresias.interval").
 			Fix("write a time such as 60s, or 0 to schedule at every change"))
 	}
