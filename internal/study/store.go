@@ -130,11 +130,21 @@ func setAside(out string) (string, error) {
 	err = os.Rename(old.dir, filepath.Join(aside, storeDir))
 	switch {
 	case errors.Is(err, fs.ErrExist), errors.Is(err, fs.ErrNotExist):
-		return "", nil
+		return "", checkMoved(out, aside)
 	case err != nil:
 		return "", err
 	}
 	return aside, nil
+}
+
+// checkMoved is for runs that could not be set aside. That is well only if another shard has done it.
+func checkMoved(out, aside string) error {
+	left, err := readStore(out)
+	if err != nil || left == nil || left.isOfThisBuild() {
+		return err
+	}
+	return input.Errorf("another version of Rehearse made these runs, and %s holds an earlier set of them", aside).
+		At(left.dir, 0).Fix("give --out another folder, or delete one of the two")
 }
 
 // openStore prepares an --out folder for a comparison. It replaces the runs of
