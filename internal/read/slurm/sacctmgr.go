@@ -207,7 +207,7 @@ func isEvents(titles []string) bool {
 
 // readEvents reads `sacctmgr show event`: the times when nodes were down or drained.
 func (t *siteTable) readEvents() error {
-	if !t.Column("state").Exists() {
+	if !t.Column("state").Exists() && !t.Column("reason").Exists() {
 		t.site.Note("%s has no State column, and is read as outages. If it lists reservations, export their Name too.",
 			t.Name())
 	}

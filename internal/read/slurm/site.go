@@ -78,7 +78,7 @@ var tableKinds = []tableKind{
 	{"sacctmgr-assoc", isAssociations, associationColumns, (*siteTable).readAssociations},
 	{"sacctmgr-qos", isQOS, qosColumns, (*siteTable).readQOS},
 	{"sacctmgr-reservations", isReservations, reservationColumns, (*siteTable).readReservations},
-	{"sacctmgr-events", isEvents, "nodename timestart|start timeend|end state", (*siteTable).readEvents},
+	{"sacctmgr-events", isEvents, "nodename timestart|start timeend|end state reason", (*siteTable).readEvents},
 }
 
 // siteTable is an open table whose rows go into a site.

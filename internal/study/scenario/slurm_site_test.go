@@ -100,9 +100,13 @@ func TestSlurmReservations(t *testing.T) {
 			t.Errorf("%q gave %v", export, err)
 		}
 	}
-	unsure := played(t, fromTexts(t, twoNodes, wide, exports("NodeName|TimeStart|TimeEnd\nn2|1|2\n")...))
-	if !strings.Contains(strings.Join(unsure.Notes, " "), "is read as outages") {
-		t.Errorf("an export that could be of either kind has the notes %q", unsure.Notes)
+	for export, unsure := range map[string]bool{
+		"NodeName|TimeStart|TimeEnd\nn2|1|2\n": true, "NodeName|TimeStart|TimeEnd|Reason\nn2|1|2|disk\n": false,
+	} {
+		notes := played(t, fromTexts(t, twoNodes, wide, exports(export)...)).Notes
+		if strings.Contains(strings.Join(notes, " "), "is read as outages") != unsure {
+			t.Errorf("%q has the notes %q", export, notes)
+		}
 	}
 }
 
