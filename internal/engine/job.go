@@ -27,8 +27,8 @@ func (s State) String() string {
 // Index numbers a run's jobs: first those of the workload, then those submitted later.
 type Index int32
 
-// Seat is a small number that a job has to itself from its arrival until the instant of its final state is over.
-// It is then another's. A slice by Seat is quicker than a map by Index, and as small as the most jobs present at once.
+// Seat is a small number that a job has to itself from its arrival. That of a Completed job is another's after
+// that instant, so a slice by Seat stays short, and is quicker than a map by Index.
 type Seat int32
 
 // Job is a job between its arrival and its final state. The value of a Completed
@@ -72,7 +72,7 @@ type Job struct {
 // Index returns the job's number in the run.
 func (j *Job) Index() Index { return j.index }
 
-// Seat returns the job's number among those present.
+// Seat returns the job's seat.
 func (j *Job) Seat() Seat { return j.seat }
 
 // State returns where the job is in its life.

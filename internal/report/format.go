@@ -100,7 +100,7 @@ func Money(dollars float64) string {
 	return fmt.Sprintf("$%.2f", dollars)
 }
 
-// Counted writes a count with its noun, adding an s unless it is one.
+// Counted writes a count with its noun, which is given in the singular.
 func Counted(n int, noun string) string { return Count(n) + " " + plural.Noun(n, noun) }
 
 // instant writes a time on the workload's axis.
