@@ -31,6 +31,7 @@ func siteRuns() []siteRun {
 		{"kueue", fixed + "kubernetes --set kubernetes.manifests=DIR/kueue.yaml", 60},
 		{"easy", fixed + "easy", 40},
 		{"slurm", "--cluster DIR/slurm.conf --workload DIR/sacct.txt --set workload.shares=DIR/assoc.txt", 60},
+		{"ray-v1", cloud + "ray-v1", 150},
 		{"ray-v2", cloud + "ray-v2", 100},
 		{"cheapest", cloud + "cheapest", 100},
 		{"karpenter", "--workload DIR/jobs.csv --set kubernetes.manifests=DIR/nodepools.yaml " +
