@@ -195,3 +195,17 @@ func TestASchedulerIsToldOfKarpentersEvictions(t *testing.T) {
 		t.Errorf("got %v and %d withdrawals", err, s.withdrawn)
 	}
 }
+
+func TestAJobWithNoEndMayBeMovedOftenAtAnyCost(t *testing.T) {
+	const moves = 20
+	s := &script{replies: map[float64]policy.Reply{0: reply(1, do(policy.Start, 0, 0))}}
+	for i := 1; i <= moves; i++ {
+		s.replies[float64(i)] = reply(float64(i+1), do(policy.Move, 0, i%2))
+	}
+	s.replies[100] = reply(0, do(policy.Reject, 1))
+	jobs := written(t, "endless.csv", "id,submit,duration,gpus\na,0,never,4\nb,100,1,4\n")
+	_, err := twoNodes(t, s).Set("workload", jobs).Set("preemption.cost", "never").Run(t.Context())
+	if err != nil || len(s.replies) > 0 {
+		t.Errorf("got %v, with %d replies to go", err, len(s.replies))
+	}
+}

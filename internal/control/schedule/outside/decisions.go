@@ -82,7 +82,7 @@ func (s *scheduler) move(p engine.Pass, j *engine.Job, nodes []int) error {
 	if err != nil {
 		return err
 	}
-	pause := j.PauseLeft(p.Now()) + s.cost().Charge(p, j)
+	pause := min(j.PauseLeft(p.Now())+s.cost().Charge(p, j), model.Never)
 	p.Move(engine.Change{Job: j, Grant: engine.Grant{Slots: slots, Pause: pause}})
 	return nil
 }
